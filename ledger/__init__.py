@@ -1,0 +1,55 @@
+"""dp-ledger: release a mean with Laplace noise, and keep a verifiable ledger of the privacy it cost."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ledger.errors import Conflict, InvalidOption, LedgerError, NotFound, Refusal, Unavailable
+
+if TYPE_CHECKING:
+    from pint import Quantity
+
+    from ledger.api import Ledger
+    from ledger.entries import Entry, Outcome
+    from ledger.noise import Laplacian
+    from ledger.scenario import LaplaceMeanReleaseScenario, Scenarios, calc_laplace_scale
+
+__all__ = [
+    "Conflict",
+    "Entry",
+    "InvalidOption",
+    "LaplaceMeanReleaseScenario",
+    "Laplacian",
+    "Ledger",
+    "LedgerError",
+    "NotFound",
+    "Outcome",
+    "Quantity",
+    "Refusal",
+    "Scenarios",
+    "Unavailable",
+    "calc_laplace_scale",
+]
+
+# Imported on first use, so that `--help` and `plan` load neither SQLAlchemy nor Pint.
+_HOMES = {
+    "Ledger": "api",
+    "Entry": "entries",
+    "Outcome": "entries",
+    "Laplacian": "noise",
+    "LaplaceMeanReleaseScenario": "scenario",
+    "Scenarios": "scenario",
+    "calc_laplace_scale": "scenario",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "Quantity":
+            return importlib.import_module("ledger.units").registry().Quantity
+        if name in _HOMES:
+            return getattr(importlib.import_module(f"ledger.{_HOMES[name]}"), name)
+        raise AttributeError(f"module 'ledger' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,69 @@
+"""What can go wrong. Every message is safe to show: it says what, where and what to do, and quotes no data."""
+
+import importlib
+from types import ModuleType
+from typing import NoReturn
+
+
+class LedgerError(Exception):
+    """The base of every error that dp-ledger raises on purpose."""
+
+
+class InvalidOption(LedgerError, ValueError):
+    """One option is missing, unknown or out of range."""
+
+    def __init__(self, option: str, problem: str) -> None:
+        super().__init__(option, problem)
+        self.option = option
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"--{self.option.replace('_', '-')} {self.problem}"
+
+
+class Refusal(LedgerError, ValueError):
+    """The input cannot be read with certainty, so nothing was recorded."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} Nothing was recorded."
+
+
+class NoSuchColumn(Refusal):
+    """The source lacks a column that the request names."""
+
+
+class NotArrived(Refusal):
+    """The source is absent or has too few rows. A scheduled job waits for it."""
+
+
+class Conflict(LedgerError):
+    """The request contradicts an entry that is already in the ledger."""
+
+
+class NotFound(LedgerError, LookupError):
+    """The ledger has no such entry, roster or token."""
+
+
+class Unavailable(LedgerError):
+    """The ledger cannot be opened, read or written."""
+
+
+def raise_alone(error: BaseException) -> NoReturn:
+    """Raise `error` with no link to the exception being handled, whose text may quote a row or a password.
+
+    `raise ... from None` only hides that link: it stays in `__context__`.
+    """
+    try:
+        raise error.with_traceback(None) from None
+    finally:
+        error.__context__ = None
+
+
+def require(module: str, extra: str, task: str) -> ModuleType:
+    """Import a module that an extra provides, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise LedgerError(
+            f'{task} needs the "{extra}" extra. In your clone of dp-ledger, run: pip install ".[{extra}]"'
+        ) from None

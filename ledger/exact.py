@@ -1,0 +1,62 @@
+"""Exact decimals, from the typed text on."""
+
+import decimal
+from collections.abc import Iterable
+from decimal import Decimal
+
+from ledger import limits
+from ledger.errors import InvalidOption
+
+# Wide enough for any sum or product of numbers within the limits; rounding would raise.
+EXACT = decimal.Context(prec=4 * (limits.MAX_DIGITS + limits.MAX_EXPONENT), traps=[decimal.Inexact])
+_READING = decimal.Context(traps=[decimal.InvalidOperation])
+
+
+def number(option: str, given: object) -> Decimal:
+    """Read a finite number. A float means its shortest decimal form, so 0.1 is one tenth."""
+    try:
+        value = Decimal(str(given).replace("−", "-"), _READING)
+    except (ArithmeticError, ValueError):
+        raise InvalidOption(option, "must be a plain number such as 2500 or 0.5, with no thousands marks.") from None
+    if not value.is_finite():
+        raise InvalidOption(option, "must be a finite number.")
+    if not value:
+        return Decimal(0)
+    if abs(value.adjusted()) > limits.MAX_EXPONENT:
+        size = f"1e-{limits.MAX_EXPONENT} and 1e{limits.MAX_EXPONENT}"
+        raise InvalidOption(option, f"is too large or too small to compute with. Keep its size between {size}.")
+    if len("".join(map(str, value.as_tuple().digits)).rstrip("0")) > limits.MAX_DIGITS:
+        raise InvalidOption(option, f"must have at most {limits.MAX_DIGITS} significant digits.")
+    return Decimal(plain(value))
+
+
+def positive(option: str, given: object) -> Decimal:
+    value = number(option, given)
+    if value <= 0:
+        raise InvalidOption(option, "must be greater than 0.")
+    return value
+
+
+def epsilon(option: str, given: object) -> Decimal:
+    value = number(option, given)
+    if not limits.MIN_EPSILON <= value <= limits.MAX_EPSILON:
+        span = f"from {limits.MIN_EPSILON:g} to {limits.MAX_EPSILON:,f}"
+        raise InvalidOption(option, f"must be a positive number, {span}. Values of 0.1 to 1 are usual.")
+    return value
+
+
+def count(option: str, given: object, least: int = 1, most: int = limits.MAX_GROUP_SIZE) -> int:
+    value = number(option, given)
+    if value != int(value) or not least <= value <= most:
+        raise InvalidOption(option, f"must be a whole number from {least} to {most:,}.")
+    return int(value)
+
+
+def total(values: Iterable[Decimal]) -> Decimal:
+    with decimal.localcontext(EXACT):
+        return Decimal(plain(sum(values, Decimal(0))))
+
+
+def plain(value: Decimal) -> str:
+    """The one spelling of a number: no exponent and no trailing zeros."""
+    return f"{value.normalize(EXACT):f}"

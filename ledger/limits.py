@@ -1,0 +1,46 @@
+"""Every limit, with its reason. docs/reference.md lists them for users."""
+
+from decimal import Decimal
+
+# Outside this range the noise either drowns every answer or is finer than the grid can use.
+MIN_EPSILON = Decimal("1e-9")
+MAX_EPSILON = Decimal("1e6")
+# Above this, the output says that the release protects next to nothing.
+WEAK_EPSILON = Decimal(10)
+# Below this, rounding in the accountant's Fourier transforms is no longer small beside delta.
+MIN_DELTA = Decimal("1e-12")
+
+# These keep exact arithmetic quick, and every derived figure inside a float.
+MAX_DIGITS = 40
+MAX_EXPONENT = 100
+# Values are floats until they reach the grid, so bounds must differ by this share of their size.
+MIN_RELATIVE_RANGE = Decimal("1e-12")
+MAX_GROUP_SIZE = 10**15
+
+# Names are indexed, and PostgreSQL caps the size of an index row.
+MAX_NAME_CHARS = 200
+MAX_TEXT_CHARS = 2_000
+
+# These bound the memory that one source can take.
+MAX_LINE_CHARS = 2_000_000
+MAX_COLUMNS = 20_000
+MAX_GROUPS = 10_000
+MAX_HEADER_ROW = 100
+MAX_WORKBOOK_BYTES = 1_000_000_000
+MAX_SHARED_TEXT_BYTES = 200_000_000
+MAX_SHEET_ROWS = 2**24
+MAX_JSON_DEPTH = 100
+MAX_JSON_LOOKAHEAD = 100_000
+# An import holds the write lock from its first row to its last; other writers must not time out.
+MAX_IMPORT_ROWS = 250_000
+# Enough to mend a file in one go, few enough to read.
+MAX_LINES_NAMED = 5
+
+CONNECT_SECONDS = 10
+LOCK_SECONDS = 120
+
+MAX_REQUEST_BYTES = 65_536
+MAX_PAGE_ENTRIES = 1_000
+SIGN_IN_SECONDS = 12 * 3600
+# A document that lists more than this is too long to open; the export has them all.
+MAX_DOCUMENT_ENTRIES = 2_000

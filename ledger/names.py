@@ -1,0 +1,57 @@
+"""How names match, and how users' text is checked."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from ledger import limits
+from ledger.errors import InvalidOption
+
+# Zero-width space, word joiner and byte-order mark: they come along when text is pasted.
+INVISIBLE = "\u200b\u2060\ufeff"
+_WITHOUT_INVISIBLE = str.maketrans("", "", INVISIBLE)
+
+
+def fold(name: str) -> str:
+    """The form in which rosters, labels and columns are compared: case, outer spaces and Unicode form are ignored."""
+    if name.isascii():
+        return name.strip().lower()
+    visible = name.translate(_WITHOUT_INVISIBLE)
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).strip()
+
+
+def similar(name: str, known: Iterable[str], cutoff: float = 0.7) -> list[str]:
+    """Up to three of `known` that `name` may be a slip for."""
+    import difflib
+
+    wanted = fold(name)
+    spelled = {fold(other): other for other in known}
+    close = difflib.get_close_matches(wanted, spelled, cutoff=cutoff)
+    longer = [key for key in spelled if len(wanted) > 2 and wanted in key and len(key) <= len(wanted) + 20]
+    return [spelled[key] for key in dict.fromkeys(close + longer)][:3]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing."""
+    close = " or ".join(f'"{other}"' for other in similar(name, known))
+    return f" Did you mean {close}?" if close else ""
+
+
+def is_unicode(text: str) -> bool:
+    """False for text that holds bytes which could not be decoded."""
+    return text.isascii() or not any("\ud800" <= char <= "\udfff" for char in text)
+
+
+def text(option: str, given: object, most: int = limits.MAX_TEXT_CHARS) -> str:
+    if not isinstance(given, str):
+        raise InvalidOption(option, "must be text.")
+    if len(given) > most:
+        raise InvalidOption(option, f"must have at most {most:,} characters.")
+    if "\0" in given or not is_unicode(given):
+        raise InvalidOption(option, "holds bytes that are not text. Type it again, in a UTF-8 locale.")
+    if not fold(given):
+        raise InvalidOption(option, "must not be blank.")
+    return given.strip()
+
+
+def name(option: str, given: object) -> str:
+    return text(option, given, limits.MAX_NAME_CHARS)
