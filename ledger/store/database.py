@@ -1,0 +1,125 @@
+"""Where a ledger lives: a SQLite file or a PostgreSQL database, with its write lock and its failures."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, exc
+
+from ledger import limits, urls
+from ledger.errors import LedgerError, Unavailable, raise_alone
+
+Location = str | os.PathLike[str]
+
+_SQLITE_CAUSES = {
+    "SQLITE_NOTADB": "it is not a ledger. Check the path",
+    "SQLITE_CORRUPT": "the file is damaged. Restore a backup",
+    "SQLITE_FULL": "the disk is full. Free some space and try again",
+    "SQLITE_IOERR": "the disk failed or is full. Free some space and try again",
+    "SQLITE_READONLY_DBMOVED": "the file was moved or replaced. Open it again",
+    "SQLITE_READONLY": "the file or its folder is read-only. Make both writable",
+    "SQLITE_CANTOPEN": "the file or its folder cannot be opened or written. Check their permissions",
+    "SQLITE_BUSY": f"another program kept it locked for {limits.LOCK_SECONDS} s. Try again",
+}
+
+# An advisory lock, since LOCK TABLE needs the right to change entries, which no writer should have.
+_POSTGRESQL_LOCK = (
+    f"SELECT set_config('lock_timeout', '{limits.LOCK_SECONDS}s', true), "
+    "CASE WHEN current_setting('synchronous_commit') <> 'remote_apply' "
+    "THEN set_config('synchronous_commit', 'on', true) END, "
+    "pg_advisory_xact_lock(hashtext('dp-ledger'))"
+)
+
+
+class Database:
+    def __init__(self, location: Location) -> None:
+        self.path: Path | None = None
+        if urls.is_url(location):
+            url = urls.parse(str(location))
+            if url.get_backend_name() == "postgresql":
+                self.name = urls.shown(url)
+                self._engine = urls.postgresql_engine(url)
+            elif url.get_backend_name() == "sqlite" and url.database:
+                self._use_file(url.database)
+            else:
+                raise LedgerError("A ledger is a file path or a postgresql:// URL.")
+        else:
+            self._use_file(location)
+        # Threads queue here, in turn; SQLite would leave them to poll.
+        self._turn = threading.Lock()
+
+    def _use_file(self, location: Location) -> None:
+        self.path = Path(os.path.abspath(os.path.expanduser(location)))
+        self.name = str(self.path)
+        self._engine = _sqlite_engine(self.path)
+
+    def make_file(self) -> bool:
+        """Make an empty file that only its owner can read. False if there is one already, or no need of one."""
+        if self.path is None:
+            return False
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600, exist_ok=False)
+        except OSError as error:
+            if os.path.exists(self.path):
+                return False
+            raise Unavailable(f"Cannot create the ledger {self.name}: {error.strerror}.") from None
+        return True
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A connection that holds no lock between statements."""
+        with self._failures(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction under the write lock. It is on disk when the block ends."""
+        with self._turn, self._failures(), self._engine.connect() as connection:
+            if self.path is None:
+                connection.exec_driver_sql(_POSTGRESQL_LOCK)
+            else:
+                if not connection.info.get("durable"):
+                    connection.exec_driver_sql("PRAGMA synchronous=EXTRA")
+                    connection.info["durable"] = True
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            with self._failures(committing=True):
+                connection.commit()
+
+    @contextmanager
+    def _failures(self, *, committing: bool = False) -> Iterator[None]:
+        """Say why in our words: the driver's may hold a password, or an answer that was never recorded."""
+        try:
+            yield
+        except exc.DBAPIError as error:
+            assert error.orig is not None
+            if self.path is not None:
+                code = getattr(error.orig, "sqlite_errorname", "an error")
+                causes = (cause for prefix, cause in _SQLITE_CAUSES.items() if code.startswith(prefix))
+                cause = next(causes, f"SQLite reported {code}. Run dp-ledger audit verify")
+            else:
+                cause = urls.postgresql_cause(error.orig)
+                if committing:
+                    cause += ". The entry may have been recorded: a retry with the same --key settles it"
+            raise_alone(Unavailable(f"Cannot use the ledger {self.name}: {cause}."))
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _sqlite_engine(path: Path) -> Engine:
+    def connect() -> sqlite3.Connection:
+        # mode=rw never creates the file. With isolation_level=None, transactions start only where we start them.
+        return sqlite3.connect(
+            f"{path.as_uri()}?mode=rw",
+            uri=True,
+            timeout=limits.LOCK_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+
+    return create_engine("sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)

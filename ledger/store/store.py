@@ -1,0 +1,135 @@
+"""Opening, creating, upgrading and copying a ledger."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, select, update
+
+from ledger.errors import LedgerError, Unavailable
+from ledger.store import schema
+from ledger.store.appending import Appender
+from ledger.store.database import Database, Location
+from ledger.store.log import Log
+
+
+def default_path() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("dp-ledger", appauthor=False) / "ledger.db"
+
+
+class Store:
+    """A ledger's database. One that is named must exist; the default one is made by the first write."""
+
+    def __init__(self, location: Location | None) -> None:
+        if location is None:
+            location = os.environ.get("DP_LEDGER") or None
+        if location == "":
+            raise LedgerError("The ledger's name is empty. Give a path or URL, or leave it out for the default ledger.")
+        self._is_default = location is None
+        self.database = Database(location or default_path())
+        self._opened = False
+
+    def is_unborn(self) -> bool:
+        """True for the default ledger before its first write."""
+        return self._is_default and not self._opened and self._revision() is None
+
+    def open(self) -> None:
+        if self._opened:
+            return
+        revision, name = self._revision(), self.database.name
+        if revision is None and self._is_default:
+            raise Unavailable(f"There is no ledger at {name} yet. A first release makes it; --ledger names another.")
+        if revision is None:
+            raise Unavailable(f"There is no ledger at {name}. Check the name, or make one with dp-ledger init.")
+        if revision != schema.REVISIONS[-1]:
+            raise Unavailable(f"The ledger {name} has an older format. Run dp-ledger upgrade.")
+        self._opened = True
+
+    @contextmanager
+    def read(self) -> Iterator[Log]:
+        self.open()
+        with self.database.reading() as connection:
+            yield Log(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Appender]:
+        if self.is_unborn():
+            self.create()
+        self.open()
+        with self.database.writing() as connection:
+            appender = Appender(connection)
+            yield appender
+            appender.flush()
+
+    def create(self) -> bool:
+        """Make the ledger. False if it is there already."""
+        if self._revision() is not None:
+            return False
+        self.database.make_file()
+        with self.database.writing() as connection:
+            if self._revision_in(connection) is not None:  # Another process was quicker.
+                return False
+            _migrate(connection)
+        return True
+
+    def upgrade(self) -> bool:
+        """Bring the format up to date and put the guards back. True if the format changed."""
+        before = self._revision()
+        if before is None:
+            self.open()
+        with self.database.writing() as connection:
+            _migrate(connection)
+        return before != schema.REVISIONS[-1]
+
+    def copy_from(self, source: "Store") -> tuple[int, str]:
+        """Fill this empty ledger with another's identity and entries, all or nothing. Returns the head copied."""
+        with source.read() as log:
+            head = log.head()
+            self._revision()  # Refuses whatever is not a ledger before any lock is taken on it.
+            made = self.database.make_file()
+            try:
+                with self.database.writing() as connection:
+                    if self._revision_in(connection) is not None and Log(connection).head()[0]:
+                        raise LedgerError(f"{self.database.name} already has entries. Copy only into an empty ledger.")
+                    _migrate(connection)
+                    connection.execute(update(schema.identity).values(identity=log.identity()))
+                    for page in log.rows(head[0]):
+                        Appender.insert(connection, page)
+            except BaseException:
+                if made and self.database.path:
+                    self.database.close()
+                    self.database.path.unlink()
+                raise
+        return head
+
+    def _revision(self) -> str | None:
+        if self.database.path and not os.path.exists(self.database.path):
+            return None
+        with self.database.reading() as connection:
+            return self._revision_in(connection)
+
+    def _revision_in(self, connection: Connection) -> str | None:
+        """The ledger's format, or None for an empty database. Anything else is refused, having only been read."""
+        tables = set(inspect(connection).get_table_names())
+        ours = {*schema.metadata.tables, schema.alembic_version.name}
+        # A PostgreSQL database may hold other tables beside a ledger; a file holds nothing else.
+        if not (tables if self.database.path else tables & ours):
+            return None
+        if not {schema.identity.name, schema.alembic_version.name} <= tables:
+            raise Unavailable(f"{self.database.name} is not a ledger, and was left as it is. Check the name.")
+        revision: str | None = connection.scalar(select(schema.alembic_version.c.version_num))
+        if revision not in schema.REVISIONS:
+            raise Unavailable(f"The ledger {self.database.name} is from a newer dp-ledger. Install that version.")
+        return revision
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "ledger.migrations:")
+    command.upgrade(config, "head")

@@ -1,0 +1,108 @@
+"""Totals, read from the indexes alone. SQL only counts each epsilon, so that the sums can be exact."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Double, case, func, literal, select
+
+from ledger import exact, names
+from ledger.entries import SPENDING_KINDS, BudgetUse, Entry
+from ledger.store import schema
+from ledger.times import Period, Window
+
+_e = schema.entries.c
+_voiding = schema.entries.alias("voiding").c
+# "+ 0" keeps the planner on the index that covers the query.
+_ID = _e.id + 0
+_VOIDED = _e.id.in_(select(_voiding.voids).where(_voiding.voids.is_not(None)))
+
+
+class Spend(NamedTuple):
+    """How often one analyst spent one epsilon on one roster."""
+
+    roster_key: str
+    analyst_key: str
+    epsilon: Decimal
+    lifetime: int
+    in_window: int
+    an_id: int
+
+
+class Totals:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def rosters(self) -> dict[str, str]:
+        """Every roster's name by its key. It steps from key to key, so its cost is not that of the entries."""
+        keys = select(func.min(_e.roster_key).label("roster_key")).cte("keys", recursive=True)
+        following = select(func.min(_e.roster_key)).where(_e.roster_key > keys.c.roster_key).scalar_subquery()
+        keys = keys.union_all(select(following).where(keys.c.roster_key.is_not(None)))
+        name = select(_e.roster).where(_e.roster_key == keys.c.roster_key).limit(1).scalar_subquery()
+        found = self._connection.execute(select(keys.c.roster_key, name))
+        return {key: roster for key, roster in found if key is not None}
+
+    def analyst_of(self, id: int) -> str:
+        return str(self._connection.scalar(select(_e.analyst).where(_e.id == id)))
+
+    def budget_id(self, roster_key: str, through: int) -> int | None:
+        latest = select(func.max(_ID)).where(_e.roster_key == roster_key, _e.kind == "budget", through >= _ID)
+        found: int | None = self._connection.scalar(latest)
+        return found
+
+    def spends(self, roster_key: str, window: Window, through: int) -> list[Spend]:
+        """A roster's releases and records, voided ones included."""
+        found = []
+        for kind in SPENDING_KINDS:
+            found += self._spends(window, _e.roster_key == roster_key, _e.kind == kind, through >= _ID)
+        return found
+
+    def voided(self, window: Window, through: int) -> list[Spend]:
+        return self._spends(
+            window, _e.id.in_(select(_voiding.voids).where(_voiding.voids > 0, _voiding.id + 0 <= through))
+        )
+
+    def _spends(self, window: Window, *conditions: ColumnElement[bool]) -> list[Spend]:
+        in_window = func.count(case((_e.released_at.between(*window.stamps), literal(1)))) if window else func.count()
+        by = (_e.roster_key, _e.kind, _e.analyst_key, _e.epsilon)
+        query = select(*by, func.count(), in_window, func.min(_e.id)).where(*conditions).group_by(*by)
+        return [
+            Spend(roster, analyst, Decimal(epsilon), *counts)
+            for roster, _, analyst, epsilon, *counts in self._connection.execute(query)
+        ]
+
+    def budget_use(self, budget: Entry, lifetime: Decimal, day: date) -> BudgetUse:
+        """A budget beside the total that it is compared with on this day."""
+        assert budget.budget is not None
+        if not budget.per:
+            return BudgetUse(budget.budget, None, None, lifetime)
+        period = Period.around(day, budget.per)
+        query = select(_e.epsilon, func.count()).where(
+            *_within(budget.roster, Window(period.first_day, period.last_day))
+        )
+        counts = Counter({Decimal(epsilon): n for epsilon, n in self._connection.execute(query.group_by(_e.epsilon))})
+        spent = exact.total(exact.EXACT.multiply(epsilon, count) for epsilon, count in counts.items())
+        return BudgetUse(budget.budget, budget.per, period.label, spent)
+
+    def first_and_last_day(self, roster: str) -> tuple[date, date] | None:
+        dated = select(_e.released_at).where(*_within(roster, Window())).limit(1)
+        first, last = (
+            self._connection.scalar(dated.order_by(order)) for order in (_e.released_at, _e.released_at.desc())
+        )
+        return (date.fromisoformat(first[:10]), date.fromisoformat(last[:10])) if first and last else None
+
+    def approximate(self, roster: str, windows: Sequence[Window]) -> list[float]:
+        """The epsilon spent in each window, as floats for a chart."""
+        total = select(func.sum(_e.epsilon.cast(Double)))
+        return [self._connection.scalar(total.where(*_within(roster, window))) or 0.0 for window in windows]
+
+
+def _within(roster: str, window: Window) -> list[ColumnElement[bool]]:
+    return [
+        _e.roster_key == names.fold(roster),
+        _e.released_at.between(*window.stamps),
+        _e.epsilon.is_not(None),
+        ~_VOIDED,
+    ]

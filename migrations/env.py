@@ -1,0 +1,13 @@
+"""Run by `dp-ledger init` and `dp-ledger upgrade`, inside their write transaction."""
+
+from alembic import context
+
+from ledger.store import guards
+
+connection = context.config.attributes["connection"]
+context.configure(connection=connection)
+
+# Altering a table in SQLite drops its triggers and trips over its views, so no revision has to deal with either.
+guards.remove(connection)
+context.run_migrations()
+guards.install(connection)
