@@ -1,0 +1,143 @@
+"""Opens a file, frame or database as a table. Raw values pass through here, and no message quotes one."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from gzip import BadGzipFile
+from pathlib import Path
+
+from ledger import names, urls
+from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, raise_alone
+from ledger.sources.table import Progress, Reading, Table
+
+__all__ = ["Progress", "Source", "discreet", "open_table"]
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Source:
+    """Where the data is: a path, "-", a database URL, or the data itself. `label` stands in for its name."""
+
+    data: object
+    table: str | None = None
+    label: str | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.label is not None:
+            names.text("source_label", self.label)
+        if self.is_database and not self.table:
+            raise InvalidOption("table", "is required when the source is a database URL.")
+        if self.table and not self.is_database:
+            raise InvalidOption("table", "needs a database URL as the source, such as sqlite:///hr.db.")
+
+    @property
+    def is_database(self) -> bool:
+        return urls.is_url(self.data)
+
+    @property
+    def is_stdin(self) -> bool:
+        return isinstance(self.data, str) and self.data == "-"
+
+    @cached_property
+    def path(self) -> Path | None:
+        if not isinstance(self.data, str | os.PathLike) or self.is_database or self.is_stdin:
+            return None
+        if not str(self.data) or "\0" in str(self.data):
+            raise Refusal("The source's name is empty or not a path.")
+        return Path(os.path.expanduser(self.data))
+
+    @cached_property
+    def identity(self) -> str | None:
+        """What makes two sources the same one. Data in memory has none but its label."""
+        if self.label:
+            return self.label
+        if self.is_database:
+            url = urls.parse(str(self.data))
+            if url.get_backend_name() == "sqlite":
+                return f"sqlite:///{os.path.realpath(url.database or '')}"
+            return urls.shown(url) + (f" on port {url.port}" if url.port else "")
+        if self.path is not None:
+            # A pipe's real path holds a process id, which a retry would not share.
+            return os.path.abspath(self.path) if self.path.is_fifo() else os.path.realpath(self.path)
+        return "standard input" if self.is_stdin else None
+
+    @property
+    def name(self) -> str:
+        """As entries store it."""
+        if self.is_database and not self.label:
+            return f"{str(self.identity).partition(' on port ')[0]}#{self.table}"
+        return self.identity or f"{type(self.data).__name__} in memory"
+
+    @property
+    def typed_name(self) -> str:
+        """As messages give it."""
+        return str(self.path) if self.path is not None and not self.label else self.name
+
+
+@contextmanager
+def discreet(source: Source) -> Iterator[None]:
+    """Let an error out only in our own words, and without the frames or the causes that hold data."""
+    try:
+        yield
+    except LedgerError as error:
+        raise_alone(type(error)(*error.args))
+    except KeyboardInterrupt:
+        raise_alone(KeyboardInterrupt())
+    except Exception as error:
+        name = source.typed_name
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # as DuckDB reports it
+            raise_alone(KeyboardInterrupt())
+        if isinstance(error, FileNotFoundError):
+            raise_alone(NotArrived(f"{name} does not exist. Check the path."))
+        if isinstance(error, BadGzipFile | zlib.error | EOFError):
+            cause = "it is damaged or cut short. Copy it again"
+        elif isinstance(error, OSError) and error.errno:
+            cause = os.strerror(error.errno).lower()
+        elif isinstance(error, UnicodeError):
+            cause = "its bytes do not fit its encoding. Name the right one with --encoding"
+        elif isinstance(error, MemoryError):
+            cause = "there is not enough memory"
+        else:
+            cause = f"it is damaged, or not in the format that its name says ({type(error).__name__})"
+        raise_alone(Refusal(f"{name} cannot be read: {cause}."))
+
+
+def open_table(source: Source, reading: Reading) -> AbstractContextManager[Table]:
+    """Open anything but a database. Use it within `discreet`. Each reader is imported only when it is needed."""
+    path, name = source.path, source.typed_name
+    progress = source.progress or Progress()
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+    if reading.sheet and suffix not in _WORKBOOKS:
+        raise InvalidOption("sheet", "applies only to a workbook: xlsx, xls or ods.")
+    if path is None and not source.is_stdin:
+        from ledger.sources import frames
+
+        return frames.open_frame(source.data, name, reading)
+    if not reading.columns[0]:
+        raise InvalidOption("column", "is required. It names the column that holds the values.")
+    if path and suffix in _WORKBOOKS:
+        from ledger.sources import workbook
+
+        return workbook.open_sheet(path, suffix, name, reading)
+    if suffix in (".db", ".sqlite", ".sqlite3"):
+        raise Refusal(f"{name} is a database. Give it as sqlite:///{name}, with --table TABLE.")
+    parquet_file = path is not None and (suffix in (".parquet", ".pq") or path.is_dir())
+    json_file = suffix in (".json", ".jsonl", ".ndjson")
+    if reading.whole_rows and (parquet_file or json_file):
+        raise Refusal(f"{name} is not a CSV file or a workbook.")
+    if path and parquet_file:
+        from ledger.sources import parquet
+
+        return parquet.open_parquet(path, name, reading, progress)
+    if json_file:
+        from ledger.sources import json_records
+
+        return json_records.open_json(path, name, reading, progress)
+    from ledger.sources import delimited
+
+    return delimited.open_delimited(path, name, reading, progress)

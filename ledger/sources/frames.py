@@ -1,0 +1,105 @@
+"""Data in memory: sequences, NumPy arrays, Pint quantities, and pandas, Polars or Arrow frames. None is imported."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+from ledger.errors import InvalidOption, Refusal
+from ledger.sources.table import Bulk, Marked, Reading, Row, Table, narrowed
+
+# Below this, Python has summed an array before DuckDB has loaded.
+BULK_FROM_ROWS = 100_000
+_SLICE = 50_000
+
+
+def _columns(data: Any) -> tuple[list[Any], Any] | None:
+    """The titles of a table, and a function that gets a column by its place. None for a single column."""
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return list(data.columns), lambda place: data.iloc[:, place]
+    if hasattr(data, "column_names"):
+        return data.column_names, data.column
+    if hasattr(data, "to_series") and hasattr(data, "columns"):
+        return data.columns, data.to_series
+    if titles := getattr(getattr(data, "dtype", None), "names", None):
+        return list(titles), lambda place: data[titles[place]]
+    if isinstance(data, Mapping):
+        return list(data), list(data.values()).__getitem__
+    if isinstance(data, list | tuple) and data and all(isinstance(record, Mapping) for record in data):
+        keys = list(dict.fromkeys(chain.from_iterable(data)))
+        return keys, lambda place: [record.get(keys[place]) for record in data]
+    return None
+
+
+def _cell(value: Any) -> Any:
+    if value is None or type(value) in (float, int, str):
+        return value
+    if hasattr(value, "magnitude"):
+        return Marked(float(value.magnitude), f"{value.units:~}".replace("Δ", "delta_") or "fraction")
+    if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return None
+    # NumPy gives a time as a whole number of nanoseconds.
+    return value.item() if getattr(getattr(value, "dtype", None), "kind", "O") in "iufbU" and not value.ndim else value
+
+
+def _cells(column: Any) -> Iterable[Any]:
+    if hasattr(column, "magnitude"):
+        mark = _cell(1.0 * column.units).mark
+        return (None if number is None else Marked(number, mark) for number in _cells(column.magnitude))
+    if hasattr(column, "to_pylist"):
+        pieces = (column[start : start + _SLICE].to_pylist() for start in range(0, len(column), _SLICE))
+        return chain.from_iterable(pieces)
+    return map(_cell, column)
+
+
+def _array(column: Any) -> Any:
+    """The column as an array of floats, if it is a plain numeric one."""
+    numpy = sys.modules.get("numpy")
+    carries_more = hasattr(column, "magnitude") or hasattr(getattr(column, "dtype", None), "units")
+    if numpy is None or carries_more or not hasattr(column, "__array__") or isinstance(column, numpy.ma.MaskedArray):
+        return None
+    array = numpy.asarray(column)
+    return numpy.ascontiguousarray(array, dtype=float) if array.dtype.kind in "iuf" and array.ndim == 1 else None
+
+
+@contextmanager
+def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        data = data.collect()
+    if table := _columns(data):
+        if not reading.columns[0]:
+            raise InvalidOption("column", "is required. It names the column that holds the values.")
+        titles, column_at = [str(title) for title in table[0]], table[1]
+        chosen = narrowed(name, titles, reading)
+        header, columns = [titles[place] for place in chosen], [column_at(place) for place in chosen]
+    elif len(reading.columns) > 1:
+        raise Refusal(f"{name} has only values. To name other columns, pass a data frame.")
+    else:
+        header, columns = [reading.columns[0]], [data]
+    for column in columns:
+        # A set has lost its repeated values.
+        if (
+            isinstance(column, str | bytes | set | frozenset)
+            or not hasattr(column, "__iter__")
+            or getattr(column, "ndim", 1) != 1
+        ):
+            raise Refusal(f"{name} is not a path, a sequence of values or a data frame.")
+    lengths = {len(column) for column in columns if isinstance(column, Sized)}
+    if len(lengths) > 1:
+        raise Refusal(f"{name} has columns of different lengths.")
+
+    def rows() -> Iterator[Row]:
+        return enumerate(zip(*map(_cells, columns), strict=True), 1)
+
+    def bulk() -> Bulk | None:
+        place = opened.index(reading.columns[0])
+        if len(reading.columns) > 1 or max(lengths, default=0) < BULK_FROM_ROWS:
+            return None
+        if (array := _array(columns[place])) is None:
+            return None
+        last = [next(iter(_cells(getattr(column, "iloc", column)[len(array) - 1 :]))) for column in columns]
+        return Bulk("frame", ["NULL"] * len(columns), ["c"] * len(columns), last, arrays={"frame": {"c": array}})
+
+    opened = Table(name, header, rows, "row", bulk=bulk)
+    yield opened

@@ -1,0 +1,87 @@
+"""Finds the header among the first rows of a text file or a sheet."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from ledger import limits
+from ledger.errors import Refusal
+from ledger.sources.numerals import looks_numeric
+from ledger.sources.table import as_text, column_key, no_such_column
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to read a row as the header. It takes up the lines from `line` to `last_line`."""
+
+    line: int
+    last_line: int
+    cells: list[str]
+    separator: str = ""
+
+    @classmethod
+    def of_sheet(cls, row: int, cells: Iterable[object]) -> "Candidate":
+        return cls(row, row, [as_text(cell) for cell in cells])
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [column_key(cell) for cell in self.cells]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.keys))
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(cell[:1].isdigit() and looks_numeric(cell) for cell in self.keys)
+
+
+def find(
+    source: str, top: Iterable[Mapping[str, Candidate]], column: str, advice: str = " Check its name."
+) -> Candidate:
+    """The first row that names the column, unless it is a title such as "Report,Salary" above the real header.
+
+    `top` gives each line's readings by separator. No row that could be a record is ever passed over.
+    """
+    key = column_key(column)
+    header: Candidate | None = None
+    titles: list[str] = []
+    above_data, after_gap = True, False
+    for readings in top:
+        widest = max(readings.values(), key=lambda each: len(each.cells), default=None)
+        if widest is None or (header and widest.line <= header.last_line):
+            continue
+        if len(widest.cells) > limits.MAX_COLUMNS:
+            raise Refusal(f"{source} has over {limits.MAX_COLUMNS:,} columns. Save fewer.")
+        if not widest.filled:
+            after_gap = True
+            continue
+        naming = max((each for each in readings.values() if key in each.keys), key=lambda c: len(c.cells), default=None)
+        if header is None:
+            header, after_gap = naming, False
+            # Only a row without numbers, above any that has them, is safe to suggest names from.
+            above_data = above_data and not (widest.has_numbers and widest.filled > 2)
+            if above_data and not any(each.has_numbers for each in readings.values()):
+                titles += widest.cells
+        elif naming and _outranks(naming, header, key, after_gap):
+            header, after_gap = naming, False
+        elif _could_be_record(readings.get(header.separator), header, key):
+            break
+    if header is None:
+        raise no_such_column(source, column, titles, advice)
+    return header
+
+
+def _outranks(later: Candidate, earlier: Candidate, key: str, after_gap: bool) -> bool:
+    if len(later.cells) > len(earlier.cells):
+        return True
+    same_place = later.keys.index(key) == earlier.keys.index(key)
+    return not later.has_numbers and (later.filled > earlier.filled or (after_gap and same_place))
+
+
+def _could_be_record(row: Candidate | None, header: Candidate, key: str) -> bool:
+    if row is None or (header.separator and len(row.cells) != len(header.cells)):
+        return False
+    cell = "".join(row.keys[header.keys.index(key) :][:1])
+    # Short text may be a missing-value marker.
+    return looks_numeric(cell) or (header.filled > 1 and len(cell) <= 7 and not any(map(str.isdigit, cell)))

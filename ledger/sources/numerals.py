@@ -1,0 +1,84 @@
+"""The ways in which people write numbers. The patterns are valid both in Python and in DuckDB."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+_SPACERS = " '’\xa0\u202f\u2009"
+_LEAD = "[1-9][0-9]{0,2}"
+_EXPONENT = "[eE][-+]?[0-9]{1,4}"
+_SPACED = f"{_LEAD}(?:[{_SPACERS}][0-9]{{3}})+"
+
+# A point that follows a letter ends an abbreviation: "Rs.500" is not a half.
+_PARTS = re.compile(
+    rf"([^0-9]*?)((?:(?<![^\W\d])[.,])?[0-9](?:[0-9.,{_SPACERS}]*[0-9])?(?:\.?{_EXPONENT})?)(.*)", re.DOTALL
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Style:
+    """`decimal` is the mark that the style has or implies. A `doubtful` one reads otherwise under the other mark."""
+
+    pattern: str
+    decimal: str | None = None
+    grouping: str = ""
+    doubtful: bool = False
+
+    @functools.cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    @functools.cached_property
+    def replacements(self) -> list[tuple[str, str]]:
+        return [(mark, "") for mark in self.grouping] + ([(",", ".")] if self.decimal == "," else [])
+
+    def plain(self, numeral: str) -> str:
+        for old, new in self.replacements:
+            numeral = numeral.replace(old, new)
+        return numeral
+
+
+def _styles(decimal: str, grouping: str) -> list[Style]:
+    point, mark = f"[{decimal}]", f"[{grouping}]"
+    # Three decimals after one to three digits may be a thousand, unless the number starts with 0.
+    sure = f"[0-9]*{point}(?:[0-9]{{1,2}}|[0-9]{{4,}})|(?:0[0-9]*|[0-9]{{4,}})?{point}[0-9]{{3}}"
+    thousands = f"{mark}[0-9]{{3}}"
+    lakhs = f"[1-9][0-9]?(?:{mark}[0-9]{{2}})+{thousands}" if grouping == "," else f"{_LEAD}(?:{thousands}){{2,}}"
+    grouped = f"{_LEAD}{thousands}{point}[0-9]+|(?:{_LEAD}(?:{thousands}){{2,}}|{lakhs})(?:{point}[0-9]+)?"
+    return [
+        Style(f"{sure}|(?:[0-9]*{point}[0-9]+|[0-9]+{point}){_EXPONENT}", decimal),
+        Style(grouped, decimal, grouping),
+        Style(f"{_SPACED}{point}[0-9]+", decimal, _SPACERS),
+        Style(f"{_LEAD}{point}[0-9]{{3}}", decimal, doubtful=True),
+        Style(f"{_LEAD}{thousands}", decimal, grouping, doubtful=True),
+    ]
+
+
+_WHOLE = [Style(f"[0-9]+(?:{_EXPONENT})?"), Style(_SPACED, None, _SPACERS)]
+_POINT, _COMMA = _styles(".", ","), _styles(",", ".")
+
+# By the --decimal option. Within a list no numeral fits two styles.
+STYLES: dict[str | None, list[Style]] = {
+    ".": _WHOLE + _POINT,
+    ",": _WHOLE + _COMMA,
+    None: _WHOLE + _POINT + [style for style in _COMMA if not style.doubtful],
+}
+
+
+def split(text: str) -> tuple[str, str, str]:
+    """What comes before the digits, the digits with their marks, and what follows."""
+    parts = _PARTS.fullmatch(text)
+    return (parts[1], parts[2], parts[3]) if parts else (text, "", "")
+
+
+def style_of(numeral: str, decimal: str | None) -> Style | None:
+    for style in STYLES[decimal]:
+        if style.regex.fullmatch(numeral):
+            return style
+    return None
+
+
+def looks_numeric(text: str) -> bool:
+    """True for a number with at most a short sign or unit beside it."""
+    prefix, numeral, suffix = split(text.strip())
+    return len(prefix) <= 5 and len(suffix) <= 6 and style_of(numeral, None) is not None
