@@ -1,0 +1,1 @@
+"""What auditors do: record releases made elsewhere, report, and verify."""

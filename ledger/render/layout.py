@@ -1,0 +1,42 @@
+"""Lines for a terminal."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+WIDTH = 80
+
+# Control characters, line separators, and the marks that reverse the direction of text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MEASURED_ROWS = 1_000
+_WIDEST_CELL = 40
+
+
+def safe(text: str) -> str:
+    """Spell out whatever a terminal would act on."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def wrapped(text: str, first: str = "", rest: str | None = None) -> list[str]:
+    indent = " " * len(first) if rest is None else rest
+    options = {"initial_indent": first, "subsequent_indent": indent}
+    return textwrap.wrap(safe(text), WIDTH, break_long_words=False, break_on_hyphens=False, **options)  # type: ignore[arg-type]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def table(rows: Iterable[Sequence[str]], align: str, indent: str = "") -> Iterator[str]:
+    """Columns aligned as "<" or ">". The first rows set the widths, so that a long table streams."""
+    cleaned = ([safe(cell) for cell in row] for row in rows)
+    top = list(islice(cleaned, _MEASURED_ROWS))
+    widths = [min(max(map(_width, column)), _WIDEST_CELL) for column in zip(*top, strict=True)]
+    for row in chain(top, cleaned):
+        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, align, strict=True))
+        yield (indent + "  ".join(cells)).rstrip()
