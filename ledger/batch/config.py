@@ -1,0 +1,206 @@
+"""The batch file. All of it is checked before any job runs."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ledger import exact, names, urls
+from ledger.api import Ledger, Progress, Release, Source
+from ledger.batch.schedule import Schedule
+from ledger.errors import InvalidOption, LedgerError, raise_alone
+from ledger.requests import ReleaseRequest
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_PLACES = ("source", "output", "ready")
+_WITH_PERIOD = (*_PLACES, "table", "where_public", "purpose")
+_REQUEST_KEYS = ReleaseRequest.options().keys() - {"key"}
+_JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_PLACES, "min_group_size"}
+_MOST_PROBLEMS = 10
+
+
+@dataclass(frozen=True)
+class Place:
+    """A path or URL as the file gives it. That text is what messages and entries show: it holds no secret."""
+
+    text: str
+    folder: str
+
+    @property
+    def has_variables(self) -> bool:
+        return _VARIABLE.search(self.text) is not None
+
+    def shown(self, period: str) -> str:
+        return self.text.replace("{period}", period)
+
+    def template(self) -> str:
+        """With the environment read in, and a path made absolute."""
+
+        def value(variable: re.Match[str]) -> str:
+            in_login = urls.is_url(self.text) and variable.start() < self.text.rfind("@")
+            return quote(os.environ[variable[1]], safe="") if in_login else os.environ[variable[1]]
+
+        text = _VARIABLE.sub(value, self.text)
+        if sqlite := re.match(r"(sqlite:///)(.+)", text):
+            return sqlite[1] + os.path.join(self.folder, sqlite[2])
+        return text if urls.is_url(text) else os.path.join(self.folder, os.path.expanduser(text))
+
+    def at(self, period: str) -> str:
+        return self.template().replace("{period}", period)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    request: ReleaseRequest
+    schedule: Schedule
+    source: Place
+    output: Place | None
+    ready: Place | None
+    min_group_size: int
+
+    @property
+    def depends_on_period(self) -> bool:
+        return any(
+            "{period}" in text
+            for text in (self.source.text, self.request.table or "", *(self.request.where_public or ()))
+        )
+
+    def release(self, period: str, earlier_jobs: tuple[str, ...] = (), progress: Progress | None = None) -> Release:
+        def filled(text: str) -> str:
+            return text.replace("{period}", period)
+
+        table, where, purpose = self.request.table, self.request.where_public, self.request.purpose
+        request = replace(
+            self.request,
+            table=table and filled(table),
+            where_public=where and (filled(where[0]), filled(where[1])),
+            purpose=purpose and filled(purpose),
+        )
+        location = self.source.at(period)
+        # A URL is cut down to its public parts anyway.
+        is_path = not urls.is_url(location) or location.startswith("sqlite")
+        label = self.source.shown(period) if self.source.has_variables and is_path else None
+        source = Source(location, request.table, label, progress)
+        return Release(source, request, self.name, period, earlier_jobs, self.min_group_size)
+
+
+@dataclass(frozen=True)
+class Config:
+    ledger: Place
+    jobs: dict[str, Job]
+
+    def open_ledger(self, **options: Any) -> Ledger:
+        try:
+            return Ledger(self.ledger.template(), **options)
+        except LedgerError as error:
+            raise_alone(type(error)(self.without_secrets(str(error))))
+
+    def without_secrets(self, message: str) -> str:
+        """Messages about the ledger name its path, which may have come from the environment."""
+        location = self.ledger.template()
+        if urls.is_url(location) or not self.ledger.has_variables:
+            return message
+        return message.replace(os.path.abspath(location), self.ledger.text)
+
+
+def load(path: str | os.PathLike[str]) -> Config:
+    try:
+        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"), parse_float=Decimal)
+    except OSError as error:
+        raise LedgerError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise_alone(LedgerError(f"{path} is not UTF-8, which TOML must be. Save it as UTF-8."))
+    except (ValueError, RecursionError) as error:
+        raise_alone(LedgerError(f"{path} is not valid TOML: {error}."))
+    folder = os.path.dirname(os.path.abspath(path))
+
+    try:
+        _check_keys(document, {"ledger", "defaults", "jobs"})
+        ledger = _place("ledger", document.get("ledger"), folder)
+        defaults, tables = document.get("defaults", {}), document.get("jobs")
+        if not isinstance(defaults, dict):
+            raise InvalidOption("defaults", "must be a table, [defaults].")
+        if not isinstance(tables, dict) or not tables or not all(isinstance(each, dict) for each in tables.values()):
+            raise InvalidOption("jobs", "must have one table for each job, such as [jobs.monthly-salary].")
+    except InvalidOption as error:
+        raise LedgerError(f'{path}: "{error.option}" {error.problem} Nothing was run.') from None
+
+    jobs: dict[str, Job] = {}
+    problems: dict[str, None] = {}
+    outputs: dict[tuple[str, str], str] = {}
+    for name, own in tables.items():
+        try:
+            job = jobs[name] = _job(name, defaults | own, folder)
+            if job.output and (other := outputs.setdefault((job.output.text, job.schedule.every), name)) != name:
+                raise InvalidOption("output", f'is also that of the job "{other}". Add {{job}} to tell them apart.')
+        except InvalidOption as error:
+            inherited = " (from [defaults])" * (error.option in defaults.keys() - own.keys())
+            problems[f'{path}, job "{name}": "{error.option}"{inherited} {error.problem}'] = None
+        except LedgerError as error:
+            problems[f'{path}, job "{name}": "source": {error}'] = None
+    if problems:
+        raise LedgerError("\n".join(list(problems)[:_MOST_PROBLEMS]) + " Nothing was run.")
+    return Config(ledger, jobs)
+
+
+def _check_keys(table: Mapping[str, Any], known: set[str]) -> None:
+    for key in table:
+        if key not in known:
+            hint = (
+                " The job and period make each release unique."
+                if key == "key"
+                else names.suggestion(key, sorted(known))
+            )
+            raise InvalidOption(key, f"is not a known key.{hint}")
+
+
+def _place(key: str, given: object, folder: str) -> Place:
+    if given is None:
+        raise InvalidOption(key, "is required.")
+    text = names.text(key, given)
+    for variable in _VARIABLE.findall(text):
+        if not os.environ.get(variable):
+            raise InvalidOption(key, f"needs the environment variable {variable}, which is not set.")
+    return Place(text, folder)
+
+
+def _job(name: str, given: dict[str, Any], folder: str) -> Job:
+    if name != names.name("name", name) or not name.isprintable():
+        raise InvalidOption("name", "must have no outer spaces and no control characters.")
+    _check_keys(given, _JOB_KEYS)
+    for key, value in given.items():
+        text = str(list(value.items())) if isinstance(value, dict) else str(value)
+        if key not in _PLACES and _VARIABLE.search(text):
+            raise InvalidOption(key, "is stored in the ledger, so it cannot read the environment. Write it out.")
+        for placeholder in re.findall(r"(?<!\$)\{(\w*)\}", text):
+            if key not in _WITH_PERIOD or (placeholder != "period" and (key, placeholder) != ("output", "job")):
+                raise InvalidOption(
+                    key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
+                )
+    if "column" not in given:
+        raise InvalidOption("column", "is required. It names the column that holds the values.")
+    if "output" in given:
+        given["output"] = names.text("output", given["output"]).replace("{job}", name)
+        if "{period}" not in given["output"] or not given["output"].lower().endswith((".json", ".csv")):
+            raise InvalidOption("output", "must hold {period}, and end in .json or .csv.")
+    job = Job(
+        name=name,
+        request=ReleaseRequest.parse({key: value for key, value in given.items() if key in _REQUEST_KEYS}),
+        schedule=Schedule.parse({key: value for key, value in given.items() if key in Schedule.options()}),
+        source=_place("source", given.get("source"), folder),
+        output=_place("output", given["output"], folder) if "output" in given else None,
+        ready=_place("ready", given["ready"], folder) if "ready" in given else None,
+        min_group_size=exact.count("min_group_size", given.get("min_group_size", 1)),
+    )
+    if job.request.group_size != "auto" and job.min_group_size > job.request.group_size:
+        raise InvalidOption("min_group_size", "must not exceed group_size.")
+    if urls.is_url(location := job.source.template()):
+        urls.parse(location)
+    Source(location, job.request.table)  # Checks that a URL has a table, and only a URL.
+    return job

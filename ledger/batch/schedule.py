@@ -1,0 +1,110 @@
+"""A job's periods, and when each falls due."""
+
+import functools
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from ledger import names
+from ledger.errors import InvalidOption
+from ledger.requests import Request, one_of, option
+from ledger.times import PERIOD_EXAMPLES, Period
+
+
+class Duration(NamedTuple):
+    """Days are calendar days, so a change of the clocks does not shift them. Minutes are elapsed time."""
+
+    days: int = 0
+    minutes: int = 0
+
+
+def _duration(name: str, given: object) -> Duration:
+    parts = re.fullmatch(r"([0-9]{1,4}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)", str(given).strip())
+    if not parts:
+        raise InvalidOption(name, 'must be a whole number of minutes, hours, days or weeks, such as "6h" or "3 days".')
+    count, unit = int(parts[1]), parts[2][0]
+    return Duration(count * {"d": 1, "w": 7}.get(unit, 0), count * {"m": 1, "h": 60}.get(unit, 0))
+
+
+def _timezone(name: str, given: object) -> tzinfo:
+    try:
+        return ZoneInfo(names.name(name, given))
+    except (LookupError, ValueError, OSError):
+        raise InvalidOption(name, 'must name a time zone, such as "Europe/Berlin".') from None
+
+
+def period(name: str, given: object) -> Period:
+    found = Period.named(str(given).strip())
+    if found is None:
+        raise InvalidOption(name, f"must be a period, written as one of {', '.join(PERIOD_EXAMPLES.values())}.")
+    return found
+
+
+def _periods(name: str, given: object) -> frozenset[Period]:
+    return frozenset(period(name, each) for each in (given if isinstance(given, list) else [given]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule(Request):
+    every: str = option(one_of(*PERIOD_EXAMPLES), "", "It is day, week, month, quarter or year.", required=True)
+    start: Period = option(period, "", "It is the first period to release.", required=True)
+    end: Period | None = option(period, "", "The last period to release.")
+    skip: frozenset[Period] | None = option(_periods, "", "Periods to leave out.")
+    timezone: tzinfo | None = option(_timezone, "", "Where periods begin and end.")
+    delay: Duration | None = option(_duration, "", "How long after its end a period falls due.")
+    overdue_after: Duration | None = option(_duration, "", "How long a period may stay due.")
+
+    def __post_init__(self) -> None:
+        for name, periods in (
+            ("start", [self.start]),
+            ("end", [self.end] if self.end else []),
+            ("skip", self.skip or []),
+        ):
+            if any(each.length != self.every for each in periods):
+                raise InvalidOption(name, f'must name a {self.every}, such as "{PERIOD_EXAMPLES[self.every]}".')
+        if self.end and self.end < self.start:
+            raise InvalidOption("end", "must not be before start.")
+
+    def includes(self, asked: Period) -> bool:
+        return (
+            asked.length == self.every and self.start <= asked <= (self.end or asked) and asked not in (self.skip or ())
+        )
+
+    def ends_at(self, asked: Period, *later: Duration | None) -> datetime:
+        waits = [wait for wait in later if wait]
+        day = asked.following.first_day + timedelta(sum(wait.days for wait in waits))
+        midnight = datetime.combine(day, time(), self.timezone or UTC).astimezone(UTC)
+        return midnight + timedelta(minutes=sum(wait.minutes for wait in waits))
+
+    def due_at(self, asked: Period) -> datetime:
+        return self.ends_at(asked, self.delay)
+
+    def overdue_at(self, asked: Period) -> datetime:
+        return (
+            self.ends_at(asked, self.delay, self.overdue_after) if self.overdue_after else self.due_at(asked.following)
+        )
+
+    def due_by(self, moment: datetime) -> dict[str, Period]:
+        """The periods that have fallen due, oldest first, by label. Do not change the result: jobs share it."""
+        return _due_by(self, moment)
+
+    def next_after(self, moment: datetime) -> Period | None:
+        upcoming = next(reversed(self.due_by(moment).values()), self.start)
+        while self.due_at(upcoming) <= moment or upcoming in (self.skip or ()):
+            upcoming = upcoming.following
+        return upcoming if self.includes(upcoming) else None
+
+
+@functools.lru_cache(maxsize=64)
+def _due_by(schedule: Schedule, moment: datetime) -> dict[str, Period]:
+    begun = _begun(schedule.start, moment)
+    due = begun[: bisect_right(begun, moment, key=lambda each: schedule.due_at(each[1]))]
+    return {label: each for label, each in due if not (schedule.end or schedule.skip) or schedule.includes(each)}
+
+
+@functools.lru_cache(maxsize=64)
+def _begun(start: Period, moment: datetime) -> list[tuple[str, Period]]:
+    return [(each.label, each) for each in start.through(moment.date())]

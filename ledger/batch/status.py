@@ -1,0 +1,142 @@
+"""`batch status`: where each job stands, and what the schedule will spend. It reads no source."""
+
+import os
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+from ledger import composition, exact, names, times, urls
+from ledger.api import Ledger, RosterTotal
+from ledger.batch.config import Config, Job
+from ledger.batch.history import History, PeriodState
+from ledger.entries import Content
+from ledger.errors import InvalidOption
+from ledger.times import Period
+
+_MOST_FORECAST_DAYS = 36_600
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    job: str
+    last_period: str | None
+    last_entry: int | None
+    last_released_at: str | None
+    next_period: str | None
+    next_due: str | None
+    overdue: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`passes_budget_on` is today for a roster that is over its budget already."""
+
+    roster: str
+    lifetime_epsilon: Decimal
+    scheduled_releases: int
+    total_epsilon: Decimal
+    budget: Decimal | None
+    budget_per: str | None
+    passes_budget_on: date | None
+    tight_epsilon: Decimal | None
+
+    def to_json(self) -> Content:
+        exact_fields = {name: exact.plain(value) for name, value in vars(self).items() if isinstance(value, Decimal)}
+        return vars(self) | exact_fields | {"passes_budget_on": self.passes_budget_on and str(self.passes_budget_on)}
+
+
+@dataclass(frozen=True)
+class Status:
+    jobs: list[JobStatus]
+    periods: list[PeriodState]
+    until: date | None
+    delta: Decimal | None
+    forecast: list[Forecast]
+
+    @property
+    def overdue(self) -> bool:
+        return any(job.overdue for job in self.jobs)
+
+    def to_json(self) -> Content:
+        content: Content = {
+            "jobs": [vars(job) for job in self.jobs],
+            "periods": [each.to_json() for each in self.periods],
+        }
+        if self.until:
+            content |= {"until": self.until.isoformat(), "forecast": [each.to_json() for each in self.forecast]}
+        return content | ({"tight_condition": composition.CONDITION} if self.delta else {})
+
+
+def status(ledger: Ledger, config: Config, *, until: object = None, delta: object = None) -> Status:
+    now = ledger.clock()
+    last_day = None if until is None else times.span("until", until).last_day
+    checked_delta = None if delta is None else composition.parse_delta(delta)
+    if last_day and not 0 <= (last_day - now.date()).days <= _MOST_FORECAST_DAYS:
+        raise InvalidOption("until", "must be from today to 100 years ahead.")
+    if checked_delta and not last_day:
+        raise InvalidOption("delta", "needs --until: it applies to the forecast.")
+
+    history = History(ledger, config)
+    jobs, periods = [], []
+    planned: dict[str, Counter[tuple[date, Decimal]]] = defaultdict(Counter)
+    for job in config.jobs.values():
+        backlog = history.backlog(job, now)
+        open_ = [_state(job, period, now) for period in backlog.open.values()]
+        periods += [*(PeriodState(job.name, period, "done", id) for period, id in backlog.done.items()), *open_]
+        last = ledger.entry(max(backlog.done.values())) if backlog.done else None
+        upcoming = job.schedule.next_after(now)
+        jobs.append(
+            JobStatus(
+                job.name,
+                last.period if last else None,
+                last.id if last else None,
+                times.stamp(last.released_at) if last else None,
+                upcoming.label if upcoming else None,
+                times.stamp(job.schedule.due_at(upcoming)) if upcoming else None,
+                tuple(each.period for each in open_ if each.state == "overdue"),
+            )
+        )
+        if last_day:
+            due_by_then = job.schedule.due_by(datetime.combine(last_day, time.max, UTC)).values()
+            days = [now.date()] * len(open_) + [at.date() for at in map(job.schedule.due_at, due_by_then) if at > now]
+            planned[names.fold(job.request.roster)].update((day, job.request.epsilon) for day in days)
+
+    totals = {names.fold(total.roster): total for total in ledger.report().rosters} if last_day else {}
+    spelled = {names.fold(job.request.roster): job.request.roster for job in config.jobs.values()}
+    forecast = [
+        _forecast(spelled[key], totals.get(key), planned[key], now.date(), checked_delta) for key in sorted(planned)
+    ]
+    return Status(jobs, periods, last_day, checked_delta, forecast)
+
+
+def _state(job: Job, period: Period, now: datetime) -> PeriodState:
+    places = (place for place in (job.ready, job.source) if place and not urls.is_url(place.template()))
+    absent = next((place.shown(period.label) for place in places if not os.path.exists(place.at(period.label))), None)
+    state = "overdue" if job.schedule.overdue_at(period) <= now else "waiting" if absent else "due"
+    return PeriodState(job.name, period.label, state, error=absent and f"{absent} does not exist yet.")
+
+
+def _forecast(
+    roster: str, total: RosterTotal | None, planned: Counter[tuple[date, Decimal]], today: date, delta: Decimal | None
+) -> Forecast:
+    counts = Counter(total.counts if total else {})
+    use = total.budget_use if total else None
+    passes_on = today if use and use.over else None
+    spent = {use.period: use.spent} if use else {}
+    for (day, epsilon), count in sorted(planned.items()):
+        counts[epsilon] += count
+        if use and not passes_on:
+            period = use.per and Period.around(day, use.per).label
+            spent[period] = exact.total([spent.get(period, Decimal(0)), exact.EXACT.multiply(epsilon, count)])
+            passes_on = day if spent[period] > use.budget else None
+    return Forecast(
+        roster=total.roster if total else roster,
+        lifetime_epsilon=total.lifetime_epsilon if total else Decimal(0),
+        scheduled_releases=planned.total(),
+        total_epsilon=composition.summed(counts),
+        budget=use.budget if use else None,
+        budget_per=use.per if use else None,
+        passes_budget_on=passes_on,
+        tight_epsilon=delta and composition.tight_epsilon(counts, delta),
+    )

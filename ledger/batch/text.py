@@ -1,0 +1,58 @@
+"""Batch runs and their status, for a terminal."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from ledger import composition, figures
+from ledger.batch.history import PeriodState
+from ledger.batch.status import Forecast, Status
+from ledger.render.layout import table, wrapped
+
+
+def period(state: PeriodState) -> str | None:
+    """A line for a period in which something happened, or should have."""
+    if state.state == "done":
+        return f"{state.job} {state.period}: output rebuilt from entry {state.entry}" if state.output_written else None
+    said = {
+        "released": f"released as entry {state.entry}, epsilon {state.epsilon}{', over budget' * state.over_budget}",
+        "due": f"due, and would spend epsilon {state.epsilon}",
+    }
+    return f"{state.job} {state.period}: {said.get(state.state) or f'{state.state}. {state.error}'}"
+
+
+def status(shown: Status) -> Iterator[str]:
+    rows = (
+        (
+            job.job,
+            f"{job.last_period} (entry {job.last_entry})" if job.last_period else "none",
+            f"{job.next_due[:16].replace('T', ' ')} UTC" if job.next_due else "ended",
+            str(len(job.overdue) or ""),
+        )
+        for job in shown.jobs
+    )
+    yield from table(chain([("job", "last release", "next due", "overdue")], rows), "<<<>")
+    if open_ := [each for each in shown.periods if each.state != "done"]:
+        yield ""
+        yield from table(((each.job, each.period, each.state, each.error or "") for each in open_), "<<<<")
+    if shown.until:
+        yield ""
+        yield f"Forecast to {shown.until}"
+        for each in shown.forecast:
+            yield from wrapped(_forecast(each), "  ", "    ")
+        if shown.delta:
+            yield from wrapped(f"The tight bound is for delta {shown.delta:.3g}. {composition.CONDITION}")
+
+
+def _forecast(each: Forecast) -> str:
+    said = (
+        f"{each.roster}: epsilon {figures.in_full(each.lifetime_epsilon)} now, "
+        f"and {figures.in_full(each.total_epsilon)} after {figures.counted(each.scheduled_releases, 'more release')}."
+    )
+    if each.budget:
+        budget = f"its budget of {figures.in_full(each.budget)}{f' per {each.budget_per}' if each.budget_per else ''}"
+        said += (
+            f" It is past {budget} on {each.passes_budget_on}."
+            if each.passes_budget_on
+            else f" It stays within {budget}."
+        )
+    return said if each.tight_epsilon is None else f"{said} Tight bound: {figures.in_full(each.tight_epsilon)}."
