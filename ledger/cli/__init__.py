@@ -1,0 +1,63 @@
+"""The command line: it parses, calls the Ledger class and renders. Commands import what they need when they run."""
+
+import gc
+import io
+import sys
+
+import click
+
+from ledger.cli import admin, audit, batch, spend
+from ledger.cli.options import ledger_option
+from ledger.cli.output import complain
+from ledger.errors import InvalidOption, LedgerError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="dp-ledger", message="dp-ledger %(version)s")
+@ledger_option(hidden=False)
+def cli() -> None:
+    """Release a mean with Laplace noise, and keep a verifiable ledger of the privacy it cost.
+
+    \b
+    Example:
+      dp-ledger release pay.csv --column salary --bounds 0 200000 --unit USD \\
+          --epsilon 1 --group-size 1000 --roster staff
+      dp-ledger report
+
+    \b
+    Tab completion, in bash (zsh_source and fish_source work alike):
+      eval "$(_DP_LEDGER_COMPLETE=bash_source dp-ledger)"
+    """
+
+
+for module in (spend, audit, batch, admin):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    try:
+        return int(cli.main(arguments, "dp-ledger", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        complain(f"{error.format_message()}\nSee {error.ctx.command_path if error.ctx else 'dp-ledger'} --help.")
+        return 2
+    except LedgerError as error:
+        complain(str(error))
+        return 2 if isinstance(error, InvalidOption) else 1
+    except click.Abort:
+        complain("Interrupted.")
+        return 1
+
+
+def main() -> None:
+    # Imports make many objects and no garbage; collecting less often saves a tenth of a short command's time.
+    gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    code = run()
+    gc.freeze()  # Likewise for the collection at exit.
+    sys.exit(code)

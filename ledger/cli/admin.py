@@ -1,0 +1,156 @@
+"""Commands that look after a ledger and its server."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ledger.cli.options import formats, ledger_location, ledger_option, open_ledger
+from ledger.cli.output import show, working
+from ledger.errors import require
+from ledger.render import data
+from ledger.render.layout import safe, table
+
+if TYPE_CHECKING:
+    from ledger.api import Ledger
+
+
+def _say(form: str | None, content: dict[str, Any], *lines: str) -> None:
+    show(data.document(content) if form else map(safe, lines))
+
+
+@click.command()
+@formats("json")
+def init(form: str | None) -> None:
+    """Make a ledger. One that exists is left as it is.
+
+    \b
+    Example:
+      dp-ledger --ledger team.db init
+    """
+    from ledger.api import Ledger
+
+    with Ledger.create(ledger_location()) as ledger:
+        said = (
+            f"Made the ledger {ledger.location}." if ledger.created else f"The ledger {ledger.location} already exists."
+        )
+        _say(form, {"ledger": ledger.location, "identity": ledger.identity, "created": ledger.created}, said)
+
+
+@click.command()
+@formats("json")
+def upgrade(form: str | None) -> None:
+    """Bring a ledger to this version's format."""
+    from ledger.api import Ledger
+
+    changed = Ledger.upgrade(ledger_location())
+    location = open_ledger().location
+    _say(
+        form,
+        {"ledger": location, "upgraded": changed},
+        f"{location} {'is now' if changed else 'was already'} up to date.",
+    )
+
+
+def _copied(form: str | None, copy: "Ledger", *advice: str) -> None:
+    with copy:
+        receipt = copy.receipt
+    said = f"Copied the ledger to {copy.location}, and verified the copy."
+    _say(form, {"ledger": copy.location, "receipt": receipt}, said, *advice, f"Receipt {receipt}")
+
+
+@click.command()
+@click.argument("file", type=click.Path(readable=False))
+@formats("json")
+def backup(file: str, form: str | None) -> None:
+    """Copy the ledger to a new SQLite file, even while it is in use."""
+    with working("Copying"):
+        made = open_ledger().backup(file)
+    _copied(form, made)
+
+
+@click.command()
+@click.argument("destination", type=click.Path(readable=False))
+@formats("json")
+def copy(destination: str, form: str | None) -> None:
+    """Move to another database, with every receipt still valid.
+
+    \b
+    Example:
+      dp-ledger --ledger team.db copy postgresql://owner@db.example.org/ledger
+    """
+    with working("Copying"):
+        made = open_ledger().copy(destination)
+    _copied(form, made, "From now on, write to only one of the two: each would miss the other's entries.")
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, TLS is required.")
+@click.option("--allowed-host", multiple=True, metavar="NAME", help="A name that clients use for this server.")
+@click.option("--tls-cert", type=click.Path(exists=True, dir_okay=False), help="The certificate chain, as PEM.")
+@click.option("--tls-key", type=click.Path(exists=True, dir_okay=False), help="Its private key, as PEM.")
+@click.option("--behind-tls-proxy", is_flag=True, help="State that a proxy in front provides TLS.")
+@ledger_option()
+def serve(**options: Any) -> None:
+    """Serve the dashboard and the accounting API."""
+    for module in ("fastapi", "uvicorn"):
+        require(module, "web", "The server")
+    from ledger.api import Ledger
+    from ledger.web.server import Address, serve
+
+    address, ledger = Address(**options), open_ledger()
+    if not ledger.exists:
+        Ledger.create().close()
+    serve(ledger, address, lambda lines: show(map(safe, lines)))
+
+
+@click.group()
+def token() -> None:
+    """Manage who may use the server."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--role", type=click.Choice(["auditor", "analyst"]), required=True, help="Auditors read; analysts record too."
+)
+@formats("json")
+def create(name: str, role: Any, form: str | None) -> None:
+    """Make a token, and show its secret once."""
+    secret = open_ledger().create_token(name, role)
+    _say(
+        form,
+        {"name": name, "role": role, "token": secret},
+        f'The token for "{name}" ({role}). It is not shown again:',
+        secret,
+    )
+
+
+@token.command("list")
+@formats("json")
+def list_(form: str | None) -> None:
+    """List the tokens, without their secrets."""
+    tokens = open_ledger().tokens()
+    rows = [
+        ("name", "role", "created", "revoked"),
+        *((t.name, t.role, t.created_at, t.revoked_at or "") for t in tokens),
+    ]
+    show(
+        data.document([vars(each) for each in tokens])
+        if form
+        else table(rows, "<<<<")
+        if tokens
+        else ["There are no tokens."]
+    )
+
+
+@token.command()
+@click.argument("name")
+@formats("json")
+def revoke(name: str, form: str | None) -> None:
+    """End a token's access at once, in browsers too."""
+    open_ledger().revoke_token(name)
+    _say(form, {"name": name, "revoked": True}, f'The token "{name}" is revoked.')
+
+
+COMMANDS = (init, upgrade, backup, copy, serve, token)

@@ -1,0 +1,125 @@
+"""Commands for auditors."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ledger.cli.options import formats, open_ledger, options_of
+from ledger.cli.output import show, working
+from ledger.errors import LedgerError
+from ledger.render import data, text
+from ledger.render.files import write_atomically
+from ledger.render.layout import safe
+from ledger.requests import EntryFilter
+
+FOUND_SOMETHING = 3
+
+
+@click.group()
+def audit() -> None:
+    """List, show, export and verify entries."""
+
+
+@audit.command("list")
+@options_of(EntryFilter)
+@click.option("--limit", type=int, metavar="N", help="Only the latest N.")
+@formats("json", "csv")
+def list_(limit: int | None, form: str | None, **filters: Any) -> None:
+    """List entries, oldest first.
+
+    \b
+    Example:
+      dp-ledger audit list --roster staff --since 2026-01-01 --until 2026-12-31
+    """
+    entries = open_ledger().stream(EntryFilter.parse(filters), latest=limit)
+    if form == "json":
+        show(data.array(entry.to_json() for entry in entries))
+    else:
+        show(data.entries_csv(entries) if form == "csv" else text.entries(entries))
+
+
+@audit.command("show")
+@click.argument("id", type=int)
+@formats("json", "csv")
+def show_(id: int, form: str | None) -> None:
+    """Show one entry in full."""
+    ledger = open_ledger()
+    entry = ledger.entry(id)
+    if form == "json":
+        show(data.document(entry.to_json()))
+    else:
+        show(data.groups_csv(entry) if form == "csv" else text.entry(entry, ledger.location))
+
+
+@audit.command()
+@formats("json", "csv")
+def export(form: str | None) -> None:
+    """Print every entry, as a line of JSON each.
+
+    audit verify --file checks such an export without the database. --json and --csv give the forms of audit list.
+    """
+    if form:
+        click.get_current_context().invoke(list_, form=form, **dict.fromkeys(EntryFilter.options()))
+    else:
+        show(open_ledger().export())
+
+
+@audit.command()
+@click.option("--receipt", multiple=True, metavar="ID:HASH", help="A receipt from earlier. May be repeated.")
+@click.option("--file", type=click.Path(readable=False), metavar="EXPORT", help="Check this export, not the ledger.")
+@formats("json")
+def verify(receipt: tuple[str, ...], file: str | None, form: str | None) -> int:
+    """Check that the ledger is whole. Exit 3 if it is not."""
+    from ledger.api import Ledger
+
+    with working("Verifying"):
+        if file is not None:
+            result, subject = Ledger.verify_export(file, receipt), file
+        else:
+            ledger = open_ledger()
+            result, subject = ledger.verify(receipt), ledger.location
+    show(data.document(result.to_json()) if form else text.verification(result, subject))
+    return 0 if result.ok else FOUND_SOMETHING
+
+
+@click.command()
+@click.option("--roster", multiple=True, metavar="NAME", help="Only this roster. May be repeated.")
+@options_of(EntryFilter, "since", "until")
+@click.option("--delta", metavar="NUMBER", help="Add the tight (epsilon, delta) bound, such as for 1e-6.")
+@click.option("--check", is_flag=True, help="Exit 3 if a roster is over its budget.")
+@click.option(
+    "--html", type=click.Path(dir_okay=False, readable=False, path_type=Path), help="Write a page to hand over."
+)
+@formats("json", "csv")
+def report(check: bool, html: Path | None, form: str | None, **options: Any) -> int:
+    """Total the epsilon spent, and say what it means.
+
+    \b
+    Example:
+      dp-ledger report --roster staff --since 2026 --until 2026 --html report.html
+    """
+    if html and html.exists() and html.suffix.lower() not in (".html", ".htm"):
+        raise LedgerError(f"{html} exists and is not an .html file, so it was not overwritten.")
+    ledger = open_ledger()
+    with working("Adding up"):
+        result = ledger.report(**options)
+        if html:
+            from ledger.render.pages import document
+
+            try:
+                write_atomically(html, [document(ledger, result)])
+            except OSError as error:
+                raise LedgerError(f"Cannot write {html}: {error.strerror}.") from None
+    if form == "json":
+        show(data.document(result.to_json()))
+    else:
+        show(
+            data.report_csv(result)
+            if form == "csv"
+            else [*text.report(result), *[f"Wrote   {safe(str(html))}"] * bool(html)]
+        )
+    return FOUND_SOMETHING if check and result.over_budget else 0
+
+
+COMMANDS = (audit, report)

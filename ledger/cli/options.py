@@ -1,0 +1,87 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from ledger.requests import Request
+
+if TYPE_CHECKING:
+    from ledger.api import Ledger
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_LOCATION = "ledger.location"
+_FORMATS = {"json": "Print one JSON document.", "csv": "Print CSV."}
+
+
+def ledger_option(*, hidden: bool = True) -> Callable[[Command], Command]:
+    """It belongs before the command, and is accepted after it too."""
+
+    def keep(context: click.Context, _: click.Parameter, location: str | None) -> None:
+        if location is not None:
+            context.meta[_LOCATION] = location
+
+    return click.option(
+        "--ledger",
+        type=click.Path(readable=False),
+        metavar="PATH_OR_URL",
+        callback=keep,
+        expose_value=False,
+        hidden=hidden,
+        help="The ledger. The default is $DP_LEDGER, or else a file in your data folder.",
+    )
+
+
+def ledger_location() -> str | None:
+    return click.get_current_context().meta.get(_LOCATION)
+
+
+def open_ledger() -> "Ledger":
+    from ledger.api import Ledger
+
+    return click.get_current_context().with_resource(Ledger(ledger_location()))
+
+
+def options_of(request: type[Request], *only: str) -> Callable[[Command], Command]:
+    """A request's options. They arrive as text: the request checks them."""
+
+    def once(context: click.Context, option: click.Parameter, given: tuple[Any, ...]) -> Any:
+        # Taking the last of two filters or epsilons would spend on something that was not asked for.
+        if len(set(given)) > 1:
+            raise click.UsageError(f"{option.opts[0]} is given twice. Give it once.", context)
+        return given[0] if given else None
+
+    def decorate(command: Command) -> Command:
+        for name, option in reversed(request.options().items()):
+            if not only or name in only:
+                command = click.option(
+                    f"--{name.replace('_', '-')}",
+                    metavar=option.metavar,
+                    nargs=2 if name == "bounds" else 1,
+                    multiple=True,
+                    callback=once,
+                    help=option.help + "  [required]" * option.required,
+                )(command)
+        return command
+
+    return decorate
+
+
+def formats(*names: str) -> Callable[[Command], Command]:
+    """Flags such as --json. The command gets the one that was chosen as `form`."""
+
+    def choose(context: click.Context, option: click.Parameter, chosen: bool) -> None:
+        if chosen and context.params.get("form"):
+            raise click.UsageError("Give only one of --json and --csv.", context)
+        context.params["form"] = option.name if chosen else context.params.get("form")
+
+    def decorate(command: Command) -> Command:
+        for name in reversed(names):
+            command = click.option(f"--{name}", is_flag=True, callback=choose, expose_value=False, help=_FORMATS[name])(
+                command
+            )
+        return ledger_option()(command)
+
+    return decorate

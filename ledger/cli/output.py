@@ -1,0 +1,92 @@
+"""Results go to stdout; errors and progress go to stderr."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import click
+
+from ledger.errors import LedgerError
+from ledger.render.layout import safe
+
+if TYPE_CHECKING:
+    from ledger.api import Progress
+
+
+def complain(message: str, prefix: str = "Error: ") -> None:
+    with suppress(OSError):
+        click.echo(prefix + "\n".join(map(safe, message.split("\n"))), err=True)
+
+
+def show(lines: Iterable[str], *, recorded: int | None = None) -> None:
+    """Print lines that are safe already. A reader may stop early, unless that loses the entry just `recorded`."""
+    try:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
+        if recorded:
+            raise LedgerError(
+                f"Entry {recorded} is recorded, but could not be printed. See it with dp-ledger audit show {recorded}."
+            ) from None
+        if not isinstance(error, BrokenPipeError):
+            raise LedgerError(f"Cannot write the output: {error.strerror}.") from None
+
+
+class Activity:
+    """What is being done, and how far it has come."""
+
+    def __init__(self, words: str) -> None:
+        self.words = words
+        self.progress: Progress | None = None
+        self.lock = threading.Lock()
+
+    def watch(self, words: str | None = None) -> "Progress | None":
+        """Start on a source."""
+        from ledger.api import Progress
+
+        self.words = words or self.words
+        self.progress = Progress() if sys.stderr.isatty() else None
+        return self.progress
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Clear the line, for something else to be printed."""
+        with self.lock:
+            if sys.stderr.isatty():
+                click.echo("\r\x1b[K", err=True, nl=False)
+            yield
+
+
+@contextmanager
+def working(words: str) -> Iterator[Activity]:
+    """On a terminal, show progress once the work has taken a second."""
+    activity, ended = Activity(words), threading.Event()
+
+    def draw() -> None:
+        if ended.wait(1):
+            return
+        for spinner in cycle("|/-\\"):
+            share = None
+            with suppress(Exception):  # The source may close at any moment.
+                share = activity.progress.share_done() if activity.progress else None
+            with activity.lock:
+                percent = "" if share is None else f" {share:.0%}"
+                click.echo(f"\r{spinner} {safe(activity.words)[:68]}{percent}\x1b[K", err=True, nl=False)
+            if ended.wait(0.2):
+                with activity.paused():
+                    return
+
+    thread = threading.Thread(target=draw, daemon=True)
+    if sys.stderr.isatty():
+        thread.start()
+    try:
+        yield activity
+    finally:
+        ended.set()
+        if thread.is_alive():
+            thread.join()

@@ -1,0 +1,132 @@
+"""Commands that plan, spend or account for epsilon."""
+
+from itertools import chain
+from typing import Any
+
+import click
+
+from ledger.cli.options import formats, open_ledger, options_of
+from ledger.cli.output import show, working
+from ledger.entries import Outcome
+from ledger.render import data, text
+from ledger.render.layout import wrapped
+from ledger.requests import PlanRequest, RecordRequest, ReleaseRequest
+
+_FILE_OPTIONS = ("sheet", "decimal", "encoding")
+
+
+def _show_outcome(outcome: Outcome, location: str, form: str | None) -> None:
+    if form == "json":
+        lines = data.document(outcome.to_json() | {"ledger": location})
+    else:
+        lines = list(data.groups_csv(outcome) if form == "csv" else text.outcome(outcome, location))
+    show(lines, recorded=outcome.id)
+
+
+@click.command()
+@click.argument("source", type=click.Path(allow_dash=True, readable=False))
+@options_of(ReleaseRequest)
+@click.option("--dry-run", is_flag=True, help="Read the source and state the cost, with no draw and no entry.")
+@formats("json", "csv")
+def release(source: str, form: str | None, **options: Any) -> None:
+    """Release a noisy mean, and record what it cost.
+
+    SOURCE is a CSV, TSV, Parquet or JSON file, a workbook, - for standard input, or a database URL.
+
+    \b
+    Example:
+      dp-ledger release pay.csv --column salary --bounds 0 200000 --unit USD \\
+          --epsilon 1 --group-size 1000 --roster staff
+    """
+    ledger = open_ledger()
+    with working("Reading the source") as activity:
+        outcome = ledger.release(source, progress=activity.watch(), **options)
+    _show_outcome(outcome, ledger.location, form)
+
+
+@click.command()
+@options_of(RecordRequest)
+@click.option(
+    "--from", "file", type=click.Path(readable=False), help="Record each row of this CSV file or workbook instead."
+)
+@options_of(ReleaseRequest, *_FILE_OPTIONS)
+@click.option("--dry-run", is_flag=True, help="With --from: check the file and count its new rows.")
+@formats("json")
+def record(file: str | None, dry_run: bool, form: str | None, **options: Any) -> None:
+    """Record a release that was made elsewhere.
+
+    \b
+    Examples:
+      dp-ledger record --epsilon 0.5 --roster staff --released-at 2026-03-31
+      dp-ledger record --from earlier-releases.csv
+    """
+    reading = {name: options.pop(name) for name in _FILE_OPTIONS}
+    if file is None:
+        if dry_run or any(reading.values()):
+            raise click.UsageError("--dry-run, --sheet, --decimal and --encoding go with --from FILE.")
+        ledger = open_ledger()
+        _show_outcome(ledger.record(**options), ledger.location, form)
+        return
+    if any(value is not None for value in options.values()):
+        raise click.UsageError("With --from, each release's options are columns of the file.")
+    ledger = open_ledger()
+    with working("Importing"):
+        result = ledger.record_from(file, dry_run=dry_run, **reading)
+    show(data.document(result.to_json()) if form else text.imported(result, ledger.location))
+
+
+@click.command()
+@click.argument("id", type=int)
+@click.option("--reason", required=True, help="Why the record was a mistake.")
+@formats("json")
+def void(id: int, reason: str, form: str | None) -> None:
+    """Take a mistaken record out of the totals.
+
+    Both entries stay in the ledger. A release cannot be voided: its answer was seen.
+    """
+    ledger = open_ledger()
+    entry = ledger.void(id, reason)
+    said = wrapped(f'Entry {id} is voided. Roster "{entry.roster}": epsilon {entry.running_epsilon:,f} so far.')
+    show(
+        data.document(entry.to_json()) if form else chain(said, text.signature(entry, ledger.location)),
+        recorded=entry.id,
+    )
+
+
+@click.command()
+@click.argument("roster")
+@click.argument("epsilon")
+@click.option("--per", type=click.Choice(["month", "quarter", "year"]), help="For each calendar period, not for life.")
+@formats("json")
+def budget(roster: str, epsilon: str, per: Any, form: str | None) -> None:
+    """Set the threshold that reports compare a roster with.
+
+    A budget never stops a release.
+
+    \b
+    Example:
+      dp-ledger budget staff 3 --per year
+    """
+    ledger = open_ledger()
+    entry = ledger.budget(roster, epsilon, per)
+    lines = chain(text.standing(entry), text.signature(entry, ledger.location))
+    show(data.document(entry.to_json()) if form else lines, recorded=entry.id)
+
+
+@click.command()
+@options_of(PlanRequest)
+@formats("json")
+def plan(form: str | None, **options: Any) -> None:
+    """Work out epsilon, group size or error from the other two.
+
+    It touches neither data nor ledger.
+
+    \b
+    Example:
+      dp-ledger plan --bounds 0 200000 --unit USD --group-size 1000 --error 500
+    """
+    request = PlanRequest.parse(options)
+    show(data.document(request.to_json()) if form else list(text.plan(request)))
+
+
+COMMANDS = (release, record, void, budget, plan)

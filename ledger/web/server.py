@@ -1,0 +1,116 @@
+"""`dp-ledger serve`."""
+
+import ipaddress
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+
+from ledger.api import Ledger
+from ledger.errors import InvalidOption, LedgerError
+from ledger.web import dashboard, json_api, replies
+from ledger.web.gate import Gate
+from ledger.web.sign_ins import SignIns
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+    allowed_host: Sequence[str] = ()
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    behind_tls_proxy: bool = False
+
+    def __post_init__(self) -> None:
+        if self.tls_key and not self.tls_cert:
+            raise InvalidOption("tls_key", "needs --tls-cert.")
+        if not self.is_loopback and not self.is_secure:
+            raise InvalidOption(
+                "host", "is beyond loopback, so tokens need TLS. Give --tls-cert and --tls-key, or --behind-tls-proxy."
+            )
+        if self.host in ("", "0.0.0.0", "::") and not self.allowed_host:
+            raise InvalidOption("allowed_host", "is required on every interface: give the name that clients will use.")
+
+    @property
+    def is_loopback(self) -> bool:
+        with suppress(ValueError):
+            return ipaddress.ip_address(self.host).is_loopback
+        return self.host == "localhost"
+
+    @property
+    def is_secure(self) -> bool:
+        return bool(self.tls_cert) or self.behind_tls_proxy
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset(
+            name.lower().strip("[]") for name in ("localhost", "127.0.0.1", "::1", self.host, *self.allowed_host)
+        )
+
+    def url(self, port: int) -> str:
+        name = next(iter(self.allowed_host), self.host)
+        if self.behind_tls_proxy and self.allowed_host:
+            return f"https://{name}"
+        return f"{'https' if self.tls_cert else 'http'}://{f'[{name}]' if ':' in name else name}:{port}"
+
+
+def application(ledger: Ledger, sign_ins: SignIns, host_names: frozenset[str]) -> Gate:
+    # FastAPI's own documentation pages load scripts from other hosts.
+    app = FastAPI(
+        title="dp-ledger", version=version("dp-ledger"), docs_url=None, redoc_url=None, redirect_slashes=False
+    )
+    app.include_router(json_api.routes(ledger))
+    app.include_router(dashboard.routes(ledger, sign_ins), include_in_schema=False)
+    json_api.describe_tokens(app)
+
+    def refuse(request: Request, error: Exception) -> Response:
+        return replies.failure(request.scope["path"], error)
+
+    for kind in (LedgerError, HTTPException):
+        app.add_exception_handler(kind, refuse)
+    return Gate(app, sign_ins, host_names)
+
+
+def serve(ledger: Ledger, address: Address, announce: Callable[[list[str]], None]) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        listener = socket.create_server((address.host, address.port), family=family, backlog=1024)
+    except OSError as error:
+        raise LedgerError(
+            f"Cannot listen on {address.host}, port {address.port}: {error.strerror}. Try another --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    port = listener.getsockname()[1]
+    sign_ins = SignIns(ledger, port, secure=address.is_secure)
+    config = uvicorn.Config(
+        application(ledger, sign_ins, address.names),
+        ssl_certfile=address.tls_cert,
+        ssl_keyfile=address.tls_key,
+        access_log=False,  # It would hold the sign-in link.
+        log_level="warning",
+        server_header=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=5,
+    )
+    with listener, suppress(KeyboardInterrupt):
+        try:
+            config.load()
+        except OSError:
+            raise LedgerError("--tls-cert and --tls-key are not a certificate and its key, in PEM form.") from None
+        url = address.url(port)
+        announce(
+            [
+                f"Serving {ledger.location} at {url}. Ctrl-C stops it.",
+                "To look, sign in once with this link:",
+                f"{url}/sign-in?code={sign_ins.code}",
+            ]
+        )
+        uvicorn.Server(config).run([listener])
