@@ -58,9 +58,13 @@ class Ledger:
         self._store = Store(location)
         self._recorded_by = _login()
         self.clock = clock
-        self.created = create and self._store.create()
-        if not self._store.is_unborn():
-            self._store.open()
+        try:
+            self.created = create and self._store.create()
+            if self.exists:
+                self._store.open()
+        except BaseException:
+            self.close()
+            raise
 
     @classmethod
     def open(cls, location: Location | None = None) -> Self:

@@ -107,6 +107,7 @@ def _read(source: sources.Source, reading: Reading, now: datetime) -> tuple[list
     occurrences = Counter[str]()
     keys: set[str] = set()
     with sources.discreet(source), sources.open_table(source, reading) as table:
+        table.index("roster")  # Refuses a file that lacks it.
         columns, ignored = _columns(table.name, table.header)
         for line, cells in table.rows():
             if not any(as_text(cell) for cell in cells):

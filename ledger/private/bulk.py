@@ -6,10 +6,9 @@ up, and rows.py gives the verdict.
 """
 
 import math
-import re
 from collections import Counter
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -125,7 +124,7 @@ class _Scanner:
                     if self.table.has_one_column and (request.group_size == "auto" or request.fill_missing is not None):
                         raise _GiveUp
                     continue
-                if not self._is_chosen(self._label(chosen)):
+                if not self._is_chosen(as_text(chosen)):
                     reader.glance(odd)
                     reader.glance_at(form and form.style)
                     continue
@@ -134,7 +133,7 @@ class _Scanner:
                     steps, subtotal = count * self.grid.step(value), count * value
                 elif form:
                     reader.note(form, 0)
-                group = sums.group(self._label(label))
+                group = sums.group(as_text(label))
                 group.size += count
                 group.steps += steps
                 total += subtotal
@@ -146,11 +145,6 @@ class _Scanner:
         if "person_column" in self.labels:
             self._check_people(chosen_labels)
         return sums
-
-    def _label(self, text: Any) -> str:
-        if self.table.loose and re.match(r' +"', text or ""):  # DuckDB sees no quote after two spaces; Python does.
-            raise _GiveUp
-        return as_text(text)
 
     def _is_chosen(self, label: str) -> bool:
         return not self.request.where_public or names.fold(label) == names.fold(self.request.where_public[1])
@@ -171,7 +165,7 @@ class _Scanner:
         person, chosen = self.labels["person_column"], self.labels.get("where_public", "NULL")
         query = (
             "SELECT count(*) = "
-            "count(DISTINCT CASE WHEN regexp_full_match(id, '[!#-~][ -~]*') THEN md5_number(lower(id)) END) "
+            "count(DISTINCT CASE WHEN regexp_full_match(id, '[ -~]+') THEN md5_number(lower(id)) END) "
             f"FROM (SELECT trim({person}, ' ') AS id FROM {self.bulk.relation} "
             f"WHERE list_contains(CAST(? AS VARCHAR[]), coalesce({chosen}, '')))"
         )

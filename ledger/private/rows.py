@@ -43,7 +43,7 @@ class _Scan:
         table, request, reader, step = self.table, self.request, self.reader, self.grid.step
         place, width, labels = self.place, len(table.header), self.labels
         wanted = request.where_public and names.fold(request.where_public[1])
-        group = self.sums.group("")
+        group = GroupSum("") if request.by_public else self.sums.group("")
         count = bad = bad_at_end = 0
         total = value = 0.0
         last: Row | None = None
@@ -156,7 +156,11 @@ class _Scan:
         skip = (self.request.skip_footer or 0) + max(bad_at_end, 1)
         if bad_at_end:
             has_amount = len(row) >= len(self.table.header) and re.search(r"\d", as_text(row[self.place]))
-            if not self.table.loose or (has_amount and row[0] and not footers.labelled_as_total(row, self.place)):
+            if (
+                not self.table.loose
+                or not count
+                or (has_amount and row[0] and not footers.labelled_as_total(row, self.place))
+            ):
                 return ""
             return f" If the file ends in a total or notes, leave them out with --skip-footer {skip}."
         value = self.reader.number(row[self.place], line)

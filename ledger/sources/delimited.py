@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -105,7 +104,7 @@ def _readings(top: list[str]) -> Iterator[dict[str, Candidate]]:
 
 
 def _bulk(path: Path, found: Candidate, top: list[str]) -> Bulk | None:
-    last_row = _last_row(path, found)
+    last_row = _last_row(_tail(path, found.separator) or b"", found)
     if last_row is None or (target := duck.exact_path(path)) is None:
         return None
     columns = [f"c{index}" for index in range(len(found.cells))]
@@ -122,17 +121,25 @@ def _bulk(path: Path, found: Candidate, top: list[str]) -> Bulk | None:
     return Bulk(relation, columns, [None] * len(columns), last_row, first_row)
 
 
-def _last_row(path: Path, found: Candidate) -> Cells | None:
+def _tail(path: Path, separator: str) -> bytes | None:
+    """The end of the file, or None if it has spaces outside quotes, which DuckDB and Python read differently.
+
+    Reading to the end also checks a gzip checksum, which DuckDB does not.
+    """
+    edge = re.escape(f"{separator}\r\n".encode())
+    before, after = re.compile(b'(?:^|[%s])  +"' % edge), re.compile(b'" +(?:$|["%s])' % edge)
+    tail = b""
+    with gzip.open(path) if is_gzipped(path) else open(path, "rb") as file:
+        while block := file.read(1 << 18):
+            block += file.readline(_BLOCK)
+            if b'"' in block and b" " in block and (after.search(block) or (b'  "' in block and before.search(block))):
+                return None
+            tail = (tail + block[-_BLOCK:])[-_BLOCK:]
+    return tail
+
+
+def _last_row(tail: bytes, found: Candidate) -> Cells | None:
     """The last row with content, if it is plainly a whole record."""
-    if is_gzipped(path):  # Reading to the end also checks the checksum, which DuckDB does not.
-        tail = b""
-        with gzip.open(path) as unpacked:
-            while block := unpacked.read(1 << 20):
-                tail = (tail + block)[-_BLOCK:]
-    else:
-        with open(path, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _BLOCK))
-            tail = file.read()
     for line in reversed(tail.splitlines()[1:]):
         try:
             cells: Cells = next(_records([line.decode(errors="surrogateescape")], found.separator))

@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
+from datetime import date
 from itertools import chain
 from typing import Any
 
 from ledger.errors import InvalidOption, Refusal
+from ledger.sources.sheets import DATE
 from ledger.sources.table import Bulk, Marked, Reading, Row, Table, narrowed
 
 # Below this, Python has summed an array before DuckDB has loaded.
@@ -39,8 +41,10 @@ def _cell(value: Any) -> Any:
         return Marked(float(value.magnitude), f"{value.units:~}".replace("Δ", "delta_") or "fraction")
     if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
-    # NumPy gives a time as a whole number of nanoseconds.
-    return value.item() if getattr(getattr(value, "dtype", None), "kind", "O") in "iufbU" and not value.ndim else value
+    kind = getattr(getattr(value, "dtype", None), "kind", "O")
+    if kind in "mM":  # NumPy's times pass for whole numbers of nanoseconds.
+        return date.fromisoformat(str(value)[:10]) if kind == "M" and str(value) != "NaT" else DATE
+    return value.item() if kind in "iufbU" and not value.ndim else value
 
 
 def _cells(column: Any) -> Iterable[Any]:

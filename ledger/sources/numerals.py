@@ -81,4 +81,9 @@ def style_of(numeral: str, decimal: str | None) -> Style | None:
 def looks_numeric(text: str) -> bool:
     """True for a number with at most a short sign or unit beside it."""
     prefix, numeral, suffix = split(text.strip())
-    return len(prefix) <= 5 and len(suffix) <= 6 and style_of(numeral, None) is not None
+    return (
+        len(prefix) <= 5
+        and len(suffix) <= 6
+        and not re.search("[0-9]{2}", suffix)
+        and style_of(numeral, None) is not None
+    )

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, exc
@@ -84,6 +84,10 @@ class Database:
             else:
                 if not connection.info.get("durable"):
                     connection.exec_driver_sql("PRAGMA synchronous=EXTRA")
+                    # If someone switched to WAL, a copy of the file alone would lack entries. WAL is durable too,
+                    # so where their open connection prevents the switch back, the write goes ahead.
+                    with suppress(exc.OperationalError):
+                        connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
                     connection.info["durable"] = True
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
