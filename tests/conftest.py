@@ -1,0 +1,112 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ledger import Ledger
+from ledger.cli import run
+from tests import servers
+from tests.support import SHARED, Result
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the privacy audit and the kill test at full length")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip fails in CI: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def long(request):
+    return request.config.getoption("--long")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """No test can reach the ledger of whoever runs it."""
+    monkeypatch.delenv("DP_LEDGER", raising=False)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the folder of public sample files, ../shared, is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    if not servers.PostgreSQL.programs():
+        pytest.skip("PostgreSQL is not installed")
+    with servers.PostgreSQL("synchronous_commit=off") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def trino():
+    if not servers.Trino.prefix():
+        pytest.skip("trino-server is not installed: put it on PATH, or set TRINO_PREFIX")
+    with servers.Trino() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def nowhere(request, tmp_path):
+    """A place for a ledger, on each database."""
+    if request.param == "sqlite":
+        return str(tmp_path / "ledger.db")
+    return request.getfixturevalue("postgresql").new_database()
+
+
+@pytest.fixture
+def location(nowhere, monkeypatch):
+    Ledger.create(nowhere).close()
+    monkeypatch.setenv("DP_LEDGER", nowhere)
+    return nowhere
+
+
+@pytest.fixture
+def ledger(location):
+    with Ledger(location) as opened:
+        yield opened
+
+
+@pytest.fixture
+def file_ledger(tmp_path, monkeypatch):
+    """For tests in which the kind of database plays no part."""
+    monkeypatch.setenv("DP_LEDGER", str(tmp_path / "ledger.db"))
+    with Ledger.create() as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli(capfd):
+    def call(*arguments):
+        capfd.readouterr()
+        code = run([str(each) for each in arguments])
+        return Result(code, *capfd.readouterr())
+
+    return call
+
+
+@pytest.fixture(params=["rows", "bulk"])
+def route(request, monkeypatch):
+    """Small inputs go row by row. With "bulk" they take the route of large ones."""
+    if request.param == "bulk":
+        monkeypatch.setattr("ledger.sources.delimited.BULK_FROM_BYTES", 0)
+        monkeypatch.setattr("ledger.sources.frames.BULK_FROM_ROWS", 1)
+    else:
+        monkeypatch.setattr("ledger.private.bulk.scan", lambda *arguments: None)
+    return request.param

@@ -1,0 +1,70 @@
+"""Statistical checks on releases. They see only what an analyst sees: data goes in, means come out.
+
+Each use of `epsilon_lower_bound` or `assert_fits` wrongly accuses a sound mechanism with probability at most ALPHA.
+The quick audit has fewer than 50 such uses, so it raises a false alarm less than once in 20 million runs.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+from scipy import stats
+
+from ledger.noise import GRID_STEPS
+
+ALPHA = 1e-9
+FAR = 1e9
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Two data sets that differ in one person's value, by as much as the scenario allows.
+
+    Above `threshold`, outputs are e^epsilon times likelier from `high` than from `low`: the worst case.
+    """
+
+    low: dict
+    high: dict
+    options: dict
+    threshold: float
+    statistic: object = lambda answer: answer.mean
+
+
+def _teams(first):
+    return {"team": ["a", "b"], "salary": [first, 0]}
+
+
+PLAIN = Neighbours({"salary": [-FAR, 0]}, {"salary": [FAR, 0]}, {"bounds": (-10, 10)}, 5)
+FILLED = Neighbours({"salary": [None, 0]}, {"salary": [FAR, 0]}, {"bounds": (-10, 10), "fill_missing": -10}, 5)
+GROUPED = Neighbours(
+    _teams(-FAR), _teams(FAR), {"bounds": (-10, 10), "by_public": "team"}, 10, lambda answer: answer.groups[0].mean
+)
+# The other group's noise is independent, so subtracting its mean must not help.
+GROUPS_COMPARED = Neighbours(
+    GROUPED.low, GROUPED.high, GROUPED.options, 9, lambda answer: answer.groups[0].mean - answer.groups[1].mean
+)
+
+
+def epsilon_lower_bound(release, neighbours, runs):
+    """The epsilon that the outputs prove, with confidence 1 - ALPHA, from two Clopper-Pearson bounds."""
+    low, high = (
+        sum(neighbours.statistic(release(data, **neighbours.options)) > neighbours.threshold for _ in range(runs))
+        for data in (neighbours.low, neighbours.high)
+    )
+    at_least = stats.beta.ppf(ALPHA / 2, high, runs - high + 1) if high else 0
+    at_most = stats.beta.isf(ALPHA / 2, low + 1, runs - low) if low < runs else 1
+    return math.log(at_least / at_most) if at_least else -math.inf
+
+
+def off_grid(release, runs):
+    """How many outputs, from neighbours 0 and 1, are not the midpoint of a grid step. A sound mechanism has none."""
+    means = (release({"salary": [value]}, bounds=(0, 1)).mean for value in (0, 1) for _ in range(runs))
+    return sum((Fraction(mean) * GRID_STEPS) % 1 != Fraction(1, 2) for mean in means)
+
+
+def assert_fits(p_value):
+    assert p_value > ALPHA
+
+
+def assert_share(hits, runs, share):
+    assert_fits(stats.binomtest(hits, runs, share).pvalue)

@@ -1,0 +1,109 @@
+"""A black-box audit of releases, and proof that it catches broken ones.
+
+Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; the quick run makes 9 of them. The sample
+sizes put every planted fault, and the floor under each honest bound, over 6 standard deviations from a miss (1e-9).
+"""
+
+import math
+import random
+from fractions import Fraction
+
+import pytest
+from scipy import stats
+
+from ledger.noise import GRID_STEPS, laplace_midpoint
+from ledger.private import answer
+from ledger.private.grid import Grid
+from ledger.requests import ReleaseRequest
+from ledger.sources import Source
+from tests.privacy import checks
+from tests.privacy.checks import assert_fits, assert_share, epsilon_lower_bound, off_grid
+from tests.support import REQUEST
+
+
+@pytest.fixture
+def release(file_ledger):
+    """The whole path, ledger included."""
+    return lambda data, **options: file_ledger.release(data, **REQUEST | options)
+
+
+def unrecorded(data, **options):
+    """The same path without the ledger, which is ten times quicker."""
+    return answer.noisy_answer(Source(data), ReleaseRequest.parse(REQUEST | options), 1, draw=True)
+
+
+@pytest.mark.parametrize("name", ["PLAIN", "FILLED", "GROUPED"])
+def test_the_outputs_prove_no_more_than_the_recorded_epsilon(release, file_ledger, long, name):
+    runs = 80_000 if long else 1_500
+    proven, recorded = epsilon_lower_bound(release, getattr(checks, name), runs), float(file_ledger.entry(1).epsilon)
+    print(
+        f"\n{name}: epsilon >= {proven:.3f} with confidence 1 - {checks.ALPHA}; recorded {recorded}; {runs} runs a side"
+    )
+    assert (0.9 if long else 0.05) * recorded < proven <= recorded
+
+
+def test_comparing_groups_proves_no_more_either():
+    assert epsilon_lower_bound(unrecorded, checks.GROUPS_COMPARED, 2_000) <= 1
+
+
+def test_neighbours_outputs_lie_on_one_grid(release):
+    assert off_grid(release, 200) == 0
+
+
+def test_the_salary_example_has_its_stated_error_and_coverage(release, long):
+    runs, salaries = 20_000 if long else 1_500, [50_000, 100_000] * 500
+    answers = [release(salaries) for _ in range(runs)]
+    assert answers[0].mean_error == 200
+    # Each error's size is exponential with mean 200, so their sum is Gamma.
+    total, law = sum(abs(each.mean - 75_000) for each in answers), stats.gamma(runs, scale=200)
+    print(f"\nmean error {total / runs:.1f} USD over {runs} releases")
+    assert_fits(2 * min(law.cdf(total), law.sf(total)))
+    assert_share(sum(each.interval_95[0] < 75_000 < each.interval_95[1] for each in answers), runs, 0.95)
+
+
+def test_each_group_s_interval_and_the_derived_one_cover_95_percent(release, long):
+    runs, data = 40_000 if long else 4_000, {"team": list("abccddd"), "salary": [0, 0, 7, 7, 0, 0, 0]}
+    answers = [release(data, by_public="team", bounds=(0, 7)) for _ in range(runs)]
+    overall = sum(each.interval_95[0] < 2 < each.interval_95[1] for each in answers)
+    print(f"\nthe derived interval covered {overall / runs:.2%} of {runs} releases")
+    assert_share(overall, runs, 0.95)
+    assert_share(sum(low < 7 < high for low, high in (each.groups[2].interval_95 for each in answers)), runs, 0.95)
+
+
+def scaled_noise(factor):
+    return lambda total, epsilon: total + laplace_midpoint(factor * GRID_STEPS / epsilon)
+
+
+def test_a_scale_30_percent_too_small_is_caught(monkeypatch):
+    monkeypatch.setattr(answer, "noisy_sum", scaled_noise(Fraction(7, 10)))
+    assert epsilon_lower_bound(unrecorded, checks.PLAIN, 16_000) > 1
+
+
+def test_the_upper_bound_taken_for_the_sensitivity_is_caught(monkeypatch):
+    lower, upper = checks.PLAIN.options["bounds"]
+    monkeypatch.setattr(answer, "noisy_sum", scaled_noise(Fraction(upper, upper - lower)))
+    assert epsilon_lower_bound(unrecorded, checks.PLAIN, 5_000) > 1
+
+
+def test_a_lack_of_clamping_is_caught(monkeypatch):
+    monkeypatch.setattr(Grid, "step", lambda grid, value: round((value - grid._lower) * grid._per_unit))
+    assert epsilon_lower_bound(unrecorded, checks.PLAIN, 300) > 1
+
+
+def test_textbook_float_noise_is_caught(monkeypatch):
+    def textbook(total, epsilon):
+        uniform = random.random() - 0.5
+        noise = -math.copysign(math.log(1 - 2 * abs(uniform)), uniform) / float(epsilon)
+        return Fraction(total / GRID_STEPS + noise) * GRID_STEPS
+
+    monkeypatch.setattr(answer, "noisy_sum", textbook)
+    assert off_grid(unrecorded, 200) > 0
+
+
+def test_one_draw_shared_by_all_groups_is_caught(monkeypatch):
+    def sharing(data, **options):
+        draw = laplace_midpoint(Fraction(GRID_STEPS))
+        monkeypatch.setattr(answer, "noisy_sum", lambda total, epsilon: total + draw)
+        return unrecorded(data, **options)
+
+    assert epsilon_lower_bound(sharing, checks.GROUPS_COMPARED, 300) > 1

@@ -1,0 +1,107 @@
+"""What the tests share."""
+
+import csv
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import psycopg
+
+from ledger import sources
+from ledger.noise import GRID_STEPS
+from ledger.private.answer import exact_sums
+from ledger.requests import ReleaseRequest
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+SALARIES = ROOT / "config/salaries.csv"
+PROGRAM = [sys.executable, "-m", "ledger"]
+
+REQUEST = {"column": "salary", "bounds": (0, 200_000), "epsilon": 1, "group_size": "auto", "roster": "staff"}
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code in (0, 1, 3) and self.out, self.err
+        return json.loads(self.out)
+
+
+class Clock:
+    def __init__(self, moment):
+        self.set(moment)
+
+    def set(self, moment):
+        self.now = datetime.fromisoformat(f"{moment}+00:00" if "T" in moment else f"{moment}T12:00+00:00")
+
+    def __call__(self):
+        return self.now
+
+
+def flags(**options):
+    """The command line for REQUEST with these changes. None leaves an option out."""
+    words = []
+    for name, value in (REQUEST | options).items():
+        if value is not None:
+            words += [f"--{name.replace('_', '-')}", *map(str, value if isinstance(value, tuple) else [value])]
+    return words
+
+
+def start(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.Popen([*PROGRAM, *map(str, arguments)], **options)
+
+
+def finish(process, given=None):
+    out, err = process.communicate(given, timeout=300)
+    return Result(process.returncode, out, err)
+
+
+def sums(data, **options):
+    """The exact sums, before any noise: (label, size, steps) for each group."""
+    request = ReleaseRequest.parse(REQUEST | options)
+    source = sources.Source(data, request.table)
+    with sources.discreet(source):
+        return [(group.label, group.size, group.steps) for group in exact_sums(source, request)]
+
+
+def true_mean(data, **options):
+    [(_, size, steps)] = sums(data, **options)
+    lower, upper = map(Fraction, (REQUEST | options)["bounds"])
+    return float(lower + steps * (upper - lower) / GRID_STEPS / size)
+
+
+def write(path, text, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def write_rows(path, rows, **dialect):
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        csv.writer(file, **dialect).writerows(rows)
+    return path
+
+
+def sql(location, statement):
+    """Run SQL on a ledger or a source as its owner, behind the product's back."""
+    if str(location).startswith("postgresql"):
+        with psycopg.connect(location, autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else []
+    with closing(sqlite3.connect(location, isolation_level=None)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def drop_trigger(location, name):
+    sql(location, f"DROP TRIGGER {name}" + " ON entries" * str(location).startswith("postgresql"))

@@ -1,0 +1,116 @@
+"""The dashboard and the document, in real Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.serving import Server
+from tests.support import REQUEST, SALARIES, write
+
+MARKUP = "<img src=x onerror=alert(1)>&/../?#"
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """A phone-sized page on which nothing may run, break the policy, or load from elsewhere."""
+    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
+        page, surprises = context.new_page(), []
+        page.on("dialog", lambda dialog: surprises.append(dialog.message))
+        page.on("console", lambda message: "Content Security" in message.text and surprises.append(message.text))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith(("http://127.0.0.1", "file:", "data:")) or surprises.append(sent.url),
+        )
+        yield page
+    assert surprises == []
+
+
+def fits(page):
+    return page.evaluate(
+        "document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).margin == '0px'"
+    )
+
+
+def test_an_auditor_walks_from_an_empty_ledger_to_a_verified_receipt(file_ledger, page, tmp_path):
+    with Server() as server:
+        page.goto(server.link)
+        expect(page.get_by_text("Nothing has been released yet")).to_be_visible()
+        file_ledger.record_from(write(tmp_path / "old.csv", "roster,epsilon\n" + f"{MARKUP},0.1\n" * 60))
+        entry = file_ledger.release(
+            SALARIES, **REQUEST | {"roster": MARKUP}, by_public="site", analyst="team-a", purpose=MARKUP
+        )
+        file_ledger.budget(MARKUP, 5)
+        page.reload()
+        assert fits(page) and "Over budget: 7 of a budget of 5" in page.inner_text("main")
+
+        page.get_by_role("link", name=MARKUP).click()
+        expect(page.get_by_role("img", name="Cumulative epsilon")).to_be_visible()
+        assert fits(page) and page.inner_text("h1") == MARKUP
+        page.get_by_role("link", name="Older entries").click()
+        expect(page.get_by_role("link", name="Entry ")).to_have_count(12)
+        page.get_by_label("Analyst").fill("team-a")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("link", name="Entry ")).to_have_count(1)
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download these entries").click()
+        assert len(download.value.path().read_text().splitlines()) == 2
+
+        page.get_by_role("link", name="Entry 61").click()
+        expect(page.get_by_text(entry.receipt)).to_be_visible()
+        assert fits(page) and all(words in page.inner_text("main") for words in ("Replace-one", "Lyon", MARKUP))
+
+        page.get_by_role("link", name="Verify", exact=True).click()
+        for receipt, verdict in (
+            (entry.receipt, "1 receipt matched"),
+            ("61:" + "0" * 64, "Not verified"),
+            ("61", "ID:HASH"),
+        ):
+            page.get_by_label("Receipt").fill(receipt)
+            page.keyboard.press("Enter")
+            expect(page.locator(".panel")).to_contain_text(verdict)
+
+
+def test_by_keyboard_alone_one_signs_in_and_a_revoked_token_signs_out(file_ledger, page):
+    file_ledger.record(epsilon=1, roster="staff")
+    with Server() as server:
+        page.goto(server.url)
+        expect(page.get_by_label("Token")).to_be_focused()
+        page.keyboard.type(file_ledger.create_token("officer", "auditor") + "\n")
+        expect(page.locator("h1")).to_have_text("Rosters")
+        for key in ("Tab", "Enter", "Tab", "Enter"):  # Skip to the content, then open the first roster.
+            page.keyboard.press(key)
+        expect(page.locator("h1")).to_have_text("staff")
+        file_ledger.revoke_token("officer")
+        page.reload()
+        expect(page.locator("h1")).to_contain_text("Sign in")
+
+
+def test_the_document_stands_alone_and_prints(file_ledger, page, cli, tmp_path):
+    file_ledger.release(SALARIES, **REQUEST, purpose=MARKUP)
+    file_ledger.void(file_ledger.record(epsilon=9, roster="staff").id, "meant 0.9")
+    file_ledger.budget("staff", 3, per="year")
+    cli("report", "--html", "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    text = page.inner_text("main")
+    for words in (
+        "becomes 73.1%",
+        "Verified.",
+        file_ledger.receipt,
+        "meant 0.9",
+        "budget 3 per year",
+        "Replace-one",
+        MARKUP,
+    ):
+        assert words in text
+    assert fits(page) and page.locator("path.line").bounding_box()["height"] > 20 and page.pdf().startswith(b"%PDF")

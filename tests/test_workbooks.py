@@ -1,0 +1,118 @@
+import datetime
+import re
+import zipfile
+
+import openpyxl
+import pytest
+import xlsxwriter
+
+from ledger import Refusal
+from tests.books import ERROR, Shown, write_book, write_ods
+from tests.support import sums, true_mean
+
+HEADER = ("id", "salary")
+
+
+@pytest.fixture(params=[".xlsx", ".xls", ".ods"])
+def path(request, tmp_path):
+    return tmp_path / f"pay{request.param}"
+
+
+def test_titles_offsets_empty_rows_and_text_numbers_are_read(path):
+    rows = [["Salary"], [], [None, "ID", " Salary "], [None, "a", 100], [], [None, "b", "$300.00", "a note"]]
+    assert sums(write_book(path, rows)) == sums([100, 300])
+
+
+def test_a_cell_shown_as_a_percentage_is_that_many_percent(path):
+    write_book(path, [HEADER, ("a", Shown(0.07, "percent")), ("b", "12%")])
+    assert sums(path, unit="percent", bounds=(0, 100)) == sums([7, 12], bounds=(0, 100))
+    with pytest.raises(Refusal, match=r"row 2.*--unit percent"):
+        sums(path)
+
+
+def test_a_cell_shown_in_another_currency_is_refused(path):
+    write_book(path, [HEADER, ("a", Shown(100, "USD")), ("b", Shown(300, "EUR"))])
+    for unit in ("USD", None):
+        with pytest.raises(Refusal, match=r'sheet "Pay", row 3.*currency'):
+            sums(path, unit=unit)
+
+
+def test_a_stored_number_has_one_reading_whatever_the_decimal_mark(path):
+    assert true_mean(write_book(path, [HEADER, ("a", 17.583), ("b", "2,417")]), decimal=",") == pytest.approx(10)
+
+
+def test_an_error_cell_is_a_missing_value(path):
+    write_book(path, [HEADER, ("a", 100), ("b", ERROR), ("c", None)])
+    assert true_mean(path, fill_missing=250) == pytest.approx(200)
+    with pytest.raises(Refusal, match=r"row 3, row 4.*--fill-missing"):
+        sums(path)
+
+
+@pytest.mark.parametrize(("cell", "cause"), [(datetime.date(2026, 1, 31), "a date"), (True, "not a number")])
+def test_dates_and_booleans_are_never_filled(path, cell, cause):
+    with pytest.raises(Refusal, match=f"row 3.*{cause}"):
+        sums(write_book(path, [HEADER, ("a", 1), ("b", cell), ("c", 2)]), fill_missing=0)
+
+
+def test_an_uncalculated_formula_is_never_filled_nor_taken_for_zero(tmp_path):
+    rows = [HEADER, ("a", 1), ("b", "=B2*2"), ("c", 2)]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(tmp_path / "empty.xlsx")
+    for path in (
+        tmp_path / "empty.xlsx",
+        write_book(tmp_path / "zero.xlsx", rows),
+        write_book(tmp_path / "a.ods", rows),
+    ):
+        with pytest.raises(Refusal, match=r"row 3.*never calculated"):
+            sums(path, fill_missing=0)
+
+
+def test_a_calculated_formula_gives_its_result(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "pay.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["salary", 100])
+        sheet.write_formula(2, 0, "=A2*3", None, 300)
+    assert sums(tmp_path / "pay.xlsx") == sums([100, 300])
+
+
+def test_the_sheet_is_the_only_visible_one_with_the_column_or_is_asked_for(path):
+    sheets = {"Old": [HEADER, ("a", 1)], "Notes": [["Read me"]], "May": [HEADER, ("a", 5)]}
+    assert true_mean(write_book(path, sheets, hidden=["Old"])) == pytest.approx(5)
+    assert true_mean(path, sheet=" old") == pytest.approx(1)
+    with pytest.raises(Refusal, match=r'"Old", "May".*--sheet'):
+        sums(write_book(path, sheets))
+    with pytest.raises(Refusal, match='no sheet "June"'):
+        sums(path, sheet="June")
+
+
+def test_a_total_row_and_a_gap_in_one_column_are_refused(path):
+    with pytest.raises(Refusal, match=r"row 4.*--skip-footer 1"):
+        sums(write_book(path, [HEADER, ("a", 1), ("b", 2), ("Total", 3)]))
+    write_book(path, [(None, "salary"), (None, 100), (), (None, 300)])
+    assert true_mean(path, group_size=3, fill_missing=200) == pytest.approx(200)
+    with pytest.raises(Refusal, match=r"row 3.*--group-size"):
+        sums(path)
+
+
+def test_a_damaged_workbook_is_refused(path):
+    path.write_bytes(b"id,salary\na,73911\n")
+    with pytest.raises(Refusal, match="damaged") as refusal:
+        sums(path)
+    assert "73911" not in str(refusal.value)
+
+
+def test_a_wrong_stated_size_drops_no_row(tmp_path):
+    whole = write_book(tmp_path / "whole.xlsx", [HEADER, ("a", 100), ("b", 300)])
+    with zipfile.ZipFile(whole) as old, zipfile.ZipFile(tmp_path / "pay.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb'<dimension ref="[^"]*"', b'<dimension ref="A1:B2"', old.read(name)))
+    assert sums(tmp_path / "pay.xlsx") == sums([100, 300])
+
+
+def test_repeated_ods_rows_each_count(tmp_path):
+    header = '<table:table-cell office:value-type="string"><text:p>salary</text:p></table:table-cell>'
+    cell = '<table:table-cell office:value-type="float" office:value="5"/>'
+    rows = f'<table:table-row>{header}</table:table-row><table:table-row table:number-rows-repeated="4">{cell}</table:table-row>'
+    assert sums(write_ods(tmp_path / "a.ods", f"<table:table>{rows}</table:table>")) == sums([5] * 4)
