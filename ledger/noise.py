@@ -4,16 +4,40 @@ The method is that of Canonne, Kamath and Steinke, "The Discrete Gaussian for Di
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from secrets import randbelow, randbits
+from secrets import randbits
 
 from ledger import exact
 
 GRID_STEPS = 2**40
+_GRID_SCALE = Fraction(GRID_STEPS)
 
 
-def _bernoulli_exp(numerator: int, denominator: int) -> bool:
+class _Bits:
+    """Random bits for one draw. They are fetched in bulk, used once each, and never kept between draws."""
+
+    __slots__ = ("_bits", "_count")
+
+    def __init__(self) -> None:
+        self._bits = self._count = 0
+
+    def below(self, limit: int) -> int:
+        """A uniform whole number from 0 to limit - 1."""
+        size = (limit - 1).bit_length()
+        while True:
+            if self._count < size:
+                self._count = size + 400
+                self._bits = randbits(self._count)
+            number = self._bits & ((1 << size) - 1)
+            self._bits >>= size
+            self._count -= size
+            if number < limit:
+                return number
+
+
+def _bernoulli_exp(randbelow: Callable[[int], int], numerator: int, denominator: int) -> bool:
     """True with probability exp(-x), where x = numerator / denominator lies in [0, 1].
 
     Trial k succeeds with probability x / k, so the first k all succeed with probability x^k / k!.
@@ -25,14 +49,14 @@ def _bernoulli_exp(numerator: int, denominator: int) -> bool:
     return trial % 2 == 1
 
 
-def _geometric(scale: Fraction) -> int:
+def _geometric(randbelow: Callable[[int], int], scale: Fraction) -> int:
     """A whole number k >= 0, with probability proportional to exp(-k / scale)."""
     width = scale.numerator
     remainder = randbelow(width)
-    while not _bernoulli_exp(remainder, width):
+    while not _bernoulli_exp(randbelow, remainder, width):
         remainder = randbelow(width)
     widths = 0
-    while _bernoulli_exp(1, 1):
+    while _bernoulli_exp(randbelow, 1, 1):
         widths += 1
     # The dividend is geometric with ratio exp(-1 / width); pooling its values in runs gives exp(-1 / scale).
     return (widths * width + remainder) // scale.denominator
@@ -43,8 +67,13 @@ def laplace_midpoint(scale: Fraction) -> Fraction:
 
     The size of a Laplace draw is exponential, and the whole part of an exponential is geometric.
     """
-    odd = 2 * _geometric(scale) + 1
-    return Fraction(odd if randbits(1) else -odd, 2)
+    return Fraction(_half_steps(scale), 2)
+
+
+def _half_steps(scale: Fraction) -> int:
+    randbelow = _Bits().below
+    odd = 2 * _geometric(randbelow, scale) + 1
+    return odd if randbelow(2) else -odd
 
 
 @dataclass(frozen=True)
@@ -66,4 +95,4 @@ class Laplacian:
 
     def sample(self) -> float:
         """One draw. Adding it to a float is not a private release: `Ledger.release` is."""
-        return float(Fraction(self.b) * laplace_midpoint(Fraction(GRID_STEPS)) / GRID_STEPS)
+        return self.b * (_half_steps(_GRID_SCALE) / (2 * GRID_STEPS))

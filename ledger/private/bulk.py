@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _SAMPLE = 2_000
 _MOST_FORMS = 24
 _ATTEMPTS = 3
+_BARE = -1
+_WITH_POINT = "17.583"
 # Enough for the scan and many odd cells. If they overflow it, they are common enough to learn their forms from.
 _MEMORY = "180MB"
 
@@ -58,31 +60,53 @@ class _Scanner:
     def __init__(self, connection: "DuckDBPyConnection", table: Table, bulk: Bulk, request: ReleaseRequest) -> None:
         self.connection, self.table, self.bulk, self.request = connection, table, bulk, request
         self.place = table.index(request.column or "")
-        self.text, self.typed = bulk.texts[self.place], bulk.numbers[self.place]
+        self.typed = bulk.numbers[self.place]
+        self.cell = self.typed or bulk.texts[self.place]
         self.labels = {option: bulk.texts[table.index(column)] for option, column in request.label_columns.items()}
         self.grid = Grid(request.bounds)
         self.forms: list[Form] = []
+        # SQL for a cell that needs no form, and whether such a cell may hold a point.
+        self.bare, self.bare_points = self.typed or "CAST(NULL AS DOUBLE)", False
 
     def learn(self) -> None:
         """Add the forms of the first cells that have none yet. This affects speed alone."""
         if self.typed:
             return
-        query = f"SELECT {self.text} FROM {self.bulk.relation} WHERE ({self._form_sql()}) IS NULL LIMIT {_SAMPLE}"
+        sample = self.connection.execute(
+            f"{self._classified()} SELECT cell FROM formed WHERE form IS NULL LIMIT {_SAMPLE}"
+        )
         reader, seen = CellReader(self.request), Counter[Form]()
-        for (text,) in self.connection.execute(query).fetchall():
-            prefix, numeral, suffix = numerals.split((text or "")[:100])
-            if (style := numerals.style_of(numeral, self.request.decimal)) and "\0" not in prefix + suffix:
+        for (text,) in sample.fetchall():
+            prefix, numeral, suffix = numerals.split(text or "")
+            if (style := numerals.style_of(numeral, self.request.decimal)) and len(text) < 100 and "\0" not in text:
                 with suppress(BadCell):
                     seen[reader.form(prefix, style, suffix)] += 1
-        self.forms += [form for form, _ in seen.most_common(_MOST_FORMS // _ATTEMPTS)]
+        common = [form for form, _ in seen.most_common(_MOST_FORMS // _ATTEMPTS)]
+        if common and not self.forms and common[0].prefix in ("", "-") and not common[0].suffix:
+            self._cast_directly(reader, common)
+        self.forms += common
 
-    def _form_sql(self) -> str:
-        cases = " ".join(
-            f"WHEN regexp_full_match({self.text}, "
+    def _cast_directly(self, reader: CellReader, forms: list[Form]) -> None:
+        """Matching a form costs as much as the scan. DuckDB's own cast reads a bare number as cells.py does, but for
+        `CAST_TRAPS`, and but for "17.583", which it is given only if the sample leaves no doubt about such a cell."""
+        for form in forms:
+            reader.glance_at(form.style)
+        reader.number(_WITH_POINT, 0)
+        self.bare_points = self.request.decimal != "," and not reader.doubtful_lines
+        traps = [trap for trap in self.bulk.traps if trap != "." or not self.bare_points]
+        safe = " AND ".join(f"NOT contains({self.cell}, '{trap}')" for trap in traps) or "true"
+        self.bare = f"CASE WHEN {safe} THEN TRY_CAST({self.cell} AS DOUBLE) END"
+
+    def _classified(self) -> str:
+        cases = "".join(
+            f" WHEN regexp_full_match(cell, "
             f"{duck.literal(f'{_escaped(form.prefix)}(?:{form.style.pattern}){_escaped(form.suffix)}')}) THEN {index}"
             for index, form in enumerate(self.forms)
         )
-        return f"CASE {cases} END" if cases else "CAST(NULL AS INTEGER)"
+        return (
+            f"WITH cells AS (SELECT *, {self.cell} AS cell, {self.bare} AS bare FROM {self.bulk.relation}), "
+            f"formed AS (SELECT *, CAST(CASE WHEN isfinite(bare) THEN {_BARE}{cases} END AS TINYINT) AS form FROM cells)"
+        )
 
     def _number_sql(self, form: Form) -> str:
         digits = f"cell[{len(form.prefix) + 1}:{-len(form.suffix) - 1}]" if form.prefix or form.suffix else "cell"
@@ -93,46 +117,42 @@ class _Scanner:
         return number if unchanged else f"{number} * '{meaning.factor!r}'::DOUBLE + '{meaning.offset!r}'::DOUBLE"
 
     def _query(self) -> str:
-        if self.typed:
-            cell, form, number = self.typed, f"CASE WHEN isfinite({self.typed}) THEN 0 END", "cell"
-        else:
-            cases = " ".join(f"WHEN {index} THEN {self._number_sql(each)}" for index, each in enumerate(self.forms))
-            cell, form = self.text, self._form_sql()
-            number = f"CASE form {cases} END" if cases else "CAST(NULL AS DOUBLE)"
+        cases = "".join(f" WHEN {index} THEN {self._number_sql(each)}" for index, each in enumerate(self.forms))
+        keys = {"label": self.labels.get("by_public"), "chosen": self.labels.get("where_public"), "form": "form"}
+        keys["odd"] = "CASE WHEN form IS NULL THEN cell END"
         # Telling an empty row from a missing value reads every column. Without a stand-in, rows.py can do it.
-        empty = "false"
-        if self.table.loose and (self.request.fill_missing is not None or self.table.has_one_column):
-            whole_row = f"concat({', '.join(self.bulk.texts)})"
-            empty = f"CASE WHEN form IS NULL THEN trim({whole_row}, {duck.literal(FILLER)}) = '' END"
+        whole_row = f"trim(concat({', '.join(self.bulk.texts)}), {duck.literal(FILLER)})"
+        tell_empty = self.table.loose and (self.request.fill_missing is not None or self.table.has_one_column)
+        keys["empty"] = f"CASE WHEN form IS NULL THEN {whole_row} = '' END" if tell_empty else None
         step = self.grid.step_sql(sa.column("number"), "duckdb").compile(compile_kwargs={"literal_binds": True})
-        group, chosen = (self.labels.get(option, "NULL") for option in ("by_public", "where_public"))
         return (
-            f"WITH cells AS (SELECT *, {cell} AS cell, {form} AS form FROM {self.bulk.relation}), "
-            f"numbers AS (SELECT {group} AS label, {chosen} AS chosen, form, {empty} AS empty, "
-            f"CASE WHEN form IS NULL THEN cell END AS odd, {number} AS number FROM cells) "
-            f"SELECT label, chosen, form, odd, empty, count(*), sum({step}), sum(number) FROM numbers GROUP BY ALL"
+            f"{self._classified()} SELECT {', '.join(key or 'NULL' for key in keys.values())}, count(*), sum({step}), "
+            f"sum(number) FROM (SELECT *, CASE form WHEN {_BARE} THEN bare{cases} END AS number FROM formed) "
+            f"GROUP BY {', '.join(filter(None, keys.values()))}"
         )
 
     def sums(self) -> Sums:
         request, reader, sums = self.request, CellReader(self.request), Sums(self.table.name)
         chosen_labels, total = set(), 0.0
+        if self.bare_points:
+            reader.number(_WITH_POINT, 0)  # Any of the bare cells may be like it.
+        for form in self.forms:
+            reader.glance_at(form.style)
         result = self.connection.execute(self._query())
         while page := result.fetchmany(10_000):
             for label, chosen, index, odd, empty, count, steps, subtotal in page:
-                form = None if index is None or self.typed else self.forms[index]
                 if empty:
                     if self.table.has_one_column and (request.group_size == "auto" or request.fill_missing is not None):
                         raise _GiveUp
                     continue
                 if not self._is_chosen(as_text(chosen)):
                     reader.glance(odd)
-                    reader.glance_at(form and form.style)
                     continue
                 if index is None:
                     value = reader.value(odd, 0)
                     steps, subtotal = count * self.grid.step(value), count * value
-                elif form:
-                    reader.note(form, 0)
+                elif index != _BARE:
+                    reader.note(self.forms[index], 0)
                 group = sums.group(as_text(label))
                 group.size += count
                 group.steps += steps
@@ -151,7 +171,7 @@ class _Scanner:
 
     def _ends_oddly(self, reader: CellReader, total: float, count: int) -> bool:
         request, first, last = self.request, self.bulk.first_row, self.bulk.last_row
-        if first and footers.is_units_row(request, first):
+        if first and footers.is_units_row(request, first, self.place):
             return True
         if not last or (
             request.where_public and not self._is_chosen(as_text(last[self.table.index(request.where_public[0])]))

@@ -30,6 +30,9 @@ _MARKERS = re.compile(
     r"|#(ref|div/0|value|num|null|spill|calc|bezug|wert|zahl|valeur|valor)!|#name\?"
 )
 _MAX_CELL_CHARS = 400
+# Digits, perhaps with a point, but not like 17.583.
+_BARE = r"-?(?:[0-9]{1,99}+(?:\.(?:[0-9]{1,2}|[0-9]{4,99}))?|(?:0|[0-9]{4,99})\.[0-9]{3})"
+_BARE_LINES = re.compile(rf"(?:{_BARE}\n)*+{_BARE}")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,17 @@ class CellReader:
         self._currencies: frozenset[str] | None = None
         # Where doubtful numbers stand, by whether the bounds fit their reading with a decimal point.
         self._doubts: dict[bool, list[int]] = {True: [], False: []}
+
+    def bare_values(self, cells: list[Any]) -> list[float] | None:
+        """What `value` gives for each cell, if all are plain numbers of which nothing more need be noted."""
+        kinds = set(map(type, cells))
+        if kinds == {str} and self._request.decimal != "," and _BARE_LINES.fullmatch(text := "\n".join(cells)):
+            if text.count("\n") != len(cells) - 1:
+                return None
+            self._decimal_marks.add("." if "." in text else None)
+        elif not kinds <= {float, int} or not all(abs(cell) < 1e300 for cell in cells):
+            return None
+        return list(map(float, cells))
 
     def value(self, cell: Any, line: int) -> float:
         number = self.number(cell, line)

@@ -51,7 +51,9 @@ def is_footer(
     return uncounted and unlabelled and (count >= 3 or not filled) and equals(others)
 
 
-def is_units_row(request: ReleaseRequest, cells: Cells) -> bool:
-    """Judge a first row whose value is missing, and would otherwise take the stand-in."""
+def is_units_row(request: ReleaseRequest, cells: Cells, place: int) -> bool:
+    """Judge the first row. If its value is missing, it would otherwise take the stand-in."""
+    if any(map(str.isdigit, "".join(map(as_text, cells[place : place + 1])))):
+        return False
     filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
     return request.group_size == "auto" and bool(filled) and all(map(_UNITS.fullmatch, filled))

@@ -1,21 +1,20 @@
 """CSV and TSV. The separator comes from the header alone."""
 
 import csv
-import gzip
 import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from ledger import limits, names
 from ledger.errors import NotArrived, Refusal
-from ledger.sources import duck, header
+from ledger.sources import delimited_bulk, header
 from ledger.sources.header import Candidate
-from ledger.sources.table import Bulk, Cells, Progress, Reading, Row, Table, is_empty
-from ledger.sources.text import is_gzipped, open_text
+from ledger.sources.table import Bulk, Progress, Reading, Row, Table, is_empty
+from ledger.sources.text import csv_records, open_text
 
 # A file with one column has no separator, so "4,4" in it is one cell. This one occurs in no text.
 _NO_SEPARATOR = "\x1f"
@@ -23,10 +22,6 @@ _SEPARATORS = (_NO_SEPARATOR, ",", ";", "\t", "|")
 _BLOCK = 1 << 16
 # Below this size, Python has read the file before DuckDB has loaded.
 BULK_FROM_BYTES = 1_000_000
-
-
-def _records(lines: Any, separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
 
 
 @contextmanager
@@ -43,7 +38,7 @@ def open_delimited(path: Path | None, name: str, reading: Reading, progress: Pro
         found = header.find(name, _readings(top), reading.columns[0], advice)
 
         def rows() -> Iterator[Row]:
-            records = _records(chain(top[found.last_line :], lines), found.separator)
+            records = csv_records(chain(top[found.last_line :], lines), found.separator)
             line = first = found.last_line + 1
             try:
                 for cells in records:
@@ -60,7 +55,7 @@ def open_delimited(path: Path | None, name: str, reading: Reading, progress: Pro
             plain_top = found.line == found.last_line and '"' not in "".join(top[: found.line - 1])
             utf8 = reading.encoding in (None, "utf-8", "utf8", "utf-8-sig")
             large = path is not None and path.is_file() and path.stat().st_size >= BULK_FROM_BYTES
-            return _bulk(path, found, top) if path and large and plain_top and utf8 else None
+            return delimited_bulk.describe(path, found, top) if path and large and plain_top and utf8 else None
 
         yield Table(name, found.cells, rows, "line", loose=True, bulk=bulk)
 
@@ -97,54 +92,7 @@ def _readings(top: list[str]) -> Iterator[dict[str, Candidate]]:
         readings = {}
         for separator in (declared[1],) if declared else _SEPARATORS:
             with suppress(csv.Error, ValueError):
-                records = _records(top[start:], separator)
+                records = csv_records(top[start:], separator)
                 cells = next(records)
                 readings[separator] = Candidate(start + 1, start + records.line_num, cells, separator)
         yield readings
-
-
-def _bulk(path: Path, found: Candidate, top: list[str]) -> Bulk | None:
-    last_row = _last_row(_tail(path, found.separator) or b"", found)
-    if last_row is None or (target := duck.exact_path(path)) is None:
-        return None
-    columns = [f"c{index}" for index in range(len(found.cells))]
-    # With an empty nullstr, DuckDB ignores extra empty fields; without one, it drops the blank lines of one column.
-    nullstr = "\x01\x02" if len(columns) > 1 else ""
-    relation = (
-        f"read_csv({target}, auto_detect=false, header=false, skip={found.line}, strict_mode=true, "
-        f"""delim={duck.literal(found.separator)}, quote='"', escape='"', nullstr={duck.literal(nullstr)}, """
-        f"hive_partitioning=false, compression='{'gzip' if is_gzipped(path) else 'none'}', "
-        f"max_line_size={limits.MAX_LINE_CHARS}, columns={dict.fromkeys(columns, 'VARCHAR')})"
-    )
-    below = (line.strip().split(found.separator) for line in top[found.line :])
-    first_row = next(([cell.strip('"') for cell in cells] for cells in below if not is_empty(cells)), None)
-    return Bulk(relation, columns, [None] * len(columns), last_row, first_row)
-
-
-def _tail(path: Path, separator: str) -> bytes | None:
-    """The end of the file, or None if it has spaces outside quotes, which DuckDB and Python read differently.
-
-    Reading to the end also checks a gzip checksum, which DuckDB does not.
-    """
-    edge = re.escape(f"{separator}\r\n".encode())
-    before, after = re.compile(b'(?:^|[%s])  +"' % edge), re.compile(b'" +(?:$|["%s])' % edge)
-    tail = b""
-    with gzip.open(path) if is_gzipped(path) else open(path, "rb") as file:
-        while block := file.read(1 << 18):
-            block += file.readline(_BLOCK)
-            if b'"' in block and b" " in block and (after.search(block) or (b'  "' in block and before.search(block))):
-                return None
-            tail = (tail + block[-_BLOCK:])[-_BLOCK:]
-    return tail
-
-
-def _last_row(tail: bytes, found: Candidate) -> Cells | None:
-    """The last row with content, if it is plainly a whole record."""
-    for line in reversed(tail.splitlines()[1:]):
-        try:
-            cells: Cells = next(_records([line.decode(errors="surrogateescape")], found.separator))
-        except csv.Error:
-            return None
-        if not is_empty(cells):
-            return cells if len(cells) == len(found.cells) and line.count(b'"') % 2 == 0 else None
-    return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 _SPACERS = " '’\xa0\u202f\u2009"
 _LEAD = "[1-9][0-9]{0,2}"
-_EXPONENT = "[eE][-+]?[0-9]{1,4}"
+_EXPONENT = "[eE][-+]?[0-9]+"
 _SPACED = f"{_LEAD}(?:[{_SPACERS}][0-9]{{3}})+"
 
 # A point that follows a letter ends an abbreviation: "Rs.500" is not a half.

@@ -17,6 +17,9 @@ Row = tuple[int, Cells]
 # A row that holds only these is empty.
 FILLER = " \t\r\n\xa0,;|" + names.INVISIBLE
 
+# DuckDB casts "1_000", "+-5" and "17.583" to numbers without a doubt.
+CAST_TRAPS = ("_", "+", ".")
+
 _TOTAL_WORDS = (
     "totals?|totale|totaal|totalt|summe|gesamt|gesamtsumme|gesamtergebnis|somme|suma|summa|razem|celkem|итого|всего"
 )
@@ -68,6 +71,8 @@ class Bulk:
     numbers: Sequence[str | None]
     last_row: Cells | None
     first_row: Cells | None = None
+    # Those of CAST_TRAPS that may occur in it.
+    traps: Sequence[str] = CAST_TRAPS
     arrays: dict[str, Any] = field(default_factory=dict)
 
 

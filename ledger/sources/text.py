@@ -1,10 +1,11 @@
 """Opens a text file, a gzipped one, or standard input."""
 
+import csv
 import gzip
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +15,10 @@ from ledger.sources.table import Progress
 
 def is_gzipped(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() == ".gz"
+
+
+def csv_records(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
 
 
 @contextmanager
