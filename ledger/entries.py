@@ -144,7 +144,12 @@ class Entry:
             return f"budget {figures.in_full(self.budget)} {f'per {self.per}' if self.per else 'for life'}"
         if self.mean is None:
             return self.column or self.purpose or ""
-        return f"{self.column or 'mean'} {figures.with_unit(figures.noisy(self.mean, self.mean_error), self.unit)}"
+        return f"mean {self.column + ' ' if self.column else ''}{self.shown_mean(self)}"
+
+    def shown_mean(self, part: "Entry | Group") -> str:
+        """Its mean or a group's, with the digits that the noise supports. A record's is shown as it was given."""
+        error = part.mean_error if self.kind == "release" else None
+        return "" if part.mean is None else figures.with_unit(figures.noisy(part.mean, error), self.unit)
 
     def to_json(self) -> Content:
         """The entry as the command line prints it."""
@@ -220,9 +225,14 @@ class Outcome(Entry):
             "replayed": self.replayed,
             "roster_epsilon": exact.plain(self.roster_epsilon),
             "over_budget": self.over_budget,
+            "warning": figures.weakness(self.epsilon),
             "repeats": self.repeats,
+            "new_roster": self.standing.first_use,
+            "similar_rosters": list(self.standing.similar_rosters),
         }
 
     def __repr__(self) -> str:
         notes = ", replayed" * self.replayed + ", over budget" * self.over_budget
+        notes += ", a new roster" * self.standing.first_use
+        notes += "".join(f", like {name!r}" for name in self.standing.similar_rosters)
         return f"{super().__repr__()[:-1]}; roster total {exact.plain(self.roster_epsilon)}{notes}>"

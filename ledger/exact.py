@@ -9,6 +9,7 @@ from ledger.errors import InvalidOption
 
 # Wide enough for any sum or product of numbers within the limits; rounding would raise.
 EXACT = decimal.Context(prec=4 * (limits.MAX_DIGITS + limits.MAX_EXPONENT), traps=[decimal.Inexact])
+_ROUNDING = decimal.Context(prec=limits.MAX_DIGITS, traps=[])
 _READING = decimal.Context(traps=[decimal.InvalidOperation])
 
 
@@ -25,7 +26,7 @@ def number(option: str, given: object) -> Decimal:
     if abs(value.adjusted()) > limits.MAX_EXPONENT:
         size = f"1e-{limits.MAX_EXPONENT} and 1e{limits.MAX_EXPONENT}"
         raise InvalidOption(option, f"is too large or too small to compute with. Keep its size between {size}.")
-    if len("".join(map(str, value.as_tuple().digits)).rstrip("0")) > limits.MAX_DIGITS:
+    if _ROUNDING.plus(value) != value:
         raise InvalidOption(option, f"must have at most {limits.MAX_DIGITS} significant digits.")
     return Decimal(plain(value))
 
@@ -45,7 +46,7 @@ def epsilon(option: str, given: object) -> Decimal:
     return value
 
 
-def count(option: str, given: object, least: int = 1, most: int = limits.MAX_GROUP_SIZE) -> int:
+def count(option: str, given: object, least: int = 1, most: int = limits.MAX_COUNT) -> int:
     value = number(option, given)
     if value != int(value) or not least <= value <= most:
         raise InvalidOption(option, f"must be a whole number from {least} to {most:,}.")

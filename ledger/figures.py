@@ -3,7 +3,7 @@
 import math
 from decimal import Decimal
 
-from ledger import exact
+from ledger import exact, limits
 
 
 def in_full(value: Decimal | int) -> str:
@@ -37,3 +37,9 @@ def meaning(epsilon: Decimal) -> str:
     chance = 100 / (1 + math.exp(-float(epsilon)))
     shown = "over 99.9" if chance > 99.9 else f"{chance:.1f}"
     return f"epsilon {in_full(epsilon)}: at worst, a 50% guess about one person's value becomes {shown}%"
+
+
+def weakness(epsilon: Decimal | None) -> str | None:
+    if epsilon is None or epsilon <= limits.WEAK_EPSILON:
+        return None
+    return f"An epsilon above {limits.WEAK_EPSILON} protects next to nothing."

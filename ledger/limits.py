@@ -15,7 +15,8 @@ MAX_DIGITS = 40
 MAX_EXPONENT = 100
 # Values are floats until they reach the grid, so bounds must differ by this share of their size.
 MIN_RELATIVE_RANGE = Decimal("1e-12")
-MAX_GROUP_SIZE = 10**15
+# For group sizes and ids.
+MAX_COUNT = 10**15
 
 # Names are indexed, and PostgreSQL caps the size of an index row.
 MAX_NAME_CHARS = 200

@@ -84,5 +84,5 @@ def _rehearsal(store: Store, draft: Content) -> Outcome:
     if store.is_unborn():
         return Outcome(Entry(draft, None), Standing(cost, first_use=True))
     with store.read() as log:
-        standing = Position(log, draft["roster"]).standing(draft["released_at"], pending=cost)
+        standing = Position(log, draft["roster"]).standing(draft, pending=cost)
         return Outcome(Entry(draft, None), standing, repeats=log.latest_for(draft["request"]))

@@ -50,6 +50,7 @@ def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
     return type(sensitivity)(scale, (sensitivity - sensitivity).units) if hasattr(sensitivity, "units") else scale
 
 
+@functools.lru_cache(maxsize=256)
 def _scale(sensitivity: Decimal, epsilon: Decimal) -> float:
     return float(Fraction(sensitivity) / Fraction(epsilon))
 
@@ -108,7 +109,7 @@ def solve(sensitivity: Decimal, epsilon: Decimal | None, group_size: int | None,
         return Accuracy(sensitivity, epsilon, group_size)
     if epsilon and error and not group_size:
         needed = math.ceil(Fraction(sensitivity) / Fraction(epsilon) / Fraction(error))
-        if needed <= limits.MAX_GROUP_SIZE:
+        if needed <= limits.MAX_COUNT:
             return Accuracy(sensitivity, epsilon, needed)
     elif group_size and error and not epsilon:
         cost = Context(prec=6, rounding=ROUND_CEILING).divide(sensitivity, exact.EXACT.multiply(error, group_size))

@@ -50,6 +50,8 @@ def postgresql_engine(url: "URL") -> "Engine":
         isolation_level="READ COMMITTED",
         hide_parameters=True,
         pool_pre_ping=True,
+        pool_size=10,
+        max_overflow=-1,
     )
 
 

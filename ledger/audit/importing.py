@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from ledger import assumptions, exact, limits, names, sources, times
-from ledger.audit.records import drafted
+from ledger.audit.records import check_date, drafted
 from ledger.entries import Content, canonical, digest, signed
 from ledger.errors import Conflict, InvalidOption, Refusal
 from ledger.requests import RecordRequest
@@ -54,24 +54,22 @@ def import_file(
     file_id = digest(canonical([source.identity, reading.sheet and names.fold(reading.sheet)])) if source.path else None
     receipt = None
     if dry_run and store.is_unborn():
-        new, again = _new_rows(None, rows, None, clock())
+        new, again = _new_rows(None, rows, None)
     elif dry_run:
         with store.read() as log:
-            new, again = _new_rows(log, rows, file_id, clock())
+            new, again = _new_rows(log, rows, file_id)
     else:
         with store.write() as appender:
             now = clock()
-            new, again = _new_rows(appender, rows, file_id, now)
+            new, again = _new_rows(appender, rows, file_id)
             for row, mark in new:
-                draft = drafted(row.request, now) | {"source": source.name, "import_file": file_id, "import_row": mark}
+                draft = drafted(row.request) | {"source": source.name, "import_file": file_id, "import_row": mark}
                 receipt = appender.append(signed("record", draft, recorded_by, now), row.request.epsilon).receipt
     epsilon = exact.total(row.request.epsilon for row, _ in new)
     return Imported(len(new), len(rows) - len(new), epsilon, again, ignored, dry_run, receipt)
 
 
-def _new_rows(
-    log: Log | None, rows: list[_Row], file_id: str | None, now: datetime
-) -> tuple[list[tuple[_Row, str]], int]:
+def _new_rows(log: Log | None, rows: list[_Row], file_id: str | None) -> tuple[list[tuple[_Row, str]], int]:
     """The rows to add, each with the mark to store, and how many of them may be repeats.
 
     A key or a date identifies a row. Any other row is known only as part of an edition of the file: one whose rows
@@ -91,7 +89,7 @@ def _new_rows(
     for row in rows:
         if row.request.key:
             try:
-                if not (log and replay(log, drafted(row.request, now))):
+                if not (log and replay(log, drafted(row.request))):
                     new.append((row, f"dated:{row.mark}"))
             except Conflict as conflict:
                 raise Conflict(f"{row.place}: {conflict} Nothing was recorded.") from None
@@ -119,7 +117,7 @@ def _read(source: sources.Source, reading: Reading, now: datetime) -> tuple[list
                 if len(cells) != len(table.header):
                     raise Refusal("the row has more or fewer fields than the header.")
                 request = _request({name: cells[index] for name, index in columns.items()}, reading)
-                drafted(request, now)
+                check_date(request, now)
                 if is_total(request.roster) or is_total(as_text(cells[0])):
                     raise Refusal("this looks like a row of totals. Delete it.")
                 if request.key in keys:

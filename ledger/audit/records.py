@@ -12,9 +12,12 @@ from ledger.store.store import Store
 _AHEAD = timedelta(hours=14)
 
 
-def drafted(request: RecordRequest, now: datetime) -> Content:
+def check_date(request: RecordRequest, now: datetime) -> None:
     if request.released_at and request.released_at > now + _AHEAD:
         raise InvalidOption("released_at", "is in the future. Record a release once it has been made.")
+
+
+def drafted(request: RecordRequest) -> Content:
     draft = assumptions.scenario(request, request.group_size, None if request.mean is None else float(request.mean))
     draft["released_at"] = request.released_at and times.stamp(request.released_at)
     draft["request"] = assumptions.fingerprint(request) if request.key else None
@@ -22,7 +25,8 @@ def drafted(request: RecordRequest, now: datetime) -> Content:
 
 
 def record(store: Store, request: RecordRequest, recorded_by: str, clock: times.Clock) -> Outcome:
-    draft = drafted(request, clock())
+    check_date(request, clock())
+    draft = drafted(request)
     with store.write() as log:
         return log.spend(signed("record", draft, recorded_by, clock()))
 
@@ -46,10 +50,8 @@ def void(store: Store, id: int, reason: str, recorded_by: str, clock: times.Cloc
 def budget(
     store: Store, roster: str, epsilon: object, per: str | None, recorded_by: str, clock: times.Clock
 ) -> Outcome:
-    draft = {"roster": roster, "budget": exact.plain(exact.epsilon("epsilon", epsilon)), "per": per}
+    draft: Content = {"roster": roster, "budget": exact.plain(exact.epsilon("epsilon", epsilon)), "per": per}
     with store.write() as log:
-        entry = log.append(signed("budget", draft, recorded_by, clock()))
-        log.flush()
-        position = log.position(roster)
-        position.budget_id = entry.id
-        return Outcome(entry, position.standing(entry.released_at.isoformat()))
+        draft = signed("budget", draft, recorded_by, clock())
+        standing = log.position(roster).standing(draft)
+        return Outcome(log.append(draft), standing)

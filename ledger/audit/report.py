@@ -188,7 +188,7 @@ def _budget_use(log: Log, key: str, head: int, lifetime: Decimal, window: Window
     if budget.per and window and (active := log.totals.first_and_last_day(budget.roster)):
         first = Period.around(max(window.since or date.min, active[0]), budget.per)
         days += [period.first_day for period in first.through(min(window.until or date.max, active[1]))]
-    return max((log.totals.budget_use(budget, lifetime, day) for day in days), key=lambda use: use.spent)
+    return max((log.totals.budget_use(budget, lifetime, day, head) for day in days), key=lambda use: use.spent)
 
 
 def cumulative(log: Log, roster: str, per: str | None) -> list[tuple[date, float]]:

@@ -23,6 +23,7 @@ class PeriodState(NamedTuple):
     epsilon: str | None = None
     output_written: bool = False
     over_budget: bool = False
+    new_roster: bool = False
 
     def to_json(self) -> Content:
         return self._asdict()

@@ -125,7 +125,7 @@ class _Runner:
         released = PeriodState(
             job.name, period, "released", outcome.id, epsilon=epsilon, over_budget=outcome.over_budget
         )
-        return self._with_output(job, released)
+        return self._with_output(job, released._replace(new_roster=outcome.standing.first_use))
 
     def _with_output(self, job: Job, state: PeriodState) -> PeriodState:
         """Write the output if it is missing. It always comes from the ledger, so a rebuilt one is the same."""

@@ -13,8 +13,9 @@ def period(state: PeriodState) -> str | None:
     """A line for a period in which something happened, or should have."""
     if state.state == "done":
         return f"{state.job} {state.period}: output rebuilt from entry {state.entry}" if state.output_written else None
+    notes = ", on a new roster" * state.new_roster + ", over budget" * state.over_budget
     said = {
-        "released": f"released as entry {state.entry}, epsilon {state.epsilon}{', over budget' * state.over_budget}",
+        "released": f"released as entry {state.entry}, epsilon {state.epsilon}{notes}",
         "due": f"due, and would spend epsilon {state.epsilon}",
     }
     return f"{state.job} {state.period}: {said.get(state.state) or f'{state.state}. {state.error}'}"

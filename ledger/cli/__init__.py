@@ -48,6 +48,9 @@ def run(arguments: list[str] | None = None) -> int:
     except LedgerError as error:
         complain(str(error))
         return 2 if isinstance(error, InvalidOption) else 1
+    except OSError as error:
+        complain(f"{error.filename or 'The system refused'}: {error.strerror}.")
+        return 1
     except click.Abort:
         complain("Interrupted.")
         return 1
@@ -56,8 +59,10 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # Imports make many objects and no garbage; collecting less often saves a tenth of a short command's time.
     gc.set_threshold(200_000)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stderr = sys.stderr or io.StringIO()
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        sys.exit("Error: standard output is closed, so no answer could be shown. Nothing was done.")
+    sys.stdout.reconfigure(errors="backslashreplace")
     code = run()
     gc.freeze()  # Likewise for the collection at exit.
     sys.exit(code)

@@ -1,10 +1,12 @@
 """Commands for auditors."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ledger import limits
 from ledger.cli.options import formats, open_ledger, options_of
 from ledger.cli.output import show, working
 from ledger.errors import LedgerError
@@ -40,7 +42,7 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
 
 
 @audit.command("show")
-@click.argument("id", type=int)
+@click.argument("id", type=click.IntRange(1, limits.MAX_COUNT))
 @formats("json", "csv")
 def show_(id: int, form: str | None) -> None:
     """Show one entry in full."""
@@ -99,7 +101,7 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
     Example:
       dp-ledger report --roster staff --since 2026 --until 2026 --html report.html
     """
-    if html and html.exists() and html.suffix.lower() not in (".html", ".htm"):
+    if html and os.path.exists(html) and html.suffix.lower() not in (".html", ".htm"):
         raise LedgerError(f"{html} exists and is not an .html file, so it was not overwritten.")
     ledger = open_ledger()
     with working("Adding up"):

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ledger import limits
 from ledger.cli.options import formats, open_ledger, options_of
 from ledger.cli.output import show, working
 from ledger.entries import Outcome
@@ -76,7 +77,7 @@ def record(file: str | None, dry_run: bool, form: str | None, **options: Any) ->
 
 
 @click.command()
-@click.argument("id", type=int)
+@click.argument("id", type=click.IntRange(1, limits.MAX_COUNT))
 @click.option("--reason", required=True, help="Why the record was a mistake.")
 @formats("json")
 def void(id: int, reason: str, form: str | None) -> None:

@@ -105,7 +105,8 @@ class _Scanner:
         )
         return (
             f"WITH cells AS (SELECT *, {self.cell} AS cell, {self.bare} AS bare FROM {self.bulk.relation}), "
-            f"formed AS (SELECT *, CAST(CASE WHEN isfinite(bare) THEN {_BARE}{cases} END AS TINYINT) AS form FROM cells)"
+            "formed AS (SELECT *, "
+            f"CAST(CASE WHEN isfinite(bare) THEN {_BARE}{cases} END AS TINYINT) AS form FROM cells)"
         )
 
     def _number_sql(self, form: Form) -> str:
@@ -171,7 +172,7 @@ class _Scanner:
 
     def _ends_oddly(self, reader: CellReader, total: float, count: int) -> bool:
         request, first, last = self.request, self.bulk.first_row, self.bulk.last_row
-        if first and footers.is_units_row(request, first, self.place):
+        if first and (footers.is_units_row(request, first, self.place) or footers.labelled_as_total(first, self.place)):
             return True
         if not last or (
             request.where_public and not self._is_chosen(as_text(last[self.table.index(request.where_public[0])]))

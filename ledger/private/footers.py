@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 from ledger import names
 from ledger.requests import ReleaseRequest
-from ledger.sources.table import Cells, Table, as_text, is_total
+from ledger.sources.numerals import looks_numeric
+from ledger.sources.table import TOTAL_WORD, Cells, Table, as_text, is_total
 
 _SUMMARY_WORD = re.compile(r"total|\b(sum|all|overall|average|avg|mean)\b")
 _NOTE = re.compile(
@@ -18,6 +20,12 @@ def labelled_as_total(cells: Cells, place: int) -> bool:
     """By its first text. A later column may hold "Total" as a category."""
     texts = (cell for index, cell in enumerate(cells) if index != place and isinstance(cell, str) and cell.strip())
     return is_total(next((text for text in texts if any(map(str.isalpha, text))), ""))
+
+
+def may_hold_total(rows: Iterable[Cells]) -> bool:
+    """A quick look at the first two columns of many rows."""
+    texts = [cell for row in rows for cell in row[:2] if type(cell) is str]
+    return TOTAL_WORD.search("\n".join(texts).lower()) is not None
 
 
 def is_footer(
@@ -56,4 +64,5 @@ def is_units_row(request: ReleaseRequest, cells: Cells, place: int) -> bool:
     if any(map(str.isdigit, "".join(map(as_text, cells[place : place + 1])))):
         return False
     filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
-    return request.group_size == "auto" and bool(filled) and all(map(_UNITS.fullmatch, filled))
+    unnamed = place > 0 and not as_text(cells[0]) and not any(map(looks_numeric, filled))
+    return request.group_size == "auto" and bool(filled) and (unnamed or all(map(_UNITS.fullmatch, filled)))

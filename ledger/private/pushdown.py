@@ -31,10 +31,10 @@ def scan(source: Source, request: ReleaseRequest) -> Sums:
     sums, grid = Sums(table.name), Grid(request.bounds)
     if len(found) > _MOST_LABELS:
         raise sums.too_many_groups()
-    for label, repeats, count, not_finite, missing, *parts in found:
+    for label, repeats, count, finite, missing, *parts in found:
         if repeats:
             cause = f'"{request.person_column}" is blank or repeats. Give each person one row'
-        elif not_finite > missing:
+        elif finite + missing != count:
             cause = f'"{request.column}" has a value that is infinite or not a number. Mend it'
         elif missing and request.fill_missing is None:
             cause = f'"{request.column}" has NULL or NaN values. Declare a public stand-in with --fill-missing VALUE'
@@ -78,7 +78,7 @@ def statement(table: DatabaseTable, request: ReleaseRequest) -> tuple[sa.Select[
         label(request.by_public) if request.by_public else sa.null(),
         repeats,
         func.count(),
-        func.count().filter(sa.or_(column.sql.is_(None), sa.not_(finite))),
+        func.count().filter(finite),
         func.count().filter(engine.is_missing(column)),
         *(total for total, _ in sums),
     )

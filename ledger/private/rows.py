@@ -18,6 +18,7 @@ from ledger.sources.table import FILLER, Cells, Row, Table, Unreadable, as_text,
 # After this many bad rows, the rest of the file is unlikely to teach its owner anything.
 _MOST_BAD_ROWS = 50
 _BLOCK = 200
+_TOTAL = "this looks like a total, not a person. Delete it; amid the rows, --group-size N vouches for it"
 _FOOTER = "this looks like a total or a footer, not a person. Leave it out with --skip-footer {}"
 
 
@@ -40,6 +41,8 @@ class _Scan:
         self.empty_lines: list[int] = []
         self.empty_rows = 0
         self.wanted = names.fold(request.where_public[1]) if request.where_public else None
+        self.watch_totals = table.loose and request.group_size == "auto"
+        self.next_skip = (request.skip_after_header or 0) + 1
         self.count = self.bad = self.bad_at_end = 0
         self.total = 0.0  # Only to tell a row of totals.
         self.last: Row | None = None
@@ -65,10 +68,10 @@ class _Scan:
     def _add_bare(self, block: list[Row]) -> bool:
         """Add a whole block at once, if no row in it needs a closer look."""
         place, width = self.place, len(self.table.header)
-        if self.labels or self.request.skip_footer or not self.count:
+        if self.labels or not self.count:
             return False
         values = self.reader.bare_values([row[place] if len(row) == width else None for _, row in block])
-        if values is None:
+        if values is None or (self.watch_totals and footers.may_hold_total(row for _, row in block)):
             return False
         self._accept(self.sums.group(""), values, block[-1])
         return True
@@ -109,10 +112,17 @@ class _Scan:
         except BadCell as cause:
             raise _BadRow(self._about_value(str(cause), row, first=first)) from None
         if first and self.table.loose and footers.is_units_row(self.request, row, self.place):
-            raise _BadRow("this looks like a row of units. Leave it out with --skip-after-header 1")
-        if self.request.skip_footer and footers.labelled_as_total(row, self.place):
-            raise _BadRow("this looks like a total, not a person. Delete it, or raise --skip-footer if it is last")
+            raise _BadRow(
+                f"this looks like a row of units. Leave it out with --skip-after-header {self.next_skip}, "
+                "or vouch for it with --group-size N"
+            )
+        if self._is_subtotal(row):
+            raise _BadRow(_TOTAL)
         return value
+
+    def _is_subtotal(self, row: Cells) -> bool:
+        """A stated group size vouches for every row but the last."""
+        return self.watch_totals and footers.labelled_as_total(row[:2], self.place)
 
     def _body(self) -> Iterator[Row]:
         """The rows with content, less those that the options leave out."""
@@ -167,8 +177,7 @@ class _Scan:
         if column_key(as_text(row[self.place])) == column_key(column):
             cause = "holds the column's name, as a second header would. Delete the row"
         if first and self.table.loose and not re.search(r"\d{3}", as_text(row[self.place])) and cause != MISSING:
-            skip = (self.request.skip_after_header or 0) + 1
-            cause += f"; if it is a row of units or titles, use --skip-after-header {skip}"
+            cause += f"; if it is a row of units or titles, use --skip-after-header {self.next_skip}"
         return f'"{column}" {cause}' if self.request.column else f"{column} {cause}"
 
     def _judge_end(self, last: Row) -> str:

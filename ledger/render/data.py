@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ledger.api import Report
 
 _EXACT_FIELDS = {"epsilon", "lower", "upper", "sensitivity", "fill_missing", "budget"}
-_EXACT_FIELDS |= {"lifetime_epsilon", "voided_epsilon", "budget_spent", "tight_epsilon"}
+_EXACT_FIELDS |= {"roster_epsilon", "lifetime_epsilon", "voided_epsilon", "budget_spent", "tight_epsilon"}
 _ESTIMATE = ("group_size", "mean", "mean_error", "interval_95_low", "interval_95_high")
 _WHO = (
     "id",
@@ -114,7 +114,8 @@ def groups_csv(entry: Entry) -> Iterator[str]:
     """A row a group. They share the entry's one epsilon."""
     content = entry.to_json()
     rows = (_flat(content | group) for group in content["groups"] or [{}])
-    return _csv(("group", *_ESTIMATE, *_WHO, *_WHAT, "receipt"), rows)
+    outcome = [name for name in ("replayed", "roster_epsilon", "over_budget", "warning") if name in content]
+    return _csv(("group", *_ESTIMATE, *_WHO, *_WHAT, "receipt", *outcome), rows)
 
 
 def report_csv(report: "Report") -> Iterator[str]:

@@ -26,20 +26,20 @@ def _in_two_columns(named: dict[str, str]) -> Iterator[str]:
 def _answer(entry: Entry) -> Iterator[str]:
     subject = f"Mean of {entry.column}" if entry.column else "Mean"
     if entry.hash is None:
-        yield from wrapped(f"Dry run: the source can be read. No noise was drawn and nothing was recorded. {subject}:")
+        yield from wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
     elif entry.mean is None:
         yield from wrapped(
             f"Entry {entry.id}: a release made elsewhere{f', of {entry.column}' if entry.column else ''}."
         )
     else:
         interval = f" (95% interval {words.interval(entry)})" if entry.interval_95 else ""
-        yield from wrapped(f"{subject}: {words.mean(entry)}{interval}", rest="  ")
+        yield from wrapped(f"{subject}: {entry.shown_mean(entry)}{interval}", rest="  ")
     if entry.groups:
         rows = (
             (
                 group.group or "(blank)",
                 f"{group.group_size:,}",
-                words.mean(entry, group),
+                entry.shown_mean(group),
                 words.interval(group),
                 figures.rounded(group.mean_error),
             )
@@ -54,7 +54,7 @@ def _answer(entry: Entry) -> Iterator[str]:
     yield from _in_two_columns(words.scenario_of(entry))
     if entry.mean_error:
         yield f"  {words.ERROR_NOTE}"
-    if weakness := words.weakness(entry.epsilon):
+    if weakness := figures.weakness(entry.epsilon):
         yield f"  {weakness}"
 
 
@@ -153,12 +153,12 @@ def plan(request: PlanRequest) -> Iterator[str]:
     yield from _in_two_columns(named)
     yield f"  {words.ERROR_NOTE}"
     yield ""
-    yield from wrapped(f"{figures.meaning(accuracy.epsilon).capitalize()}. {words.weakness(accuracy.epsilon) or ''}")
+    yield from wrapped(f"{figures.meaning(accuracy.epsilon).capitalize()}. {figures.weakness(accuracy.epsilon) or ''}")
 
 
 def _bar(use: BudgetUse) -> str:
     filled = min(_BAR, int(_BAR * use.spent / use.budget))
-    return f"[{'#' * filled}{'.' * (_BAR - filled)}] {use}{': OVER BUDGET' * use.over}"
+    return f"[{'#' * filled}{'.' * (_BAR - filled)}] {'OVER BUDGET: ' * use.over}{use}"
 
 
 def report(shown: "Report") -> Iterator[str]:
@@ -189,7 +189,7 @@ def report(shown: "Report") -> Iterator[str]:
             else f"For a person on all {len(shown.rosters):,} rosters,"
         )
         yield from wrapped(f"{figures.meaning(shown.total_epsilon)}.", "  ")
-        if shown.window:
+        if shown.lifetime_epsilon != shown.total_epsilon:
             yield from wrapped(f"Over the ledger's life, {figures.meaning(shown.lifetime_epsilon)}.", "  ")
         yield "Composition is reported, not enforced."
     if shown.delta:

@@ -2,16 +2,11 @@
 
 from decimal import Decimal
 
-from ledger import figures, limits, units
+from ledger import figures, units
 from ledger.entries import Entry, Group
 from ledger.times import Window
 
 ERROR_NOTE = "Error and interval cover the noise alone, around the clamped and filled mean."
-
-
-def mean(entry: Entry, part: Entry | Group | None = None) -> str:
-    part = part or entry
-    return "" if part.mean is None else figures.with_unit(figures.noisy(part.mean, part.mean_error), entry.unit)
 
 
 def interval(part: Entry | Group) -> str:
@@ -58,12 +53,6 @@ def particulars(entry: Entry) -> dict[str, str]:
         "key": entry.key,
     }
     return {name: text for name, text in known.items() if text}
-
-
-def weakness(epsilon: Decimal | None) -> str | None:
-    if epsilon is None or epsilon <= limits.WEAK_EPSILON:
-        return None
-    return f"An epsilon above {limits.WEAK_EPSILON} protects next to nothing."
 
 
 def window(days: Window) -> str:

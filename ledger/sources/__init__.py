@@ -63,7 +63,8 @@ class Source:
             return urls.shown(url) + (f" on port {url.port}" if url.port else "")
         if self.path is not None:
             # A pipe's real path holds a process id, which a retry would not share.
-            return os.path.abspath(self.path) if self.path.is_fifo() else os.path.realpath(self.path)
+            real = os.path.realpath(self.path)
+            return os.path.abspath(self.path) if real.startswith("/proc/") else real
         return "standard input" if self.is_stdin else None
 
     @property
@@ -90,8 +91,6 @@ def discreet(source: Source) -> Iterator[None]:
         raise_alone(KeyboardInterrupt())
     except Exception as error:
         name = source.typed_name
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # as DuckDB reports it
-            raise_alone(KeyboardInterrupt())
         if isinstance(error, FileNotFoundError):
             raise_alone(NotArrived(f"{name} does not exist. Check the path."))
         if isinstance(error, BadGzipFile | zlib.error | EOFError):

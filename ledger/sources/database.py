@@ -106,12 +106,10 @@ class _PostgreSQL(Engine):
         return urls.postgresql_cause(error)
 
     def is_finite(self, column: Column) -> Sql:
+        if column.kind == "integer":
+            return column.sql.is_not(None)
         # NaN sorts above infinity here.
-        return (
-            column.sql.is_not(None)
-            if column.kind == "integer"
-            else func.abs(column.sql) < sa.literal_column("'Infinity'")
-        )
+        return sa.and_(column.sql < sa.literal_column("'Infinity'"), column.sql > sa.literal_column("'-Infinity'"))
 
     def is_missing(self, column: Column) -> Sql:
         nan = sa.false() if column.kind == "integer" else column.sql == sa.literal_column("'NaN'")

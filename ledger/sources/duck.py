@@ -36,7 +36,12 @@ def connect(progress: Progress | None = None) -> Iterator["DuckDBPyConnection"]:
             connection.execute("SET enable_progress_bar = false")
         try:
             yield connection
+        except (RuntimeError, duckdb.InterruptException) as error:
+            if "interrupt" in str(error).lower():  # This is how DuckDB passes on Ctrl-C.
+                raise KeyboardInterrupt from None
+            raise
         finally:
+            connection.interrupt()  # Or closing would wait for an abandoned query.
             if progress:
                 progress.share_done = before
 

@@ -59,10 +59,10 @@ def find(
         naming = max((each for each in readings.values() if key in each.keys), key=lambda c: len(c.cells), default=None)
         if header is None:
             header, after_gap = naming, False
-            # Only a row without numbers, above any that has them, is safe to suggest names from.
-            above_data = above_data and not (widest.has_numbers and widest.filled > 2)
-            if above_data and not any(each.has_numbers for each in readings.values()):
-                titles += widest.cells
+            # Names are suggested only from the first of the widest rows above any number: others may be data.
+            above_data = above_data and not any(each.has_numbers for each in readings.values())
+            if above_data and widest.filled > len(titles):
+                titles = [cell for cell in widest.cells if cell.strip()]
         elif naming and _outranks(naming, header, key, after_gap):
             header, after_gap = naming, False
         elif _could_be_record(readings.get(header.separator), header, key):

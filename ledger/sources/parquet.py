@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 def _parts(path: Path, name: str) -> list[str]:
     """Every file in a folder is a part, but for the bookkeeping that writers mark with _ or a dot."""
     path.stat()
+    if any((path / log).exists() for log in ("_delta_log", ".hoodie")):
+        raise Refusal(f"{name} is a Delta or Hudi table, whose parts include deleted rows. Export it, or use Trino.")
+    if (path / "_temporary").exists():
+        raise NotArrived(f"{name} is still being written: it has a _temporary folder.")
     files = [] if path.is_dir() else [path]
 
     def fail(error: OSError) -> None:
@@ -29,6 +33,8 @@ def _parts(path: Path, name: str) -> list[str]:
         ]
     if not files:
         raise NotArrived(f"{name} is a folder with no Parquet parts in it.")
+    if path.is_dir() and any(file.suffix.lower() in (".csv", ".tsv", ".json", ".xlsx") for file in files):
+        raise Refusal(f"{name} is a folder that holds more than Parquet parts. Name one file.")
     parts = [duck.exact_path(file) for file in files]
     if None in parts:
         raise Refusal(f"{name} has unusual characters in its path. Rename it.")

@@ -23,10 +23,9 @@ CAST_TRAPS = ("_", "+", ".")
 _TOTAL_WORDS = (
     "totals?|totale|totaal|totalt|summe|gesamt|gesamtsumme|gesamtergebnis|somme|suma|summa|razem|celkem|итого|всего"
 )
-_TOTAL = re.compile(
-    rf"\W*(?:(?:.*\s|sub-?)?(?:{_TOTAL_WORDS})(?: g[eé]n[eé]ral| geral)?"
-    r"|sum|count|合计|合計|总计|總計|합계)\W*(?:\(.*\))?"
-)
+_SUM_WORDS = "sum|count|合计|合計|总计|總計|합계"
+_TOTAL = re.compile(rf"\W*(?:(?:.*\s|sub-?)?(?:{_TOTAL_WORDS})(?: g[eé]n[eé]ral| geral)?|{_SUM_WORDS})\W*(?:\(.*\))?")
+TOTAL_WORD = re.compile(f"{_TOTAL_WORDS}|{_SUM_WORDS}")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from typing import Any
 
 from ledger.errors import require
 from ledger.sources.sheets import DATE, ERROR, Sheet, formatted
-from ledger.sources.table import Row, is_empty
+from ledger.sources.table import Row, Unreadable, is_empty
+
+_NO_RESULT = Unreadable("is a formula with no result, perhaps never calculated. Save the workbook as xlsx")
 
 
 def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
@@ -32,7 +34,12 @@ def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
     def rows(sheet: Any) -> Iterator[Row]:
         for number, row in enumerate(sheet.get_rows(), 1):
             if not is_empty(cells := [value(cell) for cell in row]):
-                yield number, cells
+                # Only a formula gives empty text, and in xls one that was never calculated does too.
+                texts = (cell.ctype == xlrd.XL_CELL_TEXT for cell in row)
+                yield (
+                    number,
+                    [_NO_RESULT if is_text and not cell else cell for cell, is_text in zip(cells, texts, strict=True)],
+                )
 
     return [
         Sheet(each.name, each.visibility != 0, reader := functools.partial(rows, each), reader)

@@ -12,6 +12,7 @@ from ledger.entries import FIELDS, FORMAT, Content, Entry, Outcome, Standing, ca
 from ledger.errors import Conflict
 from ledger.store import schema
 from ledger.store.log import PAGE, Log
+from ledger.store.totals import PeriodTotals
 
 _e = schema.entries.c
 _BLANK: Content = dict.fromkeys(FIELDS) | {"format": FORMAT}
@@ -38,22 +39,21 @@ class Position:
         self.head: tuple[int, str] = (row[0] or 0, row[1])
         self.roster: str | None = row[2]
         self.epsilon = Decimal(row[3] or 0)
-        self._first_use = self.roster is None
-        self.budget_id: int | None = row[4]
+        self._budget_id: int | None = row[4]
 
-    def standing(self, released_at: str, pending: Decimal = Decimal(0)) -> Standing:
-        """Where the roster stands, with `pending` more epsilon spent on that date."""
-        total = exact.EXACT.add(self.epsilon, pending)
+    def standing(self, draft: Content, pending: Decimal = Decimal(0)) -> Standing:
+        """Where the roster will stand with this draft, which adds `pending` epsilon. Ask before appending it."""
         similar: list[str] = []
-        if self._first_use:
-            others = self._log.totals.rosters()
-            others.pop(names.fold(self._asked), None)
-            similar = names.similar(self._asked, others.values())
+        if self.roster is None and not draft.get("job"):  # A schedule may start a thousand rosters at once.
+            similar = names.similar(self._asked, self._log.totals.rosters().values())
         use = None
-        if budget := self.budget_id and self._log.by_id(self.budget_id):
-            day = datetime.fromisoformat(released_at).date()
-            use = self._log.totals.budget_use(budget, self.epsilon, day).plus(pending)
-        return Standing(total, use, self._first_use, tuple(similar))
+        budget = (
+            Entry(draft, None) if draft["kind"] == "budget" else self._budget_id and self._log.by_id(self._budget_id)
+        )
+        if budget:
+            day = datetime.fromisoformat(draft["released_at"]).date()
+            use = self._log.totals.budget_use(budget, self.epsilon, day, self.head[0]).plus(pending)
+        return Standing(exact.total([self.epsilon, pending]), use, self.roster is None, tuple(similar))
 
 
 def replay(log: Log, draft: Content) -> Outcome | None:
@@ -68,14 +68,14 @@ def replay(log: Log, draft: Content) -> Outcome | None:
         entry = log.by_period(draft["job"], draft["request"], draft["period"]) if draft.get("job") else None
     if entry is None:
         return None
-    return Outcome(entry, Position(log, entry.roster).standing(entry.released_at.isoformat()), replayed=True)
+    return Outcome(entry, Position(log, entry.roster).standing(entry.to_json()), replayed=True)
 
 
 class Appender(Log):
     """Valid only inside `Store.write`. An entry that it returns must not be shown until that block has ended."""
 
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(connection)
+    def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
+        super().__init__(connection, period_totals)
         self._positions: dict[str, Position] = {}
         self._head: tuple[int, str] | None = None
         self._waiting: list[tuple[Any, ...]] = []
@@ -107,9 +107,8 @@ class Appender(Log):
         if known := replay(self, draft):
             return known
         repeats = self.latest_for(draft["request"]) if draft["kind"] == "release" else None
-        entry = self.append(draft, Decimal(draft["epsilon"]))
-        self.flush()
-        return Outcome(entry, self.position(entry.roster).standing(draft["released_at"]), repeats=repeats)
+        standing = self.position(draft["roster"]).standing(draft, cost := Decimal(draft["epsilon"]))
+        return Outcome(self.append(draft, cost), standing, repeats=repeats)
 
     def flush(self) -> None:
         if self._waiting:
@@ -118,4 +117,6 @@ class Appender(Log):
 
     @staticmethod
     def insert(connection: Connection, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) == PAGE and connection.dialect.name == "sqlite":  # Room for the indexes in a long transaction.
+            connection.exec_driver_sql("PRAGMA cache_size=-64000")
         connection.execute(_INSERT, [dict(zip(schema.COLUMNS, row, strict=True)) for row in rows])

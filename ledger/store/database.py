@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from decimal import InvalidOperation
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, exc
@@ -42,7 +43,7 @@ class Database:
             if url.get_backend_name() == "postgresql":
                 self.name = urls.shown(url)
                 self._engine = urls.postgresql_engine(url)
-            elif url.get_backend_name() == "sqlite" and url.database:
+            elif url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
                 self._use_file(url.database)
             else:
                 raise LedgerError("A ledger is a file path or a postgresql:// URL.")
@@ -99,6 +100,8 @@ class Database:
         """Say why in our words: the driver's may hold a password, or an answer that was never recorded."""
         try:
             yield
+        except InvalidOperation:
+            raise_alone(Unavailable(f"The ledger {self.name} holds a damaged number. Run dp-ledger audit verify."))
         except exc.DBAPIError as error:
             assert error.orig is not None
             if self.path is not None:
@@ -126,4 +129,5 @@ def _sqlite_engine(path: Path) -> Engine:
             check_same_thread=False,
         )
 
-    return create_engine("sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)
+    pooling = {"poolclass": QueuePool, "pool_size": 50, "max_overflow": -1, "pool_use_lifo": True}
+    return create_engine("sqlite://", creator=connect, hide_parameters=True, **pooling)

@@ -12,7 +12,7 @@ from ledger.entries import Entry
 from ledger.errors import Unavailable
 from ledger.requests import EntryFilter
 from ledger.store import guards, schema
-from ledger.store.totals import Totals
+from ledger.store.totals import PeriodTotals, Totals
 
 PAGE = 1_000
 
@@ -34,9 +34,9 @@ def _entry(content: str, hash: str, voided_by: int | None, id: int) -> Entry:
 
 
 class Log:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
         self.connection = connection
-        self.totals = Totals(connection)
+        self.totals = Totals(connection, period_totals)
 
     def identity(self) -> str:
         return str(self.connection.scalar(select(schema.identity.c.identity)))

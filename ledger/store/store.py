@@ -12,6 +12,7 @@ from ledger.store import schema
 from ledger.store.appending import Appender
 from ledger.store.database import Database, Location
 from ledger.store.log import Log
+from ledger.store.totals import PeriodTotals
 
 
 def default_path() -> Path:
@@ -31,6 +32,7 @@ class Store:
         self._is_default = location is None
         self.database = Database(location or default_path())
         self._opened = False
+        self._period_totals: PeriodTotals = {}
 
     def is_unborn(self) -> bool:
         """True for the default ledger before its first write."""
@@ -52,7 +54,7 @@ class Store:
     def read(self) -> Iterator[Log]:
         self.open()
         with self.database.reading() as connection:
-            yield Log(connection)
+            yield Log(connection, self._period_totals)
 
     @contextmanager
     def write(self) -> Iterator[Appender]:
@@ -60,7 +62,7 @@ class Store:
             self.create()
         self.open()
         with self.database.writing() as connection:
-            appender = Appender(connection)
+            appender = Appender(connection, self._period_totals)
             yield appender
             appender.flush()
 
@@ -92,7 +94,7 @@ class Store:
             made = self.database.make_file()
             try:
                 with self.database.writing() as connection:
-                    if self._revision_in(connection) is not None and Log(connection).head()[0]:
+                    if self._revision_in(connection) is not None and Log(connection, {}).head()[0]:
                         raise LedgerError(f"{self.database.name} already has entries. Copy only into an empty ledger.")
                     _migrate(connection)
                     connection.execute(update(schema.identity).values(identity=log.identity()))

@@ -1,12 +1,11 @@
 """Totals, read from the indexes alone. SQL only counts each epsilon, so that the sums can be exact."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Double, case, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Double, bindparam, func, literal, select
 
 from ledger import exact, names
 from ledger.entries import SPENDING_KINDS, BudgetUse, Entry
@@ -17,7 +16,14 @@ _e = schema.entries.c
 _voiding = schema.entries.alias("voiding").c
 # "+ 0" keeps the planner on the index that covers the query.
 _ID = _e.id + 0
-_VOIDED = _e.id.in_(select(_voiding.voids).where(_voiding.voids.is_not(None)))
+_ANY_ID = 2**62
+_MOST_TO_CATCH_UP = 2_000
+_BETWEEN = select(_e.kind, _e.roster_key, _e.released_at, _e.epsilon).where(
+    _e.id > bindparam("after"), _e.id <= bindparam("through")
+)
+
+# By roster key and period: the last entry counted, and the epsilon spent.
+PeriodTotals = dict[tuple[str, Period], tuple[int, Decimal]]
 
 
 class Spend(NamedTuple):
@@ -32,8 +38,8 @@ class Spend(NamedTuple):
 
 
 class Totals:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
+        self._connection, self._period_totals = connection, period_totals
 
     def rosters(self) -> dict[str, str]:
         """Every roster's name by its key. It steps from key to key, so its cost is not that of the entries."""
@@ -56,35 +62,51 @@ class Totals:
         """A roster's releases and records, voided ones included."""
         found = []
         for kind in SPENDING_KINDS:
-            found += self._spends(window, _e.roster_key == roster_key, _e.kind == kind, through >= _ID)
+            found += self._spends(
+                window, literal(roster_key), _e.roster_key == roster_key, _e.kind == kind, through >= _ID
+            )
         return found
 
     def voided(self, window: Window, through: int) -> list[Spend]:
-        return self._spends(
-            window, _e.id.in_(select(_voiding.voids).where(_voiding.voids > 0, _voiding.id + 0 <= through))
-        )
+        return self._spends(window, _e.roster_key, _voided(through))
 
-    def _spends(self, window: Window, *conditions: ColumnElement[bool]) -> list[Spend]:
-        in_window = func.count(case((_e.released_at.between(*window.stamps), literal(1)))) if window else func.count()
-        by = (_e.roster_key, _e.kind, _e.analyst_key, _e.epsilon)
-        query = select(*by, func.count(), in_window, func.min(_e.id)).where(*conditions).group_by(*by)
+    def _spends(self, window: Window, roster: ColumnElement[str], *conditions: ColumnElement[bool]) -> list[Spend]:
+        in_window = func.count().filter(_e.released_at.between(*window.stamps)) if window else func.count()
+        # Comparing a key that the conditions fix would take a third of the time.
+        by = (*([roster] if roster is _e.roster_key else []), _e.analyst_key, _e.epsilon)
+        query = select(roster, _e.analyst_key, _e.epsilon, func.count(), in_window, func.min(_e.id))
         return [
-            Spend(roster, analyst, Decimal(epsilon), *counts)
-            for roster, _, analyst, epsilon, *counts in self._connection.execute(query)
+            Spend(roster_key, analyst, Decimal(epsilon), *counts)
+            for roster_key, analyst, epsilon, *counts in self._connection.execute(
+                query.where(*conditions).group_by(*by)
+            )
         ]
 
-    def budget_use(self, budget: Entry, lifetime: Decimal, day: date) -> BudgetUse:
-        """A budget beside the total that it is compared with on this day."""
+    def budget_use(self, budget: Entry, lifetime: Decimal, day: date, through: int) -> BudgetUse:
+        """A budget beside the total that it is compared with on this day, as of the committed entry `through`."""
         assert budget.budget is not None
         if not budget.per:
             return BudgetUse(budget.budget, None, None, lifetime)
         period = Period.around(day, budget.per)
-        query = select(_e.epsilon, func.count()).where(
-            *_within(budget.roster, Window(period.first_day, period.last_day))
-        )
-        counts = Counter({Decimal(epsilon): n for epsilon, n in self._connection.execute(query.group_by(_e.epsilon))})
-        spent = exact.total(exact.EXACT.multiply(epsilon, count) for epsilon, count in counts.items())
-        return BudgetUse(budget.budget, budget.per, period.label, spent)
+        return BudgetUse(budget.budget, budget.per, period.label, self._spent_in(budget.roster, period, through))
+
+    def _spent_in(self, roster: str, period: Period, through: int) -> Decimal:
+        """Entries never change, so a total is remembered and brought up to date: a write need not add it up afresh."""
+        roster_key, days = names.fold(roster), Window(period.first_day, period.last_day)
+        known_through, spent = self._period_totals.get((roster_key, period), (0, Decimal(0)))
+        later = None
+        if known_through and 0 <= through - known_through <= _MOST_TO_CATCH_UP:
+            later = self._connection.execute(_BETWEEN, {"after": known_through, "through": through}).all()
+        if later is None or any(row.kind == "void" for row in later):
+            query = select(_e.epsilon, func.count()).where(*_within(roster, days, through)).group_by(_e.epsilon)
+            counts = self._connection.execute(query)
+            spent = exact.total(exact.EXACT.multiply(Decimal(epsilon), count) for epsilon, count in counts)
+        else:
+            first, last = days.stamps
+            ours = (row for row in later if row.roster_key == roster_key and first <= row.released_at <= last)
+            spent = exact.total([spent, *(Decimal(row.epsilon or 0) for row in ours)])
+        self._period_totals[roster_key, period] = (through, spent)
+        return spent
 
     def first_and_last_day(self, roster: str) -> tuple[date, date] | None:
         dated = select(_e.released_at).where(*_within(roster, Window())).limit(1)
@@ -99,10 +121,15 @@ class Totals:
         return [self._connection.scalar(total.where(*_within(roster, window))) or 0.0 for window in windows]
 
 
-def _within(roster: str, window: Window) -> list[ColumnElement[bool]]:
+def _voided(through: int) -> ColumnElement[bool]:
+    return _e.id.in_(select(_voiding.voids).where(_voiding.voids > 0, _voiding.id + 0 <= through))
+
+
+def _within(roster: str, window: Window, through: int = _ANY_ID) -> list[ColumnElement[bool]]:
     return [
         _e.roster_key == names.fold(roster),
         _e.released_at.between(*window.stamps),
         _e.epsilon.is_not(None),
-        ~_VOIDED,
+        through >= _ID,
+        ~_voided(through),
     ]
