@@ -46,6 +46,8 @@ def _xls(path, sheets, hidden):
                 sheet.write(r, c, cell.value, xlwt.easyxf(num_format_str=_FORMATS[cell.style]))
             elif cell is ERROR:
                 sheet.row(r).set_cell_error(c, "#N/A!")
+            elif str(cell).startswith("="):
+                sheet.write(r, c, xlwt.Formula(cell[1:]))
             elif isinstance(cell, datetime.date):
                 sheet.write(r, c, cell, xlwt.easyxf(num_format_str="yyyy-mm-dd"))
             else:

@@ -35,6 +35,7 @@ def long(request):
 def own_home(tmp_path, monkeypatch):
     """No test can reach the ledger of whoever runs it."""
     monkeypatch.delenv("DP_LEDGER", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "data-home"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     monkeypatch.chdir(tmp_path)
 

@@ -8,10 +8,12 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
+from ledger.sources import duck
 from tests.support import SALARIES, finish, flags, start, write
 
 
@@ -178,3 +180,20 @@ def test_a_slow_scan_shows_progress_and_ctrl_c_leaves_nothing(file_ledger, tmp_p
     process.send_signal(signal.SIGINT)
     assert b"Reading" in seen and process.wait(60) == 1 and b"Interrupted" in os.read(terminal, 9999)
     assert file_ledger.entries() == [] and set(tmp_path.rglob("*")) == before
+
+
+def test_ctrl_c_inside_duckdb_is_an_interruption_and_not_a_bad_file():
+    with pytest.raises(KeyboardInterrupt), duck.connect() as connection:
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        connection.execute("SELECT sum(hash(i)) FROM range(10_000_000_000) t(i)").fetchall()
+
+
+@pytest.mark.parametrize("source", ["a" * 5000, ".", "", "/dev/null", "a\udcff.csv"])
+def test_an_odd_source_is_refused_in_a_line(file_ledger, cli, source):
+    result = cli("release", source, *flags())
+    assert result.code == 1 and len(result.err.splitlines()) == 1
+
+
+def test_with_standard_output_closed_nothing_is_spent(file_ledger):
+    result = finish(start("release", SALARIES, *flags(), preexec_fn=lambda: os.close(1)))
+    assert result.code == 1 and "closed" in result.err and file_ledger.entries() == []

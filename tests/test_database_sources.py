@@ -135,7 +135,7 @@ def test_odd_names_are_quoted_and_one_statement_reads_the_rows(warehouse, file_l
 
 
 def test_the_sum_does_not_overflow_past_64_bits(warehouse):
-    """Nine million rows at the upper bound pass 2^63. 10^12 rows need 2^80, and each engine's sum holds 2^83 or more."""
+    """Nine million rows at the upper bound pass 2^63. 10^12 rows need 2^80; each engine's sum holds 2^83."""
     warehouse.fill("bigint", [("p", "x", 10**6)] * 210)
     warehouse.execute("DROP VIEW IF EXISTS many")
     warehouse.execute("CREATE VIEW many AS SELECT a.salary FROM pay a, pay b, pay c")
@@ -170,7 +170,8 @@ def test_untested_types_and_dialects_are_refused_by_name(postgresql):
     url = postgresql.new_database()
     sql(
         url,
-        "CREATE TABLE pay AS SELECT 5::money AS salary, 5 AS wage, now() AS seen, DATE '2026-01-31' AS day, true AS paid",
+        "CREATE TABLE pay AS SELECT 5::money AS salary, 5 AS wage, now() AS seen, "
+        "DATE '2026-01-31' AS day, true AS paid",
     )
     for source, options, name in (
         (url, {}, "money"),

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from ledger import Conflict, InvalidOption, NotFound
+from ledger import Conflict, InvalidOption, Ledger, NotFound
 from tests.support import PROGRAM, REQUEST, Clock, write
 
 HOSTILE = '=cmd|"/c calc"!A1\x1b[2J\u202e<script>;@x\n'.strip()
@@ -67,6 +67,21 @@ def test_a_budget_per_period_meets_the_current_period_or_those_in_the_window(his
     use = history.report("staff", since="2026").rosters[0].budget_use
     assert (use.period, use.spent, use.over) == ("2026-Q2", Decimal("0.7"), True)
     assert [history.record(epsilon=0.3, roster="staff").over_budget for _ in range(2)] == [False, True]
+
+
+def test_a_period_s_total_keeps_up_with_other_writers_and_voids(history, location):
+    history.budget("staff", 1, per="month")
+    spent = []
+    with Ledger(location, clock=history.clock) as other:
+        for change in (
+            lambda: other.record(epsilon=0.2, roster="staff"),
+            lambda: other.record(epsilon=9, roster="staff", released_at="2026-11-30"),
+            lambda: other.record(epsilon=9, roster="patients"),
+            lambda: other.void(8, "a slip"),
+        ):
+            change()
+            spent.append(str(history.record(epsilon=0.1, roster="staff").standing.budget.spent))
+    assert spent == ["0.3", "0.4", "0.5", "0.4"]
 
 
 def test_the_chart_follows_the_total_and_restarts_with_the_budget(history):

@@ -1,5 +1,6 @@
 import csv
 import io
+import shutil
 import ssl
 import subprocess
 import time
@@ -133,6 +134,7 @@ def test_metrics_and_the_openapi_document(analyst, ledger):
     assert schema["required"] == ["epsilon", "roster"] and document["security"] and len(document["paths"]) == 7
 
 
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
 def test_beyond_loopback_it_needs_tls(file_ledger, cli):
     result = cli("serve", "--host", "0.0.0.0")
     assert result.code == 2 and "TLS" in result.err

@@ -91,6 +91,7 @@ def test_an_untidy_file_gives_the_clean_file_s_result(tmp_path, route, text):
         ("id,salary\na,1\nb,2,\nc,3\n", {}, "line 3: the row has more"),
         ("id,salary\n,USD\na,1\n", {}, "line 2.*--skip-after-header 1"),
         ("id,height,salary\n,(cm),\na,1,1\n", {"fill_missing": 0}, "line 2.*--skip-after-header 1"),
+        ("id,height,salary\n,cm,\na,1,1\n", {"fill_missing": 0}, "line 2.*--skip-after-header 1"),
         ("Report,Salary\nid,salary\na,1\n", {}, "line 2.*second header"),
         ("id,salary\na,\nid,salary\nb,3\n", {"fill_missing": 0}, "line 3.*second header"),
         ("id,salary\na,1\n\nid,salary\nb,3\n", {}, "line 4.*second header"),
@@ -104,6 +105,8 @@ def test_an_untidy_file_gives_the_clean_file_s_result(tmp_path, route, text):
         ("age,salary\n1,10\n2,20\n4,40\n7,70\n", {"group_size": 3}, "line 5.*--skip-footer"),
         ("salary\n10\n20\n30\n", {}, "line 4.*--skip-footer"),
         ("id,salary\na,1\nOps total,1\nb,2\nTotal,3\n", {"skip_footer": 1}, "line 3.*total"),
+        ("id,salary\nTotal,3\na,1\nb,2\n", {}, "line 2.*total"),
+        ("id,pay\na,salary withheld\n", {}, r'no column "salary"\. Check its name'),
         ("salary\n10\n\n30\n", {"group_size": 3}, "line 3.*--fill-missing"),
         ("salary\n10\n  \n30\n", {}, "line 3.*--group-size"),
         ("id,salary\nA,1\n a ,2\n", {"person_column": "id"}, "line 3.*line 2"),
@@ -130,6 +133,13 @@ def test_a_doubtful_file_is_refused_with_its_line_and_remedy(tmp_path, route, te
 )
 def test_options_settle_what_the_file_leaves_open(tmp_path, route, text, options):
     assert sums(write(tmp_path / "pay.csv", text), **options) == sums([100, 200, 300])
+
+
+def test_a_subtotal_amid_the_rows_is_refused_unless_the_group_size_vouches_for_it(tmp_path):
+    path = write(tmp_path / "pay.csv", "firm,salary\n" + "a,1\n" * 300 + "Total,1\n" + "b,1\n" * 300)
+    assert sums(path, group_size=601) == sums([1] * 601)
+    with pytest.raises(Refusal, match=r"line 302.*--group-size"):
+        sums(path)
 
 
 def test_labels_match_as_rosters_do_and_a_blank_one_is_a_group(tmp_path, route):
@@ -249,6 +259,21 @@ def test_whatever_duckdb_accepts_it_reads_as_python_does(tmp_path, monkeypatch, 
     with sources.open_table(source, Reading(("salary",))) as table:
         if quick := bulk.scan(table, request, None):
             assert quick.ordered() == rows.scan(table, request, 1).ordered()
+
+
+@pytest.mark.parametrize(
+    ("usual", "late"), [("100", "52.000"), ("1.5", "1_000"), ("1.5", "+-5"), ("1.5", "nan(1)"), ("1", "1e400")]
+)
+def test_a_trap_far_below_the_sample_is_still_refused(tmp_path, route, usual, late):
+    path = write(tmp_path / "pay.csv", "id,salary\n" + f"a,{usual}\n" * 3000 + f"b,{late}\n" + f"a,{usual}\n" * 300)
+    with pytest.raises(Refusal, match="line 3002"):
+        sums(path, fill_missing=0)
+
+
+def test_a_late_decimal_comma_puts_an_earlier_point_in_doubt(tmp_path, route):
+    path = write(tmp_path / "pay.csv", "id;salary\n" + "a;1.5\n" * 3000 + "b;17.583\nc;4,4\nd;1\n")
+    with pytest.raises(Refusal, match=r"line 3002.*--decimal"):
+        sums(path)
 
 
 def test_a_large_file_stays_in_duckdb_when_its_forms_change_late(tmp_path, monkeypatch):

@@ -54,6 +54,12 @@ def test_a_change_to_any_column_names_its_entry(receipts, ledger, location, cli)
     assert result.code == 3 and re.search("Entry [23] is bad", result.out)
 
 
+def test_a_damaged_entry_gives_an_error_that_points_to_verify(receipts, location, cli):
+    behind_the_triggers(location, "UPDATE entries SET epsilon = 'x', content = '[' WHERE id = 2")
+    for command in (["report"], ["audit", "list"]):
+        assert "audit verify" in cli(*command).err
+
+
 def test_a_removed_entry_is_named_and_a_cut_end_needs_a_receipt(receipts, ledger, location):
     behind_the_triggers(location, "DELETE FROM entries WHERE id = 4")
     assert ledger.verify().ok and "was cut" in ledger.verify(receipts[3]).problems[0]
@@ -113,7 +119,7 @@ def test_a_rebuilt_chain_passes_alone_and_fails_its_receipt(receipts, ledger, tm
     assert Ledger.verify_export(path).ok and not Ledger.verify_export(path, receipts[0]).ok
 
 
-@pytest.mark.parametrize("frozen", sorted(FROZEN.glob("*.db")) or [None])
+@pytest.mark.parametrize("frozen", sorted(FROZEN.glob("*.db")))
 def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
     """These files are never rewritten. A new format adds one."""
     path = shutil.copy(frozen, tmp_path)
@@ -123,7 +129,7 @@ def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
         assert ledger.verify([entry["receipt"] for entry in expected]).ok
         assert [json.loads(line) for line in ledger.export()] == expected
         totals = [(total.roster, str(total.epsilon), total.budget) for total in ledger.report().rosters]
-        assert totals == [("Équipe", "0.3", None), ("staff", "1.75", 3)]
+        assert totals == [("staff", "1.75", 3), ("Équipe", "0.3", None)]
         options = {
             "unit": "USD",
             "by_public": "team",

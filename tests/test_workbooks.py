@@ -62,8 +62,7 @@ def test_an_uncalculated_formula_is_never_filled_nor_taken_for_zero(tmp_path):
     book.save(tmp_path / "empty.xlsx")
     for path in (
         tmp_path / "empty.xlsx",
-        write_book(tmp_path / "zero.xlsx", rows),
-        write_book(tmp_path / "a.ods", rows),
+        *(write_book(tmp_path / f"a.{kind}", rows) for kind in ("xlsx", "xls", "ods")),
     ):
         with pytest.raises(Refusal, match=r"row 3.*never calculated"):
             sums(path, fill_missing=0)
@@ -114,5 +113,6 @@ def test_a_wrong_stated_size_drops_no_row(tmp_path):
 def test_repeated_ods_rows_each_count(tmp_path):
     header = '<table:table-cell office:value-type="string"><text:p>salary</text:p></table:table-cell>'
     cell = '<table:table-cell office:value-type="float" office:value="5"/>'
-    rows = f'<table:table-row>{header}</table:table-row><table:table-row table:number-rows-repeated="4">{cell}</table:table-row>'
+    rows = f"<table:table-row>{header}</table:table-row>"
+    rows += f'<table:table-row table:number-rows-repeated="4">{cell}</table:table-row>'
     assert sums(write_ods(tmp_path / "a.ods", f"<table:table>{rows}</table:table>")) == sums([5] * 4)
