@@ -1,0 +1,18 @@
+import sys
+
+from benchmarks import auditing, batches, beside_peers, engines, reading
+
+SECTIONS = {
+    "peers": beside_peers.run,
+    "reading": reading.run,
+    "writes": auditing.writes,
+    "auditing": auditing.run,
+    "batches": batches.run,
+    "engines": engines.run,
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= SECTIONS.keys():
+        sys.exit(f"The sections are: {', '.join(SECTIONS)}")
+    for name in sys.argv[1:] or SECTIONS:
+        SECTIONS[name]()

@@ -1,0 +1,109 @@
+"""Timing, test data and the table of results."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from ledger import Ledger
+
+WORK = Path(__file__).parent / ".work"
+PROGRAM = [sys.executable, "-m", "ledger"]
+ROUNDS = 5
+
+# A child's peak memory starts at its parent's, so a small parent starts it.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6, status, file=sys.stderr)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float = 0.0
+    out: str = ""
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s" + (f", {self.megabytes:.0f} MB" if self.megabytes else "")
+
+
+def process(*command, keep_output=True, stdin=None):
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    output = subprocess.PIPE if keep_output else subprocess.DEVNULL
+    done = subprocess.run(launch, stdin=stdin, stdout=output, stderr=subprocess.PIPE, text=True)
+    seconds, megabytes, status = done.stderr.split()[-3:]
+    if status != "0":
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    return Cost(float(seconds), float(megabytes), done.stdout)
+
+
+def call(work):
+    began = time.perf_counter()
+    work()
+    return Cost(time.perf_counter() - began)
+
+
+def compare(contenders, rounds=ROUNDS):
+    """Each one's median time and highest memory. They take turns, so that a slow spell falls on all alike."""
+    costs = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            costs[name].append(contender())
+    return {
+        name: Cost(statistics.median(c.seconds for c in each), max(c.megabytes for c in each), each[-1].out)
+        for name, each in costs.items()
+    }
+
+
+def table(*titles):
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def target(words, met):
+    return f"{words}: {'met' if met else '**missed**'}"
+
+
+def salaries(rows, suffix="csv", dollars=False):
+    """A made-up payroll of id, department and salary. It is kept between runs."""
+    path = WORK / f"salaries-{rows}{'-dollars' * dollars}.{suffix}"
+    if not path.exists():
+        WORK.mkdir(exist_ok=True)
+        salary = "(2000000 + hash(i) % 15000000) / 100"
+        salary = f"'$' || format('{{:,.2f}}', {salary})" if dollars else salary
+        query = f"SELECT i AS id, ['Sales', 'Ops', 'Legal'][1 + i % 3] AS department, {salary} AS salary"
+        with duckdb.connect() as connection:
+            connection.execute("SET enable_progress_bar = false")
+            connection.execute(f"COPY ({query} FROM range({rows}) t(i)) TO '{WORK}/partial.{suffix}'")
+        (WORK / f"partial.{suffix}").rename(path)
+    return path
+
+
+def scratch(name):
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    (WORK / name).mkdir(parents=True)
+    return WORK / name
+
+
+def empty_ledger(name="empty"):
+    with Ledger.create(scratch(name) / "ledger.db") as ledger:
+        return ledger.location
+
+
+def release(ledger, source, *more, column="salary", program=PROGRAM, **options):
+    scenario = ["--column", column, "--bounds", 0, 200_000, "--unit", "USD", "--epsilon", 1, "--group-size", "auto"]
+    return process(
+        *program, "--ledger", ledger, "release", source, *scenario, "--roster", "staff", "--json", *more, **options
+    )

@@ -1,0 +1,7 @@
+"""The floor: a plain average, with no privacy and no checks."""
+
+import sys
+
+import duckdb
+
+print(duckdb.sql(f"SELECT avg(salary) FROM '{sys.argv[1]}'").fetchall()[0][0])
