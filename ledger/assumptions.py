@@ -1,6 +1,5 @@
 """What an entry says of its request: the scenario, the assumptions in words, and a fingerprint for retries."""
 
-from dataclasses import fields
 from datetime import datetime
 from decimal import Decimal
 
@@ -23,8 +22,7 @@ def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = No
     Stored fingerprints are compared for ever, so options that were not given are left out: a new option changes none.
     """
     asked: Content = {"source": source}
-    for name in (each.name for each in fields(request)):
-        value = getattr(request, name)
+    for name, value in vars(request).items():
         if value is None or name in ("analyst", "purpose", "key"):
             continue
         if isinstance(value, Bounds):

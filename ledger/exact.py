@@ -1,6 +1,7 @@
 """Exact decimals, from the typed text on."""
 
 import decimal
+import functools
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -15,9 +16,15 @@ _READING = decimal.Context(traps=[decimal.InvalidOperation])
 
 def number(option: str, given: object) -> Decimal:
     """Read a finite number. A float means its shortest decimal form, so 0.1 is one tenth."""
+    # Python will not spell out an integer of thousands of digits; a Decimal takes it as it is.
+    return _number(option, str(Decimal(given) if type(given) is int else given))
+
+
+@functools.lru_cache(maxsize=1024)
+def _number(option: str, text: str) -> Decimal:
     try:
-        value = Decimal(str(given).replace("−", "-"), _READING)
-    except (ArithmeticError, ValueError):
+        value = Decimal(text.replace("−", "-"), _READING)
+    except ArithmeticError:
         raise InvalidOption(option, "must be a plain number such as 2500 or 0.5, with no thousands marks.") from None
     if not value.is_finite():
         raise InvalidOption(option, "must be a finite number.")
@@ -58,6 +65,7 @@ def total(values: Iterable[Decimal]) -> Decimal:
         return Decimal(plain(sum(values, Decimal(0))))
 
 
+@functools.lru_cache(maxsize=1024)
 def plain(value: Decimal) -> str:
     """The one spelling of a number: no exponent and no trailing zeros."""
-    return f"{value.normalize(EXACT):f}"
+    return f"{value.normalize(EXACT):f}" if value else "0"

@@ -1,11 +1,13 @@
 """Numbers as people read them."""
 
+import functools
 import math
 from decimal import Decimal
 
 from ledger import exact, limits
 
 
+@functools.lru_cache(maxsize=1024)
 def in_full(value: Decimal | int) -> str:
     """An exact number, with thousands marks."""
     return f"{Decimal(value).normalize(exact.EXACT):,f}"

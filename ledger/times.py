@@ -1,5 +1,6 @@
 """Instants as the ledger stores them, and calendar periods."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+@functools.lru_cache(maxsize=4096)
 def stamp(moment: datetime | date) -> str:
     """RFC 3339 in UTC. The width is fixed, so the texts sort as the instants do."""
     if not isinstance(moment, datetime):

@@ -1,5 +1,6 @@
 """`record --from`: many releases made elsewhere, all or nothing, and each only once."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -174,6 +175,7 @@ def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
     return RecordRequest.parse(given)
 
 
+@functools.lru_cache(maxsize=1024)
 def _number(name: str, text: str, decimal: str | None) -> str:
     """A number as a spreadsheet saves it, in plain digits."""
     prefix, numeral, suffix = numerals.split(text)

@@ -34,11 +34,12 @@ class Grid:
         step = int((clamped - self._lower) * self._per_unit + 0.5)
         return step if step < GRID_STEPS else GRID_STEPS
 
-    def step_sql(self, value: Sql, dialect: str) -> Sql:
-        """`value` must be finite: engines disagree on clamping NULL and NaN."""
+    def step_sql(self, value: Sql, dialect: str, stand_in: float | None = None) -> Sql:
+        """`value` must not be NaN, nor NULL unless there is a `stand_in`: engines disagree on clamping those."""
         least, greatest = (func.min, func.max) if dialect == "sqlite" else (func.least, func.greatest)
         # SQLite reads some decimal texts as a neighbouring float, so it is given its constants as parameters.
         constant = (lambda number: sa.literal(number, sa.Double)) if dialect == "sqlite" else double
+        value = value if stand_in is None else func.coalesce(value, constant(stand_in))
         clamped = least(greatest(value, constant(self._lower)), constant(self._upper), type_=sa.Double)
         scaled = (clamped - constant(self._lower)) * constant(self._per_unit) + constant(0.5)
         whole = sa.cast(

@@ -16,6 +16,10 @@ from ledger.sources.table import as_text
 
 # Each group's label may have several spellings.
 _MOST_LABELS = 10 * limits.MAX_GROUPS
+_UNUSABLE = "has a value that is infinite or not a number. Mend it"
+_MISSING_OR_UNUSABLE = (
+    "has a value that is NULL, infinite or not a number. For NULL and NaN, declare a stand-in with --fill-missing VALUE"
+)
 
 
 def scan(source: Source, request: ReleaseRequest) -> Sums:
@@ -28,27 +32,21 @@ def scan(source: Source, request: ReleaseRequest) -> Sums:
         query, weights = statement(table, request)
         found = table.connection.execute(query).all()
 
-    sums, grid = Sums(table.name), Grid(request.bounds)
+    sums = Sums(table.name)
     if len(found) > _MOST_LABELS:
         raise sums.too_many_groups()
-    for label, repeats, count, finite, missing, *parts in found:
+    for label, repeats, count, unusable, *parts in found:
         if repeats:
-            cause = f'"{request.person_column}" is blank or repeats. Give each person one row'
-        elif finite + missing != count:
-            cause = f'"{request.column}" has a value that is infinite or not a number. Mend it'
-        elif missing and request.fill_missing is None:
-            cause = f'"{request.column}" has NULL or NaN values. Declare a public stand-in with --fill-missing VALUE'
-        else:
-            try:
-                group = sums.group(as_text(label))
-            except BadCell as bad:
-                cause = f'"{request.by_public}" {bad}'
-            else:
-                group.size += count
-                group.steps += sum(int(part or 0) * weight for part, weight in zip(parts, weights, strict=True))
-                group.steps += missing * grid.step(float(request.fill_missing or 0))
-                continue
-        raise Refusal(f"{table.name}: {cause}.")
+            raise Refusal(f'{table.name}: "{request.person_column}" is blank or repeats. Give each person one row.')
+        if unusable:
+            cause = _UNUSABLE if request.fill_missing is not None else _MISSING_OR_UNUSABLE
+            raise Refusal(f'{table.name}: "{request.column}" {cause}.')
+        try:
+            group = sums.group(as_text(label))
+        except BadCell as bad:
+            raise Refusal(f'{table.name}: "{request.by_public}" {bad}.') from None
+        group.size += count
+        group.steps += sum(int(part or 0) * weight for part, weight in zip(parts, weights, strict=True))
     return sums
 
 
@@ -71,15 +69,16 @@ def statement(table: DatabaseTable, request: ReleaseRequest) -> tuple[sa.Select[
             sa.select(func.count() - distinct).select_from(table.sql).where(*chosen).correlate(None).scalar_subquery()
         )
 
-    finite = engine.is_finite(column)
-    step = Grid(request.bounds).step_sql(engine.number(column), table.connection.dialect.name)
-    sums = engine.exact_sums(sa.case((finite, step)))
+    # Aggregates are what the engine spends its time on, so one count covers every cause for refusal.
+    not_finite, stand_in = ~engine.is_finite(column), request.fill_missing
+    unusable = column.sql.is_(None) | not_finite if stand_in is None else not_finite & ~engine.is_missing(column)
+    grid, dialect = Grid(request.bounds), table.connection.dialect.name
+    sums = engine.exact_sums(grid.step_sql(engine.number(column), dialect, float(stand_in or 0)))
     query = sa.select(
         label(request.by_public) if request.by_public else sa.null(),
         repeats,
         func.count(),
-        func.count().filter(finite),
-        func.count().filter(engine.is_missing(column)),
+        func.count().filter(unusable),
         *(total for total, _ in sums),
     )
     query = query.select_from(table.sql).where(*chosen)

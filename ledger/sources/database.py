@@ -32,7 +32,7 @@ class Column:
 
 
 class Engine(ABC):
-    """SQL for one engine. The defaults are PostgreSQL's."""
+    """SQL for one engine."""
 
     kinds: dict[str, str]
 
@@ -50,9 +50,9 @@ class Engine(ABC):
     def kind(self, type_name: str) -> str | None:
         return next((kind for kind, pattern in self.kinds.items() if re.fullmatch(pattern, type_name)), None)
 
+    @abstractmethod
     def number(self, column: Column) -> Sql:
-        """The float nearest to the value."""
-        return sa.cast(column.sql, sa.Double)
+        """The float nearest to the value, or NULL if it is missing."""
 
     @abstractmethod
     def is_finite(self, column: Column) -> Sql: ...
@@ -105,11 +105,15 @@ class _PostgreSQL(Engine):
     def cause(self, error: BaseException) -> str:
         return urls.postgresql_cause(error)
 
+    def number(self, column: Column) -> Sql:
+        number = sa.cast(column.sql, sa.Double)
+        return number if column.kind == "integer" else func.nullif(number, sa.literal_column("'NaN'"))
+
     def is_finite(self, column: Column) -> Sql:
         if column.kind == "integer":
             return column.sql.is_not(None)
         # NaN sorts above infinity here.
-        return sa.and_(column.sql < sa.literal_column("'Infinity'"), column.sql > sa.literal_column("'-Infinity'"))
+        return func.abs(column.sql) < sa.literal_column("'Infinity'")
 
     def is_missing(self, column: Column) -> Sql:
         nan = sa.false() if column.kind == "integer" else column.sql == sa.literal_column("'NaN'")
@@ -159,7 +163,8 @@ class _Trino(Engine):
     def number(self, column: Column) -> Sql:
         # Past 15 digits, the direct cast of a decimal is not always the nearest float.
         long = column.kind == "decimal" and int(re.findall(r"\d+", column.type_name)[0]) > 15
-        return sa.cast(sa.cast(column.sql, sa.String) if long else column.sql, sa.Double)
+        number = sa.cast(sa.cast(column.sql, sa.String) if long else column.sql, sa.Double)
+        return sa.case((~self.is_missing(column), number))
 
     def is_finite(self, column: Column) -> Sql:
         return func.is_finite(column.sql, type_=sa.Boolean) if column.kind == "float" else column.sql.is_not(None)
@@ -199,6 +204,9 @@ class _SQLite(Engine):
 
     def cause(self, error: BaseException) -> str:
         return f"SQLite reported {getattr(error, 'sqlite_errorname', 'an error')}"
+
+    def number(self, column: Column) -> Sql:
+        return sa.case((func.typeof(column.sql) != "text", sa.cast(column.sql, sa.Double)))
 
     def is_finite(self, column: Column) -> Sql:
         numeric = func.typeof(column.sql).in_(["integer", "real"])
