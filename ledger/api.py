@@ -13,7 +13,7 @@ from ledger.audit.importing import Imported, import_file
 from ledger.audit.report import Report, RosterTotal, cumulative, known_rosters, report
 from ledger.audit.verify import Verification
 from ledger.entries import Entry, Outcome
-from ledger.errors import LedgerError, NotFound
+from ledger.errors import LedgerError
 from ledger.release import Release, recorded, release
 from ledger.requests import EntryFilter, RecordRequest, ReleaseRequest, one_of
 from ledger.sources import Progress, Source
@@ -214,10 +214,7 @@ class Ledger:
 
     def entry(self, id: int) -> Entry:
         with self._store.read() as log:
-            found = log.by_id(exact.count("id", id, least=0))
-        if found is None:
-            raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
-        return found
+            return log.entry(exact.count("id", id, least=0))
 
     def entries(
         self,

@@ -26,7 +26,7 @@ def parse_delta(given: object) -> Decimal:
 
 def summed(spends: Mapping[Decimal, int]) -> Decimal:
     """The exact total of releases, given as a count for each epsilon."""
-    return exact.total(exact.EXACT.multiply(epsilon, count) for epsilon, count in spends.items())
+    return exact.total_of_counts(spends.items())
 
 
 def tight_epsilon(spends: Mapping[Decimal, int], delta: Decimal) -> Decimal:

@@ -48,6 +48,11 @@ class Unavailable(LedgerError):
     """The ledger cannot be opened, read or written."""
 
 
+def column_required() -> InvalidOption:
+    """Only a bare sequence may go without a column, so each kind of source asks for one itself."""
+    return InvalidOption("column", "is required. It names the column that holds the values.")
+
+
 def raise_alone(error: BaseException) -> NoReturn:
     """Raise `error` with no link to the exception being handled, whose text may quote a row or a password.
 

@@ -65,6 +65,11 @@ def total(values: Iterable[Decimal]) -> Decimal:
         return Decimal(plain(sum(values, Decimal(0))))
 
 
+def total_of_counts(counted: Iterable[tuple[Decimal, int]]) -> Decimal:
+    """The total of values that each come with how often they occur."""
+    return total(EXACT.multiply(value, count) for value, count in counted)
+
+
 @functools.lru_cache(maxsize=1024)
 def plain(value: Decimal) -> str:
     """The one spelling of a number: no exponent and no trailing zeros."""

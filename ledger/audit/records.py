@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from ledger import assumptions, exact, times
 from ledger.entries import Content, Entry, Outcome, signed
-from ledger.errors import Conflict, InvalidOption, NotFound
+from ledger.errors import Conflict, InvalidOption
 from ledger.requests import RecordRequest
 from ledger.store.store import Store
 
@@ -34,9 +34,7 @@ def record(store: Store, request: RecordRequest, recorded_by: str, clock: times.
 def void(store: Store, id: int, reason: str, recorded_by: str, clock: times.Clock) -> Entry:
     store.open()
     with store.write() as log:
-        target = log.by_id(id)
-        if target is None:
-            raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
+        target = log.entry(id)
         if target.kind == "release":
             raise Conflict(f"Entry {id} is a release. Its answer was seen, so its epsilon cannot be taken back.")
         if target.kind != "record" or target.epsilon is None:

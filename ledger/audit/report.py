@@ -147,7 +147,7 @@ def report(log: Log, ledger: str, wanted: Sequence[str], window: Window, delta: 
             if spend.analyst_key not in analyst_names:
                 analyst_names[spend.analyst_key] = log.totals.analyst_of(spend.an_id)
         counts = _counts(spends)
-        lifetime = exact.total(exact.EXACT.multiply(spend.epsilon, spend.lifetime) for spend in spends)
+        lifetime = exact.total_of_counts((spend.epsilon, spend.lifetime) for spend in spends)
         rosters.append(
             RosterTotal(
                 roster=name,

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from ledger import exact, names, urls
 from ledger.api import Ledger, Progress, Release, Source
 from ledger.batch.schedule import Schedule
-from ledger.errors import InvalidOption, LedgerError, raise_alone
+from ledger.errors import InvalidOption, LedgerError, column_required, raise_alone
 from ledger.requests import ReleaseRequest
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -184,7 +184,7 @@ def _job(name: str, given: dict[str, Any], folder: str) -> Job:
                     key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
                 )
     if "column" not in given:
-        raise InvalidOption("column", "is required. It names the column that holds the values.")
+        raise column_required()
     if "output" in given:
         given["output"] = names.text("output", given["output"]).replace("{job}", name)
         if "{period}" not in given["output"] or not given["output"].lower().endswith((".json", ".csv")):

@@ -123,9 +123,15 @@ class _Runner:
         if self.dry_run:
             return PeriodState(job.name, period, "due", epsilon=epsilon)
         released = PeriodState(
-            job.name, period, "released", outcome.id, epsilon=epsilon, over_budget=outcome.over_budget
+            job.name,
+            period,
+            "released",
+            outcome.id,
+            epsilon=epsilon,
+            over_budget=outcome.over_budget,
+            new_roster=outcome.standing.first_use,
         )
-        return self._with_output(job, released._replace(new_roster=outcome.standing.first_use))
+        return self._with_output(job, released)
 
     def _with_output(self, job: Job, state: PeriodState) -> PeriodState:
         """Write the output if it is missing. It always comes from the ledger, so a rebuilt one is the same."""

@@ -53,9 +53,9 @@ def is_footer(
 
     if filled and _SUMMARY_WORD.search(filled[0]):
         return equals(others) or equals(others / max(count, 1))
-    if beside and not beside[0] and not any(char.isalpha() for text in filled for char in text):
-        return equals(others) or (not filled and uncounted and equals(others / max(count, 1)))
     unlabelled = not any(char.isalpha() for text in filled for char in text)
+    if beside and not beside[0] and unlabelled:
+        return equals(others) or (not filled and uncounted and equals(others / max(count, 1)))
     return uncounted and unlabelled and (count >= 3 or not filled) and equals(others)
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 
 from ledger import limits, names
-from ledger.errors import InvalidOption, Refusal
+from ledger.errors import InvalidOption, Refusal, column_required
 from ledger.private.grid import Grid
 from ledger.private.sums import BadCell, Sums
 from ledger.requests import ReleaseRequest
@@ -24,7 +24,7 @@ _MISSING_OR_UNUSABLE = (
 
 def scan(source: Source, request: ReleaseRequest) -> Sums:
     if not request.column:
-        raise InvalidOption("column", "is required. It names the column that holds the values.")
+        raise column_required()
     for option in ("sheet", "decimal", "encoding", "skip_after_header", "skip_footer"):
         if getattr(request, option):
             raise InvalidOption(option, "applies to files, not to a database.")

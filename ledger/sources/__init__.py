@@ -10,7 +10,7 @@ from gzip import BadGzipFile
 from pathlib import Path
 
 from ledger import names, urls
-from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, raise_alone
+from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, column_required, raise_alone
 from ledger.sources.table import Progress, Reading, Table
 
 __all__ = ["Progress", "Source", "discreet", "open_table"]
@@ -118,7 +118,7 @@ def open_table(source: Source, reading: Reading) -> AbstractContextManager[Table
 
         return frames.open_frame(source.data, name, reading)
     if not reading.columns[0]:
-        raise InvalidOption("column", "is required. It names the column that holds the values.")
+        raise column_required()
     if path and suffix in _WORKBOOKS:
         from ledger.sources import workbook
 

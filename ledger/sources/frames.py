@@ -7,7 +7,7 @@ from datetime import date
 from itertools import chain
 from typing import Any
 
-from ledger.errors import InvalidOption, Refusal
+from ledger.errors import Refusal, column_required
 from ledger.sources.sheets import DATE
 from ledger.sources.table import Bulk, Marked, Reading, Row, Table, narrowed
 
@@ -73,7 +73,7 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
         data = data.collect()
     if table := _columns(data):
         if not reading.columns[0]:
-            raise InvalidOption("column", "is required. It names the column that holds the values.")
+            raise column_required()
         titles, column_at = [str(title) for title in table[0]], table[1]
         chosen = narrowed(name, titles, reading)
         header, columns = [titles[place] for place in chosen], [column_at(place) for place in chosen]

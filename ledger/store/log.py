@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, selec
 
 from ledger import names
 from ledger.entries import Entry
-from ledger.errors import Unavailable
+from ledger.errors import NotFound, Unavailable
 from ledger.requests import EntryFilter
 from ledger.store import guards, schema
 from ledger.store.totals import PeriodTotals, Totals
@@ -55,6 +55,13 @@ class Log:
 
     def by_id(self, id: int) -> Entry | None:
         return self._one(_BY_ID, id=id)
+
+    def entry(self, id: int) -> Entry:
+        """`by_id`, for an id that a user gave."""
+        found = self.by_id(id)
+        if found is None:
+            raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
+        return found
 
     def by_key(self, key: str) -> Entry | None:
         return self._one(_BY_KEY, key=key)

@@ -100,7 +100,7 @@ class Totals:
         if later is None or any(row.kind == "void" for row in later):
             query = select(_e.epsilon, func.count()).where(*_within(roster, days, through)).group_by(_e.epsilon)
             counts = self._connection.execute(query)
-            spent = exact.total(exact.EXACT.multiply(Decimal(epsilon), count) for epsilon, count in counts)
+            spent = exact.total_of_counts((Decimal(epsilon), count) for epsilon, count in counts)
         else:
             first, last = days.stamps
             ours = (row for row in later if row.roster_key == roster_key and first <= row.released_at <= last)
