@@ -146,7 +146,8 @@ def test_beyond_loopback_it_needs_tls(file_ledger, cli):
                 server.url.startswith("https://127.0.0.1") and "Secure" in client.get(server.link).headers["set-cookie"]
             )
         assert "another --port" in cli("serve", "--port", server.url.rpartition(":")[2]).err
-    assert "PEM" in cli("serve", "--port", 0, "--tls-cert", "key.pem").err
+    # In its own process: uvicorn closes every logging handler as it starts, and one may hold pytest's stderr.
+    assert "PEM" in finish(start("serve", "--port", 0, "--tls-cert", "key.pem")).err
 
 
 def test_clients_beside_the_command_line_survive_a_killed_server(ledger):
