@@ -12,11 +12,16 @@ _WITHOUT_INVISIBLE = str.maketrans("", "", INVISIBLE)
 
 
 def fold(name: str) -> str:
-    """The form in which rosters, labels and columns are compared: case, outer spaces and Unicode form are ignored."""
+    """The form in which rosters and labels are compared: case, outer spaces and Unicode form are ignored."""
     if name.isascii():
         return name.strip().lower()
     visible = name.translate(_WITHOUT_INVISIBLE)
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).strip()
+
+
+def column_key(name: str) -> str:
+    """Two column names mean one column if their keys are equal. Any run of spaces or line breaks is one space."""
+    return " ".join(fold(name).split())
 
 
 def similar(name: str, known: Iterable[str], cutoff: float = 0.7) -> list[str]:

@@ -9,13 +9,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from ledger import exact, names, times, units
 from ledger.errors import InvalidOption
 from ledger.scenario import Accuracy, Bounds, solve
 
 Rule = Callable[[str, Any], Any]
+Place = TypeVar("Place")
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,7 @@ class ReleaseRequest(Request):
     skip_footer: int | None = option(_rows, "N", "Leave out the last N rows, such as a total.")
 
     def __post_init__(self) -> None:
-        for name, column in self.label_columns.items():
-            if self.column and names.fold(column) == names.fold(self.column):
-                raise InvalidOption(name, "must not name the value column: the values are private.")
+        self.resolve_columns(names.column_key)
         if self.fill_missing is not None and not self.bounds.lower <= self.fill_missing <= self.bounds.upper:
             raise InvalidOption("fill_missing", "must lie within --bounds.")
 
@@ -144,6 +143,18 @@ class ReleaseRequest(Request):
             "person_column": self.person_column,
         }
         return {name: column for name, column in named.items() if column}
+
+    def resolve_columns(self, find: Callable[[str], Place]) -> tuple[Place, dict[str, Place]]:
+        """Look up the value column, and each label column by its option. Every route gets its columns from here.
+
+        Labels are published as they are, so one that resolves to the value column is refused.
+        """
+        value = find(self.column or "")
+        labels = {name: find(column) for name, column in self.label_columns.items()}
+        for name, place in labels.items():
+            if place == value:
+                raise InvalidOption(name, "must not name the value column: the values are private.")
+        return value, labels
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Neither a cell nor the true mean reaches an output, an exception or the ledger."""
 
 import json
+import re
 import traceback
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ledger import LedgerError
+from ledger import InvalidOption, LedgerError
+from ledger.requests import ReleaseRequest
 from tests.books import write_book
-from tests.support import REQUEST, flags, write
+from tests.support import REQUEST, ROOT, flags, sql, sums, write
 
 MARKER = "73911"
 # With 73911.4217 and 1000, the sum is 74911.4217 and the mean 37455.71085.
@@ -71,3 +73,42 @@ def test_a_refusal_carries_no_cell_in_its_text_its_chain_or_its_frames(file_ledg
     assert error.__context__ is None and error.__cause__ is None and frames
     seen = json.dumps([str(error), error.args, frames, [str(each.message) for each in recwarn]], default=repr)
     assert not [secret for secret in SECRETS if secret in seen.replace(str(tmp_path), "")]
+
+
+SPELLINGS = ["annual  salary", "Annual\nSalary", "annual\tsalary ", "annual \u200b salary", "ａnnual\xa0 salary"]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize("option", ["by_public", "where_public", "person_column"])
+def test_no_spelling_of_the_value_column_serves_as_a_label(file_ledger, cli, tmp_path, option, spelling):
+    path = write(tmp_path / "pay.csv", f"id,annual salary\na,{MARKER}\n")
+    named = f"{spelling}={MARKER}" if option == "where_public" else spelling
+    result = cli("release", path, *flags(column="annual salary", **{option: named}))
+    assert (result.code, result.out) == (2, "") and "value column" in result.err and file_ledger.entries() == []
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "frame", "database"])
+def test_every_route_compares_the_columns_that_it_resolved(monkeypatch, route, tmp_path, kind):
+    monkeypatch.setattr(ReleaseRequest, "__post_init__", lambda request: None)  # The early check, by name.
+    sql("hr.db", 'CREATE TABLE pay AS SELECT 5 AS "annual salary"')
+    source = {
+        "csv": write(tmp_path / "pay.csv", "id,annual salary\na,5\nb,6\n"),
+        "json": write(tmp_path / "pay.json", '{"annual salary": 5}'),
+        "frame": {"annual salary": [5]},
+        "database": "sqlite:///hr.db",
+    }[kind]
+    with pytest.raises(InvalidOption, match="value column"):
+        sums(source, column="annual salary", by_public=SPELLINGS[0], table="pay" if kind == "database" else None)
+
+
+def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monkeypatch, capsys):
+    data = {"annual salary": [5], "team": ["a"]}
+    asked = REQUEST | {"column": "annual salary"}
+    file_ledger.release(data, **asked, by_public="team")
+    monkeypatch.setattr(
+        ReleaseRequest, "resolve_columns", lambda request, find: (0, dict.fromkeys(request.label_columns, 0))
+    )
+    file_ledger.release(data, **asked, by_public=SPELLINGS[0])
+    file_ledger.release(data, **asked, where_public=f"{SPELLINGS[3]}=5")
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "CHANGELOG.md").read_text(), re.DOTALL)[1], {})
+    assert re.findall(r"Entry (\d)", capsys.readouterr().out) == ["2", "3"]

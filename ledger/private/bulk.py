@@ -59,10 +59,10 @@ def scan(table: Table, request: ReleaseRequest, progress: Progress | None) -> Su
 class _Scanner:
     def __init__(self, connection: "DuckDBPyConnection", table: Table, bulk: Bulk, request: ReleaseRequest) -> None:
         self.connection, self.table, self.bulk, self.request = connection, table, bulk, request
-        self.place = table.index(request.column or "")
+        self.place, labels = request.resolve_columns(table.index)
         self.typed = bulk.numbers[self.place]
         self.cell = self.typed or bulk.texts[self.place]
-        self.labels = {option: bulk.texts[table.index(column)] for option, column in request.label_columns.items()}
+        self.labels = {option: bulk.texts[place] for option, place in labels.items()}
         self.grid = Grid(request.bounds)
         self.forms: list[Form] = []
         # SQL for a cell that needs no form, and whether such a cell may hold a point.

@@ -53,18 +53,19 @@ def scan(source: Source, request: ReleaseRequest) -> Sums:
 def statement(table: DatabaseTable, request: ReleaseRequest) -> tuple[sa.Select[*tuple[Any, ...]], list[int]]:
     """The query, and the weight of each of its sums."""
     engine = table.engine
-    column = table.column(str(request.column), as_number=True)
+    title, labels = request.resolve_columns(table.title)
+    column = table.column(title, as_number=True)
 
-    def label(name: str) -> Sql:
-        return engine.label(table.column(name, as_number=False))
+    def label(option: str) -> Sql:
+        return engine.label(table.column(labels[option], as_number=False))
 
-    def folded(name: str) -> Sql:
-        return func.coalesce(engine.folded(label(name)), "")
+    def folded(option: str) -> Sql:
+        return func.coalesce(engine.folded(label(option)), "")
 
-    chosen = [folded(request.where_public[0]) == names.fold(request.where_public[1])] if request.where_public else []
+    chosen = [folded("where_public") == names.fold(request.where_public[1])] if request.where_public else []
     repeats: Sql = sa.literal_column("0")
     if request.person_column:
-        distinct = func.count(func.nullif(folded(request.person_column), "").distinct())
+        distinct = func.count(func.nullif(folded("person_column"), "").distinct())
         repeats = (
             sa.select(func.count() - distinct).select_from(table.sql).where(*chosen).correlate(None).scalar_subquery()
         )
@@ -75,7 +76,7 @@ def statement(table: DatabaseTable, request: ReleaseRequest) -> tuple[sa.Select[
     grid, dialect = Grid(request.bounds), table.connection.dialect.name
     sums = engine.exact_sums(grid.step_sql(engine.number(column), dialect, float(stand_in or 0)))
     query = sa.select(
-        label(request.by_public) if request.by_public else sa.null(),
+        label("by_public") if request.by_public else sa.null(),
         repeats,
         func.count(),
         func.count().filter(unusable),

@@ -8,12 +8,13 @@ from itertools import chain, islice
 
 from ledger import limits, names
 from ledger.errors import NotArrived, Refusal
+from ledger.names import column_key
 from ledger.private import footers
 from ledger.private.cells import DOUBTFUL, MISSING, CellReader
 from ledger.private.grid import Grid
 from ledger.private.sums import NOT_TEXT, BadCell, GroupSum, Sums
 from ledger.requests import ReleaseRequest
-from ledger.sources.table import FILLER, Cells, Row, Table, Unreadable, as_text, column_key, is_empty
+from ledger.sources.table import FILLER, Cells, Row, Table, Unreadable, as_text, is_empty
 
 # After this many bad rows, the rest of the file is unlikely to teach its owner anything.
 _MOST_BAD_ROWS = 50
@@ -33,8 +34,7 @@ def scan(table: Table, request: ReleaseRequest, min_size: int) -> Sums:
 class _Scan:
     def __init__(self, table: Table, request: ReleaseRequest) -> None:
         self.table, self.request = table, request
-        self.place = table.index(request.column or "")
-        self.labels = {option: table.index(column) for option, column in request.label_columns.items()}
+        self.place, self.labels = request.resolve_columns(table.index)
         self.reader, self.grid, self.sums = CellReader(request), Grid(request.bounds), Sums(table.name)
         self.group_of = lru_cache(maxsize=4 * limits.MAX_GROUPS)(self.sums.group)
         self.people: dict[str, int] = {}

@@ -237,14 +237,17 @@ class DatabaseTable:
     sql: sa.TableClause
     types: dict[str, str]
 
-    def column(self, wanted: str, *, as_number: bool) -> Column:
-        title = list(self.types)[locate(self.name, list(self.types), wanted)]
+    def title(self, wanted: str) -> str:
+        """The name that the database has for the column that the user named."""
+        return list(self.types)[locate(self.name, list(self.types), wanted)]
+
+    def column(self, title: str, *, as_number: bool) -> Column:
         kind = self.engine.kind(self.types[title])
         # Engines spell floats differently, so none serves as a label.
         if kind is None or (kind not in NUMBERS if as_number else kind == "float"):
             use = "values. Cast it to a number" if as_number else "labels. Cast it to text"
             raise Refusal(
-                f'{self.name}: "{wanted}" has the type {self.types[title]}, which is not supported for {use} in a view.'
+                f'{self.name}: "{title}" has the type {self.types[title]}, which is not supported for {use} in a view.'
             )
         return Column(self.sql.c[title], kind, self.types[title])
 

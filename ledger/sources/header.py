@@ -6,8 +6,9 @@ from functools import cached_property
 
 from ledger import limits
 from ledger.errors import Refusal
+from ledger.names import column_key
 from ledger.sources.numerals import looks_numeric
-from ledger.sources.table import as_text, column_key, no_such_column
+from ledger.sources.table import as_text, no_such_column
 
 
 @dataclass(frozen=True)

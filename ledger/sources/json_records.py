@@ -10,7 +10,8 @@ from typing import IO, Any
 
 from ledger import limits
 from ledger.errors import Refusal
-from ledger.sources.table import Progress, Reading, Row, Table, column_key, locate, no_such_column
+from ledger.names import column_key
+from ledger.sources.table import Progress, Reading, Row, Table, locate, no_such_column
 from ledger.sources.text import open_text
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")

@@ -8,6 +8,7 @@ from typing import Any
 
 from ledger import names
 from ledger.errors import NoSuchColumn, Refusal
+from ledger.names import column_key
 
 # A cell is text, a number, None, `Marked` or `Unreadable`. Anything else is refused if it is taken as a value.
 Cells = Sequence[Any]
@@ -99,11 +100,6 @@ class Table:
 
     def index(self, column: str) -> int:
         return locate(self.name, self.header, column)
-
-
-def column_key(name: str) -> str:
-    """Column names match as rosters do, and a line break in one is a space."""
-    return " ".join(names.fold(name).split())
 
 
 def locate(source: str, header: Sequence[str], column: str) -> int:
