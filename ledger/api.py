@@ -13,13 +13,13 @@ from ledger.audit.importing import Imported, import_file
 from ledger.audit.report import Report, RosterTotal, cumulative, known_rosters, report
 from ledger.audit.verify import Verification
 from ledger.entries import Entry, Outcome
-from ledger.errors import LedgerError
+from ledger.errors import Conflict, LedgerError
+from ledger.paths import Location
 from ledger.release import Release, recorded, release
 from ledger.requests import EntryFilter, RecordRequest, ReleaseRequest, one_of
 from ledger.sources import Progress, Source
 from ledger.sources.table import Reading
 from ledger.store import tokens
-from ledger.store.database import Location
 from ledger.store.store import Store
 from ledger.store.tokens import Token
 
@@ -181,8 +181,11 @@ class Ledger:
         return records.record(self._store, RecordRequest.parse(_keywords(locals())), self._recorded_by, self.clock)
 
     def record_as(self, token: Token, request: RecordRequest) -> Outcome:
-        """`record`, for the holder of a token."""
-        return records.record(self._store, request, token.name, self.clock)
+        """`record`, for the holder of a token. Two pipelines can choose one key, so only its own entries replay."""
+        outcome = records.record(self._store, request, token.name, self.clock)
+        if names.fold(outcome.recorded_by) != names.fold(token.name):
+            raise Conflict(f'The key "{request.key}" belongs to entry {outcome.id}, of another writer. Use a new key.')
+        return outcome
 
     def record_from(
         self,
@@ -289,7 +292,7 @@ class Ledger:
 
     def jobs_that_made(self, releases: Sequence[Release]) -> set[str]:
         with self._store.read() as log:
-            return log.jobs_for([each.fingerprint for each in releases])
+            return log.jobs_for([fingerprint for each in releases for fingerprint in each.fingerprints])
 
     # Verifying and copying
 

@@ -153,7 +153,10 @@ class Entry:
 
     def to_json(self) -> Content:
         """The entry as the command line prints it."""
-        return {name: self._content.get(name) for name in FIELDS} | {"receipt": self.receipt}
+        return {name: self._content.get(name) for name in FIELDS} | {
+            "receipt": self.receipt,
+            "voided_by": self.voided_by,
+        }
 
     def __repr__(self) -> str:
         parts = [self.summary]

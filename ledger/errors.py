@@ -68,7 +68,7 @@ def require(module: str, extra: str, task: str) -> ModuleType:
     """Import a module that an extra provides, or say how to install it."""
     try:
         return importlib.import_module(module)
-    except ImportError:
+    except ModuleNotFoundError:
         raise LedgerError(
             f'{task} needs the "{extra}" extra. In your clone of dp-ledger, run: pip install ".[{extra}]"'
         ) from None

@@ -25,7 +25,9 @@ def _number(option: str, text: str) -> Decimal:
     try:
         value = Decimal(text.replace("−", "-"), _READING)
     except ArithmeticError:
-        raise InvalidOption(option, "must be a plain number such as 2500 or 0.5, with no thousands marks.") from None
+        value = None
+    if value is None or "_" in text:  # Python reads 0_1 as 1.
+        raise InvalidOption(option, "must be a plain number such as 2500 or 0.5, with no thousands marks.")
     if not value.is_finite():
         raise InvalidOption(option, "must be a finite number.")
     if not value:

@@ -32,6 +32,11 @@ class Release:
     def fingerprint(self) -> str:
         return assumptions.fingerprint(self.request, self.source.identity)
 
+    @cached_property
+    def fingerprints(self) -> tuple[str, ...]:
+        """Those under which the ledger may hold this request."""
+        return self.fingerprint, assumptions.fingerprint(self.request, self.source.first_release_identity)
+
     @property
     def marks(self) -> Content:
         """The fields by which a retry finds its entry."""
@@ -42,7 +47,7 @@ def recorded(store: Store, asked: Release) -> Outcome | None:
     if store.is_unborn():
         return None
     with store.read() as log:
-        return replay(log, asked.marks)
+        return replay(log, asked.marks, asked.fingerprints)
 
 
 def release(store: Store, asked: Release, recorded_by: str, clock: Clock, *, dry_run: bool) -> Outcome:

@@ -1,5 +1,7 @@
 """Database URLs, and the part of one that may be stored or shown."""
 
+import json
+import os
 import re
 from typing import TYPE_CHECKING
 
@@ -8,6 +10,14 @@ from ledger.errors import LedgerError, raise_alone, require
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Engine
+
+
+TLS_FAILED = "TLS failed. Check that the server offers it, its certificate"
+_POSTGRESQL_CAUSES = {
+    "42501": "this role lacks a privilege that it needs",
+    "53200": "the server is out of memory",
+    "22P05": "the database's encoding lacks a character that this needs. A UTF8 database has them all",
+}
 
 
 def is_url(location: object) -> bool:
@@ -27,9 +37,47 @@ def parse(text: str) -> "URL":
     return url.set(drivername="postgresql") if url.drivername == "postgres" else url
 
 
+# The settings that choose which data a URL reaches, each with the variable that libpq reads if the URL is silent.
+_CHOOSING = {
+    "postgresql": {
+        "host": "PGHOST",
+        "hostaddr": "PGHOSTADDR",
+        "port": "PGPORT",
+        "dbname": "PGDATABASE",
+        "service": "PGSERVICE",
+        "options": "PGOPTIONS",
+    },
+    "trino": dict.fromkeys(("host", "port", "dbname", "roles", "session_properties"), ""),
+}
+# PostgreSQL's `numeric` has had infinity, which the scan tests for, since this version.
+LOWEST_POSTGRESQL = 14
+# Each transaction starts with these, since a pooler may give it a connection that has never seen us. Without them,
+# floats can lose digits, and row-level security hides rows without a word.
+POSTGRESQL_SETTINGS = "SELECT set_config('extra_float_digits', '3', true), set_config('row_security', 'off', true)"
+
+
+def _settings(url: "URL") -> dict[str, str]:
+    given = {"host": url.host, "port": url.port and str(url.port), "dbname": url.database}
+    if url.get_backend_name() == "postgresql":
+        given |= {name: ",".join(values) for name, values in url.normalized_query.items()}
+    else:
+        given = {name: ",".join(values) for name, values in url.normalized_query.items()} | given
+    choosing = _CHOOSING.get(url.get_backend_name(), dict.fromkeys(("host", "dbname"), ""))
+    return {name: value for name, variable in choosing.items() if (value := given.get(name) or os.getenv(variable))}
+
+
 def shown(url: "URL") -> str:
-    """Scheme, host and database: never the user, the password or the query."""
-    return f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}"
+    """Scheme, host and database: never the user, the password or any other setting."""
+    settings = _settings(url)
+    return f"{url.get_backend_name()}://{settings.get('host', '')}/{settings.get('dbname', '')}"
+
+
+def identity(url: "URL") -> str:
+    """Equal for URLs that reach the same database and schema. It holds no password, and is stored only as a hash."""
+    settings = _settings(url)
+    if "dbname" not in settings:  # PostgreSQL then opens the database that has the user's name.
+        settings["user"] = str(url.query.get("user") or url.username or os.getenv("PGUSER"))
+    return json.dumps([url.get_backend_name(), settings], sort_keys=True)
 
 
 def postgresql_engine(url: "URL") -> "Engine":
@@ -37,7 +85,7 @@ def postgresql_engine(url: "URL") -> "Engine":
     from sqlalchemy import create_engine
 
     require("psycopg", "postgres", "PostgreSQL")
-    defaults = {
+    defaults: dict[str, object] = {
         "connect_timeout": limits.CONNECT_SECONDS,
         "keepalives_idle": limits.CONNECT_SECONDS,
         "tcp_user_timeout": 3_000 * limits.CONNECT_SECONDS,
@@ -46,7 +94,9 @@ def postgresql_engine(url: "URL") -> "Engine":
     }
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
-        connect_args={key: value for key, value in defaults.items() if key not in url.query},
+        # A prepared statement belongs to one server connection, and a pooler hands out a different one each time.
+        connect_args={key: value for key, value in defaults.items() if key not in url.query}
+        | {"prepare_threshold": None},
         isolation_level="READ COMMITTED",
         hide_parameters=True,
         pool_pre_ping=True,
@@ -58,15 +108,18 @@ def postgresql_engine(url: "URL") -> "Engine":
 def postgresql_cause(error: BaseException) -> str:
     """Why PostgreSQL failed, in our words: its own may quote a row or a password."""
     state = getattr(error, "sqlstate", None)
-    if state == "42501":
-        return "this role lacks a privilege that it needs"
+    if state == "42501" and getattr(getattr(error, "diag", None), "source_function", None) == "check_enable_rls":
+        return "row-level security may hide rows from this role. Use a role with BYPASSRLS, or a table without it"
+    if state in _POSTGRESQL_CAUSES:
+        return _POSTGRESQL_CAUSES[state]
     if state:
         return f"the server reported {type(error).__name__} (SQLSTATE {state})"
-    for pattern, cause in (
+    for pattern, cause in (  # libpq has no codes for a failure to connect.
         ("authentication failed|no password supplied|pg_hba|role .* does not exist", "the server refused the login"),
         ("database .* does not exist", "the server has no such database"),
         ("timeout expired", f"the server did not answer within {limits.CONNECT_SECONDS} s"),
         ("invalid .*(option|value)", "the URL has an option that is not valid"),
+        ("SSL(?! connection has been closed| SYSCALL)|certificate", f"{TLS_FAILED}, and sslmode and sslrootcert"),
     ):
         if re.search(pattern, str(error)):
             return cause

@@ -85,10 +85,39 @@ class PostgreSQL:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         self._databases += 1
-        self.execute("postgres", f"CREATE DATABASE db{self._databases}")
+        self.execute("postgres", f"CREATE DATABASE db{self._databases} TEMPLATE template0 ENCODING '{encoding}'")
         return self.url(f"db{self._databases}")
+
+
+class PgBouncer:
+    """A pooler in transaction mode. It has one connection to the server, which all clients share in turn."""
+
+    @staticmethod
+    def program():
+        return shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+
+    def __init__(self, server):
+        self.port, self._server = free_port(), server
+        (server.folder / "users").write_text(f'"owner" "{server.PASSWORD}"\n')
+        (server.folder / "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {self.port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+
+    def __enter__(self):
+        self.process = subprocess.Popen([self.program(), "pooler.ini"], **self._server._as)
+        wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)).close() is None, 30, "PgBouncer")
+        return self
+
+    def __exit__(self, *error):
+        self.process.kill()
+        self.process.wait()
+
+    def url(self, direct):
+        return direct.replace(f":{self._server.port}/", f":{self.port}/")
 
 
 class Trino:

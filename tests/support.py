@@ -1,7 +1,9 @@
 """What the tests share."""
 
 import csv
+import ctypes
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -96,7 +98,7 @@ def write_rows(path, rows, **dialect):
 def sql(location, statement):
     """Run SQL on a ledger or a source as its owner, behind the product's back."""
     if str(location).startswith("postgresql"):
-        with psycopg.connect(location, autocommit=True) as connection:
+        with psycopg.connect(location, autocommit=True, client_encoding="utf8") as connection:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else []
     with closing(sqlite3.connect(location, isolation_level=None)) as connection:
@@ -105,3 +107,16 @@ def sql(location, statement):
 
 def drop_trigger(location, name):
     sql(location, f"DROP TRIGGER {name}" + " ON entries" * str(location).startswith("postgresql"))
+
+
+def without_root_powers():
+    """For `preexec_fn`: the process obeys file permissions, even as root."""
+    if os.geteuid() == 0:
+        for power in (1, 2):  # CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH
+            ctypes.CDLL(None).prctl(24, power)  # PR_CAPBSET_DROP
+
+
+def make_certificate():
+    """Write cert.pem and key.pem, for 127.0.0.1."""
+    making = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext"
+    subprocess.run([*making.split(), "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)

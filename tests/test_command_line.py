@@ -60,13 +60,13 @@ def test_groups_share_one_epsilon_and_give_the_overall_mean(file_ledger, cli):
     [
         *(
             ({"epsilon": bad}, "--epsilon")
-            for bad in ("nan", "inf", 0, -1, "1e999999999", "1e" + "9" * 30, "0,5", None)
+            for bad in ("nan", "inf", 0, -1, "1e999999999", "1e" + "9" * 30, "0,5", "0_1", None)
         ),
         *(
             ({"bounds": bad}, "--bounds")
             for bad in (None, (5, 5), (9, 1), (0, "inf"), ("-1e308", "1e308"), (0, "200,000"), (10**15, 10**15 + 1))
         ),
-        *(({"group_size": bad}, "--group-size") for bad in (0, -3, 2.5, 999, "many", None)),
+        *(({"group_size": bad}, "--group-size") for bad in (0, -3, 2.5, "1_000", 999, "many", None)),
         *(({"unit": bad}, "--unit") for bad in ("florps", "(", "9**9**9", "TEUR", "k", "pct", "$", "2 m")),
         ({"column": "salry"}, '"salary"'),
         ({"column": None}, "--column"),

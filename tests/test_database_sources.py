@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from ledger import LedgerError, Refusal
+from ledger.errors import NotArrived
 from ledger.noise import GRID_STEPS
 from ledger.sources.database import open_database
 from tests.servers import free_port
@@ -212,5 +213,40 @@ def test_no_password_reaches_a_message(file_ledger, cli, url):
 def test_a_silent_server_is_given_up_on(file_ledger, monkeypatch, scheme):
     monkeypatch.setattr("ledger.limits.CONNECT_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(LedgerError, match="did not answer"):
-        file_ledger.release(f"{scheme}://me@127.0.0.1:{silent.getsockname()[1]}/hr", **REQUEST, table="pay")
+        file_ledger.release(f"{scheme}://me@127.0.0.1:{silent.getsockname()[1]}/hr", **REQUEST, table="a.pay")
     assert file_ledger.entries() == []
+
+
+def test_a_three_part_name_is_not_taken_for_a_missing_table(warehouse):
+    warehouse.fill("bigint", [("a", "x", 1)])
+    with pytest.raises(Refusal, match="three parts") as refusal:
+        sums(warehouse.url, table="memory.default.pay")
+    assert not isinstance(refusal.value, NotArrived)
+
+
+@pytest.mark.parametrize("encoding", ["UTF8", "LATIN1", "SQL_ASCII"])
+def test_labels_fold_on_a_database_without_icu_or_utf8(postgresql, encoding):
+    url = postgresql.new_database(encoding)
+    sql(url, """DELETE FROM pg_collation WHERE collprovider = 'i'""")
+    sql(url, "CREATE TABLE pay (id text, team text, salary int)")
+    rows = [
+        ("É", "Café", 1),
+        ("b", " CAFÉ", 2),
+        ("é", "Straße", 4),
+        ("d", "STRASSE", 8),
+        ("e", "µ", 16),
+        ("f", None, 32),
+    ]
+    sql(url, "INSERT INTO pay VALUES " + str(rows)[1:-1].replace("None", "NULL"))
+    frame = dict(zip(("id", "team", "salary"), zip(*rows, strict=True), strict=True))
+    for wanted in ("café", "strasse", "µ", ""):
+        options = {"where_public": f"team={wanted}", "person_column": "id", "by_public": "team"}
+        assert sums(url, table="pay", **options) == sums(frame, **options)
+    for options, message in (({"person_column": "id"}, "repeats"), ({"where_public": "team=Łódź"}, "no rows")):
+        with pytest.raises(Refusal, match=message):
+            sums(url, table="pay", **options)
+
+
+def test_a_failure_of_tls_is_told_as_that(postgresql):
+    with pytest.raises(Refusal, match="TLS failed"):
+        sums(postgresql.new_database() + "?sslmode=require", table="pay")

@@ -1,6 +1,5 @@
 """With real processes: every answer ever shown is in the ledger exactly once, and the chain verifies."""
 
-import ctypes
 import json
 import os
 import resource
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
-from tests.support import REQUEST, ROOT, SALARIES, finish, flags, start, write
+from tests.support import REQUEST, ROOT, SALARIES, finish, flags, start, without_root_powers, write
 
 
 def test_retry_after_kill_returns_the_recorded_answer(ledger, tmp_path, long):
@@ -60,10 +59,6 @@ def test_a_full_disk_shows_no_answer_and_loses_nothing(file_ledger):
 
 @pytest.mark.parametrize("locked", ["file", "folder"])
 def test_a_read_only_ledger_shows_no_answer_and_can_still_be_audited(tmp_path, locked):
-    def without_root_powers():
-        if os.geteuid() == 0:
-            ctypes.CDLL(None).prctl(24, 1)  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
-
     path = tmp_path / "ledgers/ledger.db"
     Ledger.create(path).close()
     (path if locked == "file" else path.parent).chmod(0o500)

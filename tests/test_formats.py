@@ -171,13 +171,6 @@ def test_parquet_parts_of_different_types_are_not_rounded_to_one(tmp_path):
         sums(tmp_path / "parts")
 
 
-@pytest.mark.parametrize(("marker", "message"), [("_delta_log", "deleted rows"), ("_temporary", "still being written")])
-def test_a_folder_whose_parts_are_not_the_whole_truth_is_refused(tmp_path, marker, message):
-    (parts(tmp_path) / marker).mkdir()
-    with pytest.raises(Refusal, match=message):
-        sums(tmp_path / "parts", fill_missing=0)
-
-
 def test_a_nested_parquet_column_does_not_shift_the_others(tmp_path, route):
     pq.write_table(pa.table({"about": [{"salary": 9, "tags": [1]}], "salary": [5]}), tmp_path / "a.parquet")
     assert true_mean(tmp_path / "a.parquet") == pytest.approx(5)

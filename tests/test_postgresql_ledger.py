@@ -121,3 +121,35 @@ def test_a_server_killed_under_twenty_writers_loses_nothing_that_was_shown(postg
         with Ledger(url) as ledger:
             assert sorted(shown) == sorted((entry.receipt, repr(entry.mean)) for entry in ledger.entries())
             assert ledger.verify().entries == 500
+
+
+def test_a_server_that_prints_short_floats_does_not_make_a_ledger_look_tampered(postgresql):
+    url = postgresql.new_database()
+    sql(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET extra_float_digits = 0")
+    with Ledger.create(url) as ledger:
+        receipt = ledger.record(epsilon=3, roster="staff", bounds=(0, 1), mean=0.1 + 0.2).receipt
+        assert ledger.verify(receipt).ok
+        ledger.backup("copy.db").close()
+
+
+@pytest.mark.skipif(not servers.PgBouncer.program(), reason="PgBouncer is not installed")
+def test_a_ledger_and_a_source_work_behind_a_pooler_in_transaction_mode(postgresql):
+    direct = postgresql.new_database()
+    sql(direct, "CREATE TABLE pay AS SELECT 5 AS salary")
+    with servers.PgBouncer(postgresql) as pooler:
+        url = pooler.url(direct)
+        with Ledger.create(url) as first, Ledger(url) as second:
+            for number in range(10):
+                for ledger in (first, second):
+                    ledger.release(url, **REQUEST, table="pay", key=str(number))
+            assert first.verify().entries == second.report().total_epsilon == 10
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_ledger_works_in_a_database_that_is_not_utf8(postgresql, encoding):
+    with Ledger.create(postgresql.new_database(encoding)) as ledger:
+        receipt = ledger.record(epsilon=1, roster="Équipe", purpose="給与").receipt
+        assert ledger.verify(receipt).ok and ledger.report("ÉQUIPE").total_epsilon == 1
+        if encoding == "LATIN1":
+            with pytest.raises(Unavailable, match="encoding lacks a character"):
+                ledger.record(epsilon=1, roster="給与")

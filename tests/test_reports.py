@@ -125,6 +125,8 @@ def test_only_a_record_can_be_voided_and_only_once(history, cli):
         with pytest.raises(error):
             history.void(id, "why not")
     assert "Voided by entry 6" in cli("audit", "show", 5).out and "meant 0.5" in cli("audit", "show", 6).out
+    assert [cli("audit", "show", id, "--json").json["voided_by"] for id in (4, 5)] == [None, 6]
+    assert cli("void", "0_1", "--reason", "a slip").code == 2
     assert "epsilon 1.9 so far" in cli("void", 1, "--reason", "twice").out
 
 

@@ -2,7 +2,6 @@ import csv
 import io
 import shutil
 import ssl
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -13,7 +12,7 @@ import pytest
 
 from tests.servers import free_port, wait_for
 from tests.serving import Server
-from tests.support import SALARIES, finish, flags, start
+from tests.support import SALARIES, finish, flags, make_certificate, start
 
 RECORD = {"roster": "staff", "epsilon": "0.1"}
 GUARDED = ["/", "/roster?roster=staff", "/entries/1", "/verify", "/entries.csv", "/report.html", "/metrics"]
@@ -49,6 +48,20 @@ def test_a_key_replays_and_a_conflict_is_409(analyst, ledger):
     assert analyst.post("/api/records", json=RECORD | {"key": "k", "epsilon": 1}).status_code == 409
     assert analyst.post("/api/records", json=RECORD | {"key": "k"}, headers={"Idempotency-Key": "j"}).status_code == 422
     assert len(ledger.entries()) == 1
+
+
+def test_another_token_s_key_is_a_conflict_and_not_a_replay(server, analyst, ledger):
+    assert analyst.post("/api/records", json=RECORD | {"key": "k"}).status_code == 201
+    with server.client(ledger.create_token("other", "analyst")) as other:
+        assert other.post("/api/records", json=RECORD | {"key": "k"}).status_code == 409
+
+
+def test_a_key_beyond_ascii_is_one_key_in_the_header_and_the_body(analyst, ledger):
+    def post(encoding):
+        return analyst.post("/api/records", json=RECORD, headers={"Idempotency-Key": "août".encode(encoding)})
+
+    assert post("utf-8").json()["key"] == "août" and post("latin-1").status_code == 422
+    assert analyst.post("/api/records", json=RECORD | {"key": "août"}).json()["replayed"]
 
 
 def test_bad_input_names_its_field_and_records_nothing(analyst, ledger):
@@ -138,8 +151,7 @@ def test_metrics_and_the_openapi_document(analyst, ledger):
 def test_beyond_loopback_it_needs_tls(file_ledger, cli):
     result = cli("serve", "--host", "0.0.0.0")
     assert result.code == 2 and "TLS" in result.err
-    making = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext"
-    subprocess.run([*making.split(), "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    make_certificate()
     with Server("--tls-cert", "cert.pem", "--tls-key", "key.pem") as server:
         with server.client(verify=ssl.create_default_context(cafile="cert.pem")) as client:
             assert (

@@ -9,8 +9,8 @@ from decimal import Decimal
 from ledger import exact, figures
 from ledger.entries import FORMAT, Content, canonical, digest
 from ledger.errors import InvalidOption, LedgerError
+from ledger.paths import Location
 from ledger.store import schema
-from ledger.store.database import Location
 from ledger.store.log import Log
 
 Receipt = tuple[int, str]

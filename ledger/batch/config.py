@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ledger import exact, names, urls
+from ledger import exact, names, paths, urls
 from ledger.api import Ledger, Progress, Release, Source
 from ledger.batch.schedule import Schedule
-from ledger.errors import InvalidOption, LedgerError, column_required, raise_alone
+from ledger.errors import InvalidOption, LedgerError, Refusal, column_required, raise_alone
 from ledger.requests import ReleaseRequest
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -52,6 +52,12 @@ class Place:
 
     def at(self, period: str) -> str:
         return self.template().replace("{period}", period)
+
+    def exists(self, period: str) -> bool:
+        try:
+            return paths.exists(self.at(period))
+        except OSError as error:
+            raise Refusal(f"{self.shown(period)} cannot be read: {str(error.strerror).lower()}.") from None
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class _Runner:
                     f"{job.output.shown(period)} exists, but the ledger has no entry for it. "
                     "This may be the wrong ledger, or an old backup. If it is the right one, move the output away."
                 )
-            if job.ready and not os.path.exists(job.ready.at(period)):
+            if job.ready and not job.ready.exists(period):
                 raise NotArrived(f"{job.ready.shown(period)} does not exist yet.")
             outcome = self.ledger.carry_out(asked, dry_run=self.dry_run)
         except LedgerError as error:

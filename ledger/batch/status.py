@@ -1,6 +1,5 @@
 """`batch status`: where each job stands, and what the schedule will spend. It reads no source."""
 
-import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -11,7 +10,7 @@ from ledger.api import Ledger, RosterTotal
 from ledger.batch.config import Config, Job
 from ledger.batch.history import History, PeriodState
 from ledger.entries import Content
-from ledger.errors import InvalidOption
+from ledger.errors import InvalidOption, Refusal
 from ledger.times import Period
 
 _MOST_FORECAST_DAYS = 36_600
@@ -112,9 +111,15 @@ def status(ledger: Ledger, config: Config, *, until: object = None, delta: objec
 
 def _state(job: Job, period: Period, now: datetime) -> PeriodState:
     places = (place for place in (job.ready, job.source) if place and not urls.is_url(place.template()))
-    absent = next((place.shown(period.label) for place in places if not os.path.exists(place.at(period.label))), None)
-    state = "overdue" if job.schedule.overdue_at(period) <= now else "waiting" if absent else "due"
-    return PeriodState(job.name, period.label, state, error=absent and f"{absent} does not exist yet.")
+    state, cause = "due", None
+    try:
+        if absent := next((place for place in places if not place.exists(period.label)), None):
+            state, cause = "waiting", f"{absent.shown(period.label)} does not exist yet."
+    except Refusal as refusal:
+        cause = refusal.args[0]
+    return PeriodState(
+        job.name, period.label, "overdue" if job.schedule.overdue_at(period) <= now else state, error=cause
+    )
 
 
 def _forecast(

@@ -51,6 +51,9 @@ def run(arguments: list[str] | None = None) -> int:
     except OSError as error:
         complain(f"{error.filename or 'The system refused'}: {error.strerror}.")
         return 1
+    except MemoryError:
+        complain("There is not enough memory.")
+        return 1
     except click.Abort:
         complain("Interrupted.")
         return 1

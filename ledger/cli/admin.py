@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.cli.options import formats, ledger_location, ledger_option, open_ledger
+from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger
 from ledger.cli.output import show, working
 from ledger.errors import require
 from ledger.render import data
@@ -84,7 +84,7 @@ def copy(destination: str, form: str | None) -> None:
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
+@click.option("--port", type=WholeNumber(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, TLS is required.")
 @click.option("--allowed-host", multiple=True, metavar="NAME", help="A name that clients use for this server.")
 @click.option("--tls-cert", type=click.Path(exists=True, dir_okay=False), help="The certificate chain, as PEM.")

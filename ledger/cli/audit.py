@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from ledger import limits
-from ledger.cli.options import formats, open_ledger, options_of
+from ledger.cli.options import WholeNumber, formats, open_ledger, options_of
 from ledger.cli.output import show, working
 from ledger.errors import LedgerError
 from ledger.render import data, text
@@ -25,7 +24,7 @@ def audit() -> None:
 
 @audit.command("list")
 @options_of(EntryFilter)
-@click.option("--limit", type=int, metavar="N", help="Only the latest N.")
+@click.option("--limit", type=WholeNumber(), metavar="N", help="Only the latest N.")
 @formats("json", "csv")
 def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     """List entries, oldest first.
@@ -42,7 +41,7 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
 
 
 @audit.command("show")
-@click.argument("id", type=click.IntRange(1, limits.MAX_COUNT))
+@click.argument("id", type=WholeNumber())
 @formats("json", "csv")
 def show_(id: int, form: str | None) -> None:
     """Show one entry in full."""

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from ledger import exact, limits
+from ledger.errors import InvalidOption
 from ledger.requests import Request
 
 if TYPE_CHECKING:
@@ -85,3 +87,18 @@ def formats(*names: str) -> Callable[[Command], Command]:
         return ledger_option()(command)
 
     return decorate
+
+
+class WholeNumber(click.ParamType):  # type: ignore[type-arg]  # Only newer versions of Click take one.
+    """Click's own integers read 1_0 as 10."""
+
+    name = "integer"
+
+    def __init__(self, least: int = 1, most: int = limits.MAX_COUNT) -> None:
+        self._range = least, most
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        try:
+            return exact.count("", value, *self._range)
+        except InvalidOption as error:
+            self.fail(f"it {error.problem}", param, ctx)

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from ledger import limits
-from ledger.cli.options import formats, open_ledger, options_of
+from ledger.cli.options import WholeNumber, formats, open_ledger, options_of
 from ledger.cli.output import show, working
 from ledger.entries import Outcome
 from ledger.render import data, text
@@ -77,7 +76,7 @@ def record(file: str | None, dry_run: bool, form: str | None, **options: Any) ->
 
 
 @click.command()
-@click.argument("id", type=click.IntRange(1, limits.MAX_COUNT))
+@click.argument("id", type=WholeNumber())
 @click.option("--reason", required=True, help="Why the record was a mistake.")
 @formats("json")
 def void(id: int, reason: str, form: str | None) -> None:

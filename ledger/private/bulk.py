@@ -43,7 +43,7 @@ def scan(table: Table, request: ReleaseRequest, progress: Progress | None) -> Su
         return None
     import duckdb
 
-    with suppress(duckdb.Error, BadCell, _GiveUp), duck.connect(progress) as connection:
+    with suppress(duckdb.Error, MemoryError, BadCell, _GiveUp), duck.connect(progress) as connection:
         for name, arrays in bulk.arrays.items():
             connection.register(name, arrays)
         scanner = _Scanner(connection, table, bulk, request)

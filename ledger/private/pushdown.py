@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from ledger import limits, names
+from ledger import limits
 from ledger.errors import InvalidOption, Refusal, column_required
 from ledger.private.grid import Grid
 from ledger.private.sums import BadCell, Sums
@@ -60,9 +60,13 @@ def statement(table: DatabaseTable, request: ReleaseRequest) -> tuple[sa.Select[
         return engine.label(table.column(labels[option], as_number=False))
 
     def folded(option: str) -> Sql:
-        return func.coalesce(engine.folded(label(option)), "")
+        return func.coalesce(engine.folded(label(option), table.connection), "")
 
-    chosen = [folded("where_public") == names.fold(request.where_public[1])] if request.where_public else []
+    chosen = (
+        [folded("where_public") == engine.folded_text(request.where_public[1], table.connection)]
+        if request.where_public
+        else []
+    )
     repeats: Sql = sa.literal_column("0")
     if request.person_column:
         distinct = func.count(func.nullif(folded("person_column"), "").distinct())

@@ -106,7 +106,7 @@ def _flat(content: Content) -> Content:
 
 def entries_csv(entries: Iterable[Entry]) -> Iterator[str]:
     """A row an entry."""
-    rows = (_flat(entry.to_json()) | {"voided_by": entry.voided_by} for entry in entries)
+    rows = (_flat(entry.to_json()) for entry in entries)
     return _csv((*_WHO, *_WHAT, *_ESTIMATE, "budget", "per", "voids", "reason", "voided_by", "receipt"), rows)
 
 
@@ -115,7 +115,7 @@ def groups_csv(entry: Entry) -> Iterator[str]:
     content = entry.to_json()
     rows = (_flat(content | group) for group in content["groups"] or [{}])
     outcome = [name for name in ("replayed", "roster_epsilon", "over_budget", "warning") if name in content]
-    return _csv(("group", *_ESTIMATE, *_WHO, *_WHAT, "receipt", *outcome), rows)
+    return _csv(("group", *_ESTIMATE, *_WHO, *_WHAT, "receipt", *outcome, "voided_by"), rows)
 
 
 def report_csv(report: "Report") -> Iterator[str]:

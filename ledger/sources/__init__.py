@@ -8,10 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from gzip import BadGzipFile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ledger import names, urls
+from ledger import names, paths, urls
 from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, column_required, raise_alone
+from ledger.sources import parquet_parts
 from ledger.sources.table import Progress, Reading, Table
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
 
 __all__ = ["Progress", "Source", "discreet", "open_table"]
 
@@ -52,15 +57,20 @@ class Source:
         return Path(os.path.expanduser(self.data))
 
     @cached_property
+    def _server(self) -> "URL | None":
+        """The URL, if the data is on a database server and no label stands in for it."""
+        url = urls.parse(str(self.data)) if self.is_database and not self.label else None
+        return url if url and url.get_backend_name() != "sqlite" else None
+
+    @cached_property
     def identity(self) -> str | None:
         """What makes two sources the same one. Data in memory has none but its label."""
         if self.label:
             return self.label
+        if self._server:
+            return urls.identity(self._server)
         if self.is_database:
-            url = urls.parse(str(self.data))
-            if url.get_backend_name() == "sqlite":
-                return f"sqlite:///{os.path.realpath(url.database or '')}"
-            return urls.shown(url) + (f" on port {url.port}" if url.port else "")
+            return f"sqlite:///{os.path.realpath(urls.parse(str(self.data)).database or '')}"
         if self.path is not None:
             # A pipe's real path holds a process id, which a retry would not share.
             real = os.path.realpath(self.path)
@@ -68,10 +78,18 @@ class Source:
         return "standard input" if self.is_stdin else None
 
     @property
+    def first_release_identity(self) -> str | None:
+        """The identity under which version 0.1.0 stored keys, which ignored a URL's query."""
+        if url := self._server:
+            port = f" on port {url.port}" if url.port else ""
+            return f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}{port}"
+        return self.identity
+
+    @property
     def name(self) -> str:
         """As entries store it."""
         if self.is_database and not self.label:
-            return f"{str(self.identity).partition(' on port ')[0]}#{self.table}"
+            return f"{urls.shown(self._server) if self._server else self.identity}#{self.table}"
         return self.identity or f"{type(self.data).__name__} in memory"
 
     @property
@@ -106,8 +124,36 @@ def discreet(source: Source) -> Iterator[None]:
         raise_alone(Refusal(f"{name} cannot be read: {cause}."))
 
 
-def open_table(source: Source, reading: Reading) -> AbstractContextManager[Table]:
-    """Open anything but a database. Use it within `discreet`. Each reader is imported only when it is needed."""
+@contextmanager
+def open_table(source: Source, reading: Reading) -> Iterator[Table]:
+    """Open anything but a database. Use it within `discreet`.
+
+    Readers open a file more than once, so if it has changed by the end of the block, whatever came of it is dropped.
+    """
+    before = _versions(source)
+    try:
+        with _open(source, reading) as table:
+            yield table
+    except Exception:
+        if _versions(source) == before:
+            raise
+    else:
+        if _versions(source) == before:
+            return
+    raise NotArrived(f"{source.typed_name} changed while it was being read. Try again once it is complete.")
+
+
+def _versions(source: Source) -> list[object]:
+    """What a change to the source's files would alter. A pipe is read once, and so has nothing to compare."""
+    path = source.path
+    if path is None or not (path.is_file() or path.is_dir()):
+        return []
+    files = parquet_parts.parts(path, source.typed_name) if path.is_dir() else [path]
+    return [(file, file.lstat().st_ctime_ns, paths.version(file)) for file in files]
+
+
+def _open(source: Source, reading: Reading) -> AbstractContextManager[Table]:
+    """Each reader is imported only when it is needed."""
     path, name = source.path, source.typed_name
     progress = source.progress or Progress()
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""

@@ -1,5 +1,6 @@
 """A table in SQLite, PostgreSQL or Trino, opened read-only, and what differs between those engines."""
 
+import json
 import os
 import re
 import sqlite3
@@ -12,8 +13,9 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import func
+from sqlalchemy.dialects.postgresql import JSONB
 
-from ledger import limits, names, urls
+from ledger import names, sqlite, urls
 from ledger.errors import NotArrived, Refusal, require
 from ledger.sources.table import as_text, locate
 
@@ -66,8 +68,11 @@ class Engine(ABC):
         """Text that is grouped byte for byte, whatever the column's collation."""
 
     @abstractmethod
-    def folded(self, label: Sql) -> Sql:
-        """A label as `names.fold` gives it."""
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        """A label as `names.fold` gives it, in the form in which `folded_text` gives the user's."""
+
+    def folded_text(self, text: str, connection: sa.Connection) -> str:
+        return names.fold(text)
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
         """Sums that cannot overflow, each with the weight that it has in the total."""
@@ -91,9 +96,14 @@ class _PostgreSQL(Engine):
     }
 
     def connect(self, url: sa.URL) -> sa.Engine:
-        return urls.postgresql_engine(url).execution_options(postgresql_readonly=True)
+        return urls.postgresql_engine(url).execution_options(
+            postgresql_readonly=True, isolation_level="REPEATABLE READ"
+        )
 
     def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
+        if (connection.dialect.server_version_info or ()) < (urls.LOWEST_POSTGRESQL,):
+            raise Refusal(f"Reading from PostgreSQL needs version {urls.LOWEST_POSTGRESQL} or later.")
+        connection.exec_driver_sql(urls.POSTGRESQL_SETTINGS)
         listing = sa.text(
             "SELECT attname, CASE WHEN typtype = 'e' THEN 'enum' "
             "ELSE format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL) END "
@@ -123,12 +133,31 @@ class _PostgreSQL(Engine):
         text = func.to_char(column.sql, "YYYY-MM-DD") if column.type_name == "date" else sa.cast(column.sql, sa.Text)
         return sa.collate(text, "C")
 
-    def folded(self, label: Sql) -> Sql:
-        normal = sa.collate(func.normalize(label, sa.literal_column("NFKC"), type_=sa.Text), "und-x-icu")
-        full = func.btrim(_without_special_cases(sa.collate(func.lower(normal, type_=sa.Text), "C")), _SPACES)
-        return sa.case(
-            (func.octet_length(label) == func.length(label), func.btrim(func.lower(label), _SPACES)), else_=full
-        )
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        if _knows_unicode(connection):
+            is_ascii = func.octet_length(label) == func.length(label)
+            normal = sa.collate(func.normalize(label, sa.literal_column("NFKC"), type_=sa.Text), "und-x-icu")
+            full = func.btrim(_without_special_cases(sa.collate(func.lower(normal, type_=sa.Text), "C")), _SPACES)
+        else:  # Python folds the labels beyond ASCII, and sends the server a table of the results.
+            is_ascii = label.regexp_match(r"^[\x01-\x7f]*$")
+            others = connection.scalars(sa.select(label).where(~is_ascii).distinct())
+            results = json.dumps({text: self.folded_text(text, connection) for text in others}, ensure_ascii=False)
+            full = func.jsonb_extract_path_text(sa.cast(sa.literal(results, sa.Text), JSONB), label)
+        return sa.case((is_ascii, func.btrim(func.lower(label), _SPACES)), else_=full)
+
+    def folded_text(self, text: str, connection: sa.Connection) -> str:
+        """The server's encoding may lack a character, so it is sent as hex. No folded ASCII text has a capital."""
+        folded = names.fold(text)
+        return folded if folded.isascii() or _knows_unicode(connection) else f"X{folded.encode().hex()}"
+
+
+def _knows_unicode(connection: sa.Connection) -> bool:
+    """Whether PostgreSQL can fold text beyond ASCII, which needs a UTF-8 database and a build with ICU."""
+    if "unicode" not in connection.info:
+        connection.info["unicode"] = connection.exec_driver_sql(
+            "SELECT current_setting('server_encoding') = 'UTF8' AND to_regcollation('\"und-x-icu\"') IS NOT NULL"
+        ).scalar()
+    return bool(connection.info["unicode"])
 
 
 class _Trino(Engine):
@@ -142,13 +171,14 @@ class _Trino(Engine):
 
     def connect(self, url: sa.URL) -> sa.Engine:
         require("trino.sqlalchemy", "trino", "Trino")
-        options = {"request_timeout": (limits.CONNECT_SECONDS, 3 * limits.CONNECT_SECONDS), "max_attempts": 1}
-        return sa.create_engine(
-            url.set(username=url.username or "dp-ledger"), connect_args=options, hide_parameters=True
-        )
+        from ledger.sources import trino_client
+
+        return trino_client.engine(url)
 
     def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
         default = (connection.engine.url.database or "").partition("/")[2]
+        if not schema and not default:
+            raise Refusal("Trino needs to know the schema: give --table SCHEMA.TABLE.")
         listing = sa.text(
             "SELECT column_name, data_type FROM information_schema.columns "
             "WHERE table_schema = :schema AND table_name = :table"
@@ -156,9 +186,13 @@ class _Trino(Engine):
         return connection.execute(listing, {"schema": (schema or default).lower(), "table": table.lower()}).all()
 
     def cause(self, error: BaseException) -> str:
+        from ledger.sources import trino_client
+
         if name := getattr(error, "error_name", None):
             return f"the server reported {name}"
-        return "the server cannot be reached, did not answer in time, or refused the login"
+        if isinstance(error, trino_client.Failure):
+            return str(error)
+        return "the server cannot be reached, or stayed unavailable"
 
     def number(self, column: Column) -> Sql:
         # Past 15 digits, the direct cast of a decimal is not always the nearest float.
@@ -176,7 +210,7 @@ class _Trino(Engine):
     def label(self, column: Column) -> Sql:
         return sa.cast(column.sql, sa.String)
 
-    def folded(self, label: Sql) -> Sql:
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
         return func.trim(_without_special_cases(func.lower(func.normalize(label, sa.literal_column("NFKC")))))
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
@@ -188,10 +222,10 @@ class _SQLite(Engine):
 
     def connect(self, url: sa.URL) -> sa.Engine:
         path = Path(os.path.abspath(url.database or ""))
-        path.stat()
+        path.open("rb").close()
 
         def connect() -> sqlite3.Connection:
-            connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=limits.CONNECT_SECONDS)
+            connection = sqlite.connect(path, "ro")
             connection.create_function("fold", 1, lambda cell: names.fold(as_text(cell)), deterministic=True)
             connection.execute("PRAGMA temp_store=MEMORY")
             return connection
@@ -199,11 +233,11 @@ class _SQLite(Engine):
         return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool, hide_parameters=True)
 
     def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
-        listing = sa.text("SELECT name, type FROM pragma_table_xinfo(:table, :schema)")
-        return connection.execute(listing, {"schema": schema or "main", "table": table}).all()
+        listing = sa.text("SELECT name, type FROM pragma_table_xinfo(:table)")
+        return connection.execute(listing, {"table": table}).all() if schema in (None, "main") else []
 
     def cause(self, error: BaseException) -> str:
-        return f"SQLite reported {getattr(error, 'sqlite_errorname', 'an error')}"
+        return f"SQLite reported {sqlite.error_name(error)}"
 
     def number(self, column: Column) -> Sql:
         return sa.case((func.typeof(column.sql) != "text", sa.cast(column.sql, sa.Double)))
@@ -218,7 +252,7 @@ class _SQLite(Engine):
     def label(self, column: Column) -> Sql:
         return sa.collate(column.sql, "BINARY")
 
-    def folded(self, label: Sql) -> Sql:
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
         return func.fold(label)
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
@@ -263,6 +297,10 @@ def open_database(location: str, table: str, name: str) -> Iterator[DatabaseTabl
     try:
         with pool.connect() as connection:
             types = {column: kind for column, kind in engine.columns(connection, schema or None, title)}  # noqa: C416
+            if not types and "." in schema:
+                raise Refusal(
+                    f"{name}: --table has three parts, and takes SCHEMA.TABLE. The database or catalog goes in the URL."
+                )
             if not types:
                 raise NotArrived(f"{name}: there is no such table. Check --table, and its case.")
             columns: list[sa.ColumnClause[Any]] = [sa.column(sa.quoted_name(column, True)) for column in types]
@@ -272,7 +310,7 @@ def open_database(location: str, table: str, name: str) -> Iterator[DatabaseTabl
             yield DatabaseTable(name, engine, connection, sql, types)
     except Exception as error:
         # Trino's client lets some of its own errors, and those of its HTTP library, through unwrapped.
-        if not isinstance(error, sa.exc.DBAPIError | OSError) and not type(error).__module__.startswith("trino"):
+        if not isinstance(error, sa.exc.DBAPIError | OSError) and "trino" not in type(error).__module__:
             raise
         cause = engine.cause(getattr(error, "orig", error))
         raise Refusal(f"{name} cannot be read: {cause}.") from None

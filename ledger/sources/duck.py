@@ -36,6 +36,8 @@ def connect(progress: Progress | None = None) -> Iterator["DuckDBPyConnection"]:
             connection.execute("SET enable_progress_bar = false")
         try:
             yield connection
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
         except (RuntimeError, duckdb.InterruptException) as error:
             if "interrupt" in str(error).lower():  # This is how DuckDB passes on Ctrl-C.
                 raise KeyboardInterrupt from None

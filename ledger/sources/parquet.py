@@ -1,44 +1,23 @@
 """A Parquet file, or a folder of parts."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.errors import NotArrived, Refusal
-from ledger.sources import duck
+from ledger.errors import Refusal
+from ledger.sources import duck, parquet_parts
 from ledger.sources.table import Bulk, Progress, Reading, Row, Table, narrowed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-def _parts(path: Path, name: str) -> list[str]:
-    """Every file in a folder is a part, but for the bookkeeping that writers mark with _ or a dot."""
-    path.stat()
-    if any((path / log).exists() for log in ("_delta_log", ".hoodie")):
-        raise Refusal(f"{name} is a Delta or Hudi table, whose parts include deleted rows. Export it, or use Trino.")
-    if (path / "_temporary").exists():
-        raise NotArrived(f"{name} is still being written: it has a _temporary folder.")
-    files = [] if path.is_dir() else [path]
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    for folder, folders, leaves in os.walk(path, onerror=fail, followlinks=True) if path.is_dir() else ():
-        folders[:] = sorted(each for each in folders if each[0] not in "._" or "=" in each)
-        files += [
-            Path(folder, leaf) for leaf in sorted(leaves) if leaf[0] not in "._" and not leaf.endswith("$folder$")
-        ]
-    if not files:
-        raise NotArrived(f"{name} is a folder with no Parquet parts in it.")
-    if path.is_dir() and any(file.suffix.lower() in (".csv", ".tsv", ".json", ".xlsx") for file in files):
-        raise Refusal(f"{name} is a folder that holds more than Parquet parts. Name one file.")
-    parts = [duck.exact_path(file) for file in files]
-    if None in parts:
+def _sql_for(file: Path, name: str) -> str:
+    file.open("rb").close()  # DuckDB would not say that the cause is a permission.
+    if (sql := duck.exact_path(file)) is None:
         raise Refusal(f"{name} has unusual characters in its path. Rename it.")
-    return [part for part in parts if part]
+    return sql
 
 
 def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], list[str]]:
@@ -54,7 +33,7 @@ def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], lis
 
 @contextmanager
 def open_parquet(path: Path, name: str, reading: Reading, progress: Progress) -> Iterator[Table]:
-    parts = _parts(path, name)
+    parts = [_sql_for(file, name) for file in parquet_parts.parts(path, name)]
     with duck.connect() as connection:
         schemas = [_schema(connection, part) for part in parts]
         titles, kinds = schemas[0]

@@ -56,16 +56,17 @@ class Position:
         return Standing(exact.total([self.epsilon, pending]), use, self.roster is None, tuple(similar))
 
 
-def replay(log: Log, draft: Content) -> Outcome | None:
+def replay(log: Log, draft: Content, fingerprints: Sequence[str] = ()) -> Outcome | None:
     """The recorded answer, if this draft's key, or its job and period, already has one."""
+    requests = [draft["request"], *fingerprints]
     if key := draft.get("key"):
         entry = log.by_key(key)
         if entry and entry.voided_by:
             raise Conflict(f'The key "{key}" belongs to entry {entry.id}, which was voided. Use a new key.')
-        if entry and entry.request != draft["request"]:
+        if entry and entry.request not in requests:
             raise Conflict(f'The key "{key}" belongs to entry {entry.id}, which is another request. Use a new key.')
     else:
-        entry = log.by_period(draft["job"], draft["request"], draft["period"]) if draft.get("job") else None
+        entry = log.by_period(draft["job"], requests, draft["period"]) if draft.get("job") else None
     if entry is None:
         return None
     return Outcome(entry, Position(log, entry.roster).standing(entry.to_json()), replayed=True)

@@ -10,17 +10,16 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, exc
 
-from ledger import limits, urls
+from ledger import limits, paths, sqlite, urls
 from ledger.errors import LedgerError, Unavailable, raise_alone
-
-Location = str | os.PathLike[str]
+from ledger.paths import Location
 
 _SQLITE_CAUSES = {
     "SQLITE_NOTADB": "it is not a ledger. Check the path",
-    "SQLITE_CORRUPT": "the file is damaged. Restore a backup",
+    "SQLITE_CORRUPT": "the file is damaged. Run dp-ledger audit verify, and restore a backup",
     "SQLITE_FULL": "the disk is full. Free some space and try again",
     "SQLITE_IOERR": "the disk failed or is full. Free some space and try again",
-    "SQLITE_READONLY_DBMOVED": "the file was moved or replaced. Open it again",
+    "SQLITE_READONLY_DBMOVED": "the file was moved or replaced. Try again",
     "SQLITE_READONLY": "the file or its folder is read-only. Make both writable",
     "SQLITE_CANTOPEN": "the file or its folder cannot be opened or written. Check their permissions",
     "SQLITE_BUSY": f"another program kept it locked for {limits.LOCK_SECONDS} s. Try again",
@@ -28,7 +27,7 @@ _SQLITE_CAUSES = {
 
 # An advisory lock, since LOCK TABLE needs the right to change entries, which no writer should have.
 _POSTGRESQL_LOCK = (
-    f"SELECT set_config('lock_timeout', '{limits.LOCK_SECONDS}s', true), "
+    f"{urls.POSTGRESQL_SETTINGS}, set_config('lock_timeout', '{limits.LOCK_SECONDS}s', true), "
     "CASE WHEN current_setting('synchronous_commit') <> 'remote_apply' "
     "THEN set_config('synchronous_commit', 'on', true) END, "
     "pg_advisory_xact_lock(hashtext('dp-ledger'))"
@@ -51,6 +50,10 @@ class Database:
             self._use_file(location)
         # Threads queue here, in turn; SQLite would leave them to poll.
         self._turn = threading.Lock()
+        self._process = os.getpid()
+        self._version: paths.Version | None = None
+        # How often someone else has changed or replaced the file.
+        self.changes_seen = 0
 
     def _use_file(self, location: Location) -> None:
         self.path = Path(os.path.abspath(os.path.expanduser(location)))
@@ -70,30 +73,55 @@ class Database:
             raise Unavailable(f"Cannot create the ledger {self.name}: {error.strerror}.") from None
         return True
 
+    def exists(self) -> bool:
+        """False if there is no file at the path. Connections to a file that is no longer the one there are dropped."""
+        self._leave_parent_s_connections()
+        if self.path is None:
+            return True
+        try:
+            now = paths.version(self.path)
+        except OSError as error:
+            raise Unavailable(f"Cannot use the ledger {self.name}: {str(error.strerror).lower()}.") from None
+        is_our_write = self._turn.locked() and now and self._version and now.file == self._version.file
+        if now != self._version and not is_our_write:
+            # An open connection keeps reading a file that was moved, and trusts its cache after a copy over it.
+            self._engine.dispose()
+            self._version = now
+            self.changes_seen += 1
+        return now is not None
+
+    def _leave_parent_s_connections(self) -> None:
+        """After a fork, two processes would talk on one socket, and a lock may be held by a thread that is gone."""
+        if self._process != os.getpid():
+            self._engine.dispose(close=False)
+            self._turn, self._process = threading.Lock(), os.getpid()
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A connection that holds no lock between statements."""
         with self._failures(), self._engine.connect() as connection:
+            if self.path is None:
+                connection.exec_driver_sql(urls.POSTGRESQL_SETTINGS)
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction under the write lock. It is on disk when the block ends."""
+        self.exists()
         with self._turn, self._failures(), self._engine.connect() as connection:
             if self.path is None:
                 connection.exec_driver_sql(_POSTGRESQL_LOCK)
             else:
-                if not connection.info.get("durable"):
-                    connection.exec_driver_sql("PRAGMA synchronous=EXTRA")
-                    # If someone switched to WAL, a copy of the file alone would lack entries. WAL is durable too,
-                    # so where their open connection prevents the switch back, the write goes ahead.
-                    with suppress(exc.OperationalError):
-                        connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
-                    connection.info["durable"] = True
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _begin_durably(connection)
+            before = self._version
             yield connection
             with self._failures(committing=True):
                 connection.commit()
+            if self.path is not None:
+                after = paths.version(self.path)
+                if not (after and before and after.file == before.file):
+                    raise Unavailable(f"The ledger {self.name} was moved or replaced during the write. Try again.")
+                self._version = after
 
     @contextmanager
     def _failures(self, *, committing: bool = False) -> Iterator[None]:
@@ -105,7 +133,7 @@ class Database:
         except exc.DBAPIError as error:
             assert error.orig is not None
             if self.path is not None:
-                code = getattr(error.orig, "sqlite_errorname", "an error")
+                code = sqlite.error_name(error.orig)
                 causes = (cause for prefix, cause in _SQLITE_CAUSES.items() if code.startswith(prefix))
                 cause = next(causes, f"SQLite reported {code}. Run dp-ledger audit verify")
             else:
@@ -115,19 +143,21 @@ class Database:
             raise_alone(Unavailable(f"Cannot use the ledger {self.name}: {cause}."))
 
     def close(self) -> None:
+        self._leave_parent_s_connections()
         self._engine.dispose()
 
 
-def _sqlite_engine(path: Path) -> Engine:
-    def connect() -> sqlite3.Connection:
-        # mode=rw never creates the file. With isolation_level=None, transactions start only where we start them.
-        return sqlite3.connect(
-            f"{path.as_uri()}?mode=rw",
-            uri=True,
-            timeout=limits.LOCK_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-        )
+def _begin_durably(connection: Connection) -> None:
+    if not connection.info.get("durable"):
+        connection.exec_driver_sql("PRAGMA synchronous=EXTRA")
+        # If someone switched to WAL, a copy of the file alone would lack entries. WAL is durable too, so where their
+        # open connection prevents the switch back, the write goes ahead: the driver's own `execute` does not wait.
+        with suppress(sqlite3.OperationalError):
+            connection.connection.execute("PRAGMA journal_mode=DELETE")
+        connection.info["durable"] = True
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
 
+
+def _sqlite_engine(path: Path) -> Engine:
     pooling = {"poolclass": QueuePool, "pool_size": 50, "max_overflow": -1, "pool_use_lifo": True}
-    return create_engine("sqlite://", creator=connect, hide_parameters=True, **pooling)
+    return create_engine("sqlite://", creator=lambda: sqlite.connect(path, "rw"), hide_parameters=True, **pooling)

@@ -22,7 +22,7 @@ _VOIDED_BY = select(_voiding.id).where(_voiding.voids == _e.id).scalar_subquery(
 _ENTRIES = select(_e.content, _e.hash, _VOIDED_BY, _e.id)
 _BY_KEY = _ENTRIES.where(_e.key == bindparam("key"))
 _BY_JOB = _ENTRIES.where(_e.job == bindparam("job"), _e.period == bindparam("period"))
-_BY_PERIOD = _ENTRIES.where(_e.request == bindparam("request"), _e.period == bindparam("period"))
+_BY_PERIOD = _ENTRIES.where(_e.request.in_(bindparam("requests", expanding=True)), _e.period == bindparam("period"))
 _BY_ID = _ENTRIES.where(_e.id == bindparam("id"))
 
 
@@ -66,9 +66,9 @@ class Log:
     def by_key(self, key: str) -> Entry | None:
         return self._one(_BY_KEY, key=key)
 
-    def by_period(self, job: str, request: str, period: str) -> Entry | None:
+    def by_period(self, job: str, requests: Sequence[str], period: str) -> Entry | None:
         """The entry for a period: under this job's name, or for the same request under another."""
-        return self._one(_BY_JOB, job=job, period=period) or self._one(_BY_PERIOD, request=request, period=period)
+        return self._one(_BY_JOB, job=job, period=period) or self._one(_BY_PERIOD, requests=requests, period=period)
 
     def latest_for(self, request: str) -> int | None:
         found: int | None = self.connection.scalar(select(func.max(_e.id)).where(_e.request == request))

@@ -1,16 +1,19 @@
 """Opening, creating, upgrading and copying a ledger."""
 
 import os
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, select, update
 
+from ledger import paths
 from ledger.errors import LedgerError, Unavailable
+from ledger.paths import Location
 from ledger.store import schema
 from ledger.store.appending import Appender
-from ledger.store.database import Database, Location
+from ledger.store.database import Database
 from ledger.store.log import Log
 from ledger.store.totals import PeriodTotals
 
@@ -32,6 +35,7 @@ class Store:
         self._is_default = location is None
         self.database = Database(location or default_path())
         self._opened = False
+        self._checked_at_change = 0
         self._period_totals: PeriodTotals = {}
 
     def is_unborn(self) -> bool:
@@ -39,16 +43,19 @@ class Store:
         return self._is_default and not self._opened and self._revision() is None
 
     def open(self) -> None:
-        if self._opened:
+        """Check that a ledger of today's format is there. The check is repeated whenever the file has changed."""
+        if self._opened and self.database.exists() and self._checked_at_change == self.database.changes_seen:
             return
         revision, name = self._revision(), self.database.name
+        if revision is None and self._opened:
+            raise Unavailable(f"The ledger {name} is gone: it was moved, deleted or emptied. Put it back.")
         if revision is None and self._is_default:
             raise Unavailable(f"There is no ledger at {name} yet. A first release makes it; --ledger names another.")
         if revision is None:
             raise Unavailable(f"There is no ledger at {name}. Check the name, or make one with dp-ledger init.")
         if revision != schema.REVISIONS[-1]:
             raise Unavailable(f"The ledger {name} has an older format. Run dp-ledger upgrade.")
-        self._opened = True
+        self._opened, self._checked_at_change = True, self.database.changes_seen
 
     @contextmanager
     def read(self) -> Iterator[Log]:
@@ -88,27 +95,39 @@ class Store:
 
     def copy_from(self, source: "Store") -> tuple[int, str]:
         """Fill this empty ledger with another's identity and entries, all or nothing. Returns the head copied."""
-        with source.read() as log:
+        path = self.database.path
+        if path is None or self.database.exists():
+            return self._fill_from(source)
+        source.open()
+        # A new file gets its name only once it is whole, so that a killed backup cannot pass for one.
+        partial = path.with_name(f"{path.name[:100]}.partial-{secrets.token_hex(4)}")
+        draft = Store(partial)
+        try:
+            draft.database.make_file()
+            head = draft._fill_from(source)
+            if os.path.lexists(path):
+                raise LedgerError(f"{path} appeared during the copy, and was left as it is. Choose a new name.")
+            paths.rename_durably(partial, path)
+        finally:
+            draft.database.close()
+            with suppress(OSError):
+                partial.unlink()
+        return head
+
+    def _fill_from(self, source: "Store") -> tuple[int, str]:
+        self._revision()  # Refuses whatever is not a ledger before any lock is taken on it.
+        with source.read() as log, self.database.writing() as connection:
             head = log.head()
-            self._revision()  # Refuses whatever is not a ledger before any lock is taken on it.
-            made = self.database.make_file()
-            try:
-                with self.database.writing() as connection:
-                    if self._revision_in(connection) is not None and Log(connection, {}).head()[0]:
-                        raise LedgerError(f"{self.database.name} already has entries. Copy only into an empty ledger.")
-                    _migrate(connection)
-                    connection.execute(update(schema.identity).values(identity=log.identity()))
-                    for page in log.rows(head[0]):
-                        Appender.insert(connection, page)
-            except BaseException:
-                if made and self.database.path:
-                    self.database.close()
-                    self.database.path.unlink()
-                raise
+            if self._revision_in(connection) is not None and Log(connection, {}).head()[0]:
+                raise LedgerError(f"{self.database.name} already has entries. Copy only into an empty ledger.")
+            _migrate(connection)
+            connection.execute(update(schema.identity).values(identity=log.identity()))
+            for page in log.rows(head[0]):
+                Appender.insert(connection, page)
         return head
 
     def _revision(self) -> str | None:
-        if self.database.path and not os.path.exists(self.database.path):
+        if not self.database.exists():
             return None
         with self.database.reading() as connection:
             return self._revision_in(connection)

@@ -1,16 +1,19 @@
 """Totals, read from the indexes alone. SQL only counts each epsilon, so that the sums can be exact."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Double, bindparam, func, literal, select
 
-from ledger import exact, names
+from ledger import exact, names, times
 from ledger.entries import SPENDING_KINDS, BudgetUse, Entry
+from ledger.errors import Unavailable
 from ledger.store import schema
 from ledger.times import Period, Window
+
+T = TypeVar("T")
 
 _e = schema.entries.c
 _voiding = schema.entries.alias("voiding").c
@@ -18,12 +21,14 @@ _voiding = schema.entries.alias("voiding").c
 _ID = _e.id + 0
 _ANY_ID = 2**62
 _MOST_TO_CATCH_UP = 2_000
-_BETWEEN = select(_e.kind, _e.roster_key, _e.released_at, _e.epsilon).where(
-    _e.id > bindparam("after"), _e.id <= bindparam("through")
+_BETWEEN = (
+    select(_e.kind, _e.roster_key, _e.released_at, _e.epsilon, _e.hash)
+    .where(_e.id.between(bindparam("first"), bindparam("last")))
+    .order_by(_e.id)
 )
 
-# By roster key and period: the last entry counted, and the epsilon spent.
-PeriodTotals = dict[tuple[str, Period], tuple[int, Decimal]]
+# By roster key and period: the id and hash of the last entry counted, and the epsilon spent.
+PeriodTotals = dict[tuple[str, Period], tuple[int, str, Decimal]]
 
 
 class Spend(NamedTuple):
@@ -76,7 +81,7 @@ class Totals:
         by = (*([roster] if roster is _e.roster_key else []), _e.analyst_key, _e.epsilon)
         query = select(roster, _e.analyst_key, _e.epsilon, func.count(), in_window, func.min(_e.id))
         return [
-            Spend(roster_key, analyst, Decimal(epsilon), *counts)
+            Spend(roster_key, analyst, _stored(_epsilon, epsilon), *counts)
             for roster_key, analyst, epsilon, *counts in self._connection.execute(
                 query.where(*conditions).group_by(*by)
             )
@@ -91,21 +96,27 @@ class Totals:
         return BudgetUse(budget.budget, budget.per, period.label, self._spent_in(budget.roster, period, through))
 
     def _spent_in(self, roster: str, period: Period, through: int) -> Decimal:
-        """Entries never change, so a total is remembered and brought up to date: a write need not add it up afresh."""
+        """A total is remembered and brought up to date, so that a write need not add it up afresh.
+
+        The hash of the last entry counted shows whether the ledger still has the entries that were counted.
+        """
         roster_key, days = names.fold(roster), Window(period.first_day, period.last_day)
-        known_through, spent = self._period_totals.get((roster_key, period), (0, Decimal(0)))
-        later = None
-        if known_through and 0 <= through - known_through <= _MOST_TO_CATCH_UP:
-            later = self._connection.execute(_BETWEEN, {"after": known_through, "through": through}).all()
-        if later is None or any(row.kind == "void" for row in later):
+        known_through, known_hash, spent = self._period_totals.get((roster_key, period), (0, "", Decimal(0)))
+        is_recent = known_through and 0 <= through - known_through <= _MOST_TO_CATCH_UP
+        span = {"first": known_through if is_recent else through, "last": through}
+        rows = self._connection.execute(_BETWEEN, span).all()
+        if not rows:
+            return Decimal(0)
+        later = rows[1:]
+        if rows[0].hash != known_hash or any(row.kind == "void" for row in later):
             query = select(_e.epsilon, func.count()).where(*_within(roster, days, through)).group_by(_e.epsilon)
             counts = self._connection.execute(query)
-            spent = exact.total_of_counts((Decimal(epsilon), count) for epsilon, count in counts)
+            spent = exact.total_of_counts((_stored(_epsilon, epsilon), count) for epsilon, count in counts)
         else:
             first, last = days.stamps
             ours = (row for row in later if row.roster_key == roster_key and first <= row.released_at <= last)
-            spent = exact.total([spent, *(Decimal(row.epsilon or 0) for row in ours)])
-        self._period_totals[roster_key, period] = (through, spent)
+            spent = exact.total([spent, *(_stored(_epsilon, row.epsilon or "0") for row in ours)])
+        self._period_totals[roster_key, period] = (through, rows[-1].hash, spent)
         return spent
 
     def first_and_last_day(self, roster: str) -> tuple[date, date] | None:
@@ -113,12 +124,27 @@ class Totals:
         first, last = (
             self._connection.scalar(dated.order_by(order)) for order in (_e.released_at, _e.released_at.desc())
         )
-        return (date.fromisoformat(first[:10]), date.fromisoformat(last[:10])) if first and last else None
+        return (_stored(_day, first), _stored(_day, last)) if first and last else None
 
     def approximate(self, roster: str, windows: Sequence[Window]) -> list[float]:
         """The epsilon spent in each window, as floats for a chart."""
         total = select(func.sum(_e.epsilon.cast(Double)))
         return [self._connection.scalar(total.where(*_within(roster, window))) or 0.0 for window in windows]
+
+
+def _stored(read: Callable[[str], T], text: str) -> T:
+    try:
+        return read(text)
+    except (ValueError, TypeError, ArithmeticError):
+        raise Unavailable("The ledger holds a damaged number or date. Run dp-ledger audit verify.") from None
+
+
+def _epsilon(text: str) -> Decimal:
+    return exact.number("epsilon", text)
+
+
+def _day(text: str) -> date:
+    return times.instant("released_at", text).date()
 
 
 def _voided(through: int) -> ColumnElement[bool]:

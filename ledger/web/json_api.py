@@ -66,7 +66,11 @@ def routes(ledger: Ledger) -> APIRouter:
             raise HTTPException(403, "Recording needs an analyst's token.")
         query(request, ())
         given = _object(request.state.body)
-        if (key := request.headers.get("idempotency-key")) is not None:
+        for header in request.headers.getlist("idempotency-key"):
+            try:
+                key = header.encode("latin-1").decode()  # Starlette gives a header's bytes as Latin-1.
+            except UnicodeError:
+                raise InvalidOption("key", "is not UTF-8 in the Idempotency-Key header. Send it in the body.") from None
             if given.get("key") not in (None, key):
                 raise InvalidOption("key", "differs from the Idempotency-Key header.")
             given["key"] = key

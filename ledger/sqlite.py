@@ -1,0 +1,61 @@
+"""SQLite connections that Ctrl-C can interrupt. SQLite itself waits and works in C, where Python sees no signal."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from ledger import limits
+
+T = TypeVar("T")
+
+_WAIT_IN_C_SECONDS = 0.2
+_STEPS_BETWEEN_SIGNAL_CHECKS = 500_000
+
+
+def _patiently(action: Callable[..., T], *arguments: Any) -> T:
+    deadline = time.monotonic() + limits.LOCK_SECONDS
+    while True:
+        try:
+            return action(*arguments)
+        except sqlite3.OperationalError as error:
+            if error_name(error) == "SQLITE_INTERRUPT":
+                raise KeyboardInterrupt from None
+            if not error_name(error).startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+
+
+class _Cursor(sqlite3.Cursor):
+    def execute(self, sql: str, parameters: Any = (), /) -> Self:
+        return _patiently(super().execute, sql, parameters)
+
+    def fetchall(self) -> list[Any]:
+        return _patiently(super().fetchall)
+
+
+class _Connection(sqlite3.Connection):
+    def cursor(self, factory: Any = _Cursor) -> Any:
+        return super().cursor(factory)
+
+    def commit(self) -> None:
+        _patiently(super().commit)
+
+
+def connect(path: Path, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
+    """Open a file that exists. A transaction starts only where the caller starts it."""
+    connection = sqlite3.connect(
+        f"{path.as_uri()}?mode={mode}",
+        uri=True,
+        timeout=_WAIT_IN_C_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=_Connection,
+    )
+    connection.set_progress_handler(lambda: None, _STEPS_BETWEEN_SIGNAL_CHECKS)
+    return connection
+
+
+def error_name(error: BaseException) -> str:
+    """Such as SQLITE_BUSY. Python's driver raises one error of its own, for stored text that is not UTF-8."""
+    return str(getattr(error, "sqlite_errorname", "SQLITE_CORRUPT"))
