@@ -91,7 +91,7 @@ def run():
 
     table("`--delta` on", "whole process", "target")
     for words, mix in _MIXES.items():
-        code = f"from decimal import Decimal; from ledger.composition import *; tight_epsilon({mix}, Decimal('1e-6'))"
+        code = f"from ledger.accounting.composition import *; tight_epsilon({mix}, Decimal('1e-6'))"
         cost = process(sys.executable, "-c", code)
         row(words, cost, target("10 s and 1 GB", cost.seconds < 10 and cost.megabytes < 1000))
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from benchmarks.measure import PROGRAM, compare, empty_ledger, process, row, salaries, table, target
-from ledger.entries import signed
+from ledger.model.entries import signed
 from ledger.store.store import Store
-from ledger.times import Period
+from ledger.values.times import Period
 
 SIZES = (100, 1000)
 

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from pint import Quantity
 
     from ledger.api import Ledger
-    from ledger.entries import Entry, Outcome
-    from ledger.noise import Laplacian
-    from ledger.scenario import LaplaceMeanReleaseScenario, Scenarios, calc_laplace_scale
+    from ledger.model.entries import Entry, Outcome
+    from ledger.model.scenario import LaplaceMeanReleaseScenario, Scenarios, calc_laplace_scale
+    from ledger.privacy.sampler import Laplacian
 
 __all__ = [
     "Conflict",
@@ -33,19 +33,19 @@ __all__ = [
 # Imported on first use, so that `--help` and `plan` load neither SQLAlchemy nor Pint.
 _HOMES = {
     "Ledger": "api",
-    "Entry": "entries",
-    "Outcome": "entries",
-    "Laplacian": "noise",
-    "LaplaceMeanReleaseScenario": "scenario",
-    "Scenarios": "scenario",
-    "calc_laplace_scale": "scenario",
+    "Entry": "model.entries",
+    "Outcome": "model.entries",
+    "Laplacian": "privacy.sampler",
+    "LaplaceMeanReleaseScenario": "model.scenario",
+    "Scenarios": "model.scenario",
+    "calc_laplace_scale": "model.scenario",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name == "Quantity":
-            return importlib.import_module("ledger.units").registry().Quantity
+            return importlib.import_module("ledger.values.units").registry().Quantity
         if name in _HOMES:
             return getattr(importlib.import_module(f"ledger.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'ledger' has no attribute {name!r}")

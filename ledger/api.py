@@ -7,21 +7,22 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal, Self
 
-from ledger import composition, exact, names, times
-from ledger.audit import records, verify
-from ledger.audit.importing import Imported, import_file
-from ledger.audit.report import Report, RosterTotal, cumulative, known_rosters, report
+from ledger.accounting import composition, records
+from ledger.accounting.importing import Imported, import_file
+from ledger.accounting.release import Release, recorded, release
+from ledger.accounting.report import Report, RosterTotal, cumulative, known_rosters, report
+from ledger.audit import verify
 from ledger.audit.verify import Verification
-from ledger.entries import Entry, Outcome
 from ledger.errors import Conflict, LedgerError
-from ledger.paths import Location
-from ledger.release import Release, recorded, release
-from ledger.requests import EntryFilter, RecordRequest, ReleaseRequest, one_of
+from ledger.model.entries import Entry, Outcome
+from ledger.model.requests import EntryFilter, RecordRequest, ReleaseRequest, one_of
 from ledger.sources import Progress, Source
 from ledger.sources.table import Reading
 from ledger.store import tokens
 from ledger.store.store import Store
 from ledger.store.tokens import Token
+from ledger.values import exact, names, times
+from ledger.values.paths import Location
 
 __all__ = ["Imported", "Ledger", "Progress", "Release", "Report", "RosterTotal", "Source", "Token", "Verification"]
 

@@ -106,8 +106,8 @@ def cli(capfd):
 def route(request, monkeypatch):
     """Small inputs go row by row. With "bulk" they take the route of large ones."""
     if request.param == "bulk":
-        monkeypatch.setattr("ledger.sources.delimited.BULK_FROM_BYTES", 0)
+        monkeypatch.setattr("ledger.sources.text.delimited.BULK_FROM_BYTES", 0)
         monkeypatch.setattr("ledger.sources.frames.BULK_FROM_ROWS", 1)
     else:
-        monkeypatch.setattr("ledger.private.bulk.scan", lambda *arguments: None)
+        monkeypatch.setattr("ledger.scanning.bulk.scan", lambda *arguments: None)
     return request.param

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import psycopg
 
 from ledger import sources
-from ledger.noise import GRID_STEPS
-from ledger.private.answer import exact_sums
-from ledger.requests import ReleaseRequest
+from ledger.model.requests import ReleaseRequest
+from ledger.privacy.mechanism import exact_sums
+from ledger.privacy.sampler import GRID_STEPS
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"

@@ -13,7 +13,7 @@ import pytest
 
 from ledger.batch import config
 from ledger.cli import cli
-from ledger.entries import FIELDS
+from ledger.model.entries import FIELDS
 from tests.support import ROOT, sql, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

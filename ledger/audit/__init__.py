@@ -1,1 +1,1 @@
-"""What auditors do: record releases made elsewhere, report, and verify."""
+"""Reads entries and proves them: search, verification and export."""

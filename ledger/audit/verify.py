@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ledger import exact, figures
-from ledger.entries import FORMAT, Content, canonical, digest
 from ledger.errors import InvalidOption, LedgerError
-from ledger.paths import Location
+from ledger.model.entries import FORMAT, Content, canonical, digest
 from ledger.store import schema
 from ledger.store.log import Log
+from ledger.values import exact, figures
+from ledger.values.paths import Location
 
 Receipt = tuple[int, str]
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ledger import exact, names, paths, urls
 from ledger.api import Ledger, Progress, Release, Source
 from ledger.batch.schedule import Schedule
 from ledger.errors import InvalidOption, LedgerError, Refusal, column_required, raise_alone
-from ledger.requests import ReleaseRequest
+from ledger.model.requests import ReleaseRequest
+from ledger.values import exact, names, paths, urls
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PLACES = ("source", "output", "ready")

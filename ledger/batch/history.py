@@ -5,11 +5,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from ledger import names
 from ledger.api import Ledger
 from ledger.batch.config import Config, Job
-from ledger.entries import Content, Entry
-from ledger.times import Period
+from ledger.model.entries import Content, Entry
+from ledger.values import names
+from ledger.values.times import Period
 
 
 class PeriodState(NamedTuple):

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from ledger import exact, names, times
 from ledger.api import Ledger, Progress
 from ledger.batch import schedule
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, History, PeriodState
-from ledger.entries import Entry
 from ledger.errors import LedgerError, NotArrived, NotFound, Refusal
+from ledger.model.entries import Entry
 from ledger.render import data
 from ledger.render.files import write_atomically
-from ledger.times import Period
+from ledger.values import exact, names, times
+from ledger.values.times import Period
 
 
 def run(

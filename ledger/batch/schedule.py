@@ -8,10 +8,10 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ledger import names
 from ledger.errors import InvalidOption
-from ledger.requests import Request, one_of, option
-from ledger.times import PERIOD_EXAMPLES, Period
+from ledger.model.requests import Request, one_of, option
+from ledger.values import names
+from ledger.values.times import PERIOD_EXAMPLES, Period
 
 
 class Duration(NamedTuple):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
-from ledger import composition, exact, names, times, urls
+from ledger.accounting import composition
 from ledger.api import Ledger, RosterTotal
 from ledger.batch.config import Config, Job
 from ledger.batch.history import History, PeriodState
-from ledger.entries import Content
 from ledger.errors import InvalidOption, Refusal
-from ledger.times import Period
+from ledger.model.entries import Content
+from ledger.values import exact, names, times, urls
+from ledger.values.times import Period
 
 _MOST_FORECAST_DAYS = 36_600
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ledger import composition, figures
+from ledger.accounting import composition
 from ledger.batch.history import PeriodState
 from ledger.batch.status import Forecast, Status
 from ledger.render.layout import table, wrapped
+from ledger.values import figures
 
 
 def period(state: PeriodState) -> str | None:

@@ -9,10 +9,10 @@ import click
 from ledger.cli.options import WholeNumber, formats, open_ledger, options_of
 from ledger.cli.output import show, working
 from ledger.errors import LedgerError
+from ledger.model.requests import EntryFilter
 from ledger.render import data, text
 from ledger.render.files import write_atomically
 from ledger.render.layout import safe
-from ledger.requests import EntryFilter
 
 FOUND_SOMETHING = 3
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger import exact, figures
 from ledger.cli.audit import FOUND_SOMETHING
 from ledger.cli.options import formats, ledger_location
 from ledger.cli.output import complain, show, working
 from ledger.render import data
 from ledger.render.layout import safe
+from ledger.values import exact, figures
 
 if TYPE_CHECKING:
     from ledger.api import Ledger

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from ledger import exact, limits
+from ledger import limits
 from ledger.errors import InvalidOption
-from ledger.requests import Request
+from ledger.model.requests import Request
+from ledger.values import exact
 
 if TYPE_CHECKING:
     from ledger.api import Ledger

@@ -7,10 +7,10 @@ import click
 
 from ledger.cli.options import WholeNumber, formats, open_ledger, options_of
 from ledger.cli.output import show, working
-from ledger.entries import Outcome
+from ledger.model.entries import Outcome
+from ledger.model.requests import PlanRequest, RecordRequest, ReleaseRequest
 from ledger.render import data, text
 from ledger.render.layout import wrapped
-from ledger.requests import PlanRequest, RecordRequest, ReleaseRequest
 
 _FILE_OPTIONS = ("sheet", "decimal", "encoding")
 

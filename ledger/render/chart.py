@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from ledger import figures
-from ledger.entries import BudgetUse
-from ledger.times import Period
+from ledger.model.entries import BudgetUse
+from ledger.values import figures
+from ledger.values.times import Period
 
 
 @dataclass(frozen=True)

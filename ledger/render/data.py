@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from ledger.entries import Content, Entry
+from ledger.model.entries import Content, Entry
 from ledger.render.layout import safe
 
 if TYPE_CHECKING:

@@ -10,13 +10,15 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from ledger import composition, figures, limits
+from ledger import limits
+from ledger.accounting import composition
 from ledger.api import Ledger, Report, RosterTotal
-from ledger.entries import Entry
+from ledger.model.entries import Entry
+from ledger.model.requests import EntryFilter
 from ledger.render import words
 from ledger.render.chart import Chart, chart
 from ledger.render.layout import safe
-from ledger.requests import EntryFilter
+from ledger.values import figures
 
 _STYLE = resources.files("ledger.render.templates").joinpath("style.css").read_text(encoding="utf-8")
 # The one style sheet is allowed by its hash; nothing else may load or run.

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from ledger import composition, figures, units
-from ledger.entries import BudgetUse, Entry, Outcome
+from ledger.accounting import composition
+from ledger.model.entries import BudgetUse, Entry, Outcome
+from ledger.model.requests import PlanRequest
 from ledger.render import words
 from ledger.render.layout import safe, table, wrapped
-from ledger.requests import PlanRequest
+from ledger.values import figures, units
 
 if TYPE_CHECKING:
     from ledger.api import Imported, Report, Verification

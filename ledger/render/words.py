@@ -2,9 +2,9 @@
 
 from decimal import Decimal
 
-from ledger import figures, units
-from ledger.entries import Entry, Group
-from ledger.times import Window
+from ledger.model.entries import Entry, Group
+from ledger.values import figures, units
+from ledger.values.times import Window
 
 ERROR_NOTE = "Error and interval cover the noise alone, around the clamped and filled mean."
 

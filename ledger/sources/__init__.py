@@ -10,10 +10,10 @@ from gzip import BadGzipFile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger import names, paths, urls
 from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, column_required, raise_alone
 from ledger.sources import parquet_parts
 from ledger.sources.table import Progress, Reading, Table
+from ledger.values import names, paths, urls
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
@@ -166,7 +166,7 @@ def _open(source: Source, reading: Reading) -> AbstractContextManager[Table]:
     if not reading.columns[0]:
         raise column_required()
     if path and suffix in _WORKBOOKS:
-        from ledger.sources import workbook
+        from ledger.sources.workbooks import workbook
 
         return workbook.open_sheet(path, suffix, name, reading)
     if suffix in (".db", ".sqlite", ".sqlite3"):
@@ -180,9 +180,9 @@ def _open(source: Source, reading: Reading) -> AbstractContextManager[Table]:
 
         return parquet.open_parquet(path, name, reading, progress)
     if json_file:
-        from ledger.sources import json_records
+        from ledger.sources.text import json_records
 
         return json_records.open_json(path, name, reading, progress)
-    from ledger.sources import delimited
+    from ledger.sources.text import delimited
 
     return delimited.open_delimited(path, name, reading, progress)

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger import names
 from ledger.sources.table import Progress
+from ledger.values import names
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any
 
 from ledger.errors import Refusal, column_required
-from ledger.sources.sheets import DATE
 from ledger.sources.table import Bulk, Marked, Reading, Row, Table, narrowed
+from ledger.sources.workbooks.sheets import DATE
 
 # Below this, Python has summed an array before DuckDB has loaded.
 BULK_FROM_ROWS = 100_000

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from ledger import limits
 from ledger.errors import Refusal
-from ledger.names import column_key
 from ledger.sources.numerals import looks_numeric
 from ledger.sources.table import as_text, no_such_column
+from ledger.values.names import column_key
 
 
 @dataclass(frozen=True)

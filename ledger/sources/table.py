@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from ledger import names
 from ledger.errors import NoSuchColumn, Refusal
-from ledger.names import column_key
+from ledger.values import names
+from ledger.values.names import column_key
 
 # A cell is text, a number, None, `Marked` or `Unreadable`. Anything else is refused if it is taken as a value.
 Cells = Sequence[Any]

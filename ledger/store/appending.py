@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, insert, select
 
-from ledger import exact, names
-from ledger.entries import FIELDS, FORMAT, Content, Entry, Outcome, Standing, canonical, digest
 from ledger.errors import Conflict
+from ledger.model.entries import FIELDS, FORMAT, Content, Entry, Outcome, Standing, canonical, digest
 from ledger.store import schema
 from ledger.store.log import PAGE, Log
 from ledger.store.totals import PeriodTotals
+from ledger.values import exact, names
 
 _e = schema.entries.c
 _BLANK: Content = dict.fromkeys(FIELDS) | {"format": FORMAT}

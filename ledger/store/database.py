@@ -10,9 +10,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, exc
 
-from ledger import limits, paths, sqlite, urls
+from ledger import limits
 from ledger.errors import LedgerError, Unavailable, raise_alone
-from ledger.paths import Location
+from ledger.values import paths, sqlite, urls
+from ledger.values.paths import Location
 
 _SQLITE_CAUSES = {
     "SQLITE_NOTADB": "it is not a ledger. Check the path",

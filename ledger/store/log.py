@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
-from ledger import names
-from ledger.entries import Entry
 from ledger.errors import NotFound, Unavailable
-from ledger.requests import EntryFilter
+from ledger.model.entries import Entry
+from ledger.model.requests import EntryFilter
 from ledger.store import guards, schema
 from ledger.store.totals import PeriodTotals, Totals
+from ledger.values import names
 
 PAGE = 1_000
 

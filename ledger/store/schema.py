@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, column, table
 
-from ledger import names
-from ledger.entries import Content
+from ledger.model.entries import Content
+from ledger.values import names
 
 # Known without importing Alembic. A test holds it to migrations/.
 REVISIONS = ("0001",)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, select, update
 
-from ledger import paths
 from ledger.errors import LedgerError, Unavailable
-from ledger.paths import Location
 from ledger.store import schema
 from ledger.store.appending import Appender
 from ledger.store.database import Database
 from ledger.store.log import Log
 from ledger.store.totals import PeriodTotals
+from ledger.values import paths
+from ledger.values.paths import Location
 
 
 def default_path() -> Path:

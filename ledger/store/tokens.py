@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam, insert, select, update
 
-from ledger import names
-from ledger.entries import digest
 from ledger.errors import Conflict, NotFound
+from ledger.model.entries import digest
 from ledger.store import schema
 from ledger.store.store import Store
+from ledger.values import names
 
 _t = schema.tokens.c
 _TOKENS = select(_t.name, _t.role, _t.created_at, _t.revoked_at)

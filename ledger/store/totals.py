@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Double, bindparam, func, literal, select
 
-from ledger import exact, names, times
-from ledger.entries import SPENDING_KINDS, BudgetUse, Entry
 from ledger.errors import Unavailable
+from ledger.model.entries import SPENDING_KINDS, BudgetUse, Entry
 from ledger.store import schema
-from ledger.times import Period, Window
+from ledger.values import exact, names, times
+from ledger.values.times import Period, Window
 
 T = TypeVar("T")
 

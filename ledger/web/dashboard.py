@@ -7,11 +7,11 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 
-from ledger import exact
 from ledger.api import Ledger
 from ledger.errors import InvalidOption
+from ledger.model.requests import EntryFilter
 from ledger.render import data, pages
-from ledger.requests import EntryFilter
+from ledger.values import exact
 from ledger.web.replies import as_page, paged, query, wording
 from ledger.web.sign_ins import SignIns
 

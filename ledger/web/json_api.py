@@ -9,10 +9,11 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
-from ledger import exact, limits
+from ledger import limits
 from ledger.api import Ledger, Report
 from ledger.errors import InvalidOption, LedgerError
-from ledger.requests import EntryFilter, RecordRequest
+from ledger.model.requests import EntryFilter, RecordRequest
+from ledger.values import exact
 from ledger.web.replies import as_json, paged, query
 
 _PAGE = 100

@@ -8,12 +8,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from ledger import exact, names
 from ledger.api import Ledger
-from ledger.entries import Entry
 from ledger.errors import Conflict, InvalidOption, NotFound, Unavailable
+from ledger.model.entries import Entry
+from ledger.model.requests import EntryFilter
 from ledger.render import pages
-from ledger.requests import EntryFilter
+from ledger.values import exact, names
 
 _STATUSES = {InvalidOption: 422, NotFound: 404, Conflict: 409, Unavailable: 503}
 

@@ -11,10 +11,10 @@ from fractions import Fraction
 import pytest
 from scipy import stats
 
-from ledger.noise import GRID_STEPS, laplace_midpoint
-from ledger.private import answer
-from ledger.private.grid import Grid
-from ledger.requests import ReleaseRequest
+from ledger.model.requests import ReleaseRequest
+from ledger.privacy import mechanism as answer
+from ledger.privacy.grid import Grid
+from ledger.privacy.sampler import GRID_STEPS, laplace_midpoint
 from ledger.sources import Source
 from tests.privacy import checks
 from tests.privacy.checks import assert_fits, assert_share, epsilon_lower_bound, off_grid

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from ledger import Laplacian
-from ledger.noise import laplace_midpoint
+from ledger.privacy.sampler import laplace_midpoint
 from tests.privacy.checks import assert_fits, assert_share
 
 

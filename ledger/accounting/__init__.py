@@ -1,0 +1,1 @@
+"""Writes entries and totals them: releases, records, imports, budgets and reports."""

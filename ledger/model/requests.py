@@ -1,0 +1,216 @@
+"""Requests: validated, frozen values shared by the command line, batch files, HTTP and Python.
+
+Each option's rule and help are written here, once.
+"""
+
+import functools
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal, Self, TypeVar
+
+from ledger.errors import InvalidOption
+from ledger.model.scenario import Accuracy, Bounds, solve
+from ledger.values import exact, names, times, units
+
+Rule = Callable[[str, Any], Any]
+Place = TypeVar("Place")
+
+
+@dataclass(frozen=True)
+class Option:
+    rule: Rule
+    metavar: str
+    help: str
+    required: bool = False
+
+    def field(self, *, required: bool = False) -> Any:
+        option = Option(self.rule, self.metavar, self.help, required)
+        return field(metadata={"option": option}) if required else field(default=None, metadata={"option": option})
+
+
+def option(rule: Rule, metavar: str, help: str, *, required: bool = False) -> Any:
+    return Option(rule, metavar, help).field(required=required)
+
+
+def one_of(*choices: str) -> Rule:
+    def rule(name: str, given: object) -> str:
+        if not isinstance(given, str) or given.strip().lower() not in choices:
+            raise InvalidOption(name, "must be one of " + ", ".join(f'"{choice}"' for choice in choices) + ".")
+        return given.strip().lower()
+
+    return rule
+
+
+def _group_size(name: str, given: object) -> int | Literal["auto"]:
+    return "auto" if str(given).strip().lower() == "auto" else exact.count(name, given)
+
+
+def _rows(name: str, given: object) -> int | None:
+    return exact.count(name, given, least=0, most=100_000) or None
+
+
+def _condition(name: str, given: object) -> tuple[str, str]:
+    if isinstance(given, Mapping) and len(given) == 1:
+        [given] = given.items()
+    if isinstance(given, tuple):
+        given = "=".join(map(str, given))
+    column, equals, value = names.text(name, given).partition("=")
+    if not equals:
+        raise InvalidOption(name, "must be COLUMN=VALUE, such as site=Leeds.")
+    return names.name(name, column), value.strip()
+
+
+def _encoding(name: str, given: object) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(), names.name(name, given)).encoding.lower()
+    except LookupError:
+        raise InvalidOption(name, "must name a text encoding, such as cp1252 or utf-16.") from None
+
+
+def _remark(name: str, given: object) -> str | None:
+    return None if given == "" else names.text(name, given)
+
+
+_COLUMN = Option(names.name, "COLUMN", "The column that holds the values.")
+_BOUNDS = Option(Bounds.parse, "LOW HIGH", "Values are clamped to these. Choose them without looking at the data.")
+_UNIT = Option(units.parse, "UNIT", "The unit of the bounds and the mean, such as USD, cm or percent.")
+_EPSILON = Option(exact.epsilon, "NUMBER", "The privacy cost. Smaller is more private, and noisier.")
+_PEOPLE = Option(exact.count, "N", "How many people the mean covers.")
+_ROSTER = Option(names.name, "NAME", "The population that the data is about. Epsilon adds up per roster.")
+_PURPOSE = Option(_remark, "TEXT", "Why the release is made.")
+_ANALYST = Option(names.name, "NAME", "Who makes the release. The default is your login.")
+_KEY = Option(names.name, "KEY", "Makes a retry safe: the same request under this key gets the recorded answer.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    @classmethod
+    @functools.cache
+    def options(cls) -> dict[str, Option]:
+        return {each.name: each.metadata["option"] for each in fields(cls)}
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Check every option. None means that it was not given."""
+        options = cls.options()
+        for name in given.keys() - options.keys():
+            raise InvalidOption(name, f"is not a known option.{names.suggestion(name, options)}")
+        values = {name: options[name].rule(name, value) for name, value in given.items() if value is not None}
+        for name, each in options.items():
+            if each.required and name not in values:
+                raise InvalidOption(name, f"is required. {each.help}")
+        return cls(**values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseRequest(Request):
+    column: str | None = _COLUMN.field()
+    bounds: Bounds = _BOUNDS.field(required=True)
+    unit: str | None = _UNIT.field()
+    epsilon: Decimal = _EPSILON.field(required=True)
+    group_size: int | Literal["auto"] = option(
+        _group_size, "N|auto", "How many people the mean covers; auto declares the row count public.", required=True
+    )
+    roster: str = _ROSTER.field(required=True)
+    purpose: str | None = _PURPOSE.field()
+    analyst: str | None = _ANALYST.field()
+    key: str | None = _KEY.field()
+    person_column: str | None = option(names.name, "COLUMN", "Refuse the data if this column repeats or is blank.")
+    fill_missing: Decimal | None = option(exact.number, "VALUE", "A public stand-in for missing values.")
+    by_public: str | None = option(names.name, "COLUMN", "One mean per group, for one epsilon. Groups must be public.")
+    where_public: tuple[str, str] | None = option(_condition, "COLUMN=VALUE", "Use only rows with this public label.")
+    sheet: str | None = option(names.name, "NAME", "The sheet of a workbook.")
+    table: str | None = option(names.name, "[SCHEMA.]TABLE", "The table or view, when the source is a database URL.")
+    decimal: str | None = option(one_of(".", ","), "MARK", "The decimal mark in the file: . or ,")
+    encoding: str | None = option(_encoding, "NAME", "The encoding of a text file. The default is UTF-8.")
+    skip_after_header: int | None = option(_rows, "N", "Leave out N rows below the header, such as a row of units.")
+    skip_footer: int | None = option(_rows, "N", "Leave out the last N rows, such as a total.")
+
+    def __post_init__(self) -> None:
+        self.resolve_columns(names.column_key)
+        if self.fill_missing is not None and not self.bounds.lower <= self.fill_missing <= self.bounds.upper:
+            raise InvalidOption("fill_missing", "must lie within --bounds.")
+
+    @property
+    def label_columns(self) -> dict[str, str]:
+        """The columns that are read besides the values, by the option that names each."""
+        named = {
+            "by_public": self.by_public,
+            "where_public": self.where_public and self.where_public[0],
+            "person_column": self.person_column,
+        }
+        return {name: column for name, column in named.items() if column}
+
+    def resolve_columns(self, find: Callable[[str], Place]) -> tuple[Place, dict[str, Place]]:
+        """Look up the value column, and each label column by its option. Every route gets its columns from here.
+
+        Labels are published as they are, so one that resolves to the value column is refused.
+        """
+        value = find(self.column or "")
+        labels = {name: find(column) for name, column in self.label_columns.items()}
+        for name, place in labels.items():
+            if place == value:
+                raise InvalidOption(name, "must not name the value column: the values are private.")
+        return value, labels
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordRequest(Request):
+    epsilon: Decimal = _EPSILON.field(required=True)
+    roster: str = _ROSTER.field(required=True)
+    bounds: Bounds | None = _BOUNDS.field()
+    unit: str | None = _UNIT.field()
+    group_size: int | None = _PEOPLE.field()
+    mean: Decimal | None = option(exact.number, "NUMBER", "The noisy mean that was published. Never the true one.")
+    column: str | None = _COLUMN.field()
+    released_at: datetime | None = option(times.instant, "DATE", "When it was published. The default is now.")
+    purpose: str | None = _PURPOSE.field()
+    analyst: str | None = _ANALYST.field()
+    key: str | None = _KEY.field()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanRequest(Request):
+    bounds: Bounds = _BOUNDS.field(required=True)
+    unit: str | None = _UNIT.field()
+    epsilon: Decimal | None = _EPSILON.field()
+    group_size: int | None = _PEOPLE.field()
+    error: Decimal | None = option(exact.positive, "NUMBER", "The expected error that you can accept in the mean.")
+    small_group_size: int | None = option(exact.count, "N", "Also show the error for a group this small.")
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return solve(self.bounds.range, self.epsilon, self.group_size, self.error)
+
+    def to_json(self) -> dict[str, Any]:
+        accuracy, small = self.accuracy, self.small_group_size
+        return {
+            "epsilon": exact.plain(accuracy.epsilon),
+            "group_size": accuracy.group_size,
+            "unit": self.unit,
+            "sensitivity": exact.plain(accuracy.sensitivity),
+            "noise_scale": accuracy.noise_scale,
+            "mean_error": accuracy.mean_error,
+            "small_group_error": small and Accuracy(accuracy.sensitivity, accuracy.epsilon, small).mean_error,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntryFilter(Request):
+    roster: str | None = option(names.name, "NAME", "Only this roster.")
+    analyst: str | None = option(names.name, "NAME", "Only this analyst.")
+    job: str | None = option(names.name, "NAME", "Only this scheduled job.")
+    kind: str | None = option(one_of("release", "record", "budget", "void"), "KIND", "release, record, budget or void.")
+    since: times.Period | None = option(times.span, "DATE", "From this day on, in UTC. 2026 and 2026-03 work too.")
+    until: times.Period | None = option(times.span, "DATE", "Up to and including this day, month or year.")
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since.first_day > self.until.last_day:
+            raise InvalidOption("since", "must not be later than --until.")
+
+    @property
+    def window(self) -> times.Window:
+        return times.Window(self.since.first_day if self.since else None, self.until.last_day if self.until else None)

@@ -1,0 +1,181 @@
+"""The public facts of a release, and what follows from them. Nothing here depends on anyone's value."""
+
+import functools
+import math
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context, Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from ledger import limits
+from ledger.errors import InvalidOption
+from ledger.values import exact, units
+
+if TYPE_CHECKING:
+    from pint import Quantity
+
+
+@dataclass(frozen=True)
+class Bounds:
+    lower: Decimal
+    upper: Decimal
+
+    @classmethod
+    def parse(cls, option: str, given: Any) -> "Bounds":
+        if isinstance(given, Bounds):
+            return given
+        if not isinstance(given, list | tuple) or len(given) != 2:
+            raise InvalidOption(option, "must be two numbers, LOW and HIGH.")
+        bounds = cls(*(exact.number(option, end) for end in given))
+        if bounds.lower >= bounds.upper:
+            raise InvalidOption(option, "must have LOW below HIGH.")
+        if bounds.range < limits.MIN_RELATIVE_RANGE * bounds.size:
+            raise InvalidOption(option, "are too close for their size to compute with. Widen them.")
+        return bounds
+
+    @property
+    def range(self) -> Decimal:
+        """The most that replacing one value can move the sum: its sensitivity."""
+        return exact.EXACT.subtract(self.upper, self.lower)
+
+    @property
+    def size(self) -> Decimal:
+        return max(self.lower.copy_abs(), self.upper.copy_abs())
+
+
+def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
+    """sensitivity / epsilon: a quantity if the sensitivity is one, else a float."""
+    size = exact.positive("sensitivity", getattr(sensitivity, "magnitude", sensitivity))
+    scale = _scale(size, exact.epsilon("epsilon", epsilon))
+    # A sensitivity is a difference, so one in degC gives a scale in delta_degC.
+    return type(sensitivity)(scale, (sensitivity - sensitivity).units) if hasattr(sensitivity, "units") else scale
+
+
+@functools.lru_cache(maxsize=256)
+def _scale(sensitivity: Decimal, epsilon: Decimal) -> float:
+    return float(Fraction(sensitivity) / Fraction(epsilon))
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How far the noise moves a mean of `group_size` values whose sum took `draws` Laplace draws."""
+
+    sensitivity: Decimal
+    epsilon: Decimal
+    group_size: int
+    draws: int = 1
+
+    @property
+    def noise_scale(self) -> float:
+        return _scale(self.sensitivity, self.epsilon)
+
+    @property
+    def mean_error(self) -> float:
+        """The expected absolute error. For k draws of scale 1 it is 2k C(2k, k) / 4^k, which is 1 for one draw."""
+        k = self.draws
+        return self.noise_scale * (2 * k * math.comb(2 * k, k) / (1 << 2 * k)) / self.group_size
+
+    def interval_95(self, mean: float) -> list[float]:
+        half_width = self.noise_scale * _quantile_95(self.draws) / self.group_size
+        return [mean - half_width, mean + half_width]
+
+
+@functools.cache
+def _quantile_95(draws: int) -> float:
+    """The size that a sum of `draws` Laplace draws of scale 1 stays below 95% of the time: ln 20 for one.
+
+    That size is Gamma(j + 1) with probability C(n, draws - 1) / 2^n, where n = 2 draws - 2 - j, and a Gamma(j + 1)
+    exceeds t as often as a Poisson(t) is at most j.
+    """
+    if draws == 1:
+        return math.log(20)
+    weights = [
+        math.exp(math.lgamma(n + 1) - math.lgamma(draws) - math.lgamma(n - draws + 2) - n * math.log(2))
+        for n in range(2 * draws - 2, draws - 2, -1)
+    ]
+    low, high = 0.0, 4 * math.sqrt(draws)
+    for _ in range(45):
+        t = (low + high) / 2
+        tail = poisson = 0.0
+        for j, weight in enumerate(weights):
+            poisson += math.exp(j * math.log(t) - t - math.lgamma(j + 1))
+            tail += weight * poisson
+        low, high = (t, high) if tail > 0.05 else (low, t)
+    return high
+
+
+def solve(sensitivity: Decimal, epsilon: Decimal | None, group_size: int | None, error: Decimal | None) -> Accuracy:
+    """Work out the third of epsilon, group size and expected error, rounding up so that the error is met."""
+    if epsilon and group_size and not error:
+        return Accuracy(sensitivity, epsilon, group_size)
+    if epsilon and error and not group_size:
+        needed = math.ceil(Fraction(sensitivity) / Fraction(epsilon) / Fraction(error))
+        if needed <= limits.MAX_COUNT:
+            return Accuracy(sensitivity, epsilon, needed)
+    elif group_size and error and not epsilon:
+        cost = Context(prec=6, rounding=ROUND_CEILING).divide(sensitivity, exact.EXACT.multiply(error, group_size))
+        if cost <= limits.MAX_EPSILON:
+            return Accuracy(sensitivity, max(cost, limits.MIN_EPSILON), group_size)
+    else:
+        raise InvalidOption("epsilon", "and --group-size and --error: give any two, and the third is worked out.")
+    raise InvalidOption("error", "is too small for any release to reach. Allow more, or narrow the bounds.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaplaceMeanReleaseScenario:
+    """A mean of `group_size` values that span `value_range`, released with one Laplace draw on their sum.
+
+    It assumes a public roster of fixed size, bounded values, replace-one adjacency and a positive epsilon.
+    It excludes membership privacy and composition across releases.
+    """
+
+    value_range: "Quantity[Any]"
+    epsilon: float | Decimal
+    group_size: int
+    small_group_size: int | None = None
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.value_range, "units"):
+            raise InvalidOption("value_range", 'must be a quantity, such as Quantity(200000, "USD").')
+        exact.positive("value_range", self.value_range.magnitude)
+        exact.epsilon("epsilon", self.epsilon)
+        exact.count("group_size", self.group_size)
+        if self.small_group_size is not None:
+            exact.count("small_group_size", self.small_group_size)
+
+    @property
+    def sensitivity(self) -> "Quantity[Any]":
+        """Of the sum: the value range."""
+        return type(self.value_range)(float(self.value_range.magnitude), (self.value_range - self.value_range).units)
+
+    @property
+    def noise_scale(self) -> "Quantity[Any]":
+        scale: Quantity[Any] = calc_laplace_scale(self.sensitivity, self.epsilon)
+        return scale
+
+    def mean_error(self, group_size: int | None = None) -> "Quantity[Any]":
+        """The expected absolute error of the mean, from the noise alone."""
+        size = exact.count("group_size", self.group_size if group_size is None else group_size)
+        error: Quantity[Any] = self.noise_scale / size
+        return error
+
+    @property
+    def small_group_error(self) -> "Quantity[Any]":
+        if self.small_group_size is None:
+            raise InvalidOption("small_group_size", "was not given, so there is no small-group error.")
+        return self.mean_error(self.small_group_size)
+
+
+class _SalaryExample:
+    """Built on first use, since it loads Pint."""
+
+    def __get__(self, instance: object, owner: type) -> LaplaceMeanReleaseScenario:
+        return LaplaceMeanReleaseScenario(
+            value_range=units.registry().Quantity(200_000, "USD"), epsilon=1.0, group_size=1_000, small_group_size=100
+        )
+
+
+class Scenarios:
+    """Worked examples."""
+
+    SalaryMeanLaplaceRelease = _SalaryExample()

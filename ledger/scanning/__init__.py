@@ -1,0 +1,1 @@
+"""Turns a table into exact sums, or refuses it."""

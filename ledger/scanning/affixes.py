@@ -1,0 +1,79 @@
+"""What the text around a number means: its sign, its currency, its unit."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from ledger.scanning.summary import NOT_TEXT, BadCell
+from ledger.values import currencies, names, units
+
+NOT_A_NUMBER = "is not a number. Mend the cell"
+
+_PLAINER = str.maketrans("−–‒", "---", names.INVISIBLE)
+# What people write, where Pint would read something else.
+_MEANT = {"C": "degC", "F": "degF", "pct": "percent", "º": "degree"}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """The value is number x factor + offset. `currencies` are those that the cell may be in, if it says."""
+
+    factor: float = 1.0
+    offset: float = 0.0
+    currencies: frozenset[str] = frozenset()
+
+
+def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
+    if not names.is_unicode(prefix + suffix):
+        raise BadCell(NOT_TEXT)
+    before, after = (
+        unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_PLAINER).strip() for text in (prefix, suffix)
+    )
+    after = re.sub(r"^[.,][-—]{1,2}|^\.(?= |$)", "", after).strip()  # 52.- and 52. are whole amounts.
+    signs = re.findall(r"[-+(]", before) + re.findall(r"\)|^-(?= |$)|(?<=.)-$", after)
+    if signs not in ([], ["+"], ["-"], ["(", ")"]):
+        raise BadCell(NOT_A_NUMBER)
+    before = re.sub(r"[-+(\s]", "", before)
+    after = re.sub(r"\)|^-(?= |$)|-$", "", after).strip()
+    scaled = _money(before, after, unit) or _measure(before, after, unit)
+    return Meaning(scaled.factor * (1 if signs in ([], ["+"]) else -1), scaled.offset, scaled.currencies)
+
+
+def _money(before: str, after: str, unit: str | None) -> Meaning | None:
+    wanted = unit and units.currency_of(unit)
+    sign, rate = (
+        (after, "") if currencies.meant_by(after) else (*re.split(r"\s*(?:/|\bper )\s*", after, maxsplit=1), "")[:2]
+    )
+    written = [text for text in (before, sign) if text]
+    if not written or not all(map(currencies.meant_by, written)):
+        return None
+    # Unless a currency is expected, "ft" and "Top" are not the forint and the pa'anga.
+    if not wanted and not any(text in currencies.CODES or "Sc" in map(unicodedata.category, text) for text in written):
+        return None
+    possible = frozenset.intersection(*map(currencies.meant_by, written))
+    if not possible or (unit and wanted not in possible):
+        raise BadCell(f"is in a currency other than --unit {unit}. Convert the amount" if unit else NOT_A_NUMBER)
+    if rate and not (unit and units.conversion(f"{wanted}/{rate}", unit)):
+        raise BadCell(
+            "is an amount per something that --unit does not name. Convert it, or give a unit such as USD/hour"
+        )
+    return Meaning(currencies=possible)
+
+
+def _measure(before: str, after: str, unit: str | None) -> Meaning:
+    if before and (before != "%" or after):  # Turkish puts the percent sign first.
+        raise BadCell(NOT_A_NUMBER)
+    mark = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")
+    if not mark or mark == unit:
+        return Meaning()
+    # Pint sees only a single unit name, never the digits. A name in capitals is tried in lower case, unless it is
+    # one letter: 5M is rarely five metres.
+    spellings = [_MEANT.get(mark, mark), *([mark.lower()] if len(mark) > 1 and mark.isupper() else [])]
+    if not any(map(units.lookup, spellings)):
+        raise BadCell(NOT_A_NUMBER)
+    if unit is None:
+        raise BadCell("has a unit or a percent sign. Say what the bounds are in, such as --unit cm or --unit percent")
+    for spelling in spellings:
+        if conversion := units.conversion(spelling, unit):
+            return Meaning(*conversion)
+    raise BadCell(f"has a unit that does not fit --unit {unit}. Mend the cell or the option")

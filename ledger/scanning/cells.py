@@ -1,0 +1,167 @@
+"""What a cell means. This one definition serves every format.
+
+A value depends on its own cell and the options alone. What other cells have shown is kept only to refuse a file.
+"""
+
+import functools
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from ledger import limits
+from ledger.model.requests import ReleaseRequest
+from ledger.scanning import affixes as marks
+from ledger.scanning.summary import NOT_TEXT, BadCell
+from ledger.sources import numerals
+from ledger.sources.table import Marked, Unreadable
+from ledger.sources.workbooks.sheets import DATE
+from ledger.values import names
+
+MISSING = "is blank or marked as missing. Fill it in, or declare a public stand-in with --fill-missing VALUE"
+INFINITE = "is infinite, or too large to compute with. Mend the cell"
+DOUBTFUL = 'has two readings, as a decimal and as thousands. State the decimal mark with --decimal "." or --decimal ","'
+
+_MARKERS = re.compile(
+    r"|[-–—−]{1,3}|[.?]|null|\(null\)|\\n|none|nil|[-+]?nan|<na>|n[./]?a\.?|#na|#n/a|#nv|#n/d|#n/b|err:\d+"
+    r"|#(ref|div/0|value|num|null|spill|calc|bezug|wert|zahl|valeur|valor)!|#name\?"
+)
+_MAX_CELL_CHARS = 400
+# Digits, perhaps with a point, but not like 17.583.
+_BARE = r"-?(?:[0-9]{1,99}+(?:\.(?:[0-9]{1,2}|[0-9]{4,99}))?|(?:0|[0-9]{4,99})\.[0-9]{3})"
+_BARE_LINES = re.compile(rf"(?:{_BARE}\n)*+{_BARE}")
+
+
+@dataclass(frozen=True)
+class Form:
+    """A way of writing a value, such as "$" and digits grouped by commas."""
+
+    prefix: str
+    style: numerals.Style
+    suffix: str
+    meaning: marks.Meaning
+
+
+class CellReader:
+    def __init__(self, request: ReleaseRequest) -> None:
+        self._request = request
+        self._stand_in = None if request.fill_missing is None else float(request.fill_missing)
+        self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(marks.meaning, unit=request.unit))
+        self._form = functools.lru_cache(maxsize=1024)(self.form)
+        self._decimal_marks: set[str | None] = set()
+        self._currencies: frozenset[str] | None = None
+        # Where doubtful numbers stand, by whether the bounds fit their reading with a decimal point.
+        self._doubts: dict[bool, list[int]] = {True: [], False: []}
+
+    def bare_values(self, cells: list[Any]) -> list[float] | None:
+        """What `value` gives for each cell, if all are plain numbers of which nothing more need be noted."""
+        kinds = set(map(type, cells))
+        if kinds == {str} and self._request.decimal != "," and _BARE_LINES.fullmatch(text := "\n".join(cells)):
+            if text.count("\n") != len(cells) - 1:
+                return None
+            self._decimal_marks.add("." if "." in text else None)
+        elif not kinds <= {float, int} or not all(abs(cell) < 1e300 for cell in cells):
+            return None
+        return list(map(float, cells))
+
+    def value(self, cell: Any, line: int) -> float:
+        number = self.number(cell, line)
+        if number is not None:
+            return number
+        if self._stand_in is None:
+            raise BadCell(MISSING)
+        return self._stand_in
+
+    def number(self, cell: Any, line: int) -> float | None:
+        """A finite number, or None for a missing value."""
+        if isinstance(cell, str):
+            number = self._from_text(cell, line)
+        elif isinstance(cell, Marked):
+            meaning = self._meaning("", cell.mark)
+            self._note_currency(meaning)
+            number = _as_float(cell.number) * meaning.factor + meaning.offset
+        elif isinstance(cell, Unreadable):
+            raise BadCell(cell.cause)
+        else:
+            number = math.nan if cell is None else _as_float(cell)
+        if math.isinf(number):
+            raise BadCell(INFINITE)
+        return None if math.isnan(number) else number
+
+    def _from_text(self, text: str, line: int) -> float:
+        if len(text) > _MAX_CELL_CHARS or not text.isascii():
+            text = _with_ascii_digits(text)
+        prefix, numeral, suffix = numerals.split(text)
+        style = numerals.style_of(numeral, self._request.decimal)
+        if (style is None or prefix) and _MARKERS.fullmatch(names.fold(text)):
+            return math.nan
+        if style is None:
+            if self._request.decimal and numerals.style_of(numeral, None):
+                raise BadCell(
+                    f"does not fit --decimal {self._request.decimal} as it is written. Mend the cell or the option"
+                )
+            infinite = re.fullmatch(r"[-+−]?(inf|infinity|∞)", names.fold(text))
+            raise BadCell(NOT_TEXT if not names.is_unicode(text) else INFINITE if infinite else marks.NOT_A_NUMBER)
+        form = self._form(prefix, style, suffix)
+        self.note(form, line)
+        return float(style.plain(numeral)) * form.meaning.factor + form.meaning.offset
+
+    def form(self, prefix: str, style: numerals.Style, suffix: str) -> Form:
+        return Form(prefix, style, suffix, self._meaning(prefix, suffix))
+
+    def note(self, form: Form, line: int) -> None:
+        """Keep what a cell of this form shows about the file."""
+        style = form.style
+        if not style.doubtful:
+            self._decimal_marks.add(style.decimal)
+        elif not self._request.decimal:
+            # With a decimal point, 17.583 is below a thousand and 1,250 is not.
+            small = float(self._request.bounds.size) < 1000 * abs(form.meaning.factor)
+            lines = self._doubts[small != bool(style.grouping)]
+            if len(lines) < limits.MAX_LINES_NAMED:
+                lines.append(line)
+        self._note_currency(form.meaning)
+
+    def glance(self, cell: Any) -> None:
+        """A row that --where-public leaves out is not read, but it may still show the file's decimal mark."""
+        if isinstance(cell, str) and ("," in cell or "." in cell) and len(cell) <= _MAX_CELL_CHARS:
+            self.glance_at(numerals.style_of(numerals.split(cell)[1], self._request.decimal))
+
+    def glance_at(self, style: numerals.Style | None) -> None:
+        if style and not style.doubtful:
+            self._decimal_marks.add(style.decimal)
+
+    def _note_currency(self, meaning: marks.Meaning) -> None:
+        if meaning.currencies and meaning.currencies is not self._currencies:
+            shared = meaning.currencies & (self._currencies or meaning.currencies)
+            if not shared:
+                raise BadCell("is in a second currency. Convert the amounts to one, and name it with --unit")
+            self._currencies = meaning.currencies if shared == meaning.currencies else shared
+
+    @property
+    def doubtful_lines(self) -> list[int]:
+        """A doubtful number is read with a decimal point. These are where neither file nor bounds bear that out."""
+        if "," in self._decimal_marks:
+            return sorted(self._doubts[True] + self._doubts[False])
+        return [] if "." in self._decimal_marks else self._doubts[False]
+
+
+def _as_float(cell: Any) -> float:
+    if isinstance(cell, bool) or not isinstance(cell, float | int | Decimal | Real):
+        raise BadCell(DATE.cause if isinstance(cell, date | time | timedelta) else marks.NOT_A_NUMBER)
+    try:
+        return float(cell)
+    except OverflowError:
+        return math.inf
+
+
+def _with_ascii_digits(text: str) -> str:
+    """Full-width and Arabic digits and marks have one reading too."""
+    if len(text := text.strip()) > _MAX_CELL_CHARS:
+        raise BadCell(marks.NOT_A_NUMBER)
+    digits = re.sub(r"(?![0-9])\d", lambda digit: str(unicodedata.decimal(digit[0])), text)
+    return digits.translate({0xFF0E: ".", 0xFF0C: ",", 0x66B: ".", 0x66C: ","})

@@ -1,0 +1,100 @@
+"""CSV and TSV. The separator comes from the header alone."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from ledger import limits
+from ledger.errors import NotArrived, Refusal
+from ledger.sources import header
+from ledger.sources.header import Candidate
+from ledger.sources.table import Bulk, Progress, Reading, Row, Table, is_empty
+from ledger.sources.text import delimited_bulk
+from ledger.sources.text.stream import csv_records, open_text
+from ledger.values import names
+
+# A file with one column has no separator, so "4,4" in it is one cell. This one occurs in no text.
+_NO_SEPARATOR = "\x1f"
+_SEPARATORS = (_NO_SEPARATOR, ",", ";", "\t", "|")
+_BLOCK = 1 << 16
+# Below this size, Python has read the file before DuckDB has loaded.
+BULK_FROM_BYTES = 1_000_000
+
+
+@contextmanager
+def open_delimited(path: Path | None, name: str, reading: Reading, progress: Progress) -> Iterator[Table]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
+    with open_text(path, reading.encoding, progress) as text:
+        lines = chain.from_iterable(_blocks(text, name))
+        top = _top(lines)
+        if is_empty(top):
+            raise NotArrived(f"{name} is empty: it has no header and no rows.")
+        advice = " Check its name."
+        if not all(names.is_unicode(line) and "\0" not in line for line in top):
+            advice = " If it is a text file, name its encoding with --encoding, such as cp1252 or utf-16."
+        found = header.find(name, _readings(top), reading.columns[0], advice)
+
+        def rows() -> Iterator[Row]:
+            records = csv_records(chain(top[found.last_line :], lines), found.separator)
+            line = first = found.last_line + 1
+            try:
+                for cells in records:
+                    yield line, cells
+                    line = first + records.line_num
+            except csv.Error:
+                raise Refusal(
+                    f"{name}, line {line}: a quotation mark is not closed, or text follows the closing one. "
+                    "Mend the quotes; inside a quoted cell, double them."
+                ) from None
+
+        def bulk() -> Bulk | None:
+            # DuckDB counts skipped lines its own way when they hold quotes, and has few encodings.
+            plain_top = found.line == found.last_line and '"' not in "".join(top[: found.line - 1])
+            utf8 = reading.encoding in (None, "utf-8", "utf8", "utf-8-sig")
+            large = path is not None and path.is_file() and path.stat().st_size >= BULK_FROM_BYTES
+            return delimited_bulk.describe(path, found, top) if path and large and plain_top and utf8 else None
+
+        yield Table(name, found.cells, rows, "line", loose=True, bulk=bulk)
+
+
+def _blocks(text: IO[str], name: str) -> Iterator[list[str]]:
+    """Whole lines, a block at a time, so that no line is held in memory past the limit."""
+    count = 0
+    while block := text.read(_BLOCK):
+        lines = io.StringIO(block + text.readline(limits.MAX_LINE_CHARS + 1), newline="").readlines()
+        count += len(lines)
+        if len(lines[-1]) > limits.MAX_LINE_CHARS:
+            raise Refusal(
+                f"{name}, line {count}: it is longer than {limits.MAX_LINE_CHARS:,} characters. "
+                "Check that this is a CSV file."
+            )
+        yield lines
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    top: list[str] = []
+    size = 0
+    for line in lines:
+        top.append(line if top else line.removeprefix("\ufeff"))
+        size += len(line)
+        if len(top) > limits.MAX_HEADER_ROW + 20 or size > limits.MAX_LINE_CHARS:
+            break
+    return top
+
+
+def _readings(top: list[str]) -> Iterator[dict[str, Candidate]]:
+    """Each line is tried afresh, so that a stray quote in a title cannot swallow the header."""
+    declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', top[0], re.IGNORECASE)
+    for start in range(1 if declared else 0, min(len(top), limits.MAX_HEADER_ROW)):
+        readings = {}
+        for separator in (declared[1],) if declared else _SEPARATORS:
+            with suppress(csv.Error, ValueError):
+                records = csv_records(top[start:], separator)
+                cells = next(records)
+                readings[separator] = Candidate(start + 1, start + records.line_num, cells, separator)
+        yield readings

@@ -1,0 +1,132 @@
+"""A JSON array of objects, or JSON Lines, read one object at a time."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from ledger import limits
+from ledger.errors import Refusal
+from ledger.sources.table import Progress, Reading, Row, Table, locate, no_such_column
+from ledger.sources.text.stream import open_text
+from ledger.values.names import column_key
+
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+
+
+class _Object(tuple[tuple[str, Any], ...]):
+    """An object's pairs. A dict would hide a repeated key."""
+
+
+class _Stream:
+    """Hands the standard decoder one value at a time, and counts physical lines."""
+
+    def __init__(self, text: IO[str], name: str) -> None:
+        self._text, self._name = text, name
+        self._buffer, self._at, self._ended = "", 0, False
+        self._decode = json.JSONDecoder(object_pairs_hook=_Object, strict=False).raw_decode
+        self.line = 1
+
+    def refusal(self, cause: str) -> Refusal:
+        return Refusal(f"{self._name}, line {self.line}: {cause}")
+
+    def _advance(self, to: int) -> None:
+        if to > self._at:
+            passed = self._buffer[self._at : to]
+            self.line += passed.count("\n") or passed.count("\r")
+            self._at = to
+
+    def peek(self) -> str:
+        """The next character that is not a space, with a record's worth of text ready behind it."""
+        while True:
+            if not self._ended and len(self._buffer) - self._at <= limits.MAX_LINE_CHARS:
+                more = self._text.read(2 * limits.MAX_LINE_CHARS)
+                self._buffer, self._at, self._ended = self._buffer[self._at :] + more, 0, not more
+                continue
+            end = _SPACE.match(self._buffer, self._at).end()  # type: ignore[union-attr]
+            if end == self._at:
+                return self._buffer[end : end + 1]
+            self._advance(end)
+
+    def take(self, character: str) -> bool:
+        found = self.peek() == character
+        self._at += found
+        return found
+
+    def record(self) -> tuple[int, _Object]:
+        if self.peek() != "{":
+            raise self.refusal(
+                'expected an object such as {"id": 1, ...}, one a person. If this is UTF-16, use --encoding.'
+            )
+        too_deep = f"the record is nested more than {limits.MAX_JSON_DEPTH} deep. Flatten it."
+        try:
+            record, end = self._decode(self._buffer, self._at)
+        except RecursionError:
+            raise self.refusal(too_deep) from None
+        except ValueError:
+            end = None
+        if end is None or end - self._at > limits.MAX_LINE_CHARS:
+            raise self.refusal(f"the record is not valid JSON, or is longer than {limits.MAX_LINE_CHARS:,} characters.")
+        if end - self._at > 2 * limits.MAX_JSON_DEPTH and _depth(record) > limits.MAX_JSON_DEPTH:
+            raise self.refusal(too_deep)
+        line = self.line
+        self._advance(end)
+        return line, record
+
+    def records(self) -> Iterator[tuple[int, _Object]]:
+        if not self.take("["):
+            while self.peek():
+                yield self.record()
+            return
+        while not self.take("]"):
+            yield self.record()
+            if not self.take(",") and self.peek() != "]":
+                raise self.refusal("the array lacks a comma here, or is cut short.")
+        if self.peek():
+            raise self.refusal("text follows the end of the array. Remove it.")
+
+
+def _depth(record: _Object) -> int:
+    level: list[Any] = [record]
+    depth = 0
+    while level:
+        values = ([value for _, value in each] if isinstance(each, _Object) else each for each in level)
+        level = [value for each in values for value in each if isinstance(value, _Object | list)]
+        depth += 1
+    return depth
+
+
+@contextmanager
+def open_json(path: Path | None, name: str, reading: Reading, progress: Progress) -> Iterator[Table]:
+    columns = list({column_key(column): column for column in reading.columns}.values())
+    unseen = set(columns)
+
+    @functools.lru_cache(maxsize=256)
+    def places(keys: tuple[str, ...]) -> list[int | None]:
+        present = [column for column in columns if column_key(column) in map(column_key, keys)]
+        unseen.difference_update(present)
+        found = [locate(name, keys, column) if column in present else None for column in columns]
+        return [0 if keys and 0 not in found else None, *found]
+
+    def rows() -> Iterator[Row]:
+        # A record that lacks a key has a missing value; if all the first ones lack it, the name is wrong.
+        records = _Stream(text, name).records()
+        first_keys, waiting = None, []
+        for line, record in records:
+            keys, values = zip(*record, strict=True) if record else ((), ())
+            first_keys = keys if first_keys is None else first_keys
+            waiting.append((line, [None if place is None else values[place] for place in places(keys)]))
+            if not unseen:
+                yield from waiting
+                waiting.clear()
+            elif len(waiting) > limits.MAX_JSON_LOOKAHEAD:
+                break
+        if waiting:
+            advice = f" One of its first {limits.MAX_JSON_LOOKAHEAD:,} records must have that key, at the top level."
+            raise no_such_column(name, min(unseen), first_keys or (), advice)
+
+    with open_text(path, reading.encoding, progress) as text:
+        yield Table(name, ["", *columns], rows, "line")

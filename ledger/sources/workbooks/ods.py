@@ -1,0 +1,110 @@
+"""ods, streamed from its XML: the libraries either load it whole or lose errors and percentages."""
+
+import functools
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, iterparse
+
+from ledger import limits
+from ledger.errors import Refusal
+from ledger.sources import numerals
+from ledger.sources.table import Marked, Row, is_empty
+from ledger.sources.workbooks.sheets import DATE, ERROR, UNCALCULATED, Sheet, check_row, known_mark, percentage
+
+_OFFICE, _STYLE, _TABLE, _TEXT = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for part in ("office", "style", "table", "text")
+)
+_CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+_SHEET, _ROW, _CELL_STYLE = f"{_TABLE}table", f"{_TABLE}table-row", f"{_STYLE}style"
+
+
+def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
+    archive = stack.enter_context(zipfile.ZipFile(path))
+
+    def rows(title: str) -> Iterator[Row]:
+        for sheet, _, number, row in _walk(archive):
+            if sheet == title and row is not None:
+                yield from _repeated(number, row)
+
+    tops: dict[tuple[str, bool], list[Row]] = {}
+    for title, hidden, number, row in _walk(archive):
+        top = tops.setdefault((title, hidden), [])
+        if row is not None and number <= limits.MAX_HEADER_ROW:
+            top += (each for each, _ in zip(_repeated(number, row), range(limits.MAX_HEADER_ROW), strict=False))
+    return [Sheet(title, hidden, functools.partial(rows, title), top.__iter__) for (title, hidden), top in tops.items()]
+
+
+def _walk(archive: zipfile.ZipFile) -> Iterator[tuple[str, bool, int, Element | None]]:
+    """Each sheet's name and whether it is hidden: once alone, then with each row and its number."""
+    hidden_styles = set()
+    parents: list[Element] = []
+    title, hidden, number = "", False, 1
+    with archive.open("content.xml") as content:
+        for event, element in iterparse(content, ("start", "end")):
+            if event == "start":
+                parents.append(element)
+                if element.tag == _SHEET:
+                    title, number = element.get(f"{_TABLE}name", ""), 1
+                    hidden = element.get(f"{_TABLE}style-name") in hidden_styles
+                    yield title, hidden, 0, None
+                continue
+            parents.pop()
+            if element.tag == _ROW:
+                yield title, hidden, number, element
+                number += _repeats(element, "rows")
+                parents[-1].remove(element)
+            elif element.tag == _CELL_STYLE and any(each.get(f"{_TABLE}display") == "false" for each in element):
+                hidden_styles.add(element.get(f"{_STYLE}name"))
+
+
+def _repeats(element: Element, what: str) -> int:
+    return int(element.get(f"{_TABLE}number-{what}-repeated", 1))
+
+
+def _repeated(number: int, row: Element) -> Iterator[Row]:
+    """Empty cells and rows repeat by the million, so only those with content are spelled out."""
+    cells: list[Any] = []
+    column = 0
+    for cell in row:
+        repeats, value = _repeats(cell, "columns"), _value(cell)
+        if value is not None:
+            if column + repeats > limits.MAX_COLUMNS:
+                raise Refusal(f"The sheet has over {limits.MAX_COLUMNS:,} columns. Save fewer.")
+            cells += [None] * (column - len(cells)) + [value] * repeats
+        column += repeats
+    if not is_empty(cells):
+        end = number + _repeats(row, "rows")
+        check_row(end - 1)
+        yield from ((each, cells) for each in range(number, end))
+
+
+def _text(element: Element) -> str:
+    inner = "".join(_text(child) + (child.tail or "") for child in element)
+    return " " if element.tag in (f"{_TEXT}s", f"{_TEXT}tab", f"{_TEXT}line-break") else (element.text or "") + inner
+
+
+def _value(cell: Element) -> Any:
+    kind = cell.get(f"{_OFFICE}value-type")
+    paragraphs = cell.findall(f"{_TEXT}p")
+    shown = "\n".join(map(_text, paragraphs))
+    if cell.get(_CALC_TYPE) == "error" or (shown.startswith(("#", "Err:")) and cell.get(f"{_TABLE}formula")):
+        return ERROR
+    if kind in ("float", "percentage", "currency") and (stored := cell.get(f"{_OFFICE}value")) is not None:
+        if kind == "percentage":
+            return percentage(float(stored))
+        prefix, numeral, suffix = numerals.split(shown)
+        mark = cell.get(f"{_OFFICE}currency") or (numeral and known_mark(prefix + suffix))
+        return Marked(float(stored), mark) if mark else float(stored)
+    if kind == "date":
+        return datetime.fromisoformat(cell.get(f"{_OFFICE}date-value", ""))
+    if kind == "time":
+        return DATE
+    if kind == "boolean":
+        return cell.get(f"{_OFFICE}boolean-value") == "true"
+    if cell.get(f"{_TABLE}formula") and not paragraphs and kind != "string":
+        return UNCALCULATED
+    return cell.get(f"{_OFFICE}string-value") or shown or None

@@ -1,0 +1,47 @@
+"""xls, through xlrd."""
+
+import functools
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from ledger.errors import require
+from ledger.sources.table import Row, Unreadable, is_empty
+from ledger.sources.workbooks.sheets import DATE, ERROR, Sheet, formatted
+
+_NO_RESULT = Unreadable("is a formula with no result, perhaps never calculated. Save the workbook as xlsx")
+
+
+def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
+    xlrd = require("xlrd", "workbooks", "Reading xls")
+    book = stack.enter_context(xlrd.open_workbook(path, formatting_info=True, ragged_rows=True, logfile=io.StringIO()))
+
+    def value(cell: Any) -> Any:
+        if cell.ctype == xlrd.XL_CELL_NUMBER:
+            style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+            return formatted(cell.value, (style and style.format_str) or "General")
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            try:
+                return xlrd.xldate_as_datetime(cell.value, book.datemode)
+            except OverflowError:
+                return DATE
+        if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            return bool(cell.value)
+        return ERROR if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
+
+    def rows(sheet: Any) -> Iterator[Row]:
+        for number, row in enumerate(sheet.get_rows(), 1):
+            if not is_empty(cells := [value(cell) for cell in row]):
+                # Only a formula gives empty text, and in xls one that was never calculated does too.
+                texts = (cell.ctype == xlrd.XL_CELL_TEXT for cell in row)
+                yield (
+                    number,
+                    [_NO_RESULT if is_text and not cell else cell for cell, is_text in zip(cells, texts, strict=True)],
+                )
+
+    return [
+        Sheet(each.name, each.visibility != 0, reader := functools.partial(rows, each), reader)
+        for each in book.sheets()
+    ]

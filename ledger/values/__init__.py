@@ -1,0 +1,1 @@
+"""Plain values that every layer uses: exact numbers, names, times, units, paths and URLs."""

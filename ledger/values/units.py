@@ -1,0 +1,105 @@
+"""Units, carried by Pint. Its registry is slow to load, so a plain currency never loads it."""
+
+import functools
+import re
+from typing import TYPE_CHECKING, Any
+
+from ledger.errors import InvalidOption
+from ledger.values import currencies, names
+
+if TYPE_CHECKING:
+    import pint
+
+# Names joined by / or *, each with at most a one-digit power: nothing that Pint would evaluate as arithmetic.
+_TERM = r"(?:%|‰|°?[^\W\d²³]+(?:_?[^\W\d²³]+)?|°)(?:[²³]|(?:\^|\*\*) ?-?[1-9])?"
+_UNIT = re.compile(rf"{_TERM}(?: ?[/*·] ?{_TERM}){{0,3}}")
+_MAX_UNIT_CHARS = 60
+
+# Pint reads these, but not as their writers mean them.
+_FALSE_FRIENDS = {
+    "k": "is Boltzmann's constant. For thousands, give the bounds in full",
+    "M": "is molar. Write mol/L for that; for millions, give the bounds in full",
+    "pct": "is a picocarat. Write percent",
+    "C": "is the coulomb. Write degC, or coulomb",
+    "F": "is the farad. Write degF, or farad",
+}
+
+
+@functools.cache
+def registry() -> "pint.UnitRegistry[Any]":
+    import pint
+
+    units: pint.UnitRegistry[Any] = pint.UnitRegistry()
+    for code in sorted(currencies.CODES):
+        units.define(f"{code} = [currency_{code}]")
+    units.define("fraction = 100 * percent")
+    return units
+
+
+@functools.lru_cache(maxsize=1024)
+def lookup(text: str) -> "pint.Unit | None":
+    """The unit that `text` names, if it names one."""
+    if len(text) > _MAX_UNIT_CHARS or not _UNIT.fullmatch(text):
+        return None
+    try:
+        return registry().parse_units(text)
+    except Exception:  # Pint raises AssertionError and TokenError as well as its own errors.
+        return None
+
+
+def currency_of(unit: str) -> str | None:
+    """The currency in a unit such as USD or USD/year."""
+    return next((word for word in re.findall(r"\w+", unit) if word in currencies.CODES), None)
+
+
+def parse(option: str, given: object) -> str:
+    """Check a unit, and return it as it will be shown."""
+    text = names.name(option, str(given) if hasattr(given, "dimensionality") else given)
+    # "cup" is a volume; every other code in lower case is a currency.
+    if text[:3].upper() in currencies.CODES and text[3:4] in ("", "/") and text[:3] != "cup":
+        text = text[:3].upper() + text[3:]
+    if text in currencies.CODES:
+        return text
+    if text in _FALSE_FRIENDS:
+        raise InvalidOption(option, f'"{text}" {_FALSE_FRIENDS[text]}.')
+    unit = lookup(text)
+    # Pint would read TEUR as 10^12 euros.
+    if unit is None or ("currency" in str(unit.dimensionality) and not currency_of(text)):
+        raise InvalidOption(
+            option, f'"{text}" is not a known unit. Use a code such as USD or a name such as kg, or leave it out.'
+        )
+    return text
+
+
+def conversion(source: str, target: str) -> tuple[float, float] | None:
+    """The factor and offset that turn a value in `source` into one in `target`, if they measure the same thing."""
+    old, new = lookup(source), lookup(target)
+    if old is None or new is None or source in _FALSE_FRIENDS:
+        return None
+    if old == new:
+        return 1.0, 0.0
+    units = registry()
+    # Root units keep percent apart from degrees. Pay per hour is not pay per year divided by 8,766.
+    if units.get_root_units(old)[1] != units.get_root_units(new)[1] or currency_of(target):
+        return None
+    try:
+        offset = units.Quantity(0.0, old).to(new).magnitude
+        factor = (units.Quantity(1e9, old).to(new).magnitude - offset) / 1e9
+        halfway = units.Quantity(2.0, old).to(new).magnitude
+    except (TypeError, ArithmeticError):
+        return None
+    if not abs(halfway - (2 * factor + offset)) <= 1e-9 * (abs(factor) + abs(offset)):  # decibels are not linear
+        return None
+    return float(f"{factor:.14g}"), float(f"{offset:.14g}")
+
+
+def of_differences(unit: str | None) -> str | None:
+    """The unit of a range or an error: delta_degC for degC."""
+    if unit is None or currency_of(unit):
+        return unit
+    zero = registry().Quantity(0.0, unit)
+    if (zero - zero).units == zero.units:
+        return unit
+    return {"delta_degree_Celsius": "delta_degC", "delta_degree_Fahrenheit": "delta_degF"}.get(
+        name := str((zero - zero).units), name
+    )

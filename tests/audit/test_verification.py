@@ -1,0 +1,142 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ledger import Ledger
+from ledger.model.entries import FIELDS, canonical, digest
+from ledger.store import schema
+from tests.support import REQUEST, ROOT, drop_trigger, sql, write
+
+FROZEN = ROOT / "tests/frozen"
+
+
+@pytest.fixture
+def receipts(ledger):
+    ledger.record(epsilon=0.5, roster="Zoë")
+    ledger.release([1, 2], **REQUEST, unit="USD", key="k", source_label="pay")
+    ledger.void(1, "a slip")
+    ledger.budget("staff", 3)
+    return [entry.receipt for entry in ledger.entries()]
+
+
+def behind_the_triggers(location, statement):
+    for name in ("entries_no_update", "entries_no_delete"):
+        drop_trigger(location, name)
+    sql(location, statement)
+    Ledger.upgrade(location)
+
+
+def outsider(path):
+    """Run the script that the docs give to outsiders. It shares no code with the product."""
+    [script] = re.findall(r"```python\n(# check_export\.py.*?)```", (ROOT / "docs/ledger.md").read_text(), re.DOTALL)
+    return subprocess.run([sys.executable, "-I", "-S", "-c", script, path], capture_output=True, text=True)
+
+
+def test_a_whole_ledger_verifies_and_says_what_needs_a_receipt(receipts, cli):
+    plain, vouched = cli("audit", "verify"), cli("audit", "verify", "--receipt", receipts[1], "--receipt", receipts[3])
+    assert (plain.code, vouched.code) == (0, 0) and "not checked" in plain.out and "not checked" not in vouched.out
+    assert cli("audit", "verify", "--receipt", receipts[0][:-1]).code == 2
+
+
+def test_a_change_to_any_column_names_its_entry(receipts, ledger, location, cli):
+    for column in schema.COLUMNS[1:]:
+        [(before,)] = sql(location, f"SELECT {column} FROM entries WHERE id = 2")
+        behind_the_triggers(location, f"UPDATE entries SET {column} = '7' WHERE id = 2")
+        assert ledger.verify().first_bad_entry == 2, column
+        restored = "NULL" if before is None else "'{}'".format(str(before).replace("'", "''"))
+        behind_the_triggers(location, f"UPDATE entries SET {column} = {restored} WHERE id = 2")
+    behind_the_triggers(location, "UPDATE entries SET content = replace(content, 'a slip', 'fine') WHERE id = 3")
+    result = cli("audit", "verify")
+    assert result.code == 3 and re.search("Entry [23] is bad", result.out)
+
+
+def test_a_damaged_entry_gives_an_error_that_points_to_verify(receipts, location, cli):
+    behind_the_triggers(location, "UPDATE entries SET epsilon = 'x', content = '[' WHERE id = 2")
+    for command in (["report"], ["audit", "list"]):
+        assert "audit verify" in cli(*command).err
+
+
+def test_a_removed_entry_is_named_and_a_cut_end_needs_a_receipt(receipts, ledger, location):
+    behind_the_triggers(location, "DELETE FROM entries WHERE id = 4")
+    assert ledger.verify().ok and "was cut" in ledger.verify(receipts[3]).problems[0]
+    behind_the_triggers(location, "DELETE FROM entries WHERE id = 2")
+    assert ledger.verify().first_bad_entry == 2
+
+
+def test_a_restored_backup_or_another_ledger_fails_a_receipt(receipts, ledger):
+    with ledger.backup("backup.db") as restored, Ledger.create("other.db") as other:
+        later = ledger.record(epsilon=1, roster="staff").receipt
+        assert not restored.verify(later).ok
+        restored.record(epsilon=0.1, roster="staff")
+        assert restored.verify(receipts).ok and "rebuilt" in restored.verify(later).problems[0]
+        assert not ledger.verify(other.receipt).ok and other.verify(other.receipt).ok
+
+
+def test_a_missing_or_hollow_trigger_and_an_altered_view_are_found(receipts, ledger, location):
+    if location.startswith("postgresql"):
+        sql(location, "ALTER TABLE entries DISABLE TRIGGER entries_no_delete")
+        hollow = "RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RETURN NEW; END$$"
+        sql(location, f"CREATE OR REPLACE FUNCTION entries_no_update() {hollow}")
+    else:
+        drop_trigger(location, "entries_no_delete")
+        drop_trigger(location, "entries_no_update")
+        sql(location, "CREATE TRIGGER entries_no_update BEFORE UPDATE ON entries BEGIN SELECT 1; END")
+    sql(location, "DROP VIEW releases")
+    sql(location, "CREATE VIEW releases AS SELECT id FROM entries WHERE id > 2")
+    named = [problem.split('"')[1] for problem in ledger.verify().problems]
+    assert named == ["entries_no_delete", "entries_no_update", "releases"]
+
+
+def test_an_export_verifies_with_no_database_and_by_an_outsider(receipts, cli, monkeypatch, tmp_path):
+    path = write(tmp_path / "export.jsonl", "\ufeff" + cli("audit", "export").out.replace("\n", "\r\n"))
+    monkeypatch.setenv("DP_LEDGER", "absent.db")
+    assert cli("audit", "verify", "--file", path, "--receipt", receipts[2], "--json").json["receipt"] == receipts[-1]
+    assert outsider(path).stdout.split()[-1] == receipts[-1]
+
+
+def test_every_field_of_an_export_is_covered(receipts, ledger, tmp_path):
+    lines = list(ledger.export())
+    forgeries = [json.dumps(json.loads(lines[1]) | {name: 7}) for name in (*FIELDS, "receipt", "extra")]
+    for forged in [*forgeries, "", lines[1][:-9], lines[2]]:
+        path = write(tmp_path / "export.jsonl", "\n".join([lines[0], forged, *lines[2:]]))
+        assert Ledger.verify_export(path).first_bad_entry == 2
+    assert outsider(write(path, "\n".join([lines[0], forgeries[0], *lines[2:]]))).returncode != 0
+    assert not Ledger.verify_export(write(path, "")).ok
+
+
+def test_a_rebuilt_chain_passes_alone_and_fails_its_receipt(receipts, ledger, tmp_path):
+    previous, lines = ledger.identity, []
+    for content in map(json.loads, ledger.export()):
+        del content["receipt"]
+        content |= {"analyst": "someone else", "previous_hash": previous}
+        previous = digest(canonical(content))
+        lines.append(json.dumps(content | {"receipt": f"{content['id']}:{previous}"}))
+    path = write(tmp_path / "export.jsonl", "\n".join(lines))
+    assert Ledger.verify_export(path).ok and not Ledger.verify_export(path, receipts[0]).ok
+
+
+@pytest.mark.parametrize("frozen", sorted(FROZEN.glob("*.db")))
+def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
+    """These files are never rewritten. A new format adds one."""
+    path = shutil.copy(frozen, tmp_path)
+    expected = [json.loads(line) for line in frozen.with_suffix(".jsonl").read_text().splitlines()]
+    Ledger.upgrade(path)
+    with Ledger(path) as ledger:
+        assert ledger.verify([entry["receipt"] for entry in expected]).ok
+        assert [json.loads(line) for line in ledger.export()] == expected
+        totals = [(total.roster, str(total.epsilon), total.budget) for total in ledger.report().rosters]
+        assert totals == [("staff", "1.75", 3), ("Équipe", "0.3", None)]
+        options = {
+            "unit": "USD",
+            "by_public": "team",
+            "fill_missing": 0,
+            "where_public": "site=x",
+            "source_label": "pay",
+        }
+        assert ledger.release([], **REQUEST, **options, key="release-1").mean == expected[0]["mean"]
+        assert ledger.record(epsilon=0.5, roster="staff", released_at="2026-03-31", key="record-1").replayed
+        assert ledger.record(epsilon=1, roster="staff").id == len(expected) + 1 and ledger.verify().ok

@@ -1,0 +1,252 @@
+"""Sums pushed down to SQLite, PostgreSQL and Trino equal the file route's."""
+
+import math
+import random
+import socket
+import sqlite3
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from ledger import LedgerError, Refusal
+from ledger.errors import NotArrived
+from ledger.privacy.sampler import GRID_STEPS
+from ledger.sources.databases.database import open_database
+from tests.servers import free_port
+from tests.support import REQUEST, flags, sql, sums, write_rows
+
+
+class Warehouse:
+    def __init__(self, kind, request, tmp_path):
+        self.kind = kind
+        if kind == "sqlite":
+            self.url, self.execute = f"sqlite:///{tmp_path}/hr.db", lambda text: sql(tmp_path / "hr.db", text)
+        elif kind == "postgresql":
+            self.url = request.getfixturevalue("postgresql").new_database()
+            self.execute = lambda text: sql(self.url, text)
+        else:
+            server = request.getfixturevalue("trino")
+            self.url, self.execute = server.url(), server.execute
+
+    def fill(self, salary_type, rows, table="pay"):
+        """Rows are (id, team, salary)."""
+        self.execute(f"DROP TABLE IF EXISTS {table}")
+        self.execute(f"CREATE TABLE {table} (id varchar, team varchar, salary {salary_type})")
+        if self.kind == "sqlite":
+            with closing(sqlite3.connect(self.url.removeprefix("sqlite:///"))) as connection, connection:
+                exact = [(*row[:2], float(row[2]) if isinstance(row[2], Decimal) else row[2]) for row in rows]
+                connection.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", exact)
+            return
+
+        def text(value):
+            return "NULL" if value is None else "'{}'".format(str(value).replace("'", "''"))
+
+        def number(value):
+            spelled = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}.get(str(value), value)
+            return f"CAST({text(spelled)} AS {salary_type})"
+
+        values = ", ".join(f"({text(id)}, {text(team)}, {number(salary)})" for id, team, salary in rows)
+        self.execute(f"INSERT INTO {table} VALUES {values}")
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "trino"])
+def warehouse(request, tmp_path):
+    return Warehouse(request.param, request, tmp_path)
+
+
+_random = random.Random(7)
+TEAMS = ["Café", " CAFE\u0301", "Straße", "STRASSE", "Ops\t", "", None, "o'hara%"]
+VALUES = {
+    "double precision": lambda: _random.choice([_random.uniform(-1e4, 3e5)] * 5 + [math.nan, 1e308, -1e308, 5e-324]),
+    "real": lambda: _random.randrange(10**6) / 4,
+    "decimal(12, 2)": lambda: Decimal(_random.randrange(-(10**6), 3 * 10**7)).scaleb(-2),
+    "decimal(38, 18)": lambda: Decimal(_random.randrange(2 * 10**23)).scaleb(-18),
+    "bigint": lambda: _random.choice([_random.randrange(3 * 10**5)] * 5 + [2**63 - 1, 1 - 2**63]),
+}
+
+
+@pytest.mark.parametrize("salary_type", VALUES)
+def test_the_integer_sums_equal_the_file_route_s(warehouse, tmp_path, salary_type):
+    rows = [(f"p{n}", TEAMS[n % 8], None if n % 37 == 0 else VALUES[salary_type]()) for n in range(400)]
+    warehouse.fill(salary_type, rows)
+    path = write_rows(tmp_path / "pay.csv", [("id", "team", "salary"), *rows])
+    for options in (
+        {},
+        {"bounds": ("99999.9", "100000.3"), "fill_missing": 100_000},
+        {"by_public": "TEAM", "person_column": "id"},
+        {"where_public": "team=café", "person_column": "id"},
+        {"where_public": "team=strasse"},
+        {"where_public": "team=ops"},
+        {"where_public": "team=O'Hara%"},
+        {"where_public": "team="},
+    ):
+        options = {"fill_missing": 7.5, **options}
+        assert sums(warehouse.url, table="pay", **options) == sums(path, decimal=".", **options), options
+
+
+def test_values_halfway_between_steps_round_as_in_python(warehouse):
+    halves = [n + 0.5 for n in range(6)] + [0.49999999999999994, GRID_STEPS - 0.5]
+    warehouse.fill("double precision", [("p", str(n), value) for n, value in enumerate(halves)])
+    options = {"bounds": (0, GRID_STEPS), "by_public": "team"}
+    assert sums(warehouse.url, table="pay", **options) == sums({"team": range(8), "salary": halves}, **options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ([("a", "x", None)], {}, "--fill-missing"),
+        ([("a", "x", math.nan)], {}, "--fill-missing"),
+        ([("a", "x", math.inf), ("b", "x", None)], {"fill_missing": 0}, "infinite"),
+        ([("a", "x", -math.inf)], {"fill_missing": 0}, "infinite"),
+        ([("É", "x", 1), (" é", "y", 2)], {"person_column": "id", "by_public": "team"}, "repeats"),
+        ([(None, "x", 1)], {"person_column": "id"}, "blank"),
+        ([("a", "x", 1)], {"group_size": 2}, "--group-size"),
+        ([("a", "x", 1)], {"column": "salry"}, 'Did you mean "salary"'),
+        ([("a", "x", 1)], {"column": "team"}, "not supported|not a number"),
+        ([("a", "x", 1)], {"where_public": "team=x' OR '1'='1"}, "no rows"),
+        ([("a", "x", 1)], {"table": 'pay"; DROP TABLE pay; --'}, "no such table"),
+    ],
+)
+def test_the_file_rules_hold_in_the_engine(warehouse, rows, options, message):
+    warehouse.fill("double precision", rows)
+    with pytest.raises(Refusal, match=message):
+        sums(warehouse.url, **{"table": "pay"} | options)
+
+
+def test_odd_names_are_quoted_and_one_statement_reads_the_rows(warehouse, file_ledger):
+    warehouse.execute('DROP TABLE IF EXISTS "odd ""pay"" %s"')
+    warehouse.execute('CREATE TABLE "odd ""pay"" %s" AS SELECT 5 AS "a"" :b %", 7 AS "select", 1 AS id')
+    statements = []
+
+    def note(connection, cursor, statement, *rest):
+        statements.append(statement)
+
+    schema = {"sqlite": "main", "postgresql": "public", "trino": "default"}[warehouse.kind]
+    options = {"column": 'a" :b %', "by_public": "select", "person_column": "id", "table": f'{schema}.odd "pay" %s'}
+    sa.event.listen(sa.Engine, "before_cursor_execute", note)
+    try:
+        entry = file_ledger.release(warehouse.url, **REQUEST | options | {"epsilon": 1e6, "bounds": (0, 10)})
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", note)
+    assert (entry.groups[0].group, round(entry.mean, 2)) == ("7", 5) and sum("odd" in each for each in statements) == 1
+    assert "@" not in entry.source and entry.source.endswith('odd "pay" %s')
+
+
+def test_the_sum_does_not_overflow_past_64_bits(warehouse):
+    """Nine million rows at the upper bound pass 2^63. 10^12 rows need 2^80; each engine's sum holds 2^83."""
+    warehouse.fill("bigint", [("p", "x", 10**6)] * 210)
+    warehouse.execute("DROP VIEW IF EXISTS many")
+    warehouse.execute("CREATE VIEW many AS SELECT a.salary FROM pay a, pay b, pay c")
+    assert sums(warehouse.url, table="many") == [("", 210**3, 210**3 * GRID_STEPS)]
+
+
+def test_an_engine_s_error_is_never_quoted(warehouse, file_ledger):
+    warehouse.fill("bigint", [("secret73911", "x", 1)])
+    failing = "json_extract('{}', id)" if warehouse.kind == "sqlite" else "CAST(id AS integer)"
+    warehouse.execute("DROP VIEW IF EXISTS failing")
+    warehouse.execute(f"CREATE VIEW failing AS SELECT {failing} AS salary FROM pay")
+    with pytest.raises(Refusal, match="reported") as refusal:
+        file_ledger.release(warehouse.url, **REQUEST, table="failing")
+    assert "73911" not in repr(refusal.value) and refusal.value.__context__ is None
+
+
+@pytest.mark.parametrize("warehouse", ["sqlite", "postgresql"], indirect=True)
+def test_the_connection_cannot_write_and_no_collation_merges_labels(warehouse):
+    collation = "NOCASE"
+    if warehouse.kind == "postgresql":
+        warehouse.execute("CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
+        collation = "loose"
+    warehouse.execute(f"CREATE TABLE pay (team text COLLATE {collation}, salary int)")
+    warehouse.execute("INSERT INTO pay VALUES ('cafe', 1), ('café', 2), ('CAFE', 3)")
+    assert [group[:2] for group in sums(warehouse.url, table="pay", by_public="team")] == [("CAFE", 2), ("café", 1)]
+    assert sums(warehouse.url, table="pay", where_public="team=cafe")[0][1] == 2
+    with pytest.raises(Refusal, match=r"(?i)readonly"), open_database(warehouse.url, "pay", "pay") as table:
+        table.connection.exec_driver_sql("DELETE FROM pay")
+
+
+def test_untested_types_and_dialects_are_refused_by_name(postgresql):
+    url = postgresql.new_database()
+    sql(
+        url,
+        "CREATE TABLE pay AS SELECT 5::money AS salary, 5 AS wage, now() AS seen, "
+        "DATE '2026-01-31' AS day, true AS paid",
+    )
+    for source, options, name in (
+        (url, {}, "money"),
+        (url, {"column": "wage", "by_public": "seen"}, "timestamp"),
+        ("mysql://127.0.0.1/hr", {}, "mysql"),
+    ):
+        with pytest.raises(Refusal, match=name):
+            sums(source, table="pay", **options)
+    assert sums(url, table="pay", column="wage", by_public="day", where_public="paid=TRUE")[0][:2] == ("2026-01-31", 1)
+
+
+def test_a_missing_sqlite_file_is_not_made(tmp_path):
+    with pytest.raises(Refusal, match="does not exist"):
+        sums("sqlite:///absent.db", table="pay")
+    assert not Path("absent.db").exists()
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://owner:hunter2@127.0.0.1:{port}/hr",
+        "postgresql://owner@127.0.0.1:{port}/hr?password=hunter2",
+        "postgresql://owner:a@hunter2@127.0.0.1:{port}/hr",
+        "postgresql://127.0.0.1:{port}/hr?password=a@hunter2",
+        "postgresql://owner:hunter2@127.0.0.1:{port}/hr?hunter2=1",
+        "postgresql://owner:hunter2/hr",
+        "trino://owner:hunter2@127.0.0.1:{port}/hr/default",
+    ],
+)
+def test_no_password_reaches_a_message(file_ledger, cli, url):
+    url = url.format(port=free_port())
+    for result in (cli("release", url, *flags(table="pay")), cli("--ledger", url, "report"), cli("copy", url)):
+        assert result.code == 1 and "hunter2" not in result.out + result.err
+    assert file_ledger.entries() == []
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "trino"])
+def test_a_silent_server_is_given_up_on(file_ledger, monkeypatch, scheme):
+    monkeypatch.setattr("ledger.limits.CONNECT_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(LedgerError, match="did not answer"):
+        file_ledger.release(f"{scheme}://me@127.0.0.1:{silent.getsockname()[1]}/hr", **REQUEST, table="a.pay")
+    assert file_ledger.entries() == []
+
+
+def test_a_three_part_name_is_not_taken_for_a_missing_table(warehouse):
+    warehouse.fill("bigint", [("a", "x", 1)])
+    with pytest.raises(Refusal, match="three parts") as refusal:
+        sums(warehouse.url, table="memory.default.pay")
+    assert not isinstance(refusal.value, NotArrived)
+
+
+@pytest.mark.parametrize("encoding", ["UTF8", "LATIN1", "SQL_ASCII"])
+def test_labels_fold_on_a_database_without_icu_or_utf8(postgresql, encoding):
+    url = postgresql.new_database(encoding)
+    sql(url, """DELETE FROM pg_collation WHERE collprovider = 'i'""")
+    sql(url, "CREATE TABLE pay (id text, team text, salary int)")
+    rows = [
+        ("É", "Café", 1),
+        ("b", " CAFÉ", 2),
+        ("é", "Straße", 4),
+        ("d", "STRASSE", 8),
+        ("e", "µ", 16),
+        ("f", None, 32),
+    ]
+    sql(url, "INSERT INTO pay VALUES " + str(rows)[1:-1].replace("None", "NULL"))
+    frame = dict(zip(("id", "team", "salary"), zip(*rows, strict=True), strict=True))
+    for wanted in ("café", "strasse", "µ", ""):
+        options = {"where_public": f"team={wanted}", "person_column": "id", "by_public": "team"}
+        assert sums(url, table="pay", **options) == sums(frame, **options)
+    for options, message in (({"person_column": "id"}, "repeats"), ({"where_public": "team=Łódź"}, "no rows")):
+        with pytest.raises(Refusal, match=message):
+            sums(url, table="pay", **options)
+
+
+def test_a_failure_of_tls_is_told_as_that(postgresql):
+    with pytest.raises(Refusal, match="TLS failed"):
+        sums(postgresql.new_database() + "?sslmode=require", table="pay")
