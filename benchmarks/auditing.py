@@ -23,6 +23,8 @@ from benchmarks.measure import (
     target,
 )
 from ledger import Ledger
+from ledger.api import store_of
+from ledger.store import tokens
 from tests.serving import Server
 
 SIZES = (100_000, 1_000_000)
@@ -98,7 +100,7 @@ def run():
 
 def _served(location):
     with Ledger(location) as ledger:
-        headers = {"Authorization": f"Bearer {ledger.create_token('benchmark', 'analyst')}"}
+        headers = {"Authorization": f"Bearer {tokens.create(store_of(ledger), 'benchmark', 'analyst')}"}
     with Server("--ledger", location) as server:
 
         def send(method, path, body=None, times=1):

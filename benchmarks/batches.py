@@ -1,10 +1,13 @@
 """Many scheduled jobs."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from benchmarks.measure import PROGRAM, compare, empty_ledger, process, row, salaries, table, target
-from ledger.model.entries import signed
+from ledger.accounting import spending
+from ledger.model.entries import Release
+from ledger.model.requests import ReleaseRequest
 from ledger.store.store import Store
 from ledger.values.times import Period
 
@@ -44,13 +47,13 @@ def _none_due(jobs, every):
     labels = [period.label for period in start.through(now.date())][:-1]
     ledger, config = _config(jobs, every, start)
     store = Store(ledger)
+    request = ReleaseRequest.parse({"bounds": (0, 1), "epsilon": 1, "group_size": 1, "roster": "any"})
+    draft = spending.draft(Release, request, 1, None)
     with store.write() as log:
         for n in range(jobs):
             (folder := store.database.path.parent / f"published/job-{n}").mkdir(parents=True)
             for label in labels:
-                log.append(
-                    signed("release", {"roster": f"roster-{n}", "job": f"job-{n}", "period": label}, "benchmark", now)
-                )
+                log.append(replace(draft, roster=f"roster-{n}", job=f"job-{n}", period=label))
                 (folder / f"{label}.json").touch()
     [cost] = compare({0: partial(process, *PROGRAM, "batch", "run", config)}).values()
     if cost.out:

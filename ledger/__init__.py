@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from pint import Quantity
 
     from ledger.api import Ledger
-    from ledger.model.entries import Entry, Outcome
+    from ledger.model.entries import Budget, Entry, Record, Release, Void
+    from ledger.model.outcome import Outcome
     from ledger.model.scenario import LaplaceMeanReleaseScenario, Scenarios, calc_laplace_scale
     from ledger.privacy.sampler import Laplacian
 
 __all__ = [
+    "Budget",
     "Conflict",
     "Entry",
     "InvalidOption",
@@ -24,9 +26,12 @@ __all__ = [
     "NotFound",
     "Outcome",
     "Quantity",
+    "Record",
     "Refusal",
+    "Release",
     "Scenarios",
     "Unavailable",
+    "Void",
     "calc_laplace_scale",
 ]
 
@@ -34,7 +39,11 @@ __all__ = [
 _HOMES = {
     "Ledger": "api",
     "Entry": "model.entries",
-    "Outcome": "model.entries",
+    "Release": "model.entries",
+    "Record": "model.entries",
+    "Budget": "model.entries",
+    "Void": "model.entries",
+    "Outcome": "model.outcome",
     "Laplacian": "privacy.sampler",
     "LaplaceMeanReleaseScenario": "model.scenario",
     "Scenarios": "model.scenario",

@@ -48,6 +48,10 @@ class Unavailable(LedgerError):
     """The ledger cannot be opened, read or written."""
 
 
+class Damaged(Unavailable):
+    """Something that the ledger holds cannot be read."""
+
+
 def column_required() -> InvalidOption:
     """Only a bare sequence may go without a column, so each kind of source asks for one itself."""
     return InvalidOption("column", "is required. It names the column that holds the values.")

@@ -4,23 +4,24 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
 from ledger import limits, sources
-from ledger.accounting.records import check_date, drafted
+from ledger.accounting import spending
+from ledger.accounting.records import check_date, draft_of
 from ledger.errors import Conflict, InvalidOption, Refusal
-from ledger.model import assumptions
-from ledger.model.entries import Content, canonical, digest, signed
-from ledger.model.requests import RecordRequest
+from ledger.model.entries import Json, json_value
+from ledger.model.fingerprints import fingerprint
+from ledger.model.formats import canonical, digest
+from ledger.model.requests import FileOptions, RecordRequest
 from ledger.sources import numerals
 from ledger.sources.table import Reading, as_text, is_total
-from ledger.store.appending import replay
 from ledger.store.log import Log
 from ledger.store.store import Store
-from ledger.values import exact, names, times
+from ledger.values import exact, names
 
 _HEADERS = (*RecordRequest.options(), "lower", "upper")
 _NUMBERS = ("epsilon", "lower", "upper", "group_size", "mean")
@@ -38,53 +39,51 @@ class Imported:
     dry_run: bool
     receipt: str | None
 
-    def to_json(self) -> Content:
-        return vars(self) | {"epsilon": exact.plain(self.epsilon)}
+    def to_json(self) -> Json:
+        return dict(json_value(self))
 
 
 @dataclass(frozen=True)
 class _Row:
     place: str
     request: RecordRequest
-    mark: str  # The row's content, and which of the rows with that content it is.
+    row_id: str  # The row's content, and which of the rows with that content it is.
 
 
-def import_file(
-    store: Store, source: sources.Source, reading: Reading, recorded_by: str, clock: times.Clock, *, dry_run: bool
-) -> Imported:
-    rows, ignored = _read(source, reading, clock())
+def import_file(store: Store, source: sources.Source, options: FileOptions, *, dry_run: bool) -> Imported:
+    reading = Reading(("epsilon", "roster"), options, whole_rows=True)
+    rows, ignored = _read(source, reading, store.clock())
     # Standard input may be another file each time, so its rows are never taken for repeats.
-    file_id = digest(canonical([source.identity, reading.sheet and names.fold(reading.sheet)])) if source.path else None
+    file_id = digest(canonical([source.identity, options.sheet and names.fold(options.sheet)])) if source.path else None
     receipt = None
-    if dry_run and store.is_unborn():
+    if dry_run and store.awaits_first_write():
         new, again = _new_rows(None, rows, None)
     elif dry_run:
         with store.read() as log:
             new, again = _new_rows(log, rows, file_id)
     else:
         with store.write() as appender:
-            now = clock()
             new, again = _new_rows(appender, rows, file_id)
-            for row, mark in new:
-                draft = drafted(row.request) | {"source": source.name, "import_file": file_id, "import_row": mark}
-                receipt = appender.append(signed("record", draft, recorded_by, now), row.request.epsilon).receipt
+            for row, row_id in new:
+                draft = replace(draft_of(row.request), source=source.name, import_file=file_id, import_row=row_id)
+                receipt = appender.append(draft).receipt
     epsilon = exact.total(row.request.epsilon for row, _ in new)
     return Imported(len(new), len(rows) - len(new), epsilon, again, ignored, dry_run, receipt)
 
 
 def _new_rows(log: Log | None, rows: list[_Row], file_id: str | None) -> tuple[list[tuple[_Row, str]], int]:
-    """The rows to add, each with the mark to store, and how many of them may be repeats.
+    """The rows to add, each with the row_id to store, and how many of them may be repeats.
 
     A key or a date identifies a row. Any other row is known only as part of an edition of the file: one whose rows
     are all still there. Without such an edition this may be a new list under the old name, and every row counts.
     """
-    stored = log.imported_rows(file_id) if log and file_id else set()
+    stored = log.imported_rows(file_id) if log and file_id else {}
     editions: dict[str, set[str]] = {}
-    for edition, _, mark in (each.partition(":") for each in stored):
+    for edition, _, row_id in (each.partition(":") for each in stored):
         if edition != "dated":
-            editions.setdefault(edition, set()).add(mark)
-    marks = {row.mark for row in rows}
-    intact = [edition for edition, earlier in editions.items() if earlier <= marks]
+            editions.setdefault(edition, set()).add(row_id)
+    row_ids = {row.row_id for row in rows}
+    intact = [edition for edition, earlier in editions.items() if earlier <= row_ids]
     edition = max(intact, key=lambda each: len(editions[each]), default=str(len(editions) + 1))
     seen_before = set().union(*editions.values())
 
@@ -92,13 +91,13 @@ def _new_rows(log: Log | None, rows: list[_Row], file_id: str | None) -> tuple[l
     for row in rows:
         if row.request.key:
             try:
-                if not (log and replay(log, drafted(row.request))):
-                    new.append((row, f"dated:{row.mark}"))
+                if not (log and spending.under_key(log, row.request.key, [fingerprint(row.request)])):
+                    new.append((row, f"dated:{row.row_id}"))
             except Conflict as conflict:
                 raise Conflict(f"{row.place}: {conflict} Nothing was recorded.") from None
-        elif (mark := f"{'dated' if row.request.released_at else edition}:{row.mark}") not in stored:
-            new.append((row, mark))
-            again += row.mark in seen_before
+        elif (row_id := f"{'dated' if row.request.released_at else edition}:{row.row_id}") not in stored:
+            new.append((row, row_id))
+            again += row.row_id in seen_before
     return new, again
 
 
@@ -133,9 +132,7 @@ def _read(source: sources.Source, reading: Reading, now: datetime) -> tuple[list
                 continue
             if request.key:
                 keys.add(request.key)
-            content = digest(
-                canonical([assumptions.fingerprint(request), request.analyst, request.purpose, request.key])
-            )
+            content = digest(canonical([fingerprint(request), request.analyst, request.purpose, request.key]))
             occurrences[content] += 1
             rows.append(_Row(place, request, f"{content[:32]}-{occurrences[content]}"))
     if problems or not rows:
@@ -167,11 +164,11 @@ def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
     given: dict[str, Any] = {name: text for name, cell in cells.items() if (text := as_text(cell))}
     for name in _NUMBERS:
         if name in given and isinstance(cells[name], str):
-            given[name] = _number(name, given[name], reading.decimal)
+            given[name] = _number(name, given[name], reading.options.decimal)
     if "released_at" in given and not isinstance(cells["released_at"], date):
         given["released_at"] = _date(given["released_at"])
     if "bounds" in given:
-        given["bounds"] = [_number("bounds", end, reading.decimal) for end in given["bounds"].split()]
+        given["bounds"] = [_number("bounds", end, reading.options.decimal) for end in given["bounds"].split()]
     if "lower" in given or "upper" in given:
         given["bounds"] = [given.pop(end) for end in ("lower", "upper") if end in given]
     return RecordRequest.parse(given)

@@ -1,13 +1,18 @@
 """Entries that draw no noise: releases made elsewhere, their voids, and budgets."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 
+from ledger.accounting import spending
 from ledger.errors import Conflict, InvalidOption
-from ledger.model import assumptions
-from ledger.model.entries import Content, Entry, Outcome, signed
+from ledger.model.entries import UNDATED, Budget, Per, Record, Void
+from ledger.model.fingerprints import fingerprint
+from ledger.model.outcome import Outcome
 from ledger.model.requests import RecordRequest
+from ledger.store.appending import stamped
 from ledger.store.store import Store
-from ledger.values import exact, times
+from ledger.values import names
 
 # Today's date in the earliest time zone can be this far ahead of UTC.
 _AHEAD = timedelta(hours=14)
@@ -18,39 +23,34 @@ def check_date(request: RecordRequest, now: datetime) -> None:
         raise InvalidOption("released_at", "is in the future. Record a release once it has been made.")
 
 
-def drafted(request: RecordRequest) -> Content:
-    draft = assumptions.scenario(request, request.group_size, None if request.mean is None else float(request.mean))
-    draft["released_at"] = request.released_at and times.stamp(request.released_at)
-    draft["request"] = assumptions.fingerprint(request) if request.key else None
-    return draft
+def draft_of(request: RecordRequest) -> Record:
+    mean = None if request.mean is None else float(request.mean)
+    return replace(
+        spending.draft(Record, request, request.group_size, mean),
+        released_at=request.released_at or UNDATED,
+        request=fingerprint(request) if request.key else None,
+    )
 
 
-def record(store: Store, request: RecordRequest, recorded_by: str, clock: times.Clock) -> Outcome:
-    check_date(request, clock())
-    draft = drafted(request)
-    with store.write() as log:
-        return log.spend(signed("record", draft, recorded_by, clock()))
+def record(store: Store, request: RecordRequest, token_name: str | None = None) -> Outcome[Record]:
+    """Append a record, or give the one that has its key. Two pipelines can choose one key, so a token has its own."""
+    check_date(request, store.clock())
+    draft = draft_of(request)
+    with store.write(token_name) as log:
+        known = spending.under_key(log, draft.key, [draft.request]) if draft.key else None
+        if known and token_name and names.fold(known.recorded_by) != names.fold(token_name):
+            raise Conflict(f'The key "{draft.key}" belongs to entry {known.id}, of another writer. Use a new key.')
+        return spending.replayed(log, known, Record) if known else spending.spend(log, draft)
 
 
-def void(store: Store, id: int, reason: str, recorded_by: str, clock: times.Clock) -> Entry:
+def void(store: Store, id: int, reason: str) -> Void:
     store.open()
     with store.write() as log:
-        target = log.entry(id)
-        if target.kind == "release":
-            raise Conflict(f"Entry {id} is a release. Its answer was seen, so its epsilon cannot be taken back.")
-        if target.kind != "record" or target.epsilon is None:
-            raise Conflict(f"Entry {id} is a {target.kind}. Only a record can be voided.")
-        if target.voided_by:
-            raise Conflict(f"Entry {id} was already voided, by entry {target.voided_by}.")
-        draft = {"roster": target.roster, "voids": id, "reason": reason}
-        return log.append(signed("void", draft, recorded_by, clock()), target.epsilon.copy_negate())
+        return log.append(Void(roster=log.entry(id).roster, voids=id, reason=reason))
 
 
-def budget(
-    store: Store, roster: str, epsilon: object, per: str | None, recorded_by: str, clock: times.Clock
-) -> Outcome:
-    draft: Content = {"roster": roster, "budget": exact.plain(exact.epsilon("epsilon", epsilon)), "per": per}
+def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outcome[Budget]:
+    draft = Budget(roster=roster, budget=epsilon, per=per)
     with store.write() as log:
-        draft = signed("budget", draft, recorded_by, clock())
-        standing = log.position(roster).standing(draft)
+        standing = spending.standing(log, stamped(draft, log.recorded_by, log.now))
         return Outcome(log.append(draft), standing)

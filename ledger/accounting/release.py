@@ -1,29 +1,29 @@
 """A release, from the request to the recorded answer."""
 
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ledger import sources
+from ledger.accounting import spending
 from ledger.errors import InvalidOption
-from ledger.model import assumptions
-from ledger.model.entries import Content, Entry, Outcome, Standing, signed
+from ledger.model.entries import Group, Release
+from ledger.model.fingerprints import fingerprint
+from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import Accuracy
-from ledger.privacy.mechanism import Answer, noisy_answer
-from ledger.store.appending import Position, replay
+from ledger.privacy.mechanism import Answer, GroupMean, noisy_answer
+from ledger.sources import Progress, Source
+from ledger.store.appending import stamped
+from ledger.store.log import Log
 from ledger.store.store import Store
-from ledger.values import exact
-from ledger.values.times import Clock
 
-_READING_OPTIONS = ("person_column", "sheet", "table", "decimal", "encoding", "skip_after_header", "skip_footer")
+__all__ = ["PlannedRelease", "Progress", "Source", "recorded", "release"]
 
 
 @dataclass(frozen=True)
-class Release:
+class PlannedRelease:
     """A request on a source, perhaps as one period of a scheduled job."""
 
-    source: sources.Source
+    source: Source
     request: ReleaseRequest
     job: str | None = None
     period: str | None = None
@@ -31,65 +31,72 @@ class Release:
     min_group_size: int = 1
 
     @cached_property
-    def fingerprint(self) -> str:
-        return assumptions.fingerprint(self.request, self.source.identity)
-
-    @cached_property
-    def fingerprints(self) -> tuple[str, ...]:
-        """Those under which the ledger may hold this request."""
-        return self.fingerprint, assumptions.fingerprint(self.request, self.source.first_release_identity)
-
-    @property
-    def marks(self) -> Content:
-        """The fields by which a retry finds its entry."""
-        return {"key": self.request.key, "job": self.job, "period": self.period, "request": self.fingerprint}
+    def fingerprints(self) -> tuple[str, str]:
+        """The one that a new entry stores, and the one that version 0.1.0 would have stored."""
+        request, source = self.request, self.source
+        return fingerprint(request, source.identity), fingerprint(request, source.first_release_identity)
 
 
-def recorded(store: Store, asked: Release) -> Outcome | None:
-    if store.is_unborn():
-        return None
-    with store.read() as log:
-        return replay(log, asked.marks, asked.fingerprints)
-
-
-def release(store: Store, asked: Release, recorded_by: str, clock: Clock, *, dry_run: bool) -> Outcome:
-    request = asked.request
-    if request.key and asked.source.identity is None:
+def release(store: Store, planned: PlannedRelease, *, dry_run: bool = False) -> Outcome[Release]:
+    """Draw the answer and record it, or give the recorded one. The entry is on disk before this returns."""
+    if planned.request.key and planned.source.identity is None:
         raise InvalidOption("key", "needs source_label for data in memory, to tell a retry from a new request.")
-    if known := recorded(store, asked):
+    if known := recorded(store, planned):
         return known
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
-    answer = noisy_answer(asked.source, request, asked.min_group_size, draw=not dry_run)
-    draft = asked.marks | _described(asked, answer)
+    answer = noisy_answer(planned.source, planned.request, planned.min_group_size, draw=not dry_run)
+    draft = _draft(planned, answer)
     if dry_run:
-        return _rehearsal(store, signed("release", draft, recorded_by, clock()))
+        return _dry_run(store, draft)
     with store.write() as log:
-        return log.spend(signed("release", draft, recorded_by, clock()))
+        return _replay(log, planned) or spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
 
 
-def _described(asked: Release, answer: Answer) -> Content:
-    request = asked.request
-    groups = [
-        {"group": group.label}
-        | assumptions.estimate(Accuracy(request.bounds.range, request.epsilon, group.size), group.mean)
-        for group in answer.groups
-    ]
-    return assumptions.scenario(request, answer.size, answer.mean, draws=len(groups)) | {
-        "source": asked.source.name,
-        "fill_missing": None if request.fill_missing is None else exact.plain(request.fill_missing),
-        "by_public": request.by_public,
-        "where_public": request.where_public and "=".join(request.where_public),
-        "groups": groups if request.by_public else None,
-        "reading": {name: value for name in _READING_OPTIONS if (value := getattr(request, name))} or None,
-        "earlier_jobs": list(asked.earlier_jobs) or None,
-    }
-
-
-def _rehearsal(store: Store, draft: Content) -> Outcome:
-    """What the release would cost. It has no mean, no id and no receipt."""
-    cost = Decimal(draft["epsilon"])
-    if store.is_unborn():
-        return Outcome(Entry(draft, None), Standing(cost, first_use=True))
+def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
+    """The answer that a retry of this release would be given."""
+    if store.awaits_first_write():
+        return None
     with store.read() as log:
-        standing = Position(log, draft["roster"]).standing(draft, pending=cost)
-        return Outcome(Entry(draft, None), standing, repeats=log.latest_for(draft["request"]))
+        return _replay(log, planned)
+
+
+def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
+    if planned.job and planned.period:
+        entry = log.by_period(planned.job, planned.fingerprints, planned.period)
+    else:
+        entry = spending.under_key(log, planned.request.key, planned.fingerprints) if planned.request.key else None
+    return spending.replayed(log, entry, Release) if entry else None
+
+
+def _draft(planned: PlannedRelease, answer: Answer) -> Release:
+    request = planned.request
+    return replace(
+        spending.draft(Release, request, answer.size, answer.mean, draws=len(answer.groups)),
+        request=planned.fingerprints[0],
+        source=planned.source.name,
+        fill_missing=request.fill_missing,
+        by_public=request.by_public,
+        where_public="=".join(request.where_public) if request.where_public else None,
+        groups=tuple(_group(request, each) for each in answer.groups) if request.by_public else None,
+        reading=request.reading or None,
+        job=planned.job,
+        period=planned.period,
+        earlier_jobs=planned.earlier_jobs or None,
+    )
+
+
+def _group(request: ReleaseRequest, group: GroupMean) -> Group:
+    accuracy = Accuracy(request.bounds.range, request.epsilon, group.size)
+    interval = None if group.mean is None else accuracy.interval_95(group.mean)
+    return Group(
+        group=group.label, group_size=group.size, mean=group.mean, mean_error=accuracy.mean_error, interval_95=interval
+    )
+
+
+def _dry_run(store: Store, draft: Release) -> Outcome[Release]:
+    """What the release would cost. It has no mean, no id and no receipt."""
+    draft = stamped(draft, store.login, store.clock())
+    if store.awaits_first_write():
+        return Outcome(draft, Standing(draft.epsilon, first_use=True))
+    with store.read() as log:
+        return Outcome(draft, spending.standing(log, draft), repeats=log.latest_for(str(draft.request)))

@@ -8,10 +8,13 @@ from decimal import Decimal
 from itertools import accumulate
 
 from ledger.accounting import composition
-from ledger.errors import NotFound
-from ledger.model.entries import BudgetUse, Content
+from ledger.model.entries import Budget, Json
+from ledger.model.outcome import BudgetUse
+from ledger.model.receipt import Receipt
+from ledger.model.requests import EntryFilter
 from ledger.store.log import Log
-from ledger.store.totals import Spend
+from ledger.store.store import Store
+from ledger.store.totals import SpendCount
 from ledger.values import exact, figures, names
 from ledger.values.times import Period, Window
 
@@ -24,7 +27,7 @@ class AnalystTotal:
     releases: int
     epsilon: Decimal
 
-    def to_json(self) -> Content:
+    def to_json(self) -> Json:
         return vars(self) | {"epsilon": exact.plain(self.epsilon)}
 
 
@@ -50,7 +53,7 @@ class RosterTotal:
     def over_budget(self) -> bool:
         return self.budget_use is not None and self.budget_use.over
 
-    def to_json(self) -> Content:
+    def to_json(self) -> Json:
         use = self.budget_use
         return {
             "roster": self.roster,
@@ -72,7 +75,7 @@ class RosterTotal:
 class Report:
     ledger: str
     identity: str
-    receipt: str
+    receipt: Receipt
     window: Window
     delta: Decimal | None
     rosters: tuple[RosterTotal, ...]
@@ -101,7 +104,7 @@ class Report:
             for each in same.values()
         )
 
-    def to_json(self) -> Content:
+    def to_json(self) -> Json:
         return {
             "ledger": self.ledger,
             "identity": self.identity,
@@ -122,24 +125,31 @@ class Report:
         return f"<report: {', '.join(totals) or 'no rosters'}; {figures.meaning(self.total_epsilon)}>"
 
 
-def known_rosters(log: Log, wanted: Sequence[str]) -> dict[str, str]:
-    """The rosters asked for, or all of them. A slip in a name must not pass for a roster with nothing spent."""
-    known = log.totals.rosters()
-    for name in wanted:
-        if names.fold(name) not in known:
-            hint = names.suggestion(name, known.values()) or " dp-ledger report lists them."
-            raise NotFound(f'The ledger has no roster "{name}".{hint}')
-    return {key: known[key] for key in sorted(set(map(names.fold, wanted)) or known)}
+def report(
+    store: Store,
+    roster: str | Sequence[str] | None = None,
+    *,
+    since: object = None,
+    until: object = None,
+    delta: object = None,
+) -> Report:
+    """Takes the options as users give them."""
+    wanted = [names.name("roster", name) for name in ([roster] if isinstance(roster, str) else roster or [])]
+    window = EntryFilter.parse({"since": since, "until": until}).window
+    checked_delta = None if delta is None else composition.parse_delta(delta)
+    with store.read() as log:
+        return _report(log, store.name, wanted, window, checked_delta, store.clock().date())
 
 
-def report(log: Log, ledger: str, wanted: Sequence[str], window: Window, delta: Decimal | None, today: date) -> Report:
-    head, hash = log.head()
+def _report(log: Log, ledger: str, wanted: Sequence[str], window: Window, delta: Decimal | None, today: date) -> Report:
+    receipt = log.head()
+    head = receipt.id
     voided = defaultdict(list)
     for spend in log.totals.voided(window, head):
         voided[spend.roster_key].append(spend)
     analyst_names: dict[str, str] = {}
     rosters = []
-    for key, name in known_rosters(log, wanted).items():
+    for key, name in log.totals.known_rosters(wanted).items():
         taken_back = [spend._replace(lifetime=-spend.lifetime, in_window=-spend.in_window) for spend in voided[key]]
         spends = log.totals.spends(key, window, head) + taken_back
         by_analyst = defaultdict(list)
@@ -166,10 +176,10 @@ def report(log: Log, ledger: str, wanted: Sequence[str], window: Window, delta: 
                 counts=counts,
             )
         )
-    return Report(ledger, log.identity(), f"{head}:{hash}", window, delta, tuple(rosters))
+    return Report(ledger, log.identity(), receipt, window, delta, tuple(rosters))
 
 
-def _counts(spends: Iterable[Spend]) -> Counter[Decimal]:
+def _counts(spends: Iterable[SpendCount]) -> Counter[Decimal]:
     counts = Counter[Decimal]()
     for spend in spends:
         counts[spend.epsilon] += spend.in_window
@@ -183,7 +193,7 @@ def _largest_first(totals: Iterable[AnalystTotal]) -> tuple[AnalystTotal, ...]:
 def _budget_use(log: Log, key: str, head: int, lifetime: Decimal, window: Window, today: date) -> BudgetUse | None:
     """A budget per period is held against the current period, or the heaviest one that the window touches."""
     budget = log.by_id(log.totals.budget_id(key, head) or 0)
-    if budget is None:
+    if not isinstance(budget, Budget):
         return None
     days = [min(window.until or today, today)]
     if budget.per and window and (active := log.totals.first_and_last_day(budget.roster)):

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ledger.api import Ledger, Progress, Release, Source
+from ledger.accounting.release import PlannedRelease, Progress, Source
 from ledger.batch.schedule import Schedule
 from ledger.errors import InvalidOption, LedgerError, Refusal, column_required, raise_alone
 from ledger.model.requests import ReleaseRequest
+from ledger.store.store import Store
 from ledger.values import exact, names, paths, urls
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -77,7 +78,9 @@ class Job:
             for text in (self.source.text, self.request.table or "", *(self.request.where_public or ()))
         )
 
-    def release(self, period: str, earlier_jobs: tuple[str, ...] = (), progress: Progress | None = None) -> Release:
+    def release(
+        self, period: str, earlier_jobs: tuple[str, ...] = (), progress: Progress | None = None
+    ) -> PlannedRelease:
         def filled(text: str) -> str:
             return text.replace("{period}", period)
 
@@ -93,7 +96,7 @@ class Job:
         is_path = not urls.is_url(location) or location.startswith("sqlite")
         label = self.source.shown(period) if self.source.has_variables and is_path else None
         source = Source(location, request.table, label, progress)
-        return Release(source, request, self.name, period, earlier_jobs, self.min_group_size)
+        return PlannedRelease(source, request, self.name, period, earlier_jobs, self.min_group_size)
 
 
 @dataclass(frozen=True)
@@ -101,9 +104,9 @@ class Config:
     ledger: Place
     jobs: dict[str, Job]
 
-    def open_ledger(self, **options: Any) -> Ledger:
+    def open_store(self) -> Store:
         try:
-            return Ledger(self.ledger.template(), **options)
+            return Store.opened(self.ledger.template())
         except LedgerError as error:
             raise_alone(type(error)(self.without_secrets(str(error))))
 
@@ -146,7 +149,7 @@ def load(path: str | os.PathLike[str]) -> Config:
             if job.output and (other := outputs.setdefault((job.output.text, job.schedule.every), name)) != name:
                 raise InvalidOption("output", f'is also that of the job "{other}". Add {{job}} to tell them apart.')
         except InvalidOption as error:
-            inherited = " (from [defaults])" * (error.option in defaults.keys() - own.keys())
+            inherited = " (from [defaults])" if error.option in defaults.keys() - own.keys() else ""
             problems[f'{path}, job "{name}": "{error.option}"{inherited} {error.problem}'] = None
         except LedgerError as error:
             problems[f'{path}, job "{name}": "source": {error}'] = None

@@ -5,9 +5,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from ledger.api import Ledger
+from ledger.audit import search
 from ledger.batch.config import Config, Job
-from ledger.model.entries import Content, Entry
+from ledger.model.entries import Json, Release
+from ledger.store.store import Store
 from ledger.values import names
 from ledger.values.times import Period
 
@@ -25,7 +26,7 @@ class PeriodState(NamedTuple):
     over_budget: bool = False
     new_roster: bool = False
 
-    def to_json(self) -> Content:
+    def to_json(self) -> Json:
         return self._asdict()
 
 
@@ -39,10 +40,17 @@ class Backlog:
     has_history: bool
 
 
+def release_entry(store: Store, id: int) -> Release:
+    entry = search.entry(store, id)
+    assert isinstance(entry, Release)  # Only a release has a job.
+    return entry
+
+
 class History:
-    def __init__(self, ledger: Ledger, config: Config) -> None:
-        self._ledger = ledger
-        self._by_job = ledger.periods_by_job()
+    def __init__(self, store: Store, config: Config) -> None:
+        self._store = store
+        with store.read() as log:
+            self._by_job = log.periods_by_job()
         self._unlisted = self._by_job.keys() - config.jobs.keys()
 
     def backlog(self, job: Job, now: datetime) -> Backlog:
@@ -63,8 +71,8 @@ class History:
         )
         return Backlog(done, open_, tuple(sorted(earlier)), has_history)
 
-    def _latest(self, name: str) -> Entry:
-        return self._ledger.entry(max(self._by_job[name].values()))
+    def _latest(self, name: str) -> Release:
+        return release_entry(self._store, max(self._by_job[name].values()))
 
     def _earlier_names(self, job: Job, missing: list[str]) -> set[str]:
         """Jobs, no longer in the file, that made this very request, and the names that their entries say they had.
@@ -78,21 +86,23 @@ class History:
 
         found = inherited({job.name})
         missing = [label for label in missing if not any(label in self._by_job[name] for name in found)]
-        asked = [job.release(label) for label in (missing if job.depends_on_period else missing[-1:])]
-        return found | inherited(self._ledger.jobs_that_made(asked) & self._unlisted)
+        planned = [job.release(label) for label in (missing if job.depends_on_period else missing[-1:])]
+        with self._store.read() as log:
+            makers = log.jobs_for([fingerprint for each in planned for fingerprint in each.fingerprints])
+        return found | inherited(makers & self._unlisted)
 
     @cached_property
-    def _unlisted_entries(self) -> list[Entry]:
+    def _unlisted_entries(self) -> list[Release]:
         return [self._latest(name) for name in sorted(self._unlisted)]
 
     def look_alike(self, job: Job, periods: list[str]) -> str | None:
         """A job, no longer in the file, that released one of these periods from the same data with other numbers."""
         for entry in self._unlisted_entries:
             if entry.period and names.fold(entry.roster) == names.fold(job.request.roster):
-                asked = job.release(entry.period)
-                request = asked.request
+                planned = job.release(entry.period)
+                request = planned.request
                 ours = (
-                    asked.source.name,
+                    planned.source.name,
                     request.column,
                     request.by_public,
                     "=".join(request.where_public or ()) or None,

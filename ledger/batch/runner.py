@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from ledger.api import Ledger, Progress
+from ledger.accounting.release import Progress, recorded, release
 from ledger.batch import schedule
 from ledger.batch.config import Config, Job
-from ledger.batch.history import Backlog, History, PeriodState
+from ledger.batch.history import Backlog, History, PeriodState, release_entry
 from ledger.errors import LedgerError, NotArrived, NotFound, Refusal
-from ledger.model.entries import Entry
 from ledger.render import data
 from ledger.render.files import write_atomically
+from ledger.store.store import Store
 from ledger.values import exact, names, times
 from ledger.values.times import Period
 
 
 def run(
-    ledger: Ledger,
+    store: Store,
     config: Config,
     *,
     job: str | None = None,
@@ -32,22 +32,22 @@ def run(
     if job is not None and job not in config.jobs:
         raise NotFound(f'The file has no job "{job}".{names.suggestion(job, config.jobs)}')
     jobs = [config.jobs[job]] if job else list(config.jobs.values())
-    only = None if period is None else schedule.period("period", period)
+    only = None if period is None else schedule.parse_period("period", period)
     if only:
         jobs = [each for each in jobs if each.schedule.every == only.length]
         if not jobs:
             raise Refusal(f"--period {only.label} is a {only.length}, and no chosen job runs every {only.length}.")
-    runner = _Runner(ledger, config, dry_run, starting)
+    runner = _Runner(store, config, dry_run, starting)
     return (state for each in jobs for state in runner.job(each, only, backfill))
 
 
 class _Runner:
     def __init__(
-        self, ledger: Ledger, config: Config, dry_run: bool, starting: Callable[[str, str], Progress | None]
+        self, store: Store, config: Config, dry_run: bool, starting: Callable[[str, str], Progress | None]
     ) -> None:
-        self.ledger, self.config, self.dry_run, self.starting = ledger, config, dry_run, starting
-        self.history = History(ledger, config)
-        self.now: datetime = ledger.clock()
+        self.store, self.config, self.dry_run, self.starting = store, config, dry_run, starting
+        self.history = History(store, config)
+        self.now: datetime = store.clock()
         # One listing of a folder is much quicker than a look at each of its files.
         self.listing = functools.lru_cache(maxsize=8)(_listing)
 
@@ -104,16 +104,16 @@ class _Runner:
 
     def _release(self, job: Job, period: str, backlog: Backlog) -> PeriodState:
         try:
-            asked = job.release(period, backlog.earlier_jobs, self.starting(job.name, period))
+            planned = job.release(period, backlog.earlier_jobs, self.starting(job.name, period))
             # The output is looked at first: another runner writes it only after its entry.
-            if job.output and os.path.lexists(job.output.at(period)) and not self.ledger.recorded(asked):
+            if job.output and os.path.lexists(job.output.at(period)) and not recorded(self.store, planned):
                 raise Refusal(
                     f"{job.output.shown(period)} exists, but the ledger has no entry for it. "
                     "This may be the wrong ledger, or an old backup. If it is the right one, move the output away."
                 )
             if job.ready and not job.ready.exists(period):
                 raise NotArrived(f"{job.ready.shown(period)} does not exist yet.")
-            outcome = self.ledger.carry_out(asked, dry_run=self.dry_run)
+            outcome = release(self.store, planned, dry_run=self.dry_run)
         except LedgerError as error:
             state = "waiting" if isinstance(error, NotArrived) else "failed"
             return PeriodState(job.name, period, state, error=self.config.without_secrets(str(error)))
@@ -138,7 +138,7 @@ class _Runner:
         if job.output is None or self.dry_run or os.path.lexists(path := Path(job.output.at(state.period))):
             return state
         try:
-            entry: Entry = self.ledger.entry(int(state.entry or 0))
+            entry = release_entry(self.store, int(state.entry or 0))
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(
                 path, data.groups_csv(entry) if path.suffix.lower() == ".csv" else data.document(entry.to_json())

@@ -36,7 +36,7 @@ def _timezone(name: str, given: object) -> tzinfo:
         raise InvalidOption(name, 'must name a time zone, such as "Europe/Berlin".') from None
 
 
-def period(name: str, given: object) -> Period:
+def parse_period(name: str, given: object) -> Period:
     found = Period.named(str(given).strip())
     if found is None:
         raise InvalidOption(name, f"must be a period, written as one of {', '.join(PERIOD_EXAMPLES.values())}.")
@@ -44,14 +44,14 @@ def period(name: str, given: object) -> Period:
 
 
 def _periods(name: str, given: object) -> frozenset[Period]:
-    return frozenset(period(name, each) for each in (given if isinstance(given, list) else [given]))
+    return frozenset(parse_period(name, each) for each in (given if isinstance(given, list) else [given]))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule(Request):
     every: str = option(one_of(*PERIOD_EXAMPLES), "", "It is day, week, month, quarter or year.", required=True)
-    start: Period = option(period, "", "It is the first period to release.", required=True)
-    end: Period | None = option(period, "", "The last period to release.")
+    start: Period = option(parse_period, "", "It is the first period to release.", required=True)
+    end: Period | None = option(parse_period, "", "The last period to release.")
     skip: frozenset[Period] | None = option(_periods, "", "Periods to leave out.")
     timezone: tzinfo | None = option(_timezone, "", "Where periods begin and end.")
     delay: Duration | None = option(_duration, "", "How long after its end a period falls due.")
@@ -68,23 +68,27 @@ class Schedule(Request):
         if self.end and self.end < self.start:
             raise InvalidOption("end", "must not be before start.")
 
-    def includes(self, asked: Period) -> bool:
+    def includes(self, period: Period) -> bool:
         return (
-            asked.length == self.every and self.start <= asked <= (self.end or asked) and asked not in (self.skip or ())
+            period.length == self.every
+            and self.start <= period <= (self.end or period)
+            and period not in (self.skip or ())
         )
 
-    def ends_at(self, asked: Period, *later: Duration | None) -> datetime:
+    def ends_at(self, period: Period, *later: Duration | None) -> datetime:
         waits = [wait for wait in later if wait]
-        day = asked.following.first_day + timedelta(sum(wait.days for wait in waits))
+        day = period.following.first_day + timedelta(sum(wait.days for wait in waits))
         midnight = datetime.combine(day, time(), self.timezone or UTC).astimezone(UTC)
         return midnight + timedelta(minutes=sum(wait.minutes for wait in waits))
 
-    def due_at(self, asked: Period) -> datetime:
-        return self.ends_at(asked, self.delay)
+    def due_at(self, period: Period) -> datetime:
+        return self.ends_at(period, self.delay)
 
-    def overdue_at(self, asked: Period) -> datetime:
+    def overdue_at(self, period: Period) -> datetime:
         return (
-            self.ends_at(asked, self.delay, self.overdue_after) if self.overdue_after else self.due_at(asked.following)
+            self.ends_at(period, self.delay, self.overdue_after)
+            if self.overdue_after
+            else self.due_at(period.following)
         )
 
     def due_by(self, moment: datetime) -> dict[str, Period]:

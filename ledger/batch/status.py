@@ -6,11 +6,12 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 from ledger.accounting import composition
-from ledger.api import Ledger, RosterTotal
+from ledger.accounting.report import RosterTotal, report
 from ledger.batch.config import Config, Job
-from ledger.batch.history import History, PeriodState
+from ledger.batch.history import History, PeriodState, release_entry
 from ledger.errors import InvalidOption, Refusal
-from ledger.model.entries import Content
+from ledger.model.entries import Json
+from ledger.store.store import Store
 from ledger.values import exact, names, times, urls
 from ledger.values.times import Period
 
@@ -41,7 +42,7 @@ class Forecast:
     passes_budget_on: date | None
     tight_epsilon: Decimal | None
 
-    def to_json(self) -> Content:
+    def to_json(self) -> Json:
         exact_fields = {name: exact.plain(value) for name, value in vars(self).items() if isinstance(value, Decimal)}
         return vars(self) | exact_fields | {"passes_budget_on": self.passes_budget_on and str(self.passes_budget_on)}
 
@@ -58,8 +59,8 @@ class Status:
     def overdue(self) -> bool:
         return any(job.overdue for job in self.jobs)
 
-    def to_json(self) -> Content:
-        content: Content = {
+    def to_json(self) -> Json:
+        content: Json = {
             "jobs": [vars(job) for job in self.jobs],
             "periods": [each.to_json() for each in self.periods],
         }
@@ -68,8 +69,8 @@ class Status:
         return content | ({"tight_condition": composition.CONDITION} if self.delta else {})
 
 
-def status(ledger: Ledger, config: Config, *, until: object = None, delta: object = None) -> Status:
-    now = ledger.clock()
+def status(store: Store, config: Config, *, until: object = None, delta: object = None) -> Status:
+    now = store.clock()
     last_day = None if until is None else times.span("until", until).last_day
     checked_delta = None if delta is None else composition.parse_delta(delta)
     if last_day and not 0 <= (last_day - now.date()).days <= _MOST_FORECAST_DAYS:
@@ -77,14 +78,14 @@ def status(ledger: Ledger, config: Config, *, until: object = None, delta: objec
     if checked_delta and not last_day:
         raise InvalidOption("delta", "needs --until: it applies to the forecast.")
 
-    history = History(ledger, config)
+    history = History(store, config)
     jobs, periods = [], []
     planned: dict[str, Counter[tuple[date, Decimal]]] = defaultdict(Counter)
     for job in config.jobs.values():
         backlog = history.backlog(job, now)
         open_ = [_state(job, period, now) for period in backlog.open.values()]
         periods += [*(PeriodState(job.name, period, "done", id) for period, id in backlog.done.items()), *open_]
-        last = ledger.entry(max(backlog.done.values())) if backlog.done else None
+        last = release_entry(store, max(backlog.done.values())) if backlog.done else None
         upcoming = job.schedule.next_after(now)
         jobs.append(
             JobStatus(
@@ -102,7 +103,7 @@ def status(ledger: Ledger, config: Config, *, until: object = None, delta: objec
             days = [now.date()] * len(open_) + [at.date() for at in map(job.schedule.due_at, due_by_then) if at > now]
             planned[names.fold(job.request.roster)].update((day, job.request.epsilon) for day in days)
 
-    totals = {names.fold(total.roster): total for total in ledger.report().rosters} if last_day else {}
+    totals = {names.fold(total.roster): total for total in report(store).rosters} if last_day else {}
     spelled = {names.fold(job.request.roster): job.request.roster for job in config.jobs.values()}
     forecast = [
         _forecast(spelled[key], totals.get(key), planned[key], now.date(), checked_delta) for key in sorted(planned)

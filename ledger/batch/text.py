@@ -14,7 +14,7 @@ def period(state: PeriodState) -> str | None:
     """A line for a period in which something happened, or should have."""
     if state.state == "done":
         return f"{state.job} {state.period}: output rebuilt from entry {state.entry}" if state.output_written else None
-    notes = ", on a new roster" * state.new_roster + ", over budget" * state.over_budget
+    notes = (", on a new roster" if state.new_roster else "") + (", over budget" if state.over_budget else "")
     said = {
         "released": f"released as entry {state.entry}, epsilon {state.epsilon}{notes}",
         "due": f"due, and would spend epsilon {state.epsilon}",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger
+from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger, open_store
 from ledger.cli.output import show, working
 from ledger.errors import require
 from ledger.render import data
@@ -27,13 +27,14 @@ def init(form: str | None) -> None:
     Example:
       dp-ledger --ledger team.db init
     """
-    from ledger.api import Ledger
+    from ledger.store.store import Store
 
-    with Ledger.create(ledger_location()) as ledger:
-        said = (
-            f"Made the ledger {ledger.location}." if ledger.created else f"The ledger {ledger.location} already exists."
-        )
-        _say(form, {"ledger": ledger.location, "identity": ledger.identity, "created": ledger.created}, said)
+    with Store(ledger_location()) as store:
+        created = store.create()
+        with store.read() as log:
+            identity = log.identity()
+    said = f"Made the ledger {store.name}." if created else f"The ledger {store.name} already exists."
+    _say(form, {"ledger": store.name, "identity": identity, "created": created}, said)
 
 
 @click.command()
@@ -95,13 +96,12 @@ def serve(**options: Any) -> None:
     """Serve the dashboard and the accounting API."""
     for module in ("fastapi", "uvicorn"):
         require(module, "web", "The server")
-    from ledger.api import Ledger
     from ledger.web.server import Address, serve
 
-    address, ledger = Address(**options), open_ledger()
-    if not ledger.exists:
-        Ledger.create().close()
-    serve(ledger, address, lambda lines: show(map(safe, lines)))
+    address, store = Address(**options), open_store()
+    if store.awaits_first_write():
+        store.create()
+    serve(store, address, lambda lines: show(map(safe, lines)))
 
 
 @click.group()
@@ -117,7 +117,9 @@ def token() -> None:
 @formats("json")
 def create(name: str, role: Any, form: str | None) -> None:
     """Make a token, and show its secret once."""
-    secret = open_ledger().create_token(name, role)
+    from ledger.store import tokens
+
+    secret = tokens.create(open_store(), name, role)
     _say(
         form,
         {"name": name, "role": role, "token": secret},
@@ -130,18 +132,14 @@ def create(name: str, role: Any, form: str | None) -> None:
 @formats("json")
 def list_(form: str | None) -> None:
     """List the tokens, without their secrets."""
-    tokens = open_ledger().tokens()
-    rows = [
-        ("name", "role", "created", "revoked"),
-        *((t.name, t.role, t.created_at, t.revoked_at or "") for t in tokens),
-    ]
-    show(
-        data.document([vars(each) for each in tokens])
-        if form
-        else table(rows, "<<<<")
-        if tokens
-        else ["There are no tokens."]
-    )
+    from ledger.store import tokens
+
+    found = tokens.listed(open_store())
+    rows = [(each.name, each.role, each.created_at, each.revoked_at or "") for each in found]
+    if form:
+        show(data.document([vars(each) for each in found]))
+    else:
+        show(table([("name", "role", "created", "revoked"), *rows], "<<<<") if rows else ["There are no tokens."])
 
 
 @token.command()
@@ -149,7 +147,9 @@ def list_(form: str | None) -> None:
 @formats("json")
 def revoke(name: str, form: str | None) -> None:
     """End a token's access at once, in browsers too."""
-    open_ledger().revoke_token(name)
+    from ledger.store import tokens
+
+    tokens.revoke(open_store(), name)
     _say(form, {"name": name, "revoked": True}, f'The token "{name}" is revoked.')
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import WholeNumber, formats, open_ledger, options_of
+from ledger.cli.options import WholeNumber, formats, open_ledger, open_store, options_of
 from ledger.cli.output import show, working
 from ledger.errors import LedgerError
 from ledger.model.requests import EntryFilter
@@ -33,7 +33,9 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     Example:
       dp-ledger audit list --roster staff --since 2026-01-01 --until 2026-12-31
     """
-    entries = open_ledger().stream(EntryFilter.parse(filters), latest=limit)
+    from ledger.audit import search
+
+    entries = search.stream(open_store(), EntryFilter.parse(filters), latest=limit)
     if form == "json":
         show(data.array(entry.to_json() for entry in entries))
     else:
@@ -102,24 +104,25 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
     """
     if html and os.path.exists(html) and html.suffix.lower() not in (".html", ".htm"):
         raise LedgerError(f"{html} exists and is not an .html file, so it was not overwritten.")
-    ledger = open_ledger()
+    from ledger.accounting.report import report
+
+    store = open_store()
     with working("Adding up"):
-        result = ledger.report(**options)
+        result = report(store, **options)
         if html:
             from ledger.render.pages import document
 
             try:
-                write_atomically(html, [document(ledger, result)])
+                write_atomically(html, [document(store, result)])
             except OSError as error:
                 raise LedgerError(f"Cannot write {html}: {error.strerror}.") from None
     if form == "json":
         show(data.document(result.to_json()))
+    elif form == "csv":
+        show(data.report_csv(result))
     else:
-        show(
-            data.report_csv(result)
-            if form == "csv"
-            else [*text.report(result), *[f"Wrote   {safe(str(html))}"] * bool(html)]
-        )
+        show(text.report(result))
+        show([f"Wrote   {safe(str(html))}"] if html else [])
     return FOUND_SOMETHING if check and result.over_budget else 0
 
 

@@ -7,28 +7,25 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ledger.cli.audit import FOUND_SOMETHING
-from ledger.cli.options import formats, ledger_location
+from ledger.cli.options import formats, ledger_location, open_store
 from ledger.cli.output import complain, show, working
 from ledger.render import data
 from ledger.render.layout import safe
 from ledger.values import exact, figures
 
 if TYPE_CHECKING:
-    from ledger.api import Ledger
     from ledger.batch.config import Config
+    from ledger.store.store import Store
 
 
-def _open(path: str) -> tuple["Ledger", "Config"]:
-    from ledger.api import Ledger
+def _open(path: str) -> tuple["Store", "Config"]:
     from ledger.batch.config import load
 
     config = load(path)
-    ledger = click.get_current_context().with_resource(config.open_ledger())
-    if ledger_location() is not None:
-        with Ledger(ledger_location()) as named:
-            if named.location != ledger.location:
-                raise click.UsageError("--ledger is not the ledger that the batch file names. Leave it out.")
-    return ledger, config
+    store = click.get_current_context().with_resource(config.open_store())
+    if ledger_location() is not None and open_store().name != store.name:
+        raise click.UsageError("--ledger is not the ledger that the batch file names. Leave it out.")
+    return store, config
 
 
 @click.group()
@@ -52,10 +49,10 @@ def run(config: str, form: str | None, **options: Any) -> int:
     """
     from ledger.batch import runner, text
 
-    ledger, checked = _open(config)
+    store, checked = _open(config)
     periods, counts, cost, said_before = [], Counter[str](), Decimal(0), None
     with working("Checking the schedule") as activity:
-        for state in runner.run(ledger, checked, starting=lambda *which: activity.watch(" ".join(which)), **options):
+        for state in runner.run(store, checked, starting=lambda *which: activity.watch(" ".join(which)), **options):
             if form:
                 periods.append(state)
             if state.state == "done" and not state.output_written:

@@ -12,6 +12,7 @@ from ledger.values import exact
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
+    from ledger.store.store import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -47,6 +48,12 @@ def open_ledger() -> "Ledger":
     return click.get_current_context().with_resource(Ledger(ledger_location()))
 
 
+def open_store() -> "Store":
+    from ledger.api import store_of
+
+    return store_of(open_ledger())
+
+
 def options_of(request: type[Request], *only: str) -> Callable[[Command], Command]:
     """A request's options. They arrive as text: the request checks them."""
 
@@ -65,7 +72,7 @@ def options_of(request: type[Request], *only: str) -> Callable[[Command], Comman
                     nargs=2 if name == "bounds" else 1,
                     multiple=True,
                     callback=once,
-                    help=option.help + "  [required]" * option.required,
+                    help=f"{option.help}  [required]" if option.required else option.help,
                 )(command)
         return command
 

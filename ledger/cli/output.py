@@ -14,7 +14,7 @@ from ledger.errors import LedgerError
 from ledger.render.layout import safe
 
 if TYPE_CHECKING:
-    from ledger.api import Progress
+    from ledger.accounting.release import Progress
 
 
 def complain(message: str, prefix: str = "Error: ") -> None:
@@ -47,7 +47,7 @@ class Activity:
 
     def watch(self, words: str | None = None) -> "Progress | None":
         """Start on a source."""
-        from ledger.api import Progress
+        from ledger.accounting.release import Progress
 
         self.words = words or self.words
         self.progress = Progress() if sys.stderr.isatty() else None

@@ -5,17 +5,16 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import WholeNumber, formats, open_ledger, options_of
+from ledger.cli.options import WholeNumber, formats, open_ledger, open_store, options_of
 from ledger.cli.output import show, working
-from ledger.model.entries import Outcome
-from ledger.model.requests import PlanRequest, RecordRequest, ReleaseRequest
+from ledger.model.entries import Record, Release
+from ledger.model.outcome import Outcome
+from ledger.model.requests import FileOptions, PlanRequest, RecordRequest, ReleaseRequest
 from ledger.render import data, text
 from ledger.render.layout import wrapped
 
-_FILE_OPTIONS = ("sheet", "decimal", "encoding")
 
-
-def _show_outcome(outcome: Outcome, location: str, form: str | None) -> None:
+def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str | None) -> None:
     if form == "json":
         lines = data.document(outcome.to_json() | {"ledger": location})
     else:
@@ -28,7 +27,7 @@ def _show_outcome(outcome: Outcome, location: str, form: str | None) -> None:
 @options_of(ReleaseRequest)
 @click.option("--dry-run", is_flag=True, help="Read the source and state the cost, with no draw and no entry.")
 @formats("json", "csv")
-def release(source: str, form: str | None, **options: Any) -> None:
+def release(source: str, dry_run: bool, form: str | None, **options: Any) -> None:
     """Release a noisy mean, and record what it cost.
 
     SOURCE is a CSV, TSV, Parquet or JSON file, a workbook, - for standard input, or a database URL.
@@ -38,10 +37,13 @@ def release(source: str, form: str | None, **options: Any) -> None:
       dp-ledger release pay.csv --column salary --bounds 0 200000 --unit USD \\
           --epsilon 1 --group-size 1000 --roster staff
     """
-    ledger = open_ledger()
+    from ledger.accounting.release import PlannedRelease, Source, release
+
+    request, store = ReleaseRequest.parse(options), open_store()
     with working("Reading the source") as activity:
-        outcome = ledger.release(source, progress=activity.watch(), **options)
-    _show_outcome(outcome, ledger.location, form)
+        planned = PlannedRelease(Source(source, request.table, progress=activity.watch()), request)
+        outcome = release(store, planned, dry_run=dry_run)
+    _show_outcome(outcome, store.name, form)
 
 
 @click.command()
@@ -49,7 +51,7 @@ def release(source: str, form: str | None, **options: Any) -> None:
 @click.option(
     "--from", "file", type=click.Path(readable=False), help="Record each row of this CSV file or workbook instead."
 )
-@options_of(ReleaseRequest, *_FILE_OPTIONS)
+@options_of(FileOptions)
 @click.option("--dry-run", is_flag=True, help="With --from: check the file and count its new rows.")
 @formats("json")
 def record(file: str | None, dry_run: bool, form: str | None, **options: Any) -> None:
@@ -60,7 +62,7 @@ def record(file: str | None, dry_run: bool, form: str | None, **options: Any) ->
       dp-ledger record --epsilon 0.5 --roster staff --released-at 2026-03-31
       dp-ledger record --from earlier-releases.csv
     """
-    reading = {name: options.pop(name) for name in _FILE_OPTIONS}
+    reading = {name: options.pop(name) for name in FileOptions.options()}
     if file is None:
         if dry_run or any(reading.values()):
             raise click.UsageError("--dry-run, --sheet, --decimal and --encoding go with --from FILE.")
@@ -88,7 +90,7 @@ def void(id: int, reason: str, form: str | None) -> None:
     entry = ledger.void(id, reason)
     said = wrapped(f'Entry {id} is voided. Roster "{entry.roster}": epsilon {entry.running_epsilon:,f} so far.')
     show(
-        data.document(entry.to_json()) if form else chain(said, text.signature(entry, ledger.location)),
+        data.document(entry.to_json()) if form else chain(said, text.footer(ledger.location, entry.receipt)),
         recorded=entry.id,
     )
 
@@ -109,7 +111,7 @@ def budget(roster: str, epsilon: str, per: Any, form: str | None) -> None:
     """
     ledger = open_ledger()
     entry = ledger.budget(roster, epsilon, per)
-    lines = chain(text.standing(entry), text.signature(entry, ledger.location))
+    lines = chain(text.standing(entry), text.footer(ledger.location, entry.receipt))
     show(data.document(entry.to_json()) if form else lines, recorded=entry.id)
 
 

@@ -12,6 +12,7 @@ from decimal import Decimal
 from typing import Any, Literal, Self, TypeVar
 
 from ledger.errors import InvalidOption
+from ledger.model.entries import KINDS
 from ledger.model.scenario import Accuracy, Bounds, solve
 from ledger.values import exact, names, times, units
 
@@ -90,7 +91,9 @@ class Request:
     @classmethod
     @functools.cache
     def options(cls) -> dict[str, Option]:
-        return {each.name: each.metadata["option"] for each in fields(cls)}
+        """By name. The class's own come before those that it inherits."""
+        own_first = sorted(fields(cls), key=lambda each: each.name not in cls.__annotations__)
+        return {each.name: each.metadata["option"] for each in own_first}
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -106,7 +109,24 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReleaseRequest(Request):
+class FileOptions(Request):
+    """How to open a file. A release and `record --from` both take these."""
+
+    sheet: str | None = option(names.name, "NAME", "The sheet of a workbook.")
+    decimal: str | None = option(one_of(".", ","), "MARK", "The decimal mark in the file: . or ,")
+    encoding: str | None = option(_encoding, "NAME", "The encoding of a text file. The default is UTF-8.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(FileOptions):
+    """How to find the people in a file. None of these applies to a database."""
+
+    skip_after_header: int | None = option(_rows, "N", "Leave out N rows below the header, such as a row of units.")
+    skip_footer: int | None = option(_rows, "N", "Leave out the last N rows, such as a total.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseRequest(TableOptions):
     column: str | None = _COLUMN.field()
     bounds: Bounds = _BOUNDS.field(required=True)
     unit: str | None = _UNIT.field()
@@ -122,12 +142,7 @@ class ReleaseRequest(Request):
     fill_missing: Decimal | None = option(exact.number, "VALUE", "A public stand-in for missing values.")
     by_public: str | None = option(names.name, "COLUMN", "One mean per group, for one epsilon. Groups must be public.")
     where_public: tuple[str, str] | None = option(_condition, "COLUMN=VALUE", "Use only rows with this public label.")
-    sheet: str | None = option(names.name, "NAME", "The sheet of a workbook.")
     table: str | None = option(names.name, "[SCHEMA.]TABLE", "The table or view, when the source is a database URL.")
-    decimal: str | None = option(one_of(".", ","), "MARK", "The decimal mark in the file: . or ,")
-    encoding: str | None = option(_encoding, "NAME", "The encoding of a text file. The default is UTF-8.")
-    skip_after_header: int | None = option(_rows, "N", "Leave out N rows below the header, such as a row of units.")
-    skip_footer: int | None = option(_rows, "N", "Leave out the last N rows, such as a total.")
 
     def __post_init__(self) -> None:
         self.resolve_columns(names.column_key)
@@ -143,6 +158,12 @@ class ReleaseRequest(Request):
             "person_column": self.person_column,
         }
         return {name: column for name, column in named.items() if column}
+
+    @property
+    def reading(self) -> dict[str, str | int]:
+        """The options that were given on how to read the source, as an entry stores them."""
+        options = ("person_column", "table", *TableOptions.options())
+        return {name: value for name in options if (value := getattr(self, name))}
 
     def resolve_columns(self, find: Callable[[str], Place]) -> tuple[Place, dict[str, Place]]:
         """Look up the value column, and each label column by its option. Every route gets its columns from here.
@@ -203,7 +224,7 @@ class EntryFilter(Request):
     roster: str | None = option(names.name, "NAME", "Only this roster.")
     analyst: str | None = option(names.name, "NAME", "Only this analyst.")
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
-    kind: str | None = option(one_of("release", "record", "budget", "void"), "KIND", "release, record, budget or void.")
+    kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
     since: times.Period | None = option(times.span, "DATE", "From this day on, in UTC. 2026 and 2026-03 work too.")
     until: times.Period | None = option(times.span, "DATE", "Up to and including this day, month or year.")
 

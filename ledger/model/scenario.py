@@ -46,13 +46,13 @@ class Bounds:
 def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
     """sensitivity / epsilon: a quantity if the sensitivity is one, else a float."""
     size = exact.positive("sensitivity", getattr(sensitivity, "magnitude", sensitivity))
-    scale = _scale(size, exact.epsilon("epsilon", epsilon))
+    scale = noise_scale(size, exact.epsilon("epsilon", epsilon))
     # A sensitivity is a difference, so one in degC gives a scale in delta_degC.
     return type(sensitivity)(scale, (sensitivity - sensitivity).units) if hasattr(sensitivity, "units") else scale
 
 
 @functools.lru_cache(maxsize=256)
-def _scale(sensitivity: Decimal, epsilon: Decimal) -> float:
+def noise_scale(sensitivity: Decimal, epsilon: Decimal) -> float:
     return float(Fraction(sensitivity) / Fraction(epsilon))
 
 
@@ -67,7 +67,7 @@ class Accuracy:
 
     @property
     def noise_scale(self) -> float:
-        return _scale(self.sensitivity, self.epsilon)
+        return noise_scale(self.sensitivity, self.epsilon)
 
     @property
     def mean_error(self) -> float:
@@ -75,9 +75,9 @@ class Accuracy:
         k = self.draws
         return self.noise_scale * (2 * k * math.comb(2 * k, k) / (1 << 2 * k)) / self.group_size
 
-    def interval_95(self, mean: float) -> list[float]:
+    def interval_95(self, mean: float) -> tuple[float, float]:
         half_width = self.noise_scale * _quantile_95(self.draws) / self.group_size
-        return [mean - half_width, mean + half_width]
+        return mean - half_width, mean + half_width
 
 
 @functools.cache

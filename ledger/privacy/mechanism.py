@@ -69,7 +69,7 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
         sums = pushdown.scan(source, request)
     else:
         columns = (request.column or "", *request.label_columns.values())
-        with sources.open_table(source, Reading(columns, request.sheet, request.encoding, request.decimal)) as table:
+        with sources.open_table(source, Reading(columns, request)) as table:
             sums = bulk.scan(table, request, source.progress) or rows.scan(table, request, min_size)
 
     name = source.typed_name

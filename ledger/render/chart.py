@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from ledger.model.entries import BudgetUse
+from ledger.model.outcome import BudgetUse
 from ledger.values import figures
 from ledger.values.times import Period
 

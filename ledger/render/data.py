@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from ledger.model.entries import Content, Entry
+from ledger.model.entries import AnyEntry, Json
+from ledger.model.outcome import Outcome
 from ledger.render.layout import safe
 
 if TYPE_CHECKING:
-    from ledger.api import Report
+    from ledger.accounting.report import Report
 
 _EXACT_FIELDS = {"epsilon", "lower", "upper", "sensitivity", "fill_missing", "budget"}
 _EXACT_FIELDS |= {"roster_epsilon", "lifetime_epsilon", "voided_epsilon", "budget_spent", "tight_epsilon"}
@@ -60,7 +61,7 @@ def document(content: Any) -> list[str]:
     return [json.dumps(content, indent=2)]
 
 
-def array(items: Iterable[Content]) -> Iterator[str]:
+def array(items: Iterable[Json]) -> Iterator[str]:
     """A JSON array with an item on each line."""
     held = "["
     for item in items:
@@ -92,7 +93,7 @@ def _cell(field: str, value: Any) -> Any:
     return f"'{text}" if unicodedata.normalize("NFKC", text.lstrip()[:1]) in ("=", "+", "-", "@") else text
 
 
-def _csv(fields: Sequence[str], rows: Iterable[Content]) -> Iterator[str]:
+def _csv(fields: Sequence[str], rows: Iterable[Json]) -> Iterator[str]:
     # All text is quoted, so that no other separator in it can start a cell.
     writer = csv.writer(_Echo(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="")
     yield ",".join(fields)
@@ -100,17 +101,17 @@ def _csv(fields: Sequence[str], rows: Iterable[Content]) -> Iterator[str]:
         yield writer.writerow([_cell(field, row.get(field)) for field in fields])
 
 
-def _flat(content: Content) -> Content:
+def _flat(content: Json) -> Json:
     return content | dict(zip(_ESTIMATE[-2:], content["interval_95"] or (None, None), strict=True))
 
 
-def entries_csv(entries: Iterable[Entry]) -> Iterator[str]:
+def entries_csv(entries: Iterable[AnyEntry]) -> Iterator[str]:
     """A row an entry."""
     rows = (_flat(entry.to_json()) for entry in entries)
     return _csv((*_WHO, *_WHAT, *_ESTIMATE, "budget", "per", "voids", "reason", "voided_by", "receipt"), rows)
 
 
-def groups_csv(entry: Entry) -> Iterator[str]:
+def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
     """A row a group. They share the entry's one epsilon."""
     content = entry.to_json()
     rows = (_flat(content | group) for group in content["groups"] or [{}])
@@ -119,4 +120,5 @@ def groups_csv(entry: Entry) -> Iterator[str]:
 
 
 def report_csv(report: "Report") -> Iterator[str]:
-    return _csv(_REPORT + ("tight_epsilon",) * bool(report.delta), (roster.to_json() for roster in report.rosters))
+    fields = (*_REPORT, "tight_epsilon") if report.delta else _REPORT
+    return _csv(fields, (roster.to_json() for roster in report.rosters))

@@ -5,14 +5,17 @@ from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
 from ledger.accounting import composition
-from ledger.model.entries import BudgetUse, Entry, Outcome
+from ledger.model.entries import AnyEntry, Record, Release, Spend
+from ledger.model.outcome import BudgetUse, Outcome
 from ledger.model.requests import PlanRequest
 from ledger.render import words
 from ledger.render.layout import safe, table, wrapped
 from ledger.values import figures, units
 
 if TYPE_CHECKING:
-    from ledger.api import Imported, Report, Verification
+    from ledger.accounting.importing import Imported
+    from ledger.accounting.report import Report
+    from ledger.audit.chain import Verification
 
 _BAR = 20
 
@@ -24,9 +27,9 @@ def _in_two_columns(named: dict[str, str]) -> Iterator[str]:
     )
 
 
-def _answer(entry: Entry) -> Iterator[str]:
+def _answer(entry: Release | Record) -> Iterator[str]:
     subject = f"Mean of {entry.column}" if entry.column else "Mean"
-    if entry.hash is None:
+    if not entry.hash:
         yield from wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
     elif entry.mean is None:
         yield from wrapped(
@@ -35,7 +38,7 @@ def _answer(entry: Entry) -> Iterator[str]:
     else:
         interval = f" (95% interval {words.interval(entry)})" if entry.interval_95 else ""
         yield from wrapped(f"{subject}: {entry.shown_mean(entry)}{interval}", rest="  ")
-    if entry.groups:
+    if isinstance(entry, Release) and entry.groups:
         rows = (
             (
                 group.group or "(blank)",
@@ -59,19 +62,18 @@ def _answer(entry: Entry) -> Iterator[str]:
         yield f"  {weakness}"
 
 
-def _terms(entry: Entry) -> Iterator[str]:
+def _terms(entry: Release | Record) -> Iterator[str]:
     for title, sentences in (("Assumes", entry.assumptions), ("Excludes", entry.excludes)):
         yield title
-        for sentence in sentences or ():
+        for sentence in sentences:
             yield from wrapped(sentence, "  - ")
 
 
-def standing(outcome: Outcome) -> Iterator[str]:
+def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
     now = outcome.standing
     total = f"epsilon {figures.in_full(now.epsilon)}"
-    said = f'Roster "{outcome.roster}"{" (new)" * now.first_use}: ' + (
-        f"{total} so far." if outcome.hash else f"this would make {total}."
-    )
+    said = f'Roster "{outcome.entry.roster}"{" (new)" if now.first_use else ""}: '
+    said += f"{total} so far." if outcome.id else f"this would make {total}."
     if now.similar_rosters:
         said += " Similar rosters exist: " + ", ".join(f'"{name}"' for name in now.similar_rosters) + "."
     if now.budget:
@@ -81,40 +83,41 @@ def standing(outcome: Outcome) -> Iterator[str]:
         yield f"Entry {outcome.repeats} made the same request. Each draw is charged; --key makes retries free."
 
 
-def signature(entry: Entry, ledger: str) -> Iterator[str]:
+def footer(ledger: str, receipt: str | None) -> Iterator[str]:
     yield f"Ledger  {safe(ledger)}"
-    if entry.receipt:
-        yield f"Receipt {entry.receipt}"
+    if receipt:
+        yield f"Receipt {receipt}"
 
 
-def outcome(result: Outcome, ledger: str) -> Iterator[str]:
-    yield from _answer(result)
+def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
+    entry = result.entry
+    yield from _answer(entry)
     if result.replayed:
-        unread = "; source not read" if result.kind == "release" else ""
-        yield f"  Replayed from entry {result.id} of {result.recorded_at:%Y-%m-%d}: nothing spent{unread}."
+        unread = "; source not read" if isinstance(entry, Release) else ""
+        yield f"  Replayed from entry {entry.id} of {entry.recorded_at:%Y-%m-%d}: nothing spent{unread}."
     yield ""
-    if result.kind == "release":
-        yield from _terms(result)
+    if isinstance(entry, Release):
+        yield from _terms(entry)
         yield ""
     yield from standing(result)
-    yield from signature(result, ledger)
+    yield from footer(ledger, entry.receipt)
 
 
-def entry(shown: Entry, ledger: str) -> Iterator[str]:
+def entry(shown: AnyEntry, ledger: str) -> Iterator[str]:
     if shown.voided_by:
         yield f"Voided by entry {shown.voided_by}: it counts in no total."
-    yield from _answer(shown) if shown.epsilon else wrapped(f"Entry {shown.id}: {shown.summary}")
+    yield from _answer(shown) if isinstance(shown, Spend) else wrapped(f"Entry {shown.id}: {shown.summary}")
     yield ""
     for name, value in words.particulars(shown).items():
         yield from wrapped(value, f"  {name:<11}")
     yield ""
-    if shown.epsilon:
+    if isinstance(shown, Spend):
         yield from _terms(shown)
         yield ""
-    yield from signature(shown, ledger)
+    yield from footer(ledger, shown.receipt)
 
 
-def entries(shown: Iterable[Entry]) -> Iterator[str]:
+def entries(shown: Iterable[AnyEntry]) -> Iterator[str]:
     rows = (
         (
             str(each.id),
@@ -122,7 +125,7 @@ def entries(shown: Iterable[Entry]) -> Iterator[str]:
             "voided" if each.voided_by else each.kind,
             each.roster,
             each.analyst,
-            figures.in_full(each.epsilon) if each.epsilon else "",
+            figures.in_full(each.epsilon) if isinstance(each, Spend) else "",
             each.summary,
         )
         for each in shown
@@ -159,7 +162,7 @@ def plan(request: PlanRequest) -> Iterator[str]:
 
 def _bar(use: BudgetUse) -> str:
     filled = min(_BAR, int(_BAR * use.spent / use.budget))
-    return f"[{'#' * filled}{'.' * (_BAR - filled)}] {'OVER BUDGET: ' * use.over}{use}"
+    return f"[{'#' * filled}{'.' * (_BAR - filled)}] {'OVER BUDGET: ' if use.over else ''}{use}"
 
 
 def report(shown: "Report") -> Iterator[str]:
@@ -196,8 +199,7 @@ def report(shown: "Report") -> Iterator[str]:
     if shown.delta:
         yield from wrapped(f"The tight bound is never compared with a budget. {composition.CONDITION}")
     yield ""
-    yield f"Ledger  {safe(shown.ledger)}"
-    yield f"Receipt {shown.receipt}"
+    yield from footer(shown.ledger, shown.receipt)
 
 
 def verification(result: "Verification", subject: str) -> Iterator[str]:
@@ -208,6 +210,8 @@ def verification(result: "Verification", subject: str) -> Iterator[str]:
         yield f"Receipt {result.receipt}"
         return
     yield f"NOT VERIFIED: {safe(subject)}"
+    if result.receipt_may_be_mistyped:
+        yield "Its chain is unbroken, but a receipt does not match."
     for problem in result.problems:
         yield from wrapped(problem, "  - ")
 
@@ -226,6 +230,4 @@ def imported(result: "Imported", ledger: str) -> Iterator[str]:
     if result.ignored_columns:
         said += f" Columns not used: {', '.join(result.ignored_columns)}."
     yield from wrapped(said)
-    yield f"Ledger  {safe(ledger)}"
-    if result.receipt:
-        yield f"Receipt {result.receipt}"
+    yield from footer(ledger, result.receipt)

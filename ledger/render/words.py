@@ -2,15 +2,15 @@
 
 from decimal import Decimal
 
-from ledger.model.entries import Entry, Group
+from ledger.model.entries import AnyEntry, Group, Release, Spend
 from ledger.values import figures, units
 from ledger.values.times import Window
 
 ERROR_NOTE = "Error and interval cover the noise alone, around the clamped and filled mean."
 
 
-def interval(part: Entry | Group) -> str:
-    return " to ".join(figures.noisy(end, part.mean_error) for end in part.interval_95 or ())
+def interval(part: Spend | Group) -> str:
+    return figures.interval(part.interval_95, part.mean_error)
 
 
 def scenario(
@@ -33,25 +33,23 @@ def scenario(
     return {name: text for name, text in known.items() if isinstance(text, str)}
 
 
-def scenario_of(entry: Entry) -> dict[str, str]:
-    if entry.epsilon is None:
+def scenario_of(entry: AnyEntry) -> dict[str, str]:
+    if not isinstance(entry, Spend):
         return {}
     return scenario(entry.epsilon, entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
 
 
-def particulars(entry: Entry) -> dict[str, str]:
+def particulars(entry: AnyEntry) -> dict[str, str]:
     """Who, when and from what."""
-    known = {
-        "roster": entry.roster,
-        "released": f"{entry.released_at:%Y-%m-%d %H:%M} UTC" if entry.epsilon else None,
-        "analyst": entry.analyst if entry.epsilon else None,
-        "recorded": f"{entry.recorded_at:%Y-%m-%d %H:%M} UTC by {entry.recorded_by}",
-        "purpose": entry.purpose,
-        "source": entry.source,
-        "read with": ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in (entry.reading or {}).items()),
-        "job": entry.job and f"{entry.job}, period {entry.period}",
-        "key": entry.key,
-    }
+    known: dict[str, str | None] = {"roster": entry.roster}
+    if isinstance(entry, Spend):
+        known |= {"released": f"{entry.released_at:%Y-%m-%d %H:%M} UTC", "analyst": entry.analyst}
+    known["recorded"] = f"{entry.recorded_at:%Y-%m-%d %H:%M} UTC by {entry.recorded_by}"
+    if isinstance(entry, Spend):
+        known |= {"purpose": entry.purpose, "source": entry.source, "key": entry.key}
+    if isinstance(entry, Release):
+        options = (f"--{name.replace('_', '-')} {value}" for name, value in (entry.reading or {}).items())
+        known |= {"read with": ", ".join(options), "job": entry.job and f"{entry.job}, period {entry.period}"}
     return {name: text for name, text in known.items() if text}
 
 

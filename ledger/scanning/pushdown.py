@@ -7,7 +7,7 @@ from sqlalchemy import func
 
 from ledger import limits
 from ledger.errors import InvalidOption, Refusal, column_required
-from ledger.model.requests import ReleaseRequest
+from ledger.model.requests import ReleaseRequest, TableOptions
 from ledger.privacy.grid import Grid
 from ledger.scanning.summary import BadCell, Sums
 from ledger.sources import Source
@@ -25,7 +25,7 @@ _MISSING_OR_UNUSABLE = (
 def scan(source: Source, request: ReleaseRequest) -> Sums:
     if not request.column:
         raise column_required()
-    for option in ("sheet", "decimal", "encoding", "skip_after_header", "skip_footer"):
+    for option in TableOptions.options():
         if getattr(request, option):
             raise InvalidOption(option, "applies to files, not to a database.")
     with open_database(str(source.data), str(source.table), source.typed_name) as table:

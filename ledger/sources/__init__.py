@@ -157,7 +157,7 @@ def _open(source: Source, reading: Reading) -> AbstractContextManager[Table]:
     path, name = source.path, source.typed_name
     progress = source.progress or Progress()
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
-    if reading.sheet and suffix not in _WORKBOOKS:
+    if reading.options.sheet and suffix not in _WORKBOOKS:
         raise InvalidOption("sheet", "applies only to a workbook: xlsx, xls or ods.")
     if path is None and not source.is_stdin:
         from ledger.sources import frames

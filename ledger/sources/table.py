@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from ledger.errors import NoSuchColumn, Refusal
+from ledger.model.requests import FileOptions
 from ledger.values import names
 from ledger.values.names import column_key
 
@@ -56,9 +57,7 @@ class Reading:
     """How to open a source. The first column marks the header; `whole_rows` asks for the unnamed columns too."""
 
     columns: tuple[str, ...]
-    sheet: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
+    options: FileOptions = field(default_factory=FileOptions)
     whole_rows: bool = False
 
 

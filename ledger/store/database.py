@@ -5,13 +5,12 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from decimal import InvalidOperation
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, exc
 
 from ledger import limits
-from ledger.errors import LedgerError, Unavailable, raise_alone
+from ledger.errors import Damaged, LedgerError, Unavailable, raise_alone
 from ledger.values import paths, sqlite, urls
 from ledger.values.paths import Location
 
@@ -129,8 +128,6 @@ class Database:
         """Say why in our words: the driver's may hold a password, or an answer that was never recorded."""
         try:
             yield
-        except InvalidOperation:
-            raise_alone(Unavailable(f"The ledger {self.name} holds a damaged number. Run dp-ledger audit verify."))
         except exc.DBAPIError as error:
             assert error.orig is not None
             if self.path is not None:
@@ -141,7 +138,8 @@ class Database:
                 cause = urls.postgresql_cause(error.orig)
                 if committing:
                     cause += ". The entry may have been recorded: a retry with the same --key settles it"
-            raise_alone(Unavailable(f"Cannot use the ledger {self.name}: {cause}."))
+            kind = Damaged if sqlite.is_damage(error.orig) else Unavailable
+            raise_alone(kind(f"Cannot use the ledger {self.name}: {cause}."))
 
     def close(self) -> None:
         self._leave_parent_s_connections()

@@ -1,36 +1,73 @@
 """Reading entries. Long reads go page by page, so that they never keep a writer waiting."""
 
-import json
+import functools
 from array import array
 from collections.abc import Iterator, Sequence
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exc, func, select
 
-from ledger.errors import NotFound, Unavailable
-from ledger.model.entries import Entry
+from ledger.errors import Conflict, Damaged, NotFound
+from ledger.model import formats, rules
+from ledger.model.entries import AnyEntry, Budget
+from ledger.model.receipt import Receipt
 from ledger.model.requests import EntryFilter
+from ledger.model.rules import Claim, RosterState
 from ledger.store import guards, schema
-from ledger.store.totals import PeriodTotals, Totals
-from ledger.values import names
+from ledger.store.totals import PeriodTotals, Totals, stored_number
+from ledger.values import names, sqlite
 
 PAGE = 1_000
 
 _e = schema.entries.c
 _voiding = schema.entries.alias("voiding").c
 _VOIDED_BY = select(_voiding.id).where(_voiding.voids == _e.id).scalar_subquery()
-_ENTRIES = select(_e.content, _e.hash, _VOIDED_BY, _e.id)
+_ENTRIES = select(_e.id, _e.content, _e.hash, _VOIDED_BY)
 _BY_KEY = _ENTRIES.where(_e.key == bindparam("key"))
 _BY_JOB = _ENTRIES.where(_e.job == bindparam("job"), _e.period == bindparam("period"))
 _BY_PERIOD = _ENTRIES.where(_e.request.in_(bindparam("requests", expanding=True)), _e.period == bindparam("period"))
 _BY_ID = _ENTRIES.where(_e.id == bindparam("id"))
 
+_last = select(_e.id).order_by(_e.id.desc()).limit(1)
+_of_roster = _e.roster_key == bindparam("roster_key")
+_POSITION = select(
+    func.coalesce(_last.scalar_subquery(), 0),
+    func.coalesce(_last.with_only_columns(_e.hash).scalar_subquery(), select(schema.identity).scalar_subquery()),
+    _last.where(_of_roster).with_only_columns(_e.roster).scalar_subquery(),
+    _last.where(_of_roster).with_only_columns(_e.running_epsilon).scalar_subquery(),
+    select(func.max(_e.id + 0)).where(_of_roster, _e.kind == Budget.kind).scalar_subquery(),
+)
 
-def _entry(content: str, hash: str, voided_by: int | None, id: int) -> Entry:
+
+class Position(NamedTuple):
+    """The end of the chain, and of one roster's part in it. `roster` is None before its first entry."""
+
+    head: Receipt
+    roster: RosterState | None
+    budget_id: int | None
+
+    @property
+    def epsilon(self) -> Decimal:
+        return self.roster.epsilon if self.roster else Decimal(0)
+
+
+def damaged(id: int) -> Damaged:
+    return Damaged(f"Entry {id} is damaged. Run dp-ledger audit verify.")
+
+
+def _entry(id: int, text: str, hash: str, voided_by: int | None) -> AnyEntry:
     try:
-        return Entry(dict(json.loads(content)), hash, voided_by)
-    except (ValueError, TypeError):
-        raise Unavailable(f"Entry {id} is damaged. Run dp-ledger audit verify.") from None
+        entry = formats.entry_from(formats.parse(text), hash=hash, voided_by=voided_by)
+        rules.check_fields(entry)
+    except (*formats.UNREADABLE, Conflict):
+        raise damaged(id) from None
+    return entry
+
+
+@functools.cache
+def _holder_query(columns: tuple[str, ...]) -> Select[int]:
+    return select(_e.id).where(*(_e[name] == bindparam(name) for name in columns))
 
 
 class Log:
@@ -41,32 +78,50 @@ class Log:
     def identity(self) -> str:
         return str(self.connection.scalar(select(schema.identity.c.identity)))
 
-    def head(self) -> tuple[int, str]:
-        """The id and hash of the last entry. The chain of an empty ledger ends where it starts, at its identity."""
-        last = self.connection.execute(select(_e.id, _e.hash).order_by(_e.id.desc()).limit(1)).first()
-        return (last.id, last.hash) if last else (0, self.identity())
+    def head(self) -> Receipt:
+        """That of the last entry. The chain of an empty ledger ends where it starts, at its identity."""
+        last = self.connection.execute(_last.add_columns(_e.hash)).first()
+        return Receipt.of(*last) if last else Receipt.of(0, self.identity())
+
+    def last_id(self) -> int:
+        return self.connection.scalar(_last) or 0
+
+    def position(self, roster: str) -> Position:
+        """All that an append needs to know, in one round trip."""
+        id, hash, name, total, budget_id = self.connection.execute(_POSITION, {"roster_key": names.fold(roster)}).one()
+        return Position(Receipt.of(id, hash), RosterState(name, stored_number(total)) if name else None, budget_id)
+
+    def holder(self, claim: Claim) -> int | None:
+        return self.connection.scalar(_holder_query(tuple(name for name, _ in claim)), dict(claim))
 
     def guard_faults(self) -> list[str]:
         return guards.faults(self.connection)
 
-    def _one(self, query: Select[Any, Any, Any, Any], **values: object) -> Entry | None:
+    def indexes_are_whole(self) -> bool:
+        """Totals are read from the indexes. A SQLite file copied without its journal can have wrong ones."""
+        if self.connection.dialect.name != "sqlite":
+            return True
+        self.connection.exec_driver_sql("PRAGMA cache_size=-32000")
+        return self.connection.exec_driver_sql("PRAGMA integrity_check(1)").all() == [("ok",)]
+
+    def _one(self, query: Select[Any, Any, Any, Any], **values: object) -> AnyEntry | None:
         row = self.connection.execute(query, values).first()
         return _entry(*row) if row else None
 
-    def by_id(self, id: int) -> Entry | None:
+    def by_id(self, id: int) -> AnyEntry | None:
         return self._one(_BY_ID, id=id)
 
-    def entry(self, id: int) -> Entry:
+    def entry(self, id: int) -> AnyEntry:
         """`by_id`, for an id that a user gave."""
         found = self.by_id(id)
         if found is None:
             raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
         return found
 
-    def by_key(self, key: str) -> Entry | None:
+    def by_key(self, key: str) -> AnyEntry | None:
         return self._one(_BY_KEY, key=key)
 
-    def by_period(self, job: str, requests: Sequence[str], period: str) -> Entry | None:
+    def by_period(self, job: str, requests: Sequence[str], period: str) -> AnyEntry | None:
         """The entry for a period: under this job's name, or for the same request under another."""
         return self._one(_BY_JOB, job=job, period=period) or self._one(_BY_PERIOD, requests=requests, period=period)
 
@@ -90,8 +145,10 @@ class Log:
             history[job] = dict(zip(words[::2], map(int, words[1::2]), strict=True))
         return history
 
-    def imported_rows(self, import_file: str) -> set[str]:
-        return set(self.connection.scalars(select(_e.import_row).where(_e.import_file == import_file)))
+    def imported_rows(self, import_file: str) -> dict[str, int]:
+        """The entry id of each row that came from this file."""
+        found = self.connection.execute(select(_e.import_row, _e.id).where(_e.import_file == import_file))
+        return {row: id for row, id in found}  # noqa: C416
 
     def ids(
         self, wanted: EntryFilter, *, newest_first: bool, beyond: int | None, limit: int | None
@@ -108,7 +165,7 @@ class Log:
             for start in range(0, len(found), PAGE):
                 yield found[start : start + PAGE].tolist()
             return
-        head = self.head()[0]
+        head = self.last_id()
         left = head if limit is None else limit
         while left > 0:
             if newest_first:
@@ -121,17 +178,29 @@ class Log:
             yield page
             beyond, left = page[-1], left - len(page)
 
-    def entries(self, ids: Sequence[int]) -> list[Entry]:
+    def entries(self, ids: Sequence[int]) -> list[AnyEntry]:
         rows = {row.id: row for row in self.connection.execute(_ENTRIES.where(_e.id.in_(ids)))}
         return [_entry(*rows[id]) for id in ids]
 
     def rows(self, through: int, columns: Sequence[str] = schema.COLUMNS) -> Iterator[Sequence[Sequence[Any]]]:
         """Pages of rows as they are stored, up to an id. `columns` must start with the id."""
-        query = select(*_e[tuple(columns)]).where(_e.id <= through).order_by(_e.id).limit(PAGE)
-        page = self.connection.execute(query).all()
-        while page:
+        query = select(*_e[tuple(columns)]).where(_e.id <= through).order_by(_e.id)
+        rest, last, size = query, 0, PAGE
+        while True:
+            try:
+                page = self.connection.execute(rest.limit(size)).all()
+            except exc.DBAPIError as error:
+                if not sqlite.is_damage(error.orig):
+                    raise
+                if size == 1:
+                    raise damaged(last + 1) from None
+                size = 1  # To find out which row it is.
+                continue
+            if not page:
+                return
             yield page
-            page = self.connection.execute(query.where(_e.id > page[-1][0])).all()
+            last = page[-1][0]
+            rest = query.where(_e.id > last)
 
 
 def _conditions(wanted: EntryFilter) -> list[ColumnElement[bool]]:

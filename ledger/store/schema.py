@@ -1,11 +1,10 @@
 """The tables. An entry is its `content`; the other columns repeat parts of it for indexes and the view."""
 
-import functools
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, column, table
 
-from ledger.model.entries import Content
+from ledger.model.entries import Json
 from ledger.values import names
 
 # Known without importing Alembic. A test holds it to migrations/.
@@ -74,9 +73,9 @@ tokens = Table(
 
 COLUMNS = tuple(entries.c.keys())
 _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
-_fold = functools.lru_cache(maxsize=4096)(names.fold)
 
 
-def row_of(content: Content, hash: str, text: str) -> tuple[Any, ...]:
-    """The row that stores this content. Appending writes it, and verification expects it."""
-    return (*map(content.get, _REPEATED), _fold(content["roster"]), _fold(content["analyst"]), hash, text)
+def row_of(content: Json, hash: str, text: str) -> tuple[Any, ...]:
+    """The row that stores this content, in the order of COLUMNS. Appending writes it, and verification expects it."""
+    keys = names.roster_key(content["roster"]), names.roster_key(content["analyst"])
+    return (*map(content.get, _REPEATED), *keys, hash, text)

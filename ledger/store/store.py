@@ -1,20 +1,23 @@
 """Opening, creating, upgrading and copying a ledger."""
 
+import getpass
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from sqlalchemy import Connection, inspect, select, update
 
 from ledger.errors import LedgerError, Unavailable
+from ledger.model.receipt import Receipt
 from ledger.store import schema
-from ledger.store.appending import Appender
+from ledger.store.appending import Appender, insert_rows
 from ledger.store.database import Database
 from ledger.store.log import Log
 from ledger.store.totals import PeriodTotals
-from ledger.values import paths
+from ledger.values import paths, times
 from ledger.values.paths import Location
 
 
@@ -22,6 +25,18 @@ def default_path() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("dp-ledger", appauthor=False) / "ledger.db"
+
+
+def _login() -> str:
+    """From the operating system's account, not from the environment, which anyone can set."""
+    if os.name != "posix":
+        return getpass.getuser()
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
 
 
 class Store:
@@ -34,11 +49,39 @@ class Store:
             raise LedgerError("The ledger's name is empty. Give a path or URL, or leave it out for the default ledger.")
         self._is_default = location is None
         self.database = Database(location or default_path())
+        self.login = _login()
+        self.clock: times.Clock = times.now
         self._opened = False
         self._checked_at_change = 0
         self._period_totals: PeriodTotals = {}
 
-    def is_unborn(self) -> bool:
+    @classmethod
+    def opened(cls, location: Location | None) -> Self:
+        """A store whose ledger is known to be there, or is the default one that the first write will make."""
+        store = cls(location)
+        try:
+            if not store.awaits_first_write():
+                store.open()
+        except BaseException:
+            store.close()
+            raise
+        return store
+
+    @property
+    def name(self) -> str:
+        """The path, or the URL without its user and password."""
+        return self.database.name
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def awaits_first_write(self) -> bool:
         """True for the default ledger before its first write."""
         return self._is_default and not self._opened and self._revision() is None
 
@@ -64,12 +107,13 @@ class Store:
             yield Log(connection, self._period_totals)
 
     @contextmanager
-    def write(self) -> Iterator[Appender]:
-        if self.is_unborn():
+    def write(self, recorded_by: str | None = None) -> Iterator[Appender]:
+        """One transaction under the write lock. Its entries are `recorded_by` the login, unless another is given."""
+        if self.awaits_first_write():
             self.create()
         self.open()
         with self.database.writing() as connection:
-            appender = Appender(connection, self._period_totals)
+            appender = Appender(connection, self._period_totals, recorded_by or self.login, self.clock())
             yield appender
             appender.flush()
 
@@ -93,7 +137,7 @@ class Store:
             _migrate(connection)
         return before != schema.REVISIONS[-1]
 
-    def copy_from(self, source: "Store") -> tuple[int, str]:
+    def copy_from(self, source: "Store") -> Receipt:
         """Fill this empty ledger with another's identity and entries, all or nothing. Returns the head copied."""
         path = self.database.path
         if path is None or self.database.exists():
@@ -109,21 +153,21 @@ class Store:
                 raise LedgerError(f"{path} appeared during the copy, and was left as it is. Choose a new name.")
             paths.rename_durably(partial, path)
         finally:
-            draft.database.close()
+            draft.close()
             with suppress(OSError):
                 partial.unlink()
         return head
 
-    def _fill_from(self, source: "Store") -> tuple[int, str]:
+    def _fill_from(self, source: "Store") -> Receipt:
         self._revision()  # Refuses whatever is not a ledger before any lock is taken on it.
         with source.read() as log, self.database.writing() as connection:
             head = log.head()
-            if self._revision_in(connection) is not None and Log(connection, {}).head()[0]:
+            if self._revision_in(connection) is not None and Log(connection, {}).last_id():
                 raise LedgerError(f"{self.database.name} already has entries. Copy only into an empty ledger.")
             _migrate(connection)
             connection.execute(update(schema.identity).values(identity=log.identity()))
-            for page in log.rows(head[0]):
-                Appender.insert(connection, page)
+            for page in log.rows(head.id):
+                insert_rows(connection, page)
         return head
 
     def _revision(self) -> str | None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, insert, select, update
 
 from ledger.errors import Conflict, NotFound
-from ledger.model.entries import digest
+from ledger.model.formats import digest
 from ledger.store import schema
 from ledger.store.store import Store
-from ledger.values import names
+from ledger.values import names, times
 
 _t = schema.tokens.c
 _TOKENS = select(_t.name, _t.role, _t.created_at, _t.revoked_at)
@@ -24,8 +24,9 @@ class Token:
     revoked_at: str | None
 
 
-def create(store: Store, name: str, role: str, now: str) -> str:
+def create(store: Store, name: str, role: str) -> str:
     """Make a token and return its secret. The secret is 256 random bits, so a plain hash protects it."""
+    name, now = names.name("name", name), times.stamp(store.clock())
     secret = f"dpl_{secrets.token_urlsafe(32)}"
     with store.write() as log:
         live = log.connection.scalars(select(_t.name).where(_t.revoked_at.is_(None)))
@@ -35,7 +36,8 @@ def create(store: Store, name: str, role: str, now: str) -> str:
     return secret
 
 
-def revoke(store: Store, name: str, now: str) -> None:
+def revoke(store: Store, name: str) -> None:
+    name, now = names.name("name", name), times.stamp(store.clock())
     store.open()
     with store.write() as log:
         live = log.connection.execute(select(_t.name, _t.hash).where(_t.revoked_at.is_(None))).all()

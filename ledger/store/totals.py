@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Double, bindparam, func, literal, select
 
-from ledger.errors import Unavailable
-from ledger.model.entries import SPENDING_KINDS, BudgetUse, Entry
+from ledger.errors import Damaged, NotFound
+from ledger.model.entries import SPENDING_KINDS, Budget, Void
+from ledger.model.outcome import BudgetUse
 from ledger.store import schema
 from ledger.values import exact, names, times
 from ledger.values.times import Period, Window
@@ -31,7 +32,7 @@ _BETWEEN = (
 PeriodTotals = dict[tuple[str, Period], tuple[int, str, Decimal]]
 
 
-class Spend(NamedTuple):
+class SpendCount(NamedTuple):
     """How often one analyst spent one epsilon on one roster."""
 
     roster_key: str
@@ -55,15 +56,24 @@ class Totals:
         found = self._connection.execute(select(keys.c.roster_key, name))
         return {key: roster for key, roster in found if key is not None}
 
+    def known_rosters(self, wanted: Sequence[str]) -> dict[str, str]:
+        """The rosters asked for, or all of them. A slip in a name must not pass for a roster with nothing spent."""
+        known = self.rosters()
+        for name in wanted:
+            if names.fold(name) not in known:
+                hint = names.suggestion(name, known.values()) or " dp-ledger report lists them."
+                raise NotFound(f'The ledger has no roster "{name}".{hint}')
+        return {key: known[key] for key in sorted(set(map(names.fold, wanted)) or known)}
+
     def analyst_of(self, id: int) -> str:
         return str(self._connection.scalar(select(_e.analyst).where(_e.id == id)))
 
     def budget_id(self, roster_key: str, through: int) -> int | None:
-        latest = select(func.max(_ID)).where(_e.roster_key == roster_key, _e.kind == "budget", through >= _ID)
+        latest = select(func.max(_ID)).where(_e.roster_key == roster_key, _e.kind == Budget.kind, through >= _ID)
         found: int | None = self._connection.scalar(latest)
         return found
 
-    def spends(self, roster_key: str, window: Window, through: int) -> list[Spend]:
+    def spends(self, roster_key: str, window: Window, through: int) -> list[SpendCount]:
         """A roster's releases and records, voided ones included."""
         found = []
         for kind in SPENDING_KINDS:
@@ -72,24 +82,23 @@ class Totals:
             )
         return found
 
-    def voided(self, window: Window, through: int) -> list[Spend]:
+    def voided(self, window: Window, through: int) -> list[SpendCount]:
         return self._spends(window, _e.roster_key, _voided(through))
 
-    def _spends(self, window: Window, roster: ColumnElement[str], *conditions: ColumnElement[bool]) -> list[Spend]:
+    def _spends(self, window: Window, roster: ColumnElement[str], *conditions: ColumnElement[bool]) -> list[SpendCount]:
         in_window = func.count().filter(_e.released_at.between(*window.stamps)) if window else func.count()
         # Comparing a key that the conditions fix would take a third of the time.
         by = (*([roster] if roster is _e.roster_key else []), _e.analyst_key, _e.epsilon)
         query = select(roster, _e.analyst_key, _e.epsilon, func.count(), in_window, func.min(_e.id))
         return [
-            Spend(roster_key, analyst, _stored(_epsilon, epsilon), *counts)
+            SpendCount(roster_key, analyst, stored_number(epsilon), *counts)
             for roster_key, analyst, epsilon, *counts in self._connection.execute(
                 query.where(*conditions).group_by(*by)
             )
         ]
 
-    def budget_use(self, budget: Entry, lifetime: Decimal, day: date, through: int) -> BudgetUse:
+    def budget_use(self, budget: Budget, lifetime: Decimal, day: date, through: int) -> BudgetUse:
         """A budget beside the total that it is compared with on this day, as of the committed entry `through`."""
-        assert budget.budget is not None
         if not budget.per:
             return BudgetUse(budget.budget, None, None, lifetime)
         period = Period.around(day, budget.per)
@@ -108,14 +117,14 @@ class Totals:
         if not rows:
             return Decimal(0)
         later = rows[1:]
-        if rows[0].hash != known_hash or any(row.kind == "void" for row in later):
+        if rows[0].hash != known_hash or any(row.kind == Void.kind for row in later):
             query = select(_e.epsilon, func.count()).where(*_within(roster, days, through)).group_by(_e.epsilon)
             counts = self._connection.execute(query)
-            spent = exact.total_of_counts((_stored(_epsilon, epsilon), count) for epsilon, count in counts)
+            spent = exact.total_of_counts((stored_number(epsilon), count) for epsilon, count in counts)
         else:
             first, last = days.stamps
             ours = (row for row in later if row.roster_key == roster_key and first <= row.released_at <= last)
-            spent = exact.total([spent, *(_stored(_epsilon, row.epsilon or "0") for row in ours)])
+            spent = exact.total([spent, *(stored_number(row.epsilon or "0") for row in ours)])
         self._period_totals[roster_key, period] = (through, rows[-1].hash, spent)
         return spent
 
@@ -136,11 +145,11 @@ def _stored(read: Callable[[str], T], text: str) -> T:
     try:
         return read(text)
     except (ValueError, TypeError, ArithmeticError):
-        raise Unavailable("The ledger holds a damaged number or date. Run dp-ledger audit verify.") from None
+        raise Damaged("The ledger holds a damaged number or date. Run dp-ledger audit verify.") from None
 
 
-def _epsilon(text: str) -> Decimal:
-    return exact.number("epsilon", text)
+def stored_number(text: str) -> Decimal:
+    return _stored(lambda text: Decimal(exact.plain(Decimal(text))), text)
 
 
 def _day(text: str) -> date:

@@ -62,6 +62,10 @@ def count(option: str, given: object, least: int = 1, most: int = limits.MAX_COU
     return int(value)
 
 
+def add(left: Decimal, right: Decimal) -> Decimal:
+    return Decimal(plain(EXACT.add(left, right)))
+
+
 def total(values: Iterable[Decimal]) -> Decimal:
     with decimal.localcontext(EXACT):
         return Decimal(plain(sum(values, Decimal(0))))
@@ -75,4 +79,6 @@ def total_of_counts(counted: Iterable[tuple[Decimal, int]]) -> Decimal:
 @functools.lru_cache(maxsize=1024)
 def plain(value: Decimal) -> str:
     """The one spelling of a number: no exponent and no trailing zeros."""
+    if not value.is_finite() or abs(value.adjusted()) > EXACT.prec:
+        raise ValueError("No number within the limits is this large or small.")
     return f"{value.normalize(EXACT):f}" if value else "0"

@@ -23,8 +23,12 @@ def noisy(value: float, error: float | None) -> str:
     """An estimate, down to the second digit of its expected error: later digits are only noise."""
     if not error:
         return in_full(Decimal(repr(value)))
-    places = 1 - math.floor(math.log10(error))
+    places = 1 - math.floor(math.log10(abs(error)))
     return f"{Decimal(repr(round(value, places) + 0.0)):,.{max(places, 0)}f}"
+
+
+def interval(ends: tuple[float, float] | None, error: float | None) -> str:
+    return " to ".join(noisy(end, error) for end in ends or ())
 
 
 def with_unit(figure: str, unit: str | None) -> str:

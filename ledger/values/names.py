@@ -1,5 +1,6 @@
 """How names match, and how users' text is checked."""
 
+import functools
 import unicodedata
 from collections.abc import Iterable
 
@@ -9,6 +10,12 @@ from ledger.errors import InvalidOption
 # Zero-width space, word joiner and byte-order mark: they come along when text is pasted.
 INVISIBLE = "\u200b\u2060\ufeff"
 _WITHOUT_INVISIBLE = str.maketrans("", "", INVISIBLE)
+
+
+@functools.lru_cache(maxsize=4096)
+def roster_key(name: str) -> str:
+    """`fold`, remembered. It is for the names of rosters and analysts, never for what a source holds."""
+    return fold(name)
 
 
 def fold(name: str) -> str:

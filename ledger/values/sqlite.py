@@ -59,3 +59,7 @@ def connect(path: Path, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
 def error_name(error: BaseException) -> str:
     """Such as SQLITE_BUSY. Python's driver raises one error of its own, for stored text that is not UTF-8."""
     return str(getattr(error, "sqlite_errorname", "SQLITE_CORRUPT"))
+
+
+def is_damage(error: BaseException | None) -> bool:
+    return isinstance(error, sqlite3.Error) and error_name(error).startswith("SQLITE_CORRUPT")

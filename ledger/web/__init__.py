@@ -1,1 +1,1 @@
-"""The server: a thin layer over Ledger. It reads no raw data and runs no release."""
+"""The server. It reads no raw data and runs no release."""

@@ -1,21 +1,34 @@
 """Reading a query, and answering: in JSON to programs, with a page to people."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
+from fastapi import Depends, Query
+from pydantic import Field, create_model
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 
-from ledger.api import Ledger
+from ledger.audit import search
 from ledger.errors import Conflict, InvalidOption, NotFound, Unavailable
-from ledger.model.entries import Entry
+from ledger.model.entries import AnyEntry, Json
 from ledger.model.requests import EntryFilter
 from ledger.render import pages
+from ledger.store.store import Store
 from ledger.values import exact, names
 
 _STATUSES = {InvalidOption: 422, NotFound: 404, Conflict: 409, Unavailable: 503}
+
+
+async def _body(request: Request) -> bytes:
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        raise HTTPException(400, "The request was cut short.") from None
+
+
+Body = Annotated[bytes, Depends(_body)]
 
 
 def as_json(content: Any, status: int = 200) -> Response:
@@ -33,7 +46,8 @@ def wording(error: Exception) -> str:
 
 
 def failure(path: str, error: Exception) -> Response:
-    status = error.status_code if isinstance(error, HTTPException) else _STATUSES.get(type(error), 400)
+    ours = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+    status = error.status_code if isinstance(error, HTTPException) else ours
     if path.startswith("/api/") or path in ("/metrics", "/healthz", "/openapi.json"):
         field = error.option if isinstance(error, InvalidOption) else "key" if status == 409 else None
         response = as_json({"error": wording(error), "field": field}, status)
@@ -46,25 +60,47 @@ def failure(path: str, error: Exception) -> Response:
     return response
 
 
-def query(request: Request, single: Iterable[str], repeated: Iterable[str] = ()) -> dict[str, Any]:
-    """The parameters that are not blank. An unknown one is refused: ignoring a filter would mislead."""
-    known = dict.fromkeys(single, False) | dict.fromkeys(repeated, True)
-    given: dict[str, Any] = {}
-    for name in request.query_params:
-        values = [value for value in request.query_params.getlist(name) if value.strip()]
-        if name not in known:
-            raise InvalidOption(name, f"is not a known parameter.{names.suggestion(name, known)}")
-        if len(values) > 1 and not known[name]:
-            raise InvalidOption(name, "is given twice.")
-        if values:
-            given[name] = values if known[name] else values[0]
-    return given
+def query(single: Mapping[str, str], repeated: Mapping[str, str] | None = None) -> Any:
+    """A dependency that gives the parameters that are not blank. It takes each one's name and its help.
+
+    An unknown parameter is refused, and so is a second value for a single one: ignoring a filter would mislead.
+    """
+    known = {**single, **(repeated or {})}
+    fields: dict[str, Any] = {
+        name: (str if name in single else list[str], Field(None, description=help)) for name, help in known.items()
+    }
+    described = create_model("Query", **fields)
+
+    async def given(request: Request, _: Annotated[described, Query()]) -> dict[str, Any]:  # type: ignore[valid-type]
+        found: dict[str, Any] = {}
+        for name in request.query_params:
+            values = [value for value in request.query_params.getlist(name) if value.strip()]
+            if name not in known:
+                raise InvalidOption(name, f"is not a known parameter.{names.suggestion(name, known)}")
+            if len(values) > 1 and name in single:
+                raise InvalidOption(name, "is given twice.")
+            if values:
+                found[name] = values[0] if name in single else values
+        return found
+
+    return Depends(given)
+
+
+FILTERS = {name: option.help for name, option in EntryFilter.options().items()}
+ReportQuery = Annotated[
+    Json,
+    query(
+        {"since": FILTERS["since"], "until": FILTERS["until"], "delta": "Add the tight bound for this delta."},
+        {"roster": FILTERS["roster"]},
+    ),
+]
+ReceiptsQuery = Annotated[Json, query({}, {"receipt": "ID:HASH, from earlier."})]
 
 
 def paged(
-    ledger: Ledger, filters: dict[str, Any], cursor: str | None, size: int, *, newest_first: bool
-) -> tuple[list[Entry], str | None]:
+    store: Store, filters: dict[str, Any], cursor: str | None, size: int, *, newest_first: bool
+) -> tuple[list[AnyEntry], str | None]:
     """A page of entries, and the cursor of the next page if there is one."""
     beyond = None if cursor is None else exact.count("cursor", cursor, least=0)
-    found = ledger.page(EntryFilter.parse(filters), size + 1, beyond=beyond, newest_first=newest_first)
+    found = search.page(store, EntryFilter.parse(filters), size + 1, beyond=beyond, newest_first=newest_first)
     return found[:size], str(found[size - 1].id) if len(found) > size else None

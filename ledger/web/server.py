@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from ledger.api import Ledger
+from ledger import limits
 from ledger.errors import InvalidOption, LedgerError
+from ledger.store.store import Store
 from ledger.web import dashboard, json_api, replies
-from ledger.web.gate import Gate
+from ledger.web.headers import Headers
 from ledger.web.sign_ins import SignIns
 
 
@@ -28,6 +31,8 @@ class Address:
     behind_tls_proxy: bool = False
 
     def __post_init__(self) -> None:
+        if any("*" in name for name in self.allowed_host):
+            raise InvalidOption("allowed_host", "must be a whole name, with no *.")
         if self.tls_key and not self.tls_cert:
             raise InvalidOption("tls_key", "needs --tls-cert.")
         if not self.is_loopback and not self.is_secure:
@@ -48,36 +53,46 @@ class Address:
         return bool(self.tls_cert) or self.behind_tls_proxy
 
     @property
-    def names(self) -> frozenset[str]:
-        return frozenset(
-            name.lower().strip("[]") for name in ("localhost", "127.0.0.1", "::1", self.host, *self.allowed_host)
-        )
+    def names(self) -> list[str]:
+        """Those that the server answers to, as a Host header gives them."""
+        return [_in_url(name) for name in ("localhost", "127.0.0.1", "::1", self.host, *self.allowed_host)]
 
     def url(self, port: int) -> str:
-        name = next(iter(self.allowed_host), self.host)
+        name = _in_url(next(iter(self.allowed_host), self.host))
         if self.behind_tls_proxy and self.allowed_host:
             return f"https://{name}"
-        return f"{'https' if self.tls_cert else 'http'}://{f'[{name}]' if ':' in name else name}:{port}"
+        return f"{'https' if self.tls_cert else 'http'}://{name}:{port}"
 
 
-def application(ledger: Ledger, sign_ins: SignIns, host_names: frozenset[str]) -> Gate:
-    # FastAPI's own documentation pages load scripts from other hosts.
-    app = FastAPI(
-        title="dp-ledger", version=version("dp-ledger"), docs_url=None, redoc_url=None, redirect_slashes=False
-    )
-    app.include_router(json_api.routes(ledger))
-    app.include_router(dashboard.routes(ledger, sign_ins), include_in_schema=False)
-    json_api.describe_tokens(app)
+def _in_url(name: str) -> str:
+    return f"[{name.strip('[]')}]" if ":" in name else name
+
+
+def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastAPI:
+    # FastAPI's own route for the description would need no token, and its pages load scripts from other hosts.
+    app = FastAPI(title="dp-ledger", version=version("dp-ledger"), openapi_url=None, redirect_slashes=False)
+    app.include_router(json_api.routes(store, sign_ins))
+    app.include_router(json_api.open_routes(store))
+    app.include_router(dashboard.routes(store, sign_ins), include_in_schema=False)
+    app.include_router(dashboard.open_routes(sign_ins), include_in_schema=False)
+
+    @app.get("/openapi.json", dependencies=[Depends(sign_ins.caller)], include_in_schema=False)
+    def description() -> Response:
+        return replies.as_json(app.openapi())
 
     def refuse(request: Request, error: Exception) -> Response:
         return replies.failure(request.scope["path"], error)
 
     for kind in (LedgerError, HTTPException):
         app.add_exception_handler(kind, refuse)
-    return Gate(app, sign_ins, host_names)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.MAX_REQUEST_BYTES)
+    # Another site's name can be pointed at this address, and its scripts would then pass for ours.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
+    app.add_middleware(Headers)
+    return app
 
 
-def serve(ledger: Ledger, address: Address, announce: Callable[[list[str]], None]) -> None:
+def serve(store: Store, address: Address, announce: Callable[[list[str]], None]) -> None:
     try:
         family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         listener = socket.create_server((address.host, address.port), family=family, backlog=1024)
@@ -87,9 +102,9 @@ def serve(ledger: Ledger, address: Address, announce: Callable[[list[str]], None
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
-    sign_ins = SignIns(ledger, port, secure=address.is_secure)
+    sign_ins = SignIns(store, port, secure=address.is_secure)
     config = uvicorn.Config(
-        application(ledger, sign_ins, address.names),
+        application(store, sign_ins, address.names),
         ssl_certfile=address.tls_cert,
         ssl_keyfile=address.tls_key,
         access_log=False,  # It would hold the sign-in link.
@@ -108,7 +123,7 @@ def serve(ledger: Ledger, address: Address, announce: Callable[[list[str]], None
         url = address.url(port)
         announce(
             [
-                f"Serving {ledger.location} at {url}. Ctrl-C stops it.",
+                f"Serving {store.name} at {url}. Ctrl-C stops it.",
                 "To look, sign in once with this link:",
                 f"{url}/sign-in?code={sign_ins.code}",
             ]

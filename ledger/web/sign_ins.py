@@ -3,42 +3,42 @@
 import secrets
 import threading
 import time
-from dataclasses import dataclass
+from typing import Annotated
 
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ledger import limits
-from ledger.api import Ledger, Token
+from ledger.store import tokens
+from ledger.store.store import Store
+from ledger.store.tokens import Token
 
 _MOST_SIGN_INS = 10_000
 
-
-@dataclass(frozen=True)
-class Caller:
-    """`token` is set only when the request itself carried it. A cookie never lets anyone write."""
-
-    token: Token | None = None
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(scheme_name="token", auto_error=False))]
 
 
 class SignIns:
     """Kept in memory, so a restart signs every browser out. A sign-in lives only as long as its token does."""
 
-    def __init__(self, ledger: Ledger, port: int, *, secure: bool) -> None:
-        self._ledger, self._secure = ledger, secure
+    def __init__(self, store: Store, port: int, *, secure: bool) -> None:
+        self._store, self._secure = store, secure
         self._cookie = f"dp_ledger_{port}"  # Browsers do not keep cookies apart by port.
         self._lock = threading.Lock()
         self._open: dict[str, tuple[str | None, float]] = {}
         self.code: str | None = secrets.token_urlsafe(24)
         self._code_ends = time.monotonic() + limits.SIGN_IN_SECONDS
 
-    def caller(self, request: Request) -> Caller | None:
-        if header := request.headers.get("authorization"):
-            scheme, _, secret = header.partition(" ")
-            token = self._ledger.token_for(secret.strip()) if scheme.lower() == "bearer" else None
-            return Caller(token) if token else None
-        held, ends = self._open.get(request.cookies.get(self._cookie, ""), (None, 0.0))
-        return Caller() if time.monotonic() < ends and (held is None or self._ledger.token_for(held)) else None
+    def caller(self, request: Request, bearer: Bearer) -> Token | None:
+        """Refuse a stranger. Gives the token that the request carried, or None for a browser: it may only look."""
+        if bearer:
+            if token := tokens.holder(self._store, bearer.credentials.strip()):
+                return token
+        else:
+            secret, ends = self._open.get(request.cookies.get(self._cookie, ""), (None, 0.0))
+            if time.monotonic() < ends and (secret is None or tokens.holder(self._store, secret)):
+                return None
+        raise HTTPException(401, "A live token is needed, as the header Authorization: Bearer TOKEN.")
 
     def with_code(self, code: str, response: Response) -> bool:
         with self._lock:
@@ -53,7 +53,7 @@ class SignIns:
         return True
 
     def with_token(self, secret: str, response: Response) -> bool:
-        if known := self._ledger.token_for(secret) is not None:
+        if known := tokens.holder(self._store, secret) is not None:
             self._start(secret, response)
         return known
 

@@ -8,6 +8,8 @@ from decimal import Decimal
 import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, NotFound
+from ledger.accounting.report import cumulative
+from ledger.api import store_of
 from tests.support import PROGRAM, REQUEST, Clock, write
 
 HOSTILE = '=cmd|"/c calc"!A1\x1b[2J\u202e<script>;@x\n'.strip()
@@ -15,7 +17,7 @@ HOSTILE = '=cmd|"/c calc"!A1\x1b[2J\u202e<script>;@x\n'.strip()
 
 @pytest.fixture
 def history(ledger):
-    ledger.clock = Clock("2026-12-30")
+    store_of(ledger).clock = Clock("2026-12-30")
     for day, roster, analyst, epsilon in [
         ("2025-12-31T23:59:59Z", "staff", "team-a", 0.1),
         ("2026-01-01T00:00:00Z", "Staff", "Team-B", 0.2),
@@ -72,7 +74,8 @@ def test_a_budget_per_period_meets_the_current_period_or_those_in_the_window(his
 def test_a_period_s_total_keeps_up_with_other_writers_and_voids(history, location):
     history.budget("staff", 1, per="month")
     spent = []
-    with Ledger(location, clock=history.clock) as other:
+    with Ledger(location) as other:
+        store_of(other).clock = store_of(history).clock
         for change in (
             lambda: other.record(epsilon=0.2, roster="staff"),
             lambda: other.record(epsilon=9, roster="staff", released_at="2026-11-30"),
@@ -85,9 +88,9 @@ def test_a_period_s_total_keeps_up_with_other_writers_and_voids(history, locatio
 
 
 def test_the_chart_follows_the_total_and_restarts_with_the_budget(history):
-    assert history.cumulative(history.report("staff").rosters[0])[-1][1] == pytest.approx(1)
-    history.budget("staff", 1, per="year")
-    points = history.cumulative(history.report("staff").rosters[0])
+    with store_of(history).read() as log:
+        assert cumulative(log, "staff", None)[-1][1] == pytest.approx(1)
+        points = cumulative(log, "staff", "year")
     assert (points[0][1], points[-1][1]) == pytest.approx((0.1, 0.9))
 
 

@@ -3,12 +3,17 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from ledger import Ledger
-from ledger.model.entries import FIELDS, canonical, digest
-from ledger.store import schema
+from ledger.api import store_of
+from ledger.model.entries import FIELDS
+from ledger.model.formats import canonical, digest
+from ledger.store import schema, tokens
+from ledger.store.appending import insert_rows
+from tests.serving import Server
 from tests.support import REQUEST, ROOT, drop_trigger, sql, write
 
 FROZEN = ROOT / "tests/frozen"
@@ -140,3 +145,98 @@ def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
         assert ledger.release([], **REQUEST, **options, key="release-1").mean == expected[0]["mean"]
         assert ledger.record(epsilon=0.5, roster="staff", released_at="2026-03-31", key="record-1").replayed
         assert ledger.record(epsilon=1, roster="staff").id == len(expected) + 1 and ledger.verify().ok
+
+
+def forge(ledger, location, **changes):
+    """Append a well-chained entry by plain SQL, as anyone who may insert can. It starts as a copy of entry `like`."""
+    content = json.loads(list(ledger.export())[changes.pop("like") - 1])
+    del content["receipt"]
+    content |= {"id": ledger.receipt.id + 1, "previous_hash": ledger.receipt.hash, **changes}
+    text = canonical(content)
+    with store_of(ledger).database.writing() as connection:
+        connection.exec_driver_sql("DROP INDEX entries_by_key")
+        connection.exec_driver_sql("DROP INDEX entries_by_void")
+        connection.exec_driver_sql("DROP TRIGGER IF EXISTS entries_no_replace" if ".db" in location else "SELECT 1")
+        insert_rows(connection, [schema.row_of(content, digest(text), text)])
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"like": 3, "voids": 2, "roster": "staff", "running_epsilon": "0"}, "is a release"),
+        ({"like": 3, "running_epsilon": "-0.5"}, "already voided"),
+        ({"like": 3, "voids": 4, "roster": "staff", "running_epsilon": "1"}, "Entry 4 is a budget"),
+        ({"like": 3, "voids": 9}, "no entry 9"),
+        ({"like": 1, "running_epsilon": "0.1"}, "running total"),
+        ({"like": 1, "roster": "ZOË"}, "spell its roster"),
+        ({"like": 1, "epsilon": "-0.5", "running_epsilon": "-0.5"}, "must be positive"),
+        ({"like": 2, "running_epsilon": "2"}, "same key"),
+        ({"like": 2, "key": "j", "epsilon": "0.1", "running_epsilon": "1.1"}, "noise scale"),
+        ({"like": 2, "key": "j", "running_epsilon": "2", "released_at": "2001-01-01T00:00:00Z"}, "date"),
+        ({"like": 4, "budget": "0"}, "must be positive"),
+        ({"like": 4, "epsilon": "5"}, "cannot be read|not one that"),
+        ({"like": 1, "kind": "refund"}, "cannot be read|not one that"),
+        ({"like": 1, "epsilon": "NaN"}, "cannot be read|not one that"),
+        ({"like": 1, "epsilon": "0.50"}, "cannot be read|not one that"),
+        ({"like": 1, "released_at": "2026-01-01T05:00:00+05:00"}, "cannot be read|not one that"),
+    ],
+)
+def test_a_well_chained_entry_that_breaks_a_rule_fails_in_the_ledger_and_its_export(
+    receipts, ledger, location, tmp_path, changes, cause
+):
+    forge(ledger, location, **changes)
+    for result in (ledger.verify(), Ledger.verify_export(write(tmp_path / "out.jsonl", "\n".join(ledger.export())))):
+        assert result.first_bad_entry == 5 and re.search(cause, result.problems[0])
+
+
+def test_the_forger_can_also_write_a_sound_entry(receipts, ledger, location):
+    forge(ledger, location, like=1)
+    assert ledger.verify().entries == 5
+
+
+def test_an_index_that_differs_from_the_rows_fails_and_a_backup_mends_it(file_ledger):
+    for epsilon in (1, 2):
+        file_ledger.record(epsilon=epsilon, roster="staff", analyst="somebody")
+    path = Path(file_ledger.location)
+    [(page,)] = sql(path, "SELECT rootpage FROM sqlite_master WHERE name = 'entries_totals'")
+    data, start = path.read_bytes(), (page - 1) * sql(path, "PRAGMA page_size")[0][0]
+    path.write_bytes(data[:start] + data[start:].replace(b"somebody2", b"somebody1", 1))
+    result = file_ledger.verify()
+    assert (
+        file_ledger.report().total_epsilon == 2 and result.first_bad_entry is None and "journal" in result.problems[0]
+    )
+    with file_ledger.backup("mended.db") as mended:
+        assert mended.report().total_epsilon == 3
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["content = CAST(x'ff' AS TEXT)", "content = x'00ff'", "content = '[1]'", "hash = CAST(x'ff' AS TEXT)"]
+    + [f"content = json_set(content, '$.{name}', json('[7]'))" for name in ("roster", "mean", "released_at", "kind")],
+)
+def test_an_unreadable_entry_is_named_and_no_page_fails(file_ledger, damage):
+    for _ in range(3):
+        file_ledger.record(epsilon=1, roster="staff")
+    behind_the_triggers(file_ledger.location, f"UPDATE entries SET {damage} WHERE id = 2")
+    with Server() as server, server.client(tokens.create(store_of(file_ledger), "officer", "auditor")) as client:
+        assert client.get("/api/verify").json()["first_bad_entry"] == 2
+        assert "Entry 2 is bad" in client.get("/verify?receipt=").text
+        for path in ("/entries/2", "/api/entries", "/roster?roster=staff", "/report.html"):
+            answer = client.get(path)
+            assert answer.status_code == 503 and "audit verify" in answer.text
+
+
+def test_a_mistyped_receipt_is_not_blamed_on_the_ledger(receipts, cli):
+    id, hash = receipts[1].split(":")
+    other_digit = "0" if hash[9] != "0" else "1"
+    for mistyped in (f"{id}:{hash[:9]}{other_digit}{hash[10:]}", f"{id}:{hash[1:]}0", f"3:{hash}", f"22:{hash}"):
+        result = cli("audit", "verify", "--receipt", mistyped)
+        assert result.code == 3 and "may be mistyped" in result.out and not re.search("rebuilt|was cut", result.out)
+    assert cli("audit", "verify", "--receipt", f"Receipt {receipts[1].upper()}\n").code == 0
+
+
+def test_the_verify_page_checks_every_receipt(file_ledger):
+    good = file_ledger.record(epsilon=1, roster="staff").receipt
+    with Server() as server, server.client(tokens.create(store_of(file_ledger), "officer", "auditor")) as client:
+        assert "Not verified" in client.get("/verify", params={"receipt": [f"1:{'0' * 64}", good]}).text
+        assert "2 receipts matched" in client.get("/verify", params={"receipt": [good, good]}).text

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, LedgerError
+from ledger.api import store_of
 from ledger.batch import config, runner, status
 from ledger.batch.schedule import Schedule
 from ledger.values import times
@@ -49,8 +50,8 @@ def deliver(*periods, text="id,salary\na,1\nb,2\n"):
 
 
 def run(ledger, moment, **options):
-    ledger.clock = Clock(moment)
-    return {(each.job, each.period): each for each in runner.run(ledger, config.load("jobs.toml"), **options)}
+    store_of(ledger).clock = Clock(moment)
+    return {(each.job, each.period): each for each in runner.run(store_of(ledger), config.load("jobs.toml"), **options)}
 
 
 def states(found):
@@ -244,7 +245,7 @@ def test_what_the_environment_gives_is_never_stored_or_printed(file_ledger, cli,
     assert len(file_ledger.entries()) == 2 and "hush" not in repr(said)
     monkeypatch.setenv("DP_LEDGER", "hushed/none.db")
     with pytest.raises(LedgerError, match=r"no ledger at \$\{DP_LEDGER\}"):
-        config.load("jobs.toml").open_ledger()
+        config.load("jobs.toml").open_store()
 
 
 def test_status_finds_overdue_periods_and_forecasts_the_budget(ledger, cli):
@@ -253,8 +254,8 @@ def test_status_finds_overdue_periods_and_forecasts_the_budget(ledger, cli):
     run(ledger, "2020-02-02")
     ledger.budget("Staff", 2)
     ledger.budget("visitors", 1, per="quarter")
-    ledger.clock = Clock("2020-04-01T05:00")
-    found = status.status(ledger, config.load("jobs.toml"), until="2020-12-31", delta=1e-6).to_json()
+    store_of(ledger).clock = Clock("2020-04-01T05:00")
+    found = status.status(store_of(ledger), config.load("jobs.toml"), until="2020-12-31", delta=1e-6).to_json()
     assert [each["state"] for each in found["periods"]] == ["done", "overdue", "waiting", "waiting"]
     assert found["jobs"][0].items() >= {"last_period": "2020-01", "next_due": "2020-05-01T00:00:00Z"}.items()
     staff, visitors = found["forecast"]
@@ -298,8 +299,9 @@ def test_three_years_of_outages_late_files_and_overlaps_give_every_period_once(l
     checked, now = config.load("jobs.toml"), datetime(2020, 1, 6, tzinfo=UTC)
 
     def one_run(moment):
-        with Ledger(location, clock=lambda: moment) as own:
-            return {each.state for each in runner.run(own, checked, backfill=True)}
+        with Ledger(location) as own:
+            store_of(own).clock = lambda: moment
+            return {each.state for each in runner.run(store_of(own), checked, backfill=True)}
 
     with ThreadPoolExecutor(3) as pool:
         while now.date() < date(2023, 7, 1):

@@ -11,6 +11,8 @@ import psycopg
 import pytest
 
 from ledger import Ledger, Unavailable
+from ledger.api import store_of
+from ledger.store import tokens
 from tests import servers
 from tests.support import REQUEST, ROOT, SALARIES, flags, sql
 
@@ -18,7 +20,7 @@ from tests.support import REQUEST, ROOT, SALARIES, flags, sql
 def test_commits_are_synchronous_whatever_the_server_s_default(postgresql):
     url = postgresql.new_database()
     assert sql(url, "SHOW synchronous_commit") == [("off",)]
-    with Ledger.create(url) as ledger, ledger._store.write() as log:
+    with Ledger.create(url) as ledger, store_of(ledger).write() as log:
         assert log.connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
 
 
@@ -33,10 +35,12 @@ def test_the_documented_roles_can_do_their_work_and_no_more(postgresql):
     with Ledger(analyst) as writing, Ledger(auditor) as reading, Ledger(server) as serving:
         receipt = writing.release(SALARIES, **REQUEST).receipt
         assert reading.verify(receipt).ok and reading.report().total_epsilon == 1
-        assert serving.token_for(serving.create_token("pipeline", "analyst")).name == "pipeline"
+        assert (
+            tokens.holder(store_of(serving), tokens.create(store_of(serving), "pipeline", "analyst")).name == "pipeline"
+        )
         for forbidden in (
             lambda: reading.record(epsilon=1, roster="staff"),
-            lambda: writing.create_token("me", "analyst"),
+            lambda: tokens.create(store_of(writing), "me", "analyst"),
         ):
             with pytest.raises(Unavailable, match="privilege"):
                 forbidden()

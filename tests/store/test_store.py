@@ -13,6 +13,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from ledger import Conflict, InvalidOption, Ledger, LedgerError, Unavailable
+from ledger.api import store_of
 from ledger.store import schema
 from ledger.store.database import Database
 from tests.support import REQUEST, ROOT, SALARIES, drop_trigger, flags, sql, write
@@ -131,7 +132,7 @@ def test_only_a_write_makes_the_default_ledger_and_it_is_private(cli, tmp_path):
 
 def test_a_sqlite_ledger_syncs_fully_and_stays_one_file(file_ledger):
     sql(file_ledger.location, "PRAGMA journal_mode=WAL")
-    with Ledger() as ledger, ledger._store.write() as log:
+    with Ledger() as ledger, store_of(ledger).write() as log:
         settings = [
             log.connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("synchronous", "journal_mode")
         ]

@@ -5,6 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from ledger.api import store_of
+from ledger.store import tokens
 from tests.serving import Server
 from tests.support import REQUEST, SALARIES, write
 
@@ -86,12 +88,12 @@ def test_by_keyboard_alone_one_signs_in_and_a_revoked_token_signs_out(file_ledge
     with Server() as server:
         page.goto(server.url)
         expect(page.get_by_label("Token")).to_be_focused()
-        page.keyboard.type(file_ledger.create_token("officer", "auditor") + "\n")
+        page.keyboard.type(tokens.create(store_of(file_ledger), "officer", "auditor") + "\n")
         expect(page.locator("h1")).to_have_text("Rosters")
         for key in ("Tab", "Enter", "Tab", "Enter"):  # Skip to the content, then open the first roster.
             page.keyboard.press(key)
         expect(page.locator("h1")).to_have_text("staff")
-        file_ledger.revoke_token("officer")
+        tokens.revoke(store_of(file_ledger), "officer")
         page.reload()
         expect(page.locator("h1")).to_contain_text("Sign in")
 

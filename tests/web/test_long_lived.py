@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, Unavailable
+from ledger.api import store_of
+from ledger.store import tokens
 from tests.servers import wait_for
 from tests.serving import Server
 from tests.support import finish, start, without_root_powers
@@ -21,7 +23,7 @@ RECORD = {"roster": "staff", "epsilon": 1}
 
 
 def test_a_server_whose_file_is_moved_away_says_so_until_it_is_back(file_ledger):
-    with Server() as server, server.client(file_ledger.create_token("pipeline", "analyst")) as client:
+    with Server() as server, server.client(tokens.create(store_of(file_ledger), "pipeline", "analyst")) as client:
 
         def statuses():
             replies = [client.get("/"), client.get("/healthz"), client.post("/api/records", json=RECORD)]
@@ -39,14 +41,14 @@ def test_a_server_follows_a_backup_that_takes_the_ledger_s_place(file_ledger, re
     file_ledger.budget("staff", 3, per="year")
     file_ledger.backup("backup.db").close()
     lost = file_ledger.record(epsilon="1.1", roster="staff").receipt
-    old_token = file_ledger.create_token("old", "analyst")
+    old_token = tokens.create(store_of(file_ledger), "old", "analyst")
     with Server() as server, server.client(follow_redirects=True) as browser, server.client(old_token) as old:
         assert "1.1 of a budget of 3" in browser.get(server.link).text and old.get("/").status_code == 200
         restore("backup.db", file_ledger.location)
         file_ledger.record(epsilon=5, roster="staff")
         assert "Not verified" in browser.get("/verify", params={"receipt": lost}).text
         assert old.get("/").status_code == 401
-        with server.client(file_ledger.create_token("new", "analyst")) as new:
+        with server.client(tokens.create(store_of(file_ledger), "new", "analyst")) as new:
             assert new.post("/api/records", json=RECORD).json()["over_budget"]
         assert "6 of a budget of 3" in browser.get("/").text
 

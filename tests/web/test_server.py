@@ -9,7 +9,10 @@ from pathlib import Path
 
 import httpx
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
+from ledger.api import store_of
+from ledger.store import tokens
 from tests.servers import free_port, wait_for
 from tests.serving import Server
 from tests.support import SALARIES, finish, flags, make_certificate, start
@@ -27,7 +30,7 @@ def server(ledger):
 
 @pytest.fixture
 def analyst(server, ledger):
-    with server.client(ledger.create_token("pipeline", "analyst")) as client:
+    with server.client(tokens.create(store_of(ledger), "pipeline", "analyst")) as client:
         yield client
 
 
@@ -52,7 +55,7 @@ def test_a_key_replays_and_a_conflict_is_409(analyst, ledger):
 
 def test_another_token_s_key_is_a_conflict_and_not_a_replay(server, analyst, ledger):
     assert analyst.post("/api/records", json=RECORD | {"key": "k"}).status_code == 201
-    with server.client(ledger.create_token("other", "analyst")) as other:
+    with server.client(tokens.create(store_of(ledger), "other", "analyst")) as other:
         assert other.post("/api/records", json=RECORD | {"key": "k"}).status_code == 409
 
 
@@ -83,7 +86,9 @@ def test_bad_input_names_its_field_and_records_nothing(analyst, ledger):
         assert (reply.status_code, reply.json()["field"]) == (422, field)
     for field, query in {"limit": "limit=1001", "cursor": "cursor=x", "kind": "kind=x", "rostr": "rostr=a"}.items():
         assert analyst.get(f"/api/entries?{query}").json()["field"] == field
-    assert analyst.post("/api/records", content=iter([b" " * 40_000] * 2)).status_code == 413
+    for body in (iter([b" " * 40_000] * 2), b" " * 80_000):
+        too_large = analyst.post("/api/records", content=body)
+        assert too_large.status_code == 413 and too_large.json()["error"]
     assert [analyst.get(path).status_code for path in ("/api/entries/9", "/api/report?roster=x", "/nope")] == [404] * 3
     assert analyst.get(f"/api/entries/{10**30}").status_code == 422 and ledger.entries() == []
 
@@ -139,12 +144,17 @@ def test_other_hosts_and_other_sites_are_turned_away(analyst):
 def test_metrics_and_the_openapi_document(analyst, ledger):
     ledger.record(epsilon=0.3, roster='a "b"\n\\c')
     ledger.budget('a "b"\n\\c', 0.25)
-    lines = analyst.get("/metrics").text.splitlines()
-    for name, value in {"epsilon_spent": "0.3", "epsilon_budget": "0.25", "over_budget": "1"}.items():
-        assert rf'dp_ledger_{name}{{roster="a \"b\"\n\\c"}} {value}' in lines
+    samples = [
+        each for family in text_string_to_metric_families(analyst.get("/metrics").text) for each in family.samples
+    ]
+    assert {each.labels["roster"] for each in samples} == {'a "b"\n\\c'}
+    expected = {"dp_ledger_epsilon_spent": 0.3, "dp_ledger_epsilon_budget": 0.25, "dp_ledger_over_budget": 1}
+    assert {each.name: each.value for each in samples}.items() >= expected.items()
     document = analyst.get("/openapi.json").json()
     schema = document["paths"]["/api/records"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert schema["required"] == ["epsilon", "roster"] and document["security"] and len(document["paths"]) == 7
+    assert schema["required"] == ["epsilon", "roster"] and len(document["paths"]) == 7
+    listing = document["paths"]["/api/entries"]["get"]
+    assert listing["security"] and {"roster", "cursor"} <= {each["name"] for each in listing["parameters"]}
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
@@ -163,7 +173,7 @@ def test_beyond_loopback_it_needs_tls(file_ledger, cli):
 
 
 def test_clients_beside_the_command_line_survive_a_killed_server(ledger):
-    port, secret, acknowledged = free_port(), ledger.create_token("pipeline", "analyst"), []
+    port, secret, acknowledged = free_port(), tokens.create(store_of(ledger), "pipeline", "analyst"), []
 
     def post_all(number):
         with first.client(secret, verify=False) as client:

@@ -29,7 +29,7 @@ BULK_FROM_BYTES = 1_000_000
 @contextmanager
 def open_delimited(path: Path | None, name: str, reading: Reading, progress: Progress) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
-    with open_text(path, reading.encoding, progress) as text:
+    with open_text(path, reading.options.encoding, progress) as text:
         lines = chain.from_iterable(_blocks(text, name))
         top = _top(lines)
         if is_empty(top):
@@ -55,7 +55,7 @@ def open_delimited(path: Path | None, name: str, reading: Reading, progress: Pro
         def bulk() -> Bulk | None:
             # DuckDB counts skipped lines its own way when they hold quotes, and has few encodings.
             plain_top = found.line == found.last_line and '"' not in "".join(top[: found.line - 1])
-            utf8 = reading.encoding in (None, "utf-8", "utf8", "utf-8-sig")
+            utf8 = reading.options.encoding in (None, "utf-8", "utf8", "utf-8-sig")
             large = path is not None and path.is_file() and path.stat().st_size >= BULK_FROM_BYTES
             return delimited_bulk.describe(path, found, top) if path and large and plain_top and utf8 else None
 

@@ -128,5 +128,5 @@ def open_json(path: Path | None, name: str, reading: Reading, progress: Progress
             advice = f" One of its first {limits.MAX_JSON_LOOKAHEAD:,} records must have that key, at the top level."
             raise no_such_column(name, min(unseen), first_keys or (), advice)
 
-    with open_text(path, reading.encoding, progress) as text:
+    with open_text(path, reading.options.encoding, progress) as text:
         yield Table(name, ["", *columns], rows, "line")

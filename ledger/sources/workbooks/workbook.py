@@ -75,11 +75,11 @@ def _choose(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Ca
     def listed(some: list[Sheet]) -> str:
         return ", ".join(f'"{sheet.name}"' for sheet in some)
 
-    if reading.sheet:
+    if reading.options.sheet:
         for sheet in sheets:
-            if names.fold(sheet.name) == names.fold(reading.sheet):
+            if names.fold(sheet.name) == names.fold(reading.options.sheet):
                 return sheet, _header(sheet, f'{name}, sheet "{sheet.name}"', column)
-        raise Refusal(f'{name} has no sheet "{reading.sheet}". Give --sheet one of {listed(sheets)}.')
+        raise Refusal(f'{name} has no sheet "{reading.options.sheet}". Give --sheet one of {listed(sheets)}.')
     fitting, misses = [], []
     for sheet in sheets:
         try:

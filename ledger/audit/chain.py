@@ -1,0 +1,151 @@
+"""Follows a chain of entries from its start, holding each entry to its hash, to the one before, and to the rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from ledger.errors import Conflict, LedgerError, NotFound
+from ledger.model import formats, rules
+from ledger.model.entries import FORMAT, Json
+from ledger.model.receipt import Receipt
+from ledger.model.rules import Claim, Earlier, RosterState
+from ledger.values import figures, names
+
+_NOT_CHECKED = (
+    "Without a receipt from earlier, these were not checked: entries cut from the end, a rebuilt chain, "
+    "a restored backup, another ledger in this one's place."
+)
+# Two unrelated hashes have about a quarter of their digits in common by this measure.
+_LIKE_A_SLIP = 0.8
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`entries` and `receipt` are those of the part that is sound.
+
+    `receipt_may_be_mistyped` is true if the only problems are receipts that nearly match.
+    """
+
+    entries: int
+    receipt: Receipt | None
+    first_bad_entry: int | None
+    problems: tuple[str, ...]
+    receipts_checked: int
+    vouched_through: int | None
+    receipt_may_be_mistyped: bool
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def scope(self) -> str:
+        """What a sound result does and does not show."""
+        if self.vouched_through is None:
+            return _NOT_CHECKED
+        matched = f"{figures.counted(self.receipts_checked, 'receipt')} matched"
+        return f"{matched}: the ledger is the same one, and unchanged up to entry {self.vouched_through:,}."
+
+    def to_json(self) -> Json:
+        return {"ok": self.ok, **vars(self), "scope": self.scope if self.ok else None}
+
+
+class Broken(Exception):
+    """Why the next entry does not continue the chain."""
+
+
+class Chain:
+    """The `rules.History` of the entries so far. An export's `identity` is None until its first line."""
+
+    def __init__(self, identity: str | None, receipts: Sequence[Receipt]) -> None:
+        self.length = 0
+        self._hash = identity
+        self._receipts = receipts
+        self._wanted = {each.id for each in receipts} | {each.hash for each in receipts}
+        # The entries that a receipt names by id or by hash.
+        self._named: dict[int, str] = {0: identity} if identity else {}
+        self._rosters: dict[str, RosterState] = {}
+        self._earlier: list[Earlier] = []
+        self._alike: dict[Earlier, Earlier] = {}
+        # By each claim's hash, which takes a third of the memory.
+        self._holders: dict[int, int] = {}
+
+    def roster(self, name: str) -> RosterState | None:
+        return self._rosters.get(names.roster_key(name))
+
+    def earlier(self, id: int) -> Earlier | None:
+        return self._earlier[id - 1] if 1 <= id <= self.length else None
+
+    def holder(self, claim: Claim) -> int | None:
+        return self._holders.get(hash(claim))
+
+    def extend(self, content: Json, text: str, digest: str) -> None:
+        """Add the next entry. Raise Broken, or one of `formats.UNREADABLE`, if it is not a sound one."""
+        if content["id"] != self.length + 1:
+            raise Broken("it is missing or out of place")
+        if formats.digest(text) != digest:
+            raise Broken("it has been changed: its content does not match its hash")
+        if content["format"] > FORMAT:
+            raise LedgerError(f"Entry {content['id']} is from a newer dp-ledger. Verify it with that version.")
+        entry = formats.entry_from(content)
+        if self._hash is None:
+            self._hash = self._named[0] = entry.previous_hash
+        if entry.previous_hash != self._hash:
+            raise Broken("it does not follow from what comes before it, so one of the two was rewritten")
+        try:
+            after = rules.admit(self, entry)
+        except (Conflict, NotFound) as rule:
+            raise Broken(f"dp-ledger would not have written it. {str(rule).removesuffix('.')}") from None
+        if entry.running_epsilon != after.epsilon:
+            raise Broken("its running total is not the sum of its roster's entries")
+        if entry.roster != after.name:
+            raise Broken("it does not spell its roster as the roster's first entry does")
+
+        self.length, self._hash = entry.id, digest
+        self._rosters[names.roster_key(after.name)] = after
+        earlier = Earlier.of(entry)
+        self._earlier.append(self._alike.setdefault(earlier, earlier))
+        for claim in rules.claims(entry):
+            self._holders[hash(claim)] = entry.id
+        if entry.id in self._wanted or digest in self._wanted:
+            self._named[entry.id] = digest
+
+    def result(self, broken: str | None, other_problems: Sequence[str] = ()) -> Verification:
+        problems = [f"Entry {self.length + 1} is bad: {broken}."] if broken else []
+        slips = []
+        for receipt in self._receipts:
+            if self._named.get(receipt.id) == receipt.hash:
+                continue
+            if slip := self._slip(receipt):
+                slips.append(f"The receipt for entry {receipt.id} may be mistyped: {slip}. Check it, and try again.")
+            elif receipt.id <= self.length:
+                problems.append(
+                    f"Entry {receipt.id} does not match its receipt: the chain was rebuilt, or this is another ledger."
+                )
+            elif not broken:
+                problems.append(
+                    f"The receipt is for entry {receipt.id}, but the ledger ends at {self.length}: "
+                    "its end was cut, an older backup was restored, or this is another ledger."
+                )
+        problems += other_problems
+        return Verification(
+            entries=self.length,
+            receipt=Receipt.of(self.length, self._hash) if self._hash else None,
+            first_bad_entry=self.length + 1 if broken else None,
+            problems=(*problems, *slips),
+            receipts_checked=len(self._receipts),
+            vouched_through=max((each.id for each in self._receipts), default=None),
+            receipt_may_be_mistyped=bool(slips) and not problems,
+        )
+
+    def _slip(self, receipt: Receipt) -> str | None:
+        """Why a receipt that does not match looks like a typing error."""
+        for id, digest in self._named.items():
+            if digest == receipt.hash:
+                return f"its hash is that of entry {id}"
+        if SequenceMatcher(None, self._named.get(receipt.id, ""), receipt.hash).ratio() > _LIKE_A_SLIP:
+            return "it has nearly the entry's hash, and a changed entry would have a wholly different one"
+        return None

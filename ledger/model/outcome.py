@@ -1,0 +1,96 @@
+"""What a write returns: the entry, and where its roster then stands."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Generic, TypeVar
+
+from ledger.model.entries import AnyEntry, Entry, Json, Per, Spend
+from ledger.values import exact, figures
+
+Kind = TypeVar("Kind", bound=AnyEntry, covariant=True)
+
+
+@dataclass(frozen=True)
+class BudgetUse:
+    """A roster's budget beside what it is compared with: the lifetime total, or that of one period."""
+
+    budget: Decimal
+    per: Per | None
+    period: str | None
+    spent: Decimal
+
+    @property
+    def over(self) -> bool:
+        return self.spent > self.budget
+
+    def __str__(self) -> str:
+        span = f"per {self.per}, in {self.period}" if self.per else "for life"
+        return f"{figures.in_full(self.spent)} of a budget of {figures.in_full(self.budget)} {span}"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a roster stood once an entry was written."""
+
+    epsilon: Decimal
+    budget: BudgetUse | None = None
+    first_use: bool = False
+    similar_rosters: tuple[str, ...] = ()
+
+
+@Entry.register
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome(Generic[Kind]):
+    """It serves as its entry too: `outcome.mean` is `outcome.entry.mean`."""
+
+    entry: Kind
+    standing: Standing
+    replayed: bool = False
+    # An earlier entry that made the same request.
+    repeats: int | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "entry" or name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.entry, name)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or self.entry == other
+
+    def __hash__(self) -> int:
+        return hash(self.entry)
+
+    @property
+    def id(self) -> int | None:
+        """A dry run has none."""
+        return self.entry.id or None
+
+    @property
+    def roster_epsilon(self) -> Decimal:
+        """The roster's lifetime total, this entry included."""
+        return self.standing.epsilon
+
+    @property
+    def over_budget(self) -> bool:
+        return self.standing.budget is not None and self.standing.budget.over
+
+    @property
+    def warning(self) -> str | None:
+        return figures.weakness(self.entry.epsilon) if isinstance(self.entry, Spend) else None
+
+    def to_json(self) -> Json:
+        return self.entry.to_json() | {
+            "replayed": self.replayed,
+            "roster_epsilon": exact.plain(self.roster_epsilon),
+            "over_budget": self.over_budget,
+            "warning": self.warning,
+            "repeats": self.repeats,
+            "new_roster": self.standing.first_use,
+            "similar_rosters": list(self.standing.similar_rosters),
+        }
+
+    def __repr__(self) -> str:
+        flags = {"replayed": self.replayed, "over budget": self.over_budget, "a new roster": self.standing.first_use}
+        notes = [f"roster total {exact.plain(self.roster_epsilon)}", *(note for note, holds in flags.items() if holds)]
+        notes += [f"like {name!r}" for name in self.standing.similar_rosters]
+        return f"{repr(self.entry).removesuffix('>')}; {', '.join(notes)}>"
