@@ -105,6 +105,7 @@ class Ledger:
         encoding: str | None = None,
         skip_after_header: int | None = None,
         skip_footer: int | None = None,
+        allow_clamping: bool = False,
         source_label: str | None = None,
         dry_run: bool = False,
     ) -> Outcome[Release]:

@@ -32,6 +32,10 @@ class NoSuchColumn(Refusal):
     """The source lacks a column that the request names."""
 
 
+class MisspeltColumn(NoSuchColumn):
+    """The source has a column with nearly that name."""
+
+
 class NotArrived(Refusal):
     """The source is absent or has too few rows. A scheduled job waits for it."""
 

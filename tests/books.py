@@ -14,6 +14,11 @@ class Shown(NamedTuple):
     style: str  # "percent", or a currency code
 
 
+class Merged(NamedTuple):
+    value: object
+    rows: int
+
+
 ERROR = object()
 _FORMATS = {"percent": "0.0%", "EUR": "#,##0.00\\ [$€-407]", "USD": '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)'}
 
@@ -30,6 +35,8 @@ def _xlsx(path, sheets, hidden):
             for r, c, cell in _cells(rows):
                 if isinstance(cell, Shown):
                     sheet.write(r, c, cell.value, book.add_format({"num_format": _FORMATS[cell.style]}))
+                elif isinstance(cell, Merged):
+                    sheet.merge_range(r, c, r + cell.rows - 1, c, cell.value)
                 elif cell is ERROR:
                     sheet.write_formula(r, c, "=NA()", None, "#N/A")
                 else:
@@ -44,6 +51,8 @@ def _xls(path, sheets, hidden):
         for r, c, cell in _cells(rows):
             if isinstance(cell, Shown):
                 sheet.write(r, c, cell.value, xlwt.easyxf(num_format_str=_FORMATS[cell.style]))
+            elif isinstance(cell, Merged):
+                sheet.write_merge(r, r + cell.rows - 1, c, c, cell.value)
             elif cell is ERROR:
                 sheet.row(r).set_cell_error(c, "#N/A!")
             elif str(cell).startswith("="):
@@ -59,6 +68,8 @@ def _ods_cell(cell):
     text = f"<text:p>{escape(str(cell))}</text:p>"
     if cell is None:
         return "<table:table-cell/>"
+    if isinstance(cell, Merged):
+        return _ods_cell(cell.value).replace(" ", f' table:number-rows-spanned="{cell.rows}" ', 1)
     if cell is ERROR:
         kind, text = '"string" table:formula="of:=NA()" office:string-value=""', "<text:p>#N/A</text:p>"
     elif isinstance(cell, Shown):

@@ -109,5 +109,5 @@ def route(request, monkeypatch):
         monkeypatch.setattr("ledger.sources.text.delimited.BULK_FROM_BYTES", 0)
         monkeypatch.setattr("ledger.sources.frames.BULK_FROM_ROWS", 1)
     else:
-        monkeypatch.setattr("ledger.scanning.bulk.scan", lambda *arguments: None)
+        monkeypatch.setattr("ledger.scanning.bulk.summarise", lambda *arguments: None)
     return request.param

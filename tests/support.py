@@ -17,8 +17,9 @@ import psycopg
 
 from ledger import sources
 from ledger.model.requests import ReleaseRequest
-from ledger.privacy.mechanism import exact_sums
-from ledger.privacy.sampler import GRID_STEPS
+from ledger.privacy.grid import GRID_STEPS
+from ledger.scanning import exact_sums
+from ledger.sources.failures import hiding_raw_values
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -73,8 +74,8 @@ def sums(data, **options):
     """The exact sums, before any noise: (label, size, steps) for each group."""
     request = ReleaseRequest.parse(REQUEST | options)
     source = sources.Source(data, request.table)
-    with sources.discreet(source):
-        return [(group.label, group.size, group.steps) for group in exact_sums(source, request)]
+    with hiding_raw_values(source.typed_name):
+        return [(" / ".join(group.labels), group.size, group.steps) for group in exact_sums(source, request)]
 
 
 def true_mean(data, **options):

@@ -18,7 +18,9 @@ from ledger.model.fingerprints import fingerprint
 from ledger.model.formats import canonical, digest
 from ledger.model.requests import FileOptions, RecordRequest
 from ledger.sources import numerals
-from ledger.sources.table import Reading, as_text, is_total
+from ledger.sources.failures import hiding_raw_values
+from ledger.sources.table import Reading, as_text
+from ledger.sources.titles import is_total
 from ledger.store.log import Log
 from ledger.store.store import Store
 from ledger.values import exact, names
@@ -106,7 +108,7 @@ def _read(source: sources.Source, reading: Reading, now: datetime) -> tuple[list
     problems: list[str] = []
     occurrences = Counter[str]()
     keys: set[str] = set()
-    with sources.discreet(source), sources.open_table(source, reading) as table:
+    with hiding_raw_values(source.typed_name), sources.open_table(source, reading) as table:
         table.index("roster")  # Refuses a file that lacks it.
         columns, ignored = _columns(table.name, table.header)
         for line, cells in table.rows():

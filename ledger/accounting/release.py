@@ -10,8 +10,12 @@ from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import Accuracy
-from ledger.privacy.mechanism import Answer, GroupMean, noisy_answer
-from ledger.sources import Progress, Source
+from ledger.privacy import mechanism
+from ledger.privacy.mechanism import Answer, GroupMean
+from ledger.scanning import exact_sums
+from ledger.sources import Source
+from ledger.sources.failures import hiding_raw_values
+from ledger.sources.table import Progress
 from ledger.store.appending import stamped
 from ledger.store.log import Log
 from ledger.store.store import Store
@@ -50,6 +54,12 @@ def release(store: Store, planned: PlannedRelease, *, dry_run: bool = False) -> 
         return _dry_run(store, draft)
     with store.write() as log:
         return _replay(log, planned) or spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
+
+
+def noisy_answer(source: Source, request: ReleaseRequest, min_size: int = 1, *, draw: bool = True) -> Answer:
+    """The data goes down once and the answer comes back once. No variable here holds a sum, for a traceback to show."""
+    with hiding_raw_values(source.typed_name):
+        return mechanism.answer(exact_sums(source, request, min_size), request.bounds, request.epsilon, draw=draw)
 
 
 def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:

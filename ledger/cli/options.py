@@ -7,7 +7,7 @@ import click
 
 from ledger import limits
 from ledger.errors import InvalidOption
-from ledger.model.requests import Request
+from ledger.model.requests import Option, Request, flag
 from ledger.values import exact
 
 if TYPE_CHECKING:
@@ -58,22 +58,21 @@ def options_of(request: type[Request], *only: str) -> Callable[[Command], Comman
     """A request's options. They arrive as text: the request checks them."""
 
     def once(context: click.Context, option: click.Parameter, given: tuple[Any, ...]) -> Any:
-        # Taking the last of two filters or epsilons would spend on something that was not asked for.
+        # Taking the last of two columns or epsilons would spend on something that was not asked for.
         if len(set(given)) > 1:
             raise click.UsageError(f"{option.opts[0]} is given twice. Give it once.", context)
         return given[0] if given else None
 
+    def settings(name: str, option: Option) -> dict[str, Any]:
+        if option.rule is flag:
+            return {"is_flag": True, "default": None}
+        return {"metavar": option.metavar, "nargs": 2 if name == "bounds" else 1, "multiple": True, "callback": once}
+
     def decorate(command: Command) -> Command:
         for name, option in reversed(request.options().items()):
             if not only or name in only:
-                command = click.option(
-                    f"--{name.replace('_', '-')}",
-                    metavar=option.metavar,
-                    nargs=2 if name == "bounds" else 1,
-                    multiple=True,
-                    callback=once,
-                    help=f"{option.help}  [required]" if option.required else option.help,
-                )(command)
+                help = f"{option.help}  [required]" if option.required else option.help
+                command = click.option(f"--{name.replace('_', '-')}", help=help, **settings(name, option))(command)
         return command
 
     return decorate

@@ -30,7 +30,8 @@ def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str |
 def release(source: str, dry_run: bool, form: str | None, **options: Any) -> None:
     """Release a noisy mean, and record what it cost.
 
-    SOURCE is a CSV, TSV, Parquet or JSON file, a workbook, - for standard input, or a database URL.
+    SOURCE is a CSV, TSV, Parquet, JSON, SPSS, Stata or SAS file, a workbook, a zip that holds one table, - for
+    standard input, or a database URL.
 
     \b
     Example:

@@ -16,7 +16,7 @@ def assumptions(request: ReleaseRequest | RecordRequest, group_size: int | None)
         return figures.with_unit(figures.in_full(value), request.unit)
 
     size = f" ({group_size:,})" if group_size else ""
-    said = [f"A public roster of fixed size{size}, one row a person."]
+    said = [f"A public roster of fixed size{size}, one row a person{_how_checked(request)}."]
     if bounds := request.bounds:
         span = f"{figures.in_full(bounds.lower)} to {amount(bounds.upper)}"
         said.append(f"Bounded values: {span}, chosen without looking at the data.")
@@ -33,3 +33,9 @@ def assumptions(request: ReleaseRequest | RecordRequest, group_size: int | None)
     if request.where_public:
         said.append('Each person\'s "{}" is public; only rows with "{}" are used.'.format(*request.where_public))
     return tuple(said)
+
+
+def _how_checked(request: ReleaseRequest | RecordRequest) -> str:
+    if isinstance(request, RecordRequest):
+        return ""
+    return f' (checked by "{request.person_column}")' if request.person_column else " (not checked)"

@@ -132,7 +132,7 @@ class Release(Spend):
     by_public: str | None = None
     where_public: str | None = None
     groups: tuple[Group, ...] | None = None
-    reading: dict[str, str | int] | None = None
+    reading: dict[str, str | bool | int] | None = None
     job: str | None = None
     period: str | None = None
     earlier_jobs: tuple[str, ...] | None = None

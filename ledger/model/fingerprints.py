@@ -6,7 +6,7 @@ from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.model.scenario import Bounds
 from ledger.values import names
 
-_NO_PART_OF_IT = {"analyst", "purpose", "key"}
+_NO_PART_OF_IT = {"analyst", "purpose", "key", "allow_clamping"}
 _NAMES = {"roster", "column", "person_column", "by_public", "sheet"}
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from ledger.errors import InvalidOption
 from ledger.model.entries import KINDS
@@ -71,6 +71,13 @@ def _encoding(name: str, given: object) -> str:
         raise InvalidOption(name, "must name a text encoding, such as cp1252 or utf-16.") from None
 
 
+def flag(name: str, given: object) -> bool | None:
+    """The rule for an option that takes no value. One that is off counts as not given."""
+    if not isinstance(given, bool):
+        raise InvalidOption(name, "must be true or false.")
+    return given or None
+
+
 def _remark(name: str, given: object) -> str | None:
     return None if given == "" else names.text(name, given)
 
@@ -108,6 +115,15 @@ class Request:
         return cls(**values)
 
 
+class Columns(NamedTuple, Generic[Place]):
+    """Where a request's columns are in a source. `filters` has the labels to keep for each of its columns."""
+
+    value: Place
+    groups: tuple[Place, ...]
+    filters: dict[Place, tuple[str, ...]]
+    person: Place | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileOptions(Request):
     """How to open a file. A release and `record --from` both take these."""
@@ -143,6 +159,7 @@ class ReleaseRequest(TableOptions):
     by_public: str | None = option(names.name, "COLUMN", "One mean per group, for one epsilon. Groups must be public.")
     where_public: tuple[str, str] | None = option(_condition, "COLUMN=VALUE", "Use only rows with this public label.")
     table: str | None = option(names.name, "[SCHEMA.]TABLE", "The table or view, when the source is a database URL.")
+    allow_clamping: bool | None = option(flag, "", "Release even if nearly all values lie beyond one bound.")
 
     def __post_init__(self) -> None:
         self.resolve_columns(names.column_key)
@@ -150,32 +167,50 @@ class ReleaseRequest(TableOptions):
             raise InvalidOption("fill_missing", "must lie within --bounds.")
 
     @property
-    def label_columns(self) -> dict[str, str]:
-        """The columns that are read besides the values, by the option that names each."""
-        named = {
-            "by_public": self.by_public,
-            "where_public": self.where_public and self.where_public[0],
-            "person_column": self.person_column,
-        }
-        return {name: column for name, column in named.items() if column}
+    def group_columns(self) -> tuple[str, ...]:
+        return (self.by_public,) if self.by_public else ()
+
+    @property
+    def conditions(self) -> tuple[tuple[str, str], ...]:
+        """Each --where-public, as its column and its label."""
+        return (self.where_public,) if self.where_public else ()
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """All that the request names, the values first."""
+        person = [self.person_column] if self.person_column else []
+        return (self.column or "", *self.group_columns, *(column for column, _ in self.conditions), *person)
+
+    @property
+    def allows_missing(self) -> bool:
+        return self.fill_missing is not None
 
     @property
     def reading(self) -> dict[str, str | int]:
         """The options that were given on how to read the source, as an entry stores them."""
-        options = ("person_column", "table", *TableOptions.options())
+        options = ("person_column", "table", "allow_clamping", *TableOptions.options())
         return {name: value for name in options if (value := getattr(self, name))}
 
-    def resolve_columns(self, find: Callable[[str], Place]) -> tuple[Place, dict[str, Place]]:
-        """Look up the value column, and each label column by its option. Every route gets its columns from here.
+    def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
+        """Look up each column with `find`. Every route gets its columns from here.
 
         Labels are published as they are, so one that resolves to the value column is refused.
         """
         value = find(self.column or "")
-        labels = {name: find(column) for name, column in self.label_columns.items()}
-        for name, place in labels.items():
-            if place == value:
-                raise InvalidOption(name, "must not name the value column: the values are private.")
-        return value, labels
+
+        def label(option: str, column: str) -> Place:
+            if (place := find(column)) == value:
+                raise InvalidOption(option, "must not name the value column: the values are private.")
+            return place
+
+        filters: dict[Place, tuple[str, ...]] = {}
+        for column, wanted in self.conditions:
+            place = label("where_public", column)
+            filters[place] = (*filters.get(place, ()), wanted)
+        groups = tuple(label("by_public", column) for column in self.group_columns)
+        return Columns(
+            value, groups, filters, label("person_column", self.person_column) if self.person_column else None
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

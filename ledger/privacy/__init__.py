@@ -1,4 +1,4 @@
-"""The private core: cells become grid steps, steps become exact sums, and only noisy means leave.
+"""The mechanism, and why it is private. Read mechanism.py first, then grid.py and sampler.py.
 
-Start at answer.py, which holds the privacy argument.
+Nothing here reads a file, runs SQL or knows of the ledger: exact sums come in, and only noisy means go out.
 """

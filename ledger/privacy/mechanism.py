@@ -1,9 +1,9 @@
-"""The noisy answer: the only thing that leaves this package.
+"""The noisy answer: the only thing that leaves the private part of a release.
 
 Why a release is epsilon-private, for data sets that differ in one person's value:
 
-1. A person's value depends only on their own cell, the header and the options (cells.py). Other cells can only cause
-   a refusal, and a refusal releases nothing.
+1. A person's value depends only on their own cell, the header and the options (scanning/cells.py). Other cells can only
+   cause a refusal, and a refusal releases nothing.
 2. Each value becomes a whole number from 0 to GRID_STEPS (grid.py), and those are added exactly. So replacing one
    value moves one group's sum by at most GRID_STEPS, and no other group's at all: the groups are public.
 3. Each sum takes its own Laplace draw of scale GRID_STEPS / epsilon, which makes that sum epsilon-private. The sum is
@@ -11,17 +11,23 @@ Why a release is epsilon-private, for data sets that differ in one person's valu
 4. Everything after that uses only the noisy sums and public numbers.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 
-from ledger import sources
-from ledger.errors import NotArrived, Refusal
-from ledger.model.requests import ReleaseRequest
-from ledger.privacy.grid import Grid
-from ledger.privacy.sampler import GRID_STEPS, laplace_midpoint
-from ledger.scanning import bulk, rows
-from ledger.scanning.summary import GroupSum
-from ledger.sources.table import Reading
+from ledger.model.scenario import Bounds
+from ledger.privacy.grid import GRID_STEPS, Grid
+from ledger.privacy.sampler import laplace_midpoint
+
+
+@dataclass
+class GroupSum:
+    """One group's labels and size, which are public, and its exact sum of grid steps, which is not."""
+
+    labels: tuple[str, ...]
+    size: int = 0
+    steps: int = field(default=0, repr=False)
 
 
 @dataclass(frozen=True)
@@ -41,46 +47,18 @@ class Answer:
 
 
 def noisy_sum(total: int, epsilon: Fraction) -> Fraction:
+    """Hide any one value in a sum of grid steps."""
     return total + laplace_midpoint(GRID_STEPS / epsilon)
 
 
-def noisy_answer(source: sources.Source, request: ReleaseRequest, min_size: int, *, draw: bool) -> Answer:
-    with sources.discreet(source):
-        return _with_noise(exact_sums(source, request, min_size), request, draw)
-
-
-def _with_noise(sums: list[GroupSum], request: ReleaseRequest, draw: bool) -> Answer:
+def answer(sums: Sequence[GroupSum], bounds: Bounds, epsilon: Decimal, *, draw: bool) -> Answer:
     size = sum(group.size for group in sums)
     if not draw:
-        return Answer(size, None, [GroupMean(group.label, group.size, None) for group in sums])
-    grid = Grid(request.bounds)
-    noisy = [noisy_sum(group.steps, Fraction(request.epsilon)) for group in sums]
+        return Answer(size, None, [GroupMean("".join(group.labels), group.size, None) for group in sums])
+    grid = Grid(bounds)
+    noisy = [noisy_sum(group.steps, Fraction(epsilon)) for group in sums]
     groups = [
-        GroupMean(each.label, each.size, grid.mean(total, each.size)) for each, total in zip(sums, noisy, strict=True)
+        GroupMean("".join(each.labels), each.size, grid.value(total / each.size))
+        for each, total in zip(sums, noisy, strict=True)
     ]
-    return Answer(size, grid.mean(sum(noisy, Fraction(0)), size), groups)
-
-
-def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> list[GroupSum]:
-    """Each group's sum of grid steps, by the quickest route that the source allows. All routes give the same sums."""
-    if source.is_database:
-        from ledger.scanning import pushdown
-
-        sums = pushdown.scan(source, request)
-    else:
-        columns = (request.column or "", *request.label_columns.values())
-        with sources.open_table(source, Reading(columns, request)) as table:
-            sums = bulk.scan(table, request, source.progress) or rows.scan(table, request, min_size)
-
-    name = source.typed_name
-    which = ' where "{}" is "{}"'.format(*request.where_public) if request.where_public else ""
-    if not sums.size:
-        raise NotArrived(f"{name} has no rows{which}.")
-    if sums.size < min_size:
-        raise NotArrived(f"{name} has fewer rows{which} than min_group_size, {min_size:,}.")
-    if request.group_size != "auto" and sums.size != request.group_size:
-        raise Refusal(
-            f"{name} has {'more' if sums.size > request.group_size else 'fewer'} rows{which} than --group-size "
-            f"{request.group_size}. Check both, or declare the row count public with --group-size auto."
-        )
-    return sums.ordered()
+    return Answer(size, grid.value(sum(noisy, Fraction(0)) / size), groups)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from secrets import randbits
 
+from ledger.privacy.grid import GRID_STEPS
 from ledger.values import exact
 
-GRID_STEPS = 2**40
 _GRID_SCALE = Fraction(GRID_STEPS)
 
 

@@ -39,6 +39,10 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
     return scenario(entry.epsilon, entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
 
 
+def _as_typed(option: str, value: object) -> str:
+    return f"--{option.replace('_', '-')}" + ("" if value is True else f" {value}")
+
+
 def particulars(entry: AnyEntry) -> dict[str, str]:
     """Who, when and from what."""
     known: dict[str, str | None] = {"roster": entry.roster}
@@ -48,7 +52,7 @@ def particulars(entry: AnyEntry) -> dict[str, str]:
     if isinstance(entry, Spend):
         known |= {"purpose": entry.purpose, "source": entry.source, "key": entry.key}
     if isinstance(entry, Release):
-        options = (f"--{name.replace('_', '-')} {value}" for name, value in (entry.reading or {}).items())
+        options = (_as_typed(name, value) for name, value in (entry.reading or {}).items())
         known |= {"read with": ", ".join(options), "job": entry.job and f"{entry.job}, period {entry.period}"}
     return {name: text for name, text in known.items() if text}
 

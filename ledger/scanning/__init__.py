@@ -1,1 +1,35 @@
-"""Turns a table into exact sums, or refuses it."""
+"""Turns a table into exact sums, or refuses it.
+
+Three routes make the same `Summary`: rows.py in Python, bulk.py in DuckDB, and pushdown.py in a database.
+judge.py gives the one verdict on it.
+"""
+
+import logging
+
+from ledger import sources
+from ledger.model.requests import ReleaseRequest
+from ledger.privacy.mechanism import GroupSum
+from ledger.scanning import bulk, judge, rows
+from ledger.scanning.layout import Layout, checks_ids
+from ledger.sources.table import Reading
+
+
+def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> list[GroupSum]:
+    """Each group's sum of grid steps, by the quickest route that the source allows."""
+    if source.is_database:
+        from ledger.scanning import pushdown
+
+        return judge.verdict(pushdown.summarise(source, request), request, None, min_size)
+    with sources.open_table(source, Reading(request.named_columns, request, with_ids=checks_ids(request))) as table:
+        layout = Layout(table, request)
+        body = rows.Body(layout)
+        try:
+            summary, failure = bulk.summarise(layout, body.top, source.progress), None
+        except bulk.DuckDBFailed as cause:
+            summary, failure = None, str(cause)
+        if summary is None or judge.findings(summary, layout):  # A refusal needs its lines.
+            summary = rows.summarise(layout, body)
+        sums = judge.verdict(summary, request, layout, min_size)
+    if failure:
+        logging.getLogger("ledger").warning("%s was read row by row, about ten times slower: %s.", table.name, failure)
+    return sums

@@ -4,10 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from ledger.scanning.summary import NOT_TEXT, BadCell
+from ledger.scanning.causes import NOT_A_NUMBER, NOT_TEXT, BadCell
 from ledger.values import currencies, names, units
-
-NOT_A_NUMBER = "is not a number. Mend the cell"
 
 _PLAINER = str.maketrans("−–‒", "---", names.INVISIBLE)
 # What people write, where Pint would read something else.
@@ -63,17 +61,21 @@ def _money(before: str, after: str, unit: str | None) -> Meaning | None:
 def _measure(before: str, after: str, unit: str | None) -> Meaning:
     if before and (before != "%" or after):  # Turkish puts the percent sign first.
         raise BadCell(NOT_A_NUMBER)
-    mark = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")
-    if not mark or mark == unit:
+    written = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")
+    if not written or written.lower() == (unit or "").lower():
         return Meaning()
     # Pint sees only a single unit name, never the digits. A name in capitals is tried in lower case, unless it is
     # one letter: 5M is rarely five metres.
-    spellings = [_MEANT.get(mark, mark), *([mark.lower()] if len(mark) > 1 and mark.isupper() else [])]
+    spellings = [_MEANT.get(written, written), *([written.lower()] if len(written) > 1 and written.isupper() else [])]
     if not any(map(units.lookup, spellings)):
         raise BadCell(NOT_A_NUMBER)
     if unit is None:
         raise BadCell("has a unit or a percent sign. Say what the bounds are in, such as --unit cm or --unit percent")
     for spelling in spellings:
         if conversion := units.conversion(spelling, unit):
+            if units.is_surprising(spelling) or units.is_surprising(unit):
+                raise BadCell(
+                    f"has a unit that converts to {unit} in more than one way. Spell both out, or use one unit"
+                )
             return Meaning(*conversion)
     raise BadCell(f"has a unit that does not fit --unit {unit}. Mend the cell or the option")

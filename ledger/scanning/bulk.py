@@ -1,199 +1,194 @@
-"""Sums a large table in DuckDB.
-
-SQL decides nothing about what a cell means. cells.py reads a sample and names the forms in it; SQL converts the cells
-that have exactly one of those forms, and hands every other distinct cell back to cells.py. At any doubt this gives
-up, and rows.py gives the verdict.
-"""
+"""Summarises a large table in DuckDB. The rules stay in Python, which sees each distinct odd cell, label and shape."""
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import sqlalchemy as sa
-
-from ledger.model.requests import ReleaseRequest
-from ledger.privacy.grid import Grid
-from ledger.scanning import shapes as footers
-from ledger.scanning.cells import CellReader, Form
-from ledger.scanning.summary import BadCell, Sums
-from ledger.sources import duck, numerals
-from ledger.sources.table import FILLER, Bulk, Progress, Table, as_text
+from ledger.scanning import bulk_shapes, grid_sql, labels, shapes
+from ledger.scanning.bulk_cells import Numbers
+from ledger.scanning.causes import BLANK_OR_REPEATED, DOUBTFUL, INFINITE, BadCell
+from ledger.scanning.cells import CellReader
+from ledger.scanning.layout import Layout, as_id
+from ledger.scanning.summary import NO_LINE, Summary, Sums, TailRow
+from ledger.sources import duck
+from ledger.sources.failures import Unparsable
+from ledger.sources.table import FILLER, Bulk, Progress, Row
 from ledger.values import names
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_SAMPLE = 2_000
-_MOST_FORMS = 24
 _ATTEMPTS = 3
-_BARE = -1
-_WITH_POINT = "17.583"
 # Enough for the scan and many odd cells. If they overflow it, they are common enough to learn their forms from.
 _MEMORY = "180MB"
 
 
-class _GiveUp(Exception):
-    pass
+class DuckDBFailed(Exception):
+    """Why DuckDB could not scan a table that Python may still be able to read."""
 
 
-def scan(table: Table, request: ReleaseRequest, progress: Progress | None) -> Sums | None:
-    bulk = None if request.skip_after_header or request.skip_footer else table.bulk()
+class _Key(NamedTuple):
+    """What the rows of one group of the query have in common."""
+
+    groups: Sequence[Any]
+    filters: Sequence[Any]
+    form: int | None
+    odd_cell: Any
+    is_empty: bool | None
+    sampled_id: Any
+    outline: list[str] | None
+    is_huge: bool | None
+
+
+def summarise(layout: Layout, top: Sequence[Row], progress: Progress | None) -> Summary | None:
+    """None for a table that is small, or that DuckDB would not read as Python does."""
+    request = layout.request
+    bulk = None if request.skip_after_header or request.skip_footer else layout.table.bulk()
     if bulk is None:
         return None
     import duckdb
 
-    with suppress(duckdb.Error, MemoryError, BadCell, _GiveUp), duck.connect(progress) as connection:
-        for name, arrays in bulk.arrays.items():
-            connection.register(name, arrays)
-        scanner = _Scanner(connection, table, bulk, request)
-        # DuckDB needs more buffers with more threads.
-        connection.execute(f"SET threads = least(4, current_setting('threads')); SET memory_limit = '{_MEMORY}'")
-        for _ in range(_ATTEMPTS):
-            scanner.learn()
-            with suppress(duckdb.OutOfMemoryException):
-                return scanner.sums()
-    return None
+    try:
+        with duck.connect(progress) as connection:
+            for name, arrays in bulk.arrays.items():
+                connection.register(name, arrays)
+            # DuckDB needs more buffers with more threads.
+            connection.execute(f"SET threads = least(4, current_setting('threads')); SET memory_limit = '{_MEMORY}'")
+            numbers = Numbers(bulk, layout.columns.value, request)
+            for _ in range(_ATTEMPTS):
+                numbers.learn(connection)
+                with suppress(duckdb.OutOfMemoryException):
+                    return _Scan(connection, layout, bulk, numbers, top).run()
+        cause = "its cells are too varied"
+    except Unparsable:
+        cause = "it is not strict CSV in UTF-8" if layout.table.separator else "DuckDB cannot read it"
+    except MemoryError:
+        cause = "DuckDB ran out of memory"
+    raise DuckDBFailed(cause)
 
 
-class _Scanner:
-    def __init__(self, connection: "DuckDBPyConnection", table: Table, bulk: Bulk, request: ReleaseRequest) -> None:
-        self.connection, self.table, self.bulk, self.request = connection, table, bulk, request
-        self.place, labels = request.resolve_columns(table.index)
-        self.typed = bulk.numbers[self.place]
-        self.cell = self.typed or bulk.texts[self.place]
-        self.labels = {option: bulk.texts[place] for option, place in labels.items()}
-        self.grid = Grid(request.bounds)
-        self.forms: list[Form] = []
-        # SQL for a cell that needs no form, and whether such a cell may hold a point.
-        self.bare, self.bare_points = self.typed or "CAST(NULL AS DOUBLE)", False
+class _Scan:
+    def __init__(
+        self, connection: "DuckDBPyConnection", layout: Layout, bulk: Bulk, numbers: Numbers, top: Sequence[Row]
+    ) -> None:
+        self.connection, self.layout, self.bulk, self.numbers = connection, layout, bulk, numbers
+        self.reader = CellReader(layout.request)
+        tail = [TailRow(NO_LINE, cells, layout.keeps(cells), is_bad=False) for cells in bulk.tail]
+        self.summary = Summary(layout.table.name, top=top, tail=tail)
+        self.id_sample = layout.id_sample(top)
+        # For each filter, the cells that it has kept.
+        self.kept_cells: list[set[Any]] = [set() for _ in layout.columns.filters]
 
-    def learn(self) -> None:
-        """Add the forms of the first cells that have none yet. This affects speed alone."""
-        if self.typed:
-            return
-        sample = self.connection.execute(
-            f"{self._classified()} SELECT cell FROM formed WHERE form IS NULL LIMIT {_SAMPLE}"
+    def run(self) -> Summary | None:
+        summary, rows = self.summary, 0
+        self.numbers.prepare(self.reader)
+        try:
+            for key, sums in self._groups():
+                self._add(key, sums)
+                rows += sums.size
+            if self.reader.doubtful_lines:
+                raise BadCell(DOUBTFUL)
+            if self.layout.columns.person is not None and not self._each_person_has_one_row():
+                raise BadCell(BLANK_OR_REPEATED)
+        except BadCell as cause:
+            summary.problems.add(str(cause), NO_LINE)
+            return summary
+        summary.empty_between.add(NO_LINE, max(summary.empty_rows.count - self.bulk.trailing_empty_rows, 0))
+        self._count_ids_in_memory()
+        # DuckDB may leave out the empty lines of one column, which a stated size can call for.
+        is_short = self.layout.table.has_one_column and self.layout.request.group_size != summary.overall.size
+        return None if rows < len(summary.top) or (is_short and not self.layout.checks_each_row) else summary
+
+    def _groups(self) -> Iterator[tuple[_Key, Sums]]:
+        layout, cells = self.layout, self.bulk.cells
+        lower, upper = (f"'{bound!r}'::DOUBLE" for bound in (layout.grid.lower, layout.grid.upper))
+        is_huge = f"abs(number) > '{layout.huge!r}'::DOUBLE" if layout.checks_each_row else None
+        outline = is_huge and bulk_shapes.outline(layout, self.bulk, f"coalesce({is_huge}, true)")
+        groups, filters = (
+            [cells[place] for place in places] for places in (layout.columns.groups, layout.columns.filters)
         )
-        reader, seen = CellReader(self.request), Counter[Form]()
-        for (text,) in sample.fetchall():
-            prefix, numeral, suffix = numerals.split(text or "")
-            if (style := numerals.style_of(numeral, self.request.decimal)) and len(text) < 100 and "\0" not in text:
-                with suppress(BadCell):
-                    seen[reader.form(prefix, style, suffix)] += 1
-        common = [form for form, _ in seen.most_common(_MOST_FORMS // _ATTEMPTS)]
-        if common and not self.forms and common[0].prefix in ("", "-") and not common[0].suffix:
-            self._cast_directly(reader, common)
-        self.forms += common
-
-    def _cast_directly(self, reader: CellReader, forms: list[Form]) -> None:
-        """Matching a form costs as much as the scan. DuckDB's own cast reads a bare number as cells.py does, but for
-        `CAST_TRAPS`, and but for "17.583", which it is given only if the sample leaves no doubt about such a cell."""
-        for form in forms:
-            reader.glance_at(form.style)
-        reader.number(_WITH_POINT, 0)
-        self.bare_points = self.request.decimal != "," and not reader.doubtful_lines
-        traps = [trap for trap in self.bulk.traps if trap != "." or not self.bare_points]
-        safe = " AND ".join(f"NOT contains({self.cell}, '{trap}')" for trap in traps) or "true"
-        self.bare = f"CASE WHEN {safe} THEN TRY_CAST({self.cell} AS DOUBLE) END"
-
-    def _classified(self) -> str:
-        cases = "".join(
-            f" WHEN regexp_full_match(cell, "
-            f"{duck.literal(f'{_escaped(form.prefix)}(?:{form.style.pattern}){_escaped(form.suffix)}')}) THEN {index}"
-            for index, form in enumerate(self.forms)
+        keys = [
+            *groups,
+            *filters,
+            "form",
+            "CASE WHEN form IS NULL THEN cell END",
+            self._is_empty(),
+            self._sampled_id(),
+            outline,
+            is_huge,
+        ]
+        named = ", ".join(f"{key or 'NULL'} AS k{index}" for index, key in enumerate(keys))
+        sums = (
+            f"count(*), count(number), sum({grid_sql.in_duckdb(layout.grid, 'number')}), count_if(number < {lower}), "
+            f"count_if(number > {upper}), sum(number), count_if(number <> 0)"
         )
-        return (
-            f"WITH cells AS (SELECT *, {self.cell} AS cell, {self.bare} AS bare FROM {self.bulk.relation}), "
-            "formed AS (SELECT *, "
-            f"CAST(CASE WHEN isfinite(bare) THEN {_BARE}{cases} END AS TINYINT) AS form FROM cells)"
-        )
-
-    def _number_sql(self, form: Form) -> str:
-        digits = f"cell[{len(form.prefix) + 1}:{-len(form.suffix) - 1}]" if form.prefix or form.suffix else "cell"
-        for old, new in form.style.replacements:
-            digits = f"replace({digits}, {duck.literal(old)}, {duck.literal(new)})"
-        number, meaning = f"CAST({digits} AS DOUBLE)", form.meaning
-        unchanged = (meaning.factor, meaning.offset) == (1, 0)
-        return number if unchanged else f"{number} * '{meaning.factor!r}'::DOUBLE + '{meaning.offset!r}'::DOUBLE"
-
-    def _query(self) -> str:
-        cases = "".join(f" WHEN {index} THEN {self._number_sql(each)}" for index, each in enumerate(self.forms))
-        keys = {"label": self.labels.get("by_public"), "chosen": self.labels.get("where_public"), "form": "form"}
-        keys["odd"] = "CASE WHEN form IS NULL THEN cell END"
-        # Telling an empty row from a missing value reads every column. Without a stand-in, rows.py can do it.
-        whole_row = f"trim(concat({', '.join(self.bulk.texts)}), {duck.literal(FILLER)})"
-        tell_empty = self.table.loose and (self.request.fill_missing is not None or self.table.has_one_column)
-        keys["empty"] = f"CASE WHEN form IS NULL THEN {whole_row} = '' END" if tell_empty else None
-        step = self.grid.step_sql(sa.column("number"), "duckdb").compile(compile_kwargs={"literal_binds": True})
-        return (
-            f"{self._classified()} SELECT {', '.join(key or 'NULL' for key in keys.values())}, count(*), sum({step}), "
-            f"sum(number) FROM (SELECT *, CASE form WHEN {_BARE} THEN bare{cases} END AS number FROM formed) "
-            f"GROUP BY {', '.join(filter(None, keys.values()))}"
-        )
-
-    def sums(self) -> Sums:
-        request, reader, sums = self.request, CellReader(self.request), Sums(self.table.name)
-        chosen_labels, total = set(), 0.0
-        if self.bare_points:
-            reader.number(_WITH_POINT, 0)  # Any of the bare cells may be like it.
-        for form in self.forms:
-            reader.glance_at(form.style)
-        result = self.connection.execute(self._query())
+        by = ", ".join(f"k{index}" for index, key in enumerate(keys) if key)
+        result = self.connection.execute(f"SELECT {named}, {sums} FROM {self.numbers.relation()} GROUP BY {by}")
+        labels_end = len(groups) + len(filters)
         while page := result.fetchmany(10_000):
-            for label, chosen, index, odd, empty, count, steps, subtotal in page:
-                if empty:
-                    if self.table.has_one_column and (request.group_size == "auto" or request.fill_missing is not None):
-                        raise _GiveUp
-                    continue
-                if not self._is_chosen(as_text(chosen)):
-                    reader.glance(odd)
-                    continue
-                if index is None:
-                    value = reader.value(odd, 0)
-                    steps, subtotal = count * self.grid.step(value), count * value
-                elif index != _BARE:
-                    reader.note(self.forms[index], 0)
-                group = sums.group(as_text(label))
-                group.size += count
-                group.steps += steps
-                total += subtotal
-                chosen_labels.add(chosen)
-        if reader.doubtful_lines or not math.isfinite(total) or self._ends_oddly(reader, total, sums.size):
-            raise _GiveUp
-        if self.table.has_one_column and request.group_size not in ("auto", sums.size):
-            raise _GiveUp
-        if "person_column" in self.labels:
-            self._check_people(chosen_labels)
-        return sums
+            for row in page:
+                key = _Key(row[: len(groups)], row[len(groups) : labels_end], *row[labels_end : len(keys)])
+                yield key, Sums._make(figure or 0 for figure in row[len(keys) :])
 
-    def _is_chosen(self, label: str) -> bool:
-        return not self.request.where_public or names.fold(label) == names.fold(self.request.where_public[1])
+    def _is_empty(self) -> str | None:
+        """Telling an empty row from a missing value reads every column, so it is done only where it may pay."""
+        table, is_likely = self.layout.table, self.layout.request.allows_missing or self.bulk.trailing_empty_rows
+        if not table.free_form or not (is_likely or table.has_one_column or self.layout.checks_each_row):
+            return None
+        whole_row = f"concat({', '.join(map(str, self.bulk.cells))})"
+        return f"CASE WHEN form IS NULL THEN trim({whole_row}, {duck.literal(FILLER)}) = '' END"
 
-    def _ends_oddly(self, reader: CellReader, total: float, count: int) -> bool:
-        request, first, last = self.request, self.bulk.first_row, self.bulk.last_row
-        if first and (footers.is_units_row(request, first, self.place) or footers.labelled_as_total(first, self.place)):
-            return True
-        if not last or (
-            request.where_public and not self._is_chosen(as_text(last[self.table.index(request.where_public[0])]))
-        ):
-            return False
-        others = total - reader.value(last[self.place], 0)
-        return footers.is_footer(self.table, request, last, reader.number(last[self.place], 0), others, count - 1)
+    def _sampled_id(self) -> str | None:
+        place = self.layout.ids
+        if place is None or not self.id_sample or (cell := self.bulk.cells[place]) is None:
+            return None
+        id = cell if self.bulk.numbers[place] else f"trim({cell}, ' ')"
+        return f"CASE WHEN {duck.is_one_of(id, self.id_sample)} THEN {id} END"
 
-    def _check_people(self, chosen_labels: set[str | None]) -> None:
-        """Ids in plain ASCII fold here as they do in Python. Any other id, or a repeat, is left to rows.py."""
-        person, chosen = self.labels["person_column"], self.labels.get("where_public", "NULL")
-        query = (
-            "SELECT count(*) = "
-            "count(DISTINCT CASE WHEN regexp_full_match(id, '[ -~]+') THEN md5_number(lower(id)) END) "
-            f"FROM (SELECT trim({person}, ' ') AS id FROM {self.bulk.relation} "
-            f"WHERE list_contains(CAST(? AS VARCHAR[]), coalesce({chosen}, '')))"
+    def _count_ids_in_memory(self) -> None:
+        layout = self.layout
+        if layout.ids is not None and layout.table.column and self.bulk.cells[layout.ids] is None:
+            counts = Counter(id for id in map(as_id, layout.table.column(layout.ids)) if id in self.id_sample)
+            self.summary.id_counts.update({layout.id_key(id, (), kept=True): count for id, count in counts.items()})
+
+    def _add(self, key: _Key, sums: Sums) -> None:
+        layout, summary = self.layout, self.summary
+        if key.is_empty:
+            summary.empty_rows.add(NO_LINE, sums.size)
+            return
+        kept = layout.filter.keeps(key.filters)
+        if key.sampled_id is not None:
+            summary.id_counts[layout.id_key(key.sampled_id, key.filters, kept)] += sums.size
+        if not kept:
+            self.reader.note_left_out(key.odd_cell)
+        else:
+            if key.form is None:
+                sums = Sums().plus(Sums.of(layout.grid, [self.reader.value(key.odd_cell, NO_LINE)]), times=sums.size)
+            else:
+                self.numbers.note(self.reader, key.form)
+            if not math.isfinite(sums.total) and key.form is not None and not self.bulk.numbers[layout.columns.value]:
+                raise BadCell(INFINITE)
+            summary.add(tuple(map(labels.of_group, key.groups)), sums)
+            for known, cell in zip(self.kept_cells, key.filters, strict=True):
+                known.add(cell)
+        if key.outline:
+            is_huge = key.is_huge if key.is_huge is not None else abs(sums.total) > sums.size * layout.huge
+            shapes.check(layout, summary, NO_LINE, key.outline, kept=kept, is_huge=is_huge, count=sums.size)
+
+    def _is_kept(self) -> str:
+        """SQL for the rows that the filter has kept."""
+        cells = (str(self.bulk.cells[place]) for place in self.layout.columns.filters)
+        return " AND ".join(map(duck.is_one_of, cells, self.kept_cells)) or "true"
+
+    def _each_person_has_one_row(self) -> bool:
+        """Ids in plain ASCII fold here as they do in Python. Any other id is left to rows.py."""
+        text = f"trim(CAST({self.bulk.cells[int(self.layout.columns.person or 0)]} AS VARCHAR), ' ')"
+        id = f"lower(regexp_replace(id, {duck.literal(names.WHOLE_NUMBER)}, '\\1'))"
+        distinct = (
+            f"count(DISTINCT CASE WHEN regexp_full_match(id, '[ -~]+') AND id <> 'nan' THEN md5_number({id}) END)"
         )
         self.connection.execute("RESET memory_limit")
-        if self.connection.execute(query, [[label or "" for label in chosen_labels]]).fetchall() != [(True,)]:
-            raise _GiveUp
-
-
-def _escaped(text: str) -> str:
-    return "".join(f"\\x{{{ord(char):x}}}" for char in text)
+        rows = f"SELECT {text} AS id FROM {self.bulk.relation} WHERE {self._is_kept()}"
+        return self.connection.execute(f"SELECT {distinct} FROM ({rows})").fetchall() == [(self.summary.overall.size,)]

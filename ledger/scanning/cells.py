@@ -15,16 +15,12 @@ from typing import Any
 
 from ledger import limits
 from ledger.model.requests import ReleaseRequest
-from ledger.scanning import affixes as marks
-from ledger.scanning.summary import NOT_TEXT, BadCell
+from ledger.scanning import affixes
+from ledger.scanning.causes import INFINITE, MISSING, NOT_A_NUMBER, NOT_TEXT, BadCell
 from ledger.sources import numerals
-from ledger.sources.table import Marked, Unreadable
+from ledger.sources.table import Measured, Unreadable
 from ledger.sources.workbooks.sheets import DATE
 from ledger.values import names
-
-MISSING = "is blank or marked as missing. Fill it in, or declare a public stand-in with --fill-missing VALUE"
-INFINITE = "is infinite, or too large to compute with. Mend the cell"
-DOUBTFUL = 'has two readings, as a decimal and as thousands. State the decimal mark with --decimal "." or --decimal ","'
 
 _MARKERS = re.compile(
     r"|[-–—−]{1,3}|[.?]|null|\(null\)|\\n|none|nil|[-+]?nan|<na>|n[./]?a\.?|#na|#n/a|#nv|#n/d|#n/b|err:\d+"
@@ -32,8 +28,8 @@ _MARKERS = re.compile(
 )
 _MAX_CELL_CHARS = 400
 # Digits, perhaps with a point, but not like 17.583.
-_BARE = r"-?(?:[0-9]{1,99}+(?:\.(?:[0-9]{1,2}|[0-9]{4,99}))?|(?:0|[0-9]{4,99})\.[0-9]{3})"
-_BARE_LINES = re.compile(rf"(?:{_BARE}\n)*+{_BARE}")
+_PLAIN = r"-?(?:[0-9]{1,99}+(?:\.(?:[0-9]{1,2}|[0-9]{4,99}))?|(?:0|[0-9]{4,99})\.[0-9]{3})"
+_PLAIN_LINES = re.compile(rf"(?:{_PLAIN}\n)*+{_PLAIN}")
 
 
 @dataclass(frozen=True)
@@ -43,24 +39,23 @@ class Form:
     prefix: str
     style: numerals.Style
     suffix: str
-    meaning: marks.Meaning
+    meaning: affixes.Meaning
 
 
 class CellReader:
     def __init__(self, request: ReleaseRequest) -> None:
         self._request = request
-        self._stand_in = None if request.fill_missing is None else float(request.fill_missing)
-        self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(marks.meaning, unit=request.unit))
+        self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=request.unit))
         self._form = functools.lru_cache(maxsize=1024)(self.form)
         self._decimal_marks: set[str | None] = set()
         self._currencies: frozenset[str] | None = None
         # Where doubtful numbers stand, by whether the bounds fit their reading with a decimal point.
         self._doubts: dict[bool, list[int]] = {True: [], False: []}
 
-    def bare_values(self, cells: list[Any]) -> list[float] | None:
+    def plain_values(self, cells: list[Any]) -> list[float] | None:
         """What `value` gives for each cell, if all are plain numbers of which nothing more need be noted."""
         kinds = set(map(type, cells))
-        if kinds == {str} and self._request.decimal != "," and _BARE_LINES.fullmatch(text := "\n".join(cells)):
+        if kinds == {str} and self._request.decimal != "," and _PLAIN_LINES.fullmatch(text := "\n".join(cells)):
             if text.count("\n") != len(cells) - 1:
                 return None
             self._decimal_marks.add("." if "." in text else None)
@@ -68,20 +63,19 @@ class CellReader:
             return None
         return list(map(float, cells))
 
-    def value(self, cell: Any, line: int) -> float:
+    def value(self, cell: Any, line: int) -> float | None:
+        """`number`, but a missing value is refused unless an option says what to do with it."""
         number = self.number(cell, line)
-        if number is not None:
-            return number
-        if self._stand_in is None:
+        if number is None and not self._request.allows_missing:
             raise BadCell(MISSING)
-        return self._stand_in
+        return number
 
     def number(self, cell: Any, line: int) -> float | None:
         """A finite number, or None for a missing value."""
         if isinstance(cell, str):
             number = self._from_text(cell, line)
-        elif isinstance(cell, Marked):
-            meaning = self._meaning("", cell.mark)
+        elif isinstance(cell, Measured):
+            meaning = self._meaning("", cell.unit)
             self._note_currency(meaning)
             number = _as_float(cell.number) * meaning.factor + meaning.offset
         elif isinstance(cell, Unreadable):
@@ -105,7 +99,7 @@ class CellReader:
                     f"does not fit --decimal {self._request.decimal} as it is written. Mend the cell or the option"
                 )
             infinite = re.fullmatch(r"[-+−]?(inf|infinity|∞)", names.fold(text))
-            raise BadCell(NOT_TEXT if not names.is_unicode(text) else INFINITE if infinite else marks.NOT_A_NUMBER)
+            raise BadCell(NOT_TEXT if not names.is_unicode(text) else INFINITE if infinite else NOT_A_NUMBER)
         form = self._form(prefix, style, suffix)
         self.note(form, line)
         return float(style.plain(numeral)) * form.meaning.factor + form.meaning.offset
@@ -126,16 +120,16 @@ class CellReader:
                 lines.append(line)
         self._note_currency(form.meaning)
 
-    def glance(self, cell: Any) -> None:
+    def note_left_out(self, cell: Any) -> None:
         """A row that --where-public leaves out is not read, but it may still show the file's decimal mark."""
         if isinstance(cell, str) and ("," in cell or "." in cell) and len(cell) <= _MAX_CELL_CHARS:
-            self.glance_at(numerals.style_of(numerals.split(cell)[1], self._request.decimal))
+            self.note_style(numerals.style_of(numerals.split(cell)[1], self._request.decimal))
 
-    def glance_at(self, style: numerals.Style | None) -> None:
+    def note_style(self, style: numerals.Style | None) -> None:
         if style and not style.doubtful:
             self._decimal_marks.add(style.decimal)
 
-    def _note_currency(self, meaning: marks.Meaning) -> None:
+    def _note_currency(self, meaning: affixes.Meaning) -> None:
         if meaning.currencies and meaning.currencies is not self._currencies:
             shared = meaning.currencies & (self._currencies or meaning.currencies)
             if not shared:
@@ -152,7 +146,7 @@ class CellReader:
 
 def _as_float(cell: Any) -> float:
     if isinstance(cell, bool) or not isinstance(cell, float | int | Decimal | Real):
-        raise BadCell(DATE.cause if isinstance(cell, date | time | timedelta) else marks.NOT_A_NUMBER)
+        raise BadCell(DATE.cause if isinstance(cell, date | time | timedelta) else NOT_A_NUMBER)
     try:
         return float(cell)
     except OverflowError:
@@ -162,6 +156,6 @@ def _as_float(cell: Any) -> float:
 def _with_ascii_digits(text: str) -> str:
     """Full-width and Arabic digits and marks have one reading too."""
     if len(text := text.strip()) > _MAX_CELL_CHARS:
-        raise BadCell(marks.NOT_A_NUMBER)
+        raise BadCell(NOT_A_NUMBER)
     digits = re.sub(r"(?![0-9])\d", lambda digit: str(unicodedata.decimal(digit[0])), text)
     return digits.translate({0xFF0E: ".", 0xFF0C: ",", 0x66B: ".", 0x66C: ","})

@@ -1,226 +1,206 @@
-"""Sums a table row by row. This is the reference: it reads any table, and it alone gives verdicts with line numbers."""
+"""Summarises a table row by row. This is the reference: it reads any table, and it alone knows line numbers."""
 
-import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
 from ledger import limits
-from ledger.errors import NotArrived, Refusal
-from ledger.model.requests import ReleaseRequest
-from ledger.privacy.grid import Grid
-from ledger.scanning import shapes as footers
-from ledger.scanning.cells import DOUBTFUL, MISSING, CellReader
-from ledger.scanning.summary import NOT_TEXT, BadCell, GroupSum, Sums
-from ledger.sources.table import FILLER, Cells, Row, Table, Unreadable, as_text, is_empty
-from ledger.values import names
+from ledger.scanning import labels, shapes
+from ledger.scanning.causes import DOUBTFUL, SECOND_HEADER, BadCell, about
+from ledger.scanning.cells import CellReader
+from ledger.scanning.layout import Layout, as_id
+from ledger.scanning.summary import Lines, Summary, Sums, TailRow
+from ledger.sources.table import FILLER, TAIL_ROWS, Cells, DeclaredTotal, Row, as_text, is_empty
 from ledger.values.names import column_key
 
 # After this many bad rows, the rest of the file is unlikely to teach its owner anything.
 _MOST_BAD_ROWS = 50
-_BLOCK = 200
-_TOTAL = "this looks like a total, not a person. Delete it; amid the rows, --group-size N vouches for it"
-_FOOTER = "this looks like a total or a footer, not a person. Leave it out with --skip-footer {}"
+_BLOCK = 500
+_TOP_ROWS = 1_000
 
 
 class _BadRow(Exception):
     """The whole cause, as it follows the line number."""
 
 
-def scan(table: Table, request: ReleaseRequest, min_size: int) -> Sums:
-    return _Scan(table, request).run(min_size)
+class Body:
+    """A table's rows with content, less those that the options or the file leave out. Its `top` is read at once."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.empty_rows, self.empty_between = Lines(), Lines()
+        rows = self._without_empty_ones(self._without_footer(self._below_header()))
+        self.top = list(islice(rows, _TOP_ROWS))
+        self.rows = chain(self.top, rows)
+
+    def _is_empty(self, cells: Cells) -> bool:
+        first = cells[0] if cells else None
+        return not (type(first) is str and first[:1] not in FILLER) and self._layout.table.free_form and is_empty(cells)
+
+    def _below_header(self) -> Iterator[Row]:
+        rows = self._layout.table.rows()
+        filled = (row for row in rows if not self._is_empty(row[1]))
+        deque(islice(filled, self._layout.request.skip_after_header or 0), maxlen=0)
+        return rows
+
+    def _without_footer(self, rows: Iterator[Row]) -> Iterator[Row]:
+        return self._holding_back(rows, footer) if (footer := self._layout.request.skip_footer) else rows
+
+    def _holding_back(self, rows: Iterator[Row], footer: int) -> Iterator[Row]:
+        """Empty rows within the footer are part of it."""
+        held: deque[list[Row]] = deque()
+        for row in rows:
+            if not self._is_empty(row[1]):
+                held.append([row])
+                if len(held) > footer:
+                    yield from held.popleft()
+            elif held:
+                held[-1].append(row)
+            else:
+                yield row
+
+    def _without_empty_ones(self, rows: Iterator[Row]) -> Iterator[Row]:
+        layout, after_a_person = self._layout, False
+        waiting: list[int] = []
+        for row in rows:
+            line, cells = row
+            if type(cells) is DeclaredTotal:
+                continue
+            if not self._is_empty(cells):
+                while waiting:
+                    self.empty_between.add(waiting.pop(0))
+                after_a_person = True
+                yield row
+            elif len(cells) == layout.width or layout.table.has_one_column:
+                self.empty_rows.add(line)
+                if after_a_person and len(waiting) <= limits.MAX_LINES_NAMED:
+                    waiting.append(line)
+
+
+def summarise(layout: Layout, body: Body) -> Summary:
+    scan = _Scan(layout, body)
+    while scan.summary.reached_the_end and (block := list(islice(body.rows, _BLOCK))):
+        scan.add(block)
+    if lines := scan.reader.doubtful_lines:
+        scan.summary.problems.add(about(layout.request.column, DOUBTFUL), *sorted(set(lines)))
+    return scan.summary
 
 
 class _Scan:
-    def __init__(self, table: Table, request: ReleaseRequest) -> None:
-        self.table, self.request = table, request
-        self.place, self.labels = request.resolve_columns(table.index)
-        self.reader, self.grid, self.sums = CellReader(request), Grid(request.bounds), Sums(table.name)
-        self.group_of = lru_cache(maxsize=4 * limits.MAX_GROUPS)(self.sums.group)
-        self.people: dict[str, int] = {}
-        self.empty_lines: list[int] = []
-        self.empty_rows = 0
-        self.wanted = names.fold(request.where_public[1]) if request.where_public else None
-        self.watch_totals = table.loose and request.group_size == "auto"
-        self.next_skip = (request.skip_after_header or 0) + 1
-        self.count = self.bad = self.bad_at_end = 0
-        self.total = 0.0  # Only to tell a row of totals.
-        self.last: Row | None = None
-        self.problems: dict[str, list[int]] = defaultdict(list)
+    def __init__(self, layout: Layout, body: Body) -> None:
+        self.layout, self.columns, self.reader = layout, layout.columns, CellReader(layout.request)
+        self.tail: deque[TailRow] = deque(maxlen=TAIL_ROWS)
+        self.summary = Summary(
+            layout.table.name,
+            empty_rows=body.empty_rows,
+            empty_between=body.empty_between,
+            top=body.top,
+            tail=self.tail,
+        )
+        self.id_sample = layout.id_sample(body.top)
+        self.first_line_of: dict[str, int] = {}
+        self.group_label = lru_cache(maxsize=4096)(labels.of_group)
 
-    def run(self, min_size: int) -> Sums:
-        body = self._body()
-        # The first row goes alone, since it may be a row of units.
-        for block in chain([list(islice(body, 1))], iter(lambda: list(islice(body, _BLOCK)), [])):
-            if not self._add_bare(block):
-                for row in block:
-                    self._add(row)
-        if self.problems and self.count + self.bad < min_size:
-            raise NotArrived(f"{self.table.name} has fewer rows than min_group_size, {min_size:,}.")
-        hint = self._judge_end(self.last) if self.last else ""
-        self._settle_empty_rows()
-        if doubts := self.reader.doubtful_lines:
-            self.problems[f'"{self.request.column}" {DOUBTFUL}'] = sorted(set(doubts))
-        if self.problems:
-            raise self._refusal(hint)
-        return self.sums
+    def add(self, block: Sequence[Row]) -> None:
+        if self.id_sample or self.layout.checks_each_row:
+            self._look_for_doubts([row for row in block if len(row[1]) == self.layout.width])
+        if not self._add_plain(block):
+            self._add_each(block)
 
-    def _add_bare(self, block: list[Row]) -> bool:
-        """Add a whole block at once, if no row in it needs a closer look."""
-        place, width = self.place, len(self.table.header)
-        if self.labels or not self.count:
+    def _look_for_doubts(self, block: Sequence[Row]) -> None:
+        layout, summary = self.layout, self.summary
+        if layout.ids is not None:
+            for _, cells in block:
+                if (id := as_id(cells[layout.ids])) in self.id_sample:
+                    filter_cells = [cells[place] for place in self.columns.filters]
+                    summary.id_counts[layout.id_key(id, filter_cells, layout.keeps(cells))] += 1
+        if not layout.checks_each_row:
+            return
+        texts = [cell for _, cells in block for cell in cells if type(cell) is str]
+        is_full = len(texts) == len(block) * layout.width and all(map(str.strip, texts))
+        has_words = shapes.may_have_doubts(" ".join(texts))
+        for line, cells in block if has_words or not is_full else ():
+            if shapes.has_one_cell(layout, cells) or (has_words and shapes.may_have_doubts(" ".join(map(str, cells)))):
+                is_huge = abs(layout.number(cells) or 0) > layout.huge
+                shapes.check(layout, summary, line, cells, kept=layout.keeps(cells), is_huge=is_huge)
+
+    def _add_plain(self, block: Sequence[Row]) -> bool:
+        """Add a whole block at once, if it has no labels and only plain numbers."""
+        if len(self.layout.request.named_columns) > 1:
             return False
-        values = self.reader.bare_values([row[place] if len(row) == width else None for _, row in block])
-        if values is None or (self.watch_totals and footers.may_hold_total(row for _, row in block)):
+        place, width = self.columns.value, self.layout.width
+        values = self.reader.plain_values([cells[place] if len(cells) == width else None for _, cells in block])
+        if values is None:
             return False
-        self._accept(self.sums.group(""), values, block[-1])
+        self.summary.add((), Sums.of(self.layout.grid, values))
+        self.tail.extend(TailRow(*row, is_counted=True, is_bad=False) for row in block[-TAIL_ROWS:])
         return True
 
-    def _add(self, row: Row) -> None:
-        line, cells = row
-        try:
-            if len(cells) != len(self.table.header):
-                raise _BadRow(
-                    f"the row has {'more' if len(cells) > len(self.table.header) else 'fewer'} fields than the header. "
-                    "Mend it; a cell that holds the separator needs quotes"
-                )
-            if self.wanted is not None and names.fold(self._label(cells, "where_public")) != self.wanted:
-                self.reader.glance(cells[self.place])
-                self.last, self.bad_at_end = None, 0
-                return
-            group = self._group(cells) if "by_public" in self.labels else self.group_of("")
-            if "person_column" in self.labels:
-                self._check_person(cells, line)
-            self._accept(group, [self._value(cells, line)], row)
-        except _BadRow as cause:
-            self.problems[str(cause)].append(line)
-            self.bad, self.bad_at_end, self.last = self.bad + 1, self.bad_at_end + 1, row
-            if self.bad == _MOST_BAD_ROWS:
-                raise self._refusal() from None
+    def _add_each(self, block: Sequence[Row]) -> None:
+        summary = self.summary
+        values: dict[tuple[str, ...], list[float | None]] = defaultdict(list)
+        for line, cells in block:
+            is_counted = is_bad = False
+            try:
+                if is_counted := self._is_kept(cells):
+                    group = tuple(self._group_labels(cells)) if self.columns.groups else ()
+                    self._check_person(cells, line)
+                    value = self._value(cells, line)
+                    values[group].append(value)
+            except _BadRow as cause:
+                is_counted, is_bad = False, True
+                summary.problems.add(str(cause), line)
+                summary.bad_rows += 1
+            self.tail.append(TailRow(line, cells, is_counted, is_bad))
+            if summary.bad_rows == _MOST_BAD_ROWS:
+                summary.reached_the_end = False
+                break
+        for group, found in values.items():
+            summary.add(group, Sums.of(self.layout.grid, found))
 
-    def _accept(self, group: GroupSum, values: list[float], last: Row) -> None:
-        group.size += len(values)
-        group.steps += sum(map(self.grid.step, values))
-        self.count += len(values)
-        self.total += sum(values)
-        self.last, self.bad_at_end = last, 0
+    def _bad_cell(self, place: int, cause: object) -> _BadRow:
+        return _BadRow(about(self.layout.table.header[place].strip(), cause))
 
-    def _value(self, row: Cells, line: int) -> float:
-        first = not self.count and not self.bad
-        try:
-            value = self.reader.value(row[self.place], line)
-        except BadCell as cause:
-            raise _BadRow(self._about_value(str(cause), row, first=first)) from None
-        if first and self.table.loose and footers.is_units_row(self.request, row, self.place):
+    def _is_kept(self, cells: Cells) -> bool:
+        if len(cells) != self.layout.width:
             raise _BadRow(
-                f"this looks like a row of units. Leave it out with --skip-after-header {self.next_skip}, "
-                "or vouch for it with --group-size N"
+                f"the row has {'more' if len(cells) > self.layout.width else 'fewer'} fields than the header. "
+                "Mend it; a cell that holds the separator needs quotes"
             )
-        if self._is_subtotal(row):
-            raise _BadRow(_TOTAL)
-        return value
+        for place, wanted in zip(self.columns.filters, self.layout.filter.columns, strict=True):
+            try:
+                if cells[place] not in wanted:
+                    self.reader.note_left_out(cells[self.columns.value])
+                    return False
+            except BadCell as cause:
+                raise self._bad_cell(place, cause) from None
+        return True
 
-    def _is_subtotal(self, row: Cells) -> bool:
-        """A stated group size vouches for every row but the last."""
-        return self.watch_totals and footers.labelled_as_total(row[:2], self.place)
+    def _group_labels(self, cells: Cells) -> Iterator[str]:
+        for place in self.columns.groups:
+            try:
+                yield self.group_label(cell) if type(cell := cells[place]) is str else labels.of_group(cell)
+            except BadCell as cause:
+                raise self._bad_cell(place, cause) from None
 
-    def _body(self) -> Iterator[Row]:
-        """The rows with content, less those that the options leave out."""
-        rows = self._with_content() if self.table.loose else self.table.rows()
-        if self.request.skip_after_header:
-            deque(islice(rows, self.request.skip_after_header), maxlen=0)
-            self.empty_lines, self.empty_rows = [], 0
-        return self._less_footer(rows, self.request.skip_footer) if self.request.skip_footer else rows
-
-    def _with_content(self) -> Iterator[Row]:
-        for row in self.table.rows():
-            first = row[1][0] if row[1] else None
-            if (type(first) is str and first[:1] not in FILLER) or not is_empty(row[1]):
-                yield row
-            else:
-                self.empty_rows += 1
-                self.empty_lines += [row[0]] * (self.empty_rows <= limits.MAX_LINES_NAMED)
-
-    def _less_footer(self, rows: Iterator[Row], footer: int) -> Iterator[Row]:
-        held: deque[tuple[Row, int]] = deque()
-        for row in rows:
-            held.append((row, self.empty_rows))
-            if len(held) > footer:
-                yield held.popleft()[0]
-        if held:  # Empty rows within the footer are part of it.
-            self.empty_rows = held[0][1]
-
-    def _label(self, row: Cells, option: str) -> str:
-        cell = row[self.labels[option]]
-        text = as_text(cell)
-        if isinstance(cell, Unreadable) or not names.is_unicode(text):
-            raise _BadRow(f'"{self.request.label_columns[option]}" {getattr(cell, "cause", NOT_TEXT)}')
-        return text
-
-    def _group(self, row: Cells) -> GroupSum:
-        try:
-            return self.group_of(self._label(row, "by_public"))
-        except BadCell as cause:
-            raise _BadRow(f'"{self.request.by_public}" {cause}') from None
-
-    def _check_person(self, row: Cells, line: int) -> None:
-        person, column = names.fold(self._label(row, "person_column")), self.request.person_column
-        if not person:
-            raise _BadRow(f'"{column}" is blank, so this may be someone\'s second row. Fill it in')
-        if person in self.people:
-            earlier = f"{self.table.row_word} {self.people[person]}"
-            raise _BadRow(f'"{column}" is the same as on {earlier}. Give each person one row')
-        self.people[person] = line
-
-    def _about_value(self, cause: str, row: Cells, *, first: bool) -> str:
-        column = self.request.column or "the value"
-        if column_key(as_text(row[self.place])) == column_key(column):
-            cause = "holds the column's name, as a second header would. Delete the row"
-        if first and self.table.loose and not re.search(r"\d{3}", as_text(row[self.place])) and cause != MISSING:
-            cause += f"; if it is a row of units or titles, use --skip-after-header {self.next_skip}"
-        return f'"{column}" {cause}' if self.request.column else f"{column} {cause}"
-
-    def _judge_end(self, last: Row) -> str:
-        """Refuse a last row that is a footer. If the last rows are bad anyway, return a hint that they may be one."""
-        line, row = last
-        skip = (self.request.skip_footer or 0) + max(self.bad_at_end, 1)
-        if self.bad_at_end:
-            has_amount = len(row) >= len(self.table.header) and re.search(r"\d", as_text(row[self.place]))
-            if (
-                not self.table.loose
-                or not self.count
-                or (has_amount and row[0] and not footers.labelled_as_total(row, self.place))
-            ):
-                return ""
-            return f" If the file ends in a total or notes, leave them out with --skip-footer {skip}."
-        value = self.reader.number(row[self.place], line)
-        others = self.total - self.reader.value(row[self.place], line)
-        if footers.is_footer(self.table, self.request, row, value, others, self.count - 1):
-            self.problems[_FOOTER.format(skip)].append(line)
-        return ""
-
-    def _settle_empty_rows(self) -> None:
-        """In a table of one column, as many empty rows are missing values as the group size calls for."""
-        filled_rows = self.count + self.bad
-        if not (self.table.has_one_column and self.empty_rows and filled_rows):
+    def _check_person(self, cells: Cells, line: int) -> None:
+        if (place := self.columns.person) is None:
             return
-        size = self.request.group_size
-        if size == "auto":
-            cause = "with one column, an empty row may be a missing value. Settle it with --group-size N"
-            self.problems[cause] = self.empty_lines
-        elif 0 < (missing := size - filled_rows) <= self.empty_rows:
-            if self.request.fill_missing is None:
-                self.problems[f'"{self.request.column}" {MISSING}'] += self.empty_lines[:missing]
-                return
-            group = self.sums.group("")
-            group.size += missing
-            group.steps += missing * self.grid.step(float(self.request.fill_missing))
+        try:
+            if not (person := labels.key(cells[place])):
+                raise BadCell("is blank, so this may be someone's second row. Fill it in")
+            if person in self.first_line_of:
+                earlier = f"{self.layout.table.row_word} {self.first_line_of[person]}"
+                raise BadCell(f"is the same as on {earlier}. Give each person one row")
+        except BadCell as cause:
+            raise self._bad_cell(place, cause) from None
+        self.first_line_of[person] = line
 
-    def _refusal(self, hint: str = "") -> Refusal:
-        most = limits.MAX_LINES_NAMED
-        said = [
-            f"{self.table.place(sorted(lines)[:most])}{' and others' * (len(lines) > most)}: {cause}."
-            for cause, lines in sorted(self.problems.items(), key=lambda problem: min(problem[1]))[:most]
-        ]
-        return Refusal("\n".join(said) + hint)
+    def _value(self, cells: Cells, line: int) -> float | None:
+        column, cell = self.layout.request.column, cells[self.columns.value]
+        try:
+            return self.reader.value(cell, line)
+        except BadCell as cause:
+            is_title = column and column_key(as_text(cell)) == column_key(column)
+            raise _BadRow(about(column, SECOND_HEADER if is_title else cause)) from None

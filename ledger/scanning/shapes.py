@@ -1,68 +1,98 @@
-"""Tells a total, a note or a row of units from a person. It can only cause a refusal."""
+"""Tells from one row's shape that it may be no person. Like every check, it can only cause a refusal."""
 
-import math
 import re
-from collections.abc import Iterable
 
-from ledger.model.requests import ReleaseRequest
+from ledger.scanning.layout import Layout
+from ledger.scanning.summary import Summary
+from ledger.sources import titles
 from ledger.sources.numerals import looks_numeric
-from ledger.sources.table import TOTAL_WORD, Cells, Table, as_text, is_total
-from ledger.values import names
+from ledger.sources.table import Cells
 
-_SUMMARY_WORD = re.compile(r"total|\b(sum|all|overall|average|avg|mean)\b")
-_NOTE = re.compile(
-    r"[*#].*|.*\S: .*|(\S+ ){3,}\S+|(exported|generated|printed|source|notes?|page|end of)\b.*", re.DOTALL
+SUBTOTAL = "this looks like a total, not a person. Delete it; if it is a person, state the size with --group-size N"
+SWALLOWED = (
+    "a quoted cell holds lines that look like whole rows, as two stray quotation marks would cause. "
+    "Remove those marks; if it is one cell, state the size with --group-size N"
 )
-_UNITS = re.compile(r"[\[(].*[\])]")
+ONE_CELL = (
+    "this row has only one filled cell, as a heading, a page mark or a total has. Delete it; "
+    "if it is a person, state the size with --group-size N"
+)
+_ANY_TOTAL_WORD = re.compile(titles.ANY_TOTAL_WORD)
 
 
-def labelled_as_total(cells: Cells, place: int) -> bool:
-    """By its first text. A later column may hold "Total" as a category."""
-    texts = (cell for index, cell in enumerate(cells) if index != place and isinstance(cell, str) and cell.strip())
-    return is_total(next((text for text in texts if any(map(str.isalpha, text))), ""))
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip(" \t"))
 
 
-def may_hold_total(rows: Iterable[Cells]) -> bool:
-    """A quick look at the first two columns of many rows."""
-    texts = [cell for row in rows for cell in row[:2] if type(cell) is str]
-    return TOTAL_WORD.search("\n".join(texts).lower()) is not None
+def texts(layout: Layout, cells: Cells) -> list[tuple[int, str]]:
+    """The cells that have letters, with their places, but for the value."""
+    others = ((place, cell) for place, cell in enumerate(cells) if place != layout.columns.value)
+    return [(place, cell) for place, cell in others if isinstance(cell, str) and any(map(str.isalpha, cell))]
 
 
-def is_footer(
-    table: Table, request: ReleaseRequest, cells: Cells, value: float | None, others: float, count: int
-) -> bool:
-    """Judge the last row, given its value and the sum and count of the rows above it."""
-    place = table.index(request.column or "")
-    if labelled_as_total(cells, place):
+def label_places(layout: Layout) -> list[int]:
+    """Where a total's label stands in a row that starts with a filled cell. A later column may be a category."""
+    start = 0 if layout.table.separator else layout.titled[0]
+    return [place for place in range(start, layout.width) if place != layout.columns.value][:2]
+
+
+def has_one_cell(layout: Layout, cells: Cells) -> bool:
+    filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
+    return len(layout.titled) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
+
+
+def is_labelled_total(layout: Layout, cells: Cells) -> bool:
+    """By its first text, with the gaps that a total has if that text could also be a name or a department."""
+    labels = texts(layout, cells)
+    if not labels:
+        return False
+    place, label = labels[0]
+    if titles.is_total(label):
         return True
-    if not table.loose:
+    gaps = [each for each in layout.titled if each < len(cells) and is_blank(cells[each])]
+    is_sparse = len(labels) == 1 and bool(gaps) and (place <= layout.titled[0] or layout.titled[0] in gaps)
+    return is_sparse and (titles.is_total_or_name(label) or titles.has_total_word(label))
+
+
+def may_be_total(layout: Layout, cells: Cells) -> bool:
+    """True for a label that counts only beside a figure that a total would have."""
+    return any(titles.has_total_word(text) or titles.is_total_or_name(text) for _, text in texts(layout, cells))
+
+
+def may_have_doubts(text: str) -> bool:
+    """A quick look at the joined text of one row or many. If it is False, only rows with one cell can be doubtful."""
+    return "\n" in text or "\r" in text or _ANY_TOTAL_WORD.search(text.lower()) is not None
+
+
+def check(
+    layout: Layout, summary: Summary, line: int, cells: Cells, *, kept: bool, is_huge: bool, count: int = 1
+) -> None:
+    """Note in the summary why `count` rows like this one may be no people. `is_huge` is about their value."""
+    if _swallows_rows(layout, cells):
+        summary.doubts.add(SWALLOWED, line)
+    elif kept and _is_subtotal(layout, cells, is_huge):
+        summary.doubts.add(SUBTOTAL, line)
+    elif kept and has_one_cell(layout, cells):
+        summary.rows_with_one_cell.add(line, count)
+
+
+def _is_subtotal(layout: Layout, cells: Cells, is_huge: bool) -> bool:
+    labels, places = texts(layout, cells), label_places(layout)
+    if not labels:
         return False
-    beside = [names.fold(as_text(cell)) for index, cell in enumerate(cells) if index != place and table.header[index]]
-    filled = [text for text in beside if text]
-    # Weaker signs count only if no stated group size vouches for this row.
-    uncounted = request.group_size != count + 1
-    if value is None:
-        return uncounted and len(filled) == 1 and _NOTE.fullmatch(filled[0]) is not None
-
-    def equals(figure: float) -> bool:
-        return (
-            count >= 2
-            and figure != 0
-            and math.isclose(value, figure, rel_tol=1e-9, abs_tol=min(0.5, abs(figure) / 2000))
-        )
-
-    if filled and _SUMMARY_WORD.search(filled[0]):
-        return equals(others) or equals(others / max(count, 1))
-    unlabelled = not any(char.isalpha() for text in filled for char in text)
-    if beside and not beside[0] and unlabelled:
-        return equals(others) or (not filled and uncounted and equals(others / max(count, 1)))
-    return uncounted and unlabelled and (count >= 3 or not filled) and equals(others)
+    is_label = is_blank(cells[places[0]]) or labels[0][0] in places
+    return (is_label and is_labelled_total(layout, cells)) or (is_huge and may_be_total(layout, cells))
 
 
-def is_units_row(request: ReleaseRequest, cells: Cells, place: int) -> bool:
-    """Judge the first row. If its value is missing, it would otherwise take the stand-in."""
-    if any(map(str.isdigit, "".join(map(as_text, cells[place : place + 1])))):
-        return False
-    filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
-    unnamed = place > 0 and not as_text(cells[0]) and not any(map(looks_numeric, filled))
-    return request.group_size == "auto" and bool(filled) and (unnamed or all(map(_UNITS.fullmatch, filled)))
+def _swallows_rows(layout: Layout, cells: Cells) -> bool:
+    """True if a cell has line breaks, and without its quotes each of its lines would be a row with a value."""
+    separator = layout.table.separator
+    for place, cell in enumerate(cells):
+        if separator and ("\n" in cell or "\r" in cell):
+            rows = [line.split(separator) for line in re.split(r"[\r\n]+", cell)]
+            rows[0][:0] = cells[:place]
+            rows[-1].extend(cells[place + 1 :])
+            if all(len(row) == layout.width for row in rows):
+                values = [row[layout.columns.value].strip(' "') for row in rows]
+                return all(len(value) <= 4 or looks_numeric(value) for value in values)
+    return False

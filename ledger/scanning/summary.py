@@ -1,49 +1,116 @@
-"""Exact sums of grid steps, one for each public group."""
+"""What every route makes of a table: partial sums by raw label, and the facts that the checks need."""
 
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ledger import limits
 from ledger.errors import Refusal
-from ledger.values import names
+from ledger.privacy.grid import Grid
+from ledger.sources.table import Cells, Row
+
+# DuckDB and databases do not know where a row stands.
+NO_LINE = 0
+# Each group's label may have several spellings.
+MOST_PARTS = 10 * limits.MAX_GROUPS
 
 
-class BadCell(Exception):
-    """Why a cell cannot be used, and what to do. The text follows the column's name, and never quotes the cell."""
+class Findings(dict[str, list[int]]):
+    """For each cause, the first lines that have it: one more than a message names."""
 
+    def add(self, cause: str, *lines: int) -> None:
+        known = self.setdefault(cause, [])
+        known += lines[: limits.MAX_LINES_NAMED + 1 - len(known)]
 
-NOT_TEXT = "has bytes that are not UTF-8. Name the file's encoding with --encoding, such as cp1252"
+    def extend(self, others: "Findings") -> None:
+        for cause, lines in others.items():
+            self.add(cause, *lines)
+
+    def drop(self, lines: Iterable[int]) -> None:
+        dropped = set(lines)
+        for cause in list(self):
+            self[cause] = [line for line in self[cause] if line not in dropped]
+            if not self[cause]:
+                del self[cause]
 
 
 @dataclass
-class GroupSum:
-    label: str
+class Lines:
+    """How many rows are of some kind, and the lines of the first few."""
+
+    count: int = 0
+    first: list[int] = field(default_factory=list)
+
+    def add(self, line: int, count: int = 1) -> None:
+        self.count += count
+        if count and len(self.first) <= limits.MAX_LINES_NAMED:
+            self.first.append(line)
+
+
+class Sums(NamedTuple):
+    """Over some people. All but `size` are of those who have a value."""
+
     size: int = 0
-    steps: int = field(default=0, repr=False)
+    present: int = 0
+    steps: int = 0
+    # How many lie beyond each bound.
+    below: int = 0
+    above: int = 0
+    # Of the values as they are. These serve only to tell a row of totals.
+    total: float = 0.0
+    nonzero: int = 0
+
+    @classmethod
+    def of(cls, grid: Grid, values: Sequence[float | None]) -> "Sums":
+        present = [value for value in values if value is not None]
+        below, above = sum(map(grid.lower.__gt__, present)), sum(map(grid.upper.__lt__, present))
+        steps, nonzero = sum(map(grid.step, present)), len(present) - present.count(0)
+        return cls(len(values), len(present), steps, below, above, sum(present), nonzero)
+
+    def plus(self, other: "Sums", times: int = 1) -> "Sums":
+        return Sums._make(ours + theirs * times for ours, theirs in zip(self, other, strict=True))
 
 
-class Sums:
-    def __init__(self, source: str) -> None:
-        self._source = source
-        self._groups: dict[str, GroupSum] = {}
+class TailRow(NamedTuple):
+    line: int
+    cells: Cells
+    # False for a row that --where-public leaves out, or that has a problem.
+    is_counted: bool
+    is_bad: bool
 
-    def group(self, label: str) -> GroupSum:
-        """Of the spellings of one label, the first in sorted order is shown, so that row order does not matter."""
-        if not names.is_unicode(label):
-            raise BadCell(NOT_TEXT)
-        if len(label) > limits.MAX_NAME_CHARS:
-            raise BadCell(f"is longer than {limits.MAX_NAME_CHARS} characters, which is too long for a label")
-        group = self._groups.setdefault(names.fold(label), GroupSum(label))
-        group.label = min(group.label, label)
-        if len(self._groups) > limits.MAX_GROUPS:
+
+@dataclass(repr=False)
+class Summary:
+    """Only `parts` and `problems` apply to a database."""
+
+    source: str
+    # By the labels of --by-public, as the rows spell them.
+    parts: dict[tuple[str, ...], Sums] = field(default_factory=dict)
+    # Rows that cannot be read. After too many of them, a scan stops before the end.
+    problems: Findings = field(default_factory=Findings)
+    bad_rows: int = 0
+    reached_the_end: bool = True
+    # Rows that may be no people. They are looked for only under --group-size auto.
+    doubts: Findings = field(default_factory=Findings)
+    rows_with_one_cell: Lines = field(default_factory=Lines)
+    # Empty rows that have all their separators, and those of them that stand between people.
+    empty_rows: Lines = field(default_factory=Lines)
+    empty_between: Lines = field(default_factory=Lines)
+    # The first and the last rows with content.
+    top: Sequence[Row] = ()
+    tail: Sequence[TailRow] = ()
+    # How many rows have each of the ids in `top`: by the id, and None if the row is kept or else its filter's labels.
+    id_counts: Counter[tuple[str, Hashable]] = field(default_factory=Counter)
+
+    def add(self, labels: tuple[str, ...], sums: Sums, times: int = 1) -> None:
+        self.parts[labels] = self.parts.get(labels, Sums()).plus(sums, times)
+        if len(self.parts) > MOST_PARTS:
             raise self.too_many_groups()
-        return group
 
     def too_many_groups(self) -> Refusal:
-        return Refusal(f"{self._source} has over {limits.MAX_GROUPS:,} groups. Give --by-public a coarser column.")
+        return Refusal(f"{self.source} has over {limits.MAX_GROUPS:,} groups. Give --by-public a coarser column.")
 
     @property
-    def size(self) -> int:
-        return sum(group.size for group in self._groups.values())
-
-    def ordered(self) -> list[GroupSum]:
-        return [group for _, group in sorted(self._groups.items()) if group.size]
+    def overall(self) -> Sums:
+        return Sums._make(map(sum, zip(Sums(), *self.parts.values(), strict=True)))

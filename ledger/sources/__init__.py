@@ -1,26 +1,20 @@
 """Opens a file, frame or database as a table. Raw values pass through here, and no message quotes one."""
 
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from gzip import BadGzipFile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, column_required, raise_alone
-from ledger.sources import parquet_parts
+from ledger.errors import InvalidOption, NotArrived, Refusal, column_required
+from ledger.sources import files, formats, parquet_parts
 from ledger.sources.table import Progress, Reading, Table
 from ledger.values import names, paths, urls
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
-
-__all__ = ["Progress", "Source", "discreet", "open_table"]
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,34 +93,8 @@ class Source:
 
 
 @contextmanager
-def discreet(source: Source) -> Iterator[None]:
-    """Let an error out only in our own words, and without the frames or the causes that hold data."""
-    try:
-        yield
-    except LedgerError as error:
-        raise_alone(type(error)(*error.args))
-    except KeyboardInterrupt:
-        raise_alone(KeyboardInterrupt())
-    except Exception as error:
-        name = source.typed_name
-        if isinstance(error, FileNotFoundError):
-            raise_alone(NotArrived(f"{name} does not exist. Check the path."))
-        if isinstance(error, BadGzipFile | zlib.error | EOFError):
-            cause = "it is damaged or cut short. Copy it again"
-        elif isinstance(error, OSError) and error.errno:
-            cause = os.strerror(error.errno).lower()
-        elif isinstance(error, UnicodeError):
-            cause = "its bytes do not fit its encoding. Name the right one with --encoding"
-        elif isinstance(error, MemoryError):
-            cause = "there is not enough memory"
-        else:
-            cause = f"it is damaged, or not in the format that its name says ({type(error).__name__})"
-        raise_alone(Refusal(f"{name} cannot be read: {cause}."))
-
-
-@contextmanager
 def open_table(source: Source, reading: Reading) -> Iterator[Table]:
-    """Open anything but a database. Use it within `discreet`.
+    """Open anything but a database. Use it within `failures.hiding_raw_values`.
 
     Readers open a file more than once, so if it has changed by the end of the block, whatever came of it is dropped.
     """
@@ -148,41 +116,24 @@ def _versions(source: Source) -> list[object]:
     path = source.path
     if path is None or not (path.is_file() or path.is_dir()):
         return []
-    files = parquet_parts.parts(path, source.typed_name) if path.is_dir() else [path]
-    return [(file, file.lstat().st_ctime_ns, paths.version(file)) for file in files]
+    parts = parquet_parts.parts(path, source.typed_name) if path.is_dir() else [path]
+    return [(part, part.lstat().st_ctime_ns, paths.version(part)) for part in parts]
 
 
 def _open(source: Source, reading: Reading) -> AbstractContextManager[Table]:
-    """Each reader is imported only when it is needed."""
-    path, name = source.path, source.typed_name
-    progress = source.progress or Progress()
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
-    if reading.options.sheet and suffix not in _WORKBOOKS:
-        raise InvalidOption("sheet", "applies only to a workbook: xlsx, xls or ods.")
+    path, name, progress = source.path, source.typed_name, source.progress or Progress()
     if path is None and not source.is_stdin:
         from ledger.sources import frames
 
+        if reading.options.sheet:
+            raise formats.no_sheets()
         return frames.open_frame(source.data, name, reading)
     if not reading.columns[0]:
         raise column_required()
-    if path and suffix in _WORKBOOKS:
-        from ledger.sources.workbooks import workbook
-
-        return workbook.open_sheet(path, suffix, name, reading)
-    if suffix in (".db", ".sqlite", ".sqlite3"):
-        raise Refusal(f"{name} is a database. Give it as sqlite:///{name}, with --table TABLE.")
-    parquet_file = path is not None and (suffix in (".parquet", ".pq") or path.is_dir())
-    json_file = suffix in (".json", ".jsonl", ".ndjson")
-    if reading.whole_rows and (parquet_file or json_file):
-        raise Refusal(f"{name} is not a CSV file or a workbook.")
-    if path and parquet_file:
-        from ledger.sources import parquet
-
-        return parquet.open_parquet(path, name, reading, progress)
-    if json_file:
-        from ledger.sources.text import json_records
-
-        return json_records.open_json(path, name, reading, progress)
-    from ledger.sources.text import delimited
-
-    return delimited.open_delimited(path, name, reading, progress)
+    if path is None:
+        return formats.open_file(files.standard_input(name, progress), reading)
+    file = files.on_disk(path, name, progress)
+    if path.is_dir():
+        return formats.open_as(formats.PARQUET, replace(file, path=path), reading)
+    path.stat()  # A file that has not arrived is told as that, whatever its name.
+    return formats.open_file(file, reading)

@@ -4,11 +4,12 @@ import functools
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ledger.sources.failures import Unparsable
 from ledger.sources.table import Progress
 from ledger.values import names
 
@@ -39,9 +40,13 @@ def connect(progress: Progress | None = None) -> Iterator["DuckDBPyConnection"]:
         except duckdb.OutOfMemoryException:
             raise MemoryError from None
         except (RuntimeError, duckdb.InterruptException) as error:
-            if "interrupt" in str(error).lower():  # This is how DuckDB passes on Ctrl-C.
+            if type(error) in (RuntimeError, duckdb.InterruptException):  # This is how DuckDB passes on Ctrl-C.
                 raise KeyboardInterrupt from None
             raise
+        except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
+            raise  # These are about our SQL. The others are about what it read.
+        except duckdb.Error:
+            raise Unparsable from None
         finally:
             connection.interrupt()  # Or closing would wait for an abandoned query.
             if progress:
@@ -57,6 +62,14 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def is_one_of(column: str, cells: Collection[Any]) -> str:
+    """SQL that is true where the column has one of these cells, which came from it. DuckDB casts each text back."""
+    known = [str(cell) for cell in cells if cell is not None and names.is_unicode(str(cell))]
+    listed = ", ".join(literal(text).replace("\0", "' || chr(0) || '") for text in known)
+    tests = [f"{column} IN ({listed})" if known else "false", f"{column} IS NULL" if None in cells else "false"]
+    return f"({' OR '.join(tests)})"
+
+
 def exact_path(path: Path) -> str | None:
     """SQL for this one file. DuckDB takes paths as patterns, and splits a pattern at each backslash."""
     full = os.path.realpath(path)
@@ -66,18 +79,17 @@ def exact_path(path: Path) -> str | None:
 
 
 def columns(kinds: list[str]) -> tuple[list[str], list[str | None]]:
-    """SQL for the typed columns c0, c1, ...: as labels, which match `as_text`, and as the nearest floats."""
-    texts: list[str] = []
+    """SQL for the typed columns c0, c1, ...: as cells, which are numbers or text, and as the nearest floats."""
+    cells: list[str] = []
     numbers: list[str | None] = []
     for index, kind in enumerate(kinds):
-        text, number = f"CAST(c{index} AS VARCHAR)", None
+        cell, text, number = f"c{index}", f"CAST(c{index} AS VARCHAR)", None
         decimal = re.fullmatch(r"DECIMAL\((\d+),\d+\)", kind)
         if decimal or kind in ("FLOAT", "DOUBLE") or re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?", kind):
             # Past 15 digits, DuckDB's direct cast of a decimal is not always the nearest float.
-            number = f"CAST({text if decimal and int(decimal[1]) > 15 else f'c{index}'} AS DOUBLE)"
-            text = rf"regexp_replace({text}, '\.0+$|^-?nan$', '')"
-        elif kind.startswith("TIMESTAMP"):
-            text = f"regexp_replace({text}, ' 00:00:00$', '')"
-        texts.append(text)
+            number = f"CAST({text if decimal and int(decimal[1]) > 15 else cell} AS DOUBLE)"
+        else:
+            cell = f"regexp_replace({text}, ' 00:00:00$', '')" if kind.startswith("TIMESTAMP") else text
+        cells.append(cell)
         numbers.append(number)
-    return texts, numbers
+    return cells, numbers

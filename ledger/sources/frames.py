@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from ledger.errors import Refusal, column_required
-from ledger.sources.table import Bulk, Marked, Reading, Row, Table, narrowed
+from ledger.sources.table import TAIL_ROWS, Bulk, Measured, Reading, Row, Table, narrowed
 from ledger.sources.workbooks.sheets import DATE
 
 # Below this, Python has summed an array before DuckDB has loaded.
@@ -38,7 +38,7 @@ def _cell(value: Any) -> Any:
     if value is None or type(value) in (float, int, str):
         return value
     if hasattr(value, "magnitude"):
-        return Marked(float(value.magnitude), f"{value.units:~}".replace("Δ", "delta_") or "fraction")
+        return Measured(float(value.magnitude), f"{value.units:~}".replace("Δ", "delta_") or "fraction")
     if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
     kind = getattr(getattr(value, "dtype", None), "kind", "O")
@@ -49,12 +49,19 @@ def _cell(value: Any) -> Any:
 
 def _cells(column: Any) -> Iterable[Any]:
     if hasattr(column, "magnitude"):
-        mark = _cell(1.0 * column.units).mark
-        return (None if number is None else Marked(number, mark) for number in _cells(column.magnitude))
+        unit = _cell(1.0 * column.units).unit
+        return (None if number is None else Measured(number, unit) for number in _cells(column.magnitude))
     if hasattr(column, "to_pylist"):
         pieces = (column[start : start + _SLICE].to_pylist() for start in range(0, len(column), _SLICE))
         return chain.from_iterable(pieces)
+    if hasattr(column, "to_list"):  # pandas and Polars are slow to give one value at a time.
+        pieces = (_from(column, start, _SLICE).to_list() for start in range(0, len(column), _SLICE))
+        return map(_cell, chain.from_iterable(pieces))
     return map(_cell, column)
+
+
+def _from(column: Any, start: int, count: int) -> Any:
+    return getattr(column, "iloc", column)[start : start + count]
 
 
 def _array(column: Any) -> Any:
@@ -102,8 +109,10 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
             return None
         if (array := _array(columns[place])) is None:
             return None
-        last = [next(iter(_cells(getattr(column, "iloc", column)[len(array) - 1 :]))) for column in columns]
-        return Bulk("frame", ["NULL"] * len(columns), ["c"] * len(columns), last, arrays={"frame": {"c": array}})
+        start = max(len(array) - TAIL_ROWS, 0)
+        tail = list(zip(*(_cells(_from(column, start, TAIL_ROWS)) for column in columns), strict=True))
+        cells = ["c" if index == place else None for index in range(len(columns))]
+        return Bulk("frame", cells, cells, tail, arrays={"frame": {"c": array}})
 
-    opened = Table(name, header, rows, "row", bulk=bulk)
+    opened = Table(name, header, rows, "row", bulk=bulk, column=lambda place: _cells(columns[place]))
     yield opened

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from ledger.errors import Refusal
 from ledger.sources import duck, parquet_parts
-from ledger.sources.table import Bulk, Progress, Reading, Row, Table, narrowed
+from ledger.sources.files import File
+from ledger.sources.table import TAIL_ROWS, Bulk, Reading, Row, Table, narrowed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -32,8 +33,11 @@ def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], lis
 
 
 @contextmanager
-def open_parquet(path: Path, name: str, reading: Reading, progress: Progress) -> Iterator[Table]:
-    parts = [_sql_for(file, name) for file in parquet_parts.parts(path, name)]
+def open_table(file: File, reading: Reading) -> Iterator[Table]:
+    name = file.name
+    if file.path is None or file.is_gzipped:
+        raise Refusal(f"{name} is a Parquet file, which must be read from disk. Unpack or save it first.")
+    parts = [_sql_for(part, name) for part in parquet_parts.parts(file.path, name)]
     with duck.connect() as connection:
         schemas = [_schema(connection, part) for part in parts]
         titles, kinds = schemas[0]
@@ -47,23 +51,22 @@ def open_parquet(path: Path, name: str, reading: Reading, progress: Progress) ->
             picked = ", ".join(f"#{index + 1} AS c{place}" for place, index in enumerate(chosen))
             return f"(SELECT {picked} FROM read_parquet([{', '.join(files)}], hive_partitioning=false))"
 
-        texts, numbers = duck.columns([kinds[index] for index in chosen])
-        # A number is given as it is; its label is then the same by either route.
-        cells = ", ".join(f"c{place}" if number else texts[place] for place, number in enumerate(numbers))
+        cells, numbers = duck.columns([kinds[index] for index in chosen])
+        selected = ", ".join(cells)
 
         def rows() -> Iterator[Row]:
-            result = connection.execute(f"SELECT {cells} FROM {relation(parts)}")
+            result = connection.cursor().execute(f"SELECT {selected} FROM {relation(parts)}")
             count = 0
-            while page := result.fetchmany(10_000):
+            while page := result.fetchmany(2_048):
                 yield from enumerate(page, count + 1)
                 count += len(page)
 
         def bulk() -> Bulk:
-            last = None
+            tail = []
             if kinds[0] == "VARCHAR":
                 [(count,)] = connection.execute(f"SELECT count(*) FROM {relation(parts[-1:])}").fetchall()
-                query = f"SELECT {cells} FROM {relation(parts[-1:])} LIMIT 1 OFFSET {max(count - 1, 0)}"
-                last = connection.execute(query).fetchone()
-            return Bulk(relation(parts), texts, numbers, last)
+                query = f"SELECT {selected} FROM {relation(parts[-1:])} OFFSET {max(count - TAIL_ROWS, 0)}"
+                tail = connection.execute(query).fetchall()
+            return Bulk(relation(parts), cells, numbers, tail)
 
         yield Table(name, [titles[index] for index in chosen], rows, "row", bulk=bulk)

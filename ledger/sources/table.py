@@ -1,17 +1,17 @@
 """What every source is opened as."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from ledger.errors import NoSuchColumn, Refusal
+from ledger.errors import MisspeltColumn, NoSuchColumn, Refusal
 from ledger.model.requests import FileOptions
+from ledger.sources.titles import id_column
 from ledger.values import names
 from ledger.values.names import column_key
 
-# A cell is text, a number, None, `Marked` or `Unreadable`. Anything else is refused if it is taken as a value.
+# A cell is text, a number, None, `Measured` or `Unreadable`. Anything else is refused if it is taken as a value.
 Cells = Sequence[Any]
 # The physical line or row number, and its cells.
 Row = tuple[int, Cells]
@@ -22,20 +22,20 @@ FILLER = " \t\r\n\xa0,;|" + names.INVISIBLE
 # DuckDB casts "1_000", "+-5" and "17.583" to numbers without a doubt.
 CAST_TRAPS = ("_", "+", ".")
 
-_TOTAL_WORDS = (
-    "totals?|totale|totaal|totalt|summe|gesamt|gesamtsumme|gesamtergebnis|somme|suma|summa|razem|celkem|итого|всего"
-)
-_SUM_WORDS = "sum|count|合计|合計|总计|總計|합계"
-_TOTAL = re.compile(rf"\W*(?:(?:.*\s|sub-?)?(?:{_TOTAL_WORDS})(?: g[eé]n[eé]ral| geral)?|{_SUM_WORDS})\W*(?:\(.*\))?")
-TOTAL_WORD = re.compile(f"{_TOTAL_WORDS}|{_SUM_WORDS}")
+# The checks for footers see this many of the last rows.
+TAIL_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Marked:
+class Measured:
     """A number that a workbook or a quantity gives with a unit, a currency or a percent sign."""
 
     number: float
-    mark: str
+    unit: str
+
+
+class DeclaredTotal(list[Any]):
+    """The cells of a row that the file itself declares to be a row of totals."""
 
 
 @dataclass(frozen=True)
@@ -54,24 +54,33 @@ class Progress:
 
 @dataclass(frozen=True)
 class Reading:
-    """How to open a source. The first column marks the header; `whole_rows` asks for the unnamed columns too."""
+    """How to open a source. The first of `columns` marks the header.
+
+    `whole_rows` asks for the unnamed columns too, and `with_ids` for the one that seems to identify people.
+    """
 
     columns: tuple[str, ...]
     options: FileOptions = field(default_factory=FileOptions)
     whole_rows: bool = False
+    with_ids: bool = False
 
 
 @dataclass(frozen=True)
 class Bulk:
-    """A table as DuckDB can scan it: its FROM clause, and SQL for each column as text and, if typed, as a number."""
+    """A table as DuckDB can scan it."""
 
+    # Its FROM clause, and the NumPy arrays that this names.
     relation: str
-    texts: Sequence[str]
+    # SQL for each column: for the cell that `Table.rows` gives, and for the nearest float if it is a typed number.
+    # `cells` has None for a column that DuckDB cannot see.
+    cells: Sequence[str | None]
     numbers: Sequence[str | None]
-    last_row: Cells | None
-    first_row: Cells | None = None
-    # Those of CAST_TRAPS that may occur in it.
+    # The last rows with content, and how many empty ones with all their separators follow them.
+    tail: Sequence[Cells]
+    trailing_empty_rows: int = 0
+    # Those of CAST_TRAPS that may occur in it, and whether a cell may be quoted.
     traps: Sequence[str] = CAST_TRAPS
+    has_quotes: bool = False
     arrays: dict[str, Any] = field(default_factory=dict)
 
 
@@ -79,20 +88,23 @@ class Bulk:
 class Table:
     """`rows` may be called once. `bulk` gives the same rows quicker, if it can, but without their line numbers.
 
-    In a `loose` table (text or a sheet) a row may be empty, or a note; in the others every row is a record.
+    In a `free_form` table (text or a sheet) a row may be empty, a note or a total; in the others each is a record.
+    Only text has a `separator`, and only data in memory can give one `column` on its own.
     """
 
     name: str
     header: Sequence[str]
     rows: Callable[[], Iterator[Row]]
     row_word: str
-    loose: bool = False
+    free_form: bool = False
+    separator: str | None = None
     bulk: Callable[[], Bulk | None] = lambda: None
+    column: Callable[[int], Iterable[Any]] | None = None
 
     @property
     def has_one_column(self) -> bool:
         """If so, an empty row cannot be told from a missing value. A sheet's table may start in any column."""
-        return self.loose and (len(self.header) == 1 or (self.row_word == "row" and sum(map(bool, self.header)) == 1))
+        return self.free_form and (len(self.header) if self.separator else sum(map(bool, self.header))) == 1
 
     def place(self, lines: Iterable[int]) -> str:
         return ", ".join([self.name, *(f"{self.row_word} {line}" for line in lines)])
@@ -113,24 +125,26 @@ def locate(source: str, header: Sequence[str], column: str) -> int:
 
 def no_such_column(source: str, column: str, titles: Iterable[str], advice: str = " Check its name.") -> NoSuchColumn:
     hint = names.suggestion(column, (title.strip() for title in titles if names.is_unicode(title)))
-    return NoSuchColumn(f'{source} has no column "{column}".{hint or advice}')
+    return (MisspeltColumn if hint else NoSuchColumn)(f'{source} has no column "{column}".{hint or advice}')
 
 
 def narrowed(source: str, header: Sequence[str], reading: Reading) -> list[int]:
     """The columns that a typed source must give: those asked for, and the first, which may label a total."""
-    return sorted({0, *(locate(source, header, column) for column in reading.columns)})
+    ids = id_column(header) if reading.with_ids else None
+    return sorted({0, ids or 0, *(locate(source, header, column) for column in reading.columns)})
 
 
 def as_text(cell: Any) -> str:
-    """A cell as a label. 7, 7.0 and "7" are one label, and every kind of null is blank."""
+    """A cell as text. Every kind of null is blank, and a typed number has no trailing zeros."""
     if isinstance(cell, str):
         return cell.strip()
     if cell is None:
         return ""
     if isinstance(cell, float | Decimal):
-        return "" if cell != cell else re.sub(r"\.0+$", "", str(cell))
-    if isinstance(cell, Marked):
-        return as_text(cell.number) + ("%" if cell.mark == "%" else "")
+        digits = "" if cell != cell else f"{cell:f}" if isinstance(cell, Decimal) else repr(cell)
+        return digits.rstrip("0").removesuffix(".") if "." in digits and "e" not in digits else digits
+    if isinstance(cell, Measured):
+        return as_text(cell.number) + ("%" if cell.unit == "%" else "")
     if isinstance(cell, Unreadable):
         return "#N/A"
     return str(cell).lower() if isinstance(cell, bool) else str(cell).removesuffix(" 00:00:00")
@@ -138,8 +152,3 @@ def as_text(cell: Any) -> str:
 
 def is_empty(cells: Cells) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip(FILLER)) for cell in cells)
-
-
-def is_total(label: str) -> bool:
-    """True for "Total", "Sales total" or "Summe:", but not for "Total Rewards"."""
-    return len(label) < 100 and _TOTAL.fullmatch(names.fold(label)) is not None

@@ -1,6 +1,7 @@
 """How names match, and how users' text is checked."""
 
 import functools
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -9,6 +10,8 @@ from ledger.errors import InvalidOption
 
 # Zero-width space, word joiner and byte-order mark: they come along when text is pasted.
 INVISIBLE = "\u200b\u2060\ufeff"
+# The texts 1.1 and 1.10 may be two grades, and 007 and 7 two codes, so only zeros after a whole number are dropped.
+WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"
 _WITHOUT_INVISIBLE = str.maketrans("", "", INVISIBLE)
 
 
@@ -24,6 +27,16 @@ def fold(name: str) -> str:
         return name.strip().lower()
     visible = name.translate(_WITHOUT_INVISIBLE)
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).strip()
+
+
+def label(text: str) -> str:
+    """A label as it is shown: 7.0 and 7.00 are 7."""
+    return re.sub(WHOLE_NUMBER, r"\1", text) if text.endswith("0") and "." in text else text
+
+
+def label_key(text: str) -> str:
+    """Equal for texts that are one label, or one person's id."""
+    return fold(label(text.strip()))
 
 
 def column_key(name: str) -> str:

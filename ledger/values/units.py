@@ -23,6 +23,14 @@ _FALSE_FRIENDS = {
     "C": "is the coulomb. Write degC, or coulomb",
     "F": "is the farad. Write degF, or farad",
 }
+# A ton may be short, long or metric, and a mil a millilitre, a mile or a thousandth of an inch.
+_TWO_MEANINGS = {"ton", "mil"}
+_RARELY_MEANT = {"grain", "dram", "gill", "thou", "rod", "link", "carat"}
+_SMALL_AND_KILO = ["kilo", "hecto", "deci", "centi", "milli", "micro", "nano", "pico"]
+_USUAL_PREFIXES: dict[str, list[str]] = {
+    **dict.fromkeys(["gram", "meter", "liter", "second"], _SMALL_AND_KILO),
+    **{unit: [] for unit in ("metric_ton", "inch", "foot", "yard", "pound", "hour", "day", "year")},
+}
 
 
 @functools.cache
@@ -91,6 +99,18 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
     if not abs(halfway - (2 * factor + offset)) <= 1e-9 * (abs(factor) + abs(offset)):  # decibels are not linear
         return None
     return float(f"{factor:.14g}"), float(f"{offset:.14g}")
+
+
+def is_surprising(text: str) -> bool:
+    """Whether Pint reads a unit in `text` otherwise than its writer may mean it: gr as grains, ML as megalitres."""
+    for word in re.findall(r"[^\W\d]+", text):
+        prefix, unit, _ = next(iter(registry().parse_unit_name(word)), ("", "", ""))
+        is_spelled_out = word.startswith(prefix + unit)
+        if unit in _TWO_MEANINGS or (unit in _RARELY_MEANT and not is_spelled_out):
+            return True
+        if prefix and not is_spelled_out and prefix not in _USUAL_PREFIXES.get(unit, [prefix]):
+            return True
+    return False
 
 
 def of_differences(unit: str | None) -> str | None:

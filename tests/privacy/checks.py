@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from scipy import stats
 
-from ledger.privacy.sampler import GRID_STEPS
+from ledger.privacy.grid import GRID_STEPS
 
 ALPHA = 1e-9
 FAR = 1e9

@@ -11,10 +11,11 @@ from fractions import Fraction
 import pytest
 from scipy import stats
 
+from ledger.accounting.release import noisy_answer
 from ledger.model.requests import ReleaseRequest
-from ledger.privacy import mechanism as answer
-from ledger.privacy.grid import Grid
-from ledger.privacy.sampler import GRID_STEPS, laplace_midpoint
+from ledger.privacy import mechanism
+from ledger.privacy.grid import GRID_STEPS, Grid
+from ledger.privacy.sampler import laplace_midpoint
 from ledger.sources import Source
 from tests.privacy import checks
 from tests.privacy.checks import assert_fits, assert_share, epsilon_lower_bound, off_grid
@@ -29,7 +30,7 @@ def release(file_ledger):
 
 def unrecorded(data, **options):
     """The same path without the ledger, which is ten times quicker."""
-    return answer.noisy_answer(Source(data), ReleaseRequest.parse(REQUEST | options), 1, draw=True)
+    return noisy_answer(Source(data), ReleaseRequest.parse(REQUEST | options), 1, draw=True)
 
 
 @pytest.mark.parametrize("name", ["PLAIN", "FILLED", "GROUPED"])
@@ -75,18 +76,18 @@ def scaled_noise(factor):
 
 
 def test_a_scale_30_percent_too_small_is_caught(monkeypatch):
-    monkeypatch.setattr(answer, "noisy_sum", scaled_noise(Fraction(7, 10)))
+    monkeypatch.setattr(mechanism, "noisy_sum", scaled_noise(Fraction(7, 10)))
     assert epsilon_lower_bound(unrecorded, checks.PLAIN, 16_000) > 1
 
 
 def test_the_upper_bound_taken_for_the_sensitivity_is_caught(monkeypatch):
     lower, upper = checks.PLAIN.options["bounds"]
-    monkeypatch.setattr(answer, "noisy_sum", scaled_noise(Fraction(upper, upper - lower)))
+    monkeypatch.setattr(mechanism, "noisy_sum", scaled_noise(Fraction(upper, upper - lower)))
     assert epsilon_lower_bound(unrecorded, checks.PLAIN, 5_000) > 1
 
 
 def test_a_lack_of_clamping_is_caught(monkeypatch):
-    monkeypatch.setattr(Grid, "step", lambda grid, value: round((value - grid._lower) * grid._per_unit))
+    monkeypatch.setattr(Grid, "step", lambda grid, value: round((value - grid.lower) * grid.steps_per_unit))
     assert epsilon_lower_bound(unrecorded, checks.PLAIN, 300) > 1
 
 
@@ -96,14 +97,14 @@ def test_textbook_float_noise_is_caught(monkeypatch):
         noise = -math.copysign(math.log(1 - 2 * abs(uniform)), uniform) / float(epsilon)
         return Fraction(total / GRID_STEPS + noise) * GRID_STEPS
 
-    monkeypatch.setattr(answer, "noisy_sum", textbook)
+    monkeypatch.setattr(mechanism, "noisy_sum", textbook)
     assert off_grid(unrecorded, 200) > 0
 
 
 def test_one_draw_shared_by_all_groups_is_caught(monkeypatch):
     def sharing(data, **options):
         draw = laplace_midpoint(Fraction(GRID_STEPS))
-        monkeypatch.setattr(answer, "noisy_sum", lambda total, epsilon: total + draw)
+        monkeypatch.setattr(mechanism, "noisy_sum", lambda total, epsilon: total + draw)
         return unrecorded(data, **options)
 
     assert epsilon_lower_bound(sharing, checks.GROUPS_COMPARED, 300) > 1

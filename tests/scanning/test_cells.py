@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ledger import Refusal
 from ledger.model.requests import ReleaseRequest
+from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
-from ledger.scanning.summary import BadCell
 from ledger.sources import numerals
 from tests.support import REQUEST, true_mean, write_rows
 
@@ -39,7 +39,8 @@ READ = [
     ("$25", "USD/hour", 25), ("1.8 m", "cm", 180), ("170 CM", "m", 1.7), ("6 ft", "inch", 72), ("2 lbs", "oz", 32),
     ("68 °F", "degC", 20), ("20C", "degF", 68), ("-40 ℃", "degF", -40), ("36 km/h", "m/s", 10), ("2 m²", "cm^2", 20000),
     ("2 m2", "cm^2", 20000), ("12%", "percent", 12), ("12,5 %", "%", 12.5), ("(12%)", "percent", -12),
-    ("12%", "fraction", 0.12),
+    ("12%", "fraction", 0.12), ("250 ML", "mL", 250), ("5 Mg", "mg", 5), ("1.8 M", "m", 1.8), ("2 KG", "g", 2000),
+    ("7 grains", "mg", 453.59237),
 ]
 REFUSED = [
     ("on leave", None), ("inf", None), ("-Infinity", None), ("1e400", None), ("1_000", None), ("+-5", None),
@@ -47,9 +48,10 @@ REFUSED = [
     ("<5", None), ("~5", None), ("1/2", None), ("5½", None), ("5²", None), ("2024-01-31", None), ("31.01.2024", None),
     ("1/31/24", None), ("12 Jan", None), ("12:30", None), ("1 2", None), ("1,23,4", None), ("1.2.3", None),
     ("12,34.5", None), ("=A1*2", None), ("5'10\"", "inch"), ("52k", "USD"), ("$52k", "USD"), ("1.2M", "USD"),
-    ("5M", "m"), ("52 TEUR", "EUR"), ("€5", "USD"), ("$5", "EUR"), ("$5 EUR", None), ("$5", "kg"), ("5 kg", "USD"),
+    ("5M", "cm"), ("52 TEUR", "EUR"), ("€5", "USD"), ("$5", "EUR"), ("$5 EUR", None), ("$5", "kg"), ("5 kg", "USD"),
     ("5 kg", "cm"), ("$25/hour", "USD/year"), ("$25/hour", "USD"), ("12%", "degree"), ("12%", None), ("1.8 m", None),
     ("5 ft", None), ("Top 10", None), ("m 5", "m"), ("1 m 80", "cm"), ("$ -", "USD"),
+    ("500 gr", "g"), ("2 MT", "kg"), ("250 ML", "L"), ("5 Mg", "g"), ("2 tons", "kg"), ("5 g", "gr"),
 ]
 MISSING = [
     "", "  ", "NA", "n/a", "N.A.", "NaN", "null", "NULL", "None", "-", "–", ".", "?", r"\N", "<NA>", "#N/A", "#REF!",

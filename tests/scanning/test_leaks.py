@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ledger import InvalidOption, LedgerError
-from ledger.model.requests import ReleaseRequest
+from ledger.model.requests import Columns, ReleaseRequest
 from tests.books import write_book
 from tests.support import REQUEST, ROOT, flags, sql, sums, write
 
@@ -106,7 +106,7 @@ def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monke
     asked = REQUEST | {"column": "annual salary"}
     file_ledger.release(data, **asked, by_public="team")
     monkeypatch.setattr(
-        ReleaseRequest, "resolve_columns", lambda request, find: (0, dict.fromkeys(request.label_columns, 0))
+        ReleaseRequest, "resolve_columns", lambda request, find: Columns(0, (0,) * len(request.group_columns), {}, None)
     )
     file_ledger.release(data, **asked, by_public=SPELLINGS[0])
     file_ledger.release(data, **asked, where_public=f"{SPELLINGS[3]}=5")

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from ledger import LedgerError, Refusal
 from ledger.errors import NotArrived
-from ledger.privacy.sampler import GRID_STEPS
+from ledger.privacy.grid import GRID_STEPS
 from ledger.sources.databases.database import open_database
 from tests.servers import free_port
 from tests.support import REQUEST, flags, sql, sums, write_rows
@@ -83,8 +83,9 @@ def test_the_integer_sums_equal_the_file_route_s(warehouse, tmp_path, salary_typ
         {"where_public": "team=O'Hara%"},
         {"where_public": "team="},
     ):
-        options = {"fill_missing": 7.5, **options}
-        assert sums(warehouse.url, table="pay", **options) == sums(path, decimal=".", **options), options
+        options = {"fill_missing": 7.5, "allow_clamping": True, **options}
+        found = sums(warehouse.url, table="pay", **options)
+        assert found == sums(path, decimal=".", group_size=sum(size for _, size, _ in found), **options), options
 
 
 def test_values_halfway_between_steps_round_as_in_python(warehouse):
@@ -140,7 +141,7 @@ def test_the_sum_does_not_overflow_past_64_bits(warehouse):
     warehouse.fill("bigint", [("p", "x", 10**6)] * 210)
     warehouse.execute("DROP VIEW IF EXISTS many")
     warehouse.execute("CREATE VIEW many AS SELECT a.salary FROM pay a, pay b, pay c")
-    assert sums(warehouse.url, table="many") == [("", 210**3, 210**3 * GRID_STEPS)]
+    assert sums(warehouse.url, table="many", allow_clamping=True) == [("", 210**3, 210**3 * GRID_STEPS)]
 
 
 def test_an_engine_s_error_is_never_quoted(warehouse, file_ledger):
@@ -250,3 +251,26 @@ def test_labels_fold_on_a_database_without_icu_or_utf8(postgresql, encoding):
 def test_a_failure_of_tls_is_told_as_that(postgresql):
     with pytest.raises(Refusal, match="TLS failed"):
         sums(postgresql.new_database() + "?sslmode=require", table="pay")
+
+
+def test_7_and_7_point_0_are_one_label_and_one_person(warehouse):
+    warehouse.fill(
+        "decimal(12, 2)", [("7", "7.0", Decimal(7)), ("7.00", "7", Decimal("1.1")), ("007", "1.10", Decimal(7))]
+    )
+    warehouse.execute("DROP VIEW IF EXISTS graded")
+    warehouse.execute("CREATE VIEW graded AS SELECT id, team, salary AS grade, 5 AS salary FROM pay")
+    for column, labels in (("team", [("1.10", 1), ("7", 2)]), ("grade", [("1.1", 1), ("7", 2)])):
+        assert [group[:2] for group in sums(warehouse.url, table="graded", by_public=column)] == labels
+        assert [sums(warehouse.url, table="graded", where_public=f"{column}={x}")[0][1] for x in ("7.0", "1.10")] == [
+            2,
+            1,
+        ]
+    with pytest.raises(Refusal, match="repeats"):
+        sums(warehouse.url, table="graded", person_column="id")
+
+
+def test_values_nearly_all_beyond_one_bound_are_refused_in_the_engine_too(warehouse):
+    warehouse.fill("double precision", [("a", "x", 5), ("b", "x", math.nan), *[("c", "x", 10**7)] * 19])
+    with pytest.raises(Refusal, match="--allow-clamping"):
+        sums(warehouse.url, table="pay", fill_missing=0)
+    assert sums(warehouse.url, table="pay", fill_missing=0, allow_clamping=True)[0][1] == 21

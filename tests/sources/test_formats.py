@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import random
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 
 from ledger import InvalidOption, Quantity, Refusal
@@ -55,6 +57,18 @@ def gzipped(folder):
     return folder / "a.CSV.GZ"
 
 
+def statistics(writer, path, columns=COLUMNS, **options):
+    writer(pd.DataFrame(columns), path, **options)
+    return path
+
+
+def zipped(folder, *files):
+    with zipfile.ZipFile(folder / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in files:
+            archive.write(file, f"export/{file.name}")
+    return folder / "a.zip"
+
+
 HOLDERS = {
     "csv": lambda at: write_rows(at / "a.csv", spelled(str)),
     "tsv": lambda at: write_rows(at / "a.TSV", spelled(str), delimiter="\t", quoting=csv.QUOTE_ALL),
@@ -73,6 +87,12 @@ HOLDERS = {
     "xlsx": lambda at: write_book(at / "a.XLSX", [HEADER, *ROWS]),
     "xls": lambda at: write_book(at / "a.xls", [HEADER, *ROWS]),
     "ods": lambda at: write_book(at / "a.ods", [HEADER, *ROWS]),
+    "spss": lambda at: statistics(pyreadstat.write_sav, at / "a.sav"),
+    "stata": lambda at: statistics(pyreadstat.write_dta, at / "a.dta"),
+    "sas": lambda at: statistics(pyreadstat.write_xport, at / "a.xpt"),
+    "zipped csv": lambda at: zipped(at, write_rows(at / "a.csv", spelled(str)), write(at / "README.txt", "Hello")),
+    "zipped xlsx": lambda at: zipped(at, write_book(at / "a.xlsx", [HEADER, *ROWS])),
+    "zipped spss": lambda at: zipped(at, statistics(pyreadstat.write_sav, at / "a.sav")),
     "pandas": lambda at: pd.DataFrame(COLUMNS, index=range(400, 0, -1)),
     "pandas nullable": lambda at: pd.DataFrame(COLUMNS).convert_dtypes(),
     "polars": lambda at: pl.DataFrame(COLUMNS),
@@ -174,3 +194,43 @@ def test_parquet_parts_of_different_types_are_not_rounded_to_one(tmp_path):
 def test_a_nested_parquet_column_does_not_shift_the_others(tmp_path, route):
     pq.write_table(pa.table({"about": [{"salary": 9, "tags": [1]}], "salary": [5]}), tmp_path / "a.parquet")
     assert true_mean(tmp_path / "a.parquet") == pytest.approx(5)
+
+
+def test_spss_s_own_missing_values_are_missing_and_its_value_labels_name_groups(tmp_path):
+    about = {
+        "missing_ranges": {"salary": [-99]},
+        "variable_value_labels": {"sex": {1: "Female"}, "salary": {100: "Low"}},
+    }
+    path = statistics(pyreadstat.write_sav, tmp_path / "a.sav", {"sex": [1, 1, 2], "salary": [100, -99, 5]}, **about)
+    with pytest.raises(Refusal, match=r"row 2.*--fill-missing"):
+        sums(path)
+    assert [group[:2] for group in sums(path, fill_missing=0, by_public="sex")] == [("2", 1), ("Female", 2)]
+    assert true_mean(path, fill_missing=300, where_public="sex=female") == pytest.approx(200)
+
+
+def renamed(path, name):
+    return path.rename(path.with_name(name))
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (lambda at: write(at / "a.xlsb", "PK"), "xlsb.*save it as xlsx"),
+        (lambda at: write(at / "a.xls", "\ufeff<HTML><table>"), "HTML.*save it as"),
+        (lambda at: write(at / "a.xls", '<?xml version="1.0"?><Workbook>'), "XML"),
+        (lambda at: write(at / "a.xls", "id\tsalary\n", "utf-16"), r"text file.*\.csv"),
+        (lambda at: write(at / "a.xlsx", "id,salary\n"), "text file"),
+        (lambda at: write(at / "a.txt", "id\tsalary\na\t1\n", "utf-16"), "--encoding utf-16"),
+        (lambda at: write(at / "a.json", '{"salary": 1}', "utf-16"), "--encoding utf-16"),
+        (lambda at: write(at / "a.pdf", "%PDF-1.7"), "a document"),
+        (lambda at: renamed(write_book(at / "a.xlsx", [HEADER]), "a.csv"), "workbook, whatever its name says"),
+        (lambda at: renamed(write_book(at / "a.xls", [HEADER]), "a.xlsx"), "an xls workbook"),
+        (lambda at: renamed(gzipped(at), "b.csv"), "gzipped"),
+        (lambda at: zipped(at, write(at / "a.csv", "x"), write(at / "b.csv", "x")), "holds 2 tables"),
+        (lambda at: zipped(at, parquet(at / "a.parquet", COLUMNS["salary"])), "Unpack"),
+    ],
+)
+def test_a_format_that_is_not_read_is_refused_as_what_it_is(tmp_path, source, words):
+    with pytest.raises(Refusal, match=words) as refusal:
+        sums(source(tmp_path))
+    assert "damaged" not in str(refusal.value) and "no column" not in str(refusal.value)

@@ -21,14 +21,14 @@ def endless_line(at):
     return at / "a.csv.gz"
 
 
-def inflating(at, part, megabytes):
+def inflating(at, part, megabytes, suffix="xlsx"):
     with (
-        zipfile.ZipFile(at / "a.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+        zipfile.ZipFile(at / f"a.{suffix}", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
         book.open(part, "w") as file,
     ):
         for _ in range(megabytes):
             file.write(b" " * 10**6)
-    return at / "a.xlsx"
+    return at / f"a.{suffix}"
 
 
 def repeating(at, rows, columns):
@@ -47,6 +47,7 @@ def repeating(at, rows, columns):
             "over 10,000 groups",
         ),
         (lambda at: inflating(at, "xl/worksheets/sheet1.xml", 1001), "unpacks to over 1,000 MB"),
+        (lambda at: inflating(at, "a.csv", 1001, "zip"), "unpacks to over 1,000 MB"),
         (lambda at: inflating(at, "xl/sharedStrings.xml", 201), "unpacks to over 200 MB"),
         (lambda at: repeating(at, 1, 10**9), "over 20,000 columns"),
         (lambda at: repeating(at, 10**9, 1), "over 16,777,216 rows"),

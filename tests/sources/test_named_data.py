@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ledger import Conflict, Refusal, sources
+from ledger import Conflict, Refusal
 from ledger.sources import duck
+from ledger.sources.failures import hiding_raw_values
 from ledger.sources.table import Table
 from tests.books import write_book
 from tests.support import REQUEST, finish, flags, sql, start, sums, without_root_powers, write, write_rows
@@ -111,7 +112,7 @@ def test_what_may_not_be_read_is_told_as_that(file_ledger, locked):
 
 
 def test_a_shortage_of_memory_is_told_as_that():
-    with pytest.raises(Refusal, match="not enough memory"), sources.discreet(sources.Source("a")), duck.connect() as db:
+    with pytest.raises(Refusal, match="not enough memory"), hiding_raw_values("a"), duck.connect() as db:
         db.execute("SET memory_limit = '2MB'; SELECT count(DISTINCT md5(i::VARCHAR)) FROM range(9_000_000) t(i)")
 
 

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from ledger import Refusal
-from tests.books import ERROR, Shown, write_book, write_ods
+from tests.books import ERROR, Merged, Shown, write_book, write_ods
 from tests.support import sums, true_mean
 
 HEADER = ("id", "salary")
@@ -96,7 +96,8 @@ def test_a_total_row_and_a_gap_in_one_column_are_refused(path):
 
 
 def test_a_damaged_workbook_is_refused(path):
-    path.write_bytes(b"id,salary\na,73911\n")
+    whole = write_book(path, [HEADER, ("a", 73911)]).read_bytes()
+    path.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(Refusal, match="damaged") as refusal:
         sums(path)
     assert "73911" not in str(refusal.value)
@@ -116,3 +117,53 @@ def test_repeated_ods_rows_each_count(tmp_path):
     rows = f"<table:table-row>{header}</table:table-row>"
     rows += f'<table:table-row table:number-rows-repeated="4">{cell}</table:table-row>'
     assert sums(write_ods(tmp_path / "a.ods", f"<table:table>{rows}</table:table>")) == sums([5] * 4)
+
+
+def test_a_merged_label_holds_for_all_its_rows_and_a_merged_value_for_none(path):
+    write_book(path, [("team", "id", "salary"), (Merged("x", 2), "a", 100), (None, "b", 300), (None, "c", 900)])
+    assert [group[:2] for group in sums(path, by_public="team")] == [("", 1), ("x", 2)]
+    write_book(path, [HEADER, ("a", Merged(100, 2)), ("b", None), ("c", 5)])
+    with pytest.raises(Refusal, match=r"row 3.*merged"):
+        sums(path, fill_missing=0)
+
+
+def test_an_empty_row_between_people_in_a_sheet_may_be_a_person(path):
+    with pytest.raises(Refusal, match=r"row 3.*--group-size"):
+        sums(write_book(path, [HEADER, ("a", 100), (), ("b", 500)]), fill_missing=0)
+    assert true_mean(path, fill_missing=0, group_size=3) == pytest.approx(200)
+
+
+@pytest.mark.parametrize("skip_footer", [None, 1])
+def test_a_table_s_totals_row_is_not_data_and_skip_footer_drops_no_one_in_its_place(tmp_path, skip_footer):
+    with xlsxwriter.Workbook(tmp_path / "pay.xlsx") as book:
+        columns = [{"header": "id", "total_string": "Résultat"}, {"header": "salary", "total_function": "average"}]
+        book.add_worksheet().add_table(
+            "B2:C5", {"data": [("a", 100), ("b", 300)], "total_row": True, "columns": columns}
+        )
+    assert sums(tmp_path / "pay.xlsx", skip_footer=skip_footer) == sums([100, 300])
+
+
+def test_an_east_asian_date_is_no_number_and_an_escaped_line_end_is_no_text(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "pay.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["team", "salary", "joined"])
+        for row, team in enumerate(["Sales\r", "Sales"], 1):
+            sheet.write_row(row, 0, [team, 100])
+            sheet.write(row, 2, 45_000, book.add_format({"num_format": 31}))
+    assert [group[:2] for group in sums(tmp_path / "pay.xlsx", by_public="team")] == [("Sales", 2)]
+    with pytest.raises(Refusal, match="a date"):
+        sums(tmp_path / "pay.xlsx", column="joined")
+
+
+def test_the_unit_of_a_scaled_display_is_not_the_number_s(tmp_path):
+    cells = [
+        '"string"><text:p>salary',
+        '"float" office:value="1500"><text:p>1.5 kg',
+        '"float" office:value="2.5"><text:p>2,50 kg',
+    ]
+    rows = (
+        f"<table:table-row><table:table-cell office:value-type={cell}</text:p></table:table-cell></table:table-row>"
+        for cell in cells
+    )
+    path = write_ods(tmp_path / "a.ods", f"<table:table>{''.join(rows)}</table:table>")
+    assert true_mean(path, unit="g") == pytest.approx(2000)

@@ -6,16 +6,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
-from pathlib import Path
 from typing import IO
 
 from ledger import limits
 from ledger.errors import NotArrived, Refusal
 from ledger.sources import header
+from ledger.sources.files import File
 from ledger.sources.header import Candidate
-from ledger.sources.table import Bulk, Progress, Reading, Row, Table, is_empty
-from ledger.sources.text import delimited_bulk
-from ledger.sources.text.stream import csv_records, open_text
+from ledger.sources.table import Bulk, Reading, Row, Table, is_empty
+from ledger.sources.text import check_not_utf16, csv_records, delimited_bulk
 from ledger.values import names
 
 # A file with one column has no separator, so "4,4" in it is one cell. This one occurs in no text.
@@ -27,13 +26,15 @@ BULK_FROM_BYTES = 1_000_000
 
 
 @contextmanager
-def open_delimited(path: Path | None, name: str, reading: Reading, progress: Progress) -> Iterator[Table]:
+def open_table(file: File, reading: Reading) -> Iterator[Table]:
+    name, path = file.name, file.path
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
-    with open_text(path, reading.options.encoding, progress) as text:
+    with file.text(reading.options.encoding) as text:
         lines = chain.from_iterable(_blocks(text, name))
         top = _top(lines)
         if is_empty(top):
             raise NotArrived(f"{name} is empty: it has no header and no rows.")
+        check_not_utf16(name, top[0])
         advice = " Check its name."
         if not all(names.is_unicode(line) and "\0" not in line for line in top):
             advice = " If it is a text file, name its encoding with --encoding, such as cp1252 or utf-16."
@@ -53,13 +54,14 @@ def open_delimited(path: Path | None, name: str, reading: Reading, progress: Pro
                 ) from None
 
         def bulk() -> Bulk | None:
-            # DuckDB counts skipped lines its own way when they hold quotes, and has few encodings.
+            # DuckDB counts skipped lines its own way when they hold quotes or end differently, and has few encodings.
             plain_top = found.line == found.last_line and '"' not in "".join(top[: found.line - 1])
+            ends = {line[len(line.rstrip("\r\n")) :] for line in top[: found.line + 1]} - {""}
             utf8 = reading.options.encoding in (None, "utf-8", "utf8", "utf-8-sig")
-            large = path is not None and path.is_file() and path.stat().st_size >= BULK_FROM_BYTES
-            return delimited_bulk.describe(path, found, top) if path and large and plain_top and utf8 else None
+            large = path is not None and path.stat().st_size >= BULK_FROM_BYTES
+            return delimited_bulk.describe(file, found) if large and plain_top and len(ends) == 1 and utf8 else None
 
-        yield Table(name, found.cells, rows, "line", loose=True, bulk=bulk)
+        yield Table(name, found.cells, rows, "line", free_form=True, separator=found.separator, bulk=bulk)
 
 
 def _blocks(text: IO[str], name: str) -> Iterator[list[str]]:

@@ -5,13 +5,15 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import chain, islice
 from typing import IO, Any
 
 from ledger import limits
 from ledger.errors import Refusal
-from ledger.sources.table import Progress, Reading, Row, Table, locate, no_such_column
-from ledger.sources.text.stream import open_text
+from ledger.sources.files import File
+from ledger.sources.table import Reading, Row, Table, locate, no_such_column
+from ledger.sources.text import check_not_utf16
+from ledger.sources.titles import id_column
 from ledger.values.names import column_key
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
@@ -58,9 +60,8 @@ class _Stream:
 
     def record(self) -> tuple[int, _Object]:
         if self.peek() != "{":
-            raise self.refusal(
-                'expected an object such as {"id": 1, ...}, one a person. If this is UTF-16, use --encoding.'
-            )
+            check_not_utf16(self._name, self._buffer)
+            raise self.refusal('expected an object such as {"id": 1, ...}, one a person.')
         too_deep = f"the record is nested more than {limits.MAX_JSON_DEPTH} deep. Flatten it."
         try:
             record, end = self._decode(self._buffer, self._at)
@@ -100,8 +101,17 @@ def _depth(record: _Object) -> int:
 
 
 @contextmanager
-def open_json(path: Path | None, name: str, reading: Reading, progress: Progress) -> Iterator[Table]:
-    columns = list({column_key(column): column for column in reading.columns}.values())
+def open_table(file: File, reading: Reading) -> Iterator[Table]:
+    with file.text(reading.options.encoding) as text:
+        yield _table(file.name, _Stream(text, file.name).records(), reading)
+
+
+def _table(name: str, records: Iterator[tuple[int, _Object]], reading: Reading) -> Table:
+    first = list(islice(records, 1))
+    first_keys = [key for _, record in first for key, _ in record]
+    ids = id_column(first_keys) if reading.with_ids else None
+    wanted = reading.columns if ids is None else (*reading.columns, first_keys[ids])
+    columns = list({column_key(column): column for column in wanted}.values())
     unseen = set(columns)
 
     @functools.lru_cache(maxsize=256)
@@ -113,11 +123,9 @@ def open_json(path: Path | None, name: str, reading: Reading, progress: Progress
 
     def rows() -> Iterator[Row]:
         # A record that lacks a key has a missing value; if all the first ones lack it, the name is wrong.
-        records = _Stream(text, name).records()
-        first_keys, waiting = None, []
-        for line, record in records:
+        waiting = []
+        for line, record in chain(first, records):
             keys, values = zip(*record, strict=True) if record else ((), ())
-            first_keys = keys if first_keys is None else first_keys
             waiting.append((line, [None if place is None else values[place] for place in places(keys)]))
             if not unseen:
                 yield from waiting
@@ -126,7 +134,6 @@ def open_json(path: Path | None, name: str, reading: Reading, progress: Progress
                 break
         if waiting:
             advice = f" One of its first {limits.MAX_JSON_LOOKAHEAD:,} records must have that key, at the top level."
-            raise no_such_column(name, min(unseen), first_keys or (), advice)
+            raise no_such_column(name, min(unseen), first_keys, advice)
 
-    with open_text(path, reading.options.encoding, progress) as text:
-        yield Table(name, ["", *columns], rows, "line")
+    return Table(name, ["", *columns], rows, "line")

@@ -1,19 +1,24 @@
 """ods, streamed from its XML: the libraries either load it whole or lose errors and percentages."""
 
 import functools
+import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from xml.etree.ElementTree import Element, iterparse
 
 from ledger import limits
 from ledger.errors import Refusal
 from ledger.sources import numerals
-from ledger.sources.table import Marked, Row, is_empty
-from ledger.sources.workbooks.sheets import DATE, ERROR, UNCALCULATED, Sheet, check_row, known_mark, percentage
+from ledger.sources.failures import Unparsable
+from ledger.sources.table import Measured, Row, is_empty
+from ledger.sources.workbooks.sheets import DATE, ERROR, UNCALCULATED, Area, Sheet, check_row, known_unit, percentage
+
+T = TypeVar("T")
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for part in ("office", "style", "table", "text")
@@ -22,20 +27,25 @@ _CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:
 _SHEET, _ROW, _CELL_STYLE = f"{_TABLE}table", f"{_TABLE}table-row", f"{_STYLE}style"
 
 
-def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
-    archive = stack.enter_context(zipfile.ZipFile(path))
+def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
+    archive = stack.enter_context(zipfile.ZipFile(file))
 
     def rows(title: str) -> Iterator[Row]:
         for sheet, _, number, row in _walk(archive):
             if sheet == title and row is not None:
                 yield from _repeated(number, row)
 
-    tops: dict[tuple[str, bool], list[Row]] = {}
+    found: dict[tuple[str, bool], tuple[list[Row], list[Area]]] = {}
     for title, hidden, number, row in _walk(archive):
-        top = tops.setdefault((title, hidden), [])
-        if row is not None and number <= limits.MAX_HEADER_ROW:
-            top += (each for each, _ in zip(_repeated(number, row), range(limits.MAX_HEADER_ROW), strict=False))
-    return [Sheet(title, hidden, functools.partial(rows, title), top.__iter__) for (title, hidden), top in tops.items()]
+        top, merged = found.setdefault((title, hidden), ([], []))
+        if row is not None:
+            merged += _merged(number, row)
+            if number <= limits.MAX_HEADER_ROW:
+                top += islice(_repeated(number, row), limits.MAX_HEADER_ROW)
+    return [
+        Sheet(title, hidden, functools.partial(rows, title), top.__iter__, merged.copy)
+        for (title, hidden), (top, merged) in found.items()
+    ]
 
 
 def _walk(archive: zipfile.ZipFile) -> Iterator[tuple[str, bool, int, Element | None]]:
@@ -61,8 +71,23 @@ def _walk(archive: zipfile.ZipFile) -> Iterator[tuple[str, bool, int, Element | 
                 hidden_styles.add(element.get(f"{_STYLE}name"))
 
 
+def _parsed(parse: Callable[[str], T], attribute: str) -> T:
+    try:
+        return parse(attribute)
+    except ValueError:
+        raise Unparsable from None
+
+
 def _repeats(element: Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}-repeated", 1))
+    return _parsed(int, element.get(f"{_TABLE}number-{what}-repeated", "1"))
+
+
+def _merged(number: int, row: Element) -> Iterator[Area]:
+    column = 0
+    for cell in row:
+        if rows := cell.get(f"{_TABLE}number-rows-spanned"):
+            yield Area(number, number + _parsed(int, rows) - 1, column, column)
+        column += _repeats(cell, "columns")
 
 
 def _repeated(number: int, row: Element) -> Iterator[Row]:
@@ -87,6 +112,16 @@ def _text(element: Element) -> str:
     return " " if element.tag in (f"{_TEXT}s", f"{_TEXT}tab", f"{_TEXT}line-break") else (element.text or "") + inner
 
 
+def _shown_unit(shown: str, number: float) -> str:
+    """The unit beside a number. If 1500 is shown as "1.5 kg", that unit is of the scaled figure, not of the number."""
+    prefix, numeral, suffix = numerals.split(shown)
+    if not numeral or not (unit := known_unit(prefix + suffix)):
+        return ""
+    styles = filter(None, (numerals.style_of(numeral, mark) for mark in ".,"))
+    rounding = 0.5 + abs(number) / 10
+    return unit if any(abs(float(style.plain(numeral)) - abs(number)) <= rounding for style in styles) else ""
+
+
 def _value(cell: Element) -> Any:
     kind = cell.get(f"{_OFFICE}value-type")
     paragraphs = cell.findall(f"{_TEXT}p")
@@ -94,13 +129,13 @@ def _value(cell: Element) -> Any:
     if cell.get(_CALC_TYPE) == "error" or (shown.startswith(("#", "Err:")) and cell.get(f"{_TABLE}formula")):
         return ERROR
     if kind in ("float", "percentage", "currency") and (stored := cell.get(f"{_OFFICE}value")) is not None:
+        number = _parsed(float, stored)
         if kind == "percentage":
-            return percentage(float(stored))
-        prefix, numeral, suffix = numerals.split(shown)
-        mark = cell.get(f"{_OFFICE}currency") or (numeral and known_mark(prefix + suffix))
-        return Marked(float(stored), mark) if mark else float(stored)
+            return percentage(number)
+        unit = cell.get(f"{_OFFICE}currency") or _shown_unit(shown, number)
+        return Measured(number, unit) if unit else number
     if kind == "date":
-        return datetime.fromisoformat(cell.get(f"{_OFFICE}date-value", ""))
+        return _parsed(datetime.fromisoformat, cell.get(f"{_OFFICE}date-value", ""))
     if kind == "time":
         return DATE
     if kind == "boolean":

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from ledger import limits
 from ledger.errors import Refusal
-from ledger.sources.table import Marked, Row, Unreadable
+from ledger.sources.table import Measured, Row, Unreadable
 from ledger.values import currencies, units
 
 UNCALCULATED = Unreadable("is a formula that was never calculated. Open the workbook, recalculate it and save it")
@@ -19,14 +20,28 @@ ERROR = "#N/A"
 _TOKEN = re.compile(r'"([^"]*)"|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|\\(.)|[_*].|General|[eE][-+]|(.)', re.DOTALL)
 
 
+class Area(NamedTuple):
+    """Rows are numbered from 1 and columns from 0. Both ends are included."""
+
+    first_row: int
+    last_row: int
+    first_column: int
+    last_column: int
+
+
 @dataclass(frozen=True)
 class Sheet:
-    """`rows` gives the rows that have content, and `top` at least the first of them."""
+    """`rows` gives the rows that have content, and `top` at least the first of them.
+
+    `merged` gives the merged cells, and `totals` the rows of totals of the tables that the sheet declares.
+    """
 
     name: str
     hidden: bool
     rows: Callable[[], Iterator[Row]]
     top: Callable[[], Iterator[Row]]
+    merged: Callable[[], list[Area]]
+    totals: Callable[[], list[Area]] = list
 
 
 def check_row(number: int) -> None:
@@ -34,21 +49,21 @@ def check_row(number: int) -> None:
         raise Refusal(f"The sheet has over {limits.MAX_SHEET_ROWS:,} rows. Save it as CSV.")
 
 
-def percentage(number: float) -> Marked:
+def percentage(number: float) -> Measured:
     """0.12 is shown as 12%. Moving the point gives the number that "12%" gives in a text file."""
-    return Marked(float(Decimal(repr(number)).scaleb(2)), "%")
+    return Measured(float(Decimal(repr(number)).scaleb(2)), "%")
 
 
 @functools.lru_cache(maxsize=256)
-def known_mark(text: str) -> str:
+def known_unit(text: str) -> str:
     """The currency or unit in the text around a number. Other decoration says nothing of the value."""
-    mark = text.strip(" \xa0\u202f()+-−")
-    return mark if mark and (currencies.meant_by(mark.partition("/")[0]) or units.lookup(mark)) else ""
+    unit = text.strip(" \xa0\u202f()+-−")
+    return unit if unit and (currencies.meant_by(unit.partition("/")[0]) or units.lookup(unit)) else ""
 
 
 @functools.lru_cache(maxsize=256)
 def _meaning(number_format: str) -> tuple[bool, str]:
-    """Whether the format is a percentage, and its mark."""
+    """Whether the format is a percentage, and its unit."""
     text = pattern = ""
     for token in _TOKEN.finditer(number_format):
         if token[4] == ";":
@@ -58,9 +73,9 @@ def _meaning(number_format: str) -> tuple[bool, str]:
         else:
             text += "".join(filter(None, token.groups()))
     # After a final comma, as in 0,"K", the text describes the scaled display and not the number.
-    return "%" in pattern, "" if pattern.endswith(",") else known_mark(text)
+    return "%" in pattern, "" if pattern.endswith(",") else known_unit(text)
 
 
-def formatted(number: float, number_format: str) -> float | Marked:
-    is_percentage, mark = _meaning(number_format)
-    return percentage(number) if is_percentage else Marked(number, mark) if mark else number
+def formatted(number: float, number_format: str) -> float | Measured:
+    is_percentage, unit = _meaning(number_format)
+    return percentage(number) if is_percentage else Measured(number, unit) if unit else number

@@ -1,59 +1,82 @@
 """Chooses the sheet of a workbook, and opens it as a table."""
 
+import io
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from ledger import limits
-from ledger.errors import NoSuchColumn, NotArrived, Refusal
+from ledger.errors import MisspeltColumn, NoSuchColumn, NotArrived, Refusal
 from ledger.sources import header
+from ledger.sources.files import File, check_unpacked
 from ledger.sources.header import Candidate
-from ledger.sources.table import Reading, Row, Table
+from ledger.sources.table import DeclaredTotal, Reading, Row, Table, Unreadable
 from ledger.sources.workbooks import ods, xls, xlsx
 from ledger.sources.workbooks.sheets import Sheet
 from ledger.values import names
 
 _READERS = {".xlsx": xlsx.sheets, ".xlsm": xlsx.sheets, ".xls": xls.sheets, ".ods": ods.sheets}
+_MERGED_VALUE = Unreadable("is merged with the cell above, so it is not one person's own. Unmerge the cells")
 
 
 @contextmanager
-def open_sheet(path: Path, suffix: str, name: str, reading: Reading) -> Iterator[Table]:
-    _check_size(path, name, zipped=suffix != ".xls")
+def open_table(file: File, reading: Reading) -> Iterator[Table]:
+    book = file.seekable()
+    _check_size(book, file.name, zipped=file.suffix != ".xls")
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.simplefilter("ignore")  # The libraries' warnings quote cells.
-        sheet, found = _choose(_READERS[suffix](path, stack), name, reading)
-        title, width = f'{name}, sheet "{sheet.name}"', len(found.cells)
-
-        def rows() -> Iterator[Row]:
-            previous = found.line
-            for number, cells in sheet.rows():
-                if number > found.line:
-                    if found.filled == 1:  # Here an empty row may be a missing value.
-                        yield from ((empty, [None] * width) for empty in range(previous + 1, number))
-                    previous = number
-                    # A cell keeps its column whatever stands beside it, so no row has too many or too few.
-                    yield number, [*cells, *[None] * width][:width]
-
-        yield Table(title, found.cells, rows, "row", loose=True)
+        sheet, found = _choose(_READERS[file.suffix](book, stack), file.name, reading)
+        place = found.keys.index(names.column_key(reading.columns[0]))
+        name = f'{file.name}, sheet "{sheet.name}"'
+        yield Table(name, found.cells, lambda: _rows(sheet, found, place), "row", free_form=True)
 
 
-def _check_size(path: Path, name: str, *, zipped: bool) -> None:
-    parts = {"": path.stat().st_size}
+def _rows(sheet: Sheet, found: Candidate, value_column: int) -> Iterator[Row]:
+    """Every row below the header, empty ones too. A merged label is given in each of its rows."""
+    width, previous = len(found.cells), found.line
+    totals = [area for area in sheet.totals() if area.first_column <= value_column <= area.last_column]
+    merges_from = defaultdict(list)
+    for area in sheet.merged():
+        if area.first_column < width:
+            merges_from[area.first_row].append(area)
+    # By column: the last row of the merge that is open in it, and its content.
+    open_merges: dict[int, tuple[int, Any]] = {}
+    for number, given in sheet.rows():
+        if number <= found.line:
+            continue
+        # Where one person takes up several merged rows, the later ones are no empty rows.
+        covered = open_merges.get(value_column, (0, None))[0]
+        yield from ((empty, [None] * width) for empty in range(max(previous, covered) + 1, number))
+        previous = number
+        # A cell keeps its column whatever stands beside it, so no row has too many or too few.
+        cells = [*given, *[None] * width][:width]
+        for column, (last_row, content) in open_merges.items():
+            if number <= last_row:
+                cells[column] = _MERGED_VALUE if column == value_column else content
+        for area in merges_from.get(number, ()):
+            open_merges[area.first_column] = area.last_row, cells[area.first_column]
+        is_total = any(area.first_row <= number <= area.last_row for area in totals)
+        yield number, DeclaredTotal(cells) if is_total else cells
+
+
+def _check_size(book: Path | io.BytesIO, name: str, *, zipped: bool) -> None:
+    parts = {"": book.stat().st_size if isinstance(book, Path) else book.getbuffer().nbytes}
     if not parts[""]:
         raise NotArrived(f"{name} is empty: it has no rows.")
     if zipped:
-        if not zipfile.is_zipfile(path):
-            raise Refusal(f"{name} is damaged, has a password, or is not a workbook. Save it again.")
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(book) as archive:
             parts = {part.filename: part.file_size for part in archive.infolist()}
+    if "xl/workbook.bin" in parts:
+        raise Refusal(f"{name} is a binary Excel workbook (xlsb). Open it in Excel, and save it as xlsx.")
+    check_unpacked(name, sum(parts.values()))
     # Sheets are streamed; every other part is loaded whole.
     loaded = sum(size for part, size in parts.items() if "worksheets/" not in part and part != "content.xml")
-    for size, most in ((sum(parts.values()), limits.MAX_WORKBOOK_BYTES), (loaded, limits.MAX_SHARED_TEXT_BYTES)):
-        if size > most:
-            raise Refusal(f"{name} unpacks to over {most // 10**6:,} MB. Save the sheet as CSV.")
+    check_unpacked(name, loaded, limits.MAX_SHARED_TEXT_BYTES)
 
 
 def _header(sheet: Sheet, name: str, column: str) -> Candidate:
@@ -97,4 +120,4 @@ def _choose(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Ca
             f'{name} has no column "{column}" on a visible sheet. To read a hidden one ({listed(hidden)}), '
             "name it with --sheet."
         )
-    raise max(misses, key=lambda miss: "Did you mean" in str(miss))
+    raise max(misses, key=lambda miss: isinstance(miss, MisspeltColumn), default=Refusal(f"{name} has no sheets."))

@@ -1,6 +1,5 @@
 """xls, through xlrd."""
 
-import functools
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -9,14 +8,17 @@ from typing import Any
 
 from ledger.errors import require
 from ledger.sources.table import Row, Unreadable, is_empty
-from ledger.sources.workbooks.sheets import DATE, ERROR, Sheet, formatted
+from ledger.sources.workbooks.sheets import DATE, ERROR, Area, Sheet, formatted
 
 _NO_RESULT = Unreadable("is a formula with no result, perhaps never calculated. Save the workbook as xlsx")
 
 
-def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
+def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
     xlrd = require("xlrd", "workbooks", "Reading xls")
-    book = stack.enter_context(xlrd.open_workbook(path, formatting_info=True, ragged_rows=True, logfile=io.StringIO()))
+    content = file.read_bytes() if isinstance(file, Path) else file.getvalue()
+    book = stack.enter_context(
+        xlrd.open_workbook(file_contents=content, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+    )
 
     def value(cell: Any) -> Any:
         if cell.ctype == xlrd.XL_CELL_NUMBER:
@@ -41,7 +43,8 @@ def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
                     [_NO_RESULT if is_text and not cell else cell for cell, is_text in zip(cells, texts, strict=True)],
                 )
 
-    return [
-        Sheet(each.name, each.visibility != 0, reader := functools.partial(rows, each), reader)
-        for each in book.sheets()
-    ]
+    def described(sheet: Any) -> Sheet:
+        merged = [Area(top + 1, bottom, left, right - 1) for top, bottom, left, right in sheet.merged_cells]
+        return Sheet(sheet.name, sheet.visibility != 0, lambda: rows(sheet), lambda: rows(sheet), lambda: merged)
+
+    return [described(sheet) for sheet in book.sheets()]

@@ -1,6 +1,7 @@
 """xlsx, through openpyxl, which shows errors, formulas and number formats."""
 
 import functools
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -10,17 +11,23 @@ from typing import Any
 
 from ledger.errors import require
 from ledger.sources.table import Row, is_empty
+from ledger.sources.workbooks import xlsx_parts
 from ledger.sources.workbooks.sheets import DATE, ERROR, UNCALCULATED, Sheet, check_row, formatted
 
+# The built-in date formats of East Asian and Thai Excel. openpyxl does not know them, and gives the day's number.
+_LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
 
-def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
+
+def sheets(given: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
     openpyxl = require("openpyxl", "workbooks", "Reading xlsx")
+    file = xlsx_parts.transitional(given)
+    archive = stack.enter_context(zipfile.ZipFile(file))
 
     @functools.cache
     def book(results: bool) -> Any:
         """openpyxl shows formulas or their results, not both. The second view is opened only if there are formulas."""
-        file = stack.enter_context(open(path, "rb"))  # noqa: SIM115
-        return openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
+        own = open(file, "rb") if isinstance(file, Path) else io.BytesIO(file.getvalue())  # noqa: SIM115
+        return openpyxl.load_workbook(stack.enter_context(own), read_only=True, data_only=results, keep_links=False)
 
     def numbered(title: str, results: bool) -> Iterator[tuple[int, Any]]:
         sheet = book(results)[title]
@@ -28,9 +35,7 @@ def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
         return enumerate(sheet.iter_rows(min_row=1, min_col=1), 1)
 
     # Programs that cannot calculate write 0 for each result, and ask the next one to recalculate.
-    with zipfile.ZipFile(path) as archive:
-        parts = (archive.read(part) for part in archive.namelist() if part.endswith("workbook.xml"))
-        zeros_are_placeholders = any(re.search(rb'fullCalcOnLoad="(1|true)"', part) for part in parts)
+    zeros_are_placeholders = re.search(rb'fullCalcOnLoad="(1|true)"', xlsx_parts.workbook(archive)) is not None
 
     def result(cell: Any) -> Any:
         if (cell.value is None and cell.data_type != "str") or (cell.value == 0 and zeros_are_placeholders):
@@ -50,17 +55,28 @@ def sheets(path: Path, stack: ExitStack) -> list[Sheet]:
             if not is_empty(cells):
                 yield number, cells
 
-    return [
-        Sheet(each.title, each.sheet_state != "visible", reader := functools.partial(rows, each.title), reader)
-        for each in book(False).worksheets
-    ]
+    def described(sheet: Any) -> Sheet:
+        read = functools.partial(rows, sheet.title)
+        merged = functools.partial(xlsx_parts.merged, archive, sheet._worksheet_path)
+        totals = functools.partial(xlsx_parts.totals, archive, sheet._worksheet_path)
+        return Sheet(sheet.title, sheet.sheet_state != "visible", read, read, merged, totals)
+
+    return [described(sheet) for sheet in book(False).worksheets]
 
 
 def _value(cell: Any) -> Any:
     value = cell.value
     if cell.data_type == "e":
         return DATE if _is_date_format(cell.number_format) else ERROR  # openpyxl makes an error of a date out of range.
-    return formatted(value, cell.number_format) if type(value) in (int, float) else value
+    if type(value) is str and "_x00" in value:  # Excel writes a control character as _x000D_.
+        return re.sub("_x00([01][0-9A-F])_", lambda code: chr(int(code[1], 16)), value).replace("\r\n", "\n")
+    if type(value) not in (int, float):
+        return value
+    if cell.style_array.numFmtId in _LOCAL_DATE_FORMATS and cell.number_format == "General":
+        from openpyxl.utils.datetime import from_excel
+
+        return from_excel(value, cell.parent.parent.epoch)
+    return formatted(value, cell.number_format)
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,0 +1,133 @@
+"""Finds the rows at the top and at the end of a table that are no people, and counts them, for advice in one go."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from ledger.scanning import shapes
+from ledger.scanning.causes import NOT_A_NUMBER, SECOND_HEADER, BadCell
+from ledger.scanning.cells import CellReader
+from ledger.scanning.layout import Layout
+from ledger.scanning.summary import Sums, TailRow
+from ledger.sources.numerals import looks_numeric
+from ledger.sources.table import Cells, Row, as_text
+from ledger.values import names
+
+_MOST_HEADER_ROWS = 10
+_SUMMARY_WORD = re.compile(r"total|\b(sum|all|overall|average|avg|mean|median|min|max|minimum|maximum|count)\b")
+_NOTE = re.compile(
+    r"[*#].*|.*\S:( .*)?|(\S+ ){4,}\S+|(exported|generated|printed|prepared|source|notes?|page|end of)\b.*", re.DOTALL
+)
+_UNITS = re.compile(r"[\[(].*[\])]")
+
+
+def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
+    """The rows of units, titles or column numbers below the header. There are none unless a person follows them."""
+    found = 0
+    for count, (_, cells) in enumerate(top[:_MOST_HEADER_ROWS], 1):
+        if not vouched and layout.keeps(cells) and _numbers_the_columns(layout, cells, top[count:]):
+            found = count
+        elif layout.number(cells) is not None:
+            return list(top[:found])
+        elif layout.keeps(cells) and (_has_title(layout, cells) or (not vouched and _has_units(layout, cells))):
+            found = count
+    return []
+
+
+def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
+    """True for 1, 2, 3 or (1), (2), which may follow a letter or two. A sheet may hold (1) as -1."""
+    filled = [text for cell in cells if (text := as_text(cell))]
+    filled = filled[len(list(takewhile(lambda text: len(text) == 1 and text.isalpha(), filled[:2]))) :]
+    if not all(re.fullmatch(r"[-(\[]?[0-9]{1,3}[)\].]?", text) for text in filled) or len(filled) < 2:
+        return False
+    numbers = [int(text.strip("-([]).")) for text in filled]
+    if numbers[0] > 3 or any(right != left + 1 for left, right in pairwise(numbers)):
+        return False
+    # Two bare numbers are often a person's id and answer, unless the answers below are all far larger.
+    others = (layout.number(row) for _, row in below[:_MOST_HEADER_ROWS])
+    return len(numbers) > 2 or not filled[0].isdigit() or (bool(below) and all(abs(each or 0) > 50 for each in others))
+
+
+def _has_title(layout: Layout, cells: Cells) -> bool:
+    try:
+        CellReader(layout.request).number(cell := cells[layout.columns.value], 0)
+    except BadCell as cause:
+        return str(cause) in (NOT_A_NUMBER, SECOND_HEADER) and isinstance(cell, str) and not looks_numeric(cell)
+    return False
+
+
+def _has_units(layout: Layout, cells: Cells) -> bool:
+    """For a row whose value is missing: it has no name and no number, or only text in brackets."""
+    filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
+    is_unnamed = layout.columns.value > 0 and not as_text(cells[0]) and not any(map(looks_numeric, filled))
+    return bool(filled) and (is_unnamed or all(map(_UNITS.fullmatch, filled)))
+
+
+def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
+    """The line of a row near the top whose label may be a total's, and whose value is the sum of those above it."""
+    rows = [row for row in top if layout.keeps(row[1])]
+    if not shapes.may_have_doubts(" ".join(cell for _, cells in rows for cell in cells if type(cell) is str)):
+        return None
+    above: list[float] = []
+    for line, cells in rows:
+        value = layout.number(cells)
+        if len(above) >= 2 and shapes.may_be_total(layout, cells) and _equals(value, sum(above)):
+            return line
+        above += [value] if value else []
+    return None
+
+
+def footer(layout: Layout, tail: Sequence[TailRow], everyone: Sums, *, vouched: bool) -> list[TailRow]:
+    """The totals and notes that end the table. `vouched` says that a stated size counts every row."""
+    found, above = 0, everyone
+    for count, row in enumerate(reversed(tail), 1):
+        value = layout.number(row.cells) if row.is_counted else None
+        above = above.plus(Sums.of(layout.grid, [value]), -1) if row.is_counted else above
+        is_sum = above.nonzero >= 2 and _equals(value, above.total)
+        if shapes.is_labelled_total(layout, row.cells) or (is_sum and shapes.may_be_total(layout, row.cells)):
+            found = count
+        elif vouched or not layout.table.free_form:
+            break
+        elif _is_note(layout, row, tail) or _is_figure(layout, row.cells, value, above, is_sum):
+            found = count
+        elif not (row.is_bad or _has_summary_word(layout, row.cells)):
+            break  # Those two kinds belong to the footer only if a total stands above them.
+        if is_sum:
+            break
+    rows = list(tail)[len(tail) - found :]
+    return rows if any(row.is_counted or row.is_bad for row in rows) else []
+
+
+def _equals(value: float | None, figure: float) -> bool:
+    """To within the rounding of a total."""
+    if value is None or not figure:
+        return False
+    return math.isclose(value, figure, rel_tol=1e-9, abs_tol=min(0.5, abs(figure) / 2000))
+
+
+def _has_summary_word(layout: Layout, cells: Cells) -> bool:
+    return any(_SUMMARY_WORD.search(names.fold(text)) for _, text in shapes.texts(layout, cells)[:1])
+
+
+def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
+    filled = [text for cell in row.cells if (text := as_text(cell))]
+    if len(row.cells) != layout.width:
+        return len(filled) == 1 or _NOTE.fullmatch(names.fold(filled[0])) is not None
+    if shapes.has_one_cell(layout, row.cells):
+        return not all(shapes.has_one_cell(layout, other.cells) for other in tail)
+    has_no_value = layout.number(row.cells) is None and (len(filled) == 1 or row.is_bad)
+    return has_no_value and _NOTE.fullmatch(names.fold(filled[0])) is not None
+
+
+def _is_figure(layout: Layout, cells: Cells, value: float | None, above: Sums, is_sum: bool) -> bool:
+    """Whether the value is the sum, the average or the count of those above it, and too unlikely as a person's."""
+    is_unnamed = layout.width > 1 and all(shapes.is_blank(cells[place]) for place in shapes.label_places(layout)[:1])
+    is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
+    if is_sum and (above.nonzero >= 3 or is_unlabelled):
+        return True
+    if layout.is_beyond_bounds(value) and above.present >= 2 and _equals(value, above.total):
+        return True
+    is_average = above.present >= 2 and _equals(value, above.total / above.present)
+    is_count = value == above.size
+    return (is_sum or is_average or is_count) and _has_summary_word(layout, cells)

@@ -1,0 +1,31 @@
+"""`Grid.step` in SQL. It does the same IEEE operations in the same order, so every engine gives the same integer."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from ledger.privacy.grid import GRID_STEPS, Grid
+
+Sql = sa.ColumnElement[Any]
+
+
+def double(number: float, dialect: str) -> Sql:
+    """A float, from its shortest text. SQLite reads some such texts as a neighbouring float, so it gets a parameter."""
+    return (
+        sa.literal(number, sa.Double) if dialect == "sqlite" else sa.cast(sa.literal_column(f"'{number!r}'"), sa.Double)
+    )
+
+
+def step(grid: Grid, value: Sql, dialect: str) -> Sql:
+    """`value` must not be NaN. NULL gives 0, on every engine."""
+    least, greatest = (func.min, func.max) if dialect == "sqlite" else (func.least, func.greatest)
+    lower, upper = double(grid.lower, dialect), double(grid.upper, dialect)
+    clamped = least(greatest(func.coalesce(value, lower), lower), upper, type_=sa.Double)
+    scaled = (clamped - lower) * double(grid.steps_per_unit, dialect) + double(0.5, dialect)
+    whole = sa.cast(scaled if dialect == "sqlite" else func.floor(scaled), sa.BigInteger)  # SQLite's cast truncates.
+    return least(whole, sa.literal_column(str(GRID_STEPS)), type_=sa.BigInteger)
+
+
+def in_duckdb(grid: Grid, value: str) -> str:
+    return str(step(grid, sa.literal_column(value), "duckdb").compile(compile_kwargs={"literal_binds": True}))

@@ -1,0 +1,161 @@
+"""The one verdict on a summary, whichever route made it: each group's exact sum, or a refusal."""
+
+from collections.abc import Sequence
+
+from ledger import limits
+from ledger.errors import NotArrived, Refusal
+from ledger.model.requests import ReleaseRequest
+from ledger.privacy.grid import Grid
+from ledger.privacy.mechanism import GroupSum
+from ledger.scanning import edges, shapes
+from ledger.scanning.causes import MISSING, NOT_A_NUMBER, about
+from ledger.scanning.layout import Layout
+from ledger.scanning.summary import NO_LINE, Findings, Summary, Sums
+from ledger.values import names
+
+_VOUCH = "if it is a person, state the size with --group-size N"
+_LEAST_TO_JUDGE_BOUNDS = 20
+_LEAST_IDS = 3
+
+
+def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, min_size: int) -> list[GroupSum]:
+    """`layout` is None for a database, whose rows are all records and have no order."""
+    if summary.problems and summary.reached_the_end and summary.overall.size + summary.bad_rows < min_size:
+        raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
+    if found := findings(summary, layout) if layout else summary.problems:
+        raise _refusal(summary.source, layout.table.row_word if layout else "", found)
+    if layout and (missing := _empty_rows_that_are_people(summary, layout)):
+        summary.add(("",) * len(request.group_columns), Sums(size=missing))
+    _check_size(summary, request, min_size)
+    if layout:
+        _check_ids(summary, layout)
+    _check_bounds(summary, request)
+    return _groups(summary, request)
+
+
+def findings(summary: Summary, layout: Layout) -> Findings:
+    """Every cause for refusal that belongs to a line."""
+    request, everyone = layout.request, summary.overall
+    people_in_empty_rows = _empty_rows_that_are_people(summary, layout)
+    vouched = request.group_size == everyone.size + summary.bad_rows + people_in_empty_rows
+    found = Findings()
+    found.extend(summary.problems)
+    if layout.checks_each_row:
+        _add_doubts(found, summary, layout)
+    elif people_in_empty_rows and not request.allows_missing:
+        found.add(about(request.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
+
+    if layout.table.free_form and (header := edges.extra_header(layout, summary.top, vouched=vouched)):
+        skip = (request.skip_after_header or 0) + len(header)
+        lines = [line for line, _ in header]
+        cause = f"this may be a second header, such as a row of units. Leave it out with --skip-after-header {skip}"
+        if not set(lines).isdisjoint(found.get(not_a_number := about(request.column, NOT_A_NUMBER), [])):
+            _replace(found, f"{cause}; if it is a person, {not_a_number}", lines)
+        else:
+            _replace(found, cause if vouched else f"{cause}; {_VOUCH}", lines)
+    if summary.reached_the_end and (footer := edges.footer(layout, summary.tail, everyone, vouched=vouched)):
+        skip = (request.skip_footer or 0) + len(footer)
+        cause = f"this looks like a total or a note, not a person. Leave it out with --skip-footer {skip}"
+        is_labelled = any(shapes.is_labelled_total(layout, row.cells) for row in footer)
+        _replace(found, cause if vouched or is_labelled else f"{cause}; {_VOUCH}", [row.line for row in footer])
+    return found
+
+
+def _replace(found: Findings, cause: str, lines: Sequence[int]) -> None:
+    """A row that is no person needs no mending, so what was found in it before is dropped."""
+    found.drop(lines)
+    found.add(cause, *lines)
+
+
+def _add_doubts(found: Findings, summary: Summary, layout: Layout) -> None:
+    lone = summary.rows_with_one_cell
+    if 0 < 2 * lone.count <= summary.overall.size + summary.bad_rows:
+        _replace(found, shapes.ONE_CELL, lone.first)
+    for cause, lines in summary.doubts.items():
+        _replace(found, cause, lines)
+    if line := edges.first_subtotal(layout, summary.top):
+        found.drop([line])
+        found.add(shapes.SUBTOTAL, line)
+    empty = summary.empty_rows if layout.table.has_one_column else summary.empty_between
+    if empty.count and summary.top and _empty_row_may_be_a_person(layout):
+        cause = "an empty row may be a person with no value. Delete it, or settle it with --group-size N"
+        found.add(cause, *empty.first)
+
+
+def _empty_row_may_be_a_person(layout: Layout) -> bool:
+    has_no_id = layout.columns.person is None and layout.keeps([""] * layout.width)
+    return layout.table.has_one_column or (layout.request.allows_missing and has_no_id)
+
+
+def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
+    """As many empty rows are people with no value as a stated size calls for."""
+    size, filled = layout.request.group_size, summary.overall.size + summary.bad_rows
+    if size == "auto" or not filled or not _empty_row_may_be_a_person(layout):
+        return 0
+    return size - filled if 0 < size - filled <= summary.empty_rows.count else 0
+
+
+def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
+    most, said = limits.MAX_LINES_NAMED, []
+    for cause, lines in sorted(found.items(), key=lambda each: min(each[1]))[:most]:
+        places = [f"{row_word} {line}" for line in sorted(lines)[:most] if line != NO_LINE]
+        said.append(f"{', '.join([source, *places])}{' and others' if len(lines) > most else ''}: {cause}.")
+    return Refusal("\n".join(said))
+
+
+def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:
+    name, size, stated = summary.source, summary.overall.size, request.group_size
+    which = " and".join(f' where "{column}" is "{label}"' for column, label in request.conditions)
+    if not size:
+        raise NotArrived(f"{name} has no rows{which}.")
+    if size < min_size:
+        raise NotArrived(f"{name} has fewer rows{which} than min_group_size, {min_size:,}.")
+    if stated == "auto" or size == stated:
+        return
+    if size > stated:
+        raise Refusal(
+            f"{name} has more rows{which} than --group-size {stated}. Likely causes: several rows a person, "
+            "which --person-column finds; totals, headings or notes among the rows; people who are not on the roster."
+        )
+    raise Refusal(
+        f"{name} has fewer rows{which} than --group-size {stated}. Likely causes: the export was filtered or cut "
+        "short; people with no value were dropped; a stray quotation mark has joined rows; the roster has changed."
+    )
+
+
+def _check_ids(summary: Summary, layout: Layout) -> None:
+    """If --where-public keeps too few of the sampled ids, the rows that it leaves out are judged, label by label."""
+    kept = [count for (_, left_out), count in summary.id_counts.items() if left_out is None]
+    counts = kept if len(kept) >= _LEAST_IDS else list(summary.id_counts.values())
+    ids = {id for id, _ in summary.id_counts}
+    if layout.ids is not None and len(ids) >= _LEAST_IDS and 2 * sum(count > 1 for count in counts) > len(counts):
+        column = layout.table.header[layout.ids].strip()
+        raise Refusal(
+            f'{summary.source}: most values of "{column}" repeat, so a person may have several rows, and each would '
+            f'cost them the epsilon. Give each person one row, and check that with --person-column "{column}". '
+            "If the rows are different people, state their number with --group-size N."
+        )
+
+
+def _check_bounds(summary: Summary, request: ReleaseRequest) -> None:
+    everyone = summary.overall
+    is_mostly_beyond = 20 * max(everyone.below, everyone.above) >= 19 * everyone.present
+    if everyone.present >= _LEAST_TO_JUDGE_BOUNDS and is_mostly_beyond and not request.allow_clamping:
+        unit = f"in {request.unit}" if request.unit else "in the unit of --bounds"
+        raise Refusal(
+            f"{summary.source}: nearly all values lie beyond one bound, so the answer would only repeat that bound. "
+            f"Are they {unit}? If they are, and you mean to clamp them, add --allow-clamping."
+        )
+
+
+def _groups(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
+    """Of the spellings of one label, the first in sorted order is shown, so that row order does not matter."""
+    stand_in = Grid(request.bounds).step(float(request.fill_missing or 0))
+    groups: dict[tuple[str, ...], GroupSum] = {}
+    for labels, sums in sorted(summary.parts.items()):
+        group = groups.setdefault(tuple(map(names.fold, labels)), GroupSum(labels))
+        group.size += sums.size
+        group.steps += sums.steps + (sums.size - sums.present) * stand_in
+    if len(groups) > limits.MAX_GROUPS:
+        raise summary.too_many_groups()
+    return [group for _, group in sorted(groups.items())]

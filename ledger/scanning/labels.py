@@ -1,0 +1,59 @@
+"""When two labels, or two people's ids, are the same; and which rows --where-public keeps."""
+
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from ledger import limits
+from ledger.scanning.causes import NOT_TEXT, BadCell
+from ledger.sources.table import Unreadable, as_text
+from ledger.values import names
+
+
+def shown(cell: Any) -> str:
+    """A cell as a label. It raises BadCell for one that cannot be."""
+    if isinstance(cell, Unreadable):
+        raise BadCell(cell.cause)
+    text = as_text(cell)
+    if not names.is_unicode(text):
+        raise BadCell(NOT_TEXT)
+    return names.label(text)
+
+
+def key(cell: Any) -> str:
+    """Equal for cells that are one label."""
+    return names.fold(shown(cell))
+
+
+def of_group(cell: Any) -> str:
+    if len(label := shown(cell)) > limits.MAX_NAME_CHARS:
+        raise BadCell(f"is longer than {limits.MAX_NAME_CHARS} characters, which is too long for a label")
+    return label
+
+
+class Wanted:
+    """The labels that --where-public keeps in one column."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        self._keys = {key(label) for label in labels}
+        # A typed number has no spelling of its own, so 1.10 must find it.
+        self._numbers = {as_text(Decimal(each)) for each in self._keys if re.fullmatch(r"-?[0-9]+\.[0-9]+", each)}
+        self._has_text = functools.lru_cache(maxsize=4096)(lambda text: key(text) in self._keys)
+
+    def __contains__(self, cell: Any) -> bool:
+        if isinstance(cell, str):
+            return self._has_text(cell)
+        return key(cell) in self._keys or (isinstance(cell, float | Decimal) and key(cell) in self._numbers)
+
+
+class Filter:
+    """Every --where-public of a request. A row is kept if each of their columns has a wanted label."""
+
+    def __init__(self, wanted: Iterable[Iterable[str]]) -> None:
+        self.columns = [Wanted(labels) for labels in wanted]
+
+    def keeps(self, cells: Sequence[Any]) -> bool:
+        """`cells` are those of the filter's columns, in their order."""
+        return all(cell in wanted for cell, wanted in zip(cells, self.columns, strict=True))

@@ -1,0 +1,270 @@
+"""What differs between SQLite, PostgreSQL and Trino."""
+
+import json
+import os
+import re
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+from sqlalchemy.dialects.postgresql import JSONB
+
+from ledger.errors import Refusal, require
+from ledger.sources.table import as_text
+from ledger.values import names, sqlite, urls
+
+Sql = sa.ColumnElement[Any]
+
+# Column kinds: "integer", "float", "decimal", "text", "other label" (a date, say), or "dynamic" in SQLite.
+NUMBERS = ("integer", "float", "decimal", "dynamic")
+_SPACES = " \t\r\n"
+
+
+@dataclass(frozen=True)
+class Column:
+    sql: Sql
+    kind: str
+    type_name: str
+
+
+class Engine(ABC):
+    """SQL for one engine."""
+
+    kinds: dict[str, str]
+
+    @abstractmethod
+    def connect(self, url: sa.URL) -> sa.Engine: ...
+
+    @abstractmethod
+    def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
+        """Each column's name and type; none if there is no such table."""
+
+    @abstractmethod
+    def cause(self, error: BaseException) -> str:
+        """Why it failed, in our words: the engine's may quote a row or a password."""
+
+    def kind(self, type_name: str) -> str | None:
+        return next((kind for kind, pattern in self.kinds.items() if re.fullmatch(pattern, type_name)), None)
+
+    @abstractmethod
+    def number(self, column: Column) -> Sql:
+        """The float nearest to the value, or NULL if it is missing."""
+
+    @abstractmethod
+    def is_finite(self, column: Column) -> Sql: ...
+
+    @abstractmethod
+    def is_missing(self, column: Column) -> Sql:
+        """True for NULL and NaN, and never NULL itself."""
+
+    @abstractmethod
+    def text(self, column: Column) -> Sql:
+        """Text that is grouped byte for byte, whatever the column's collation."""
+
+    def label(self, column: Column) -> Sql:
+        return column.sql if column.kind in ("integer", "decimal") else self.text(column)
+
+    def person(self, column: Column, connection: sa.Connection) -> Sql:
+        """Equal for cells that are one person's id, and NULL for a blank."""
+        if column.kind in ("integer", "decimal"):
+            return column.sql
+        return func.nullif(self.folded(self.text(column), connection), "")
+
+    @abstractmethod
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        """Text that is equal where `names.label_key` is."""
+
+    def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
+        """Sums that cannot overflow, each with the weight that it has in the total."""
+        return [(func.sum(step), 1)]
+
+
+def _without_special_cases(lowered: Sql) -> Sql:
+    """From lower case to case-folded, as far as living scripts need."""
+    for old, new in (("ß", "ss"), ("ς", "σ"), *((mark, "") for mark in names.INVISIBLE)):
+        lowered = func.replace(lowered, old, new)
+    return lowered
+
+
+class _PostgreSQL(Engine):
+    kinds = {  # noqa: RUF012
+        "integer": "smallint|integer|bigint",
+        "float": "real|double precision",
+        "decimal": "numeric",
+        "text": "text|character varying|character|enum",
+        "other label": "date|boolean|uuid",
+    }
+
+    def connect(self, url: sa.URL) -> sa.Engine:
+        return urls.postgresql_engine(url).execution_options(
+            postgresql_readonly=True, isolation_level="REPEATABLE READ"
+        )
+
+    def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
+        if (connection.dialect.server_version_info or ()) < (urls.LOWEST_POSTGRESQL,):
+            raise Refusal(f"Reading from PostgreSQL needs version {urls.LOWEST_POSTGRESQL} or later.")
+        connection.exec_driver_sql(urls.POSTGRESQL_SETTINGS)
+        listing = sa.text(
+            "SELECT attname, CASE WHEN typtype = 'e' THEN 'enum' "
+            "ELSE format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL) END "
+            "FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid WHERE attnum > 0 AND NOT attisdropped "
+            "AND attrelid = to_regclass(concat_ws('.', quote_ident(:schema), quote_ident(:table)))"
+        )
+        return connection.execute(listing, {"schema": schema, "table": table}).all()
+
+    def cause(self, error: BaseException) -> str:
+        return urls.postgresql_cause(error)
+
+    def number(self, column: Column) -> Sql:
+        number = sa.cast(column.sql, sa.Double)
+        return number if column.kind == "integer" else func.nullif(number, sa.literal_column("'NaN'"))
+
+    def is_finite(self, column: Column) -> Sql:
+        if column.kind == "integer":
+            return column.sql.is_not(None)
+        # NaN sorts above infinity here.
+        return func.abs(column.sql) < sa.literal_column("'Infinity'")
+
+    def is_missing(self, column: Column) -> Sql:
+        nan = sa.false() if column.kind == "integer" else column.sql == sa.literal_column("'NaN'")
+        return sa.or_(column.sql.is_(None), nan)
+
+    def text(self, column: Column) -> Sql:
+        text = func.to_char(column.sql, "YYYY-MM-DD") if column.type_name == "date" else sa.cast(column.sql, sa.Text)
+        return sa.collate(text, "C")
+
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        if _knows_unicode(connection):
+            is_ascii = func.octet_length(label) == func.length(label)
+            normal = sa.collate(func.normalize(label, sa.literal_column("NFKC"), type_=sa.Text), "und-x-icu")
+            full = func.btrim(_without_special_cases(sa.collate(func.lower(normal, type_=sa.Text), "C")), _SPACES)
+        else:  # Python folds the labels beyond ASCII, and sends the server a table of the results.
+            is_ascii = label.regexp_match(r"^[\x01-\x7f]*$")
+            others = connection.scalars(sa.select(label).where(~is_ascii).distinct())
+            results = json.dumps({text: _as_ascii(names.fold(text)) for text in others}, ensure_ascii=False)
+            full = func.jsonb_extract_path_text(sa.cast(sa.literal(results, sa.Text), JSONB), label)
+        folded = sa.case((is_ascii, func.btrim(func.lower(label), _SPACES)), else_=full)
+        return func.regexp_replace(folded, names.WHOLE_NUMBER, r"\1")
+
+
+def _as_ascii(folded: str) -> str:
+    """The server's encoding may lack a character, so it is sent as hex. No folded ASCII text has a capital."""
+    return folded if folded.isascii() else f"X{folded.encode().hex()}"
+
+
+def _knows_unicode(connection: sa.Connection) -> bool:
+    """Whether PostgreSQL can fold text beyond ASCII, which needs a UTF-8 database and a build with ICU."""
+    if "unicode" not in connection.info:
+        connection.info["unicode"] = connection.exec_driver_sql(
+            "SELECT current_setting('server_encoding') = 'UTF8' AND to_regcollation('\"und-x-icu\"') IS NOT NULL"
+        ).scalar()
+    return bool(connection.info["unicode"])
+
+
+class _Trino(Engine):
+    kinds = {  # noqa: RUF012
+        "integer": "tinyint|smallint|integer|bigint",
+        "float": "real|double",
+        "decimal": r"decimal\(.*",
+        "text": r"(var)?char(\(.*)?",
+        "other label": "date|boolean|uuid",
+    }
+
+    def connect(self, url: sa.URL) -> sa.Engine:
+        require("trino.sqlalchemy", "trino", "Trino")
+        from ledger.sources.databases import trino_client
+
+        return trino_client.engine(url)
+
+    def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
+        default = (connection.engine.url.database or "").partition("/")[2]
+        if not schema and not default:
+            raise Refusal("Trino needs to know the schema: give --table SCHEMA.TABLE.")
+        listing = sa.text(
+            "SELECT column_name, data_type FROM information_schema.columns "
+            "WHERE table_schema = :schema AND table_name = :table"
+        )
+        return connection.execute(listing, {"schema": (schema or default).lower(), "table": table.lower()}).all()
+
+    def cause(self, error: BaseException) -> str:
+        from ledger.sources.databases import trino_client
+
+        if name := getattr(error, "error_name", None):
+            return f"the server reported {name}"
+        if isinstance(error, trino_client.Failure):
+            return str(error)
+        return "the server cannot be reached, or stayed unavailable"
+
+    def number(self, column: Column) -> Sql:
+        # Past 15 digits, the direct cast of a decimal is not always the nearest float.
+        long = column.kind == "decimal" and int(re.findall(r"\d+", column.type_name)[0]) > 15
+        number = sa.cast(sa.cast(column.sql, sa.String) if long else column.sql, sa.Double)
+        return sa.case((~self.is_missing(column), number))
+
+    def is_finite(self, column: Column) -> Sql:
+        return func.is_finite(column.sql, type_=sa.Boolean) if column.kind == "float" else column.sql.is_not(None)
+
+    def is_missing(self, column: Column) -> Sql:
+        nan = func.is_nan(column.sql, type_=sa.Boolean) if column.kind == "float" else sa.false()
+        return sa.or_(column.sql.is_(None), nan)
+
+    def text(self, column: Column) -> Sql:
+        return sa.cast(column.sql, sa.String)
+
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        folded = func.trim(_without_special_cases(func.lower(func.normalize(label, sa.literal_column("NFKC")))))
+        return func.regexp_replace(folded, names.WHOLE_NUMBER, "$1")
+
+    def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
+        return [(func.sum(sa.cast(step, sa.DECIMAL(18, 0))), 1)]  # The sum is a DECIMAL(38, 0).
+
+
+class _SQLite(Engine):
+    kinds = {"dynamic": ".*"}  # noqa: RUF012
+
+    def connect(self, url: sa.URL) -> sa.Engine:
+        path = Path(os.path.abspath(url.database or ""))
+        path.open("rb").close()
+
+        def connect() -> sqlite3.Connection:
+            connection = sqlite.connect(path, "ro")
+            connection.create_function("fold", 1, lambda cell: names.label_key(as_text(cell)), deterministic=True)
+            connection.execute("PRAGMA temp_store=MEMORY")
+            return connection
+
+        return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool, hide_parameters=True)
+
+    def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
+        listing = sa.text("SELECT name, type FROM pragma_table_xinfo(:table)")
+        return connection.execute(listing, {"table": table}).all() if schema in (None, "main") else []
+
+    def cause(self, error: BaseException) -> str:
+        return f"SQLite reported {sqlite.error_name(error)}"
+
+    def number(self, column: Column) -> Sql:
+        return sa.case((func.typeof(column.sql) != "text", sa.cast(column.sql, sa.Double)))
+
+    def is_finite(self, column: Column) -> Sql:
+        numeric = func.typeof(column.sql).in_(["integer", "real"])
+        return sa.and_(numeric, func.abs(self.number(column)) < sa.literal_column("9e999"))
+
+    def is_missing(self, column: Column) -> Sql:
+        return func.trim(func.coalesce(column.sql, "")) == ""  # SQLite stores NaN as NULL, and imports a blank as ''.
+
+    def text(self, column: Column) -> Sql:
+        return sa.collate(column.sql, "BINARY")
+
+    def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        return func.fold(label)
+
+    def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
+        # SQLite sums in 64 bits. Halves of 20 bits leave room for 2^43 rows.
+        return [(func.sum(step.op(">>")(20)), 2**20), (func.sum(step.op("&")(2**20 - 1)), 1)]
+
+
+ENGINES: dict[str, Engine] = {"postgresql": _PostgreSQL(), "sqlite": _SQLite(), "trino": _Trino()}

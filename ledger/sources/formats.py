@@ -1,0 +1,99 @@
+"""The one table of file formats: which reader opens each, and what to say of those that none does."""
+
+import importlib
+import re
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from ledger.errors import InvalidOption, Refusal
+from ledger.sources import files
+from ledger.sources.files import File
+from ledger.sources.table import Reading, Table
+
+
+class Format(NamedTuple):
+    """`reader` is the module whose `open_table` reads it, and `start` the pattern of its first bytes."""
+
+    called: str
+    suffixes: str
+    reader: str | None = None
+    start: bytes | None = None
+    remedy: str = "Save the table as CSV, Parquet or xlsx."
+
+
+_ZIP, _OLE = rb"PK\x03\x04", rb"\xd0\xcf\x11\xe0"
+_DELIMITED, _WORKBOOK, _STATISTICS = "text.delimited", "workbooks.workbook", "statistics"
+
+TEXT = Format("a text file", ".csv .tsv .tab .txt .dat", _DELIMITED, remedy="Give it a name that ends in .csv.")
+PARQUET = Format("a Parquet file", ".parquet .pq", "parquet", b"PAR1")
+ZIP = Format("a zip, or an xlsx or ods workbook", ".zip", start=_ZIP)
+FORMATS = (
+    TEXT,
+    PARQUET,
+    ZIP,
+    Format("a JSON file", ".json .jsonl .ndjson", "text.json_records"),
+    Format("a workbook", ".xlsx .xlsm .ods", _WORKBOOK, _ZIP),
+    Format("an xls workbook, or a workbook with a password", ".xls", _WORKBOOK, _OLE),
+    Format("an SPSS file", ".sav .zsav", _STATISTICS, rb"\$FL[23]"),
+    Format("a Stata or SAS file", ".dta .sas7bdat .xpt", _STATISTICS),
+    Format("a database", ".db .sqlite .sqlite3", None, b"SQLite format", "Give it as sqlite:///PATH, with --table."),
+    Format("a binary Excel workbook (xlsb)", ".xlsb", remedy="Open it in Excel, and save it as xlsx."),
+    Format(
+        "an HTML or XML page",
+        ".html .htm .mht .mhtml .xml",
+        start=rb"(?i)(\xef\xbb\xbf)?\s*(<(!doctype|html|head|meta|body|table|div|style|\?xml)[\s>]|MIME-Version:)",
+        remedy="Open it in a spreadsheet program, and save it as xlsx or CSV.",
+    ),
+    Format("a document", ".pdf .doc .docx .odt .numbers", start=b"%PDF-"),
+    Format("a gzipped file", ".gz", start=rb"\x1f\x8b", remedy="Give it a name that ends in .csv.gz, or unpack it."),
+    Format("an archive that dp-ledger does not open", ".7z .rar .tar .tgz .bz2 .xz .zst", remedy="Unpack it first."),
+    Format("in a format that dp-ledger does not read", ".rds .rdata .rda .feather .arrow .orc .avro .dbf .mdb .accdb"),
+)
+_BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes.split()}
+
+
+def open_file(file: File, reading: Reading) -> AbstractContextManager[Table]:
+    """Open a file by the format that its name says. Any unknown name is taken for delimited text."""
+    format = _BY_SUFFIX.get(file.suffix, TEXT)
+    if file.path:
+        _check_start(file, format)
+    if format is ZIP:
+        file = files.in_zip(file, lambda suffix: suffix in _BY_SUFFIX and _BY_SUFFIX[suffix].reader is not None)
+        format = _BY_SUFFIX[file.suffix]
+    return open_as(format, file, reading)
+
+
+def open_as(format: Format, file: File, reading: Reading) -> AbstractContextManager[Table]:
+    if format.reader is None:
+        raise Refusal(f"{file.name} is {format.called}. {format.remedy}")
+    if reading.options.sheet and format.reader != _WORKBOOK:
+        raise no_sheets()
+    if reading.whole_rows and format.reader not in (_DELIMITED, _WORKBOOK):
+        raise Refusal(f"{file.name} is not a CSV file or a workbook.")
+    # Each reader is imported only when it is needed.
+    reader = importlib.import_module(f"ledger.sources.{format.reader}")
+    opened: AbstractContextManager[Table] = reader.open_table(file, reading)
+    return opened
+
+
+def no_sheets() -> InvalidOption:
+    return InvalidOption("sheet", "applies only to a workbook: xlsx, xls or ods.")
+
+
+def _check_start(file: File, named: Format) -> None:
+    """Refuse a file that is plainly in another format than its name says. Many systems export HTML as .xls."""
+    if named.reader is None and named is not ZIP:
+        return
+    with file.open() as raw:
+        start = raw.read(512)
+    if not start or (named.start and re.match(named.start, start)):
+        return
+    actual = next((each for each in FORMATS if each.start and re.match(each.start, start)), None)
+    is_text = start.startswith((b"\xff\xfe", b"\xfe\xff")) or not re.search(rb"[\0-\x08]", start)
+    if actual is None and named.start and is_text:
+        actual = TEXT
+    if actual:
+        remedy = (
+            "Give it the right name, or save it again." if actual.start and (actual.reader or actual is ZIP) else ""
+        )
+        raise Refusal(f"{file.name} is {actual.called}, whatever its name says. {remedy or actual.remedy}")

@@ -1,0 +1,55 @@
+"""The words that mark a total's label and a column of people's ids. Shapes and sums decide more than these do."""
+
+import re
+from collections.abc import Sequence
+
+from ledger.values import names
+
+_TOTALS = (
+    "totals?|totale[ns]?|totaal|totalt|totaux|summe|gesamt|gesamtsumme|gesamtergebnis|razem|celkem|yhteensä|összesen"
+    "|итого|всего|[合总總総小][计計]|합계|소계"
+)
+# These mean "total" too, but they are also people's names, so they never count beside another word.
+_ALSO_NAMES = "suma|summa|somme|sum|count"
+_TOTAL = re.compile(
+    rf"\W*(?:(?:sub|sous|zwischen|grand)[- ]?)?(?:{_TOTALS})(?: g[eé]n[eé]rale?| geral)?\W*(?:\(.*\))?|.*\stotals?\W*"
+)
+_TOTAL_OR_NAME = re.compile(rf"\W*(?:{_ALSO_NAMES})\W*")
+_HAS_TOTAL_WORD = re.compile(rf"total|^\W*(?:{_TOTALS})")  # A surname comes last.
+# Found in the lower case of every text that one of the three functions below accepts. It is valid in DuckDB too.
+ANY_TOTAL_WORD = f"{_TOTALS}|{_ALSO_NAMES}"
+_LONGEST_LABEL = 100
+
+_PERSON = (
+    "employee|emp|staff|worker|person|individual|participant|respondent|patient|subject|student|pupil|member|customer"
+    "|client|user|payroll|personnel|personal|mitarbeiter|employ[eé]|salari[eé]|empleado|funcion[aá]rio|medewerker"
+)
+_ID = "id|ids|identifier|no|nr|num|number|nummer|ref|code|key|uuid"
+# From the surest to the least sure.
+_ID_TITLES = [
+    re.compile(
+        rf"(?:{_PERSON})(?:{_ID})|(?:{_ID})(?:de|du|do)?(?:{_PERSON})|ssn|nino|ninumber|matr[ií]cul[ae]|emplid|pid"
+    ),
+    re.compile(rf"(?:{_PERSON})(?:name|fullname|email)?|email(?:address)?|username"),
+    re.compile("id"),
+    re.compile("(?:full)?name"),
+]
+
+
+def is_total(label: str) -> bool:
+    """True for "Total", "Sales total" or "Summe:", but not for "Total Rewards" or "Anna Summe"."""
+    return len(label) < _LONGEST_LABEL and _TOTAL.fullmatch(label.strip().lower()) is not None
+
+
+def is_total_or_name(label: str) -> bool:
+    return _TOTAL_OR_NAME.fullmatch(label.lower()) is not None
+
+
+def has_total_word(label: str) -> bool:
+    return len(label) < _LONGEST_LABEL and _HAS_TOTAL_WORD.search(label.lower()) is not None
+
+
+def id_column(titles: Sequence[str]) -> int | None:
+    """The place of the column whose title most surely says that it identifies people."""
+    letters = [re.sub(r"[\W_]", "", names.fold(title)) for title in titles]
+    return next((place for rule in _ID_TITLES for place, title in enumerate(letters) if rule.fullmatch(title)), None)

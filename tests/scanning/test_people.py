@@ -1,0 +1,148 @@
+"""Every row counted is one person. A stated size that matches vouches for the rows, and auto vouches for nothing."""
+
+import json
+from decimal import Decimal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from ledger import Refusal
+from tests.support import REQUEST, flags, sums, true_mean, write, write_rows
+
+HEADER = "name,team,salary\n"
+MANY = "".join(f"p{n},x,{40_000 + n}\n" for n in range(1500))
+MORE = MANY.replace("p", "q")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("Subtotal,x,90000", "a total"),
+        (",Sales total,90000", "a total"),
+        ("Suma,,90000", "a total"),
+        ("Total Sales,,90000", "a total"),
+        ("x,Total,60000000", "a total"),
+        ("合计,,5", "a total"),
+        (",,90000", "one filled cell"),
+        ("Engineering,,", "one filled cell"),
+        (" ,Page 2, ", "one filled cell"),
+        ('a,",1\nb,",2', "quotation marks"),
+    ],
+)
+def test_a_row_that_is_no_person_is_found_deep_in_a_file_unless_a_size_vouches(tmp_path, route, row, cause):
+    path = write(tmp_path / "pay.csv", f"{HEADER}{MANY}{row}\n{MORE}")
+    with pytest.raises(Refusal, match=f"^[^\n]*line 1502: [^\n]*{cause}[^\n]*--group-size N[^\n]*$"):
+        sums(path, fill_missing=0)
+    assert sums(path, fill_missing=0, group_size=3001)[0][1] == 3001
+
+
+@pytest.mark.parametrize("row", ["Li Suma,x,900000", "Suma,x,5", "Anna Summe,x,5", "r,Total Rewards,5", "r,Total,5"])
+def test_a_name_or_a_department_is_no_total(tmp_path, route, row):
+    assert sums(write(tmp_path / "pay.csv", f"{HEADER}{MANY}{row}\n{MORE}{row}\n"))[0][1] == 3002
+
+
+@pytest.mark.parametrize(
+    ("top", "end", "advice"),
+    [
+        ("", "Alle,x,60000\n", "line 5: .*--skip-footer 1"),
+        ("", "Total,,60000\nAverage,,20000\n\nSource: HR\nPrepared by,HR,none\n", "--skip-footer 4"),
+        ("", "Gesamt 3,x,60000\nAverage,x,20000\n", "--skip-footer 2"),
+        ("1,2,3\n", "", "line 2: .*--skip-after-header 1"),
+        ("А,1,2\n", "", "line 2: .*--skip-after-header 1"),
+        ("Who,Where,\n,,USD\n(1),(2),(3)\n", "", "--skip-after-header 3"),
+        ("Who,Where,Pay in 2026\n(text),(text),\n", "", "--skip-after-header 2"),
+    ],
+)
+def test_the_advice_settles_a_file_in_one_go(tmp_path, route, top, end, advice):
+    path = write(tmp_path / "pay.csv", f"{HEADER}{top}a,x,10000\nb,x,20000\nc,y,30000\n{end}")
+    with pytest.raises(Refusal, match=advice) as refusal:
+        sums(path)
+    assert "--fill-missing" not in str(refusal.value)
+    option, count = advice.rpartition("--")[2].split()
+    assert true_mean(path, **{option.replace("-", "_"): int(count)}) == pytest.approx(20_000)
+
+
+def test_a_subtotal_with_a_weak_label_is_known_by_its_sum(tmp_path, route):
+    with pytest.raises(Refusal, match=r"line 4: .*a total"):
+        sums(write(tmp_path / "pay.csv", "name,salary\na,1\nb,2\nTotal Sales,3\nc,4\nd,9\n"))
+
+
+def test_a_row_with_only_its_person_s_id_is_a_person(tmp_path, route):
+    path = write(tmp_path / "pay.csv", f"{HEADER}a,x,100\nb,,\nc,y,500\n")
+    assert true_mean(path, person_column="name", fill_missing=0) == pytest.approx(200)
+
+
+def test_an_empty_row_between_people_is_settled_by_a_stated_size(tmp_path, route):
+    path = write(tmp_path / "pay.csv", "team,salary\nx,100\n,\n\ny,500\n,\n")
+    with pytest.raises(Refusal, match=r"csv, line 3: .*--group-size"):
+        sums(path, fill_missing=0)
+    assert [true_mean(path, fill_missing=0, group_size=size) for size in (2, 3, 4)] == pytest.approx([300, 200, 150])
+    assert true_mean(path) == true_mean(write(path, "team,salary\nx,100\n\ny,500\n,\n"), fill_missing=0)
+
+
+def payslips(people, months, title="Employee ID"):
+    pairs = [(person, month) for month in range(months) for person in range(people)]
+    return {
+        "slip": range(len(pairs)),
+        title: [p for p, _ in pairs],
+        "month": [m for _, m in pairs],
+        "salary": [7] * len(pairs),
+    }
+
+
+HOLDERS = {
+    "csv": lambda at, data: write_rows(at / "a.csv", [list(data), *zip(*data.values(), strict=True)]),
+    "parquet": lambda at, data: pq.write_table(pa.table(data), at / "a.parquet") or at / "a.parquet",
+    "json": lambda at, data: write(at / "a.json", json.dumps(pd.DataFrame(data).to_dict("records"))),
+    "frame": lambda at, data: pd.DataFrame(data),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_payslips_are_refused_under_auto_however_far_apart_a_person_s_rows_are(tmp_path, route, holder):
+    source = HOLDERS[holder](tmp_path, payslips(2500, 2))
+    with pytest.raises(Refusal, match=r'"Employee ID" repeat.*--person-column'):
+        sums(source)
+    assert sums(source, where_public="month=1")[0][1] == 2500 and sums(source, group_size=5000)[0][1] == 5000
+
+
+def test_payslips_are_found_when_the_filter_keeps_none_of_the_first_rows(tmp_path, route):
+    data = payslips(2000, 3)
+    source = HOLDERS["csv"](tmp_path, data | {"site": [person // 1500 for person in data["Employee ID"]]})
+    with pytest.raises(Refusal, match="repeat"):
+        sums(source, where_public="site=1")
+
+
+@pytest.mark.parametrize("title", ["manager_id", "employee_type", "first name", "household id"])
+def test_a_column_that_does_not_identify_people_may_repeat(title):
+    assert sums(payslips(5, 4, title))[0][1] == 20
+
+
+def test_the_assumption_says_whether_one_row_a_person_was_checked(file_ledger):
+    data = {"id": [1, 2], "salary": [1, 2]}
+    assert "(not checked)" in file_ledger.release(data, **REQUEST).assumptions[0]
+    assert '(checked by "id")' in file_ledger.release(data, **REQUEST, person_column="id").assumptions[0]
+
+
+@pytest.mark.parametrize("far", [10**7, -5])
+def test_values_nearly_all_beyond_one_bound_are_refused_until_clamping_is_allowed(
+    file_ledger, cli, tmp_path, route, far
+):
+    path = write_rows(tmp_path / "pay.csv", [("site", "salary"), ("a", 5), *[("a", far)] * 19])
+    refused = cli("release", path, *flags(group_size=20, unit="GBP"))
+    assert refused.code == 1 and "in GBP?" in refused.err and str(far) not in refused.err.replace(str(path), "")
+    assert cli("release", path, *flags(group_size=20), "--allow-clamping").code == 0
+    assert sums([far] * 19) and sums([5, 5, *[far] * 18]) and sums([10**7, -5] * 10)
+
+
+def test_a_typed_label_is_its_number(tmp_path, route):
+    grades = pa.array([Decimal("7.00"), Decimal("1.10"), Decimal("70.00")])
+    pq.write_table(pa.table({"grade": grades, "salary": [1, 2, 4]}), path := tmp_path / "a.parquet")
+    assert [label for label, _, _ in sums(path, by_public="grade")] == ["1.1", "7", "70"]
+    assert [true_mean(path, where_public=f"grade={label}") for label in ("7.0", "1.10")] == pytest.approx([1, 2])
+    texts = write(tmp_path / "a.csv", "grade,salary\n7,1\n7.0,1\n007,1\n1.1,1\n1.10,1\n")
+    assert [group[:2] for group in sums(texts, by_public="grade")] == [("007", 1), ("1.1", 1), ("1.10", 1), ("7", 2)]
+    with pytest.raises(Refusal, match=r"line 3.*line 2"):
+        sums(texts, person_column="grade")
