@@ -5,9 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from benchmarks.measure import PROGRAM, compare, empty_ledger, process, row, salaries, table, target
-from ledger.accounting import spending
-from ledger.model.entries import Release
-from ledger.model.requests import ReleaseRequest
+from ledger import Ledger
 from ledger.store.store import Store
 from ledger.values.times import Period
 
@@ -47,8 +45,8 @@ def _none_due(jobs, every):
     labels = [period.label for period in start.through(now.date())][:-1]
     ledger, config = _config(jobs, every, start)
     store = Store(ledger)
-    request = ReleaseRequest.parse({"bounds": (0, 1), "epsilon": 1, "group_size": 1, "roster": "any"})
-    draft = spending.draft(Release, request, 1, None)
+    with Ledger(ledger) as opened:
+        draft = opened.release([1], bounds=(0, 1), epsilon=1, group_size=1, roster="any", dry_run=True).entry
     with store.write() as log:
         for n in range(jobs):
             (folder := store.database.path.parent / f"published/job-{n}").mkdir(parents=True)

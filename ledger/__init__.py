@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from pint import Quantity
 
     from ledger.api import Ledger
-    from ledger.model.entries import Budget, Entry, Record, Release, Void
+    from ledger.model.entries import Budget, Declaration, Entry, Record, Release, Void, Withdrawal
     from ledger.model.outcome import Outcome
     from ledger.model.scenario import LaplaceMeanReleaseScenario, Scenarios, calc_laplace_scale
     from ledger.privacy.sampler import Laplacian
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Budget",
     "Conflict",
+    "Declaration",
     "Entry",
     "InvalidOption",
     "LaplaceMeanReleaseScenario",
@@ -32,6 +33,7 @@ __all__ = [
     "Scenarios",
     "Unavailable",
     "Void",
+    "Withdrawal",
     "calc_laplace_scale",
 ]
 
@@ -43,6 +45,8 @@ _HOMES = {
     "Record": "model.entries",
     "Budget": "model.entries",
     "Void": "model.entries",
+    "Withdrawal": "model.entries",
+    "Declaration": "model.entries",
     "Outcome": "model.outcome",
     "Laplacian": "privacy.sampler",
     "LaplaceMeanReleaseScenario": "model.scenario",

@@ -10,10 +10,13 @@ from ledger.accounting import records
 from ledger.accounting.importing import Imported, import_file
 from ledger.accounting.release import PlannedRelease, Source, release
 from ledger.accounting.report import Report, report
-from ledger.audit import search, verify
+from ledger.audit import verify
 from ledger.audit.chain import Verification
+from ledger.audit.search import entry, stream
+from ledger.audit.upgrade import Upgrade, upgrade
 from ledger.errors import LedgerError
-from ledger.model.entries import AnyEntry, Budget, Per, Record, Release, Void
+from ledger.model.entries import AnyEntry, Budget, Declaration, Per, Record, Release, Void, Withdrawal
+from ledger.model.guarantee import Adjacency, Mechanism
 from ledger.model.outcome import Outcome
 from ledger.model.receipt import Receipt
 from ledger.model.requests import EntryFilter, FileOptions, RecordRequest, ReleaseRequest, one_of
@@ -27,6 +30,10 @@ Day = str | date | datetime
 
 def _keywords(arguments: Mapping[str, Any], *others: str) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in ("self", *others)}
+
+
+def _reason(given: str | None) -> str | None:
+    return None if given is None else names.text("reason", given)
 
 
 class Ledger:
@@ -46,10 +53,10 @@ class Ledger:
         return cls(location)
 
     @staticmethod
-    def upgrade(location: Location | None = None) -> bool:
-        """Bring a ledger to this version's format and put its triggers back. True if the format changed."""
+    def upgrade(location: Location | None = None) -> Upgrade:
+        """Bring a ledger to this version's format and put its triggers back. The result says what was wrong with it."""
         with Store(location) as store:
-            return store.upgrade()
+            return upgrade(store)
 
     @property
     def location(self) -> str:
@@ -59,13 +66,13 @@ class Ledger:
     @property
     def identity(self) -> str:
         """The random value that starts this ledger's chain."""
-        with self._store.read() as log:
+        with self._store.read_any_format() as log:
             return log.identity()
 
     @property
     def receipt(self) -> Receipt:
         """The receipt of the latest entry."""
-        with self._store.read() as log:
+        with self._store.read_any_format() as log:
             return log.head()
 
     def close(self) -> None:
@@ -105,6 +112,8 @@ class Ledger:
         encoding: str | None = None,
         skip_after_header: int | None = None,
         skip_footer: int | None = None,
+        corrects: int | None = None,
+        reason: str | None = None,
         allow_clamping: bool = False,
         source_label: str | None = None,
         dry_run: bool = False,
@@ -121,8 +130,14 @@ class Ledger:
     def record(
         self,
         *,
-        epsilon: Number,
         roster: str,
+        epsilon: Number | None = None,
+        delta: Number | None = None,
+        rho: Number | None = None,
+        exact: bool = False,
+        mechanism: Mechanism | None = None,
+        adjacency: Adjacency | None = None,
+        statistic: str | None = None,
         bounds: Sequence[Number] | None = None,
         unit: str | None = None,
         group_size: int | None = None,
@@ -143,14 +158,15 @@ class Ledger:
         sheet: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
+        count_again: bool = False,
         dry_run: bool = False,
     ) -> Imported:
         """Record each row of a CSV file or workbook, all or nothing. Rows imported from it before are passed over."""
-        options = FileOptions.parse(_keywords(locals(), "path", "dry_run"))
-        return import_file(self._store, Source(path), options, dry_run=dry_run)
+        options = FileOptions.parse(_keywords(locals(), "path", "count_again", "dry_run"))
+        return import_file(self._store, Source(path), options, dry_run=dry_run, count_again=count_again)
 
     def void(self, id: int, reason: str) -> Void:
-        """Take a mistaken record out of the totals. Both entries stay in the ledger."""
+        """Take a mistaken record out of the totals, or a declaration back. Both entries stay in the ledger."""
         return records.void(self._store, exact.count("id", id), names.text("reason", reason))
 
     def budget(self, roster: str, epsilon: Number, per: Per | None = None) -> Outcome[Budget]:
@@ -158,10 +174,26 @@ class Ledger:
         period = None if per is None else one_of("month", "quarter", "year")("per", per)
         return records.budget(self._store, names.name("roster", roster), exact.epsilon("epsilon", epsilon), period)
 
+    def withdraw(self, id: int, reason: str) -> Withdrawal:
+        """Say that a published figure is wrong. Its epsilon stays spent."""
+        return records.withdraw(self._store, exact.count("id", id), names.text("reason", reason))
+
+    def nest(self, child: str, *, within: str, reason: str | None = None) -> Declaration:
+        """Declare that everyone on one roster is on another."""
+        return records.nest(self._store, names.name("roster", child), names.name("within", within), _reason(reason))
+
+    def disjoint(self, *rosters: str, reason: str | None = None) -> Declaration:
+        """Declare that nobody is ever on two of these rosters."""
+        return records.disjoint(self._store, [names.name("roster", each) for each in rosters], _reason(reason))
+
+    def merge(self, wrong: str, *, into: str, reason: str | None = None) -> Declaration:
+        """Make two names one roster in every total, filter and budget."""
+        return records.merge(self._store, names.name("roster", wrong), names.name("into", into), _reason(reason))
+
     # Reading
 
     def entry(self, id: int) -> AnyEntry:
-        return search.entry(self._store, id)
+        return entry(self._store, id)
 
     def entries(
         self,
@@ -170,12 +202,15 @@ class Ledger:
         analyst: str | None = None,
         job: str | None = None,
         kind: str | None = None,
+        period: str | None = None,
+        search: str | None = None,
+        figure: Number | None = None,
         since: Day | None = None,
         until: Day | None = None,
         limit: int | None = None,
     ) -> list[AnyEntry]:
         """The entries that match, oldest first. `limit` keeps the latest ones."""
-        return list(search.stream(self._store, EntryFilter.parse(_keywords(locals(), "limit")), latest=limit))
+        return list(stream(self._store, EntryFilter.parse(_keywords(locals(), "limit")), latest=limit))
 
     def export(self) -> Iterator[str]:
         """Every entry as a line of JSON, which `verify_export` can check without the database."""
@@ -204,6 +239,10 @@ class Ledger:
 
     def copy(self, destination: Location) -> "Ledger":
         """Copy every entry into a new or empty ledger, and verify the copy. All receipts hold for both."""
+        self._store.open()
+        return self._copy(destination)
+
+    def _copy(self, destination: Location) -> "Ledger":
         with Store(destination) as target:
             receipt = target.copy_from(self._store)
         copy = Ledger(destination)
@@ -212,10 +251,10 @@ class Ledger:
         return copy
 
     def backup(self, path: Location) -> "Ledger":
-        """`copy`, into a file that does not exist yet."""
+        """`copy`, into a file that does not exist yet. A ledger of an older format is copied as it is."""
         if os.path.lexists(os.path.expanduser(path)):
             raise LedgerError(f"{path} already exists. A backup never overwrites: choose a new name.")
-        return self.copy(path)
+        return self._copy(path)
 
 
 def store_of(ledger: Ledger) -> Store:

@@ -10,4 +10,4 @@ context.configure(connection=connection)
 # Altering a table in SQLite drops its triggers and trips over its views, so no revision has to deal with either.
 guards.remove(connection)
 context.run_migrations()
-guards.install(connection)
+guards.install(connection, context.config.attributes["format"])

@@ -1,15 +1,18 @@
-"""Entries that draw no noise: releases made elsewhere, their voids, and budgets."""
+"""Entries that draw no noise: releases made elsewhere, voids, withdrawals, budgets and declarations about rosters."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from ledger.accounting import spending
 from ledger.errors import Conflict, InvalidOption
-from ledger.model.entries import UNDATED, Budget, Per, Record, Void
+from ledger.model import assumptions
+from ledger.model.entries import UNDATED, Budget, Declaration, Per, Record, Void, Withdrawal
 from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome
 from ledger.model.requests import RecordRequest
+from ledger.model.rosters import Rosters
+from ledger.model.scenario import Accuracy
 from ledger.store.appending import stamped
 from ledger.store.store import Store
 from ledger.values import names
@@ -23,12 +26,38 @@ def check_date(request: RecordRequest, now: datetime) -> None:
         raise InvalidOption("released_at", "is in the future. Record a release once it has been made.")
 
 
-def draft_of(request: RecordRequest) -> Record:
-    mean = None if request.mean is None else float(request.mean)
-    return replace(
-        spending.draft(Record, request, request.group_size, mean),
+def draft_of(
+    request: RecordRequest, source: str | None = None, import_file: str | None = None, import_row: str | None = None
+) -> Record:
+    guarantee, bounds, size = request.guarantee, request.bounds, request.group_size
+    cost, mean = guarantee.cost, None if request.mean is None else float(request.mean)
+    derived = Accuracy(bounds.range, cost.epsilon, size or 1) if bounds and cost and request.is_laplace_mean else None
+    return Record(
+        roster=request.roster,
         released_at=request.released_at or UNDATED,
+        analyst=request.analyst or "",
+        purpose=request.purpose,
+        key=request.key,
         request=fingerprint(request) if request.key else None,
+        source=source,
+        column=request.column,
+        lower=bounds.lower if bounds else None,
+        upper=bounds.upper if bounds else None,
+        unit=request.unit,
+        epsilon=cost.epsilon if cost else None,
+        delta=cost.delta if cost else Decimal(0),
+        sensitivity=derived.sensitivity if derived else None,
+        noise_scale=derived.noise_scale if derived else None,
+        group_size=size,
+        mean=mean,
+        mean_error=derived.mean_error if derived and size else None,
+        interval_95=derived.interval_95(mean) if derived and size and mean is not None else None,
+        assumptions=assumptions.of_record(request),
+        excludes=assumptions.EXCLUDES,
+        guarantee=None if guarantee.is_plain else guarantee,
+        statistic=request.statistic,
+        import_file=import_file,
+        import_row=import_row,
     )
 
 
@@ -49,8 +78,39 @@ def void(store: Store, id: int, reason: str) -> Void:
         return log.append(Void(roster=log.entry(id).roster, voids=id, reason=reason))
 
 
-def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outcome[Budget]:
-    draft = Budget(roster=roster, budget=epsilon, per=per)
+def withdraw(store: Store, id: int, reason: str) -> Withdrawal:
+    store.open()
     with store.write() as log:
+        return log.append(Withdrawal(roster=log.entry(id).roster, withdraws=id, reason=reason))
+
+
+def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outcome[Budget]:
+    with store.write() as log:
+        draft = Budget(roster=_after_merges(log.rosters(), roster), budget=epsilon, per=per)
         standing = spending.standing(log, stamped(draft, log.recorded_by, log.now))
         return Outcome(log.append(draft), standing)
+
+
+def nest(store: Store, child: str, parent: str, reason: str | None) -> Declaration:
+    with store.write() as log:
+        child, parent = (_after_merges(log.rosters(), name) for name in (child, parent))
+        return log.append(Declaration(roster=child, within=parent, reason=reason))
+
+
+def disjoint(store: Store, rosters: Sequence[str], reason: str | None) -> Declaration:
+    if len(rosters) < 2:
+        raise Conflict("Name at least two rosters that nobody is ever on two of.")
+    with store.write() as log:
+        standing = log.rosters()
+        first, *others = (_after_merges(standing, name) for name in rosters)
+        return log.append(Declaration(roster=first, disjoint_from=tuple(others), reason=reason))
+
+
+def merge(store: Store, wrong: str, right: str, reason: str | None) -> Declaration:
+    with store.write() as log:
+        return log.append(Declaration(roster=wrong, merges_into=right, reason=reason))
+
+
+def _after_merges(rosters: Rosters, name: str) -> str:
+    key = rosters.key(name)
+    return name if key == names.roster_key(name) else rosters.spellings[key]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ledger.accounting import spending
 from ledger.errors import InvalidOption
+from ledger.model import assumptions, rules
 from ledger.model.entries import Group, Release
 from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome, Standing
@@ -47,6 +48,10 @@ def release(store: Store, planned: PlannedRelease, *, dry_run: bool = False) -> 
         raise InvalidOption("key", "needs source_label for data in memory, to tell a retry from a new request.")
     if known := recorded(store, planned):
         return known
+    if corrects := planned.request.corrects:
+        with store.read() as log:
+            wrong = rules.published(log, corrects, planned.request.roster)
+        planned = replace(planned, job=wrong.job, period=wrong.period)
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
     answer = noisy_answer(planned.source, planned.request, planned.min_group_size, draw=not dry_run)
     draft = _draft(planned, answer)
@@ -71,7 +76,7 @@ def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
 
 
 def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
-    if planned.job and planned.period:
+    if planned.job and planned.period and not planned.request.corrects:
         entry = log.by_period(planned.job, planned.fingerprints, planned.period)
     else:
         entry = spending.under_key(log, planned.request.key, planned.fingerprints) if planned.request.key else None
@@ -80,10 +85,27 @@ def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
 
 def _draft(planned: PlannedRelease, answer: Answer) -> Release:
     request = planned.request
-    return replace(
-        spending.draft(Release, request, answer.size, answer.mean, draws=len(answer.groups)),
+    accuracy = Accuracy(request.bounds.range, request.epsilon, answer.size, draws=len(answer.groups))
+    return Release(
+        roster=request.roster,
+        analyst=request.analyst or "",
+        purpose=request.purpose,
+        key=request.key,
         request=planned.fingerprints[0],
         source=planned.source.name,
+        column=request.column,
+        lower=request.bounds.lower,
+        upper=request.bounds.upper,
+        unit=request.unit,
+        epsilon=request.epsilon,
+        sensitivity=request.bounds.range,
+        noise_scale=accuracy.noise_scale,
+        group_size=answer.size,
+        mean=answer.mean,
+        mean_error=accuracy.mean_error,
+        interval_95=None if answer.mean is None else accuracy.interval_95(answer.mean),
+        assumptions=assumptions.of_release(request, answer.size),
+        excludes=assumptions.EXCLUDES,
         fill_missing=request.fill_missing,
         by_public=request.by_public,
         where_public="=".join(request.where_public) if request.where_public else None,
@@ -92,6 +114,8 @@ def _draft(planned: PlannedRelease, answer: Answer) -> Release:
         job=planned.job,
         period=planned.period,
         earlier_jobs=planned.earlier_jobs or None,
+        corrects=request.corrects,
+        reason=request.reason,
     )
 
 

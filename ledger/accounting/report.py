@@ -3,22 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 from decimal import Decimal
-from itertools import accumulate
+from typing import NamedTuple
 
 from ledger.accounting import composition
-from ledger.model.entries import Budget, Json
+from ledger.accounting.budgets import Breach, Budgets
+from ledger.accounting.composition import Composed
+from ledger.model.entries import Declaration, Json, json_value
+from ledger.model.guarantee import Cost
 from ledger.model.outcome import BudgetUse
+from ledger.model.policy import Policy
 from ledger.model.receipt import Receipt
 from ledger.model.requests import EntryFilter
+from ledger.model.rosters import Exposure
 from ledger.store.log import Log
 from ledger.store.store import Store
-from ledger.store.totals import SpendCount
+from ledger.store.totals import SpendCount, plus
 from ledger.values import exact, figures, names
-from ledger.values.times import Period, Window
-
-_CHART_STEPS = 150
+from ledger.values.times import Window
 
 
 @dataclass(frozen=True)
@@ -28,22 +30,54 @@ class AnalystTotal:
     epsilon: Decimal
 
     def to_json(self) -> Json:
-        return vars(self) | {"epsilon": exact.plain(self.epsilon)}
+        return dict(json_value(self))
 
 
-@dataclass(frozen=True)
+class WorstCase(NamedTuple):
+    """The most that any one person can have had spent on them, over the ledger's life."""
+
+    epsilon: Decimal
+    delta: Decimal
+    exact_releases: int
+
+    @property
+    def meaning(self) -> str:
+        return figures.meaning(*self)
+
+    def to_json(self) -> Json:
+        return {
+            "worst_case_epsilon": exact.plain(self.epsilon),
+            "worst_case_delta": exact.plain(self.delta),
+            "meaning": self.meaning,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
 class RosterTotal:
-    """`releases`, `epsilon`, `voided_epsilon`, `tight_epsilon` and `analysts` are those of the window."""
-
     roster: str
+    key: str
+    within: str | None
+    disjoint_set: int | None
+    other_names: tuple[str, ...]
+    # Of its own entries in the window.
     releases: int
     epsilon: Decimal
-    lifetime_epsilon: Decimal
+    delta: Decimal
+    voided_releases: int
     voided_epsilon: Decimal
-    budget_use: BudgetUse | None
-    tight_epsilon: Decimal | None
+    costs: Counter[Cost]
+    composed: Composed | None
     analysts: tuple[AnalystTotal, ...]
-    counts: Counter[Decimal]
+    # Of its own entries over the ledger's life.
+    lifetime_epsilon: Decimal
+    lifetime_delta: Decimal
+    exact_releases: int
+    # With the rosters around it and within it.
+    budget_spent: Decimal
+    budget_use: BudgetUse | None
+    breaches: tuple[Breach, ...]
+    late_periods: tuple[str, ...]
+    worst_case: WorstCase
 
     @property
     def budget(self) -> Decimal | None:
@@ -53,21 +87,29 @@ class RosterTotal:
     def over_budget(self) -> bool:
         return self.budget_use is not None and self.budget_use.over
 
+    @property
+    def worst_case_epsilon(self) -> Decimal:
+        return self.worst_case.epsilon
+
+    @property
+    def tight_epsilon(self) -> Decimal | None:
+        return self.composed.tight.epsilon if self.composed else None
+
+    @property
+    def anytime_epsilon(self) -> Decimal | None:
+        return self.composed.anytime.epsilon if self.composed else None
+
     def to_json(self) -> Json:
-        use = self.budget_use
+        as_they_are = (
+            "roster releases epsilon delta lifetime_epsilon lifetime_delta exact_releases voided_epsilon within "
+            "disjoint_set other_names budget budget_spent over_budget breaches late_periods analysts"
+        )
         return {
-            "roster": self.roster,
-            "releases": self.releases,
-            "epsilon": exact.plain(self.epsilon),
-            "lifetime_epsilon": exact.plain(self.lifetime_epsilon),
-            "voided_epsilon": exact.plain(self.voided_epsilon),
-            "budget": use and exact.plain(use.budget),
-            "budget_per": use and use.per,
-            "budget_period": use and use.period,
-            "budget_spent": use and exact.plain(use.spent),
-            "over_budget": self.over_budget,
-            **({} if self.tight_epsilon is None else {"tight_epsilon": exact.plain(self.tight_epsilon)}),
-            "analysts": [analyst.to_json() for analyst in self.analysts],
+            **{name: json_value(getattr(self, name)) for name in as_they_are.split()},
+            "budget_per": self.budget_use and self.budget_use.per,
+            "budget_period": self.budget_use and self.budget_use.period,
+            **self.worst_case.to_json(),
+            **(self.composed.to_json() if self.composed else {}),
         }
 
 
@@ -79,10 +121,17 @@ class Report:
     window: Window
     delta: Decimal | None
     rosters: tuple[RosterTotal, ...]
+    # For a person on any of those rosters.
+    worst_case: WorstCase
+    policy: Policy
+    # Whether the ledger has rosters that the report leaves out.
+    is_partial: bool
+    # Everyone who has ever released on those rosters.
+    analyst_names: tuple[str, ...]
 
     @property
     def total_epsilon(self) -> Decimal:
-        """Over the rosters shown, for a person who is on all of them."""
+        """The plain sum over the rosters shown, in the window."""
         return exact.total(roster.epsilon for roster in self.rosters)
 
     @property
@@ -90,21 +139,36 @@ class Report:
         return exact.total(roster.lifetime_epsilon for roster in self.rosters)
 
     @property
+    def worst_case_epsilon(self) -> Decimal:
+        return self.worst_case.epsilon
+
+    @property
     def over_budget(self) -> bool:
         return any(roster.over_budget for roster in self.rosters)
+
+    @property
+    def needs_attention(self) -> bool:
+        """What `report --check` exits 3 for."""
+        return any(roster.over_budget or roster.late_periods for roster in self.rosters)
+
+    @property
+    def declarations(self) -> list[Declaration]:
+        """All that stand, since any of them may bear on the worst case."""
+        return self.policy.rosters.declarations
 
     @property
     def analysts(self) -> tuple[AnalystTotal, ...]:
         same = defaultdict(list)
         for roster in self.rosters:
             for total in roster.analysts:
-                same[names.fold(total.analyst)].append(total)
+                same[names.roster_key(total.analyst)].append(total)
         return _largest_first(
             AnalystTotal(each[0].analyst, sum(one.releases for one in each), exact.total(one.epsilon for one in each))
             for each in same.values()
         )
 
     def to_json(self) -> Json:
+        shown = ("id", "roster", "within", "disjoint_from", "merges_into", "reason")
         return {
             "ledger": self.ledger,
             "identity": self.identity,
@@ -112,17 +176,24 @@ class Report:
             "since": self.window.since and self.window.since.isoformat(),
             "until": self.window.until and self.window.until.isoformat(),
             "total_epsilon": exact.plain(self.total_epsilon),
+            "total_delta": exact.plain(exact.total(roster.delta for roster in self.rosters)),
             "lifetime_epsilon": exact.plain(self.lifetime_epsilon),
-            "meaning": figures.meaning(self.total_epsilon),
+            "exact_releases": sum(roster.exact_releases for roster in self.rosters),
+            **self.worst_case.to_json(),
             "over_budget": self.over_budget,
+            "needs_attention": self.needs_attention,
             **({"delta": exact.plain(self.delta), "tight_condition": composition.CONDITION} if self.delta else {}),
             "rosters": [roster.to_json() for roster in self.rosters],
             "analysts": [analyst.to_json() for analyst in self.analysts],
+            "declarations": [{name: json_value(getattr(each, name)) for name in shown} for each in self.declarations],
         }
 
     def __repr__(self) -> str:
-        totals = (f"{r.roster!r} {exact.plain(r.epsilon)}{' (over budget)' * r.over_budget}" for r in self.rosters)
-        return f"<report: {', '.join(totals) or 'no rosters'}; {figures.meaning(self.total_epsilon)}>"
+        totals = (
+            f"{each.roster!r} {exact.plain(each.epsilon)}{' (over budget)' if each.over_budget else ''}"
+            for each in self.rosters
+        )
+        return f"<report: {', '.join(totals) or 'no rosters'}; for the worst-off person, {self.worst_case.meaning}>"
 
 
 def report(
@@ -138,87 +209,98 @@ def report(
     window = EntryFilter.parse({"since": since, "until": until}).window
     checked_delta = None if delta is None else composition.parse_delta(delta)
     with store.read() as log:
-        return _report(log, store.name, wanted, window, checked_delta, store.clock().date())
+        adding = _Adding(log, store, window, checked_delta)
+        keys = log.roster_names(adding.policy.rosters, wanted) if wanted else adding.names
+        rosters = tuple(map(adding.roster, keys))
+        parts = zip(WorstCase(Decimal(0), Decimal(0), 0), *(each.worst_case for each in rosters), strict=True)
+        worst, is_partial = WorstCase._make(map(max, parts)), len(rosters) < len(adding.names)
+        return Report(
+            store.name,
+            log.identity(),
+            adding.head,
+            window,
+            checked_delta,
+            rosters,
+            worst,
+            adding.policy,
+            is_partial,
+            tuple(sorted(adding.analyst_names.values(), key=names.fold)),
+        )
 
 
-def _report(log: Log, ledger: str, wanted: Sequence[str], window: Window, delta: Decimal | None, today: date) -> Report:
-    receipt = log.head()
-    head = receipt.id
-    voided = defaultdict(list)
-    for spend in log.totals.voided(window, head):
-        voided[spend.roster_key].append(spend)
-    analyst_names: dict[str, str] = {}
-    rosters = []
-    for key, name in log.totals.known_rosters(wanted).items():
-        taken_back = [spend._replace(lifetime=-spend.lifetime, in_window=-spend.in_window) for spend in voided[key]]
-        spends = log.totals.spends(key, window, head) + taken_back
+class _Adding:
+    """The totals of the whole ledger, from which each roster's are taken."""
+
+    def __init__(self, log: Log, store: Store, window: Window, delta: Decimal | None) -> None:
+        self.log, self.window, self.delta = log, window, delta
+        self.policy, self.head = log.policy(), log.head()
+        rosters = self.policy.rosters
+        self.names = log.roster_names(rosters)
+        self.analyst_names: dict[str, str] = {}
+        self.spends, self.voided = defaultdict(list), defaultdict(list)
+        for spend in log.totals.spends(window, self.head.id):
+            self.spends[rosters.key(spend.roster_key)].append(spend)
+        for spend in log.totals.voided(window, self.head.id):
+            key = rosters.key(spend.roster_key)
+            self.voided[key].append(spend)
+            self.spends[key].append(spend._replace(lifetime=-spend.lifetime, in_window=-spend.in_window))
+        counted = [(key, spend.cost, spend.lifetime) for key, spends in self.spends.items() for spend in spends]
+        times = exact.EXACT.multiply
+        self.epsilons = Exposure(rosters, plus({}, ((key, times(cost.epsilon, n)) for key, cost, n in counted if cost)))
+        self.deltas = Exposure(rosters, plus({}, ((key, times(cost.delta, n)) for key, cost, n in counted if cost)))
+        self.exact = Exposure(rosters, plus({}, ((key, Decimal(n)) for key, cost, n in counted if not cost)))
+        self.budgets = Budgets(log, self.policy, self.head.id, self.epsilons, store.clock().date())
+
+    def roster(self, key: str) -> RosterTotal:
+        rosters, spends, use = self.policy.rosters, self.spends[key], self.budgets.use(key, self.window)
+        costs = _costs(spends)
+        epsilon, delta = composition.summed(costs)
+        return RosterTotal(
+            roster=self.names[key],
+            key=key,
+            within=self.names[rosters.parent[key]] if key in rosters.parent else None,
+            disjoint_set=rosters.disjoint_set.get(key),
+            other_names=tuple(rosters.spellings[name] for name in rosters.names_of([key])[1:]),
+            releases=sum(spend.in_window for spend in spends),
+            epsilon=epsilon,
+            delta=delta,
+            voided_epsilon=composition.summed(_costs(self.voided[key])).epsilon if self.voided[key] else Decimal(0),
+            voided_releases=sum(spend.in_window for spend in self.voided[key]),
+            costs=costs,
+            composed=Composed.of(costs, self.delta) if self.delta else None,
+            analysts=self._analysts(spends),
+            lifetime_epsilon=self.epsilons.own(key),
+            lifetime_delta=self.deltas.own(key),
+            exact_releases=int(self.exact.own(key)),
+            budget_spent=use.spent if use else self.epsilons.against_budget(key),
+            budget_use=use,
+            breaches=tuple(self.budgets.breaches(key)),
+            late_periods=tuple(self.budgets.late_periods(key)),
+            worst_case=WorstCase(
+                self.epsilons.worst_case(key), self.deltas.worst_case(key), int(self.exact.worst_case(key))
+            ),
+        )
+
+    def _analysts(self, spends: Sequence[SpendCount]) -> tuple[AnalystTotal, ...]:
         by_analyst = defaultdict(list)
         for spend in spends:
             by_analyst[spend.analyst_key].append(spend)
-            if spend.analyst_key not in analyst_names:
-                analyst_names[spend.analyst_key] = log.totals.analyst_of(spend.an_id)
-        counts = _counts(spends)
-        lifetime = exact.total_of_counts((spend.epsilon, spend.lifetime) for spend in spends)
-        rosters.append(
-            RosterTotal(
-                roster=name,
-                releases=counts.total(),
-                epsilon=composition.summed(counts),
-                lifetime_epsilon=lifetime,
-                voided_epsilon=composition.summed(_counts(voided[key])),
-                budget_use=_budget_use(log, key, head, lifetime, window, today),
-                tight_epsilon=composition.tight_epsilon(counts, delta) if delta else None,
-                analysts=_largest_first(
-                    AnalystTotal(analyst_names[analyst], own.total(), composition.summed(own))
-                    for analyst, each in by_analyst.items()
-                    if (own := _counts(each))
-                ),
-                counts=counts,
-            )
+            if spend.analyst_key not in self.analyst_names:
+                self.analyst_names[spend.analyst_key] = self.log.totals.analyst_of(spend.an_id)
+        return _largest_first(
+            AnalystTotal(self.analyst_names[analyst], count, composition.summed(_costs(own)).epsilon)
+            for analyst, own in by_analyst.items()
+            if (count := sum(spend.in_window for spend in own))
         )
-    return Report(ledger, log.identity(), receipt, window, delta, tuple(rosters))
 
 
-def _counts(spends: Iterable[SpendCount]) -> Counter[Decimal]:
-    counts = Counter[Decimal]()
+def _costs(spends: Iterable[SpendCount]) -> Counter[Cost]:
+    counts = Counter[Cost]()
     for spend in spends:
-        counts[spend.epsilon] += spend.in_window
+        if spend.cost:
+            counts[spend.cost] += spend.in_window
     return +counts
 
 
 def _largest_first(totals: Iterable[AnalystTotal]) -> tuple[AnalystTotal, ...]:
     return tuple(sorted(totals, key=lambda total: (-total.epsilon, total.analyst)))
-
-
-def _budget_use(log: Log, key: str, head: int, lifetime: Decimal, window: Window, today: date) -> BudgetUse | None:
-    """A budget per period is held against the current period, or the heaviest one that the window touches."""
-    budget = log.by_id(log.totals.budget_id(key, head) or 0)
-    if not isinstance(budget, Budget):
-        return None
-    days = [min(window.until or today, today)]
-    if budget.per and window and (active := log.totals.first_and_last_day(budget.roster)):
-        first = Period.around(max(window.since or date.min, active[0]), budget.per)
-        days += [period.first_day for period in first.through(min(window.until or date.max, active[1]))]
-    return max((log.totals.budget_use(budget, lifetime, day, head) for day in days), key=lambda use: use.spent)
-
-
-def cumulative(log: Log, roster: str, per: str | None) -> list[tuple[date, float]]:
-    """A roster's running total at the end of each day, or run of days. With `per`, it restarts each period."""
-    active = log.totals.first_and_last_day(roster)
-    if active is None:
-        return []
-    first, last = active
-    starts = {
-        first + timedelta(days) for days in range(0, (last - first).days + 1, (last - first).days // _CHART_STEPS + 1)
-    }
-    if per:
-        starts |= {period.first_day for period in Period.around(first, per).following.through(last)}
-    ordered = sorted(starts)
-    ends = [start - timedelta(1) for start in ordered[1:]] + [last]
-    amounts = log.totals.approximate(roster, [Window(*days) for days in zip(ordered, ends, strict=True)])
-
-    def add(before: tuple[date, float], step: tuple[date, float]) -> tuple[date, float]:
-        restarts = per and Period.around(before[0], per) != Period.around(step[0], per)
-        return step if restarts else (step[0], before[1] + step[1])
-
-    return list(accumulate(zip(ends, amounts, strict=True), add))

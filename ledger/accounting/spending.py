@@ -1,48 +1,20 @@
 """What releases and records share: a retry gets the recorded answer, and a new one learns where its roster stands."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from decimal import Decimal
 from typing import TypeVar, cast
 
 from ledger.errors import Conflict
-from ledger.model.assumptions import EXCLUDES, assumptions
 from ledger.model.entries import AnyEntry, Budget, Record, Release, Spend
-from ledger.model.outcome import Outcome, Standing
-from ledger.model.requests import RecordRequest, ReleaseRequest
-from ledger.model.scenario import Accuracy
+from ledger.model.outcome import BudgetUse, Outcome, Standing
+from ledger.model.policy import Policy
+from ledger.model.rosters import Exposure
 from ledger.store.appending import Appender, stamped
-from ledger.store.log import Log
-from ledger.values import exact, names
+from ledger.store.log import Log, Position
+from ledger.store.totals import Spent, plus
+from ledger.values import names
+from ledger.values.times import Period
 
 Kind = TypeVar("Kind", Release, Record)
-
-
-def draft(
-    kind: type[Kind], request: ReleaseRequest | RecordRequest, size: int | None, mean: float | None, draws: int = 1
-) -> Kind:
-    """A draft with the fields that releases and records share, as far as the request settles them."""
-    bounds = request.bounds
-    accuracy = bounds and Accuracy(bounds.range, request.epsilon, size or 1, draws)
-    return kind(
-        roster=request.roster,
-        analyst=request.analyst or "",
-        purpose=request.purpose,
-        key=request.key,
-        column=request.column,
-        lower=bounds.lower if bounds else None,
-        upper=bounds.upper if bounds else None,
-        unit=request.unit,
-        epsilon=request.epsilon,
-        sensitivity=Decimal(exact.plain(bounds.range)) if bounds else None,
-        noise_scale=accuracy.noise_scale if accuracy else None,
-        group_size=size,
-        mean=mean,
-        mean_error=accuracy.mean_error if accuracy and size else None,
-        interval_95=accuracy.interval_95(mean) if accuracy and size and mean is not None else None,
-        assumptions=assumptions(request, size),
-        excludes=EXCLUDES,
-    )
 
 
 def under_key(log: Log, key: str, fingerprints: Sequence[str | None]) -> Release | Record | None:
@@ -69,13 +41,34 @@ def spend(log: Appender, draft: Kind, repeats: int | None = None) -> Outcome[Kin
 
 def standing(log: Log, entry: AnyEntry) -> Standing:
     """Where the entry's roster stands. For a draft, it is where the roster will stand once the draft is appended."""
-    position = log.position(entry.roster)
-    pending = entry.epsilon if isinstance(entry, Spend) and not entry.hash else Decimal(0)
+    position, name_key = log.position(entry.roster), names.roster_key(entry.roster)
+    policy = position.policy.after([entry]) if isinstance(entry, Budget) and not entry.hash else position.policy
+    rosters = policy.rosters
+    key = rosters.key(entry.roster)
+    family = rosters.family(key)
+    pending = [(name_key, entry.epsilon)] if isinstance(entry, Spend) and entry.epsilon and not entry.hash else []
+    lifetime = Exposure(rosters, plus(_lifetime(log, position, name_key, policy), pending), family)
+    by_period: dict[Period, Exposure] = {}
+
+    def use(budget: Budget) -> BudgetUse:
+        own = names.roster_key(budget.roster)
+        if not budget.per:
+            return BudgetUse(budget.budget, None, None, lifetime.against_budget(own))
+        if (period := Period.around(entry.released_at.date(), budget.per)) not in by_period:
+            by_period[period] = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), pending), family)
+        return BudgetUse(budget.budget, budget.per, period.label, by_period[period].against_budget(own))
+
+    uses = {each: (budget.roster, use(budget)) for each in rosters.related(key) if (budget := policy.budget(each))}
+    own_use = uses.pop(key)[1] if key in uses else None
+    is_new = position.roster is None and name_key not in rosters.spellings
     is_scheduled = isinstance(entry, Release) and entry.job  # A schedule may start a thousand rosters at once.
-    similar = [] if position.roster or is_scheduled else names.similar(entry.roster, log.totals.rosters().values())
-    budget = entry if isinstance(entry, Budget) else position.budget_id and log.by_id(position.budget_id)
-    use = None
-    if isinstance(budget, Budget):
-        use = log.totals.budget_use(budget, position.epsilon, entry.released_at.date(), position.head.id)
-        use = replace(use, spent=exact.add(use.spent, pending))
-    return Standing(exact.add(position.epsilon, pending), use, position.roster is None, tuple(similar))
+    similar = names.similar(entry.roster, log.roster_names(rosters).values()) if is_new and not is_scheduled else []
+    others_over = tuple((name, other) for name, other in uses.values() if other.over)
+    return Standing(lifetime.own(key), own_use, is_new, tuple(similar), others_over)
+
+
+def _lifetime(log: Log, position: Position, name_key: str, policy: Policy) -> Spent:
+    """The running totals that bear on a roster. One that no declaration names needs no further query."""
+    if name_key in policy.rosters.spellings:
+        return {key: state.epsilon for key, state in log.totals.rosters().items()}
+    return {name_key: position.roster.epsilon} if position.roster else {}

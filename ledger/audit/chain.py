@@ -8,6 +8,7 @@ from ledger.errors import Conflict, LedgerError, NotFound
 from ledger.model import formats, rules
 from ledger.model.entries import FORMAT, Json
 from ledger.model.receipt import Receipt
+from ledger.model.rosters import Rosters
 from ledger.model.rules import Claim, Earlier, RosterState
 from ledger.values import figures, names
 
@@ -49,6 +50,13 @@ class Verification:
         matched = f"{figures.counted(self.receipts_checked, 'receipt')} matched"
         return f"{matched}: the ledger is the same one, and unchanged up to entry {self.vouched_through:,}."
 
+    @property
+    def headline(self) -> str:
+        """For a sound result: what it was verified against."""
+        if self.vouched_through is None:
+            return "Verified against itself alone"
+        return f"Verified against {figures.counted(self.receipts_checked, 'receipt')} from earlier"
+
     def to_json(self) -> Json:
         return {"ok": self.ok, **vars(self), "scope": self.scope if self.ok else None}
 
@@ -67,20 +75,24 @@ class Chain:
         self._wanted = {each.id for each in receipts} | {each.hash for each in receipts}
         # The entries that a receipt names by id or by hash.
         self._named: dict[int, str] = {0: identity} if identity else {}
-        self._rosters: dict[str, RosterState] = {}
+        self._totals: dict[str, RosterState] = {}
+        self._rosters = Rosters()
         self._earlier: list[Earlier] = []
         self._alike: dict[Earlier, Earlier] = {}
         # By each claim's hash, which takes a third of the memory.
         self._holders: dict[int, int] = {}
 
     def roster(self, name: str) -> RosterState | None:
-        return self._rosters.get(names.roster_key(name))
+        return self._totals.get(names.roster_key(name))
 
     def earlier(self, id: int) -> Earlier | None:
         return self._earlier[id - 1] if 1 <= id <= self.length else None
 
     def holder(self, claim: Claim) -> int | None:
         return self._holders.get(hash(claim))
+
+    def rosters(self) -> Rosters:
+        return self._rosters
 
     def extend(self, content: Json, text: str, digest: str) -> None:
         """Add the next entry. Raise Broken, or one of `formats.UNREADABLE`, if it is not a sound one."""
@@ -96,7 +108,7 @@ class Chain:
         if entry.previous_hash != self._hash:
             raise Broken("it does not follow from what comes before it, so one of the two was rewritten")
         try:
-            after = rules.admit(self, entry)
+            after, rosters = rules.admit(self, entry)
         except (Conflict, NotFound) as rule:
             raise Broken(f"dp-ledger would not have written it. {str(rule).removesuffix('.')}") from None
         if entry.running_epsilon != after.epsilon:
@@ -105,7 +117,7 @@ class Chain:
             raise Broken("it does not spell its roster as the roster's first entry does")
 
         self.length, self._hash = entry.id, digest
-        self._rosters[names.roster_key(after.name)] = after
+        self._totals[names.roster_key(after.name)], self._rosters = after, rosters
         earlier = Earlier.of(entry)
         self._earlier.append(self._alike.setdefault(earlier, earlier))
         for claim in rules.claims(entry):

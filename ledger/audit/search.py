@@ -1,9 +1,12 @@
 """Finding entries."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ledger.model.entries import AnyEntry
 from ledger.model.requests import EntryFilter
+from ledger.store import finding
+from ledger.store.log import Log
 from ledger.store.store import Store
 from ledger.values import exact
 
@@ -20,24 +23,49 @@ def stream(store: Store, wanted: EntryFilter, *, latest: int | None = None) -> I
 
     def pages() -> Iterator[AnyEntry]:
         with store.read() as log:
-            found = log.ids(wanted, newest_first=bool(limit), beyond=None, limit=limit)
+            found = finding.ids(log, wanted, newest_first=bool(limit), beyond=None, limit=limit)
             for ids in [ids[::-1] for ids in found][::-1] if limit else found:
                 yield from log.entries(ids)
 
     return pages()
 
 
-def page(
-    store: Store, wanted: EntryFilter, size: int, *, beyond: int | None = None, newest_first: bool = False
-) -> list[AnyEntry]:
+class Page(NamedTuple):
+    """`newer` entries that match come before it. Each cursor is None where there is no page to go to."""
+
+    entries: list[AnyEntry]
+    total: int
+    newer: int
+    older_cursor: int | None
+    newer_cursor: int | None
+
+
+def listed(log: Log, wanted: EntryFilter, size: int, *, beyond: int | None, newest_first: bool) -> list[AnyEntry]:
     """Up to `size` entries that match, starting past the id `beyond`."""
+    pages = finding.ids(log, wanted, newest_first=newest_first, beyond=beyond, limit=size)
+    return [entry for ids in pages for entry in log.entries(ids)]
+
+
+def oldest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | None) -> tuple[list[AnyEntry], int | None]:
+    """A page of entries, and the cursor of the next page if there is one."""
     _check(store, wanted)
     with store.read() as log:
-        pages = log.ids(wanted, newest_first=newest_first, beyond=beyond, limit=size)
-        return [entry for ids in pages for entry in log.entries(ids)]
+        found = listed(log, wanted, size + 1, beyond=cursor, newest_first=False)
+    return found[:size], found[size - 1].id if len(found) > size else None
+
+
+def newest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | None) -> Page:
+    _check(store, wanted)
+    with store.read() as log:
+        entries, total = listed(log, wanted, size, beyond=cursor, newest_first=True), finding.count(log, wanted)
+        newer = finding.count(log, wanted, after=cursor - 1) if cursor else 0
+        pages = finding.ids(log, wanted, newest_first=False, beyond=cursor - 1, limit=size) if cursor else ()
+        previous_page = [id for ids in pages for id in ids]
+    older_cursor = entries[-1].id if entries and newer + len(entries) < total else None
+    return Page(entries, total, newer, older_cursor, previous_page[-1] + 1 if previous_page else None)
 
 
 def _check(store: Store, wanted: EntryFilter) -> None:
     with store.read() as log:
         if wanted.roster:
-            log.totals.known_rosters([wanted.roster])
+            log.roster_names(log.rosters(), [wanted.roster])

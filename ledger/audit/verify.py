@@ -6,8 +6,8 @@ from ledger.audit.chain import Broken, Chain, Verification
 from ledger.errors import Damaged, LedgerError
 from ledger.model import formats
 from ledger.model.receipt import Receipt
-from ledger.store import schema
-from ledger.store.log import Log, damaged
+from ledger.store import guards, schema
+from ledger.store.log import TEXT_COLUMNS, Log, damaged
 from ledger.store.store import Store
 from ledger.values.paths import Location
 
@@ -21,11 +21,11 @@ def verify_ledger(store: Store, receipts: Sequence[Receipt] = ()) -> Verificatio
     """Check every entry, the receipts, the triggers, the view and the indexes."""
     chain, broken, problems = Chain(None, receipts), None, []
     try:
-        with store.read() as log:
+        with store.read_any_format() as log:
             chain = Chain(log.identity(), receipts)
             broken = _follow(log, chain)
             problems += [
-                f'The {"view" if name == "releases" else "trigger"} "{name}" is missing, altered or not one of ours. '
+                f'The {"view" if name in guards.VIEWS else "trigger"} "{name}" is missing, altered or not one of ours. '
                 "Find out why; dp-ledger upgrade puts ours back."
                 for name in log.guard_faults()
             ]
@@ -41,11 +41,11 @@ def _follow(log: Log, chain: Chain) -> str | None:
     try:
         for page in log.rows(log.last_id()):
             for row in page:
-                *_, hash, text = row
+                text = schema.hashed_text(row)
                 content = formats.parse(text)
-                if schema.row_of(content, hash, text) != tuple(row):
+                if schema.row_of(content, row.hash, row.content)[: len(row)] != tuple(row):
                     raise Broken("it has been changed: its columns differ from its hashed content")
-                chain.extend(content, text, hash)
+                chain.extend(content, text, row.hash)
     except Broken as reason:
         return str(reason)
     except (*formats.UNREADABLE, AttributeError, Damaged):
@@ -55,12 +55,12 @@ def _follow(log: Log, chain: Chain) -> str | None:
 
 def export_lines(store: Store) -> Iterator[str]:
     """Each entry's hashed text, with its receipt added."""
-    with store.read() as log:
-        for page in log.rows(log.last_id(), ("id", "hash", "content")):
-            for id, hash, text in page:
-                if not isinstance(text, str):
-                    raise damaged(id)
-                yield f'{text.removesuffix("}")},"receipt":"{Receipt.of(id, hash)}"}}'
+    with store.read_any_format() as log:
+        for page in log.rows(log.last_id(), TEXT_COLUMNS):
+            for row in page:
+                if not isinstance(row.content, str):
+                    raise damaged(row.id)
+                yield f'{schema.hashed_text(row).removesuffix("}")},"receipt":"{Receipt.of(row.id, row.hash)}"}}'
 
 
 def verify_export(path: Location, receipts: Sequence[Receipt] = ()) -> Verification:

@@ -20,7 +20,7 @@ from ledger.values import exact, names, paths, urls
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PLACES = ("source", "output", "ready")
 _WITH_PERIOD = (*_PLACES, "table", "where_public", "purpose")
-_REQUEST_KEYS = ReleaseRequest.options().keys() - {"key"}
+_REQUEST_KEYS = ReleaseRequest.options().keys() - {"key", "corrects", "reason"}
 _JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_PLACES, "min_group_size"}
 _MOST_PROBLEMS = 10
 

@@ -7,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 
 from ledger.accounting.release import Progress, recorded, release
-from ledger.batch import schedule
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, History, PeriodState, release_entry
 from ledger.errors import LedgerError, NotArrived, NotFound, Refusal
@@ -32,7 +31,7 @@ def run(
     if job is not None and job not in config.jobs:
         raise NotFound(f'The file has no job "{job}".{names.suggestion(job, config.jobs)}')
     jobs = [config.jobs[job]] if job else list(config.jobs.values())
-    only = None if period is None else schedule.parse_period("period", period)
+    only = None if period is None else times.period("period", period)
     if only:
         jobs = [each for each in jobs if each.schedule.every == only.length]
         if not jobs:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from ledger.errors import InvalidOption
 from ledger.model.requests import Request, one_of, option
-from ledger.values import names
+from ledger.values import names, times
 from ledger.values.times import PERIOD_EXAMPLES, Period
 
 
@@ -36,22 +36,15 @@ def _timezone(name: str, given: object) -> tzinfo:
         raise InvalidOption(name, 'must name a time zone, such as "Europe/Berlin".') from None
 
 
-def parse_period(name: str, given: object) -> Period:
-    found = Period.named(str(given).strip())
-    if found is None:
-        raise InvalidOption(name, f"must be a period, written as one of {', '.join(PERIOD_EXAMPLES.values())}.")
-    return found
-
-
 def _periods(name: str, given: object) -> frozenset[Period]:
-    return frozenset(parse_period(name, each) for each in (given if isinstance(given, list) else [given]))
+    return frozenset(times.period(name, each) for each in (given if isinstance(given, list) else [given]))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule(Request):
     every: str = option(one_of(*PERIOD_EXAMPLES), "", "It is day, week, month, quarter or year.", required=True)
-    start: Period = option(parse_period, "", "It is the first period to release.", required=True)
-    end: Period | None = option(parse_period, "", "The last period to release.")
+    start: Period = option(times.period, "", "It is the first period to release.", required=True)
+    end: Period | None = option(times.period, "", "The last period to release.")
     skip: frozenset[Period] | None = option(_periods, "", "Periods to leave out.")
     timezone: tzinfo | None = option(_timezone, "", "Where periods begin and end.")
     delay: Duration | None = option(_duration, "", "How long after its end a period falls due.")

@@ -6,13 +6,13 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 from ledger.accounting import composition
-from ledger.accounting.report import RosterTotal, report
+from ledger.accounting.forecast import Forecast, forecast
 from ledger.batch.config import Config, Job
 from ledger.batch.history import History, PeriodState, release_entry
 from ledger.errors import InvalidOption, Refusal
 from ledger.model.entries import Json
 from ledger.store.store import Store
-from ledger.values import exact, names, times, urls
+from ledger.values import times, urls
 from ledger.values.times import Period
 
 _MOST_FORECAST_DAYS = 36_600
@@ -27,24 +27,6 @@ class JobStatus:
     next_period: str | None
     next_due: str | None
     overdue: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """`passes_budget_on` is today for a roster that is over its budget already."""
-
-    roster: str
-    lifetime_epsilon: Decimal
-    scheduled_releases: int
-    total_epsilon: Decimal
-    budget: Decimal | None
-    budget_per: str | None
-    passes_budget_on: date | None
-    tight_epsilon: Decimal | None
-
-    def to_json(self) -> Json:
-        exact_fields = {name: exact.plain(value) for name, value in vars(self).items() if isinstance(value, Decimal)}
-        return vars(self) | exact_fields | {"passes_budget_on": self.passes_budget_on and str(self.passes_budget_on)}
 
 
 @dataclass(frozen=True)
@@ -101,14 +83,10 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
         if last_day:
             due_by_then = job.schedule.due_by(datetime.combine(last_day, time.max, UTC)).values()
             days = [now.date()] * len(open_) + [at.date() for at in map(job.schedule.due_at, due_by_then) if at > now]
-            planned[names.fold(job.request.roster)].update((day, job.request.epsilon) for day in days)
+            planned[job.request.roster].update((day, job.request.epsilon) for day in days)
 
-    totals = {names.fold(total.roster): total for total in report(store).rosters} if last_day else {}
-    spelled = {names.fold(job.request.roster): job.request.roster for job in config.jobs.values()}
-    forecast = [
-        _forecast(spelled[key], totals.get(key), planned[key], now.date(), checked_delta) for key in sorted(planned)
-    ]
-    return Status(jobs, periods, last_day, checked_delta, forecast)
+    forecasts = forecast(store, planned, checked_delta) if last_day else []
+    return Status(jobs, periods, last_day, checked_delta, forecasts)
 
 
 def _state(job: Job, period: Period, now: datetime) -> PeriodState:
@@ -121,29 +99,4 @@ def _state(job: Job, period: Period, now: datetime) -> PeriodState:
         cause = refusal.args[0]
     return PeriodState(
         job.name, period.label, "overdue" if job.schedule.overdue_at(period) <= now else state, error=cause
-    )
-
-
-def _forecast(
-    roster: str, total: RosterTotal | None, planned: Counter[tuple[date, Decimal]], today: date, delta: Decimal | None
-) -> Forecast:
-    counts = Counter(total.counts if total else {})
-    use = total.budget_use if total else None
-    passes_on = today if use and use.over else None
-    spent = {use.period: use.spent} if use else {}
-    for (day, epsilon), count in sorted(planned.items()):
-        counts[epsilon] += count
-        if use and not passes_on:
-            period = use.per and Period.around(day, use.per).label
-            spent[period] = exact.total([spent.get(period, Decimal(0)), exact.EXACT.multiply(epsilon, count)])
-            passes_on = day if spent[period] > use.budget else None
-    return Forecast(
-        roster=total.roster if total else roster,
-        lifetime_epsilon=total.lifetime_epsilon if total else Decimal(0),
-        scheduled_releases=planned.total(),
-        total_epsilon=composition.summed(counts),
-        budget=use.budget if use else None,
-        budget_per=use.per if use else None,
-        passes_budget_on=passes_on,
-        tight_epsilon=delta and composition.tight_epsilon(counts, delta),
     )

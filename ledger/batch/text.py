@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ledger.accounting import composition
+from ledger.accounting.forecast import Forecast
 from ledger.batch.history import PeriodState
-from ledger.batch.status import Forecast, Status
+from ledger.batch.status import Status
+from ledger.render import report_words
 from ledger.render.layout import table, wrapped
 from ledger.values import figures
 
@@ -42,7 +43,7 @@ def status(shown: Status) -> Iterator[str]:
         for each in shown.forecast:
             yield from wrapped(_forecast(each), "  ", "    ")
         if shown.delta:
-            yield from wrapped(f"The tight bound is for delta {shown.delta:.3g}. {composition.CONDITION}")
+            yield from wrapped(report_words.BOUNDS_NOTE)
 
 
 def _forecast(each: Forecast) -> str:
@@ -57,4 +58,12 @@ def _forecast(each: Forecast) -> str:
             if each.passes_budget_on
             else f" It stays within {budget}."
         )
-    return said if each.tight_epsilon is None else f"{said} Tight bound: {figures.in_full(each.tight_epsilon)}."
+    if each.worst_case_epsilon != each.total_epsilon:
+        said += f" With the other rosters that its people may be on, it is {figures.in_full(each.worst_case_epsilon)}."
+    if each.lifetime_delta:
+        said += f" Its delta is {figures.small(each.lifetime_delta)}."
+    if each.exact_releases:
+        said += f" No epsilon covers its {figures.counted(each.exact_releases, 'figure')} with no noise."
+    for name, bound in each.composed._asdict().items() if each.composed else ():
+        said += f" The {name} bound is {figures.cost(*bound)}."
+    return said

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ledger.cli.audit import FOUND_SOMETHING
 from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger, open_store
 from ledger.cli.output import show, working
 from ledger.errors import require
-from ledger.render import data
+from ledger.render import audit_text, data
 from ledger.render.layout import safe, table
 
 if TYPE_CHECKING:
@@ -39,17 +40,17 @@ def init(form: str | None) -> None:
 
 @click.command()
 @formats("json")
-def upgrade(form: str | None) -> None:
-    """Bring a ledger to this version's format."""
+def upgrade(form: str | None) -> int:
+    """Bring a ledger to this version's format.
+
+    It first verifies the ledger, and backs a SQLite file up beside itself. Exit 3 if an entry is bad.
+    """
     from ledger.api import Ledger
 
-    changed = Ledger.upgrade(ledger_location())
-    location = open_ledger().location
-    _say(
-        form,
-        {"ledger": location, "upgraded": changed},
-        f"{location} {'is now' if changed else 'was already'} up to date.",
-    )
+    with working("Upgrading"):
+        result = Ledger.upgrade(ledger_location())
+    show(data.document(result.to_json()) if form else audit_text.upgrade(result))
+    return FOUND_SOMETHING if result.first_bad_entry else 0
 
 
 def _copied(form: str | None, copy: "Ledger", *advice: str) -> None:
@@ -101,6 +102,7 @@ def serve(**options: Any) -> None:
     address, store = Address(**options), open_store()
     if store.awaits_first_write():
         store.create()
+    store.open()
     serve(store, address, lambda lines: show(map(safe, lines)))
 
 

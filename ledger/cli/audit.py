@@ -10,7 +10,7 @@ from ledger.cli.options import WholeNumber, formats, open_ledger, open_store, op
 from ledger.cli.output import show, working
 from ledger.errors import LedgerError
 from ledger.model.requests import EntryFilter
-from ledger.render import data, text
+from ledger.render import audit_text, data, entry_text
 from ledger.render.files import write_atomically
 from ledger.render.layout import safe
 
@@ -30,16 +30,18 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     """List entries, oldest first.
 
     \b
-    Example:
+    Examples:
       dp-ledger audit list --roster staff --since 2026-01-01 --until 2026-12-31
+      dp-ledger audit list --search Legal --figure 67740
     """
     from ledger.audit import search
 
-    entries = search.stream(open_store(), EntryFilter.parse(filters), latest=limit)
+    wanted = EntryFilter.parse(filters)
+    entries = search.stream(open_store(), wanted, latest=limit)
     if form == "json":
         show(data.array(entry.to_json() for entry in entries))
     else:
-        show(data.entries_csv(entries) if form == "csv" else text.entries(entries))
+        show(data.entries_csv(entries) if form == "csv" else entry_text.entries(entries, wanted))
 
 
 @audit.command("show")
@@ -52,7 +54,7 @@ def show_(id: int, form: str | None) -> None:
     if form == "json":
         show(data.document(entry.to_json()))
     else:
-        show(data.groups_csv(entry) if form == "csv" else text.entry(entry, ledger.location))
+        show(data.groups_csv(entry) if form == "csv" else entry_text.entry(entry, ledger.location))
 
 
 @audit.command()
@@ -82,15 +84,15 @@ def verify(receipt: tuple[str, ...], file: str | None, form: str | None) -> int:
         else:
             ledger = open_ledger()
             result, subject = ledger.verify(receipt), ledger.location
-    show(data.document(result.to_json()) if form else text.verification(result, subject))
+    show(data.document(result.to_json()) if form else audit_text.verification(result, subject))
     return 0 if result.ok else FOUND_SOMETHING
 
 
 @click.command()
 @click.option("--roster", multiple=True, metavar="NAME", help="Only this roster. May be repeated.")
 @options_of(EntryFilter, "since", "until")
-@click.option("--delta", metavar="NUMBER", help="Add the tight (epsilon, delta) bound, such as for 1e-6.")
-@click.option("--check", is_flag=True, help="Exit 3 if a roster is over its budget.")
+@click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds for this delta, such as 1e-6.")
+@click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, now or through a late entry.")
 @click.option(
     "--html", type=click.Path(dir_okay=False, readable=False, path_type=Path), help="Write a page to hand over."
 )
@@ -105,15 +107,17 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
     if html and os.path.exists(html) and html.suffix.lower() not in (".html", ".htm"):
         raise LedgerError(f"{html} exists and is not an .html file, so it was not overwritten.")
     from ledger.accounting.report import report
+    from ledger.render import report_text
 
     store = open_store()
     with working("Adding up"):
         result = report(store, **options)
         if html:
-            from ledger.render.pages import document
+            from ledger.render.document import document
 
+            dates = EntryFilter.parse({name: options[name] for name in ("since", "until")})
             try:
-                write_atomically(html, [document(store, result)])
+                write_atomically(html, [document(store, result, open_ledger().verify(), dates)])
             except OSError as error:
                 raise LedgerError(f"Cannot write {html}: {error.strerror}.") from None
     if form == "json":
@@ -121,9 +125,9 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
     elif form == "csv":
         show(data.report_csv(result))
     else:
-        show(text.report(result))
+        show(report_text.report(result))
         show([f"Wrote   {safe(str(html))}"] if html else [])
-    return FOUND_SOMETHING if check and result.over_budget else 0
+    return FOUND_SOMETHING if check and result.needs_attention else 0
 
 
 COMMANDS = (audit, report)

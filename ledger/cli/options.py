@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _LOCATION = "ledger.location"
+_LEDGER = "ledger.opened"
 _FORMATS = {"json": "Print one JSON document.", "csv": "Print CSV."}
 
 
@@ -45,7 +46,11 @@ def ledger_location() -> str | None:
 def open_ledger() -> "Ledger":
     from ledger.api import Ledger
 
-    return click.get_current_context().with_resource(Ledger(ledger_location()))
+    context = click.get_current_context()
+    if _LEDGER not in context.meta:
+        context.meta[_LEDGER] = context.with_resource(Ledger(ledger_location()))
+    ledger: Ledger = context.meta[_LEDGER]
+    return ledger
 
 
 def open_store() -> "Store":

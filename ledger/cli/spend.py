@@ -7,10 +7,10 @@ import click
 
 from ledger.cli.options import WholeNumber, formats, open_ledger, open_store, options_of
 from ledger.cli.output import show, working
-from ledger.model.entries import Record, Release
+from ledger.model.entries import AnyEntry, Record, Release
 from ledger.model.outcome import Outcome
 from ledger.model.requests import FileOptions, PlanRequest, RecordRequest, ReleaseRequest
-from ledger.render import data, text
+from ledger.render import data, entry_text
 from ledger.render.layout import wrapped
 
 
@@ -18,8 +18,14 @@ def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str |
     if form == "json":
         lines = data.document(outcome.to_json() | {"ledger": location})
     else:
-        lines = list(data.groups_csv(outcome) if form == "csv" else text.outcome(outcome, location))
+        lines = list(data.groups_csv(outcome) if form == "csv" else entry_text.outcome(outcome, location))
     show(lines, recorded=outcome.id)
+
+
+def show_entry(entry: AnyEntry, said: str, form: str | None) -> None:
+    """For an entry that was just written and has no figure."""
+    lines = chain(wrapped(said), entry_text.footer(open_ledger().location, entry.receipt))
+    show(data.document(entry.to_json()) if form else lines, recorded=entry.id)
 
 
 @click.command()
@@ -53,20 +59,22 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
     "--from", "file", type=click.Path(readable=False), help="Record each row of this CSV file or workbook instead."
 )
 @options_of(FileOptions)
+@click.option("--count-again", is_flag=True, help="With --from: count rows that equal an earlier import's.")
 @click.option("--dry-run", is_flag=True, help="With --from: check the file and count its new rows.")
 @formats("json")
-def record(file: str | None, dry_run: bool, form: str | None, **options: Any) -> None:
+def record(file: str | None, count_again: bool, dry_run: bool, form: str | None, **options: Any) -> None:
     """Record a release that was made elsewhere.
 
     \b
     Examples:
       dp-ledger record --epsilon 0.5 --roster staff --released-at 2026-03-31
+      dp-ledger record --rho 0.02 --mechanism gaussian --adjacency add-remove --roster staff
       dp-ledger record --from earlier-releases.csv
     """
     reading = {name: options.pop(name) for name in FileOptions.options()}
     if file is None:
-        if dry_run or any(reading.values()):
-            raise click.UsageError("--dry-run, --sheet, --decimal and --encoding go with --from FILE.")
+        if dry_run or count_again or any(reading.values()):
+            raise click.UsageError("--dry-run, --count-again, --sheet, --decimal and --encoding go with --from FILE.")
         ledger = open_ledger()
         _show_outcome(ledger.record(**options), ledger.location, form)
         return
@@ -74,8 +82,8 @@ def record(file: str | None, dry_run: bool, form: str | None, **options: Any) ->
         raise click.UsageError("With --from, each release's options are columns of the file.")
     ledger = open_ledger()
     with working("Importing"):
-        result = ledger.record_from(file, dry_run=dry_run, **reading)
-    show(data.document(result.to_json()) if form else text.imported(result, ledger.location))
+        result = ledger.record_from(file, count_again=count_again, dry_run=dry_run, **reading)
+    show(data.document(result.to_json()) if form else entry_text.imported(result, ledger.location))
 
 
 @click.command()
@@ -83,17 +91,28 @@ def record(file: str | None, dry_run: bool, form: str | None, **options: Any) ->
 @click.option("--reason", required=True, help="Why the record was a mistake.")
 @formats("json")
 def void(id: int, reason: str, form: str | None) -> None:
-    """Take a mistaken record out of the totals.
+    """Take a mistaken record out of the totals, or a declaration back.
 
-    Both entries stay in the ledger. A release cannot be voided: its answer was seen.
+    Both entries stay in the ledger. A release cannot be voided, since its answer was seen: withdraw it instead.
     """
     ledger = open_ledger()
     entry = ledger.void(id, reason)
-    said = wrapped(f'Entry {id} is voided. Roster "{entry.roster}": epsilon {entry.running_epsilon:,f} so far.')
-    show(
-        data.document(entry.to_json()) if form else chain(said, text.footer(ledger.location, entry.receipt)),
-        recorded=entry.id,
+    total = ledger.report(entry.roster).rosters[0]
+    show_entry(
+        entry, f'Entry {id} is voided. Roster "{total.roster}": epsilon {total.lifetime_epsilon:,f} so far.', form
     )
+
+
+@click.command()
+@click.argument("id", type=WholeNumber())
+@click.option("--reason", required=True, help="What is wrong with the figure.")
+@formats("json")
+def withdraw(id: int, reason: str, form: str | None) -> None:
+    """Say that a published figure is wrong.
+
+    Its epsilon stays spent. To draw a new figure in its place, use release with --corrects.
+    """
+    show_entry(open_ledger().withdraw(id, reason), f"Entry {id} is withdrawn. Its epsilon stays spent.", form)
 
 
 @click.command()
@@ -112,7 +131,7 @@ def budget(roster: str, epsilon: str, per: Any, form: str | None) -> None:
     """
     ledger = open_ledger()
     entry = ledger.budget(roster, epsilon, per)
-    lines = chain(text.standing(entry), text.footer(ledger.location, entry.receipt))
+    lines = chain(entry_text.standing(entry), entry_text.footer(ledger.location, entry.receipt))
     show(data.document(entry.to_json()) if form else lines, recorded=entry.id)
 
 
@@ -129,7 +148,7 @@ def plan(form: str | None, **options: Any) -> None:
       dp-ledger plan --bounds 0 200000 --unit USD --group-size 1000 --error 500
     """
     request = PlanRequest.parse(options)
-    show(data.document(request.to_json()) if form else list(text.plan(request)))
+    show(data.document(request.to_json()) if form else list(entry_text.plan(request)))
 
 
-COMMANDS = (release, record, void, budget, plan)
+COMMANDS = (release, record, void, withdraw, budget, plan)

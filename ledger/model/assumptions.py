@@ -9,25 +9,18 @@ EXCLUDES = (
     "Membership privacy: who is on the roster is not hidden.",
     "Composition across releases: it is reported, not enforced.",
 )
+_REPLACE_ONE = "Replace-one adjacency: neighbouring data sets differ in one person's value."
+_AS_GIVEN = "Released elsewhere: these figures are as the analyst gave them."
+_DERIVED = "Released elsewhere, and taken for a Laplace mean: its sensitivity, scale, error and interval are derived."
 
 
-def assumptions(request: ReleaseRequest | RecordRequest, group_size: int | None) -> tuple[str, ...]:
-    def amount(value: Decimal) -> str:
-        return figures.with_unit(figures.in_full(value), request.unit)
-
-    size = f" ({group_size:,})" if group_size else ""
-    said = [f"A public roster of fixed size{size}, one row a person{_how_checked(request)}."]
-    if bounds := request.bounds:
-        span = f"{figures.in_full(bounds.lower)} to {amount(bounds.upper)}"
-        said.append(f"Bounded values: {span}, chosen without looking at the data.")
-    said.append("Replace-one adjacency: neighbouring data sets differ in one person's value.")
-    said.append(f"A positive epsilon ({figures.in_full(request.epsilon)}).")
-    if isinstance(request, RecordRequest):
-        return (*said, "Released elsewhere: these figures are as the analyst gave them.")
+def of_release(request: ReleaseRequest, group_size: int) -> tuple[str, ...]:
+    checked = f'checked by "{request.person_column}"' if request.person_column else "not checked"
+    said = [f"{_roster(group_size)} ({checked}).", *_bounded(request), _REPLACE_ONE, _positive(request.epsilon)]
     if request.group_size == "auto":
         said.append("The source's row count is public.")
     if request.fill_missing is not None:
-        said.append(f"A missing value counts as the public stand-in {amount(request.fill_missing)}.")
+        said.append(f"A missing value counts as the public stand-in {_amount(request.fill_missing, request.unit)}.")
     if request.by_public:
         said.append(f'Each person\'s "{request.by_public}" is public, so the groups share one epsilon.')
     if request.where_public:
@@ -35,7 +28,42 @@ def assumptions(request: ReleaseRequest | RecordRequest, group_size: int | None)
     return tuple(said)
 
 
-def _how_checked(request: ReleaseRequest | RecordRequest) -> str:
-    if isinstance(request, RecordRequest):
-        return ""
-    return f' (checked by "{request.person_column}")' if request.person_column else " (not checked)"
+def of_record(request: RecordRequest) -> tuple[str, ...]:
+    guarantee, cost = request.guarantee, request.guarantee.cost
+    if cost is None:
+        return ("Published with no noise: no epsilon covers it.", _AS_GIVEN)
+    said = [f"{_roster(request.group_size)}.", *_bounded(request)]
+    if guarantee.adjacency == "add-remove":
+        said.append("Add-remove adjacency: neighbouring data sets differ in whether they hold one person.")
+    else:
+        said.append(_REPLACE_ONE)
+    counted = figures.cost(cost.epsilon, cost.delta)
+    if guarantee.rho:
+        said.append(f"A rho of {figures.in_full(guarantee.rho)} (zCDP), which counts under replace-one as {counted}.")
+    elif guarantee.epsilon and guarantee.adjacency == "add-remove":
+        stated = figures.cost(guarantee.epsilon, guarantee.delta or Decimal(0))
+        said.append(f"Stated as {stated}, which counts under replace-one as {counted}.")
+    else:
+        said.append(f"A guarantee of {counted}." if cost.delta else _positive(cost.epsilon))
+    if request.bounds and request.is_laplace_mean:
+        return (*said, _DERIVED)
+    return (*said, _AS_GIVEN)
+
+
+def _roster(size: int | None) -> str:
+    return f"A public roster of fixed size{f' ({size:,})' if size else ''}, one row a person"
+
+
+def _amount(value: Decimal, unit: str | None) -> str:
+    return figures.with_unit(figures.in_full(value), unit)
+
+
+def _bounded(request: ReleaseRequest | RecordRequest) -> list[str]:
+    if not request.bounds:
+        return []
+    span = f"{figures.in_full(request.bounds.lower)} to {_amount(request.bounds.upper, request.unit)}"
+    return [f"Bounded values: {span}, chosen without looking at the data."]
+
+
+def _positive(epsilon: Decimal) -> str:
+    return f"A positive epsilon ({figures.in_full(epsilon)})."

@@ -1,18 +1,19 @@
 """Entries: the rows of the ledger, with a frozen class for each kind. docs/reference.md describes their fields."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
+from ledger.model.guarantee import Guarantee
 from ledger.model.receipt import Receipt
 from ledger.values import exact, figures, times
 
 Json = dict[str, Any]
 Per = Literal["month", "quarter", "year"]
 
-FORMAT = 1
+FORMAT = 2
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 
@@ -22,9 +23,9 @@ class Group:
 
     group: str
     group_size: int
-    mean: float | None
+    mean: float | None = None
     mean_error: float
-    interval_95: tuple[float, float] | None
+    interval_95: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -46,6 +47,8 @@ class Entry(ABC):
     # These are worked out when an entry is read, and are no part of its hashed text.
     hash: str = ""
     voided_by: int | None = None
+    withdrawn_by: int | None = None
+    superseded_by: int | None = None
 
     if not TYPE_CHECKING:
 
@@ -96,7 +99,9 @@ class Spend(Entry):
     lower: Decimal | None = None
     upper: Decimal | None = None
     unit: str | None = None
-    epsilon: Decimal
+    # Under replace-one. A figure that was published with no noise has no epsilon.
+    epsilon: Decimal | None = None
+    delta: Decimal = Decimal(0)
     sensitivity: Decimal | None = None
     noise_scale: float | None = None
     group_size: int | None = None
@@ -109,8 +114,16 @@ class Spend(Entry):
     @property
     def summary(self) -> str:
         if self.mean is None:
-            return self.column or self.purpose or ""
-        return " ".join(filter(None, ["mean", self.column, self.shown_mean(self)]))
+            return self.column or self.purpose or "a release made elsewhere"
+        return " ".join(filter(None, [self.statistic_name, self.column, self.shown_mean(self)]))
+
+    @property
+    def statistic_name(self) -> str:
+        return "mean"
+
+    @property
+    def shown_cost(self) -> str:
+        return "no noise" if self.epsilon is None else figures.cost(self.epsilon, self.delta)
 
     def shown_mean(self, part: "Spend | Group") -> str:
         """Its mean or a group's, with the digits that the noise supports. A record's is shown as it was given."""
@@ -119,7 +132,7 @@ class Spend(Entry):
 
     def _repr_parts(self) -> list[str]:
         interval = figures.interval(self.interval_95, self.mean_error)
-        return [self.summary, interval and f"95% interval {interval}", f"epsilon {exact.plain(self.epsilon)}"]
+        return [self.summary, interval and f"95% interval {interval}", self.shown_cost]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -128,6 +141,7 @@ class Release(Spend):
 
     kind = "release"
 
+    epsilon: Decimal = field()
     fill_missing: Decimal | None = None
     by_public: str | None = None
     where_public: str | None = None
@@ -136,6 +150,13 @@ class Release(Spend):
     job: str | None = None
     period: str | None = None
     earlier_jobs: tuple[str, ...] | None = None
+    corrects: int | None = None
+    reason: str | None = None
+
+    @property
+    def summary(self) -> str:
+        scope = {"where": self.where_public, "by": self.by_public, "for": self.period}
+        return ", ".join([super().summary, *(f"{word} {text}" for word, text in scope.items() if text)])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -144,8 +165,15 @@ class Record(Spend):
 
     kind = "record"
 
+    # None if an epsilon is all that was stated.
+    guarantee: Guarantee | None = None
+    statistic: str | None = None
     import_file: str | None = None
     import_row: str | None = None
+
+    @property
+    def statistic_name(self) -> str:
+        return self.statistic or "mean"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -164,7 +192,7 @@ class Budget(Entry):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Void(Entry):
-    """Takes a mistaken record out of the totals."""
+    """Takes a mistaken record out of the totals, or takes back a declaration."""
 
     kind = "void"
 
@@ -176,13 +204,56 @@ class Void(Entry):
         return f"voids entry {self.voids}: {self.reason}"
 
 
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Withdrawal(Entry):
+    """Says that a published figure is wrong. Its epsilon stays spent."""
+
+    kind = "withdraw"
+
+    withdraws: int
+    reason: str
+
+    @property
+    def summary(self) -> str:
+        return f"withdraws entry {self.withdraws}: {self.reason}"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Declaration(Entry):
+    """Says how its roster stands to others. It has exactly one of `within`, `disjoint_from` and `merges_into`."""
+
+    kind = "roster"
+
+    within: str | None = None
+    disjoint_from: tuple[str, ...] | None = None
+    merges_into: str | None = None
+    reason: str | None = None
+
+    @property
+    def rosters(self) -> tuple[str, ...]:
+        """All that it names, its own first."""
+        return tuple(filter(None, [self.roster, self.within, self.merges_into, *(self.disjoint_from or ())]))
+
+    @property
+    def summary(self) -> str:
+        own, *others = (f'"{name}"' for name in self.rosters)
+        if self.within:
+            said = f"everyone on {own} is on {others[0]}"
+        elif self.merges_into:
+            said = f"{own} is another name for {others[0]}"
+        else:
+            said = f"nobody is ever on two of {', '.join([own, *others])}"
+        return f"{said}: {self.reason}" if self.reason else said
+
+
 # Code that handles entries matches on these, so mypy names each place that a new kind is missing from.
-AnyEntry = Release | Record | Budget | Void
+AnyEntry = Release | Record | Budget | Void | Withdrawal | Declaration
 
 KINDS: dict[str, type[AnyEntry]] = {each.kind: each for each in get_args(AnyEntry)}
 SPENDING_KINDS = tuple(kind for kind, each in KINDS.items() if issubclass(each, Spend))
 
-_NAMES = (field.name for each in KINDS.values() for field in fields(each))
+_NAMES = (each.name for kind in KINDS.values() for each in fields(kind))
+DERIVED_FIELDS = ("hash", "voided_by", "withdrawn_by", "superseded_by")
 # Those of an entry's JSON.
 FIELDS = tuple(name for name in dict.fromkeys(["id", "kind", *_NAMES, "receipt"]) if name != "hash")
 

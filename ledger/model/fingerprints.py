@@ -6,7 +6,7 @@ from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.model.scenario import Bounds
 from ledger.values import names
 
-_NO_PART_OF_IT = {"analyst", "purpose", "key", "allow_clamping"}
+_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason", "allow_clamping"}
 _NAMES = {"roster", "column", "person_column", "by_public", "sheet"}
 
 
@@ -16,8 +16,8 @@ def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = No
     Stored fingerprints are compared for ever, so options that were not given are left out: a new option changes none.
     """
     options: Json = {"source": source}
-    for name, value in vars(request).items():
-        if value is None or name in _NO_PART_OF_IT:
+    for name in request.options():
+        if (value := getattr(request, name)) is None or name in _NO_PART_OF_IT:
             continue
         if isinstance(value, Bounds):
             value = (value.lower, value.upper)

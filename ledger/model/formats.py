@@ -7,14 +7,16 @@ from typing import Any
 
 from ledger.model.entries import KINDS, AnyEntry, Json, json_value
 
-# Format 1 has exactly these fields, with null for those that do not apply. This list never changes.
+# The fields that each format hashes. A list never changes once its format is released.
 _FORMAT_1 = """
 id kind recorded_at released_at analyst recorded_by roster purpose key job period source column lower upper unit epsilon
 sensitivity noise_scale group_size fill_missing by_public where_public mean mean_error interval_95 groups assumptions
 excludes reading budget per voids reason earlier_jobs import_file import_row request running_epsilon format
 previous_hash
 """
-FORMAT_1_FIELDS = tuple(_FORMAT_1.split())
+_ADDED_IN_FORMAT_2 = "delta guarantee statistic corrects withdraws within disjoint_from merges_into"
+HASHED_FIELDS = {1: frozenset(_FORMAT_1.split()), 2: frozenset(f"{_FORMAT_1} {_ADDED_IN_FORMAT_2}".split())}
+_FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")
 
 canonical: Callable[[Any], str] = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 
@@ -27,9 +29,31 @@ def digest(text: str) -> str:
 
 
 def content_of(entry: AnyEntry) -> Json:
-    """The fields that the entry's hash covers, as JSON values."""
-    values = vars(entry)
-    return {name: json_value(values.get(name)) for name in FORMAT_1_FIELDS} | {"kind": entry.kind}
+    """The fields that the entry's hash covers, as JSON values.
+
+    Format 1 has null for each field that does not apply. Format 2 leaves out nulls, and a delta of 0.
+    """
+    hashed = HASHED_FIELDS[entry.format]
+    content: Json = {
+        name: value if type(value) is str else json_value(value)
+        for name, value in vars(entry).items()
+        if value is not None and name in hashed
+    }
+    content["kind"] = entry.kind
+    if entry.format == 1:
+        groups = [{name: group[name] for name in _FORMAT_1_GROUP} for group in content.get("groups", ())]
+        return dict.fromkeys(hashed) | content | {"groups": groups or None}
+    if content.get("delta") == "0":
+        del content["delta"]
+    if "guarantee" in content:
+        content["guarantee"] = _without_nulls(content["guarantee"])
+    if "groups" in content:
+        content["groups"] = [_without_nulls(group) for group in content["groups"]]
+    return content
+
+
+def _without_nulls(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def entry_from(content: Json, **derived: Any) -> AnyEntry:

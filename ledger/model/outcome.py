@@ -36,6 +36,8 @@ class Standing:
     budget: BudgetUse | None = None
     first_use: bool = False
     similar_rosters: tuple[str, ...] = ()
+    # The rosters around it and within it that are over their budgets, by name.
+    others_over_budget: tuple[tuple[str, BudgetUse], ...] = ()
 
 
 @Entry.register
@@ -72,7 +74,9 @@ class Outcome(Generic[Kind]):
 
     @property
     def over_budget(self) -> bool:
-        return self.standing.budget is not None and self.standing.budget.over
+        """True if the entry counts against a budget that is exceeded: its roster's, or a related roster's."""
+        own = self.standing.budget
+        return (own is not None and own.over) or bool(self.standing.others_over_budget)
 
     @property
     def warning(self) -> str | None:
@@ -83,6 +87,7 @@ class Outcome(Generic[Kind]):
             "replayed": self.replayed,
             "roster_epsilon": exact.plain(self.roster_epsilon),
             "over_budget": self.over_budget,
+            "others_over_budget": [name for name, _ in self.standing.others_over_budget],
             "warning": self.warning,
             "repeats": self.repeats,
             "new_roster": self.standing.first_use,

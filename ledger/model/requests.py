@@ -9,12 +9,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar, get_args
 
 from ledger.errors import InvalidOption
-from ledger.model.entries import KINDS
+from ledger.model.entries import KINDS, AnyEntry, Group, Release
+from ledger.model.guarantee import Adjacency, Guarantee, Mechanism
 from ledger.model.scenario import Accuracy, Bounds, solve
 from ledger.values import exact, names, times, units
+from ledger.values.figures import Rounded
 
 Rule = Callable[[str, Any], Any]
 Place = TypeVar("Place")
@@ -78,6 +80,14 @@ def flag(name: str, given: object) -> bool | None:
     return given or None
 
 
+def _delta(name: str, given: object) -> Decimal | None:
+    return exact.number(name, given) or None
+
+
+def _period(name: str, given: object) -> str:
+    return times.period(name, given).label
+
+
 def _remark(name: str, given: object) -> str | None:
     return None if given == "" else names.text(name, given)
 
@@ -86,6 +96,7 @@ _COLUMN = Option(names.name, "COLUMN", "The column that holds the values.")
 _BOUNDS = Option(Bounds.parse, "LOW HIGH", "Values are clamped to these. Choose them without looking at the data.")
 _UNIT = Option(units.parse, "UNIT", "The unit of the bounds and the mean, such as USD, cm or percent.")
 _EPSILON = Option(exact.epsilon, "NUMBER", "The privacy cost. Smaller is more private, and noisier.")
+_MEAN = Option(exact.number, "NUMBER", "The figure as it was published. Never one that was kept private.")
 _PEOPLE = Option(exact.count, "N", "How many people the mean covers.")
 _ROSTER = Option(names.name, "NAME", "The population that the data is about. Epsilon adds up per roster.")
 _PURPOSE = Option(_remark, "TEXT", "Why the release is made.")
@@ -159,10 +170,14 @@ class ReleaseRequest(TableOptions):
     by_public: str | None = option(names.name, "COLUMN", "One mean per group, for one epsilon. Groups must be public.")
     where_public: tuple[str, str] | None = option(_condition, "COLUMN=VALUE", "Use only rows with this public label.")
     table: str | None = option(names.name, "[SCHEMA.]TABLE", "The table or view, when the source is a database URL.")
+    corrects: int | None = option(exact.count, "ID", "The entry whose wrong figure this one replaces. Both stay spent.")
+    reason: str | None = option(names.text, "TEXT", "With --corrects: what was wrong.")
     allow_clamping: bool | None = option(flag, "", "Release even if nearly all values lie beyond one bound.")
 
     def __post_init__(self) -> None:
         self.resolve_columns(names.column_key)
+        if (self.corrects is None) != (self.reason is None):
+            raise InvalidOption("reason", "and --corrects go together.")
         if self.fill_missing is not None and not self.bounds.lower <= self.fill_missing <= self.bounds.upper:
             raise InvalidOption("fill_missing", "must lie within --bounds.")
 
@@ -215,17 +230,35 @@ class ReleaseRequest(TableOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RecordRequest(Request):
-    epsilon: Decimal = _EPSILON.field(required=True)
     roster: str = _ROSTER.field(required=True)
+    epsilon: Decimal | None = option(exact.epsilon, "NUMBER", "The release's epsilon. Give this, --rho or --exact.")
+    delta: Decimal | None = option(_delta, "NUMBER", "Its delta. With --rho, the delta to count it at (1e-9).")
+    rho: Decimal | None = option(exact.positive, "NUMBER", "Its rho, if it was zero-concentrated (zCDP).")
+    exact: bool | None = option(flag, "", "It was published with no noise, so no epsilon covers it.")
+    mechanism: Mechanism | None = option(one_of(*get_args(Mechanism)), "NAME", "laplace, gaussian or other.")
+    adjacency: Adjacency | None = option(one_of(*get_args(Adjacency)), "NAME", "replace-one (default) or add-remove.")
+    statistic: str | None = option(names.name, "NAME", "What was published, if not a mean: a count, a median.")
     bounds: Bounds | None = _BOUNDS.field()
     unit: str | None = _UNIT.field()
     group_size: int | None = _PEOPLE.field()
-    mean: Decimal | None = option(exact.number, "NUMBER", "The noisy mean that was published. Never the true one.")
+    mean: Decimal | None = _MEAN.field()
     column: str | None = _COLUMN.field()
     released_at: datetime | None = option(times.instant, "DATE", "When it was published. The default is now.")
     purpose: str | None = _PURPOSE.field()
     analyst: str | None = _ANALYST.field()
     key: str | None = _KEY.field()
+
+    def __post_init__(self) -> None:
+        _ = self.guarantee  # It checks that the options fit together.
+
+    @functools.cached_property
+    def guarantee(self) -> Guarantee:
+        return Guarantee(**{each.name: getattr(self, each.name) for each in fields(Guarantee)})
+
+    @property
+    def is_laplace_mean(self) -> bool:
+        """If so, its sensitivity, scale, error and interval can be derived from its bounds."""
+        return self.guarantee.may_be_laplace and names.fold(self.statistic or "mean") == "mean"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -260,12 +293,22 @@ class EntryFilter(Request):
     analyst: str | None = option(names.name, "NAME", "Only this analyst.")
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
     kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
+    period: str | None = option(_period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
+    search: str | None = option(names.name, "TEXT", "Only with this text in the purpose, column, source or a label.")
+    figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a mean, or a group's, that rounds to this.")
     since: times.Period | None = option(times.span, "DATE", "From this day on, in UTC. 2026 and 2026-03 work too.")
     until: times.Period | None = option(times.span, "DATE", "Up to and including this day, month or year.")
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since.first_day > self.until.last_day:
-            raise InvalidOption("since", "must not be later than --until.")
+            raise InvalidOption("since", "must not be later than the end of the range.")
+
+    def groups_of(self, entry: AnyEntry) -> list[Group]:
+        """The groups that this search found in an entry; all of them if it found the entry by something else."""
+        groups = list(entry.groups or ()) if isinstance(entry, Release) else []
+        by_figure = [group for group in groups if self.figure and self.figure.matches(group.mean)]
+        by_label = [group for group in groups if self.search and names.fold(self.search) in names.fold(group.group)]
+        return by_figure or by_label or groups
 
     @property
     def window(self) -> times.Window:

@@ -5,9 +5,10 @@ from typing import NamedTuple, Protocol, assert_never
 
 from ledger import limits
 from ledger.errors import Conflict, NotFound
-from ledger.model.entries import UNDATED, AnyEntry, Budget, Record, Release, Spend, Void
+from ledger.model.entries import UNDATED, AnyEntry, Budget, Declaration, Record, Release, Spend, Void, Withdrawal
+from ledger.model.rosters import Rosters
 from ledger.model.scenario import noise_scale
-from ledger.values import exact, names
+from ledger.values import exact
 
 # Fields and values that only one entry may have, such as (("key", "pay-2027"),).
 Claim = tuple[tuple[str, str | int], ...]
@@ -26,10 +27,20 @@ class Earlier(NamedTuple):
     kind: str
     roster: str
     epsilon: Decimal | None
+    job: str | None
+    period: str | None
 
     @classmethod
     def of(cls, entry: AnyEntry) -> "Earlier":
-        return cls(entry.kind, entry.roster, entry.epsilon if isinstance(entry, Spend) else None)
+        job, period = (entry.job, entry.period) if isinstance(entry, Release) else (None, None)
+        return cls(entry.kind, entry.roster, entry.epsilon if isinstance(entry, Spend) else None, job, period)
+
+
+class Effect(NamedTuple):
+    """The state of an entry's roster, and of the declarations, once the entry is added."""
+
+    roster: RosterState
+    rosters: Rosters
 
 
 class History(Protocol):
@@ -41,36 +52,57 @@ class History(Protocol):
 
     def holder(self, claim: Claim) -> int | None: ...
 
+    def rosters(self) -> Rosters: ...
 
-def admit(history: History, entry: AnyEntry) -> RosterState:
-    """Give the state of the entry's roster once the entry is added. Raise Conflict or NotFound if it may not be."""
+
+def admit(history: History, entry: AnyEntry) -> Effect:
+    """Give the entry's effect. Raise Conflict or NotFound if it may not follow these entries."""
     check_fields(entry)
+    change, rosters = Decimal(0), history.rosters()
     match entry:
-        case Release() | Record():
+        case Record():
+            change = entry.epsilon or change
+        case Release():
             change = entry.epsilon
+            if entry.corrects is not None:
+                target = published(history, entry.corrects, entry.roster)
+                if (entry.job, entry.period) != (target.job, target.period) or not entry.reason:
+                    raise Conflict(
+                        "A correction must give its reason, and keep the job and period of what it corrects."
+                    )
         case Budget():
-            change = Decimal(0)
+            pass
         case Void():
-            change = _taken_back(history, entry)
+            change, rosters = _voiding(history, entry)
+        case Withdrawal():
+            published(history, entry.withdraws, entry.roster)
+            if withdrawn_by := history.holder((("withdraws", entry.withdraws),)):
+                raise Conflict(f"Entry {entry.withdraws} was already withdrawn, by entry {withdrawn_by}.")
+        case Declaration():
+            rosters = rosters.adding(entry)
         case _:
             assert_never(entry)
     for claim in claims(entry):
         if holder := history.holder(claim):
             raise Conflict(f"Entry {holder} has the same {' and '.join(name for name, _ in claim)}.")
     before = history.roster(entry.roster) or RosterState(entry.roster, Decimal(0))
-    return RosterState(before.name, exact.add(before.epsilon, change))
+    return Effect(RosterState(before.name, exact.add(before.epsilon, change)), rosters)
 
 
 def claims(entry: AnyEntry) -> list[Claim]:
     found: list[Claim] = []
     if isinstance(entry, Spend) and entry.key is not None:
         found.append((("key", entry.key),))
-    if isinstance(entry, Release) and entry.job is not None:
+    if isinstance(entry, Release) and entry.corrects is not None:
+        found.append((("corrects", entry.corrects),))
+    elif isinstance(entry, Release) and entry.job is not None:
         found.append((("job", entry.job), ("period", str(entry.period))))
     if isinstance(entry, Record) and entry.import_file is not None:
         found.append((("import_file", entry.import_file), ("import_row", str(entry.import_row))))
     if isinstance(entry, Void):
         found.append((("voids", entry.voids),))
+    if isinstance(entry, Withdrawal):
+        found.append((("withdraws", entry.withdraws),))
     return found
 
 
@@ -84,9 +116,28 @@ def check_fields(entry: AnyEntry) -> None:
         raise Conflict("Only a record can have a date other than that of its writing.")
     if isinstance(entry, Budget):
         _check_epsilon(entry.budget)
+    if isinstance(entry, Declaration) and [entry.within, entry.disjoint_from, entry.merges_into].count(None) != 2:
+        raise Conflict("A declaration says one thing.")
     if isinstance(entry, Spend):
-        _check_epsilon(entry.epsilon)
+        _check_cost(entry)
         _check_scale(entry)
+
+
+def _check_cost(entry: Spend) -> None:
+    guarantee = entry.guarantee if isinstance(entry, Record) else None
+    if guarantee is None:
+        _check_epsilon(entry.epsilon or Decimal(0))
+        is_right = not entry.delta
+    elif (cost := guarantee.cost) and entry.epsilon:
+        _check_epsilon(entry.epsilon)
+        # A rho is converted in floats, whose last digit may differ between machines.
+        is_right = (
+            abs(entry.epsilon - cost.epsilon) <= (exact.MILLIONTH if cost.rho else 0) and entry.delta == cost.delta
+        )
+    else:
+        is_right = cost is None and entry.epsilon is None and not entry.delta
+    if not is_right:
+        raise Conflict("The epsilon and the delta must follow from the guarantee.")
 
 
 def _check_epsilon(epsilon: Decimal) -> None:
@@ -98,20 +149,49 @@ def _check_scale(entry: Spend) -> None:
     if entry.sensitivity is None and isinstance(entry, Record):
         return
     width = None if entry.lower is None or entry.upper is None else exact.EXACT.subtract(entry.upper, entry.lower)
-    if not width or (entry.sensitivity, entry.noise_scale) != (width, noise_scale(width, entry.epsilon)):
+    if (
+        not width
+        or not entry.epsilon
+        or (entry.sensitivity, entry.noise_scale) != (width, noise_scale(width, entry.epsilon))
+    ):
         raise Conflict("The sensitivity and the noise scale must follow from the bounds and the epsilon.")
 
 
-def _taken_back(history: History, void: Void) -> Decimal:
-    id, target = void.voids, history.earlier(void.voids)
+def _target(history: History, id: int, roster: str) -> Earlier:
+    target = history.earlier(id)
     if target is None:
-        raise NotFound(f"There is no entry {id} to void.")
-    if target.kind == Release.kind:
-        raise Conflict(f"Entry {id} is a release. Its answer was seen, so its epsilon cannot be taken back.")
-    if target.kind != Record.kind or target.epsilon is None:
-        raise Conflict(f"Entry {id} is a {target.kind}. Only a record can be voided.")
+        raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
     if voided_by := history.holder((("voids", id),)):
         raise Conflict(f"Entry {id} was already voided, by entry {voided_by}.")
-    if names.fold(target.roster) != names.fold(void.roster):
-        raise Conflict(f"Entry {id} is on another roster.")
-    return target.epsilon.copy_negate()
+    if history.rosters().key(target.roster) != history.rosters().key(roster):
+        raise Conflict(f'Entry {id} is on the roster "{target.roster}", not "{roster}". Check the id.')
+    return target
+
+
+def _voiding(history: History, void: Void) -> tuple[Decimal, Rosters]:
+    id, target = void.voids, _target(history, void.voids, void.roster)
+    if target.kind == Release.kind:
+        raise Conflict(
+            f"Entry {id} is a release. Its answer was seen, so its epsilon cannot be taken back. "
+            "If the figure is wrong, use dp-ledger withdraw."
+        )
+    if target.roster != void.roster:
+        raise Conflict(f"Entry {id} is under another name.")
+    if target.kind == Declaration.kind:
+        try:
+            return Decimal(0), history.rosters().without(id)
+        except Conflict as conflict:
+            raise Conflict(f"A later declaration rests on entry {id}, so void that one first. {conflict}") from None
+    if target.kind != Record.kind:
+        raise Conflict(f"Entry {id} is a {target.kind} entry. Only a record or a declaration can be voided.")
+    return (target.epsilon or Decimal(0)).copy_negate(), history.rosters()
+
+
+def published(history: History, id: int, roster: str) -> Earlier:
+    """The entry that is to be withdrawn or corrected, if it may be."""
+    target = _target(history, id, roster)
+    if target.kind not in (Release.kind, Record.kind):
+        raise Conflict(f"Entry {id} is a {target.kind} entry, which published no figure.")
+    if superseded_by := history.holder((("corrects", id),)):
+        raise Conflict(f"Entry {id} was already corrected. The figure that took its place is entry {superseded_by}.")
+    return target

@@ -36,7 +36,7 @@ class Bounds:
     @property
     def range(self) -> Decimal:
         """The most that replacing one value can move the sum: its sensitivity."""
-        return exact.EXACT.subtract(self.upper, self.lower)
+        return exact.tidy(exact.EXACT.subtract(self.upper, self.lower))
 
     @property
     def size(self) -> Decimal:

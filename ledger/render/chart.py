@@ -1,43 +1,86 @@
-"""The geometry of a roster's chart, in percent of its plot, so that it fits any width."""
+"""The geometry of charts, in percent of the plot, so that they fit any width."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from decimal import Decimal
 
 from ledger.model.outcome import BudgetUse
 from ledger.values import figures
-from ledger.values.times import Period
+from ledger.values.times import Period, Window
+
+_MOST_TICKS = 5
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A vertical axis with round steps."""
+
+    bottom: float
+    step: float
+    steps: int
+
+    @classmethod
+    def over(cls, lowest: float, highest: float) -> "Scale":
+        span = (highest - lowest) * 1.05 or 1
+        magnitude = 10.0 ** math.floor(math.log10(span / 4))
+        step = next(size * magnitude for size in (1, 2, 5, 10) if size * magnitude * 5 > span)
+        bottom = math.floor(lowest / step) * step
+        return cls(bottom, step, math.floor((lowest + span - bottom) / step) + 1)
+
+    def height(self, value: float | Decimal) -> float:
+        return round(100 - 100 * (float(value) - self.bottom) / (self.steps * self.step), 2)
+
+    @property
+    def levels(self) -> list[tuple[float, str]]:
+        values = (self.bottom + index * self.step for index in range(self.steps + 1))
+        return [(self.height(value), figures.rounded(value, 6)) for value in values]
 
 
 @dataclass(frozen=True)
 class Chart:
     line: str
     levels: list[tuple[float, str]]
+    ticks: list[tuple[float, str]]
     budget_level: float | None
     first_day: date
     last_day: date
+    highest: Decimal
 
 
-def chart(points: Sequence[tuple[date, float]], use: BudgetUse | None, today: date) -> Chart | None:
+def chart(points: Sequence[tuple[date, Decimal]], use: BudgetUse | None, window: Window, today: date) -> Chart | None:
+    """A roster's total over the window. Each step is on its day, and so is each restart of a budget per period."""
     if not points:
         return None
-    last = max(today, points[-1][0])
-    first = points[0][0] - timedelta(max(1, (last - points[0][0]).days // 25))
-    if use and use.per and (after := Period.around(points[-1][0], use.per).following.first_day) <= last:
-        points = [*points, (after, 0.0)]
-    highest = max(max(total for _, total in points), float(use.budget) if use else 0.0)
-    magnitude = 10.0 ** math.floor(math.log10(highest / 4))
-    step = next(size * magnitude for size in (1, 2, 5, 10) if size * magnitude * 5 > highest * 1.05)
-    steps = math.floor(highest * 1.05 / step) + 1
+    per = use.per if use else None
+    last = min(window.until or date.max, max(today, points[-1][0]))
+    first = window.since or points[0][0] - timedelta(max(1, (last - points[0][0]).days // 25))
+    steps: list[tuple[date, Decimal]] = []
+    for (day, total), following in zip(points, [*(day for day, _ in points[1:]), last], strict=True):
+        steps.append((day, total))
+        if per and (restart := Period.around(day, per).following.first_day) <= following:
+            steps.append((restart, Decimal(0)))
+    opening = next((total for day, total in reversed(steps) if day < first), Decimal(0))
+    steps = [(day, total) for day, total in steps if day >= first]
+    highest = max([opening, *(total for _, total in steps)])
+    if not highest or last < first:
+        return None
+    scale = Scale.over(0, float(max(highest, use.budget if use else 0)))
 
-    def height(total: float) -> float:
-        return round(100 - 100 * total / (steps * step), 2)
+    def across(day: date) -> float:
+        return round(100 * (day - first).days / ((last - first).days + 1), 3)  # The last day has a width too.
 
-    # The last day has a width too, so that its step can be seen.
-    days = (last - first).days + 1
-    line = (
-        "M0,100" + "".join(f"H{100 * (day - first).days / days:.2f}V{height(total)}" for day, total in points) + "H100"
-    )
-    levels = [(height(index * step), figures.rounded(index * step)) for index in range(steps + 1)]
-    return Chart(line, levels, height(float(use.budget)) if use else None, first, last)
+    line = f"M0,100V{scale.height(opening)}" + "".join(f"H{across(day)}V{scale.height(total)}" for day, total in steps)
+    ticks = [(across(period.first_day), period.label) for period in _ticks(first, last)]
+    return Chart(f"{line}H100", scale.levels, ticks, scale.height(use.budget) if use else None, first, last, highest)
+
+
+def _ticks(first: date, last: date) -> list[Period]:
+    """The starts of the shortest periods of which there are only a few."""
+    for length in ("day", "month", "quarter", "year") if (last - first).days < 45 else ("month", "quarter", "year"):
+        starts = [each for each in Period.around(first, length).through(last) if each.first_day >= first]
+        most = 3 if length == "day" else _MOST_TICKS
+        if len(starts) <= most or length in ("day", "year"):
+            break
+    return starts[:: math.ceil(len(starts) / most) or 1]

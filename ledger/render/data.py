@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -14,47 +15,20 @@ from ledger.render.layout import safe
 if TYPE_CHECKING:
     from ledger.accounting.report import Report
 
-_EXACT_FIELDS = {"epsilon", "lower", "upper", "sensitivity", "fill_missing", "budget"}
-_EXACT_FIELDS |= {"roster_epsilon", "lifetime_epsilon", "voided_epsilon", "budget_spent", "tight_epsilon"}
-_ESTIMATE = ("group_size", "mean", "mean_error", "interval_95_low", "interval_95_high")
-_WHO = (
-    "id",
-    "kind",
-    "released_at",
-    "recorded_at",
-    "analyst",
-    "recorded_by",
-    "roster",
-    "purpose",
-    "key",
-    "job",
-    "period",
+_EXACT_FIELDS = re.compile(r"(\w+_)?(epsilon|delta)|rho|lower|upper|sensitivity|fill_missing|budget|budget_spent")
+
+# The columns of each CSV form. New ones go at the end, for programs that count columns.
+_ESTIMATE = "group_size mean mean_error interval_95_low interval_95_high"
+_WHO = "id kind released_at recorded_at analyst recorded_by roster purpose key job period"
+_WHAT = "source column lower upper unit epsilon sensitivity noise_scale fill_missing by_public where_public"
+_LATER = "voided_by withdrawn_by superseded_by corrects delta rho exact mechanism adjacency statistic"
+_ENTRY_COLUMNS = (
+    f"{_WHO} {_WHAT} {_ESTIMATE} budget per voids reason receipt {_LATER} withdraws voided_epsilon groups summary"
 )
-_WHAT = (
-    "source",
-    "column",
-    "lower",
-    "upper",
-    "unit",
-    "epsilon",
-    "sensitivity",
-    "noise_scale",
-    "fill_missing",
-    "by_public",
-    "where_public",
+_REPORT_COLUMNS = (
+    "roster releases epsilon lifetime_epsilon voided_epsilon budget budget_per budget_period budget_spent over_budget"
 )
-_REPORT = (
-    "roster",
-    "releases",
-    "epsilon",
-    "lifetime_epsilon",
-    "voided_epsilon",
-    "budget",
-    "budget_per",
-    "budget_period",
-    "budget_spent",
-    "over_budget",
-)
+_MORE_REPORT_COLUMNS = "delta exact_releases worst_case_epsilon worst_case_delta within breaches"
 
 
 def document(content: Any) -> list[str]:
@@ -86,14 +60,14 @@ def _cell(field: str, value: Any) -> Any:
         return str(value).lower()
     if not isinstance(value, str):
         return value
-    if field in _EXACT_FIELDS:
+    if _EXACT_FIELDS.fullmatch(field):
         return _Digits(value)
     text = safe(value)
     # A spreadsheet would run it as a formula; after an apostrophe it is text.
     return f"'{text}" if unicodedata.normalize("NFKC", text.lstrip()[:1]) in ("=", "+", "-", "@") else text
 
 
-def _csv(fields: Sequence[str], rows: Iterable[Json]) -> Iterator[str]:
+def as_csv(fields: Sequence[str], rows: Iterable[Json]) -> Iterator[str]:
     # All text is quoted, so that no other separator in it can start a cell.
     writer = csv.writer(_Echo(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="")
     yield ",".join(fields)
@@ -102,23 +76,33 @@ def _csv(fields: Sequence[str], rows: Iterable[Json]) -> Iterator[str]:
 
 
 def _flat(content: Json) -> Json:
-    return content | dict(zip(_ESTIMATE[-2:], content["interval_95"] or (None, None), strict=True))
+    low, high = content["interval_95"] or (None, None)
+    stated = {name: value for name, value in (content["guarantee"] or {}).items() if name not in content}
+    return content | stated | {"interval_95_low": low, "interval_95_high": high}
+
+
+def _entry_row(entry: AnyEntry) -> Json:
+    """A voided epsilon has a column of its own, so that the epsilon column sums to what a report says."""
+    row = _flat(entry.to_json())
+    groups = "; ".join(f"{group['group']}: {group['mean']!r}" for group in row["groups"] or ())
+    voided = {"epsilon": None, "delta": None, "voided_epsilon": row["epsilon"]} if entry.voided_by else {}
+    return row | voided | {"groups": groups or None, "summary": entry.summary}
 
 
 def entries_csv(entries: Iterable[AnyEntry]) -> Iterator[str]:
     """A row an entry."""
-    rows = (_flat(entry.to_json()) for entry in entries)
-    return _csv((*_WHO, *_WHAT, *_ESTIMATE, "budget", "per", "voids", "reason", "voided_by", "receipt"), rows)
+    return as_csv(_ENTRY_COLUMNS.split(), map(_entry_row, entries))
 
 
 def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
     """A row a group. They share the entry's one epsilon."""
     content = entry.to_json()
-    rows = (_flat(content | group) for group in content["groups"] or [{}])
-    outcome = [name for name in ("replayed", "roster_epsilon", "over_budget", "warning") if name in content]
-    return _csv(("group", *_ESTIMATE, *_WHO, *_WHAT, "receipt", *outcome, "voided_by"), rows)
+    outcome = "replayed roster_epsilon over_budget warning" if isinstance(entry, Outcome) else ""
+    columns = f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER}"
+    return as_csv(columns.split(), (_flat(content | group) for group in content["groups"] or [{}]))
 
 
 def report_csv(report: "Report") -> Iterator[str]:
-    fields = (*_REPORT, "tight_epsilon") if report.delta else _REPORT
-    return _csv(fields, (roster.to_json() for roster in report.rosters))
+    tight, others = ("tight_epsilon", "tight_delta anytime_epsilon anytime_delta") if report.delta else ("", "")
+    rows = (roster.to_json() | {"breaches": len(roster.breaches)} for roster in report.rosters)
+    return as_csv(f"{_REPORT_COLUMNS} {tight} {_MORE_REPORT_COLUMNS} {others}".split(), rows)

@@ -17,6 +17,11 @@ _ROSTER_GAUGES = {
     "epsilon_budget": "The budget, for life or per period.",
     "epsilon_against_budget": "What the budget is compared with.",
     "over_budget": "1 if the roster is over its budget.",
+    "delta_spent": "Lifetime delta.",
+    "exact_releases": "Figures published with no noise.",
+    "worst_case_epsilon": "Lifetime epsilon, with every other roster that its people may be on.",
+    "breaches": "Periods or stretches in which it was over the budget then in force.",
+    "late_periods": "Earlier periods that a recent entry has put over today's budget.",
 }
 
 
@@ -45,6 +50,11 @@ def _of_roster(total: RosterTotal) -> dict[str, Figure]:
         "epsilon_budget": total.budget,
         "epsilon_against_budget": total.budget_use.spent if total.budget_use else None,
         "over_budget": total.over_budget,
+        "delta_spent": total.lifetime_delta,
+        "exact_releases": total.exact_releases,
+        "worst_case_epsilon": total.worst_case_epsilon,
+        "breaches": len(total.breaches),
+        "late_periods": len(total.late_periods),
     }
 
 

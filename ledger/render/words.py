@@ -2,11 +2,13 @@
 
 from decimal import Decimal
 
-from ledger.model.entries import AnyEntry, Group, Release, Spend
+from ledger.model.entries import AnyEntry, Group, Record, Release, Spend
 from ledger.values import figures, units
 from ledger.values.times import Window
 
-ERROR_NOTE = "Error and interval cover the noise alone, around the clamped and filled mean."
+ERROR_NOTE = "Error and interval cover the noise alone, not the effect of clamping."
+# What an entry's `excludes` are called.
+EXCLUDES = "Does not promise"
 
 
 def interval(part: Spend | Group) -> str:
@@ -14,20 +16,14 @@ def interval(part: Spend | Group) -> str:
 
 
 def scenario(
-    epsilon: Decimal,
-    sensitivity: Decimal | None,
-    scale: float | None,
-    size: int | None,
-    error: float | None,
-    unit: str | None,
+    sensitivity: Decimal | None, scale: float | None, size: int | None, error: float | None, unit: str | None
 ) -> dict[str, str]:
     """The figures that are known, by name."""
     difference = units.of_differences(unit)
     known = {
-        "epsilon": figures.in_full(epsilon),
         "sensitivity": sensitivity and figures.with_unit(figures.in_full(sensitivity), difference),
         "group size": size and f"{size:,}",
-        "noise scale": scale and figures.with_unit(figures.rounded(scale, 7), difference),
+        "noise scale": scale and f"{figures.with_unit(figures.rounded(scale, 7), difference)}, on the sum",
         "expected error": error and figures.with_unit(figures.rounded(error), difference),
     }
     return {name: text for name, text in known.items() if isinstance(text, str)}
@@ -36,7 +32,53 @@ def scenario(
 def scenario_of(entry: AnyEntry) -> dict[str, str]:
     if not isinstance(entry, Spend):
         return {}
-    return scenario(entry.epsilon, entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
+    cost = {"epsilon": "none" if entry.epsilon is None else figures.in_full(entry.epsilon)}
+    if entry.delta:
+        cost["delta"] = figures.small(entry.delta)
+    if isinstance(entry, Record) and entry.guarantee and entry.guarantee.mechanism:
+        cost["mechanism"] = entry.guarantee.mechanism
+    return cost | scenario(entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
+
+
+def error_note(entry: AnyEntry) -> str | None:
+    """What the error and the interval leave out. It names only what applies to this entry."""
+    if not isinstance(entry, Spend) or not entry.mean_error:
+        return None
+    if isinstance(entry, Record):
+        return "Sensitivity, scale, error and interval are derived, for a Laplace mean."
+    return (
+        "Error and interval cover the noise alone, not clamping or the stand-in."
+        if entry.fill_missing is not None
+        else ERROR_NOTE
+    )
+
+
+def status(entry: AnyEntry) -> list[tuple[str, int]]:
+    """What has become of an entry, or what it corrects: sentences, each with the other entry that it names."""
+    said = [
+        (f"Voided by entry {entry.voided_by}: it counts in no total.", entry.voided_by),
+        (f"Withdrawn by entry {entry.withdrawn_by}: this figure is wrong.", entry.withdrawn_by),
+        (f"Corrected by entry {entry.superseded_by}: use that figure instead.", entry.superseded_by),
+    ]
+    if isinstance(entry, Release):
+        said.append((f"Corrects entry {entry.corrects}, whose epsilon stays spent: {entry.reason}", entry.corrects))
+    return [(sentence, id) for sentence, id in said if id]
+
+
+def state(entry: AnyEntry) -> str | None:
+    """The same in a word, for lists."""
+    states = {"voided": entry.voided_by, "corrected": entry.superseded_by, "withdrawn": entry.withdrawn_by}
+    return next((word for word, by in states.items() if by), None)
+
+
+def epsilon_in_list(entry: AnyEntry) -> str:
+    if not isinstance(entry, Spend):
+        return ""
+    return "no noise" if entry.epsilon is None else figures.in_full(entry.epsilon)
+
+
+def group_name(group: Group) -> str:
+    return group.group or "(blank)"
 
 
 def _as_typed(option: str, value: object) -> str:

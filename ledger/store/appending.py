@@ -1,31 +1,38 @@
 """Appending entries to the chain, under the write lock."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, insert
 
 from ledger.model import formats, rules
-from ledger.model.entries import UNDATED, AnyEntry, Budget, Record, Release, Void
+from ledger.model.entries import UNDATED, AnyEntry
 from ledger.model.receipt import Receipt
+from ledger.model.rosters import Rosters
 from ledger.model.rules import Claim, Earlier, RosterState
-from ledger.store import schema
-from ledger.store.log import PAGE, Log, Position
-from ledger.store.totals import PeriodTotals
+from ledger.store import schema, shorthand
+from ledger.store.log import PAGE, Log, Position, Remembered
 from ledger.values import names
 
-Kind = TypeVar("Kind", Release, Record, Budget, Void)
+Kind = TypeVar("Kind", bound=AnyEntry)
 
 _INSERT = insert(schema.entries)
+
+
+def _with(entry: Kind, **changes: Any) -> Kind:
+    """As `dataclasses.replace`, which would take a third of an import's time."""
+    changed = copy.copy(entry)
+    vars(changed).update(changes)
+    return changed
 
 
 def stamped(draft: Kind, recorded_by: str, now: datetime) -> Kind:
     """Add who writes a draft and when. Those also stand in for an analyst or a date that it lacks."""
     now = now.replace(microsecond=0)
     released_at = now if draft.released_at == UNDATED else draft.released_at.replace(microsecond=0)
-    return replace(
+    return _with(
         draft, recorded_by=recorded_by, recorded_at=now, analyst=draft.analyst or recorded_by, released_at=released_at
     )
 
@@ -33,14 +40,15 @@ def stamped(draft: Kind, recorded_by: str, now: datetime) -> Kind:
 class Appender(Log):
     """Valid only inside `Store.write`. An entry that it returns must not be shown until that block has ended.
 
-    It is the `rules.History` of the ledger, entries that it has not yet sent to the database included.
+    As a `rules.History`, it includes the entries that it has not yet sent to the database.
     """
 
-    def __init__(self, connection: Connection, period_totals: PeriodTotals, recorded_by: str, now: datetime) -> None:
-        super().__init__(connection, period_totals)
+    def __init__(self, connection: Connection, remembered: Remembered, recorded_by: str, now: datetime) -> None:
+        super().__init__(connection, remembered)
         self.recorded_by, self.now = recorded_by, now
         self._positions: dict[str, Position] = {}
-        self._rosters: dict[str, RosterState] = {}
+        self._totals: dict[str, RosterState] = {}
+        self._rosters: Rosters | None = None
         self._claims: dict[Claim, int] = {}
         self._imports: dict[object, dict[str, int]] = {}
         self._head: Receipt | None = None
@@ -54,12 +62,14 @@ class Appender(Log):
         return self._positions[key]
 
     def roster(self, name: str) -> RosterState | None:
-        return self._rosters.get(names.roster_key(name)) or self.position(name).roster
+        return self._totals.get(names.roster_key(name)) or self.position(name).roster
 
     def earlier(self, id: int) -> Earlier | None:
         self.flush()
-        entry = self.by_id(id)
-        return Earlier.of(entry) if entry else None
+        return super().earlier(id)
+
+    def rosters(self) -> Rosters:
+        return self._rosters or super().rosters()
 
     def holder(self, claim: Claim) -> int | None:
         if claim in self._claims:
@@ -73,14 +83,13 @@ class Appender(Log):
 
     def append(self, draft: Kind) -> Kind:
         """Put a draft at the end of the chain, if the rules admit it."""
-        entry = stamped(draft, self.recorded_by, self.now)
-        after = rules.admit(self, entry)
-        head = self._head or self.position(entry.roster).head
-        entry = replace(
-            entry, id=head.id + 1, previous_hash=head.hash, roster=after.name, running_epsilon=after.epsilon
-        )
-        self._rosters[names.roster_key(after.name)] = after
-        return replace(entry, hash=self._store(entry))
+        position = self.position(draft.roster)
+        head, self._rosters = self._head or position.head, self._rosters or position.policy.rosters
+        entry = _with(stamped(draft, self.recorded_by, self.now), id=head.id + 1, previous_hash=head.hash)
+        after, self._rosters = rules.admit(self, entry)
+        self._totals[names.roster_key(after.name)] = after
+        entry = _with(entry, roster=after.name, running_epsilon=after.epsilon)
+        return _with(entry, hash=self._store(entry))
 
     def _store(self, entry: AnyEntry) -> str:
         content = formats.content_of(entry)
@@ -88,7 +97,9 @@ class Appender(Log):
         hash = formats.digest(text)
         self._head = Receipt.of(entry.id, hash)
         self._claims.update(dict.fromkeys(rules.claims(entry), entry.id))
-        self._waiting.append(schema.row_of(content, hash, text))
+        self._waiting.append(
+            schema.row_of(content, hash, shorthand.shortened(text, [*map(content.get, shorthand.COLUMNS)]))
+        )
         if len(self._waiting) >= PAGE:
             self.flush()
         return hash
@@ -102,4 +113,5 @@ class Appender(Log):
 def insert_rows(connection: Connection, rows: Sequence[Sequence[Any]]) -> None:
     if len(rows) == PAGE and connection.dialect.name == "sqlite":  # Room for the indexes in a long transaction.
         connection.exec_driver_sql("PRAGMA cache_size=-64000")
-    connection.execute(_INSERT, [dict(zip(schema.COLUMNS, row, strict=True)) for row in rows])
+    # A row of an older format has only the first columns.
+    connection.execute(_INSERT, [dict(zip(schema.COLUMNS, row, strict=False)) for row in rows])

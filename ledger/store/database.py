@@ -128,17 +128,17 @@ class Database:
         """Say why in our words: the driver's may hold a password, or an answer that was never recorded."""
         try:
             yield
-        except exc.DBAPIError as error:
-            assert error.orig is not None
+        except (exc.DBAPIError, sqlite3.Error) as wrapped:
+            error = getattr(wrapped, "orig", wrapped)
             if self.path is not None:
-                code = sqlite.error_name(error.orig)
+                code = sqlite.error_name(error)
                 causes = (cause for prefix, cause in _SQLITE_CAUSES.items() if code.startswith(prefix))
                 cause = next(causes, f"SQLite reported {code}. Run dp-ledger audit verify")
             else:
-                cause = urls.postgresql_cause(error.orig)
+                cause = urls.postgresql_cause(error)
                 if committing:
                     cause += ". The entry may have been recorded: a retry with the same --key settles it"
-            kind = Damaged if sqlite.is_damage(error.orig) else Unavailable
+            kind = Damaged if sqlite.is_damage(error) else Unavailable
             raise_alone(kind(f"Cannot use the ledger {self.name}: {cause}."))
 
     def close(self) -> None:
@@ -149,6 +149,7 @@ class Database:
 def _begin_durably(connection: Connection) -> None:
     if not connection.info.get("durable"):
         connection.exec_driver_sql("PRAGMA synchronous=EXTRA")
+        connection.exec_driver_sql("PRAGMA page_size=8192")  # For a new file: rows then fill their pages better.
         # If someone switched to WAL, a copy of the file alone would lack entries. WAL is durable too, so where their
         # open connection prevents the switch back, the write goes ahead: the driver's own `execute` does not wait.
         with suppress(sqlite3.OperationalError):

@@ -1,115 +1,131 @@
-"""The triggers that keep the ledger append-only, and the `releases` view."""
+"""Installs and checks the triggers that keep the ledger append-only, and the views."""
 
-import re
+from sqlalchemy import Connection, exc, text
 
-from sqlalchemy import Connection, text
+from ledger.model.entries import FORMAT
+from ledger.store import views
 
 _REFUSAL = "the ledger is append-only"
 _HEAD_HASH = "coalesce((SELECT hash FROM entries ORDER BY id DESC LIMIT 1), (SELECT identity FROM ledger_identity))"
 _OFF_CHAIN = f"NEW.id <> 1 + coalesce((SELECT max(id) FROM entries), 0) OR NEW.previous_hash <> {_HEAD_HASH}"
-# INSERT OR REPLACE deletes whatever row shares a unique value, and fires no delete trigger.
-_REPLACES = " OR ".join(
-    f"EXISTS (SELECT 1 FROM entries WHERE {' AND '.join(f'{name} = NEW.{name}' for name in unique)})"
-    for unique in (["previous_hash"], ["key"], ["job", "period"], ["import_file", "import_row"], ["voids"])
-)
 # A ledger takes on another's identity only while it is empty, to receive a copy.
 _STARTED = "EXISTS (SELECT 1 FROM entries)"
-
-# Name: table, event, and the condition on which the event is refused.
-_TRIGGERS = {
-    "entries_no_update": ("entries", "UPDATE", "1 = 1"),
-    "entries_no_delete": ("entries", "DELETE", "1 = 1"),
-    "entries_in_order": ("entries", "INSERT", _OFF_CHAIN),
-    "identity_no_update": ("ledger_identity", "UPDATE", _STARTED),
-    "identity_no_delete": ("ledger_identity", "DELETE", "1 = 1"),
-    "identity_no_insert": ("ledger_identity", "INSERT", "1 = 1"),
-}
-_SQLITE_TRIGGERS = _TRIGGERS | {"entries_no_replace": ("entries", "INSERT", _REPLACES)}
-_POSTGRESQL_TRIGGERS = _TRIGGERS | {
-    "entries_no_truncate": ("entries", "TRUNCATE", "1 = 1"),
-    "identity_no_truncate": ("ledger_identity", "TRUNCATE", "1 = 1"),
-}
+VIEWS = tuple(views.queries("sqlite", FORMAT))
 
 
-def _view(instant: str, number: str) -> str:
-    return (
-        f"CREATE VIEW releases AS SELECT id, kind, CAST(released_at AS {instant}) AS released_at, analyst, roster, "
-        f"CAST(epsilon AS {number}) AS epsilon, CAST(sensitivity AS {number}) AS sensitivity, "
-        "noise_scale, unit, group_size, mean FROM entries "
-        "WHERE kind IN ('release', 'record') AND NOT EXISTS (SELECT 1 FROM entries AS v WHERE v.voids = entries.id)"
-    )
+def _shares(*columns: str, also: str = "") -> str:
+    return f"EXISTS (SELECT 1 FROM entries WHERE {' AND '.join(f'{name} = NEW.{name}' for name in columns)}{also})"
 
 
-_SQLITE = {"releases": _view("TEXT", "REAL")} | {
-    name: f"CREATE TRIGGER {name} BEFORE {event} ON {table} WHEN {when} BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
-    for name, (table, event, when) in _SQLITE_TRIGGERS.items()
-}
+def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
+    """By name: the table, the event, and when the event is refused. Format 1's must stay as they are."""
+    # A program of format 1 that is still running after an upgrade would leave the new columns empty.
+    out_of_order = _OFF_CHAIN if format == 1 else f"{_OFF_CHAIN} OR NEW.released_day IS NULL"
+    triggers = {
+        "entries_no_update": ("entries", "UPDATE", "1 = 1"),
+        "entries_no_delete": ("entries", "DELETE", "1 = 1"),
+        "entries_in_order": ("entries", "INSERT", out_of_order),
+        "identity_no_update": ("ledger_identity", "UPDATE", _STARTED),
+        "identity_no_delete": ("ledger_identity", "DELETE", "1 = 1"),
+        "identity_no_insert": ("ledger_identity", "INSERT", "1 = 1"),
+    }
+    if dialect != "sqlite":
+        return triggers | {
+            "entries_no_truncate": ("entries", "TRUNCATE", "1 = 1"),
+            "identity_no_truncate": ("ledger_identity", "TRUNCATE", "1 = 1"),
+        }
+    # INSERT OR REPLACE deletes whatever row shares a unique value, and fires no delete trigger.
+    if format == 1:
+        first, job, later = [_shares("previous_hash")], _shares("job", "period"), []
+    else:
+        job = _shares("job", "period", also=" AND corrects IS NULL AND NEW.corrects IS NULL")
+        first, later = [], [_shares("withdraws"), _shares("corrects")]
+    replaces = [*first, _shares("key"), job, _shares("import_file", "import_row"), _shares("voids"), *later]
+    return triggers | {"entries_no_replace": ("entries", "INSERT", " OR ".join(replaces))}
 
 
-def _function_body(when: str) -> str:
-    return f"BEGIN IF {when} THEN RAISE EXCEPTION '{_REFUSAL}'; END IF; RETURN NEW; END"
+def _sqlite_statements(format: int) -> dict[str, str]:
+    return {name: f"CREATE VIEW {name} AS {query}" for name, query in views.queries("sqlite", format).items()} | {
+        name: f"CREATE TRIGGER {name} BEFORE {event} ON {table} WHEN {when} "
+        f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
+        for name, (table, event, when) in _triggers("sqlite", format).items()
+    }
 
 
-def _postgresql_trigger(name: str, table: str, event: str) -> str:
-    each = "STATEMENT" if event == "TRUNCATE" else "ROW"
-    return f"CREATE TRIGGER {name} BEFORE {event} ON {table} FOR EACH {each} EXECUTE FUNCTION {name}()"
+def _postgresql_triggers(format: int) -> dict[str, tuple[str, str]]:
+    """By name: the statement that makes the trigger, and the body of its function."""
+    return {
+        name: (
+            f"CREATE TRIGGER {name} BEFORE {event} ON {table} "
+            f"FOR EACH {'STATEMENT' if event == 'TRUNCATE' else 'ROW'} EXECUTE FUNCTION {name}()",
+            f"BEGIN IF {when} THEN RAISE EXCEPTION '{_REFUSAL}'; END IF; RETURN NEW; END",
+        )
+        for name, (table, event, when) in _triggers("postgresql", format).items()
+    }
 
 
 def remove(connection: Connection) -> None:
     if connection.dialect.name == "sqlite":
-        statements = ["DROP VIEW IF EXISTS releases", *(f"DROP TRIGGER IF EXISTS {name}" for name in _SQLITE_TRIGGERS)]
-    else:  # The view stays, and its grants with it.
-        statements = [f"DROP FUNCTION IF EXISTS {name} CASCADE" for name in _POSTGRESQL_TRIGGERS]
+        statements = [f"DROP VIEW IF EXISTS {name}" for name in VIEWS]
+        statements += [f"DROP TRIGGER IF EXISTS {name}" for name in _triggers("sqlite", FORMAT)]
+    else:  # The views stay, and their grants with them.
+        statements = [f"DROP FUNCTION IF EXISTS {name} CASCADE" for name in _postgresql_triggers(FORMAT)]
     for statement in statements:
         connection.exec_driver_sql(statement)
 
 
-def install(connection: Connection) -> None:
+def install(connection: Connection, format: int) -> None:
     if connection.dialect.name == "sqlite":
-        statements = list(_SQLITE.values())
-    else:
-        statements = [_view("timestamptz", "numeric").replace("CREATE", "CREATE OR REPLACE", 1)]
-        for name, (table, event, when) in _POSTGRESQL_TRIGGERS.items():
-            body = _function_body(when)
-            statements.append(f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $${body}$$")
-            statements.append(_postgresql_trigger(name, table, event))
-    for statement in statements:
-        connection.exec_driver_sql(statement)
+        for statement in _sqlite_statements(format).values():
+            connection.exec_driver_sql(statement)
+        return
+    for name, (trigger, body) in _postgresql_triggers(format).items():
+        connection.exec_driver_sql(f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $${body}$$")
+        connection.exec_driver_sql(trigger)
+    readers = "SELECT a.grantee::regrole::text FROM pg_class, aclexplode(relacl) a WHERE oid = to_regclass('releases')"
+    roles = set(connection.scalars(text(f"{readers} AND a.privilege_type = 'SELECT' AND a.grantee <> 0")))
+    for name, query in views.queries("postgresql", format).items():
+        if not _succeeds(connection, f"CREATE OR REPLACE VIEW {name} AS {query}"):  # Someone changed its columns.
+            connection.exec_driver_sql(f"DROP VIEW {name}")
+            connection.exec_driver_sql(f"CREATE VIEW {name} AS {query}")
+        for role in roles:  # Whoever may read one view may read them all.
+            connection.exec_driver_sql(f"GRANT SELECT ON {name} TO {role.replace('%', '%%')}")
 
 
-def faults(connection: Connection) -> list[str]:
+def _succeeds(connection: Connection, statement: str) -> bool:
+    try:
+        with connection.begin_nested():
+            connection.exec_driver_sql(statement)
+    except exc.ProgrammingError:
+        return False
+    return True
+
+
+def faults(connection: Connection, format: int) -> list[str]:
     """The names of the guards that are missing, switched off or altered, and of triggers that are not ours."""
     found: dict[str, object]
     expected: dict[str, object]
     if connection.dialect.name == "sqlite":
-        expected = dict(_SQLITE)
+        expected = dict(_sqlite_statements(format))
         listing = (
-            "SELECT name, sql FROM sqlite_master "
-            "WHERE name = 'releases' OR type = 'trigger' AND tbl_name IN ('entries', 'ledger_identity')"
+            f"SELECT name, sql FROM sqlite_master WHERE name IN {VIEWS} "
+            "OR type = 'trigger' AND tbl_name IN ('entries', 'ledger_identity')"
         )
         found = {name: sql for name, sql in connection.execute(text(listing))}  # noqa: C416
     else:
-        expected = {
-            name: (_postgresql_trigger(name, table, event), _function_body(when))
-            for name, (table, event, when) in _POSTGRESQL_TRIGGERS.items()
-        }
+        expected = dict(_postgresql_triggers(format))
         listing = (
             "SELECT tgname, pg_get_triggerdef(t.oid, true), prosrc FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid "
             "WHERE tgrelid IN (to_regclass('entries'), to_regclass('ledger_identity')) AND tgenabled IN ('O', 'A')"
         )
         found = {name: (definition, body) for name, definition, body in connection.execute(text(listing))}
-        view = connection.scalar(text("SELECT pg_get_viewdef(to_regclass('releases'))"))
-        expected["releases"], found["releases"] = _POSTGRESQL_VIEW, _bare(view or "")
+        for name, query in views.queries("postgresql", format).items():
+            stored = connection.scalar(text("SELECT pg_get_viewdef(to_regclass(:name))"), {"name": name})
+            expected[name], found[name] = _plan(connection, query), stored and _plan(connection, stored)
     return sorted(name for name in expected.keys() | found.keys() if expected.get(name) != found.get(name))
 
 
-def _bare(definition: str) -> str:
-    """PostgreSQL rewrites a view's text, and its versions differ in brackets and qualifiers."""
-    return " ".join(re.sub(r"entries\.|::text|[();]", "", definition).split())
-
-
-_POSTGRESQL_VIEW = (
-    "SELECT id, kind, released_at::timestamp with time zone AS released_at, analyst, roster, "
-    "epsilon::numeric AS epsilon, sensitivity::numeric AS sensitivity, noise_scale, unit, group_size, mean "
-    "FROM entries WHERE kind = ANY ARRAY['release', 'record'] AND NOT EXISTS SELECT 1 FROM entries v WHERE v.voids = id"
-)
+def _plan(connection: Connection, query: str) -> list[str]:
+    """PostgreSQL rewrites a view's text, each version in its own way. Equal queries still have equal plans."""
+    plan = connection.exec_driver_sql(f"EXPLAIN (VERBOSE, COSTS OFF) {query.replace('%', '%%')}").scalars()
+    return [line for line in plan if not line.startswith("Query Identifier")]

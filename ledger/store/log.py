@@ -1,79 +1,94 @@
 """Reading entries. Long reads go page by page, so that they never keep a writer waiting."""
 
 import functools
-from array import array
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, exc, func, select
+from sqlalchemy import Connection, Row, Select, bindparam, exc, func, select
 
 from ledger.errors import Conflict, Damaged, NotFound
 from ledger.model import formats, rules
-from ledger.model.entries import AnyEntry, Budget
+from ledger.model.entries import FORMAT, AnyEntry, Budget, Declaration, Void
+from ledger.model.policy import Policy
 from ledger.model.receipt import Receipt
-from ledger.model.requests import EntryFilter
-from ledger.model.rules import Claim, RosterState
-from ledger.store import guards, schema
+from ledger.model.rosters import Rosters
+from ledger.model.rules import Claim, Earlier, RosterState
+from ledger.store import guards, schema, shorthand
 from ledger.store.totals import PeriodTotals, Totals, stored_number
 from ledger.values import names, sqlite
 
 PAGE = 1_000
+# What it takes to give an entry's hashed text.
+TEXT_COLUMNS = ("id", "hash", "content", *shorthand.COLUMNS)
 
 _e = schema.entries.c
-_voiding = schema.entries.alias("voiding").c
-_VOIDED_BY = select(_voiding.id).where(_voiding.voids == _e.id).scalar_subquery()
-_ENTRIES = select(_e.id, _e.content, _e.hash, _VOIDED_BY)
+_later = schema.entries.alias("later").c
+_DERIVED = {"voided_by": _later.voids, "withdrawn_by": _later.withdraws, "superseded_by": _later.corrects}
+_ENTRIES = select(
+    *_e[TEXT_COLUMNS], *(select(_later.id).where(names_it == _e.id).label(name) for name, names_it in _DERIVED.items())
+)
 _BY_KEY = _ENTRIES.where(_e.key == bindparam("key"))
-_BY_JOB = _ENTRIES.where(_e.job == bindparam("job"), _e.period == bindparam("period"))
+_BY_JOB = _ENTRIES.where(_e.job == bindparam("job"), _e.period == bindparam("period"), _e.corrects.is_(None))
 _BY_PERIOD = _ENTRIES.where(_e.request.in_(bindparam("requests", expanding=True)), _e.period == bindparam("period"))
 _BY_ID = _ENTRIES.where(_e.id == bindparam("id"))
 
 _last = select(_e.id).order_by(_e.id.desc()).limit(1)
-_of_roster = _e.roster_key == bindparam("roster_key")
+_last_of_roster = _last.where(_e.roster_key == bindparam("roster_key"))
+_is_policy = _e.epsilon.is_(None) & _e.kind.in_([Budget.kind, Declaration.kind, Void.kind])
+_POLICY_HASH = _last.where(_e.epsilon.is_(None)).with_only_columns(_e.hash)
 _POSITION = select(
     func.coalesce(_last.scalar_subquery(), 0),
     func.coalesce(_last.with_only_columns(_e.hash).scalar_subquery(), select(schema.identity).scalar_subquery()),
-    _last.where(_of_roster).with_only_columns(_e.roster).scalar_subquery(),
-    _last.where(_of_roster).with_only_columns(_e.running_epsilon).scalar_subquery(),
-    select(func.max(_e.id + 0)).where(_of_roster, _e.kind == Budget.kind).scalar_subquery(),
+    _last_of_roster.with_only_columns(_e.roster).scalar_subquery(),
+    _last_of_roster.with_only_columns(_e.running_epsilon).scalar_subquery(),
+    _POLICY_HASH.scalar_subquery(),
 )
 
 
+@dataclass
+class Remembered:
+    """What a store keeps between transactions. Each part holds a hash that shows whether it is still true."""
+
+    period_totals: PeriodTotals = field(default_factory=dict)
+    # With the receipt of the last entry that has no epsilon: only such an entry can change it.
+    policy: tuple[Receipt, Policy] = (Receipt.of(0, ""), Policy())
+
+
 class Position(NamedTuple):
-    """The end of the chain, and of one roster's part in it. `roster` is None before its first entry."""
+    """The end of the chain, and of one name's part in it. `roster` is None before its first entry."""
 
     head: Receipt
     roster: RosterState | None
-    budget_id: int | None
-
-    @property
-    def epsilon(self) -> Decimal:
-        return self.roster.epsilon if self.roster else Decimal(0)
+    policy: Policy
 
 
 def damaged(id: int) -> Damaged:
     return Damaged(f"Entry {id} is damaged. Run dp-ledger audit verify.")
 
 
-def _entry(id: int, text: str, hash: str, voided_by: int | None) -> AnyEntry:
+def _entry(row: Row[Any]) -> AnyEntry:
     try:
-        entry = formats.entry_from(formats.parse(text), hash=hash, voided_by=voided_by)
+        derived = {name: getattr(row, name) for name in ("hash", *_DERIVED)}
+        entry = formats.entry_from(formats.parse(schema.hashed_text(row)), **derived)
         rules.check_fields(entry)
     except (*formats.UNREADABLE, Conflict):
-        raise damaged(id) from None
+        raise damaged(row.id) from None
     return entry
 
 
 @functools.cache
 def _holder_query(columns: tuple[str, ...]) -> Select[int]:
-    return select(_e.id).where(*(_e[name] == bindparam(name) for name in columns))
+    query = select(_e.id).where(*(_e[name] == bindparam(name) for name in columns))
+    return query.where(_e.corrects.is_(None)) if "job" in columns else query
 
 
 class Log:
-    def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
-        self.connection = connection
-        self.totals = Totals(connection, period_totals)
+    """The ledger's `rules.History`. Of an older `format`, only the head, the rows and the guards can be read."""
+
+    def __init__(self, connection: Connection, remembered: Remembered, format: int = FORMAT) -> None:
+        self.connection, self.format, self._remembered = connection, format, remembered
+        self.totals = Totals(connection, remembered.period_totals)
 
     def identity(self) -> str:
         return str(self.connection.scalar(select(schema.identity.c.identity)))
@@ -88,14 +103,56 @@ class Log:
 
     def position(self, roster: str) -> Position:
         """All that an append needs to know, in one round trip."""
-        id, hash, name, total, budget_id = self.connection.execute(_POSITION, {"roster_key": names.fold(roster)}).one()
-        return Position(Receipt.of(id, hash), RosterState(name, stored_number(total)) if name else None, budget_id)
+        row = self.connection.execute(_POSITION, {"roster_key": names.fold(roster)}).one()
+        id, hash, name, total, policy_hash = row
+        state = RosterState(name, stored_number(total)) if name else None
+        return Position(Receipt.of(id, hash), state, self._policy(policy_hash))
+
+    def policy(self) -> Policy:
+        return self._policy(self.connection.scalar(_POLICY_HASH))
+
+    def _policy(self, latest_hash: str | None) -> Policy:
+        known, policy = self._remembered.policy
+        if known.hash == (latest_hash or ""):
+            return policy
+        if self.connection.scalar(select(_e.hash).where(_e.id == known.id)) != known.hash:
+            known, policy = Receipt.of(0, ""), Policy()
+        last = self.connection.execute(_POLICY_HASH.add_columns(_e.id)).first()
+        through = Receipt.of(last.id, last.hash) if last else known
+        rows = self.connection.execute(
+            _ENTRIES.where(_is_policy, _e.id > known.id, _e.id <= through.id).order_by(_e.id)
+        )
+        try:
+            policy = policy.after(map(_entry, rows.all()))
+        except Conflict:
+            raise Damaged("The ledger's declarations contradict each other. Run dp-ledger audit verify.") from None
+        self._remembered.policy = through, policy
+        return policy
+
+    def roster_names(self, rosters: Rosters, wanted: Sequence[str] = ()) -> dict[str, str]:
+        """Each roster's name by its key: those asked for, or all. A slip must not pass for an unused roster."""
+        spelled = rosters.spellings | {key: state.name for key, state in self.totals.rosters().items()}
+        for name in wanted:
+            if names.fold(name) not in spelled:
+                hint = names.suggestion(name, spelled.values()) or " dp-ledger roster list shows them."
+                raise NotFound(f'The ledger has no roster "{name}".{hint}')
+        return {key: spelled[key] for key in sorted(set(map(rosters.key, wanted or spelled)))}
+
+    def rosters(self) -> Rosters:
+        return self.policy().rosters
+
+    def roster(self, name: str) -> RosterState | None:
+        return self.position(name).roster
+
+    def earlier(self, id: int) -> Earlier | None:
+        entry = self.by_id(id)
+        return Earlier.of(entry) if entry else None
 
     def holder(self, claim: Claim) -> int | None:
         return self.connection.scalar(_holder_query(tuple(name for name, _ in claim)), dict(claim))
 
     def guard_faults(self) -> list[str]:
-        return guards.faults(self.connection)
+        return guards.faults(self.connection, self.format)
 
     def indexes_are_whole(self) -> bool:
         """Totals are read from the indexes. A SQLite file copied without its journal can have wrong ones."""
@@ -104,9 +161,9 @@ class Log:
         self.connection.exec_driver_sql("PRAGMA cache_size=-32000")
         return self.connection.exec_driver_sql("PRAGMA integrity_check(1)").all() == [("ok",)]
 
-    def _one(self, query: Select[Any, Any, Any, Any], **values: object) -> AnyEntry | None:
+    def _one(self, query: Select[*tuple[Any, ...]], **values: object) -> AnyEntry | None:
         row = self.connection.execute(query, values).first()
-        return _entry(*row) if row else None
+        return _entry(row) if row else None
 
     def by_id(self, id: int) -> AnyEntry | None:
         return self._one(_BY_ID, id=id)
@@ -140,7 +197,9 @@ class Log:
         """For every job, the entry id of each period. A row a job is several times quicker than a row a period."""
         joined = func.aggregate_strings(_e.period + " " + _e.id.cast(_e.period.type), " ")
         history = {}
-        for job, text in self.connection.execute(select(_e.job, joined).where(_e.job.is_not(None)).group_by(_e.job)):
+        for job, text in self.connection.execute(
+            select(_e.job, joined).where(_e.job.is_not(None), _e.corrects.is_(None)).group_by(_e.job)
+        ):
             words = text.split(" ")
             history[job] = dict(zip(words[::2], map(int, words[1::2]), strict=True))
         return history
@@ -150,41 +209,22 @@ class Log:
         found = self.connection.execute(select(_e.import_row, _e.id).where(_e.import_file == import_file))
         return {row: id for row, id in found}  # noqa: C416
 
-    def ids(
-        self, wanted: EntryFilter, *, newest_first: bool, beyond: int | None, limit: int | None
-    ) -> Iterator[Sequence[int]]:
-        """Pages of the ids that match, in order, starting past the id `beyond`."""
-        conditions = _conditions(wanted)
-        if wanted.analyst or wanted.kind or wanted.window or wanted.job:
-            # No index has these in id order. "+ 0" makes the planner scan an index once, rather than the wide table.
-            order = _e.id + 0
-            if beyond is not None:
-                conditions.append(order < beyond if newest_first else order > beyond)
-            query = select(_e.id).where(*conditions).order_by(order.desc() if newest_first else order).limit(limit)
-            found = array("q", self.connection.scalars(query))
-            for start in range(0, len(found), PAGE):
-                yield found[start : start + PAGE].tolist()
-            return
-        head = self.last_id()
-        left = head if limit is None else limit
-        while left > 0:
-            if newest_first:
-                query = select(_e.id).where(_e.id < (beyond or head + 1)).order_by(_e.id.desc())
-            else:
-                query = select(_e.id).where(_e.id > (beyond or 0), _e.id <= head).order_by(_e.id)
-            page = self.connection.scalars(query.where(*conditions).limit(min(left, PAGE))).all()
-            if not page:
-                return
-            yield page
-            beyond, left = page[-1], left - len(page)
+    def imported_elsewhere(self, import_rows: Sequence[str]) -> dict[str, int]:
+        """The id of an entry for each of these rows that came from any file."""
+        found: dict[str, int] = {}
+        imported = select(_e.import_row, _e.id).where(_e.import_file.is_not(None))
+        if import_rows and self.connection.execute(imported.where(_e.import_row == import_rows[0]).limit(1)).first():
+            wanted = set(import_rows)
+            found = {row: id for row, id in self.connection.execute(imported) if row in wanted}
+        return found
 
     def entries(self, ids: Sequence[int]) -> list[AnyEntry]:
         rows = {row.id: row for row in self.connection.execute(_ENTRIES.where(_e.id.in_(ids)))}
-        return [_entry(*rows[id]) for id in ids]
+        return [_entry(rows[id]) for id in ids]
 
-    def rows(self, through: int, columns: Sequence[str] = schema.COLUMNS) -> Iterator[Sequence[Sequence[Any]]]:
-        """Pages of rows as they are stored, up to an id. `columns` must start with the id."""
-        query = select(*_e[tuple(columns)]).where(_e.id <= through).order_by(_e.id)
+    def rows(self, through: int, columns: Sequence[str] = ()) -> Iterator[Sequence[Row[Any]]]:
+        """Pages of rows as they are stored, up to an id. They have all columns, unless some are named."""
+        query = select(*_e[tuple(columns) or schema.COLUMNS_OF[self.format]]).where(_e.id <= through).order_by(_e.id)
         rest, last, size = query, 0, PAGE
         while True:
             try:
@@ -199,18 +239,5 @@ class Log:
             if not page:
                 return
             yield page
-            last = page[-1][0]
+            last = page[-1].id
             rest = query.where(_e.id > last)
-
-
-def _conditions(wanted: EntryFilter) -> list[ColumnElement[bool]]:
-    equal = {
-        _e.roster_key: wanted.roster and names.fold(wanted.roster),
-        _e.analyst_key: wanted.analyst and names.fold(wanted.analyst),
-        _e.job: wanted.job,
-        _e.kind: wanted.kind,
-    }
-    conditions = [column == value for column, value in equal.items() if value]
-    if wanted.window:
-        conditions.append(_e.released_at.between(*wanted.window.stamps))
-    return conditions

@@ -1,14 +1,16 @@
-"""The tables. An entry is its `content`; the other columns repeat parts of it for indexes and the view."""
+"""The tables. An entry is its hashed text, in `content`; the other columns repeat parts of it for indexes and views."""
 
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, column, table
 
 from ledger.model.entries import Json
+from ledger.model.formats import canonical
+from ledger.store import shorthand
 from ledger.values import names
 
-# Known without importing Alembic. A test holds it to migrations/.
-REVISIONS = ("0001",)
+# One for each format. They are known without importing Alembic, and a test holds them to migrations/.
+REVISIONS = ("0001", "0002")
 
 metadata = MetaData()
 
@@ -43,23 +45,39 @@ entries = Table(
     Column("analyst_key", Text, nullable=False),
     Column("hash", Text, nullable=False),
     Column("content", Text, nullable=False),
-    Index("entries_chain", "previous_hash", unique=True),
+    # Format 2 added the rest. `added_columns` says what each holds.
+    Column("released_day", Text),
+    Column("released_month", Text),
+    Column("recorded_month", Text),
+    Column("delta", Text),
+    Column("guarantee", Text),
+    Column("withdraws", BigInteger),
+    Column("corrects", BigInteger),
+    Column("merges_into", Text),
+    Column("merges_into_key", Text),
+    Column("search_text", Text),
+    Column("group_means", Text),
     Index("entries_by_roster", "roster_key", "id"),
-    Index("entries_totals", "roster_key", "kind", "analyst_key", "epsilon", "released_at"),
-    Index("entries_by_date", "roster_key", "released_at", "epsilon"),
+    Index("entries_totals", "roster_key", "analyst_key", "epsilon", "kind", "guarantee", "released_day"),
+    Index("entries_by_day", "roster_key", "released_day", "epsilon"),
+    Index("entries_by_month", "released_month", "roster_key", "recorded_month", "epsilon"),
 )
+_e = entries.c
 
 
-def _partial_index(name: str, *columns: str, unique: bool = True) -> None:
-    given = entries.c[columns[0]].is_not(None)
-    Index(name, *entries.c[columns], unique=unique, sqlite_where=given, postgresql_where=given)
+def _partial_index(name: str, *columns: str, where: Any = None, unique: bool = True) -> None:
+    where = _e[columns[0]].is_not(None) if where is None else where
+    Index(name, *_e[columns], unique=unique, sqlite_where=where, postgresql_where=where)
 
 
 _partial_index("entries_by_key", "key")
-_partial_index("entries_by_job", "job", "period")
+_partial_index("entries_by_job", "job", "period", where=_e.job.is_not(None) & _e.corrects.is_(None))
 _partial_index("entries_by_import", "import_file", "import_row")
 _partial_index("entries_by_void", "voids")
+_partial_index("entries_by_withdrawal", "withdraws")
+_partial_index("entries_by_correction", "corrects")
 _partial_index("entries_by_request", "request", "id", unique=False)
+_partial_index("entries_without_epsilon", "id", where=_e.epsilon.is_(None), unique=False)
 
 tokens = Table(
     "tokens",
@@ -71,11 +89,47 @@ tokens = Table(
     Column("revoked_at", Text),
 )
 
-COLUMNS = tuple(entries.c.keys())
+COLUMNS = tuple(_e.keys())
+# By format.
+COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS}
+_LETTERS = str.maketrans("0123456789", "GHIJKLMNOP")
 _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
 
 
-def row_of(content: Json, hash: str, text: str) -> tuple[Any, ...]:
-    """The row that stores this content, in the order of COLUMNS. Appending writes it, and verification expects it."""
+def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
+    """The row for this content, in the order of COLUMNS. Appending writes it, and verification expects it."""
     keys = names.roster_key(content["roster"]), names.roster_key(content["analyst"])
-    return (*map(content.get, _REPEATED), *keys, hash, text)
+    return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added_columns(content))
+
+
+def added_columns(content: Json) -> tuple[Any, ...]:
+    """Migration 0002 fills these in for the entries of format 1."""
+    get, groups = content.get, content.get("groups") or ()
+    texts = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")]
+    texts += [group["group"] for group in groups]
+    return (
+        content["released_at"][:10],
+        content["released_at"][:7],
+        content["recorded_at"][:7],
+        get("delta"),
+        get("guarantee") and canonical(content["guarantee"]),
+        get("withdraws"),
+        get("corrects"),
+        get("merges_into"),
+        get("merges_into") and names.roster_key(content["merges_into"]),
+        searchable("\n".join(filter(None, texts))) or None,
+        canonical([group["mean"] for group in groups]) if groups else None,
+    )
+
+
+def searchable(text: str) -> str:
+    """Folded, and in ASCII, which a database in any encoding can hold. No folded text has a capital letter."""
+    folded = names.fold(text).replace("\0", "")
+    if folded.isascii():
+        return folded
+    return "".join(char if char.isascii() else f"X{ord(char):X}".translate(_LETTERS) + "Z" for char in folded)
+
+
+def hashed_text(row: Any) -> str:
+    """`row` must have `content`, and the columns that shorthand.py refers to."""
+    return shorthand.expanded(row.content, [getattr(row, name) for name in shorthand.COLUMNS])

@@ -5,19 +5,20 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Self
 
 from sqlalchemy import Connection, inspect, select, update
 
 from ledger.errors import LedgerError, Unavailable
+from ledger.model.entries import FORMAT
 from ledger.model.receipt import Receipt
 from ledger.store import schema
 from ledger.store.appending import Appender, insert_rows
 from ledger.store.database import Database
-from ledger.store.log import Log
-from ledger.store.totals import PeriodTotals
-from ledger.values import paths, times
+from ledger.store.log import Log, Remembered
+from ledger.values import paths, sqlite, times
 from ledger.values.paths import Location
 
 
@@ -51,9 +52,9 @@ class Store:
         self.database = Database(location or default_path())
         self.login = _login()
         self.clock: times.Clock = times.now
-        self._opened = False
+        self._format: int | None = None
         self._checked_at_change = 0
-        self._period_totals: PeriodTotals = {}
+        self._remembered = Remembered()
 
     @classmethod
     def opened(cls, location: Location | None) -> Self:
@@ -61,7 +62,7 @@ class Store:
         store = cls(location)
         try:
             if not store.awaits_first_write():
-                store.open()
+                store.format()
         except BaseException:
             store.close()
             raise
@@ -83,28 +84,38 @@ class Store:
 
     def awaits_first_write(self) -> bool:
         """True for the default ledger before its first write."""
-        return self._is_default and not self._opened and self._revision() is None
+        return self._is_default and self._format is None and self._stored_format() is None
+
+    def format(self) -> int:
+        """Check that a ledger is there, and give its format. The check is repeated whenever the file has changed."""
+        if self._format == FORMAT and self.database.exists() and self._checked_at_change == self.database.changes_seen:
+            return FORMAT
+        format, name = self._stored_format(), self.name
+        if format is None and self._format:
+            raise Unavailable(f"The ledger {name} is gone: it was moved, deleted or emptied. Put it back.")
+        if format is None and self._is_default:
+            raise Unavailable(f"There is no ledger at {name} yet. A first release makes it; --ledger names another.")
+        if format is None:
+            raise Unavailable(f"There is no ledger at {name}. Check the name, or make one with dp-ledger init.")
+        self._format, self._checked_at_change = format, self.database.changes_seen
+        return format
 
     def open(self) -> None:
-        """Check that a ledger of today's format is there. The check is repeated whenever the file has changed."""
-        if self._opened and self.database.exists() and self._checked_at_change == self.database.changes_seen:
-            return
-        revision, name = self._revision(), self.database.name
-        if revision is None and self._opened:
-            raise Unavailable(f"The ledger {name} is gone: it was moved, deleted or emptied. Put it back.")
-        if revision is None and self._is_default:
-            raise Unavailable(f"There is no ledger at {name} yet. A first release makes it; --ledger names another.")
-        if revision is None:
-            raise Unavailable(f"There is no ledger at {name}. Check the name, or make one with dp-ledger init.")
-        if revision != schema.REVISIONS[-1]:
-            raise Unavailable(f"The ledger {name} has an older format. Run dp-ledger upgrade.")
-        self._opened, self._checked_at_change = True, self.database.changes_seen
+        """Check that a ledger of today's format is there."""
+        if self.format() != FORMAT:
+            raise Unavailable(f"The ledger {self.name} has an older format. Run dp-ledger upgrade.")
 
     @contextmanager
     def read(self) -> Iterator[Log]:
         self.open()
         with self.database.reading() as connection:
-            yield Log(connection, self._period_totals)
+            yield Log(connection, self._remembered)
+
+    @contextmanager
+    def read_any_format(self) -> Iterator[Log]:
+        format = self.format()
+        with self.database.reading() as connection:
+            yield Log(connection, self._remembered, format)
 
     @contextmanager
     def write(self, recorded_by: str | None = None) -> Iterator[Appender]:
@@ -113,70 +124,64 @@ class Store:
             self.create()
         self.open()
         with self.database.writing() as connection:
-            appender = Appender(connection, self._period_totals, recorded_by or self.login, self.clock())
+            appender = Appender(connection, self._remembered, recorded_by or self.login, self.clock())
             yield appender
             appender.flush()
 
     def create(self) -> bool:
         """Make the ledger. False if it is there already."""
-        if self._revision() is not None:
+        if self._stored_format() is not None:
             return False
         self.database.make_file()
         with self.database.writing() as connection:
-            if self._revision_in(connection) is not None:  # Another process was quicker.
+            if self._format_in(connection) is not None:  # Another process was quicker.
                 return False
             _migrate(connection)
         return True
 
-    def upgrade(self) -> bool:
-        """Bring the format up to date and put the guards back. True if the format changed."""
-        before = self._revision()
-        if before is None:
-            self.open()
+    def migrate(self) -> Path | None:
+        """Bring the format up to date and put the guards back, all or nothing. Gives the backup, if it made one."""
+        self.format()
         with self.database.writing() as connection:
+            format, path, backup = self._format_in(connection), self.database.path, None
+            if format != FORMAT and path:
+                choices = (
+                    path.with_name(f"{path.name}.format-{format}{f'-{n}' if n > 1 else ''}.bak") for n in count(1)
+                )
+                backup = next(choice for choice in choices if not os.path.lexists(choice))
+                with _new_file(backup) as draft:
+                    sqlite.copy_file(path, draft)
             _migrate(connection)
-        return before != schema.REVISIONS[-1]
+        return backup
 
     def copy_from(self, source: "Store") -> Receipt:
         """Fill this empty ledger with another's identity and entries, all or nothing. Returns the head copied."""
         path = self.database.path
         if path is None or self.database.exists():
             return self._fill_from(source)
-        source.open()
-        # A new file gets its name only once it is whole, so that a killed backup cannot pass for one.
-        partial = path.with_name(f"{path.name[:100]}.partial-{secrets.token_hex(4)}")
-        draft = Store(partial)
-        try:
-            draft.database.make_file()
-            head = draft._fill_from(source)
-            if os.path.lexists(path):
-                raise LedgerError(f"{path} appeared during the copy, and was left as it is. Choose a new name.")
-            paths.rename_durably(partial, path)
-        finally:
-            draft.close()
-            with suppress(OSError):
-                partial.unlink()
-        return head
+        source.format()
+        with _new_file(path) as draft, Store(draft) as store:
+            return store._fill_from(source)
 
     def _fill_from(self, source: "Store") -> Receipt:
-        self._revision()  # Refuses whatever is not a ledger before any lock is taken on it.
-        with source.read() as log, self.database.writing() as connection:
+        self._stored_format()  # Refuses whatever is not a ledger before any lock is taken on it.
+        with source.read_any_format() as log, self.database.writing() as connection:
             head = log.head()
-            if self._revision_in(connection) is not None and Log(connection, {}).last_id():
+            if self._format_in(connection) is not None and Log(connection, Remembered()).last_id():
                 raise LedgerError(f"{self.database.name} already has entries. Copy only into an empty ledger.")
-            _migrate(connection)
+            _migrate(connection, log.format)
             connection.execute(update(schema.identity).values(identity=log.identity()))
             for page in log.rows(head.id):
                 insert_rows(connection, page)
         return head
 
-    def _revision(self) -> str | None:
+    def _stored_format(self) -> int | None:
         if not self.database.exists():
             return None
         with self.database.reading() as connection:
-            return self._revision_in(connection)
+            return self._format_in(connection)
 
-    def _revision_in(self, connection: Connection) -> str | None:
+    def _format_in(self, connection: Connection) -> int | None:
         """The ledger's format, or None for an empty database. Anything else is refused, having only been read."""
         tables = set(inspect(connection).get_table_names())
         ours = {*schema.metadata.tables, schema.alembic_version.name}
@@ -188,13 +193,28 @@ class Store:
         revision: str | None = connection.scalar(select(schema.alembic_version.c.version_num))
         if revision not in schema.REVISIONS:
             raise Unavailable(f"The ledger {self.database.name} is from a newer dp-ledger. Install that version.")
-        return revision
+        return schema.REVISIONS.index(revision) + 1
 
 
-def _migrate(connection: Connection) -> None:
+@contextmanager
+def _new_file(path: Path) -> Iterator[Path]:
+    """A file to fill, which gets its name only once it is whole, so that a killed backup cannot pass for one."""
+    draft = path.with_name(f"{path.name[:100]}.partial-{secrets.token_hex(4)}")
+    try:
+        Database(draft).make_file()
+        yield draft
+        if os.path.lexists(path):
+            raise LedgerError(f"{path} appeared during the copy, and was left as it is. Choose a new name.")
+        paths.rename_durably(draft, path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _migrate(connection: Connection, format: int = FORMAT) -> None:
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "format": format})
     config.set_main_option("script_location", "ledger.migrations:")
-    command.upgrade(config, "head")
+    command.upgrade(config, schema.REVISIONS[format - 1])

@@ -1,170 +1,176 @@
 """Totals, read from the indexes alone. SQL only counts each epsilon, so that the sums can be exact."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Double, bindparam, func, literal, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
 
-from ledger.errors import Damaged, NotFound
-from ledger.model.entries import SPENDING_KINDS, Budget, Void
-from ledger.model.outcome import BudgetUse
+from ledger.errors import Damaged
+from ledger.model import formats
+from ledger.model.entries import SPENDING_KINDS, AnyEntry, Release, Void
+from ledger.model.guarantee import Cost, Guarantee
+from ledger.model.rules import RosterState
 from ledger.store import schema
-from ledger.values import exact, names, times
+from ledger.values import exact, times
 from ledger.values.times import Period, Window
 
 T = TypeVar("T")
+# Epsilon by roster key.
+Spent = dict[str, Decimal]
+# By period: the id and hash of the last entry counted, and what was spent.
+PeriodTotals = dict[Period, tuple[int, str, Spent]]
 
 _e = schema.entries.c
 _voiding = schema.entries.alias("voiding").c
 # "+ 0" keeps the planner on the index that covers the query.
 _ID = _e.id + 0
-_ANY_ID = 2**62
 _MOST_TO_CATCH_UP = 2_000
 _BETWEEN = (
-    select(_e.kind, _e.roster_key, _e.released_at, _e.epsilon, _e.hash)
+    select(_e.kind, _e.roster_key, _e.released_day, _e.epsilon, _e.hash)
     .where(_e.id.between(bindparam("first"), bindparam("last")))
     .order_by(_e.id)
 )
 
-# By roster key and period: the id and hash of the last entry counted, and the epsilon spent.
-PeriodTotals = dict[tuple[str, Period], tuple[int, str, Decimal]]
-
 
 class SpendCount(NamedTuple):
-    """How often one analyst spent one epsilon on one roster."""
+    """How often one analyst had one cost on one roster. A figure with no noise has no cost."""
 
     roster_key: str
     analyst_key: str
-    epsilon: Decimal
+    cost: Cost | None
     lifetime: int
     in_window: int
     an_id: int
 
 
 class Totals:
+    """`through` is the id of the last entry to count, so that all of one report is of one moment."""
+
     def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
         self._connection, self._period_totals = connection, period_totals
 
-    def rosters(self) -> dict[str, str]:
-        """Every roster's name by its key. It steps from key to key, so its cost is not that of the entries."""
+    def rosters(self) -> dict[str, RosterState]:
+        """Every stored name, by its key. It steps from key to key, so its cost is not that of the entries."""
         keys = select(func.min(_e.roster_key).label("roster_key")).cte("keys", recursive=True)
         following = select(func.min(_e.roster_key)).where(_e.roster_key > keys.c.roster_key).scalar_subquery()
         keys = keys.union_all(select(following).where(keys.c.roster_key.is_not(None)))
-        name = select(_e.roster).where(_e.roster_key == keys.c.roster_key).limit(1).scalar_subquery()
-        found = self._connection.execute(select(keys.c.roster_key, name))
-        return {key: roster for key, roster in found if key is not None}
-
-    def known_rosters(self, wanted: Sequence[str]) -> dict[str, str]:
-        """The rosters asked for, or all of them. A slip in a name must not pass for a roster with nothing spent."""
-        known = self.rosters()
-        for name in wanted:
-            if names.fold(name) not in known:
-                hint = names.suggestion(name, known.values()) or " dp-ledger report lists them."
-                raise NotFound(f'The ledger has no roster "{name}".{hint}')
-        return {key: known[key] for key in sorted(set(map(names.fold, wanted)) or known)}
+        other = schema.entries.alias("other").c
+        last = select(other.id).where(other.roster_key == keys.c.roster_key).order_by(other.id.desc()).limit(1)
+        query = select(_e.roster_key, _e.roster, _e.running_epsilon).where(
+            _e.id.in_(select(last.scalar_subquery()).select_from(keys))
+        )
+        return {key: RosterState(name, stored_number(total)) for key, name, total in self._connection.execute(query)}
 
     def analyst_of(self, id: int) -> str:
         return str(self._connection.scalar(select(_e.analyst).where(_e.id == id)))
 
-    def budget_id(self, roster_key: str, through: int) -> int | None:
-        latest = select(func.max(_ID)).where(_e.roster_key == roster_key, _e.kind == Budget.kind, through >= _ID)
-        found: int | None = self._connection.scalar(latest)
-        return found
-
-    def spends(self, roster_key: str, window: Window, through: int) -> list[SpendCount]:
-        """A roster's releases and records, voided ones included."""
-        found = []
-        for kind in SPENDING_KINDS:
-            found += self._spends(
-                window, literal(roster_key), _e.roster_key == roster_key, _e.kind == kind, through >= _ID
-            )
-        return found
+    def spends(self, window: Window, through: int) -> list[SpendCount]:
+        """All releases and records, voided ones included."""
+        return self._spends(window, through >= _ID)
 
     def voided(self, window: Window, through: int) -> list[SpendCount]:
-        return self._spends(window, _e.roster_key, _voided(through))
+        return self._spends(window, _voided(through))
 
-    def _spends(self, window: Window, roster: ColumnElement[str], *conditions: ColumnElement[bool]) -> list[SpendCount]:
-        in_window = func.count().filter(_e.released_at.between(*window.stamps)) if window else func.count()
-        # Comparing a key that the conditions fix would take a third of the time.
-        by = (*([roster] if roster is _e.roster_key else []), _e.analyst_key, _e.epsilon)
-        query = select(roster, _e.analyst_key, _e.epsilon, func.count(), in_window, func.min(_e.id))
+    def _spends(self, window: Window, condition: ColumnElement[bool]) -> list[SpendCount]:
+        in_window = func.count().filter(_e.released_day.between(*window.days)) if window else func.count()
+        by = (_e.roster_key, _e.analyst_key, _e.epsilon, _e.kind, _e.guarantee)
+        found = self._connection.execute(
+            select(*by, func.count(), in_window, func.min(_e.id)).where(condition).group_by(*by)
+        )
         return [
-            SpendCount(roster_key, analyst, stored_number(epsilon), *counts)
-            for roster_key, analyst, epsilon, *counts in self._connection.execute(
-                query.where(*conditions).group_by(*by)
-            )
+            SpendCount(roster, analyst, _cost(kind, epsilon, guarantee), *counts)
+            for roster, analyst, epsilon, kind, guarantee, *counts in found
+            if kind in SPENDING_KINDS
         ]
 
-    def budget_use(self, budget: Budget, lifetime: Decimal, day: date, through: int) -> BudgetUse:
-        """A budget beside the total that it is compared with on this day, as of the committed entry `through`."""
-        if not budget.per:
-            return BudgetUse(budget.budget, None, None, lifetime)
-        period = Period.around(day, budget.per)
-        return BudgetUse(budget.budget, budget.per, period.label, self._spent_in(budget.roster, period, through))
+    def _sums(self, by: Sequence[Any], through: int, *conditions: Any) -> dict[Any, Decimal]:
+        """The epsilon that stands, by the values of some columns."""
+        standing = _e.epsilon.is_not(None), through >= _ID, ~_voided(through)
+        query = select(*by, _e.epsilon, func.count()).where(*standing, *conditions).group_by(*by, _e.epsilon)
+        sums: dict[Any, Decimal] = defaultdict(Decimal)
+        for *values, epsilon, count in self._connection.execute(query):
+            key = tuple(values) if len(values) > 1 else values[0]
+            sums[key] = exact.EXACT.fma(stored_number(epsilon), count, sums[key])
+        return dict(sums)
 
-    def _spent_in(self, roster: str, period: Period, through: int) -> Decimal:
-        """A total is remembered and brought up to date, so that a write need not add it up afresh.
+    def by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
+        """By the month of release, the roster key and the month of recording. A month is given by its first day."""
+        sums = self._sums([_e.released_month, _e.roster_key, _e.recorded_month], through)
+        return {(_day(f"{at}-01"), key, _day(f"{recorded}-01")): total for (at, key, recorded), total in sums.items()}
+
+    def by_day(self, keys: Sequence[str], window: Window, through: int) -> dict[tuple[date, str], Decimal]:
+        within = _e.roster_key.in_(keys), _e.released_day.between(*window.days)
+        sums = self._sums([_e.roster_key, _e.released_day], through, *within)
+        return {(_day(day), key): total for (key, day), total in sums.items()}
+
+    def in_month_before(self, keys: Sequence[str], entry: AnyEntry, through: int) -> Spent:
+        """What was released in the month in which an entry was written, up to that moment."""
+        day = entry.recorded_at.date()
+        is_before = tuple_(_e.released_at, _e.id) < (times.stamp(entry.recorded_at), entry.id)
+        days = _e.released_day.between(*Window(day.replace(day=1), day).days)
+        return self._sums([_e.roster_key], through, _e.roster_key.in_(keys), days, is_before)
+
+    def in_period(self, period: Period, through: int) -> Spent:
+        """The totals are remembered and brought up to date, so that a write need not add them up afresh.
 
         The hash of the last entry counted shows whether the ledger still has the entries that were counted.
         """
-        roster_key, days = names.fold(roster), Window(period.first_day, period.last_day)
-        known_through, known_hash, spent = self._period_totals.get((roster_key, period), (0, "", Decimal(0)))
+        first, last = Window(period.first_day, period.last_day).days
+        known_through, known_hash, spent = self._period_totals.get(period, (0, "", {}))
         is_recent = known_through and 0 <= through - known_through <= _MOST_TO_CATCH_UP
         span = {"first": known_through if is_recent else through, "last": through}
         rows = self._connection.execute(_BETWEEN, span).all()
         if not rows:
-            return Decimal(0)
-        later = rows[1:]
-        if rows[0].hash != known_hash or any(row.kind == Void.kind for row in later):
-            query = select(_e.epsilon, func.count()).where(*_within(roster, days, through)).group_by(_e.epsilon)
-            counts = self._connection.execute(query)
-            spent = exact.total_of_counts((stored_number(epsilon), count) for epsilon, count in counts)
+            return {}
+        if rows[0].hash != known_hash or any(row.kind == Void.kind for row in rows[1:]):
+            sums = self._sums(
+                [_e.released_month, _e.roster_key], through, _e.released_month.between(first[:7], last[:7])
+            )
+            spent = plus({}, ((key, total) for (_, key), total in sums.items()))
         else:
-            first, last = days.stamps
-            ours = (row for row in later if row.roster_key == roster_key and first <= row.released_at <= last)
-            spent = exact.total([spent, *(stored_number(row.epsilon or "0") for row in ours)])
-        self._period_totals[roster_key, period] = (through, rows[-1].hash, spent)
+            later = (row for row in rows[1:] if row.epsilon and first <= row.released_day <= last)
+            spent = plus(spent, ((row.roster_key, stored_number(row.epsilon)) for row in later))
+        self._period_totals[period] = (through, rows[-1].hash, spent)
         return spent
 
-    def first_and_last_day(self, roster: str) -> tuple[date, date] | None:
-        dated = select(_e.released_at).where(*_within(roster, Window())).limit(1)
-        first, last = (
-            self._connection.scalar(dated.order_by(order)) for order in (_e.released_at, _e.released_at.desc())
-        )
-        return (_stored(_day, first), _stored(_day, last)) if first and last else None
 
-    def approximate(self, roster: str, windows: Sequence[Window]) -> list[float]:
-        """The epsilon spent in each window, as floats for a chart."""
-        total = select(func.sum(_e.epsilon.cast(Double)))
-        return [self._connection.scalar(total.where(*_within(roster, window))) or 0.0 for window in windows]
+def plus(spent: Spent, more: Iterable[tuple[str, Decimal]]) -> Spent:
+    total = dict(spent)
+    for key, epsilon in more:
+        total[key] = exact.EXACT.add(total.get(key, 0), epsilon)
+    return total
 
 
 def _stored(read: Callable[[str], T], text: str) -> T:
     try:
         return read(text)
-    except (ValueError, TypeError, ArithmeticError):
+    except formats.UNREADABLE:
         raise Damaged("The ledger holds a damaged number or date. Run dp-ledger audit verify.") from None
 
 
+@functools.lru_cache(maxsize=4096)
 def stored_number(text: str) -> Decimal:
-    return _stored(lambda text: Decimal(exact.plain(Decimal(text))), text)
+    return _stored(lambda text: exact.tidy(Decimal(text)), text)
 
 
+@functools.lru_cache(maxsize=8192)
 def _day(text: str) -> date:
-    return times.instant("released_at", text).date()
+    return _stored(lambda text: times.instant("released_at", text).date(), text)
+
+
+@functools.lru_cache(maxsize=4096)
+def _cost(kind: str, epsilon: str, guarantee: str | None) -> Cost | None:
+    if guarantee is None:
+        return Cost(stored_number(epsilon), noise="laplace" if kind == Release.kind else None)
+    import msgspec
+
+    cost = _stored(lambda text: msgspec.json.decode(text, type=Guarantee), guarantee).cost
+    return cost and cost._replace(epsilon=stored_number(epsilon))
 
 
 def _voided(through: int) -> ColumnElement[bool]:
     return _e.id.in_(select(_voiding.voids).where(_voiding.voids > 0, _voiding.id + 0 <= through))
-
-
-def _within(roster: str, window: Window, through: int = _ANY_ID) -> list[ColumnElement[bool]]:
-    return [
-        _e.roster_key == names.fold(roster),
-        _e.released_at.between(*window.stamps),
-        _e.epsilon.is_not(None),
-        through >= _ID,
-        ~_voided(through),
-    ]

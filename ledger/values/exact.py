@@ -2,6 +2,7 @@
 
 import decimal
 import functools
+import math
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ from ledger.errors import InvalidOption
 # Wide enough for any sum or product of numbers within the limits; rounding would raise.
 EXACT = decimal.Context(prec=4 * (limits.MAX_DIGITS + limits.MAX_EXPONENT), traps=[decimal.Inexact])
 _ROUNDING = decimal.Context(prec=limits.MAX_DIGITS, traps=[])
+MILLIONTH = Decimal("0.000001")
 _READING = decimal.Context(traps=[decimal.InvalidOperation])
 
 
@@ -37,7 +39,7 @@ def _number(option: str, text: str) -> Decimal:
         raise InvalidOption(option, f"is too large or too small to compute with. Keep its size between {size}.")
     if _ROUNDING.plus(value) != value:
         raise InvalidOption(option, f"must have at most {limits.MAX_DIGITS} significant digits.")
-    return Decimal(plain(value))
+    return tidy(value)
 
 
 def positive(option: str, given: object) -> Decimal:
@@ -62,13 +64,23 @@ def count(option: str, given: object, least: int = 1, most: int = limits.MAX_COU
     return int(value)
 
 
+def tidy(value: Decimal) -> Decimal:
+    """The same number, with no trailing zeros."""
+    return Decimal(plain(value))
+
+
+def rounded_up(value: float) -> Decimal:
+    """To six decimals."""
+    return tidy(EXACT.multiply(math.ceil(value * 10**6), MILLIONTH))
+
+
 def add(left: Decimal, right: Decimal) -> Decimal:
-    return Decimal(plain(EXACT.add(left, right)))
+    return tidy(EXACT.add(left, right))
 
 
 def total(values: Iterable[Decimal]) -> Decimal:
     with decimal.localcontext(EXACT):
-        return Decimal(plain(sum(values, Decimal(0))))
+        return tidy(sum(values, Decimal(0)))
 
 
 def total_of_counts(counted: Iterable[tuple[Decimal, int]]) -> Decimal:

@@ -2,10 +2,34 @@
 
 import functools
 import math
+import re
 from decimal import Decimal
+from typing import NamedTuple
 
 from ledger import limits
 from ledger.values import exact
+
+
+class Rounded(NamedTuple):
+    """A figure as it was printed somewhere, and the range of numbers that round to it."""
+
+    text: str
+    low: float
+    high: float
+
+    @classmethod
+    def parse(cls, option: str, given: object) -> "Rounded":
+        """It was rounded at its last written decimal, or else at its last digit that is not zero."""
+        text = str(given).strip()
+        digits = re.sub(r"(?<=[0-9])[, ](?=[0-9]{3}(?![0-9]))", "", text)
+        value = exact.number(option, digits)
+        written = Decimal(digits.replace("−", "-"))
+        last_place = written.as_tuple().exponent if "." in digits else value.normalize(exact.EXACT).as_tuple().exponent
+        half = 10.0 ** min(int(last_place), limits.MAX_EXPONENT) / 2
+        return cls(text, float(value) - half, float(value) + half)
+
+    def matches(self, mean: float | None) -> bool:
+        return mean is not None and self.low <= mean <= self.high
 
 
 @functools.lru_cache(maxsize=1024)
@@ -39,11 +63,31 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def meaning(epsilon: Decimal) -> str:
-    """What a total epsilon allows: the odds between two values for one person change by at most e^epsilon."""
-    chance = 100 / (1 + math.exp(-float(epsilon)))
-    shown = "over 99.9" if chance > 99.9 else f"{chance:.1f}"
-    return f"epsilon {in_full(epsilon)}: at worst, a 50% guess about one person's value becomes {shown}%"
+def small(value: Decimal) -> str:
+    """A delta: in full, unless that would start with many zeros."""
+    return f"{value.normalize(exact.EXACT):e}" if 0 < value < Decimal("0.0001") else in_full(value)
+
+
+def cost(epsilon: Decimal, delta: Decimal) -> str:
+    return f"epsilon {in_full(epsilon)} and delta {small(delta)}" if delta else f"epsilon {in_full(epsilon)}"
+
+
+def meaning(epsilon: Decimal, delta: Decimal = Decimal(0), exact_releases: int = 0) -> str:
+    """What a total allows: a guess between two equally likely values is right (e^epsilon + delta) / (e^epsilon + 1)."""
+    odds_against = math.exp(-float(epsilon))
+    tenths = math.ceil(1000 * (1 + float(delta) * odds_against) / (1 + odds_against))
+    chance = "over 99.9" if tenths > 999 else f"{tenths / 10:.1f}"
+    said = (
+        f"{cost(epsilon, delta)}: at worst, a 50% guess about one person's value becomes {chance}%, "
+        "for someone who already knows everyone else's"
+    )
+    if delta:
+        said += ". Because of the delta, that is an average: a rare outcome may reveal more"
+    if exact_releases:
+        said += (
+            f". But no epsilon covers {counted(exact_releases, 'figure')} published with no noise, which may reveal all"
+        )
+    return said
 
 
 def weakness(epsilon: Decimal | None) -> str | None:

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -54,6 +55,12 @@ def connect(path: Path, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
     )
     connection.set_progress_handler(lambda: None, _STEPS_BETWEEN_SIGNAL_CHECKS)
     return connection
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Copy a database page for page, with whatever is wrong in it."""
+    with closing(connect(source, "ro")) as reading, closing(connect(target, "rw")) as writing:
+        reading.backup(writing)
 
 
 def error_name(error: BaseException) -> str:

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from ledger.errors import InvalidOption
 
@@ -84,7 +84,7 @@ class Period:
         days = {"day": 1, "week": 7}.get(self.length) or 31 * _MONTHS[self.length]
         return Period.around(self.first_day + timedelta(days), self.length)
 
-    @property
+    @functools.cached_property
     def last_day(self) -> date:
         return self.following.first_day - timedelta(1)
 
@@ -94,6 +94,13 @@ class Period:
         while period.first_day <= day:
             yield period
             period = period.following
+
+
+def period(option: str, given: object) -> Period:
+    found = Period.named(str(given).strip())
+    if found is None:
+        raise InvalidOption(option, f"must be a period, written as one of {', '.join(PERIOD_EXAMPLES.values())}.")
+    return found
 
 
 def span(option: str, given: object) -> Period:
@@ -112,6 +119,6 @@ class Window:
         return bool(self.since or self.until)
 
     @property
-    def stamps(self) -> tuple[str, str]:
-        """The first and last instant."""
-        return stamp(self.since or date.min), stamp(datetime.combine(self.until or date.max, time.max, UTC))
+    def days(self) -> tuple[str, str]:
+        """The first and last day, as text that sorts as days do."""
+        return (self.since or date.min).isoformat(), (self.until or date.max).isoformat()

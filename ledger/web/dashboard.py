@@ -1,9 +1,10 @@
 """The dashboard's pages and downloads."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Annotated
-from urllib.parse import parse_qs
+from typing import Annotated, NamedTuple
+from urllib.parse import parse_qs, quote
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
@@ -15,36 +16,79 @@ from ledger.errors import InvalidOption
 from ledger.model.entries import Json
 from ledger.model.receipt import Receipt
 from ledger.model.requests import EntryFilter
-from ledger.render import data, pages
+from ledger.render import data, report_words
+from ledger.render.document import chart_of, document
 from ledger.store.store import Store
-from ledger.web.replies import FILTERS, Body, ReceiptsQuery, ReportQuery, as_page, paged, query, wording
+from ledger.web.replies import DELTA, FILTERS, Body, ReceiptsQuery, as_page, cursor_of, query, wording
 from ledger.web.sign_ins import SignIns
 
 _PAGE = 50
+_WITH_A_FIELD = ("since", "until", "search", "figure", "period")
+
+Listing = Annotated[Json, query(FILTERS | {"cursor": ""})]
 
 
-def _attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+class Form(NamedTuple):
+    """What was typed into the filters. A field with one of the `problems` is left out of `filters` and `wanted`."""
+
+    typed: Json
+    filters: Json
+    wanted: EntryFilter
+    problems: dict[str, str]
+
+    @classmethod
+    def of(cls, typed: Json) -> "Form":
+        filters = dict(typed)
+        problems: dict[str, str] = {}
+        while True:
+            try:
+                return cls(typed, filters, EntryFilter.parse(filters), problems)
+            except InvalidOption as error:
+                if error.option not in _WITH_A_FIELD:
+                    raise
+                problems[error.option] = f"This {error.problem} It was not applied."
+                del filters[error.option]
+
+    @property
+    def status(self) -> int:
+        return 422 if self.problems else 200
+
+    @property
+    def scope(self) -> Json:
+        """The filters that a total follows."""
+        return {name: self.filters[name] for name in ("roster", "since", "until") if name in self.filters}
+
+
+def _attachment(what: str, rosters: list[str], wanted: EntryFilter, suffix: str) -> dict[str, str]:
+    about = [what, *(rosters or ["all rosters"]), report_words.window(wanted.window), report_words.narrowing(wanted)]
+    name = re.sub(r"\W+", "-", " ".join(about)).strip("-")[:120] + suffix
+    plain = name.encode("ascii", "ignore").decode()
+    return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
 
 
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     router = APIRouter(dependencies=[Depends(sign_ins.caller)])
 
     @router.get("/")
-    def rosters() -> Response:
-        return as_page("rosters.html", report=report(store))
+    def rosters(given: Annotated[Json, query({"since": "", "until": ""})]) -> Response:
+        form = Form.of(given)
+        return as_page("rosters.html", form.status, report=report(store, **form.scope), form=form)
 
     @router.get("/roster")
-    def roster(filters: Annotated[Json, query(FILTERS | {"cursor": ""})]) -> Response:
-        cursor = filters.pop("cursor", None)
-        if "roster" not in filters:
+    def roster(given: Listing) -> Response:
+        if "roster" not in given:
             return RedirectResponse("/", 303)
-        scope = {name: filters[name] for name in ("roster", "since", "until") if name in filters}
-        totals = report(store, **scope)
-        entries, next_cursor = paged(store, filters, cursor, _PAGE, newest_first=True)
-        chart = pages.chart_of(store, totals.rosters[0])
-        shown = {"filters": filters, "scope": scope, "cursor": cursor, "next_cursor": next_cursor}
-        return as_page("roster.html", report=totals, chart=chart, entries=entries, **shown)
+        cursor, form = cursor_of(given), Form.of(given)
+        totals, page = report(store, **form.scope), search.newest_first(store, form.wanted, _PAGE, cursor)
+        with store.read() as log:
+            chart = chart_of(store, log, totals, totals.rosters[0])
+        return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form)
+
+    @router.get("/entries")
+    def entries(given: Listing) -> Response:
+        cursor, form = cursor_of(given), Form.of(given)
+        page = search.newest_first(store, form.wanted, _PAGE, cursor)
+        return as_page("search.html", form.status, page=page, form=form, analysts=report(store).analyst_names)
 
     @router.get("/entries/{id}")
     def entry(id: str) -> Response:
@@ -61,18 +105,27 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         return as_page("verify.html", receipts=receipts, result=result, problem=None)
 
     @router.get("/entries.csv")
-    def entries_csv(filters: Annotated[Json, query(FILTERS)]) -> Response:
-        lines = data.entries_csv(search.stream(store, EntryFilter.parse(filters)))
+    def entries_csv(given: Annotated[Json, query(FILTERS)]) -> Response:
+        wanted = EntryFilter.parse(given)
+        lines = data.entries_csv(search.stream(store, wanted))
 
         def blocks() -> Iterator[str]:
+            yield "\ufeff"  # Without it, Excel takes the file for one in its local encoding.
             while block := "".join(f"{line}\r\n" for line in islice(lines, 1_000)):
                 yield block
 
-        return StreamingResponse(blocks(), media_type="text/csv", headers=_attachment("entries.csv"))
+        name = _attachment("entries", [wanted.roster] if wanted.roster else [], wanted, ".csv")
+        return StreamingResponse(blocks(), media_type="text/csv", headers=name)
+
+    others = {name: help for name, help in FILTERS.items() if name != "roster"}
 
     @router.get("/report.html")
-    def document(given: ReportQuery) -> Response:
-        return HTMLResponse(pages.document(store, report(store, **given)), headers=_attachment("privacy-report.html"))
+    def report_html(given: Annotated[Json, query(others | DELTA, {"roster": ""})]) -> Response:
+        rosters, delta = given.pop("roster", []), given.pop("delta", None)
+        wanted = EntryFilter.parse(given)
+        totals = report(store, rosters, since=given.get("since"), until=given.get("until"), delta=delta)
+        name = _attachment("privacy report", rosters, wanted, ".html")
+        return HTMLResponse(document(store, totals, verify_ledger(store), wanted), headers=name)
 
     return router
 
@@ -83,17 +136,20 @@ def open_routes(sign_ins: SignIns) -> APIRouter:
     @router.get("/sign-in")
     def sign_in_page(code: str | None = None) -> Response:
         if code is None:
-            return as_page("sign_in.html", problem=None)
+            return as_page("sign_in.html", problem=None, next="/")
         if sign_ins.with_code(code, home := RedirectResponse("/", 303)):
             return home
-        return as_page("sign_in.html", 401, problem="That link has been used, or has expired.")
+        return as_page("sign_in.html", 401, problem="That link has been used, or has expired.", next="/")
 
     @router.post("/sign-in")
     def sign_in(body: Body) -> Response:
-        secret = parse_qs(body.decode("latin-1")).get("token", [""])[0]
-        if sign_ins.with_token(secret.strip(), home := RedirectResponse("/", 303)):
-            return home
-        return as_page("sign_in.html", 401, problem="That token is unknown, or was revoked.")
+        form = parse_qs(body.decode("latin-1"))
+        secret, wanted = (form.get(name, [""])[0].strip() for name in ("token", "next"))
+        # Only a path on this site: a browser takes //name and /\name for another one.
+        next = wanted if re.fullmatch(r"/(?![/\\])[!-~]*", wanted) else "/"
+        if sign_ins.with_token(secret, onward := RedirectResponse(next, 303)):
+            return onward
+        return as_page("sign_in.html", 401, problem="That token is unknown, or was revoked.", next=next)
 
     @router.post("/sign-out")
     def sign_out(request: Request) -> Response:

@@ -36,7 +36,7 @@ class Headers:
             await send(message)
 
         async def refuse(status: int, words: str) -> None:
-            await replies.failure(scope["path"], HTTPException(status, words))(scope, receive, send_with_headers)
+            await replies.failure(Request(scope), HTTPException(status, words))(scope, receive, send_with_headers)
 
         async def send_in_our_form(message: Message) -> None:
             nonlocal refused

@@ -17,12 +17,12 @@ from ledger.audit.verify import verify_ledger
 from ledger.errors import InvalidOption, LedgerError
 from ledger.model.entries import Json
 from ledger.model.receipt import Receipt
-from ledger.model.requests import RecordRequest
+from ledger.model.requests import EntryFilter, RecordRequest
 from ledger.render import metrics
 from ledger.store.store import Store
 from ledger.store.tokens import Token
 from ledger.values import exact
-from ledger.web.replies import FILTERS, Body, ReceiptsQuery, ReportQuery, as_json, paged, query
+from ledger.web.replies import DELTA, FILTERS, Body, ReceiptsQuery, as_json, cursor_of, query
 from ledger.web.sign_ins import SignIns
 
 _PAGE = 100
@@ -30,8 +30,14 @@ _PAGING = {
     "limit": f"Entries a page: {_PAGE} unless given, {limits.MAX_PAGE_ENTRIES} at most.",
     "cursor": "A page's next_cursor.",
 }
+_REPORT = {"since": FILTERS["since"], "until": FILTERS["until"], **DELTA}
 _Number = str | float
-_TYPES = {"epsilon": _Number, "mean": _Number, "group_size": int, "bounds": tuple[_Number, _Number]}
+_TYPES = {
+    **dict.fromkeys(["epsilon", "delta", "rho", "mean"], _Number),
+    "exact": bool,
+    "group_size": int,
+    "bounds": tuple[_Number, _Number],
+}
 _FIELDS: dict[str, Any] = {
     name: (_TYPES.get(name, str), Field(... if option.required else None, description=option.help))
     for name, option in RecordRequest.options().items()
@@ -76,9 +82,9 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     def entries(given: Annotated[Json, query(FILTERS | _PAGING)]) -> Response:
         """A page of `entries`, oldest first, and `next_cursor`, which is null on the last page."""
         size = exact.count("limit", given.pop("limit", _PAGE), most=limits.MAX_PAGE_ENTRIES)
-        cursor = given.pop("cursor", None)
-        found, next_cursor = paged(store, given, cursor, size, newest_first=False)
-        return as_json({"entries": [each.to_json() for each in found], "next_cursor": next_cursor})
+        cursor = cursor_of(given)
+        found, last = search.oldest_first(store, EntryFilter.parse(given), size, cursor)
+        return as_json({"entries": [each.to_json() for each in found], "next_cursor": last and str(last)})
 
     @router.get("/api/entries/{id}")
     def entry(id: str) -> Response:
@@ -86,7 +92,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         return as_json(search.entry(store, id).to_json())
 
     @router.get("/api/report")
-    def totals(given: ReportQuery) -> Response:
+    def totals(given: Annotated[Json, query(_REPORT, {"roster": FILTERS["roster"]})]) -> Response:
         """Exact totals by roster and analyst, beside the budgets."""
         return as_json(report(store, **given).to_json())
 

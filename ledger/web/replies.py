@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from fastapi import Depends, Query
 from pydantic import Field, create_model
@@ -10,12 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 
-from ledger.audit import search
 from ledger.errors import Conflict, InvalidOption, NotFound, Unavailable
-from ledger.model.entries import AnyEntry, Json
+from ledger.model.entries import Json
 from ledger.model.requests import EntryFilter
 from ledger.render import pages
-from ledger.store.store import Store
 from ledger.values import exact, names
 
 _STATUSES = {InvalidOption: 422, NotFound: 404, Conflict: 409, Unavailable: 503}
@@ -45,14 +44,20 @@ def wording(error: Exception) -> str:
     return str(error.detail if isinstance(error, HTTPException) else error)
 
 
-def failure(path: str, error: Exception) -> Response:
+def _path_and_query(request: Request) -> str:
+    query = request.scope["query_string"].decode("latin-1")
+    return quote(request.scope["path"]) + (f"?{query}" if query else "")
+
+
+def failure(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
     ours = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
     status = error.status_code if isinstance(error, HTTPException) else ours
     if path.startswith("/api/") or path in ("/metrics", "/healthz", "/openapi.json"):
         field = error.option if isinstance(error, InvalidOption) else "key" if status == 409 else None
         response = as_json({"error": wording(error), "field": field}, status)
     elif status == 401:
-        response = as_page("sign_in.html", status, problem=None)
+        response = as_page("sign_in.html", status, problem=None, next=_path_and_query(request))
     else:
         response = as_page("problem.html", status, problem=wording(error))
     if status == 401:
@@ -87,20 +92,10 @@ def query(single: Mapping[str, str], repeated: Mapping[str, str] | None = None) 
 
 
 FILTERS = {name: option.help for name, option in EntryFilter.options().items()}
-ReportQuery = Annotated[
-    Json,
-    query(
-        {"since": FILTERS["since"], "until": FILTERS["until"], "delta": "Add the tight bound for this delta."},
-        {"roster": FILTERS["roster"]},
-    ),
-]
+DELTA = {"delta": "Add the tight and anytime bounds for this delta."}
 ReceiptsQuery = Annotated[Json, query({}, {"receipt": "ID:HASH, from earlier."})]
 
 
-def paged(
-    store: Store, filters: dict[str, Any], cursor: str | None, size: int, *, newest_first: bool
-) -> tuple[list[AnyEntry], str | None]:
-    """A page of entries, and the cursor of the next page if there is one."""
-    beyond = None if cursor is None else exact.count("cursor", cursor, least=0)
-    found = search.page(store, EntryFilter.parse(filters), size + 1, beyond=beyond, newest_first=newest_first)
-    return found[:size], str(found[size - 1].id) if len(found) > size else None
+def cursor_of(given: Json) -> int | None:
+    """Takes it out of a query's parameters."""
+    return exact.count("cursor", given.pop("cursor"), least=0) if "cursor" in given else None

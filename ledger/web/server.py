@@ -81,7 +81,7 @@ def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastA
         return replies.as_json(app.openapi())
 
     def refuse(request: Request, error: Exception) -> Response:
-        return replies.failure(request.scope["path"], error)
+        return replies.failure(request, error)
 
     for kind in (LedgerError, HTTPException):
         app.add_exception_handler(kind, refuse)

@@ -1,5 +1,6 @@
 """Who a request is from: a token's holder, or a browser that has signed in."""
 
+import logging
 import secrets
 import threading
 import time
@@ -9,6 +10,7 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ledger import limits
+from ledger.errors import Unavailable
 from ledger.store import tokens
 from ledger.store.store import Store
 from ledger.store.tokens import Token
@@ -32,13 +34,20 @@ class SignIns:
     def caller(self, request: Request, bearer: Bearer) -> Token | None:
         """Refuse a stranger. Gives the token that the request carried, or None for a browser: it may only look."""
         if bearer:
-            if token := tokens.holder(self._store, bearer.credentials.strip()):
+            if token := self._holder(bearer.credentials.strip()):
                 return token
         else:
             secret, ends = self._open.get(request.cookies.get(self._cookie, ""), (None, 0.0))
-            if time.monotonic() < ends and (secret is None or tokens.holder(self._store, secret)):
+            if time.monotonic() < ends and (secret is None or self._holder(secret)):
                 return None
         raise HTTPException(401, "A live token is needed, as the header Authorization: Bearer TOKEN.")
+
+    def _holder(self, secret: str) -> Token | None:
+        try:
+            return tokens.holder(self._store, secret)
+        except Unavailable as error:  # The cause names the ledger, and this caller may be anyone.
+            logging.getLogger("ledger").warning("%s", error)
+            raise HTTPException(503, "The ledger cannot be reached. The server's log says why.") from None
 
     def with_code(self, code: str, response: Response) -> bool:
         with self._lock:
@@ -53,7 +62,7 @@ class SignIns:
         return True
 
     def with_token(self, secret: str, response: Response) -> bool:
-        if known := tokens.holder(self._store, secret) is not None:
+        if known := self._holder(secret) is not None:
             self._start(secret, response)
         return known
 

@@ -1,15 +1,22 @@
 import math
 from decimal import Decimal
 
+import numpy as np
 import pytest
+from scipy import stats
 
-from ledger.accounting.composition import summed, tight_epsilon
+from ledger.accounting.composition import anytime, summed, tight
+from ledger.model.guarantee import Cost, Guarantee
 
 DELTA = Decimal("1e-6")
 
 
-def spends(counts):
-    return {Decimal(str(epsilon)): count for epsilon, count in counts.items()}
+def spends(counts, noise="laplace"):
+    return {Cost(Decimal(str(epsilon)), noise=noise): count for epsilon, count in counts.items()}
+
+
+def tight_epsilon(costs, delta):
+    return tight(costs, delta).epsilon
 
 
 @pytest.mark.parametrize(
@@ -36,7 +43,7 @@ def test_one_release_is_bounded_from_above_by_its_closed_form(epsilon):
 def test_any_mix_gives_a_bound_between_its_parts_and_its_sum(counts):
     bound = tight_epsilon(spends(counts), DELTA)
     mean_loss = sum(count * (epsilon + math.expm1(-epsilon)) for epsilon, count in counts.items())
-    assert mean_loss - 1e-5 <= bound <= summed(spends(counts))
+    assert mean_loss - 1e-5 <= bound <= summed(spends(counts)).epsilon
 
 
 def test_rounding_many_epsilons_only_raises_the_bound(monkeypatch):
@@ -51,6 +58,60 @@ def test_the_report_labels_the_bound_and_keeps_it_from_the_budget(file_ledger, c
         file_ledger.record(epsilon=0.1, roster="staff")
     file_ledger.budget("staff", 5)
     [staff] = cli("report", "--delta", "1e-6", "--json").json["rosters"]
-    assert staff["tight_epsilon"].startswith("4.692") and staff["over_budget"]
+    assert (
+        staff["tight_epsilon"].startswith("4.774") and staff["anytime_epsilon"] == "6.165877" and staff["over_budget"]
+    )
     assert "fixed in advance" in " ".join(cli("report", "--delta", "1e-6").out.split())
     assert [cli("report", "--delta", bad).code for bad in (0, 1, "nan")] == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("bound", "costs", "expected"),
+    [
+        (tight, spends({0.1: 100}), 4.692668),
+        (tight, spends({0.1: 100}, None), 4.774568),
+        (tight, spends({1: 50}, None), 47.649402),
+        (anytime, spends({0.1: 100}), 6.165877),
+        (anytime, spends({0.01: 1000}, None), 1.994906),
+    ],
+)
+def test_the_designed_figures(bound, costs, expected):
+    assert float(bound(costs, DELTA).epsilon) == pytest.approx(expected, abs=2e-6)
+
+
+@pytest.mark.parametrize(("epsilon", "count"), [(0.123457, 300), (1 / 3, 40), (0.00017, 5000)])
+def test_unknown_noise_is_bounded_as_randomised_response_exactly_is(epsilon, count):
+    bound = float(tight_epsilon(spends({epsilon: count}, None), DELTA))
+    truths = np.arange(count + 1)
+    chances, losses = stats.binom.pmf(truths, count, 1 / (1 + math.exp(-epsilon))), (2 * truths - count) * epsilon
+
+    def delta_at(total):
+        return (chances * np.maximum(0, -np.expm1(total - losses))).sum()
+
+    assert delta_at(bound) <= 1e-6 < delta_at(bound * 0.999 - 2e-6)
+
+
+def test_deltas_add_on_top_and_the_sum_caps_only_where_its_delta_is_no_larger():
+    mixed = spends({0.1: 100}) | {Cost(Decimal(1), Decimal("0.001")): 2}
+    assert anytime(mixed, DELTA) == (Decimal("8.165877"), Decimal("0.002001"))
+    assert tight(mixed, DELTA).delta == Decimal("0.002001") and 6 < tight(mixed, DELTA).epsilon < Decimal("6.7")
+    loose = {Guarantee(rho=Decimal("0.02"), delta=Decimal("0.01")).cost: 1}
+    assert anytime(loose, DELTA).epsilon > summed(loose).epsilon and anytime(spends({1: 1}), DELTA).epsilon == 1
+
+
+def chance_of_crossing(bound, epsilon=0.1, steps=20_000):
+    """That randomised response's loss ever passes `bound(steps so far)`, from the exact law of its walk."""
+    up, alive, crossed = 1 / (1 + math.exp(-epsilon)), np.ones(1), 0.0
+    for step in range(1, steps + 1):
+        alive = np.convolve(alive, [1 - up, up])  # By the number of steps up.
+        most_ups = math.floor((bound(step) / epsilon + step) / 2 + 1e-9)
+        crossed, alive = crossed + alive[most_ups + 1 :].sum(), alive[: most_ups + 1]
+        alive[alive < 1e-200] = 0
+    return crossed
+
+
+def test_the_anytime_bound_is_crossed_less_often_than_delta_and_the_textbook_one_is_not():
+    ours = chance_of_crossing(lambda steps: float(anytime(spends({0.1: steps}), DELTA).epsilon))
+    textbook = chance_of_crossing(lambda steps: (rho := steps * 0.005) + 2 * math.sqrt(rho * math.log(1e6)))
+    print(ours, textbook)
+    assert 1e-7 < ours < 3e-7 and 3e-6 < textbook < 5e-6

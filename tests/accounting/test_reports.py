@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, NotFound
-from ledger.accounting.report import cumulative
+from ledger.accounting.trend import trend
 from ledger.api import store_of
 from tests.support import PROGRAM, REQUEST, Clock, write
 
@@ -45,7 +45,9 @@ def test_totals_are_exact_and_leave_out_voids(history, cli):
     }
     assert staff.items() >= expected.items() and patients["budget"] is None
     assert [(each["analyst"], each["epsilon"]) for each in staff["analysts"]] == [("Team-B", "0.9"), ("team-a", "0.1")]
-    assert "epsilon 4.5: at worst, a 50% guess about one person's value becomes 98.9%" in cli("report").out
+    assert "epsilon 4.5: at worst, a 50% guess about one person's value becomes 99.0%" in " ".join(
+        cli("report").out.split()
+    )
 
 
 def test_the_smallest_excess_is_found_and_stops_nothing(history, cli):
@@ -88,10 +90,14 @@ def test_a_period_s_total_keeps_up_with_other_writers_and_voids(history, locatio
 
 
 def test_the_chart_follows_the_total_and_restarts_with_the_budget(history):
-    with store_of(history).read() as log:
-        assert cumulative(log, "staff", None)[-1][1] == pytest.approx(1)
-        points = cumulative(log, "staff", "year")
-    assert (points[0][1], points[-1][1]) == pytest.approx((0.1, 0.9))
+    def points(**window):
+        report = history.report("staff", **window)
+        with store_of(history).read() as log:
+            return [(str(day), str(total)) for day, total in trend(log, report, report.rosters[0])]
+
+    assert points() == [("2025-12-31", "0.1"), ("2026-01-01", "0.3"), ("2026-06-30", "1")]
+    history.budget("staff", 1, per="year")
+    assert points(since="2026-03", until="2026") == [("2026-01-01", "0.2"), ("2026-06-30", "0.9")]
 
 
 @pytest.mark.parametrize(

@@ -165,7 +165,7 @@ def forge(ledger, location, **changes):
     [
         ({"like": 3, "voids": 2, "roster": "staff", "running_epsilon": "0"}, "is a release"),
         ({"like": 3, "running_epsilon": "-0.5"}, "already voided"),
-        ({"like": 3, "voids": 4, "roster": "staff", "running_epsilon": "1"}, "Entry 4 is a budget"),
+        ({"like": 3, "voids": 4, "roster": "staff", "running_epsilon": "1"}, "Entry 4 is a budget entry"),
         ({"like": 3, "voids": 9}, "no entry 9"),
         ({"like": 1, "running_epsilon": "0.1"}, "running total"),
         ({"like": 1, "roster": "ZOË"}, "spell its roster"),
@@ -173,6 +173,8 @@ def forge(ledger, location, **changes):
         ({"like": 2, "running_epsilon": "2"}, "same key"),
         ({"like": 2, "key": "j", "epsilon": "0.1", "running_epsilon": "1.1"}, "noise scale"),
         ({"like": 2, "key": "j", "running_epsilon": "2", "released_at": "2001-01-01T00:00:00Z"}, "date"),
+        ({"like": 1, "guarantee": {"rho": "5"}}, "follow from the guarantee"),
+        ({"like": 2, "key": "j", "running_epsilon": "2", "corrects": 4, "reason": "r"}, "no figure"),
         ({"like": 4, "budget": "0"}, "must be positive"),
         ({"like": 4, "epsilon": "5"}, "cannot be read|not one that"),
         ({"like": 1, "kind": "refund"}, "cannot be read|not one that"),

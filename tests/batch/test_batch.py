@@ -67,7 +67,7 @@ def test_the_example_runs_once_and_then_is_quiet(cli, tmp_path):
     assert cli("batch", "run", "config/jobs.toml") == (0, "", "")
     assert sorted(path.suffix for path in (tmp_path / "config/published").iterdir()) == [".csv", ".json"]
     shown = cli("batch", "status", "config/jobs.toml", "--until", "2099", "--delta", "1e-6")
-    assert shown.code == 0 and "Tight bound" in shown.out
+    assert shown.code == 0 and "tight bound is" in " ".join(shown.out.split())
 
 
 @pytest.mark.parametrize(

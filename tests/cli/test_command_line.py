@@ -32,7 +32,9 @@ def test_a_release_fits_one_screen_with_the_answer_first(file_ledger, cli):
 
 
 def test_the_json_has_exact_strings_and_estimates_as_numbers(file_ledger, cli):
-    entry = cli("release", SALARIES, *flags(bounds=(-10, 10), epsilon="0.10", fill_missing=0), "--json").json
+    entry = cli(
+        "release", SALARIES, *flags(bounds=(-10, 10), epsilon="0.10", fill_missing=0), "--allow-clamping", "--json"
+    ).json
     exact = [entry[name] for name in ("lower", "upper", "sensitivity", "epsilon", "roster_epsilon", "fill_missing")]
     assert exact == ["-10", "10", "20", "0.1", "0.1", "0"]
     assert (entry["noise_scale"], entry["mean_error"], entry["group_size"], entry["replayed"]) == (
@@ -109,7 +111,7 @@ def test_a_dry_run_states_the_cost_and_makes_no_ledger(cli, tmp_path):
 
 
 def test_temperatures_have_their_differences_in_delta_units(file_ledger, cli):
-    assert "10 delta_degC" in cli("release", SALARIES, *flags(bounds=(30, 40), unit="degC")).out
+    assert "10 delta_degC" in cli("release", SALARIES, *flags(bounds=(30, 40), unit="degC"), "--allow-clamping").out
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from ledger import Conflict, InvalidOption, Ledger, LedgerError, Unavailable
+from ledger import Conflict, InvalidOption, Ledger, LedgerError
 from ledger.api import store_of
 from ledger.store import schema
 from ledger.store.database import Database
@@ -155,12 +155,6 @@ def test_a_file_that_is_no_ledger_of_ours_is_refused_untouched(cli, tmp_path, ki
     result = cli("--ledger", path, *command)
     assert result.code == 1 and ("newer" if kind == "newer" else "not a ledger") in result.err
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
-
-
-def test_an_older_ledger_asks_for_an_upgrade(location, monkeypatch):
-    monkeypatch.setattr(schema, "REVISIONS", (*schema.REVISIONS, "a later one"))
-    with pytest.raises(Unavailable, match="dp-ledger upgrade"):
-        Ledger(location)
 
 
 def test_upgrade_puts_a_lost_trigger_back(ledger, location, cli):

@@ -61,8 +61,8 @@ def test_an_auditor_walks_from_an_empty_ledger_to_a_verified_receipt(file_ledger
         assert fits(page) and page.inner_text("h1") == MARKUP
         page.get_by_role("link", name="Older entries").click()
         expect(page.get_by_role("link", name="Entry ")).to_have_count(12)
-        page.get_by_label("Analyst").fill("team-a")
-        page.keyboard.press("Enter")
+        page.get_by_label("Analyst").select_option("team-a")
+        page.get_by_role("button", name="Filter").click()
         expect(page.get_by_role("link", name="Entry ")).to_have_count(1)
         with page.expect_download() as download:
             page.get_by_role("link", name="Download these entries").click()
@@ -106,8 +106,8 @@ def test_the_document_stands_alone_and_prints(file_ledger, page, cli, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
     text = page.inner_text("main")
     for words in (
-        "becomes 73.1%",
-        "Verified.",
+        "becomes 73.2%",
+        "Verified against itself alone",
         file_ledger.receipt,
         "meant 0.9",
         "budget 3 per year",

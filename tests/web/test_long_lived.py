@@ -111,8 +111,8 @@ def test_ctrl_c_ends_the_wait_for_the_lock(file_ledger, lock):
 def test_a_killed_backup_leaves_nothing_under_its_name(file_ledger):
     file_ledger.record(**RECORD)
     dying = (
-        "import os, ledger.cli, ledger.store.appending as a; "
-        "a.Appender.insert = lambda *_: os.kill(os.getpid(), 9); ledger.cli.main()"
+        "import os, ledger.cli, ledger.store.store as s; "
+        "s.insert_rows = lambda *_: os.kill(os.getpid(), 9); ledger.cli.main()"
     )
     assert subprocess.run([sys.executable, "-c", dying, "backup", "copy.db"]).returncode == -9
     assert not os.path.exists("copy.db") and finish(start("backup", "copy.db")).code == 0

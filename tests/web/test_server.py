@@ -152,7 +152,7 @@ def test_metrics_and_the_openapi_document(analyst, ledger):
     assert {each.name: each.value for each in samples}.items() >= expected.items()
     document = analyst.get("/openapi.json").json()
     schema = document["paths"]["/api/records"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert schema["required"] == ["epsilon", "roster"] and len(document["paths"]) == 7
+    assert schema["required"] == ["roster"] and len(document["paths"]) == 7
     listing = document["paths"]["/api/entries"]["get"]
     assert listing["security"] and {"roster", "cursor"} <= {each["name"] for each in listing["parameters"]}
 

@@ -1,23 +1,20 @@
-"""Entries, plans and reports for a terminal."""
+"""Entries and plans for a terminal."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from ledger.accounting import composition
 from ledger.model.entries import AnyEntry, Record, Release, Spend
-from ledger.model.outcome import BudgetUse, Outcome
-from ledger.model.requests import PlanRequest
+from ledger.model.outcome import Outcome
+from ledger.model.requests import EntryFilter, PlanRequest
 from ledger.render import words
 from ledger.render.layout import safe, table, wrapped
 from ledger.values import figures, units
 
 if TYPE_CHECKING:
     from ledger.accounting.importing import Imported
-    from ledger.accounting.report import Report
-    from ledger.audit.chain import Verification
 
-_BAR = 20
+_GROUPS_IN_A_LIST = 12
 
 
 def _in_two_columns(named: dict[str, str]) -> Iterator[str]:
@@ -28,7 +25,10 @@ def _in_two_columns(named: dict[str, str]) -> Iterator[str]:
 
 
 def _answer(entry: Release | Record) -> Iterator[str]:
-    subject = f"Mean of {entry.column}" if entry.column else "Mean"
+    for sentence, _ in words.status(entry):
+        yield from wrapped(sentence, rest="  ")
+    name = entry.statistic_name
+    subject = name[0].upper() + name[1:] + (f" of {entry.column}" if entry.column else "")
     if not entry.hash:
         yield from wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
     elif entry.mean is None:
@@ -39,31 +39,33 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         interval = f" (95% interval {words.interval(entry)})" if entry.interval_95 else ""
         yield from wrapped(f"{subject}: {entry.shown_mean(entry)}{interval}", rest="  ")
     if isinstance(entry, Release) and entry.groups:
-        rows = (
-            (
-                group.group or "(blank)",
-                f"{group.group_size:,}",
-                entry.shown_mean(group),
-                words.interval(group),
-                figures.rounded(group.mean_error),
-            )
-            for group in entry.groups
-        )
         yield ""
-        yield from table(
-            chain([(str(entry.by_public), "size", "mean", "95% interval", "expected error")], rows), "<>>>>", "  "
-        )
-        yield "  The overall mean is derived from the groups, at no further cost."
+        yield from _groups(entry)
     yield ""
     yield from _in_two_columns(words.scenario_of(entry))
-    if entry.mean_error:
-        yield f"  {words.ERROR_NOTE}"
-    if weakness := figures.weakness(entry.epsilon):
-        yield f"  {weakness}"
+    for note in filter(None, [words.error_note(entry), figures.weakness(entry.epsilon)]):
+        yield from wrapped(note, "  ")
+
+
+def _groups(entry: Release) -> Iterator[str]:
+    rows = (
+        (
+            words.group_name(group),
+            f"{group.group_size:,}",
+            entry.shown_mean(group),
+            words.interval(group),
+            figures.rounded(group.mean_error),
+        )
+        for group in entry.groups or ()
+    )
+    yield from table(
+        chain([(str(entry.by_public), "size", "mean", "95% interval", "expected error")], rows), "<>>>>", "  "
+    )
+    yield "  The overall mean is derived from the groups, at no further cost."
 
 
 def _terms(entry: Release | Record) -> Iterator[str]:
-    for title, sentences in (("Assumes", entry.assumptions), ("Excludes", entry.excludes)):
+    for title, sentences in (("Assumes", entry.assumptions), (words.EXCLUDES, entry.excludes)):
         yield title
         for sentence in sentences:
             yield from wrapped(sentence, "  - ")
@@ -78,6 +80,8 @@ def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
         said += " Similar rosters exist: " + ", ".join(f'"{name}"' for name in now.similar_rosters) + "."
     if now.budget:
         said += f" {'Over budget' if now.budget.over else 'Within budget'}: {now.budget}."
+    for name, use in now.others_over_budget:
+        said += f' "{name}" is over budget: {use}.'
     yield from wrapped(said, rest="  ")
     if outcome.repeats:
         yield f"Entry {outcome.repeats} made the same request. Each draw is charged; --key makes retries free."
@@ -99,14 +103,18 @@ def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
     if isinstance(entry, Release):
         yield from _terms(entry)
         yield ""
+    elif entry.guarantee and (entry.epsilon is None or entry.epsilon != entry.guarantee.epsilon):
+        yield from wrapped(entry.assumptions[0 if entry.epsilon is None else -2])
     yield from standing(result)
     yield from footer(ledger, entry.receipt)
 
 
 def entry(shown: AnyEntry, ledger: str) -> Iterator[str]:
-    if shown.voided_by:
-        yield f"Voided by entry {shown.voided_by}: it counts in no total."
-    yield from _answer(shown) if isinstance(shown, Spend) else wrapped(f"Entry {shown.id}: {shown.summary}")
+    if isinstance(shown, Spend):
+        yield from _answer(shown)
+    else:
+        yield from (sentence for sentence, _ in words.status(shown))
+        yield from wrapped(f"Entry {shown.id}: {shown.summary}")
     yield ""
     for name, value in words.particulars(shown).items():
         yield from wrapped(value, f"  {name:<11}")
@@ -117,19 +125,18 @@ def entry(shown: AnyEntry, ledger: str) -> Iterator[str]:
     yield from footer(ledger, shown.receipt)
 
 
-def entries(shown: Iterable[AnyEntry]) -> Iterator[str]:
-    rows = (
-        (
-            str(each.id),
-            each.released_at.date().isoformat(),
-            "voided" if each.voided_by else each.kind,
-            each.roster,
-            each.analyst,
-            figures.in_full(each.epsilon) if isinstance(each, Spend) else "",
-            each.summary,
-        )
-        for each in shown
-    )
+def _in_list(each: AnyEntry, wanted: EntryFilter) -> Iterator[tuple[str, ...]]:
+    day, kind = each.released_at.date().isoformat(), words.state(each) or each.kind
+    yield str(each.id), day, kind, each.roster, each.analyst, words.epsilon_in_list(each), each.summary
+    if isinstance(each, Release):
+        groups = wanted.groups_of(each)
+        said = [f"{words.group_name(group)}: {each.shown_mean(group)}" for group in groups[:_GROUPS_IN_A_LIST]]
+        said += [f"and {len(groups) - len(said):,} more"] if len(groups) > len(said) else []
+        yield from (("", "", "", "", "", "", f"  {line}") for line in said)
+
+
+def entries(shown: Iterable[AnyEntry], wanted: EntryFilter) -> Iterator[str]:
+    rows = (row for each in shown for row in _in_list(each, wanted))
     if first := next(rows, None):
         yield from table(
             chain([("id", "date", "kind", "roster", "analyst", "epsilon", "what"), first], rows), "><<<<><"
@@ -140,8 +147,7 @@ def entries(shown: Iterable[AnyEntry]) -> Iterator[str]:
 
 def plan(request: PlanRequest) -> Iterator[str]:
     accuracy, unit = request.accuracy, units.of_differences(request.unit)
-    named = words.scenario(
-        accuracy.epsilon,
+    named = {"epsilon": figures.in_full(accuracy.epsilon)} | words.scenario(
         accuracy.sensitivity,
         accuracy.noise_scale,
         accuracy.group_size,
@@ -157,63 +163,9 @@ def plan(request: PlanRequest) -> Iterator[str]:
     yield from _in_two_columns(named)
     yield f"  {words.ERROR_NOTE}"
     yield ""
-    yield from wrapped(f"{figures.meaning(accuracy.epsilon).capitalize()}. {figures.weakness(accuracy.epsilon) or ''}")
-
-
-def _bar(use: BudgetUse) -> str:
-    filled = min(_BAR, int(_BAR * use.spent / use.budget))
-    return f"[{'#' * filled}{'.' * (_BAR - filled)}] {'OVER BUDGET: ' if use.over else ''}{use}"
-
-
-def report(shown: "Report") -> Iterator[str]:
-    yield f"Epsilon spent, {words.window(shown.window)}"
-    for roster in shown.rosters:
-        total = f"epsilon {figures.in_full(roster.epsilon)} in {figures.counted(roster.releases, 'release')}"
-        lifetime = f" (lifetime {figures.in_full(roster.lifetime_epsilon)})" if shown.window else ""
-        yield ""
-        yield from wrapped(f"{roster.roster}: {total}{lifetime}", rest="  ")
-        if roster.budget_use:
-            yield from wrapped(_bar(roster.budget_use), "  ", "    ")
-        if roster.tight_epsilon is not None:
-            yield f"  tight bound at delta {shown.delta:.3g}: epsilon {figures.in_full(roster.tight_epsilon)}"
-        if roster.voided_epsilon:
-            yield f"  voided, and not counted: epsilon {figures.in_full(roster.voided_epsilon)}"
-        analysts = (
-            (f"by {a.analyst}", figures.in_full(a.epsilon), f"in {figures.counted(a.releases, 'release')}")
-            for a in roster.analysts
-        )
-        yield from table(analysts, "<><", "  ")
-    yield ""
-    if not shown.rosters:
-        yield "Nothing has been released."
-    else:
-        yield (
-            "For a person on this roster,"
-            if len(shown.rosters) == 1
-            else f"For a person on all {len(shown.rosters):,} rosters,"
-        )
-        yield from wrapped(f"{figures.meaning(shown.total_epsilon)}.", "  ")
-        if shown.lifetime_epsilon != shown.total_epsilon:
-            yield from wrapped(f"Over the ledger's life, {figures.meaning(shown.lifetime_epsilon)}.", "  ")
-        yield "Composition is reported, not enforced."
-    if shown.delta:
-        yield from wrapped(f"The tight bound is never compared with a budget. {composition.CONDITION}")
-    yield ""
-    yield from footer(shown.ledger, shown.receipt)
-
-
-def verification(result: "Verification", subject: str) -> Iterator[str]:
-    if result.ok:
-        yield f"Verified: {safe(subject)}"
-        yield f"Its chain of {figures.counted(result.entries, 'entry', 'entries')} is unbroken."
-        yield from wrapped(result.scope)
-        yield f"Receipt {result.receipt}"
-        return
-    yield f"NOT VERIFIED: {safe(subject)}"
-    if result.receipt_may_be_mistyped:
-        yield "Its chain is unbroken, but a receipt does not match."
-    for problem in result.problems:
-        yield from wrapped(problem, "  - ")
+    yield from wrapped(
+        f"For this release alone, {figures.meaning(accuracy.epsilon)}. {figures.weakness(accuracy.epsilon) or ''}"
+    )
 
 
 def imported(result: "Imported", ledger: str) -> Iterator[str]:
@@ -224,8 +176,8 @@ def imported(result: "Imported", ledger: str) -> Iterator[str]:
         said += f" Passed over {figures.counted(result.already_recorded, 'row')} already recorded."
     if result.counted_again:
         said += (
-            f" Counted again: {figures.counted(result.counted_again, 'undated row')} equal to earlier ones, because"
-            " other rows have changed or gone. A released_at or key column tells repeats apart; void corrects them."
+            f" Counted again: {figures.counted(result.counted_again, 'row')} equal to earlier ones, which came from"
+            " another file or have no date. A key column tells repeats apart, and void corrects them."
         )
     if result.ignored_columns:
         said += f" Columns not used: {', '.join(result.ignored_columns)}."

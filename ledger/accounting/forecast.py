@@ -1,0 +1,105 @@
+"""What a plan of releases will make of each roster's totals."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from ledger.accounting.composition import Composed
+from ledger.accounting.report import Report, RosterTotal, report
+from ledger.model.entries import Json, json_value
+from ledger.model.guarantee import Cost
+from ledger.model.rosters import Exposure
+from ledger.store.log import Log
+from ledger.store.store import Store
+from ledger.store.totals import Spent, plus
+from ledger.values import exact
+from ledger.values.times import Period
+
+# How many releases of each epsilon are to be made on each day.
+Plan = Counter[tuple[date, Decimal]]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`passes_budget_on` is today for a roster that is over its budget already."""
+
+    roster: str
+    lifetime_epsilon: Decimal
+    scheduled_releases: int
+    total_epsilon: Decimal
+    worst_case_epsilon: Decimal
+    lifetime_delta: Decimal
+    exact_releases: int
+    budget: Decimal | None
+    budget_per: str | None
+    passes_budget_on: str | None
+    composed: Composed | None
+
+    def to_json(self) -> Json:
+        fields = {name: json_value(value) for name, value in vars(self).items() if name != "composed"}
+        return fields | (self.composed.to_json() if self.composed else {"tight_epsilon": None})
+
+
+def forecast(store: Store, by_name: Mapping[str, Plan], delta: Decimal | None) -> list[Forecast]:
+    """For each roster in the plan, and each other whose budget the plan counts against."""
+    now, today = report(store), store.clock().date()
+    rosters, totals = now.policy.rosters, {total.key: total for total in now.rosters}
+    plans: dict[str, Plan] = defaultdict(Plan)
+    for name, plan in by_name.items():
+        plans[rosters.key(name)].update(plan)
+    spelled = {rosters.key(name): name for name in by_name}
+    lifetime = {key: total.lifetime_epsilon for key, total in totals.items()}
+    planned = (
+        (key, exact.EXACT.multiply(epsilon, n)) for key, plan in plans.items() for (_, epsilon), n in plan.items()
+    )
+    after = Exposure(rosters, plus(lifetime, planned))
+    affected = {other for key in plans for other in rosters.related(key) if now.policy.budget(other)}
+    found = []
+    with store.read() as log:
+        for key in sorted(plans.keys() | affected):
+            total, plan = totals.get(key), plans.get(key, Plan())
+            costs = Counter(total.costs if total else {})
+            for (_, epsilon), count in plan.items():
+                costs[Cost(epsilon, noise="laplace")] += count
+            passes_on = _passes_budget_on(log, now, total, plans, lifetime, today) if total else None
+            found.append(
+                Forecast(
+                    roster=total.roster if total else spelled[key],
+                    lifetime_epsilon=lifetime.get(key, Decimal(0)),
+                    scheduled_releases=plan.total(),
+                    total_epsilon=after.own(key),
+                    worst_case_epsilon=after.worst_case(key),
+                    lifetime_delta=total.lifetime_delta if total else Decimal(0),
+                    exact_releases=total.exact_releases if total else 0,
+                    budget=total.budget if total else None,
+                    budget_per=total.budget_use.per if total and total.budget_use else None,
+                    passes_budget_on=passes_on.isoformat() if passes_on else None,
+                    composed=Composed.of(costs, delta) if delta else None,
+                )
+            )
+    return found
+
+
+def _passes_budget_on(
+    log: Log, now: Report, total: RosterTotal, plans: Mapping[str, Plan], lifetime: Spent, today: date
+) -> date | None:
+    use, rosters = total.budget_use, now.policy.rosters
+    if use is None or use.over:
+        return today if use else None
+    related = rosters.related(total.key)
+    by_day = defaultdict(list)
+    for key in related:
+        for (day, epsilon), count in plans.get(key, {}).items():
+            by_day[day].append((key, exact.EXACT.multiply(epsilon, count)))
+    period = Period.around(today, use.per) if use.per else None
+    so_far = log.totals.in_period(period, now.receipt.id) if period else lifetime
+    spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far}
+    for day in sorted(by_day):
+        if period and day > period.last_day:
+            period, spent = Period.around(day, period.length), {}
+        spent = plus(spent, by_day[day])
+        if Exposure(rosters, spent, related).against_budget(total.key) > use.budget:
+            return day
+    return None

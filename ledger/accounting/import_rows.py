@@ -1,0 +1,163 @@
+"""Reads the rows of a file for `record --from`."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from typing import Any
+
+from ledger import limits, sources
+from ledger.accounting.records import check_date
+from ledger.errors import InvalidOption, Refusal
+from ledger.model.fingerprints import fingerprint
+from ledger.model.formats import canonical, digest
+from ledger.model.requests import FileOptions, RecordRequest
+from ledger.sources import numerals
+from ledger.sources.failures import hiding_raw_values
+from ledger.sources.table import Reading, as_text
+from ledger.sources.titles import is_total
+from ledger.values import names
+
+_HEADERS = (*RecordRequest.options(), "lower", "upper")
+_NUMBERS = ("epsilon", "delta", "rho", "lower", "upper", "group_size", "mean")
+_DATE_FORMATS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%d-%b-%Y")
+_YES_OR_NO = dict.fromkeys(["true", "yes", "y", "1", "x"], True) | dict.fromkeys(["false", "no", "n", "0"], False)
+_MAY_STATE_A_GUARANTEE = re.compile(
+    r"epsilon|delta|zcdp|mechanism|adjacen|neighbou?r|guarantee|gauss|laplace|sigma|r[eé]nyi|[εδρσμ]"
+    r"|(^|_)(eps|rho|mu|mech|exact|noise(?!_scale)|noisy|dp|rdp|gdp|(un)?bounded|variance|std|stddev)(_|$)"
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """`id` is made of the row's content, and which of the rows with that content it is.
+
+    `bare_id` is the id that the row would have if it stated only its epsilon.
+    """
+
+    place: str
+    request: RecordRequest
+    id: str
+    bare_id: str
+
+
+def _id(request: RecordRequest, seen: Counter[str]) -> str:
+    content = digest(canonical([fingerprint(request), request.analyst, request.purpose, request.key]))
+    seen[content] += 1
+    return f"{content[:32]}-{seen[content]}"
+
+
+def _bare(request: RecordRequest) -> RecordRequest:
+    return replace(request, delta=None, mechanism=None, adjacency=None, statistic=None)
+
+
+def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[list[Row], tuple[str, ...]]:
+    """The rows, and the titles of the columns that are not used."""
+    reading = Reading(("roster",), options, whole_rows=True)
+    rows: list[Row] = []
+    problems: list[str] = []
+    seen, seen_bare = Counter[str](), Counter[str]()
+    keys: set[str] = set()
+    with hiding_raw_values(source.typed_name), sources.open_table(source, reading) as table:
+        columns, ignored = _columns(table.name, table.header)
+        if columns.keys().isdisjoint(["rho", "exact"]):
+            table.index("epsilon")  # Refuses a file that lacks it.
+        for line, cells in table.rows():
+            if not any(as_text(cell) for cell in cells):
+                continue
+            place = table.place([line])
+            if len(rows) >= limits.MAX_IMPORT_ROWS:
+                raise Refusal(f"{table.name} has over {limits.MAX_IMPORT_ROWS:,} rows. Split it.")
+            try:
+                if len(cells) != len(table.header):
+                    raise Refusal("the row has more or fewer fields than the header.")
+                request = _request({name: cells[index] for name, index in columns.items()}, reading)
+                check_date(request, now)
+                if is_total(request.roster) or is_total(as_text(cells[0])):
+                    raise Refusal("this looks like a row of totals. Delete it.")
+                if request.key in keys:
+                    raise Refusal("an earlier row has the same key.")
+            except (InvalidOption, Refusal) as error:
+                cause = f'"{error.option}" {error.problem}' if isinstance(error, InvalidOption) else error.args[0]
+                problems.append(f"{place}: {cause}")
+                if len(problems) == limits.MAX_LINES_NAMED:
+                    break
+                continue
+            if request.key:
+                keys.add(request.key)
+            id = _id(request, seen)
+            says_more = request.epsilon and (request.statistic or not request.guarantee.is_plain)
+            rows.append(Row(place, request, id, _id(_bare(request), seen_bare) if says_more else id))
+    if problems or not rows:
+        raise Refusal("\n".join(problems or [f"{source.name} has no rows."]))
+    return rows, ignored
+
+
+def _columns(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[str, ...]]:
+    """Where each option is, and the headers that name none. Released at, released-at and --released-at are one."""
+    columns: dict[str, int] = {}
+    ignored = []
+    for index, title in enumerate(header):
+        option = re.sub(r"[\s_-]+", "_", names.fold(title)).strip("_")
+        if option in columns:
+            raise Refusal(f'{name} has two columns for "{option}". Remove one.')
+        if option in _HEADERS:
+            columns[option] = index
+        elif _MAY_STATE_A_GUARANTEE.search(option):
+            raise Refusal(
+                f'{name}: the column "{title}" may state a guarantee, so it cannot be passed over. Rename it to '
+                "epsilon, delta, rho, exact, mechanism or adjacency, or remove it if it says nothing of the kind."
+            )
+        elif meant := ["released_at"] if option == "date" else names.similar(option, _HEADERS, cutoff=0.8):
+            # Entries are for ever, so a slip in a header must not quietly drop its column.
+            if meant[0] not in map(names.fold, header):
+                raise Refusal(f'{name}: rename the column "{title}" to "{meant[0]}", or remove it.')
+            ignored.append(title)
+        elif option:
+            ignored.append(title)
+    return columns, tuple(ignored)
+
+
+def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
+    given: dict[str, Any] = {name: text for name, cell in cells.items() if (text := as_text(cell))}
+    for name in _NUMBERS:
+        if name in given and isinstance(cells[name], str):
+            given[name] = _number(name, given[name], reading.options.decimal)
+    if "released_at" in given and not isinstance(cells["released_at"], date):
+        given["released_at"] = _date(given["released_at"])
+    if "exact" in given:
+        given["exact"] = _YES_OR_NO.get(given["exact"].lower(), given["exact"])
+    if "bounds" in given:
+        given["bounds"] = [_number("bounds", end, reading.options.decimal) for end in given["bounds"].split()]
+    if "lower" in given or "upper" in given:
+        given["bounds"] = [given.pop(end) for end in ("lower", "upper") if end in given]
+    return RecordRequest.parse(given)
+
+
+@functools.lru_cache(maxsize=1024)
+def _number(name: str, text: str, decimal: str | None) -> str:
+    """A number as a spreadsheet saves it, in plain digits."""
+    prefix, numeral, suffix = numerals.split(text)
+    style = numerals.style_of(numeral, decimal)
+    if style is None or suffix or prefix not in ("", "-", "+", "−"):
+        return text
+    if style.doubtful and not decimal:
+        if name == "group_size":  # People come in whole numbers.
+            return re.sub("[.,]", "", numeral)
+        if name not in ("epsilon", "rho") or style.grouping:  # No one spends thousands, so 1.250 is a decimal.
+            raise InvalidOption(name, 'has two readings. State the decimal mark with --decimal "." or --decimal ",".')
+    return prefix + style.plain(numeral)
+
+
+def _date(text: str) -> object:
+    readings = set()
+    for form in _DATE_FORMATS if not re.match(r"\d{4}-", text) else ():
+        try:
+            readings.add(datetime.strptime(text, form).replace(tzinfo=UTC))
+        except ValueError:
+            continue
+    if len(readings) > 1:
+        raise InvalidOption("released_at", "could be day first or month first. Write it year first: 2027-01-31.")
+    return readings.pop() if readings else text

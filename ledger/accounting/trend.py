@@ -1,0 +1,41 @@
+"""How a roster's total has grown, for its chart."""
+
+from collections import defaultdict
+from datetime import date
+from decimal import Decimal
+
+from ledger.accounting.report import Report, RosterTotal
+from ledger.model.rosters import Exposure
+from ledger.store.log import Log
+from ledger.store.totals import Spent, plus
+from ledger.values.times import Period, Window
+
+# More steps than this cannot be told apart.
+_MOST_STEPS = 400
+
+
+def trend(log: Log, report: Report, roster: RosterTotal) -> list[tuple[date, Decimal]]:
+    """What counts against the roster's budget, at the end of each day that changed it, up to the window's end.
+
+    Under a budget per period the total starts afresh with each period. Days before the window are there if they count.
+    """
+    rosters, per = report.policy.rosters, roster.budget_use.per if roster.budget_use else None
+    since = Period.around(report.window.since, per).first_day if per and report.window.since else None
+    related = rosters.related(roster.key)
+    by_day = defaultdict(list)
+    found = log.totals.by_day(rosters.names_of(related), Window(since, report.window.until), report.receipt.id)
+    for (day, key), epsilon in found.items():
+        by_day[day].append((key, epsilon))
+    days = sorted(by_day)
+    periods = [Period.around(day, per) if per else None for day in days]
+    every = len(days) // _MOST_STEPS + 1
+    points, spent = [], Spent()
+    for index, day in enumerate(days):
+        spent = plus(spent, by_day[day])
+        ends_period = periods[index + 1 : index + 2] != [periods[index]]
+        is_last_before = report.window.since and days[index + 1 : index + 2] >= [report.window.since] > [day]
+        if index % every == 0 or ends_period or is_last_before:
+            points.append((day, Exposure(rosters, spent, related).against_budget(roster.key)))
+        if ends_period:
+            spent = {}
+    return points

@@ -1,0 +1,93 @@
+"""Commands that say how rosters relate."""
+
+import click
+
+from ledger.cli.options import formats, open_ledger, open_store
+from ledger.cli.output import show
+from ledger.cli.spend import show_entry
+from ledger.model.entries import Declaration
+from ledger.render import data
+from ledger.values import figures, names
+
+_reason = click.option("--reason", help="How you know. It is stored, and shown in reports.")
+
+
+def _show(entry: Declaration, form: str | None) -> None:
+    from ledger.accounting.report import report
+
+    now = report(open_store())
+    used = {total.key: total.roster for total in now.rosters if total.releases or total.budget}
+    said = f"Declared in entry {entry.id}: {entry.summary.removesuffix('.')}."
+    for name in entry.rosters:
+        if now.policy.rosters.key(name) not in used:
+            said += f' "{name}" has no releases yet.{names.suggestion(name, used.values())}'
+    show_entry(entry, f"{said} The worst-off person now has {figures.cost(*now.worst_case[:2])}.", form)
+
+
+@click.group()
+def roster() -> None:
+    """List the rosters, and say how they relate.
+
+    Until you do, one person may be on all of them, so their epsilons add. Each declaration is an entry, and void
+    takes it back.
+    """
+
+
+@roster.command("list")
+@formats("json")
+def list_(form: str | None) -> None:
+    """Show each roster's own epsilon, and its worst case."""
+    from ledger.render import report_text
+
+    now = open_ledger().report()
+    show(data.document([each.to_json() for each in now.rosters]) if form else report_text.rosters(now))
+
+
+@roster.command()
+@click.argument("child")
+@click.option("--within", required=True, metavar="PARENT", help="The roster that all of CHILD's people are on.")
+@_reason
+@formats("json")
+def nest(child: str, within: str, reason: str | None, form: str | None) -> None:
+    """Declare that everyone on CHILD is on PARENT too.
+
+    Releases on either then count against the budgets of both.
+
+    \b
+    Example:
+      dp-ledger roster nest engineering --within staff --reason "HR's org chart"
+    """
+    _show(open_ledger().nest(child, within=within, reason=reason), form)
+
+
+@roster.command()
+@click.argument("rosters", nargs=-1, required=True)
+@_reason
+@formats("json")
+def disjoint(rosters: tuple[str, ...], reason: str | None, form: str | None) -> None:
+    """Declare that nobody is ever on two of these rosters.
+
+    Only the heaviest of them then counts for one person. They must be within the same parent, or within none.
+
+    "Ever" matters. People move between departments, so departments are not disjoint. Release them together, on one
+    roster with --by-public, which costs one epsilon for all.
+    """
+    _show(open_ledger().disjoint(*rosters, reason=reason), form)
+
+
+@roster.command()
+@click.argument("wrong")
+@click.option("--into", required=True, metavar="RIGHT", help="The name to keep. Its budget is the one that counts.")
+@_reason
+@formats("json")
+def merge(wrong: str, into: str, reason: str | None, form: str | None) -> None:
+    """Make a misspelt or former name count as another, from the first entry on.
+
+    \b
+    Example:
+      dp-ledger roster merge staf --into staff --reason "A typing error"
+    """
+    _show(open_ledger().merge(wrong, into=into, reason=reason), form)
+
+
+COMMANDS = (roster,)

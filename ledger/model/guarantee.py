@@ -1,0 +1,101 @@
+"""What a release made elsewhere is said to guarantee, and what that costs under replace-one adjacency."""
+
+import functools
+import math
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context, Decimal
+from typing import Literal, NamedTuple
+
+from ledger import limits
+from ledger.errors import InvalidOption
+from ledger.values import exact
+
+Mechanism = Literal["laplace", "gaussian", "other"]
+Adjacency = Literal["replace-one", "add-remove"]
+
+_DELTA_FOR_RHO = Decimal("1e-9")
+_DELTA_DIGITS = Context(prec=5, rounding=ROUND_CEILING)
+_FINE = Context(prec=30)
+
+
+class Cost(NamedTuple):
+    """Under replace-one. `rho` and `noise` are set where they are known, and make the composed bounds tighter."""
+
+    epsilon: Decimal
+    delta: Decimal = Decimal(0)
+    rho: Decimal | None = None
+    noise: Literal["laplace", "gaussian"] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guarantee:
+    """As the user stated it: one of `epsilon`, `rho` and `exact`, with what they said besides."""
+
+    epsilon: Decimal | None = None
+    delta: Decimal | None = None
+    rho: Decimal | None = None
+    exact: bool | None = None
+    mechanism: Mechanism | None = None
+    adjacency: Adjacency | None = None
+
+    def __post_init__(self) -> None:
+        given = [name for name in ("epsilon", "rho", "exact") if getattr(self, name)]
+        if not given:
+            raise InvalidOption("epsilon", "is required, unless you give --rho or --exact.")
+        if len(given) > 1:
+            raise InvalidOption(given[1], f"cannot go with --{given[0]}. State one guarantee.")
+        if self.exact and (self.delta or self.mechanism in ("laplace", "gaussian")):
+            raise InvalidOption("exact", "means that no noise was added, so it takes no delta and no mechanism.")
+        if self.mechanism == "gaussian" and not (self.delta or self.rho):
+            raise InvalidOption(
+                "delta", "is required with Gaussian noise, which no epsilon covers alone. Or give --rho."
+            )
+        if self.delta is not None and not 0 < self.delta < 1:
+            raise InvalidOption("delta", "must be from 0 to below 1.")
+        if self.cost and self.cost.epsilon > limits.MAX_EPSILON:
+            raise InvalidOption(given[0], "is so large that it protects nothing. Record the release with --exact.")
+
+    @property
+    def is_plain(self) -> bool:
+        """True if an epsilon is all that was stated."""
+        return not (self.delta or self.rho or self.exact or self.mechanism or self.adjacency)
+
+    @property
+    def may_be_laplace(self) -> bool:
+        """True if nothing stated is at odds with Laplace noise under replace-one."""
+        is_pure = self.epsilon is not None and not self.delta
+        return is_pure and self.mechanism in (None, "laplace") and self.adjacency != "add-remove"
+
+    @property
+    def cost(self) -> Cost | None:
+        """None for a figure with no noise. Replacing a person is removing one and adding one: two steps."""
+        steps = 2 if self.adjacency == "add-remove" else 1
+        if self.rho:
+            rho, delta = exact.EXACT.multiply(self.rho, steps**2), self.delta or _DELTA_FOR_RHO
+            return Cost(_epsilon_for(rho, delta), delta, rho, "gaussian" if self.mechanism == "gaussian" else None)
+        if not self.epsilon:
+            return None
+        delta = self.delta or Decimal(0)
+        if delta and steps == 2:
+            growth = _FINE.add(1, _FINE.exp(min(self.epsilon, Decimal(1000))))
+            delta = min(_DELTA_DIGITS.multiply(growth, delta), Decimal(1))
+        noise: Literal["laplace"] | None = "laplace" if self.mechanism == "laplace" and not delta else None
+        return Cost(exact.tidy(exact.EXACT.multiply(self.epsilon, steps)), exact.tidy(delta), None, noise)
+
+
+@functools.lru_cache(maxsize=1024)
+def _epsilon_for(rho: Decimal, delta: Decimal) -> Decimal:
+    """The epsilon that rho-zCDP gives at this delta (Canonne, Kamath and Steinke, 2020, corollary 13).
+
+    Each order a > 1 gives a valid epsilon, so the search for the best one need not be exact.
+    """
+
+    def at(log_excess: float) -> float:
+        excess = math.exp(log_excess)  # a - 1
+        return (1 + excess) * float(rho) - math.log1p(1 / excess) - (math.log1p(excess) + math.log(delta)) / excess
+
+    low, high = -20.0, 40.0
+    for _ in range(80):
+        third = (high - low) / 3
+        low, high = (low, high - third) if at(low + third) < at(high - third) else (low + third, high)
+    return max(exact.rounded_up(at(low)), exact.MILLIONTH)

@@ -1,0 +1,183 @@
+"""How rosters are declared to stand to each other, and what that makes of one person's total.
+
+Rosters go by key here: `names.roster_key` of the name that is left after every merge.
+"""
+
+import copy
+import decimal
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from functools import cached_property
+
+from ledger.errors import Conflict
+from ledger.model.entries import Declaration
+from ledger.values import exact, names
+
+
+class Rosters:
+    """The declarations that stand. It never changes: `adding` and `without` give a new one, or raise Conflict."""
+
+    def __init__(self, declarations: Iterable[Declaration] = ()) -> None:
+        self.declarations: list[Declaration] = []
+        self.spellings: dict[str, str] = {}
+        self.parent: dict[str, str] = {}
+        # For each member of a disjoint set, the id of the entry that declared the set.
+        self.disjoint_set: dict[str, int] = {}
+        self._merged: dict[str, str] = {}
+        self._parents: set[str] = set()
+        for declaration in declarations:
+            self._add(declaration)
+
+    def adding(self, declaration: Declaration) -> "Rosters":
+        new = Rosters()
+        vars(new).update({name: copy.copy(getattr(self, name)) for name in vars(new)})
+        new._add(declaration)
+        return new
+
+    def without(self, id: int) -> "Rosters":
+        return Rosters(each for each in self.declarations if each.id != id)
+
+    def key(self, name: str) -> str:
+        key = names.roster_key(name)
+        while key in self._merged:
+            key = self._merged[key]
+        return key
+
+    def names_of(self, keys: Iterable[str]) -> list[str]:
+        """The keys under which the entries of these rosters are stored."""
+        return [name for key in keys for name in (key, *self._other_names.get(key, ()))]
+
+    def related(self, key: str) -> list[str]:
+        """The rosters whose releases count against this one's budget, each after its parent."""
+        return [*self._ancestors(key)[::-1], *self.under([key])]
+
+    def family(self, key: str) -> list[str]:
+        """The whole tree that this roster is in, each after its parent."""
+        return self.under([key, *self._ancestors(key)][-1:])
+
+    def under(self, keys: Iterable[str]) -> list[str]:
+        """These rosters and all within them, each after its parent."""
+        found = list(keys)
+        for key in found:
+            found += self._children.get(key, ())
+        return found
+
+    def _ancestors(self, key: str) -> list[str]:
+        found = []
+        while key in self.parent:
+            found.append(key := self.parent[key])
+        return found
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        return _inverse(self.parent)
+
+    @cached_property
+    def _other_names(self) -> dict[str, list[str]]:
+        return _inverse({name: self.key(name) for name in self._merged})
+
+    def _add(self, declaration: Declaration) -> None:
+        keys = [names.roster_key(name) for name in declaration.rosters]
+        if len(set(keys)) < max(len(keys), 2):
+            raise Conflict("A declaration needs at least two rosters, each named once.")
+        for key, name in zip(keys, declaration.rosters, strict=True):
+            self.spellings.setdefault(key, name)
+        for key in keys[:1] if declaration.merges_into else keys:
+            if key in self._merged:
+                raise Conflict(f"{self._named(key)} is already merged into {self._named(self._merged[key])}.")
+        if declaration.merges_into:
+            self._merge(*keys)
+        elif declaration.within:
+            self._nest(*keys)
+        else:
+            self._separate(keys, declaration.id)
+        self.declarations.append(declaration)
+
+    def _named(self, key: str) -> str:
+        return f'"{self.spellings[key]}"'
+
+    def _merge(self, wrong: str, right: str) -> None:
+        if wrong in self.parent or wrong in self._parents or wrong in self.disjoint_set:
+            raise Conflict(f"{self._named(wrong)} has declarations, so it cannot be merged away. Void them first.")
+        if self.key(right) == wrong:
+            raise Conflict(f"{self._named(right)} is already merged into {self._named(wrong)}: that would be a cycle.")
+        self._merged[wrong] = right
+
+    def _nest(self, child: str, parent: str) -> None:
+        if child in self.parent:
+            raise Conflict(
+                f"{self._named(child)} is already within {self._named(self.parent[child])}: it has one parent."
+            )
+        if child in self._parents and child in self._ancestors(parent):
+            raise Conflict(f"{self._named(parent)} is already within {self._named(child)}: that would be a cycle.")
+        if child in self.disjoint_set:
+            raise Conflict(
+                f"{self._named(child)} is in the disjoint set of entry {self.disjoint_set[child]}, whose rosters must "
+                "have the same parent. Void that entry, nest them all, and declare it again."
+            )
+        self.parent[child] = parent
+        self._parents.add(parent)
+
+    def _separate(self, keys: list[str], id: int) -> None:
+        for key in keys:
+            if key in self.disjoint_set:
+                raise Conflict(
+                    f"{self._named(key)} is already in the disjoint set of entry {self.disjoint_set[key]}. "
+                    "Void that entry, and declare one set of them all."
+                )
+            if self.parent.get(key) != self.parent.get(keys[0]):
+                pair = f"{self._named(keys[0])} and {self._named(key)}"
+                raise Conflict(f"Disjoint rosters must have the same parent, or none, and {pair} would not.")
+        self.disjoint_set.update(dict.fromkeys(keys, id))
+
+
+def _inverse(mapping: Mapping[str, str]) -> dict[str, list[str]]:
+    inverse = defaultdict(list)
+    for key, value in mapping.items():
+        inverse[value].append(key)
+    return dict(inverse)
+
+
+class Exposure:
+    """The most that one person can have had spent on them, given what each stored name has spent on its own.
+
+    `among` limits the work to some rosters, each after its parent; only `against_budget` then means anything.
+    """
+
+    def __init__(self, rosters: Rosters, spent: Mapping[str, Decimal], among: list[str] | None = None) -> None:
+        if among is None:
+            keys = dict.fromkeys(map(rosters.key, [*spent, *rosters.spellings]))
+            among = rosters.under(key for key in keys if key not in rosters.parent)
+        zero = Decimal(0)
+        with decimal.localcontext(exact.EXACT):
+            own = {key: sum((spent.get(name, zero) for name in rosters.names_of([key])), zero) for key in among}
+            # The heaviest total under each roster. None stands for the whole ledger, the parent of those with none.
+            heaviest: dict[str | None, Decimal] = {key: own.get(key or "", zero) for key in (None, *among)}
+            # A roster counts only if it is the heaviest of its disjoint set. One in no set is in a set of its own.
+            of_set: dict[int | str, Decimal] = defaultdict(Decimal)
+            for key in reversed(among):
+                which = rosters.disjoint_set.get(key, key)
+                if (more := heaviest[key] - of_set[which]) > 0:
+                    of_set[which] += more
+                    heaviest[rosters.parent.get(key)] += more
+            above: dict[str | None, Decimal] = {None: zero}
+            worst = {None: heaviest[None]} | dict.fromkeys(among, zero)
+            self._against_budget = {}
+            for key in among:
+                parent = rosters.parent.get(key)
+                above[key] = above[parent] + own[key]
+                worst[key] = worst[parent] - of_set[rosters.disjoint_set.get(key, key)] + heaviest[key]
+                self._against_budget[key] = above[parent] + heaviest[key]
+        self._own, self._worst = own, worst
+
+    def own(self, key: str) -> Decimal:
+        return exact.tidy(self._own.get(key, Decimal(0)))
+
+    def against_budget(self, key: str) -> Decimal:
+        """The heaviest total under the roster, and its ancestors' own releases."""
+        return exact.tidy(self._against_budget.get(key, Decimal(0)))
+
+    def worst_case(self, key: str | None = None) -> Decimal:
+        """That, and every other roster that its members may be on. With no key, it is of anyone at all."""
+        return exact.tidy(self._worst.get(key, self._worst[None]))

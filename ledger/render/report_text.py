@@ -1,0 +1,87 @@
+"""Reports for a terminal."""
+
+from collections.abc import Iterator
+
+from ledger.accounting.report import Report, RosterTotal
+from ledger.model.outcome import BudgetUse
+from ledger.render import report_words
+from ledger.render.entry_text import footer
+from ledger.render.layout import table, wrapped
+from ledger.values import figures
+
+_BAR = 20
+_MOST_BREACHES = 6
+_DEEPEST_INDENT = 10
+
+
+def _bar(use: BudgetUse) -> str:
+    filled = min(_BAR, int(_BAR * use.spent / use.budget))
+    return f"[{'#' * filled}{'.' * (_BAR - filled)}] {'OVER BUDGET: ' if use.over else ''}{use}"
+
+
+def _roster(roster: RosterTotal, shown: Report) -> Iterator[str]:
+    title = f"{roster.roster}, within {roster.within}" if roster.within else roster.roster
+    total = f"{figures.cost(roster.epsilon, roster.delta)} in {figures.counted(roster.releases, 'release')}"
+    lifetime = f" (lifetime {figures.in_full(roster.lifetime_epsilon)})" if shown.window else ""
+    yield from wrapped(f"{title}: {total}{lifetime}", rest="  ")
+    if roster.budget_use:
+        yield from wrapped(_bar(roster.budget_use), "  ", "    ")
+    breaches = report_words.breaches(roster)
+    if len(breaches) > _MOST_BREACHES:
+        breaches[:-_MOST_BREACHES] = [f"{len(breaches) - _MOST_BREACHES:,} earlier breaches, which --json lists"]
+    for note in (*breaches, *report_words.notes(roster, shown)):
+        yield from wrapped(note, "  ", "    ")
+    analysts = (
+        (f"by {each.analyst}", figures.in_full(each.epsilon), f"in {figures.counted(each.releases, 'release')}")
+        for each in roster.analysts
+    )
+    yield from table(analysts, "<><", "  ")
+
+
+def _declarations(shown: Report) -> Iterator[str]:
+    if shown.declarations:
+        yield ""
+        yield "Declared"
+    for each in shown.declarations:
+        yield from wrapped(each.summary, f"  entry {each.id}: ", "    ")
+
+
+def report(shown: Report) -> Iterator[str]:
+    yield f"Epsilon spent, {report_words.window(shown.window)}"
+    for roster in shown.rosters:
+        yield ""
+        yield from _roster(roster, shown)
+    yield from _declarations(shown)
+    yield ""
+    if not shown.rosters:
+        yield "Nothing has been released."
+    else:
+        yield from wrapped(report_words.worst_case(shown))
+        yield from wrapped(report_words.overlap(shown) or "")
+        yield "Composition is reported, not enforced."
+    if shown.delta:
+        yield from wrapped(report_words.BOUNDS_NOTE)
+    yield ""
+    yield from footer(shown.ledger, shown.receipt)
+
+
+def rosters(shown: Report) -> Iterator[str]:
+    """Each roster below the one that it is within."""
+    if not shown.rosters:
+        yield "The ledger has no rosters yet."
+        return
+    within: dict[str | None, list[RosterTotal]] = {}
+    for roster in reversed(shown.rosters):
+        within.setdefault(roster.within, []).append(roster)
+    rows = [("roster", "own epsilon", "against budget", "worst case", "")]
+    waiting = [(0, roster) for roster in within[None]]
+    while waiting:
+        depth, roster = waiting.pop()
+        waiting += [(depth + 1, child) for child in within.get(roster.roster, ())]
+        notes = [f"disjoint (entry {roster.disjoint_set})"] if roster.disjoint_set else []
+        notes += [f'also "{name}"' for name in roster.other_names]
+        totals = map(figures.in_full, (roster.lifetime_epsilon, roster.budget_spent, roster.worst_case.epsilon))
+        own, against_budget, worst = totals
+        rows.append(("  " * min(depth, _DEEPEST_INDENT) + roster.roster, own, against_budget, worst, ", ".join(notes)))
+    yield from table(rows, "<>>><")
+    yield from _declarations(shown)

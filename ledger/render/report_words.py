@@ -1,0 +1,70 @@
+"""A report's sentences, which the terminal and the pages share."""
+
+from ledger.accounting.report import Report, RosterTotal
+from ledger.model.requests import EntryFilter
+from ledger.values import figures
+from ledger.values.times import Window
+
+BOUNDS_NOTE = (
+    "The anytime bound holds however the releases were chosen. The tight bound holds only if the epsilons were fixed "
+    "in advance, as in a schedule. Neither is compared with a budget."
+)
+
+
+def window(days: Window) -> str:
+    if days.since and days.until:
+        return f"{days.since} to {days.until}"
+    return f"from {days.since}" if days.since else f"up to {days.until}" if days.until else "all time"
+
+
+def narrowing(wanted: EntryFilter) -> str:
+    """The filters that narrow a list of entries, but never a total."""
+    named = {name: getattr(wanted, name) for name in ("analyst", "kind", "job", "period", "search")}
+    named["figure"] = wanted.figure and wanted.figure.text
+    return ", ".join(f"{name} {value}" for name, value in named.items() if value)
+
+
+def worst_case(report: Report) -> str:
+    if len(report.rosters) == 1:
+        who = "For a person on this roster"
+    else:
+        who = f"For the worst-off person on these {len(report.rosters):,} rosters"
+    if report.is_partial and report.worst_case.epsilon > max(each.lifetime_epsilon for each in report.rosters):
+        who += " and any others that they may be on"
+    return f"{who}{', over all time' if report.window else ''}, {report.worst_case.meaning}."
+
+
+def overlap(report: Report) -> str | None:
+    """How to tell the ledger more, where it has counted the worse case."""
+    if len(report.rosters) + report.is_partial < 2 or report.declarations:
+        return None
+    return "Rosters are taken to overlap, so they add. Say how they relate with dp-ledger roster."
+
+
+def notes(roster: RosterTotal, report: Report) -> list[str]:
+    """What there is to say of a roster besides its totals and its budget. For most, there is nothing."""
+    said = []
+    if roster.other_names:
+        said.append("also recorded as " + ", ".join(f'"{name}"' for name in roster.other_names))
+    if roster.exact_releases:
+        said.append(
+            f"{figures.counted(roster.exact_releases, 'figure')} published with no noise, which no epsilon covers"
+        )
+    if report.declarations and roster.worst_case.epsilon != roster.lifetime_epsilon:
+        worst = figures.cost(roster.worst_case.epsilon, roster.worst_case.delta)
+        said.append(f"with the other rosters that its people may be on: {worst}")
+    if roster.voided_epsilon:
+        said.append(f"voided, and not counted: epsilon {figures.in_full(roster.voided_epsilon)}")
+    for name, bound in roster.composed._asdict().items() if roster.composed else ():
+        said.append(f"{name} bound: {figures.cost(*bound)}")
+    return said
+
+
+def breaches(roster: RosterTotal) -> list[str]:
+    """Those that its budget's line does not show already."""
+    use = roster.budget_use
+    earlier = [each for each in roster.breaches if each.until or not use or each.period != use.period]
+    said = [f"was over budget: {each}" for each in earlier]
+    if roster.late_periods:
+        said.append(f"a recent entry counts in {', '.join(roster.late_periods)}, which is over today's budget")
+    return said

@@ -1,0 +1,76 @@
+"""Which entries match a filter."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import JSON, ColumnElement, Double, exists, func, select
+
+from ledger.model.requests import EntryFilter
+from ledger.store import schema
+from ledger.store.log import PAGE, Log
+from ledger.values import names
+
+_e = schema.entries.c
+
+
+def ids(
+    log: Log, wanted: EntryFilter, *, newest_first: bool, beyond: int | None, limit: int | None
+) -> Iterator[Sequence[int]]:
+    """Pages of the ids that match, in order, starting past the id `beyond`."""
+    keys, others = _roster_keys(log, wanted), _conditions(log, wanted)
+    conditions = [*others, _e.roster_key.in_(keys)] if keys else others
+    is_in_id_order = not others and len(keys) <= 1
+    if not is_in_id_order:
+        # "+ 0" makes the planner scan an index once, rather than the wide table.
+        order = _e.id + 0
+        if beyond is not None:
+            conditions.append(order < beyond if newest_first else order > beyond)
+        query = select(_e.id).where(*conditions).order_by(order.desc() if newest_first else order).limit(limit)
+        found = array("q", log.connection.scalars(query))
+        for start in range(0, len(found), PAGE):
+            yield found[start : start + PAGE].tolist()
+        return
+    head = log.last_id()
+    left = head if limit is None else limit
+    while left > 0:
+        if newest_first:
+            query = select(_e.id).where(_e.id < (beyond or head + 1)).order_by(_e.id.desc())
+        else:
+            query = select(_e.id).where(_e.id > (beyond or 0), _e.id <= head).order_by(_e.id)
+        page = log.connection.scalars(query.where(*conditions).limit(min(left, PAGE))).all()
+        if not page:
+            return
+        yield page
+        beyond, left = page[-1], left - len(page)
+
+
+def count(log: Log, wanted: EntryFilter, *, after: int = 0) -> int:
+    keys = _roster_keys(log, wanted)
+    conditions = [*_conditions(log, wanted), *([_e.roster_key.in_(keys)] if keys else []), _e.id + 0 > after]
+    return log.connection.scalar(select(func.count()).where(*conditions)) or 0
+
+
+def _roster_keys(log: Log, wanted: EntryFilter) -> list[str]:
+    rosters = log.rosters()
+    return rosters.names_of([rosters.key(wanted.roster)]) if wanted.roster else []
+
+
+def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
+    """All but the roster's."""
+    analyst = wanted.analyst and names.fold(wanted.analyst)
+    equal = {_e.analyst_key: analyst, _e.job: wanted.job, _e.period: wanted.period, _e.kind: wanted.kind}
+    conditions = [column == value for column, value in equal.items() if value]
+    if wanted.window:
+        conditions.append(_e.released_day.between(*wanted.window.days))
+    is_sqlite = log.connection.dialect.name == "sqlite"
+    if wanted.search:
+        conditions.append(
+            (func.instr if is_sqlite else func.strpos)(_e.search_text, schema.searchable(wanted.search)) > 0
+        )
+    if figure := wanted.figure:
+        means = (
+            func.json_each(_e.group_means) if is_sqlite else func.json_array_elements_text(_e.group_means.cast(JSON))
+        )
+        of_a_group = exists().where(means.table_valued("value").c.value.cast(Double).between(figure.low, figure.high))
+        conditions.append(_e.mean.between(figure.low, figure.high) | (_e.group_means.is_not(None) & of_a_group))
+    return conditions

@@ -1,0 +1,144 @@
+"""A ledger that the first release wrote, by running that release's own code."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from ledger import Ledger
+from ledger.api import store_of
+from ledger.store import tokens
+from tests.support import ROOT, drop_trigger, flags, sql, write
+
+FORMAT_1 = "6cae0c6"
+JOBS = """ledger = "${DP_LEDGER}"
+[jobs.pay]
+source = "pay.csv"
+column = "salary"
+bounds = [0, 200000]
+epsilon = 0.25
+group_size = 2
+roster = "staff"
+every = "year"
+start = "2020"
+output = "out/{period}.json"
+"""
+RELEASE = ["release", "pay.csv", *flags(by_public="team", purpose="Équipe 😀", key="k"), "--json"]
+RECORD = [
+    "record",
+    "--roster",
+    "staff",
+    "--epsilon",
+    "1e-9",
+    "--bounds",
+    "0",
+    "9",
+    "--mean",
+    "4",
+    "--key",
+    "r",
+    "--json",
+]
+IMPORT = ["record", "--from", "old.csv", "--json"]
+BATCH = ["batch", "run", "jobs.toml", "--json"]
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    archive = subprocess.run(["git", "-C", ROOT, "archive", FORMAT_1, "ledger", "migrations"], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this clone does not have commit {FORMAT_1}")
+    folder = tmp_path_factory.mktemp("first-release")
+    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")  # noqa: SIM115
+    shutil.move(folder / "migrations", folder / "ledger")
+
+    def run(*commands):
+        """Gives what each printed."""
+        script = (
+            "import json, sys; from ledger.cli import run\nfor each in json.loads(sys.argv[1]): run(each); print('\\0')"
+        )
+        environment = os.environ | {"PYTHONPATH": str(folder)}
+        done = subprocess.run(
+            [sys.executable, "-c", script, json.dumps(commands)], env=environment, capture_output=True, text=True
+        )
+        assert done.stderr == ""
+        return done.stdout.split("\0\n")[:-1]
+
+    return run
+
+
+@pytest.fixture
+def old(first_release, nowhere, monkeypatch):
+    """The token and the export of a ledger of format 1."""
+    monkeypatch.setenv("DP_LEDGER", nowhere)
+    write(Path("pay.csv"), "team,salary\nÉ,1\nb\0,2\n")
+    write(Path("old.csv"), "roster,epsilon,released_at\nstaff,1,2025-01-01\nZoë,2,\n")
+    write(Path("jobs.toml"), JOBS)
+    others = [["void", "4", "--reason", "r"], ["budget", "staff", "3", "--per", "year"]]
+    making = [["init"], RELEASE, RECORD, IMPORT, BATCH, *others, ["token", "create", "t", "--role", "analyst"]]
+    *_, token, export = first_release(*making, ["audit", "export"])
+    assert export.count('"format":1,') == 7
+    return token.split()[-1], export
+
+
+def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(old, nowhere, cli, first_release):
+    token, export = old
+    receipts = [word for line in export.splitlines() for word in ("--receipt", json.loads(line)["receipt"])]
+    for command in (["report"], ["audit", "list"], ["init"], ["serve"], ["copy", "c.db"], RECORD, RELEASE, BATCH):
+        assert "dp-ledger upgrade" in cli(*command).err
+    assert (
+        cli("audit", "verify", *receipts).code == cli("backup", "b.db").code == 0
+        and cli("audit", "export").out == export
+    )
+    assert first_release(["--ledger", "b.db", "audit", "export"]) == [export]
+
+    upgraded = cli("upgrade", "--json").json
+    assert (upgraded["upgraded"], upgraded["problems"]) == (True, [])
+    if backup := upgraded["backup"]:
+        assert first_release(["--ledger", backup, "audit", "export"]) == [export] and sql(
+            backup, "SELECT * FROM tokens"
+        )
+    assert bool(backup) == nowhere.endswith(".db")
+    assert cli(*RELEASE).json["replayed"] and cli(*RECORD).json["replayed"] and cli(*IMPORT).json["added"] == 0
+    assert cli(*BATCH).json["epsilon"] == "0" and cli("audit", "export").out == export
+    with Ledger() as ledger:
+        assert (
+            tokens.holder(store_of(ledger), token).name == "t" and str(ledger.report().total_epsilon) == "2.250000001"
+        )
+        assert [entry.id for entry in ledger.entries(search="équipe")] == [1]
+        assert ledger.record(roster="staff", rho=1).format == 2 and ledger.withdraw(1, "wrong").id == 9
+    assert sql(nowhere, "SELECT purpose FROM release_groups") == [("Équipe 😀",)] * 2
+    assert cli("audit", "verify", *receipts).code == 0 and not cli("upgrade", "--json").json["upgraded"]
+
+
+def test_an_upgrade_tells_of_tampering_and_does_not_hide_it(old, nowhere, cli):
+    drop_trigger(nowhere, "entries_no_update")
+    sql(nowhere, "UPDATE entries SET content = '{' WHERE id = 2")
+    result = cli("upgrade")
+    assert result.code == 3 and "Entry 2 is bad" in result.out and "entries_no_update" in result.out
+    assert cli("audit", "verify", "--json").json["first_bad_entry"] == 2
+
+
+def test_an_upgrade_killed_after_any_statement_loses_nothing(old, cli):
+    dying = """import os, sys, sqlalchemy as sa, alembic.command, ledger.api, ledger.cli
+for last in range(1, 999, 7):
+    if not (child := os.fork()):
+        left = [last]
+        @sa.event.listens_for(sa.Engine, "after_cursor_execute")
+        def count(*_):
+            left[0] -= 1
+            left[0] or os.kill(os.getpid(), 9)
+        os._exit(ledger.cli.run(["upgrade"]))
+    if os.waitpid(child, 0)[1] == 0:
+        sys.exit(print("kills", last // 7))
+    assert ledger.api.Ledger().verify().to_json().items() >= {"ok": True, "entries": 7}.items()
+"""
+    done = subprocess.run([sys.executable, "-c", dying], capture_output=True, text=True)
+    assert done.stderr == "" and int(done.stdout.split()[-1]) >= 6
+    assert cli("audit", "export").out == old[1] and cli("report").code == cli("audit", "verify").code == 0
