@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ledger.errors import Conflict, InvalidOption, LedgerError, NotFound, Refusal, Unavailable
+from ledger.errors import Conflict, InvalidOption, LedgerError, NotFound, Refusal, Unavailable, WeakEpsilonWarning
 
 if TYPE_CHECKING:
     from pint import Quantity
@@ -33,6 +33,7 @@ __all__ = [
     "Scenarios",
     "Unavailable",
     "Void",
+    "WeakEpsilonWarning",
     "Withdrawal",
     "calc_laplace_scale",
 ]

@@ -1,6 +1,7 @@
 """The Ledger class. Its public methods are those that docs/reference.md shows, and no others."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -12,16 +13,20 @@ from ledger.accounting.release import PlannedRelease, Source, release
 from ledger.accounting.report import Report, report
 from ledger.audit import verify
 from ledger.audit.chain import Verification
+from ledger.audit.comparing import Comparison, compare
+from ledger.audit.publishing import Table, table
 from ledger.audit.search import entry, stream
 from ledger.audit.upgrade import Upgrade, upgrade
-from ledger.errors import LedgerError
-from ledger.model.entries import AnyEntry, Budget, Declaration, Per, Record, Release, Void, Withdrawal
+from ledger.errors import LedgerError, WeakEpsilonWarning
+from ledger.model.entries import AnyEntry, Budget, Declaration, Per, PerPerson, Record, Release, Void, Withdrawal
 from ledger.model.guarantee import Adjacency, Mechanism
+from ledger.model.options import one_of
 from ledger.model.outcome import Outcome
 from ledger.model.receipt import Receipt
-from ledger.model.requests import EntryFilter, FileOptions, RecordRequest, ReleaseRequest, one_of
+from ledger.model.requests import EntryFilter, FileOptions, PlanRequest, RecordRequest, ReleaseRequest
+from ledger.model.scenario import Plan
 from ledger.store.store import Store
-from ledger.values import exact, names
+from ledger.values import exact, figures, names
 from ledger.values.paths import Location
 
 Number = int | float | str | Decimal
@@ -30,6 +35,11 @@ Day = str | date | datetime
 
 def _keywords(arguments: Mapping[str, Any], *others: str) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in ("self", *others)}
+
+
+def _warn_if_weak(epsilon: Decimal | None) -> None:
+    if weakness := figures.weakness(epsilon):
+        warnings.warn(weakness, WeakEpsilonWarning, stacklevel=3)
 
 
 def _reason(given: str | None) -> str | None:
@@ -103,9 +113,14 @@ class Ledger:
         analyst: str | None = None,
         key: str | None = None,
         person_column: str | None = None,
+        per_person: PerPerson | None = None,
+        ignore_missing: bool = False,
         fill_missing: Number | None = None,
-        by_public: str | None = None,
-        where_public: str | Mapping[str, object] | None = None,
+        code: str | Sequence[str] | Mapping[Any, Number | None] | None = None,
+        by_public: str | Sequence[str] | None = None,
+        where_public: str | Sequence[str] | Mapping[str, object] | None = None,
+        pool_below: int | None = None,
+        labels_are_public: bool = False,
         sheet: str | None = None,
         table: str | None = None,
         decimal: str | None = None,
@@ -124,6 +139,7 @@ class Ledger:
         `source_label` names data in memory, which it needs to use a `key`.
         """
         request = ReleaseRequest.parse(_keywords(locals(), "source", "source_label", "dry_run"))
+        _warn_if_weak(request.epsilon)
         planned = PlannedRelease(Source(source, request.table, source_label), request)
         return release(self._store, planned, dry_run=dry_run)
 
@@ -149,7 +165,9 @@ class Ledger:
         key: str | None = None,
     ) -> Outcome[Record]:
         """Record a release that was made elsewhere."""
-        return records.record(self._store, RecordRequest.parse(_keywords(locals())))
+        request = RecordRequest.parse(_keywords(locals()))
+        _warn_if_weak(cost.epsilon if (cost := request.guarantee.cost) else None)
+        return records.record(self._store, request)
 
     def record_from(
         self,
@@ -226,6 +244,29 @@ class Ledger:
     ) -> Report:
         """Exact totals of epsilon by roster and analyst, beside the budgets."""
         return report(self._store, roster, since=since, until=until, delta=delta)
+
+    def compare(self, a: int | str, b: int | str) -> Comparison:
+        """The difference and the ratio of two recorded figures, each an id or "ID/GROUP". It spends nothing."""
+        return compare(self._store, a, b)
+
+    def table(self, *ids: int, job: str | None = None) -> Table:
+        """What one would publish of some entries, or of every period of a scheduled job."""
+        return table(self._store, ids, job)
+
+    @staticmethod
+    def plan(
+        *,
+        bounds: Sequence[Number],
+        unit: str | None = None,
+        epsilon: Number | None = None,
+        group_size: int | None = None,
+        error: Number | None = None,
+        small_group_size: int | None = None,
+    ) -> Plan:
+        """Work out epsilon, group size or error from the other two."""
+        plan = PlanRequest.parse(_keywords(locals())).solved()
+        _warn_if_weak(plan.epsilon)
+        return plan
 
     # Verifying and copying
 

@@ -56,6 +56,10 @@ class Damaged(Unavailable):
     """Something that the ledger holds cannot be read."""
 
 
+class WeakEpsilonWarning(UserWarning):
+    """An epsilon is so large that it protects next to nothing."""
+
+
 def column_required() -> InvalidOption:
     """Only a bare sequence may go without a column, so each kind of source asks for one itself."""
     return InvalidOption("column", "is required. It names the column that holds the values.")

@@ -55,7 +55,11 @@ def flags(**options):
     """The command line for REQUEST with these changes. None leaves an option out."""
     words = []
     for name, value in (REQUEST | options).items():
-        if value is not None:
+        if value is True:
+            words.append(f"--{name.replace('_', '-')}")
+        elif isinstance(value, list):
+            words += [word for each in value for word in (f"--{name.replace('_', '-')}", each)]
+        elif value is not None:
             words += [f"--{name.replace('_', '-')}", *map(str, value if isinstance(value, tuple) else [value])]
     return words
 
@@ -75,7 +79,10 @@ def sums(data, **options):
     request = ReleaseRequest.parse(REQUEST | options)
     source = sources.Source(data, request.table)
     with hiding_raw_values(source.typed_name):
-        return [(" / ".join(group.labels), group.size, group.steps) for group in exact_sums(source, request)]
+        return [
+            ("(other)" if group.labels is None else " / ".join(group.labels), group.size, group.steps)
+            for group in exact_sums(source, request)
+        ]
 
 
 def true_mean(data, **options):

@@ -51,7 +51,7 @@ def draft_of(
         group_size=size,
         mean=mean,
         mean_error=derived.mean_error if derived and size else None,
-        interval_95=derived.interval_95(mean) if derived and size and mean is not None else None,
+        interval_95=derived.interval(mean) if derived and size and mean is not None else None,
         assumptions=assumptions.of_record(request),
         excludes=assumptions.EXCLUDES,
         guarantee=None if guarantee.is_plain else guarantee,

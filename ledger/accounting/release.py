@@ -6,13 +6,14 @@ from functools import cached_property
 from ledger.accounting import spending
 from ledger.errors import InvalidOption
 from ledger.model import assumptions, rules
-from ledger.model.entries import Group, Release
+from ledger.model.entries import POOL, Group, Release
 from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
-from ledger.model.scenario import Accuracy
+from ledger.model.scenario import noise_scale
 from ledger.privacy import mechanism
-from ledger.privacy.mechanism import Answer, GroupMean
+from ledger.privacy.estimates import Estimate
+from ledger.privacy.mechanism import Answer
 from ledger.scanning import exact_sums
 from ledger.sources import Source
 from ledger.sources.failures import hiding_raw_values
@@ -64,7 +65,7 @@ def release(store: Store, planned: PlannedRelease, *, dry_run: bool = False) -> 
 def noisy_answer(source: Source, request: ReleaseRequest, min_size: int = 1, *, draw: bool = True) -> Answer:
     """The data goes down once and the answer comes back once. No variable here holds a sum, for a traceback to show."""
     with hiding_raw_values(source.typed_name):
-        return mechanism.answer(exact_sums(source, request, min_size), request.bounds, request.epsilon, draw=draw)
+        return mechanism.answer(exact_sums(source, request, min_size), request, draw=draw)
 
 
 def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
@@ -84,8 +85,8 @@ def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
 
 
 def _draft(planned: PlannedRelease, answer: Answer) -> Release:
-    request = planned.request
-    accuracy = Accuracy(request.bounds.range, request.epsilon, answer.size, draws=len(answer.groups))
+    request, overall = planned.request, answer.overall
+    where = (f"{column}={' or '.join(labels)}" for column, labels in request.filters.items())
     return Release(
         roster=request.roster,
         analyst=request.analyst or "",
@@ -99,17 +100,23 @@ def _draft(planned: PlannedRelease, answer: Answer) -> Release:
         unit=request.unit,
         epsilon=request.epsilon,
         sensitivity=request.bounds.range,
-        noise_scale=accuracy.noise_scale,
-        group_size=answer.size,
-        mean=answer.mean,
-        mean_error=accuracy.mean_error,
-        interval_95=None if answer.mean is None else accuracy.interval_95(answer.mean),
-        assumptions=assumptions.of_release(request, answer.size),
+        noise_scale=noise_scale(request.bounds.range, request.epsilon),
+        group_size=overall.size,
+        mean=overall.mean,
+        mean_error=overall.mean_error,
+        interval_95=overall.interval,
+        present=overall.present,
+        centred_sum=overall.centred_sum,
+        assumptions=assumptions.of_release(request, overall.size),
         excludes=assumptions.EXCLUDES,
+        per_person=request.per_person,
+        ignore_missing=request.ignore_missing,
         fill_missing=request.fill_missing,
-        by_public=request.by_public,
-        where_public="=".join(request.where_public) if request.where_public else None,
-        groups=tuple(_group(request, each) for each in answer.groups) if request.by_public else None,
+        codes=request.code,
+        pool_below=request.pool_below,
+        by_public=" / ".join(request.group_columns) or None,
+        where_public=" and ".join(where) or None,
+        groups=tuple(_group(request, *each) for each in answer.groups) if request.by_public else None,
         reading=request.reading or None,
         job=planned.job,
         period=planned.period,
@@ -119,11 +126,16 @@ def _draft(planned: PlannedRelease, answer: Answer) -> Release:
     )
 
 
-def _group(request: ReleaseRequest, group: GroupMean) -> Group:
-    accuracy = Accuracy(request.bounds.range, request.epsilon, group.size)
-    interval = None if group.mean is None else accuracy.interval_95(group.mean)
+def _group(request: ReleaseRequest, labels: tuple[str, ...] | None, estimate: Estimate) -> Group:
     return Group(
-        group=group.label, group_size=group.size, mean=group.mean, mean_error=accuracy.mean_error, interval_95=interval
+        group=POOL if labels is None else " / ".join(labels),
+        labels=None if labels is None else dict(zip(request.group_columns, labels, strict=True)),
+        group_size=estimate.size,
+        mean=estimate.mean,
+        mean_error=estimate.mean_error,
+        interval_95=estimate.interval,
+        present=estimate.present,
+        centred_sum=estimate.centred_sum,
     )
 
 

@@ -20,6 +20,7 @@ from ledger.store.log import Log
 from ledger.store.store import Store
 from ledger.store.totals import SpendCount, plus
 from ledger.values import exact, figures, names
+from ledger.values.tabular import Tabular
 from ledger.values.times import Window
 
 
@@ -114,7 +115,7 @@ class RosterTotal:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Tabular):
     ledger: str
     identity: str
     receipt: Receipt
@@ -187,6 +188,13 @@ class Report:
             "analysts": [analyst.to_json() for analyst in self.analysts],
             "declarations": [{name: json_value(getattr(each, name)) for name in shown} for each in self.declarations],
         }
+
+    def as_rows(self) -> list[Json]:
+        """A row a roster."""
+        columns = (
+            "roster within releases epsilon delta lifetime_epsilon worst_case_epsilon budget budget_spent over_budget"
+        )
+        return [{name: getattr(roster, name) for name in columns.split()} for roster in self.rosters]
 
     def __repr__(self) -> str:
         totals = (

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -75,7 +76,7 @@ class Job:
     def depends_on_period(self) -> bool:
         return any(
             "{period}" in text
-            for text in (self.source.text, self.request.table or "", *(self.request.where_public or ()))
+            for text in (self.source.text, self.request.table or "", *chain(*self.request.conditions))
         )
 
     def release(
@@ -88,7 +89,7 @@ class Job:
         request = replace(
             self.request,
             table=table and filled(table),
-            where_public=where and (filled(where[0]), filled(where[1])),
+            where_public=where and tuple((filled(column), filled(label)) for column, label in where),
             purpose=purpose and filled(purpose),
         )
         location = self.source.at(period)

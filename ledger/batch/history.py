@@ -104,8 +104,8 @@ class History:
                 ours = (
                     planned.source.name,
                     request.column,
-                    request.by_public,
-                    "=".join(request.where_public or ()) or None,
+                    " / ".join(request.group_columns) or None,
+                    " and ".join(map("=".join, request.conditions)) or None,
                 )
                 same_data = ours == (entry.source, entry.column, entry.by_public, entry.where_public)
                 if same_data and not self._by_job[str(entry.job)].keys().isdisjoint(periods):

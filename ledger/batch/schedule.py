@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ledger.errors import InvalidOption
-from ledger.model.requests import Request, one_of, option
+from ledger.model.options import Request, one_of, option
 from ledger.values import names, times
 from ledger.values.times import PERIOD_EXAMPLES, Period
 

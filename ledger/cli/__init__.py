@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from ledger.cli import admin, audit, batch, roster, spend
+from ledger.cli import admin, audit, batch, publish, roster, spend
 from ledger.cli.options import ledger_option
 from ledger.cli.output import complain
 from ledger.errors import InvalidOption, LedgerError
@@ -30,7 +30,7 @@ def cli() -> None:
     """
 
 
-for module in (spend, roster, audit, batch, admin):
+for module in (spend, publish, roster, audit, batch, admin):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -1,17 +1,14 @@
 """Commands for auditors."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ledger.cli.options import WholeNumber, formats, open_ledger, open_store, options_of
-from ledger.cli.output import show, working
-from ledger.errors import LedgerError
+from ledger.cli.options import WholeNumber, formats, html_option, open_ledger, open_store, options_of
+from ledger.cli.output import show, working, write_page
 from ledger.model.requests import EntryFilter
 from ledger.render import audit_text, data, entry_text
-from ledger.render.files import write_atomically
 from ledger.render.layout import safe
 
 FOUND_SOMETHING = 3
@@ -93,9 +90,7 @@ def verify(receipt: tuple[str, ...], file: str | None, form: str | None) -> int:
 @options_of(EntryFilter, "since", "until")
 @click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds for this delta, such as 1e-6.")
 @click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, now or through a late entry.")
-@click.option(
-    "--html", type=click.Path(dir_okay=False, readable=False, path_type=Path), help="Write a page to hand over."
-)
+@html_option("Write a page to hand over.")
 @formats("json", "csv")
 def report(check: bool, html: Path | None, form: str | None, **options: Any) -> int:
     """Total the epsilon spent, and say what it means.
@@ -104,8 +99,6 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
     Example:
       dp-ledger report --roster staff --since 2026 --until 2026 --html report.html
     """
-    if html and os.path.exists(html) and html.suffix.lower() not in (".html", ".htm"):
-        raise LedgerError(f"{html} exists and is not an .html file, so it was not overwritten.")
     from ledger.accounting.report import report
     from ledger.render import report_text
 
@@ -116,10 +109,7 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
             from ledger.render.document import document
 
             dates = EntryFilter.parse({name: options[name] for name in ("since", "until")})
-            try:
-                write_atomically(html, [document(store, result, open_ledger().verify(), dates)])
-            except OSError as error:
-                raise LedgerError(f"Cannot write {html}: {error.strerror}.") from None
+            write_page(html, document(store, result, open_ledger().verify(), dates))
     if form == "json":
         show(data.document(result.to_json()))
     elif form == "csv":

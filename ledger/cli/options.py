@@ -1,13 +1,15 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ledger import limits
-from ledger.errors import InvalidOption
-from ledger.model.requests import Option, Request, flag
+from ledger.errors import InvalidOption, LedgerError
+from ledger.model.options import Option, Request, flag
 from ledger.values import exact
 
 if TYPE_CHECKING:
@@ -18,7 +20,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _LOCATION = "ledger.location"
 _LEDGER = "ledger.opened"
-_FORMATS = {"json": "Print one JSON document.", "csv": "Print CSV."}
+_FORMATS = {"json": "Print one JSON document.", "csv": "Print CSV.", "markdown": "Print Markdown."}
 
 
 def ledger_option(*, hidden: bool = True) -> Callable[[Command], Command]:
@@ -71,12 +73,16 @@ def options_of(request: type[Request], *only: str) -> Callable[[Command], Comman
     def settings(name: str, option: Option) -> dict[str, Any]:
         if option.rule is flag:
             return {"is_flag": True, "default": None}
+        if option.repeatable:
+            return {"metavar": option.metavar, "multiple": True}
         return {"metavar": option.metavar, "nargs": 2 if name == "bounds" else 1, "multiple": True, "callback": once}
 
     def decorate(command: Command) -> Command:
         for name, option in reversed(request.options().items()):
             if not only or name in only:
-                help = f"{option.help}  [required]" if option.required else option.help
+                help = option.help + (
+                    "  [required]" if option.required else "  [repeatable]" if option.repeatable else ""
+                )
                 command = click.option(f"--{name.replace('_', '-')}", help=help, **settings(name, option))(command)
         return command
 
@@ -88,7 +94,7 @@ def formats(*names: str) -> Callable[[Command], Command]:
 
     def choose(context: click.Context, option: click.Parameter, chosen: bool) -> None:
         if chosen and context.params.get("form"):
-            raise click.UsageError("Give only one of --json and --csv.", context)
+            raise click.UsageError(f"Give only one of {' and '.join(f'--{name}' for name in names)}.", context)
         context.params["form"] = option.name if chosen else context.params.get("form")
 
     def decorate(command: Command) -> Command:
@@ -99,6 +105,17 @@ def formats(*names: str) -> Callable[[Command], Command]:
         return ledger_option()(command)
 
     return decorate
+
+
+def html_option(help: str) -> Callable[[Command], Command]:
+    def check(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
+        if path and os.path.exists(path) and path.suffix.lower() not in (".html", ".htm"):
+            raise LedgerError(f"{path} exists and is not an .html file, so it was not overwritten.")
+        return path
+
+    return click.option(
+        "--html", type=click.Path(dir_okay=False, readable=False, path_type=Path), callback=check, help=help
+    )
 
 
 class WholeNumber(click.ParamType):  # type: ignore[type-arg]  # Only newer versions of Click take one.

@@ -6,11 +6,13 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import cycle
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from ledger.errors import LedgerError
+from ledger.render.files import write_atomically
 from ledger.render.layout import safe
 
 if TYPE_CHECKING:
@@ -35,6 +37,13 @@ def show(lines: Iterable[str], *, recorded: int | None = None) -> None:
             ) from None
         if not isinstance(error, BrokenPipeError):
             raise LedgerError(f"Cannot write the output: {error.strerror}.") from None
+
+
+def write_page(path: Path, page: str) -> None:
+    try:
+        write_atomically(path, [page])
+    except OSError as error:
+        raise LedgerError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 class Activity:

@@ -75,8 +75,9 @@ def record(file: str | None, count_again: bool, dry_run: bool, form: str | None,
     if file is None:
         if dry_run or count_again or any(reading.values()):
             raise click.UsageError("--dry-run, --count-again, --sheet, --decimal and --encoding go with --from FILE.")
-        ledger = open_ledger()
-        _show_outcome(ledger.record(**options), ledger.location, form)
+        from ledger.accounting import records
+
+        _show_outcome(records.record(open_store(), RecordRequest.parse(options)), open_store().name, form)
         return
     if any(value is not None for value in options.values()):
         raise click.UsageError("With --from, each release's options are columns of the file.")
@@ -148,7 +149,7 @@ def plan(form: str | None, **options: Any) -> None:
       dp-ledger plan --bounds 0 200000 --unit USD --group-size 1000 --error 500
     """
     request = PlanRequest.parse(options)
-    show(data.document(request.to_json()) if form else list(entry_text.plan(request)))
+    show(data.document(request.solved().to_json()) if form else list(entry_text.plan(request)))
 
 
 COMMANDS = (release, record, void, withdraw, budget, plan)

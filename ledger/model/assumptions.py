@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from ledger.model.entries import POOL
 from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.values import figures
 
@@ -15,17 +16,35 @@ _DERIVED = "Released elsewhere, and taken for a Laplace mean: its sensitivity, s
 
 
 def of_release(request: ReleaseRequest, group_size: int) -> tuple[str, ...]:
-    checked = f'checked by "{request.person_column}"' if request.person_column else "not checked"
-    said = [f"{_roster(group_size)} ({checked}).", *_bounded(request), _REPLACE_ONE, _positive(request.epsilon)]
+    said = [_people(request, group_size), *_bounded(request), _REPLACE_ONE, _positive(request.epsilon)]
     if request.group_size == "auto":
-        said.append("The source's row count is public.")
+        said.append("The number of people is public." if request.per_person else "The source's row count is public.")
+    if request.code:
+        meanings = (f'"{text}" is {"missing" if n is None else figures.in_full(n)}' for text, n in request.code.items())
+        said.append(f"Codes, chosen without looking at the data: {', '.join(meanings)}.")
     if request.fill_missing is not None:
         said.append(f"A missing value counts as the public stand-in {_amount(request.fill_missing, request.unit)}.")
+    if request.ignore_missing:
+        said.append("Missing values are left out. Who has a value is hidden; how many is noisy.")
     if request.by_public:
-        said.append(f'Each person\'s "{request.by_public}" is public, so the groups share one epsilon.')
-    if request.where_public:
-        said.append('Each person\'s "{}" is public; only rows with "{}" are used.'.format(*request.where_public))
+        columns = " and ".join(f'"{column}"' for column in request.by_public)
+        verb = "is" if len(request.by_public) == 1 else "are"
+        said.append(f"Each person's {columns} {verb} public, so the groups share one epsilon.")
+    if request.pool_below:
+        said.append(f"Groups of fewer than {request.pool_below:,} people are drawn as one, {POOL}.")
+    for column, labels in request.filters.items():
+        kept = " or ".join(f'"{label}"' for label in labels)
+        public = "Who has such a row is public" if request.per_person else f'Each person\'s "{column}" is public'
+        said.append(f'Only rows whose "{column}" is {kept} are used. {public}.')
     return tuple(said)
+
+
+def _people(request: ReleaseRequest, size: int) -> str:
+    if request.per_person:
+        rows = f'the {request.per_person} of their rows (by "{request.person_column}")'
+        return f"A public roster of fixed size ({size:,}). A person's value is {rows}, which is then clamped."
+    checked = f'checked by "{request.person_column}"' if request.person_column else "not checked"
+    return f"{_roster(size)} ({checked})."
 
 
 def of_record(request: RecordRequest) -> tuple[str, ...]:

@@ -1,35 +1,47 @@
 """Entries: the rows of the ledger, with a frozen class for each kind. docs/reference.md describes their fields."""
 
-from abc import ABC, abstractmethod
+import functools
+from abc import abstractmethod
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
+from ledger.model import laplace
 from ledger.model.guarantee import Guarantee
 from ledger.model.receipt import Receipt
 from ledger.values import exact, figures, times
+from ledger.values.tabular import Tabular
 
 Json = dict[str, Any]
 Per = Literal["month", "quarter", "year"]
+PerPerson = Literal["sum", "mean"]
 
+POOL = "(other)"
 FORMAT = 2
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """The answer for one public group. A dry run has no mean."""
+    """The answer for one public group. A dry run has no mean, and a pool no labels."""
 
     group: str
+    labels: dict[str, str] | None = None
     group_size: int
     mean: float | None = None
     mean_error: float
     interval_95: tuple[float, float] | None = None
+    present: float | None = None
+    centred_sum: float | None = None
+
+    @property
+    def name(self) -> str:
+        return self.group or "(blank)"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Entry(ABC):
+class Entry(Tabular):
     """What every kind has. A draft needs only its roster: appending it fills in the rest."""
 
     kind: ClassVar[str]
@@ -76,7 +88,7 @@ class Entry(ABC):
 
     def to_json(self) -> Json:
         """The entry as the command line prints it."""
-        known = {name: json_value(value) for name, value in vars(self).items() if name != "hash"}
+        known = {name: json_value(getattr(self, name)) for name in _field_names(type(self)) if name != "hash"}
         return dict.fromkeys(FIELDS) | known | {"id": self.id or None, "kind": self.kind, "receipt": self.receipt}
 
     def __repr__(self) -> str:
@@ -85,6 +97,9 @@ class Entry(ABC):
 
     def _repr_parts(self) -> list[str]:
         return [self.summary]
+
+    def as_rows(self) -> list[Json]:
+        return [{"id": self.id, "kind": self.kind, "roster": self.roster, "summary": self.summary}]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -122,6 +137,16 @@ class Spend(Entry):
         return "mean"
 
     @property
+    def title(self) -> str:
+        """What the figure is, such as "Mean of salary"."""
+        name = self.statistic_name
+        return name[0].upper() + name[1:] + (f" of {self.column}" if self.column else "")
+
+    def about(self, present: float, part: "Spend | Group") -> int:
+        """A noisy count of people, as a number that the group can have."""
+        return max(0, min(round(present), part.group_size or 0))
+
+    @property
     def shown_cost(self) -> str:
         return "no noise" if self.epsilon is None else figures.cost(self.epsilon, self.delta)
 
@@ -129,6 +154,53 @@ class Spend(Entry):
         """Its mean or a group's, with the digits that the noise supports. A record's is shown as it was given."""
         error = part.mean_error if isinstance(self, Release) else None
         return "" if part.mean is None else figures.with_unit(figures.noisy(part.mean, error), self.unit)
+
+    def is_too_noisy(self, part: "Spend | Group") -> bool:
+        """True if the interval of its mean, or of a group's, is as wide as the bounds, or in a dry run would be."""
+        if self.sensitivity is None or part.mean_error is None:
+            return False
+        low, high = part.interval_95 or (0, 2 * laplace.quantile(1) * part.mean_error)
+        return high - low >= float(self.sensitivity) * (1 - 1e-9)
+
+    @property
+    def too_noisy(self) -> bool:
+        return self.is_too_noisy(self)
+
+    @property
+    def why_not_to_use(self) -> str | None:
+        if self.superseded_by:
+            return f"Entry {self.id} was corrected by entry {self.superseded_by}: use that figure instead."
+        if self.withdrawn_by:
+            return f"Entry {self.id} was withdrawn by entry {self.withdrawn_by}: its figure is wrong."
+        return f"Entry {self.id} was voided by entry {self.voided_by}." if self.voided_by else None
+
+    @property
+    def parts(self) -> "list[tuple[str | None, Spend | Group]]":
+        """Each of its figures, with the name of its group."""
+        return [(None, self)]
+
+    def as_rows(self) -> list[Json]:
+        """A row for each group, or one if there are none."""
+        rows = []
+        for name, part in self.parts[1:] or self.parts:
+            low, high = part.interval_95 or (None, None)
+            labels = {"group": name, **(part.labels or {})} if isinstance(part, Group) else {}
+            answer = {
+                "mean": part.mean,
+                "interval_95_low": low,
+                "interval_95_high": high,
+                "mean_error": part.mean_error,
+            }
+            present = (
+                {"present": part.present} if isinstance(part, Release | Group) and part.present is not None else {}
+            )
+            rows.append(
+                {**labels, "group_size": part.group_size, **present, **answer, "too_noisy": self.is_too_noisy(part)}
+            )
+        return rows
+
+    def to_json(self) -> Json:
+        return super().to_json() | {"too_noisy": self.too_noisy}
 
     def _repr_parts(self) -> list[str]:
         interval = figures.interval(self.interval_95, self.mean_error)
@@ -142,7 +214,14 @@ class Release(Spend):
     kind = "release"
 
     epsilon: Decimal = field()
+    per_person: PerPerson | None = None
+    ignore_missing: bool | None = None
     fill_missing: Decimal | None = None
+    codes: dict[str, Decimal | None] | None = None
+    pool_below: int | None = None
+    # With --ignore-missing: the noisy count of those who have a value, and the noisy sum that goes with it.
+    present: float | None = None
+    centred_sum: float | None = None
     by_public: str | None = None
     where_public: str | None = None
     groups: tuple[Group, ...] | None = None
@@ -155,8 +234,34 @@ class Release(Spend):
 
     @property
     def summary(self) -> str:
-        scope = {"where": self.where_public, "by": self.by_public, "for": self.period}
-        return ", ".join([super().summary, *(f"{word} {text}" for word, text in scope.items() if text)])
+        scope = {"by": self.by_public, "for": self.period}
+        return ", ".join(
+            [super().summary, *self.qualifiers, *(f"{word} {text}" for word, text in scope.items() if text)]
+        )
+
+    @property
+    def title(self) -> str:
+        return ", ".join([super().title, *self.qualifiers])
+
+    @property
+    def qualifiers(self) -> list[str]:
+        """What anyone who reads the mean must know of what it is a mean of."""
+        said = [f"as each person's {'total' if self.per_person == 'sum' else 'average'}"] if self.per_person else []
+        if self.where_public:
+            said.append(f"where {self.where_public}")
+        if self.ignore_missing:
+            said.append("among those who have a value")
+        if self.fill_missing is not None:
+            said.append(f"with {figures.in_full(self.fill_missing)} for a missing value")
+        return said
+
+    @property
+    def parts(self) -> list[tuple[str | None, Spend | Group]]:
+        return [(None, self), *((group.name, group) for group in self.groups or ())]
+
+    def to_json(self) -> Json:
+        groups = [json_value(group) | {"too_noisy": self.is_too_noisy(group)} for group in self.groups or ()]
+        return super().to_json() | {"groups": groups or None}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -255,7 +360,7 @@ SPENDING_KINDS = tuple(kind for kind, each in KINDS.items() if issubclass(each, 
 _NAMES = (each.name for kind in KINDS.values() for each in fields(kind))
 DERIVED_FIELDS = ("hash", "voided_by", "withdrawn_by", "superseded_by")
 # Those of an entry's JSON.
-FIELDS = tuple(name for name in dict.fromkeys(["id", "kind", *_NAMES, "receipt"]) if name != "hash")
+FIELDS = tuple(name for name in dict.fromkeys(["id", "kind", *_NAMES, "too_noisy", "receipt"]) if name != "hash")
 
 
 def json_value(value: Any) -> Any:
@@ -268,4 +373,11 @@ def json_value(value: Any) -> Any:
         return times.stamp(value)
     if isinstance(value, tuple | list):
         return [json_value(each) for each in value]
-    return {name: json_value(each) for name, each in (value if isinstance(value, dict) else vars(value)).items()}
+    if isinstance(value, dict):
+        return {name: json_value(each) for name, each in value.items()}
+    return {name: json_value(getattr(value, name)) for name in _field_names(type(value))}
+
+
+@functools.cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(kind))

@@ -1,13 +1,13 @@
 """What tells a retry from a new request."""
 
-from ledger.model.entries import Json, json_value
+from typing import Any
+
+from ledger.model.entries import json_value
 from ledger.model.formats import canonical, digest
 from ledger.model.requests import RecordRequest, ReleaseRequest
-from ledger.model.scenario import Bounds
 from ledger.values import names
 
-_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason", "allow_clamping"}
-_NAMES = {"roster", "column", "person_column", "by_public", "sheet"}
+_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason", "allow_clamping", "labels_are_public"}
 
 
 def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = None) -> str:
@@ -15,13 +15,23 @@ def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = No
 
     Stored fingerprints are compared for ever, so options that were not given are left out: a new option changes none.
     """
-    options: Json = {"source": source}
-    for name in request.options():
-        if (value := getattr(request, name)) is None or name in _NO_PART_OF_IT:
-            continue
-        if isinstance(value, Bounds):
-            value = (value.lower, value.upper)
-        elif isinstance(value, tuple):
-            value = [names.fold(part) for part in value]
-        options[name] = names.fold(value) if name in _NAMES else json_value(value)
-    return digest(canonical(options))
+    given = {name: value for name in request.options() if (value := getattr(request, name)) is not None}
+    options = {name: _comparable(name, value) for name, value in given.items() if name not in _NO_PART_OF_IT}
+    return digest(canonical({"source": source, **options}))
+
+
+def _comparable(name: str, value: Any) -> Any:
+    """A repeatable option that was given once is that one value, as it was before it could be repeated."""
+    if name in ("roster", "column", "person_column", "sheet"):
+        return names.fold(value)
+    if name == "bounds":
+        return json_value((value.lower, value.upper))
+    if name == "code":
+        return {names.label_key(text): json_value(number) for text, number in value.items()}
+    if name == "by_public":
+        values: list[Any] = [names.fold(column) for column in value]
+    elif name == "where_public":
+        values = sorted([names.fold(column), names.fold(label)] for column, label in value)
+    else:
+        return json_value(value)
+    return values[0] if len(values) == 1 else values

@@ -14,7 +14,10 @@ sensitivity noise_scale group_size fill_missing by_public where_public mean mean
 excludes reading budget per voids reason earlier_jobs import_file import_row request running_epsilon format
 previous_hash
 """
-_ADDED_IN_FORMAT_2 = "delta guarantee statistic corrects withdraws within disjoint_from merges_into"
+_ADDED_IN_FORMAT_2 = """
+delta guarantee statistic corrects withdraws within disjoint_from merges_into per_person ignore_missing codes pool_below
+present centred_sum
+"""
 HASHED_FIELDS = {1: frozenset(_FORMAT_1.split()), 2: frozenset(f"{_FORMAT_1} {_ADDED_IN_FORMAT_2}".split())}
 _FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")
 

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from ledger.model.entries import AnyEntry, Entry, Json, Per, Spend
 from ledger.values import exact, figures
+from ledger.values.tabular import as_html
 
 Kind = TypeVar("Kind", bound=AnyEntry, covariant=True)
 
@@ -93,6 +94,9 @@ class Outcome(Generic[Kind]):
             "new_roster": self.standing.first_use,
             "similar_rosters": list(self.standing.similar_rosters),
         }
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self), self.entry.as_rows())
 
     def __repr__(self) -> str:
         flags = {"replayed": self.replayed, "over budget": self.over_budget, "a new roster": self.standing.first_use}

@@ -4,92 +4,22 @@ Each option's rule and help are written here, once.
 """
 
 import functools
-import io
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar, get_args
+from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 
 from ledger.errors import InvalidOption
-from ledger.model.entries import KINDS, AnyEntry, Group, Release
+from ledger.model import options
+from ledger.model.entries import KINDS, AnyEntry, Group, PerPerson, Release
 from ledger.model.guarantee import Adjacency, Guarantee, Mechanism
-from ledger.model.scenario import Accuracy, Bounds, solve
+from ledger.model.options import Option, Request, flag, one_of, option
+from ledger.model.scenario import Accuracy, Bounds, Plan, solve
 from ledger.values import exact, names, times, units
 from ledger.values.figures import Rounded
 
-Rule = Callable[[str, Any], Any]
 Place = TypeVar("Place")
-
-
-@dataclass(frozen=True)
-class Option:
-    rule: Rule
-    metavar: str
-    help: str
-    required: bool = False
-
-    def field(self, *, required: bool = False) -> Any:
-        option = Option(self.rule, self.metavar, self.help, required)
-        return field(metadata={"option": option}) if required else field(default=None, metadata={"option": option})
-
-
-def option(rule: Rule, metavar: str, help: str, *, required: bool = False) -> Any:
-    return Option(rule, metavar, help).field(required=required)
-
-
-def one_of(*choices: str) -> Rule:
-    def rule(name: str, given: object) -> str:
-        if not isinstance(given, str) or given.strip().lower() not in choices:
-            raise InvalidOption(name, "must be one of " + ", ".join(f'"{choice}"' for choice in choices) + ".")
-        return given.strip().lower()
-
-    return rule
-
-
-def _group_size(name: str, given: object) -> int | Literal["auto"]:
-    return "auto" if str(given).strip().lower() == "auto" else exact.count(name, given)
-
-
-def _rows(name: str, given: object) -> int | None:
-    return exact.count(name, given, least=0, most=100_000) or None
-
-
-def _condition(name: str, given: object) -> tuple[str, str]:
-    if isinstance(given, Mapping) and len(given) == 1:
-        [given] = given.items()
-    if isinstance(given, tuple):
-        given = "=".join(map(str, given))
-    column, equals, value = names.text(name, given).partition("=")
-    if not equals:
-        raise InvalidOption(name, "must be COLUMN=VALUE, such as site=Leeds.")
-    return names.name(name, column), value.strip()
-
-
-def _encoding(name: str, given: object) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(), names.name(name, given)).encoding.lower()
-    except LookupError:
-        raise InvalidOption(name, "must name a text encoding, such as cp1252 or utf-16.") from None
-
-
-def flag(name: str, given: object) -> bool | None:
-    """The rule for an option that takes no value. One that is off counts as not given."""
-    if not isinstance(given, bool):
-        raise InvalidOption(name, "must be true or false.")
-    return given or None
-
-
-def _delta(name: str, given: object) -> Decimal | None:
-    return exact.number(name, given) or None
-
-
-def _period(name: str, given: object) -> str:
-    return times.period(name, given).label
-
-
-def _remark(name: str, given: object) -> str | None:
-    return None if given == "" else names.text(name, given)
 
 
 _COLUMN = Option(names.name, "COLUMN", "The column that holds the values.")
@@ -99,31 +29,9 @@ _EPSILON = Option(exact.epsilon, "NUMBER", "The privacy cost. Smaller is more pr
 _MEAN = Option(exact.number, "NUMBER", "The figure as it was published. Never one that was kept private.")
 _PEOPLE = Option(exact.count, "N", "How many people the mean covers.")
 _ROSTER = Option(names.name, "NAME", "The population that the data is about. Epsilon adds up per roster.")
-_PURPOSE = Option(_remark, "TEXT", "Why the release is made.")
+_PURPOSE = Option(options.remark, "TEXT", "Why the release is made.")
 _ANALYST = Option(names.name, "NAME", "Who makes the release. The default is your login.")
 _KEY = Option(names.name, "KEY", "Makes a retry safe: the same request under this key gets the recorded answer.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    @classmethod
-    @functools.cache
-    def options(cls) -> dict[str, Option]:
-        """By name. The class's own come before those that it inherits."""
-        own_first = sorted(fields(cls), key=lambda each: each.name not in cls.__annotations__)
-        return {each.name: each.metadata["option"] for each in own_first}
-
-    @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        """Check every option. None means that it was not given."""
-        options = cls.options()
-        for name in given.keys() - options.keys():
-            raise InvalidOption(name, f"is not a known option.{names.suggestion(name, options)}")
-        values = {name: options[name].rule(name, value) for name, value in given.items() if value is not None}
-        for name, each in options.items():
-            if each.required and name not in values:
-                raise InvalidOption(name, f"is required. {each.help}")
-        return cls(**values)
 
 
 class Columns(NamedTuple, Generic[Place]):
@@ -141,15 +49,17 @@ class FileOptions(Request):
 
     sheet: str | None = option(names.name, "NAME", "The sheet of a workbook.")
     decimal: str | None = option(one_of(".", ","), "MARK", "The decimal mark in the file: . or ,")
-    encoding: str | None = option(_encoding, "NAME", "The encoding of a text file. The default is UTF-8.")
+    encoding: str | None = option(options.encoding, "NAME", "The encoding of a text file. The default is UTF-8.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(FileOptions):
     """How to find the people in a file. None of these applies to a database."""
 
-    skip_after_header: int | None = option(_rows, "N", "Leave out N rows below the header, such as a row of units.")
-    skip_footer: int | None = option(_rows, "N", "Leave out the last N rows, such as a total.")
+    skip_after_header: int | None = option(
+        options.rows, "N", "Leave out N rows below the header, such as a row of units."
+    )
+    skip_footer: int | None = option(options.rows, "N", "Leave out the last N rows, such as a total.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,16 +69,34 @@ class ReleaseRequest(TableOptions):
     unit: str | None = _UNIT.field()
     epsilon: Decimal = _EPSILON.field(required=True)
     group_size: int | Literal["auto"] = option(
-        _group_size, "N|auto", "How many people the mean covers; auto declares the row count public.", required=True
+        options.group_size,
+        "N|auto",
+        "How many people the mean covers; auto declares the row count public.",
+        required=True,
     )
     roster: str = _ROSTER.field(required=True)
     purpose: str | None = _PURPOSE.field()
     analyst: str | None = _ANALYST.field()
     key: str | None = _KEY.field()
-    person_column: str | None = option(names.name, "COLUMN", "Refuse the data if this column repeats or is blank.")
-    fill_missing: Decimal | None = option(exact.number, "VALUE", "A public stand-in for missing values.")
-    by_public: str | None = option(names.name, "COLUMN", "One mean per group, for one epsilon. Groups must be public.")
-    where_public: tuple[str, str] | None = option(_condition, "COLUMN=VALUE", "Use only rows with this public label.")
+    person_column: str | None = option(
+        names.name, "COLUMN", "The column of people's ids. A blank or a repeat is refused."
+    )
+    per_person: PerPerson | None = option(
+        one_of(*get_args(PerPerson)), "sum|mean", "With --person-column: make each person's rows one value."
+    )
+    ignore_missing: bool | None = option(flag, "", "Take the mean of those who have a value, hiding who they are.")
+    fill_missing: Decimal | None = option(exact.number, "VALUE", "Count each missing value as this public stand-in.")
+    code: dict[str, Decimal | None] | None = option(
+        options.codes, "TEXT=NUMBER", "What a cell means, such as Yes=1 or -99=missing.", repeatable=True
+    )
+    by_public: tuple[str, ...] | None = option(
+        options.columns, "COLUMN", "One mean for each public label, for one epsilon in all.", repeatable=True
+    )
+    where_public: tuple[tuple[str, str], ...] | None = option(
+        options.conditions, "COLUMN=VALUE", "Use only rows with this public label, or another given.", repeatable=True
+    )
+    pool_below: int | None = option(exact.count, "N", "Draw the groups of fewer than N people as one, (other).")
+    labels_are_public: bool | None = option(flag, "", "Release even if most groups have one person.")
     table: str | None = option(names.name, "[SCHEMA.]TABLE", "The table or view, when the source is a database URL.")
     corrects: int | None = option(exact.count, "ID", "The entry whose wrong figure this one replaces. Both stay spent.")
     reason: str | None = option(names.text, "TEXT", "With --corrects: what was wrong.")
@@ -178,17 +106,23 @@ class ReleaseRequest(TableOptions):
         self.resolve_columns(names.column_key)
         if (self.corrects is None) != (self.reason is None):
             raise InvalidOption("reason", "and --corrects go together.")
+        if self.per_person and not self.person_column:
+            raise InvalidOption("per_person", "needs --person-column, to know whose each row is.")
+        if self.pool_below and not self.by_public:
+            raise InvalidOption("pool_below", "needs --by-public.")
+        if self.ignore_missing and self.fill_missing is not None:
+            raise InvalidOption("ignore_missing", "cannot go with --fill-missing. They answer different questions.")
         if self.fill_missing is not None and not self.bounds.lower <= self.fill_missing <= self.bounds.upper:
             raise InvalidOption("fill_missing", "must lie within --bounds.")
 
     @property
     def group_columns(self) -> tuple[str, ...]:
-        return (self.by_public,) if self.by_public else ()
+        return self.by_public or ()
 
     @property
     def conditions(self) -> tuple[tuple[str, str], ...]:
         """Each --where-public, as its column and its label."""
-        return (self.where_public,) if self.where_public else ()
+        return self.where_public or ()
 
     @property
     def named_columns(self) -> tuple[str, ...]:
@@ -198,13 +132,22 @@ class ReleaseRequest(TableOptions):
 
     @property
     def allows_missing(self) -> bool:
-        return self.fill_missing is not None
+        return self.fill_missing is not None or bool(self.ignore_missing)
+
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        """For each column of --where-public, the labels to keep."""
+        spelled: dict[str, str] = {}
+        found: dict[str, list[str]] = {}
+        for column, label in self.conditions:
+            found.setdefault(spelled.setdefault(names.column_key(column), column), []).append(label)
+        return found
 
     @property
     def reading(self) -> dict[str, str | int]:
         """The options that were given on how to read the source, as an entry stores them."""
-        options = ("person_column", "table", "allow_clamping", *TableOptions.options())
-        return {name: value for name in options if (value := getattr(self, name))}
+        stored = ("person_column", "table", "allow_clamping", "labels_are_public", *TableOptions.options())
+        return {name: value for name in stored if (value := getattr(self, name))}
 
     def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
         """Look up each column with `find`. Every route gets its columns from here.
@@ -218,10 +161,7 @@ class ReleaseRequest(TableOptions):
                 raise InvalidOption(option, "must not name the value column: the values are private.")
             return place
 
-        filters: dict[Place, tuple[str, ...]] = {}
-        for column, wanted in self.conditions:
-            place = label("where_public", column)
-            filters[place] = (*filters.get(place, ()), wanted)
+        filters = {label("where_public", column): tuple(wanted) for column, wanted in self.filters.items()}
         groups = tuple(label("by_public", column) for column in self.group_columns)
         return Columns(
             value, groups, filters, label("person_column", self.person_column) if self.person_column else None
@@ -232,7 +172,7 @@ class ReleaseRequest(TableOptions):
 class RecordRequest(Request):
     roster: str = _ROSTER.field(required=True)
     epsilon: Decimal | None = option(exact.epsilon, "NUMBER", "The release's epsilon. Give this, --rho or --exact.")
-    delta: Decimal | None = option(_delta, "NUMBER", "Its delta. With --rho, the delta to count it at (1e-9).")
+    delta: Decimal | None = option(options.delta, "NUMBER", "Its delta. With --rho, the delta to count it at (1e-9).")
     rho: Decimal | None = option(exact.positive, "NUMBER", "Its rho, if it was zero-concentrated (zCDP).")
     exact: bool | None = option(flag, "", "It was published with no noise, so no epsilon covers it.")
     mechanism: Mechanism | None = option(one_of(*get_args(Mechanism)), "NAME", "laplace, gaussian or other.")
@@ -263,6 +203,8 @@ class RecordRequest(Request):
 
 @dataclass(frozen=True, kw_only=True)
 class PlanRequest(Request):
+    """Given two of epsilon, group size and error, it works out the third."""
+
     bounds: Bounds = _BOUNDS.field(required=True)
     unit: str | None = _UNIT.field()
     epsilon: Decimal | None = _EPSILON.field()
@@ -270,21 +212,17 @@ class PlanRequest(Request):
     error: Decimal | None = option(exact.positive, "NUMBER", "The expected error that you can accept in the mean.")
     small_group_size: int | None = option(exact.count, "N", "Also show the error for a group this small.")
 
-    @property
-    def accuracy(self) -> Accuracy:
-        return solve(self.bounds.range, self.epsilon, self.group_size, self.error)
-
-    def to_json(self) -> dict[str, Any]:
-        accuracy, small = self.accuracy, self.small_group_size
-        return {
-            "epsilon": exact.plain(accuracy.epsilon),
-            "group_size": accuracy.group_size,
-            "unit": self.unit,
-            "sensitivity": exact.plain(accuracy.sensitivity),
-            "noise_scale": accuracy.noise_scale,
-            "mean_error": accuracy.mean_error,
-            "small_group_error": small and Accuracy(accuracy.sensitivity, accuracy.epsilon, small).mean_error,
-        }
+    def solved(self) -> Plan:
+        accuracy, small = solve(self.bounds.range, self.epsilon, self.group_size, self.error), self.small_group_size
+        return Plan(
+            epsilon=accuracy.epsilon,
+            group_size=accuracy.group_size,
+            unit=self.unit,
+            sensitivity=accuracy.sensitivity,
+            noise_scale=accuracy.noise_scale,
+            mean_error=accuracy.mean_error,
+            small_group_error=Accuracy(accuracy.sensitivity, accuracy.epsilon, small).mean_error if small else None,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -293,7 +231,7 @@ class EntryFilter(Request):
     analyst: str | None = option(names.name, "NAME", "Only this analyst.")
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
     kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
-    period: str | None = option(_period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
+    period: str | None = option(options.period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
     search: str | None = option(names.name, "TEXT", "Only with this text in the purpose, column, source or a label.")
     figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a mean, or a group's, that rounds to this.")
     since: times.Period | None = option(times.span, "DATE", "From this day on, in UTC. 2026 and 2026-03 work too.")

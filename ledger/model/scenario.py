@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ledger import limits
 from ledger.errors import InvalidOption
+from ledger.model import laplace
 from ledger.values import exact, units
 
 if TYPE_CHECKING:
@@ -71,37 +72,26 @@ class Accuracy:
 
     @property
     def mean_error(self) -> float:
-        """The expected absolute error. For k draws of scale 1 it is 2k C(2k, k) / 4^k, which is 1 for one draw."""
-        k = self.draws
-        return self.noise_scale * (2 * k * math.comb(2 * k, k) / (1 << 2 * k)) / self.group_size
+        """The expected absolute error."""
+        return self.noise_scale * laplace.expected_size(self.draws) / self.group_size
 
-    def interval_95(self, mean: float) -> tuple[float, float]:
-        half_width = self.noise_scale * _quantile_95(self.draws) / self.group_size
+    def interval(self, mean: float, miss: float = laplace.MISS) -> tuple[float, float]:
+        half_width = self.noise_scale * laplace.quantile(self.draws, miss) / self.group_size
         return mean - half_width, mean + half_width
 
 
-@functools.cache
-def _quantile_95(draws: int) -> float:
-    """The size that a sum of `draws` Laplace draws of scale 1 stays below 95% of the time: ln 20 for one.
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    epsilon: Decimal
+    group_size: int
+    unit: str | None
+    sensitivity: Decimal
+    noise_scale: float
+    mean_error: float
+    small_group_error: float | None
 
-    That size is Gamma(j + 1) with probability C(n, draws - 1) / 2^n, where n = 2 draws - 2 - j, and a Gamma(j + 1)
-    exceeds t as often as a Poisson(t) is at most j.
-    """
-    if draws == 1:
-        return math.log(20)
-    weights = [
-        math.exp(math.lgamma(n + 1) - math.lgamma(draws) - math.lgamma(n - draws + 2) - n * math.log(2))
-        for n in range(2 * draws - 2, draws - 2, -1)
-    ]
-    low, high = 0.0, 4 * math.sqrt(draws)
-    for _ in range(45):
-        t = (low + high) / 2
-        tail = poisson = 0.0
-        for j, weight in enumerate(weights):
-            poisson += math.exp(j * math.log(t) - t - math.lgamma(j + 1))
-            tail += weight * poisson
-        low, high = (t, high) if tail > 0.05 else (low, t)
-    return high
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"epsilon": exact.plain(self.epsilon), "sensitivity": exact.plain(self.sensitivity)}
 
 
 def solve(sensitivity: Decimal, epsilon: Decimal | None, group_size: int | None, error: Decimal | None) -> Accuracy:

@@ -22,9 +22,8 @@ _ESTIMATE = "group_size mean mean_error interval_95_low interval_95_high"
 _WHO = "id kind released_at recorded_at analyst recorded_by roster purpose key job period"
 _WHAT = "source column lower upper unit epsilon sensitivity noise_scale fill_missing by_public where_public"
 _LATER = "voided_by withdrawn_by superseded_by corrects delta rho exact mechanism adjacency statistic"
-_ENTRY_COLUMNS = (
-    f"{_WHO} {_WHAT} {_ESTIMATE} budget per voids reason receipt {_LATER} withdraws voided_epsilon groups summary"
-)
+_ENTRY_COLUMNS = f"{_WHO} {_WHAT} {_ESTIMATE} budget per voids reason receipt {_LATER}"
+_ENTRY_COLUMNS += " withdraws voided_epsilon groups present summary"
 _REPORT_COLUMNS = (
     "roster releases epsilon lifetime_epsilon voided_epsilon budget budget_per budget_period budget_spent over_budget"
 )
@@ -45,7 +44,9 @@ def array(items: Iterable[Json]) -> Iterator[str]:
     yield "]"
 
 
-class _Digits(Decimal):
+class Digits(Decimal):
+    """A number that CSV gives in full, with no exponent."""
+
     def __str__(self) -> str:
         return f"{self:f}"
 
@@ -61,7 +62,7 @@ def _cell(field: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if _EXACT_FIELDS.fullmatch(field):
-        return _Digits(value)
+        return Digits(value)
     text = safe(value)
     # A spreadsheet would run it as a formula; after an apostrophe it is text.
     return f"'{text}" if unicodedata.normalize("NFKC", text.lstrip()[:1]) in ("=", "+", "-", "@") else text
@@ -98,7 +99,7 @@ def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
     """A row a group. They share the entry's one epsilon."""
     content = entry.to_json()
     outcome = "replayed roster_epsilon over_budget warning" if isinstance(entry, Outcome) else ""
-    columns = f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER}"
+    columns = f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER} present too_noisy"
     return as_csv(columns.split(), (_flat(content | group) for group in content["groups"] or [{}]))
 
 

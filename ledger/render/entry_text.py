@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from ledger.model.entries import AnyEntry, Record, Release, Spend
+from ledger.model import laplace
+from ledger.model.entries import AnyEntry, Group, Record, Release, Spend
 from ledger.model.outcome import Outcome
 from ledger.model.requests import EntryFilter, PlanRequest
 from ledger.render import words
@@ -27,8 +28,6 @@ def _in_two_columns(named: dict[str, str]) -> Iterator[str]:
 def _answer(entry: Release | Record) -> Iterator[str]:
     for sentence, _ in words.status(entry):
         yield from wrapped(sentence, rest="  ")
-    name = entry.statistic_name
-    subject = name[0].upper() + name[1:] + (f" of {entry.column}" if entry.column else "")
     if not entry.hash:
         yield from wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
     elif entry.mean is None:
@@ -37,7 +36,9 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         )
     else:
         interval = f" (95% interval {words.interval(entry)})" if entry.interval_95 else ""
-        yield from wrapped(f"{subject}: {entry.shown_mean(entry)}{interval}", rest="  ")
+        yield from wrapped(f"{entry.title}: {entry.shown_mean(entry)}{interval}", rest="  ")
+    if entry.too_noisy:
+        yield f"Too noisy to publish: the interval {'is' if entry.hash else 'would be'} as wide as the bounds."
     if isinstance(entry, Release) and entry.groups:
         yield ""
         yield from _groups(entry)
@@ -47,21 +48,22 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         yield from wrapped(note, "  ")
 
 
+def _group_row(entry: Release, group: Group) -> tuple[str, ...]:
+    is_too_noisy = entry.is_too_noisy(group)
+    answer = ("–", "too noisy") if is_too_noisy else (entry.shown_mean(group), words.interval(group))
+    return group.name, words.size(entry, group), *answer, figures.rounded(group.mean_error)
+
+
 def _groups(entry: Release) -> Iterator[str]:
-    rows = (
-        (
-            words.group_name(group),
-            f"{group.group_size:,}",
-            entry.shown_mean(group),
-            words.interval(group),
-            figures.rounded(group.mean_error),
-        )
-        for group in entry.groups or ()
-    )
-    yield from table(
-        chain([(str(entry.by_public), "size", "mean", "95% interval", "expected error")], rows), "<>>>>", "  "
-    )
-    yield "  The overall mean is derived from the groups, at no further cost."
+    groups, titles = entry.groups or (), (str(entry.by_public), "size", "mean", "95% interval", "expected error")
+    yield from table([titles, *(_group_row(entry, group) for group in groups)], "<>>>>", "  ")
+    if noisy := sum(map(entry.is_too_noisy, groups)):
+        verb = "would be" if not entry.hash else "is" if noisy == 1 else "are"
+        advice = "--json has the figures" if entry.hash else "--pool-below N draws small groups as one"
+        why = f"too noisy to publish, with an interval as wide as the bounds. {advice}."
+        yield from wrapped(f"{figures.counted(noisy, 'group')} {verb} {why}", "  ")
+    if entry.hash:
+        yield "  The overall mean is derived from the groups, at no further cost."
 
 
 def _terms(entry: Release | Record) -> Iterator[str]:
@@ -130,7 +132,7 @@ def _in_list(each: AnyEntry, wanted: EntryFilter) -> Iterator[tuple[str, ...]]:
     yield str(each.id), day, kind, each.roster, each.analyst, words.epsilon_in_list(each), each.summary
     if isinstance(each, Release):
         groups = wanted.groups_of(each)
-        said = [f"{words.group_name(group)}: {each.shown_mean(group)}" for group in groups[:_GROUPS_IN_A_LIST]]
+        said = [words.group_in_list(each, group) for group in groups[:_GROUPS_IN_A_LIST]]
         said += [f"and {len(groups) - len(said):,} more"] if len(groups) > len(said) else []
         yield from (("", "", "", "", "", "", f"  {line}") for line in said)
 
@@ -146,7 +148,7 @@ def entries(shown: Iterable[AnyEntry], wanted: EntryFilter) -> Iterator[str]:
 
 
 def plan(request: PlanRequest) -> Iterator[str]:
-    accuracy, unit = request.accuracy, units.of_differences(request.unit)
+    accuracy, unit = request.solved(), units.of_differences(request.unit)
     named = {"epsilon": figures.in_full(accuracy.epsilon)} | words.scenario(
         accuracy.sensitivity,
         accuracy.noise_scale,
@@ -157,8 +159,8 @@ def plan(request: PlanRequest) -> Iterator[str]:
     unknown = "epsilon" if not request.epsilon else "group size" if not request.group_size else "expected error"
     yield f"{unknown.capitalize()}: {safe(named[unknown])}"
     yield ""
-    named["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.interval_95(0)[1]), unit)
-    if small := request.to_json()["small_group_error"]:
+    named["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.mean_error * laplace.quantile(1)), unit)
+    if small := accuracy.small_group_error:
         named[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
     yield from _in_two_columns(named)
     yield f"  {words.ERROR_NOTE}"

@@ -37,7 +37,10 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
         cost["delta"] = figures.small(entry.delta)
     if isinstance(entry, Record) and entry.guarantee and entry.guarantee.mechanism:
         cost["mechanism"] = entry.guarantee.mechanism
-    return cost | scenario(entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
+    named = cost | scenario(entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
+    if isinstance(entry, Release) and entry.present is not None:
+        named["with a value"] = f"about {entry.about(entry.present, entry):,}"
+    return named
 
 
 def error_note(entry: AnyEntry) -> str | None:
@@ -77,8 +80,13 @@ def epsilon_in_list(entry: AnyEntry) -> str:
     return "no noise" if entry.epsilon is None else figures.in_full(entry.epsilon)
 
 
-def group_name(group: Group) -> str:
-    return group.group or "(blank)"
+def group_in_list(entry: Spend, group: Group) -> str:
+    return f"{group.name}: {entry.shown_mean(group)}{' (too noisy)' if entry.is_too_noisy(group) else ''}"
+
+
+def size(entry: Spend, part: Release | Group) -> str:
+    present = "" if part.present is None else f", about {entry.about(part.present, part):,} with a value"
+    return f"{part.group_size:,}{present}"
 
 
 def _as_typed(option: str, value: object) -> str:

@@ -10,6 +10,7 @@ from ledger import sources
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import bulk, judge, rows
+from ledger.scanning.cells import has_text_codes
 from ledger.scanning.layout import Layout, checks_ids
 from ledger.sources.table import Reading
 
@@ -20,7 +21,10 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
         from ledger.scanning import pushdown
 
         return judge.verdict(pushdown.summarise(source, request), request, None, min_size)
-    with sources.open_table(source, Reading(request.named_columns, request, with_ids=checks_ids(request))) as table:
+    reading = Reading(
+        request.named_columns, request, with_ids=checks_ids(request), values_as_labels=has_text_codes(request)
+    )
+    with sources.open_table(source, reading) as table:
         layout = Layout(table, request)
         body = rows.Body(layout)
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ledger.scanning import bulk_shapes, grid_sql, labels, shapes
+from ledger.scanning import bulk_people, bulk_shapes, grid_sql, labels, shapes
 from ledger.scanning.bulk_cells import Numbers
 from ledger.scanning.causes import BLANK_OR_REPEATED, DOUBTFUL, INFINITE, BadCell
 from ledger.scanning.cells import CellReader
@@ -15,7 +15,6 @@ from ledger.scanning.summary import NO_LINE, Summary, Sums, TailRow
 from ledger.sources import duck
 from ledger.sources.failures import Unparsable
 from ledger.sources.table import FILLER, Bulk, Progress, Row
-from ledger.values import names
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -30,16 +29,24 @@ class DuckDBFailed(Exception):
 
 
 class _Key(NamedTuple):
-    """What the rows of one group of the query have in common."""
+    """What some rows have in common: as cells, or as the SQL that gives them. None stands for what is not asked."""
 
     groups: Sequence[Any]
     filters: Sequence[Any]
-    form: int | None
+    form: Any
     odd_cell: Any
-    is_empty: bool | None
+    is_empty: Any
     sampled_id: Any
-    outline: list[str] | None
-    is_huge: bool | None
+    outline: Any
+    is_huge: Any
+
+    def flat(self) -> list[Any]:
+        return [*self.groups, *self.filters, *self[2:]]
+
+    def filled(self, row: Sequence[Any]) -> "_Key":
+        """A key of this shape, from a row that starts with its flat form."""
+        groups, end = len(self.groups), len(self.groups) + len(self.filters)
+        return _Key(row[:groups], row[groups:end], *row[end : end + len(self) - 2])
 
 
 def summarise(layout: Layout, top: Sequence[Row], progress: Progress | None) -> Summary | None:
@@ -76,61 +83,79 @@ class _Scan:
         self.connection, self.layout, self.bulk, self.numbers = connection, layout, bulk, numbers
         self.reader = CellReader(layout.request)
         tail = [TailRow(NO_LINE, cells, layout.keeps(cells), is_bad=False) for cells in bulk.tail]
-        self.summary = Summary(layout.table.name, top=top, tail=tail)
+        self.summary = Summary(
+            layout.table.name, top=top, tail=tail, of_rows=Sums() if layout.request.per_person else None
+        )
         self.id_sample = layout.id_sample(top)
+        self.kinds: list[bulk_people.Kind] = []
         # For each filter, the cells that it has kept.
         self.kept_cells: list[set[Any]] = [set() for _ in layout.columns.filters]
 
     def run(self) -> Summary | None:
-        summary, rows = self.summary, 0
+        summary, layout, rows = self.summary, self.layout, 0
         self.numbers.prepare(self.reader)
         try:
-            for key, sums in self._groups():
-                self._add(key, sums)
+            for key, signature, sums in self._rows_alike():
+                self._add(key, signature, sums)
                 rows += sums.size
             if self.reader.doubtful_lines:
                 raise BadCell(DOUBTFUL)
-            if self.layout.columns.person is not None and not self._each_person_has_one_row():
-                raise BadCell(BLANK_OR_REPEATED)
+            if layout.columns.person is not None and self.kinds:
+                self._add_people(layout.columns.person)
         except BadCell as cause:
             summary.problems.add(str(cause), NO_LINE)
             return summary
         summary.empty_between.add(NO_LINE, max(summary.empty_rows.count - self.bulk.trailing_empty_rows, 0))
         self._count_ids_in_memory()
         # DuckDB may leave out the empty lines of one column, which a stated size can call for.
-        is_short = self.layout.table.has_one_column and self.layout.request.group_size != summary.overall.size
-        return None if rows < len(summary.top) or (is_short and not self.layout.checks_each_row) else summary
+        is_short = layout.table.has_one_column and layout.request.group_size not in ("auto", summary.overall.size)
+        return None if rows < len(summary.top) or is_short else summary
 
-    def _groups(self) -> Iterator[tuple[_Key, Sums]]:
+    def _key(self) -> _Key:
         layout, cells = self.layout, self.bulk.cells
-        lower, upper = (f"'{bound!r}'::DOUBLE" for bound in (layout.grid.lower, layout.grid.upper))
-        is_huge = f"abs(number) > '{layout.huge!r}'::DOUBLE" if layout.checks_each_row else None
-        outline = is_huge and bulk_shapes.outline(layout, self.bulk, f"coalesce({is_huge}, true)")
-        groups, filters = (
-            [cells[place] for place in places] for places in (layout.columns.groups, layout.columns.filters)
+        is_huge = f"abs(number) > {duck.double(layout.huge)}" if layout.checks_each_row else None
+        return _Key(
+            groups=[cells[place] for place in layout.columns.groups],
+            filters=[cells[place] for place in layout.columns.filters],
+            form="form",
+            odd_cell="CASE WHEN form IS NULL THEN cell END",
+            is_empty=self._is_empty(),
+            sampled_id=self._sampled_id(),
+            outline=is_huge and bulk_shapes.outline(layout, self.bulk, f"coalesce({is_huge}, true)"),
+            is_huge=is_huge,
         )
-        keys = [
-            *groups,
-            *filters,
-            "form",
-            "CASE WHEN form IS NULL THEN cell END",
-            self._is_empty(),
-            self._sampled_id(),
-            outline,
-            is_huge,
-        ]
-        named = ", ".join(f"{key or 'NULL'} AS k{index}" for index, key in enumerate(keys))
-        sums = (
-            f"count(*), count(number), sum({grid_sql.in_duckdb(layout.grid, 'number')}), count_if(number < {lower}), "
-            f"count_if(number > {upper}), sum(number), count_if(number <> 0)"
+
+    def _sums(self) -> str:
+        """SQL for the fields of `Sums`."""
+        grid = self.layout.grid
+        return (
+            f"count(*), count(number), sum({grid_sql.in_duckdb(grid, 'number')}), "
+            f"count_if(number < {duck.double(grid.lower)}), count_if(number > {duck.double(grid.upper)}), "
+            "sum(number), count_if(number <> 0)"
         )
-        by = ", ".join(f"k{index}" for index, key in enumerate(keys) if key)
-        result = self.connection.execute(f"SELECT {named}, {sums} FROM {self.numbers.relation()} GROUP BY {by}")
-        labels_end = len(groups) + len(filters)
+
+    def _rows_alike(self) -> Iterator[tuple[_Key, int, Sums]]:
+        """The sums of the rows that share a key. With --per-person, this leaves the table `by_person` behind."""
+        key, relation = self._key(), self.numbers.relation()
+        asked = {f"k{index}": sql for index, sql in enumerate(key.flat()) if sql}
+        named, by = ", ".join(f"{sql} AS {name}" for name, sql in asked.items()), ", ".join(asked)
+        if self.layout.request.per_person:
+            self.connection.execute(
+                f"RESET memory_limit; CREATE TEMP TABLE by_person AS SELECT *, hash({by}) AS signature FROM "
+                f"(SELECT {self.bulk.cells[self.layout.columns.person or 0]} AS id, {named}, count(*) AS size, "
+                f"count(number) AS present, sum(number) AS total, count_if(number <> 0)::BIGINT AS nonzero "
+                f"FROM {relation} GROUP BY id, {by})"
+            )
+            sums = "any_value(signature), sum(size), sum(present), 0, 0, 0, sum(total), sum(nonzero)"
+            relation = "by_person"
+        else:
+            sums, relation = f"0, {self._sums()}", f"(SELECT {named}, number FROM {relation})"
+        flat = [f"k{index}" if sql else "NULL" for index, sql in enumerate(key.flat())]
+        result = self.connection.execute(f"SELECT {', '.join(flat)}, {sums} FROM {relation} GROUP BY {by}")
         while page := result.fetchmany(10_000):
             for row in page:
-                key = _Key(row[: len(groups)], row[len(groups) : labels_end], *row[labels_end : len(keys)])
-                yield key, Sums._make(figure or 0 for figure in row[len(keys) :])
+                signature, *figures = row[len(flat) :]
+                yield key.filled(row), signature, Sums._make(figure or 0 for figure in figures)
 
     def _is_empty(self) -> str | None:
         """Telling an empty row from a missing value reads every column, so it is done only where it may pay."""
@@ -153,7 +178,7 @@ class _Scan:
             counts = Counter(id for id in map(as_id, layout.table.column(layout.ids)) if id in self.id_sample)
             self.summary.id_counts.update({layout.id_key(id, (), kept=True): count for id, count in counts.items()})
 
-    def _add(self, key: _Key, sums: Sums) -> None:
+    def _add(self, key: _Key, signature: int, sums: Sums) -> None:
         layout, summary = self.layout, self.summary
         if key.is_empty:
             summary.empty_rows.add(NO_LINE, sums.size)
@@ -161,34 +186,46 @@ class _Scan:
         kept = layout.filter.keeps(key.filters)
         if key.sampled_id is not None:
             summary.id_counts[layout.id_key(key.sampled_id, key.filters, kept)] += sums.size
-        if not kept:
-            self.reader.note_left_out(key.odd_cell)
+        if kept:
+            sums = self._add_kept(key, signature, sums)
         else:
-            if key.form is None:
-                sums = Sums().plus(Sums.of(layout.grid, [self.reader.value(key.odd_cell, NO_LINE)]), times=sums.size)
-            else:
-                self.numbers.note(self.reader, key.form)
-            if not math.isfinite(sums.total) and key.form is not None and not self.bulk.numbers[layout.columns.value]:
-                raise BadCell(INFINITE)
-            summary.add(tuple(map(labels.of_group, key.groups)), sums)
-            for known, cell in zip(self.kept_cells, key.filters, strict=True):
-                known.add(cell)
+            self.reader.note_left_out(key.odd_cell)
         if key.outline:
             is_huge = key.is_huge if key.is_huge is not None else abs(sums.total) > sums.size * layout.huge
             shapes.check(layout, summary, NO_LINE, key.outline, kept=kept, is_huge=is_huge, count=sums.size)
 
-    def _is_kept(self) -> str:
-        """SQL for the rows that the filter has kept."""
-        cells = (str(self.bulk.cells[place]) for place in self.layout.columns.filters)
-        return " AND ".join(map(duck.is_one_of, cells, self.kept_cells)) or "true"
+    def _add_kept(self, key: _Key, signature: int, sums: Sums) -> Sums:
+        """Gives the rows' sums, with their odd cell read."""
+        value, group = None, tuple(map(labels.of_group, key.groups))
+        if key.form is None:
+            value = self.reader.value(key.odd_cell, NO_LINE)
+            sums = Sums().plus(Sums.of(self.layout.grid, [value]), times=sums.size)
+        else:
+            self.numbers.note(self.reader, key.form)
+            if not math.isfinite(sums.total) and not self.bulk.numbers[self.layout.columns.value]:
+                raise BadCell(INFINITE)
+        self.summary.add_rows(group, sums)
+        if self.layout.columns.person is not None:
+            self.kinds.append(bulk_people.Kind(signature, group, value))
+            for known, cell in zip(self.kept_cells, key.filters, strict=True):
+                known.add(cell)
+        return sums
 
-    def _each_person_has_one_row(self) -> bool:
-        """Ids in plain ASCII fold here as they do in Python. Any other id is left to rows.py."""
-        text = f"trim(CAST({self.bulk.cells[int(self.layout.columns.person or 0)]} AS VARCHAR), ' ')"
-        id = f"lower(regexp_replace(id, {duck.literal(names.WHOLE_NUMBER)}, '\\1'))"
-        distinct = (
-            f"count(DISTINCT CASE WHEN regexp_full_match(id, '[ -~]+') AND id <> 'nan' THEN md5_number({id}) END)"
-        )
-        self.connection.execute("RESET memory_limit")
-        rows = f"SELECT {text} AS id FROM {self.bulk.relation} WHERE {self._is_kept()}"
-        return self.connection.execute(f"SELECT {distinct} FROM ({rows})").fetchall() == [(self.summary.overall.size,)]
+    def _add_people(self, place: int) -> None:
+        connection, is_typed = self.connection, bool(self.bulk.numbers[place])
+        if self.layout.request.per_person:
+            rows = "SELECT id, signature, size, present, total FROM by_person"
+            for group, sums in bulk_people.per_person(
+                connection, self.layout, rows, self.kinds, self._sums(), is_typed=is_typed
+            ):
+                self.summary.add(group, sums)
+            return
+        connection.execute("RESET memory_limit")
+        filtered = (str(self.bulk.cells[each]) for each in self.layout.columns.filters)
+        is_kept = " AND ".join(map(duck.is_one_of, filtered, self.kept_cells)) or "true"
+        rows = f"SELECT {self.bulk.cells[place]} AS id FROM {self.bulk.relation} WHERE {is_kept}"
+        people = bulk_people.with_keys(connection, rows, is_typed=is_typed)
+        if connection.execute(f"SELECT count(DISTINCT person) FROM ({people})").fetchall() != [
+            (self.summary.overall.size,)
+        ]:
+            raise BadCell(BLANK_OR_REPEATED)

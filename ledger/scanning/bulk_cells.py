@@ -31,6 +31,7 @@ class Numbers:
         self._typed = bulk.numbers[place]
         self._cell = self._typed or bulk.cells[place]
         self._forms: list[Form] = []
+        self._coded = CellReader(request).coded_numbers()
         # SQL for a cell that needs no form, and whether such a cell may hold a point.
         self._plain, self._plain_may_have_point = self._typed or "CAST(NULL AS DOUBLE)", False
 
@@ -42,7 +43,11 @@ class Numbers:
         forms = (
             f"SELECT *, CAST(CASE WHEN isfinite(plain) THEN {_PLAIN}{matches} END AS TINYINT) AS form FROM ({cells})"
         )
-        return f"(SELECT *, CASE form WHEN {_PLAIN} THEN plain{numbers} END AS number FROM ({forms}))"
+        read = f"(SELECT *, CASE form WHEN {_PLAIN} THEN plain{numbers} END AS number FROM ({forms}))"
+        if not self._coded:
+            return read
+        uncoded = f"CASE WHEN number NOT IN ({', '.join(map(duck.double, self._coded))}) THEN {{0}} END AS {{0}}"
+        return f"(SELECT * REPLACE ({uncoded.format('form')}, {uncoded.format('number')}) FROM {read})"
 
     def learn(self, connection: "DuckDBPyConnection") -> None:
         """Add the forms of the first cells that have none yet. This affects speed alone."""
@@ -96,4 +101,4 @@ def _number(form: Form) -> str:
     number, meaning = f"CAST({digits} AS DOUBLE)", form.meaning
     if (meaning.factor, meaning.offset) == (1, 0):
         return number
-    return f"{number} * '{meaning.factor!r}'::DOUBLE + '{meaning.offset!r}'::DOUBLE"
+    return f"{number} * {duck.double(meaning.factor)} + {duck.double(meaning.offset)}"

@@ -1,12 +1,19 @@
 """Why a cell cannot be used, and what to do. Each text follows the column's name, and never quotes the cell."""
 
-NOT_A_NUMBER = "is not a number. Mend the cell"
+NOT_A_NUMBER = "is not a number. Mend the cell, or give such answers numbers with --code TEXT=NUMBER"
 NOT_TEXT = "has bytes that are not UTF-8. Name the file's encoding with --encoding, such as cp1252"
-MISSING = "is blank or marked as missing. Fill it in, or declare a public stand-in with --fill-missing VALUE"
+NO_CODE = "is text that has no code. Give it one with --code TEXT=NUMBER or --code TEXT=missing, or mend the cell"
+MISSING = (
+    "is blank or marked as missing. For the mean of those who have a value, add --ignore-missing. "
+    "For the mean of everyone, fill it in, or declare a public stand-in with --fill-missing VALUE"
+)
 INFINITE = "is infinite, or too large to compute with. Mend the cell"
 DOUBTFUL = 'has two readings, as a decimal and as thousands. State the decimal mark with --decimal "." or --decimal ","'
 SECOND_HEADER = "holds the column's name, as a second header would. Delete the row"
-BLANK_OR_REPEATED = "is blank or repeats. Give each person one row"
+ONE_ROW_EACH = "Give each person one row, or combine their rows with --per-person sum or --per-person mean"
+BLANK_OR_REPEATED = f"is blank or repeats. {ONE_ROW_EACH}"
+BLANK_ID = "is blank, so this may be someone's second row. Fill it in"
+TWO_LABELS = "has rows in two groups of --by-public. Give each person one label"
 
 
 class BadCell(Exception):

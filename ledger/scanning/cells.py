@@ -7,6 +7,7 @@ import functools
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -16,9 +17,9 @@ from typing import Any
 from ledger import limits
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning import affixes
-from ledger.scanning.causes import INFINITE, MISSING, NOT_A_NUMBER, NOT_TEXT, BadCell
+from ledger.scanning.causes import INFINITE, MISSING, NO_CODE, NOT_A_NUMBER, NOT_TEXT, BadCell
 from ledger.sources import numerals
-from ledger.sources.table import Measured, Unreadable
+from ledger.sources.table import Measured, Unreadable, as_text
 from ledger.sources.workbooks.sheets import DATE
 from ledger.values import names
 
@@ -42,9 +43,15 @@ class Form:
     meaning: affixes.Meaning
 
 
+def has_text_codes(request: ReleaseRequest) -> bool:
+    return not all(map(numerals.is_plain_number, request.code or ()))
+
+
 class CellReader:
     def __init__(self, request: ReleaseRequest) -> None:
         self._request = request
+        self._codes = {names.label_key(text): number for text, number in (request.code or {}).items()}
+        self._has_text_codes = has_text_codes(request)
         self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=request.unit))
         self._form = functools.lru_cache(maxsize=1024)(self.form)
         self._decimal_marks: set[str | None] = set()
@@ -54,6 +61,8 @@ class CellReader:
 
     def plain_values(self, cells: list[Any]) -> list[float] | None:
         """What `value` gives for each cell, if all are plain numbers of which nothing more need be noted."""
+        if self._codes:
+            return None
         kinds = set(map(type, cells))
         if kinds == {str} and self._request.decimal != "," and _PLAIN_LINES.fullmatch(text := "\n".join(cells)):
             if text.count("\n") != len(cells) - 1:
@@ -72,6 +81,25 @@ class CellReader:
 
     def number(self, cell: Any, line: int) -> float | None:
         """A finite number, or None for a missing value."""
+        if not self._codes or isinstance(cell, Unreadable):
+            return self._uncoded(cell, line)
+        key = names.label_key(as_text(cell))
+        if key in self._codes:
+            return None if (code := self._codes[key]) is None else float(code)
+        # Where answers are words, "None" or "N/A" may be an answer too.
+        if self._has_text_codes and key and isinstance(cell, str | bool) and not numerals.looks_numeric(key):
+            raise BadCell(NO_CODE if names.is_unicode(key) else NOT_TEXT)
+        return self._uncoded(cell, line)
+
+    def coded_numbers(self) -> list[float]:
+        """The numbers that a cell with a code would be read as, if it had none."""
+        numbers = []
+        for text in (spelling for key in self._codes for spelling in (key, key.upper(), f"{key}.000")):
+            with suppress(BadCell):
+                numbers.append(CellReader(self._request)._uncoded(text, 0))
+        return sorted({number for number in numbers if number is not None})
+
+    def _uncoded(self, cell: Any, line: int) -> float | None:
         if isinstance(cell, str):
             number = self._from_text(cell, line)
         elif isinstance(cell, Measured):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 from ledger.scanning import shapes
-from ledger.scanning.causes import NOT_A_NUMBER, SECOND_HEADER, BadCell
+from ledger.scanning.causes import NO_CODE, NOT_A_NUMBER, BadCell
 from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Sums, TailRow
@@ -53,7 +53,7 @@ def _has_title(layout: Layout, cells: Cells) -> bool:
     try:
         CellReader(layout.request).number(cell := cells[layout.columns.value], 0)
     except BadCell as cause:
-        return str(cause) in (NOT_A_NUMBER, SECOND_HEADER) and isinstance(cell, str) and not looks_numeric(cell)
+        return str(cause) in (NOT_A_NUMBER, NO_CODE) and isinstance(cell, str) and not looks_numeric(cell)
     return False
 
 

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 from ledger import limits
 from ledger.errors import NotArrived, Refusal
+from ledger.model.entries import POOL
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import edges, shapes
-from ledger.scanning.causes import MISSING, NOT_A_NUMBER, about
+from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Findings, Summary, Sums
 from ledger.values import names
 
 _VOUCH = "if it is a person, state the size with --group-size N"
 _LEAST_TO_JUDGE_BOUNDS = 20
+_LEAST_GROUPS_TO_JUDGE = 10
 _LEAST_IDS = 3
 
 
@@ -49,11 +51,14 @@ def findings(summary: Summary, layout: Layout) -> Findings:
         skip = (request.skip_after_header or 0) + len(header)
         lines = [line for line, _ in header]
         cause = f"this may be a second header, such as a row of units. Leave it out with --skip-after-header {skip}"
-        if not set(lines).isdisjoint(found.get(not_a_number := about(request.column, NOT_A_NUMBER), [])):
-            _replace(found, f"{cause}; if it is a person, {not_a_number}", lines)
+        as_cells = (about(request.column, each) for each in (NOT_A_NUMBER, NO_CODE))
+        if as_cell := next((each for each in as_cells if not set(lines).isdisjoint(found.get(each, []))), None):
+            _replace(found, f"{cause}; if it is a person, {as_cell}", lines)
         else:
             _replace(found, cause if vouched else f"{cause}; {_VOUCH}", lines)
-    if summary.reached_the_end and (footer := edges.footer(layout, summary.tail, everyone, vouched=vouched)):
+    if summary.reached_the_end and (
+        footer := edges.footer(layout, summary.tail, summary.of_rows or everyone, vouched=vouched)
+    ):
         skip = (request.skip_footer or 0) + len(footer)
         cause = f"this looks like a total or a note, not a person. Leave it out with --skip-footer {skip}"
         is_labelled = any(shapes.is_labelled_total(layout, row.cells) for row in footer)
@@ -69,7 +74,7 @@ def _replace(found: Findings, cause: str, lines: Sequence[int]) -> None:
 
 def _add_doubts(found: Findings, summary: Summary, layout: Layout) -> None:
     lone = summary.rows_with_one_cell
-    if 0 < 2 * lone.count <= summary.overall.size + summary.bad_rows:
+    if 0 < 2 * lone.count <= (summary.of_rows or summary.overall).size + summary.bad_rows:
         _replace(found, shapes.ONE_CELL, lone.first)
     for cause, lines in summary.doubts.items():
         _replace(found, cause, lines)
@@ -105,20 +110,25 @@ def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
 
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:
     name, size, stated = summary.source, summary.overall.size, request.group_size
-    which = " and".join(f' where "{column}" is "{label}"' for column, label in request.conditions)
+    either = '" or "'
+    which = " and".join(f' where "{column}" is "{either.join(labels)}"' for column, labels in request.filters.items())
+    rows = "people" if request.per_person else "rows"
     if not size:
         raise NotArrived(f"{name} has no rows{which}.")
     if size < min_size:
-        raise NotArrived(f"{name} has fewer rows{which} than min_group_size, {min_size:,}.")
+        raise NotArrived(f"{name} has fewer {rows}{which} than min_group_size, {min_size:,}.")
     if stated == "auto" or size == stated:
         return
     if size > stated:
+        first = (
+            "one person under two ids" if request.per_person else "several rows a person, which --per-person combines"
+        )
         raise Refusal(
-            f"{name} has more rows{which} than --group-size {stated}. Likely causes: several rows a person, "
-            "which --person-column finds; totals, headings or notes among the rows; people who are not on the roster."
+            f"{name} has more {rows}{which} than --group-size {stated}. Likely causes: {first}; totals, headings "
+            "or notes among the rows; people who are not on the roster. --person-column checks the ids."
         )
     raise Refusal(
-        f"{name} has fewer rows{which} than --group-size {stated}. Likely causes: the export was filtered or cut "
+        f"{name} has fewer {rows}{which} than --group-size {stated}. Likely causes: the export was filtered or cut "
         "short; people with no value were dropped; a stray quotation mark has joined rows; the roster has changed."
     )
 
@@ -132,7 +142,7 @@ def _check_ids(summary: Summary, layout: Layout) -> None:
         column = layout.table.header[layout.ids].strip()
         raise Refusal(
             f'{summary.source}: most values of "{column}" repeat, so a person may have several rows, and each would '
-            f'cost them the epsilon. Give each person one row, and check that with --person-column "{column}". '
+            f'cost them the epsilon. Combine them with --person-column "{column}" and --per-person sum or mean. '
             "If the rows are different people, state their number with --group-size N."
         )
 
@@ -150,12 +160,37 @@ def _check_bounds(summary: Summary, request: ReleaseRequest) -> None:
 
 def _groups(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
     """Of the spellings of one label, the first in sorted order is shown, so that row order does not matter."""
-    stand_in = Grid(request.bounds).step(float(request.fill_missing or 0))
+    stand_in = None if request.fill_missing is None else Grid(request.bounds).step(float(request.fill_missing))
     groups: dict[tuple[str, ...], GroupSum] = {}
     for labels, sums in sorted(summary.parts.items()):
-        group = groups.setdefault(tuple(map(names.fold, labels)), GroupSum(labels))
-        group.size += sums.size
-        group.steps += sums.steps + (sums.size - sums.present) * stand_in
+        filled = 0 if stand_in is None else sums.size - sums.present
+        own = GroupSum(labels, sums.size, sums.present + filled, sums.steps + filled * (stand_in or 0))
+        _add_to(groups.setdefault(tuple(map(names.fold, labels)), GroupSum(labels)), own)
     if len(groups) > limits.MAX_GROUPS:
         raise summary.too_many_groups()
-    return [group for _, group in sorted(groups.items())]
+    _check_labels(summary, request, list(groups.values()))
+    pool, kept = GroupSum(None), []
+    for key, group in sorted(groups.items()):
+        if request.pool_below and (group.size < request.pool_below or key == (POOL,)):
+            _add_to(pool, group)
+        else:
+            kept.append(group)
+    return [*kept, pool] if pool.size else kept
+
+
+def _add_to(group: GroupSum, more: GroupSum) -> None:
+    group.size, group.present, group.steps = (
+        group.size + more.size,
+        group.present + more.present,
+        group.steps + more.steps,
+    )
+
+
+def _check_labels(summary: Summary, request: ReleaseRequest, groups: Sequence[GroupSum]) -> None:
+    is_mostly_single = 2 * sum(group.size == 1 for group in groups) > len(groups)
+    if len(groups) >= _LEAST_GROUPS_TO_JUDGE and is_mostly_single and not request.labels_are_public:
+        raise Refusal(
+            f"{summary.source}: most groups of --by-public have one person, so a label may be that person's own "
+            "private fact. Labels and counts are published exactly, with no noise, and stored for ever. Use a coarser "
+            "column; or, if every label is already public, add --labels-are-public."
+        )

@@ -10,6 +10,7 @@ from ledger.scanning import labels, shapes
 from ledger.scanning.causes import DOUBTFUL, SECOND_HEADER, BadCell, about
 from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout, as_id
+from ledger.scanning.people import People, Person
 from ledger.scanning.summary import Lines, Summary, Sums, TailRow
 from ledger.sources.table import FILLER, TAIL_ROWS, Cells, DeclaredTotal, Row, as_text, is_empty
 from ledger.values.names import column_key
@@ -84,6 +85,7 @@ def summarise(layout: Layout, body: Body) -> Summary:
         scan.add(block)
     if lines := scan.reader.doubtful_lines:
         scan.summary.problems.add(about(layout.request.column, DOUBTFUL), *sorted(set(lines)))
+    scan.people.add_to(scan.summary)
     return scan.summary
 
 
@@ -99,7 +101,8 @@ class _Scan:
             tail=self.tail,
         )
         self.id_sample = layout.id_sample(body.top)
-        self.first_line_of: dict[str, int] = {}
+        self.summary.of_rows = Sums() if layout.request.per_person else None
+        self.people = People(layout)
         self.group_label = lru_cache(maxsize=4096)(labels.of_group)
 
     def add(self, block: Sequence[Row]) -> None:
@@ -145,8 +148,10 @@ class _Scan:
             try:
                 if is_counted := self._is_kept(cells):
                     group = tuple(self._group_labels(cells)) if self.columns.groups else ()
-                    self._check_person(cells, line)
+                    person = self._person(cells, line, group)
                     value = self._value(cells, line)
+                    if person and value is not None:
+                        person.total, person.values = person.total + value, person.values + 1
                     values[group].append(value)
             except _BadRow as cause:
                 is_counted, is_bad = False, True
@@ -157,7 +162,7 @@ class _Scan:
                 summary.reached_the_end = False
                 break
         for group, found in values.items():
-            summary.add(group, Sums.of(self.layout.grid, found))
+            summary.add_rows(group, Sums.of(self.layout.grid, found))
 
     def _bad_cell(self, place: int, cause: object) -> _BadRow:
         return _BadRow(about(self.layout.table.header[place].strip(), cause))
@@ -184,18 +189,13 @@ class _Scan:
             except BadCell as cause:
                 raise self._bad_cell(place, cause) from None
 
-    def _check_person(self, cells: Cells, line: int) -> None:
+    def _person(self, cells: Cells, line: int, group: tuple[str, ...]) -> Person | None:
         if (place := self.columns.person) is None:
-            return
+            return None
         try:
-            if not (person := labels.key(cells[place])):
-                raise BadCell("is blank, so this may be someone's second row. Fill it in")
-            if person in self.first_line_of:
-                earlier = f"{self.layout.table.row_word} {self.first_line_of[person]}"
-                raise BadCell(f"is the same as on {earlier}. Give each person one row")
+            return self.people.meet(cells[place], line, group)
         except BadCell as cause:
             raise self._bad_cell(place, cause) from None
-        self.first_line_of[person] = line
 
     def _value(self, cells: Cells, line: int) -> float | None:
         column, cell = self.layout.request.column, cells[self.columns.value]

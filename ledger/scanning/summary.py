@@ -87,6 +87,8 @@ class Summary:
     source: str
     # By the labels of --by-public, as the rows spell them.
     parts: dict[tuple[str, ...], Sums] = field(default_factory=dict)
+    # With --per-person, `parts` are of people, and this is of the rows.
+    of_rows: Sums | None = None
     # Rows that cannot be read. After too many of them, a scan stops before the end.
     problems: Findings = field(default_factory=Findings)
     bad_rows: int = 0
@@ -107,6 +109,12 @@ class Summary:
         self.parts[labels] = self.parts.get(labels, Sums()).plus(sums, times)
         if len(self.parts) > MOST_PARTS:
             raise self.too_many_groups()
+
+    def add_rows(self, labels: tuple[str, ...], sums: Sums) -> None:
+        if self.of_rows is None:
+            self.add(labels, sums)
+        else:
+            self.of_rows = self.of_rows.plus(sums)
 
     def too_many_groups(self) -> Refusal:
         return Refusal(f"{self.source} has over {limits.MAX_GROUPS:,} groups. Give --by-public a coarser column.")

@@ -62,6 +62,10 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def double(number: float | None) -> str:
+    return "NULL::DOUBLE" if number is None else f"'{number!r}'::DOUBLE"
+
+
 def is_one_of(column: str, cells: Collection[Any]) -> str:
     """SQL that is true where the column has one of these cells, which came from it. DuckDB casts each text back."""
     known = [str(cell) for cell in cells if cell is not None and names.is_unicode(str(cell))]

@@ -87,3 +87,8 @@ def looks_numeric(text: str) -> bool:
         and not re.search("[0-9]{2}", suffix)
         and style_of(numeral, None) is not None
     )
+
+
+def is_plain_number(text: str) -> bool:
+    prefix, numeral, suffix = split(text.strip())
+    return prefix in ("", "-", "+", "−") and not suffix and style_of(numeral, None) is not None

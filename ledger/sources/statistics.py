@@ -33,7 +33,7 @@ def open_table(file: File, reading: Reading) -> AbstractContextManager[Table]:
 
     titles = read(metadataonly=True)[1].column_names
     columns, about = read(usecols=[titles[place] for place in narrowed(file.name, titles, reading)])
-    for name in reading.columns[1:]:
+    for name in reading.columns[0 if reading.values_as_labels else 1 :]:
         title = titles[locate(file.name, titles, name)]
         labels = about.variable_value_labels.get(title, {})
         columns[title] = [labels.get(code, code) for code in columns[title]]

@@ -57,12 +57,14 @@ class Reading:
     """How to open a source. The first of `columns` marks the header.
 
     `whole_rows` asks for the unnamed columns too, and `with_ids` for the one that seems to identify people.
+    `values_as_labels` asks for the labels of coded values, where the file has them.
     """
 
     columns: tuple[str, ...]
     options: FileOptions = field(default_factory=FileOptions)
     whole_rows: bool = False
     with_ids: bool = False
+    values_as_labels: bool = False
 
 
 @dataclass(frozen=True)

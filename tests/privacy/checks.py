@@ -45,6 +45,28 @@ GROUPS_COMPARED = Neighbours(
 )
 
 
+def _payslips(each):
+    return {"who": ["a"] * 12 + ["b"], "salary": [each] * 12 + [0]}
+
+
+# Each row is within the bounds, and their sum is far beyond them.
+TWELVE_ROWS = Neighbours(
+    _payslips(-10), _payslips(10), {"bounds": (-10, 10), "person_column": "who", "per_person": "sum"}, 5
+)
+POOLED = Neighbours(_teams(-FAR), _teams(FAR), GROUPED.options | {"pool_below": 2}, 5, GROUPED.statistic)
+_IGNORING = {"bounds": (-10, 10), "ignore_missing": True}
+
+
+def _both_sums_moved(direction):
+    """A value at a bound, in place of a blank, moves the centred sum by 1/2 and the count from 1 to 2."""
+    return lambda answer: min(direction * answer.centred_sum - 0.5, answer.present - 2)
+
+
+PRESENT_AT_TOP = Neighbours({"salary": [None, 0]}, {"salary": [FAR, 0]}, _IGNORING, -1e-9, _both_sums_moved(1))
+PRESENT_AT_BOTTOM = Neighbours({"salary": [None, 0]}, {"salary": [-FAR, 0]}, _IGNORING, -1e-9, _both_sums_moved(-1))
+PRESENT_AT_BOTH = Neighbours(PLAIN.low, PLAIN.high, _IGNORING, 0.5, lambda answer: answer.centred_sum)
+
+
 def epsilon_lower_bound(release, neighbours, runs):
     """The epsilon that the outputs prove, with confidence 1 - ALPHA, from two Clopper-Pearson bounds."""
     low, high = (

@@ -1,12 +1,15 @@
 """A black-box audit of releases, and proof that it catches broken ones.
 
-Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; the quick run makes 9 of them. Its sample
+Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; the quick run makes 24 of them. Its sample
 sizes put every planted fault, and the floor under each honest bound, over 6 standard deviations from a miss (1e-9).
 """
 
+import itertools
 import math
 import random
+from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 from scipy import stats
@@ -29,8 +32,9 @@ def release(file_ledger):
 
 
 def unrecorded(data, **options):
-    """The same path without the ledger, which is ten times quicker."""
-    return noisy_answer(Source(data), ReleaseRequest.parse(REQUEST | options), 1, draw=True)
+    """The same path without the ledger, which is several times quicker."""
+    answer = noisy_answer(Source(data), ReleaseRequest.parse(REQUEST | options))
+    return SimpleNamespace(**vars(answer.overall), groups=[estimate for _, estimate in answer.groups])
 
 
 @pytest.mark.parametrize("name", ["PLAIN", "FILLED", "GROUPED"])
@@ -41,6 +45,14 @@ def test_the_outputs_prove_no_more_than_the_recorded_epsilon(release, file_ledge
         f"\n{name}: epsilon >= {proven:.3f} with confidence 1 - {checks.ALPHA}; recorded {recorded}; {runs} runs a side"
     )
     assert (0.9 if long else 0.05) * recorded < proven <= recorded
+
+
+@pytest.mark.parametrize("name", ["TWELVE_ROWS", "POOLED", "PRESENT_AT_TOP", "PRESENT_AT_BOTTOM", "PRESENT_AT_BOTH"])
+def test_the_estimates_for_real_tables_prove_no_more_either(long, name):
+    runs = 80_000 if long else 3_500
+    proven = epsilon_lower_bound(unrecorded, getattr(checks, name), runs)
+    print(f"\n{name}: epsilon >= {proven:.3f} with confidence 1 - {checks.ALPHA}; recorded 1; {runs} runs a side")
+    assert (0.8 if long else 0.05) < proven <= 1
 
 
 def test_comparing_groups_proves_no_more_either():
@@ -108,3 +120,26 @@ def test_one_draw_shared_by_all_groups_is_caught(monkeypatch):
         return unrecorded(data, **options)
 
     assert epsilon_lower_bound(sharing, checks.GROUPS_COMPARED, 300) > 1
+
+
+def test_clamping_each_row_and_not_the_person_is_caught(monkeypatch):
+    monkeypatch.setattr(Grid, "step", lambda grid, value: round((value - grid.lower) * grid.steps_per_unit))
+    assert epsilon_lower_bound(unrecorded, checks.TWELVE_ROWS, 400) > 1
+
+
+def test_dividing_by_the_true_count_is_caught(monkeypatch):
+    honest, is_count = mechanism.noisy_sum, itertools.cycle([False, True])
+    monkeypatch.setattr(
+        mechanism, "noisy_sum", lambda total, epsilon: Fraction(total) if next(is_count) else honest(total, epsilon)
+    )
+    assert epsilon_lower_bound(unrecorded, checks.PRESENT_AT_TOP, 600) > 1
+
+
+def test_the_pair_u_and_one_minus_u_at_our_scale_is_caught(monkeypatch):
+    opposed = replace(
+        checks.PRESENT_AT_BOTH, threshold=0, statistic=lambda it: min(it.centred_sum - 1.5, 1 - it.present)
+    )
+    monkeypatch.setattr(
+        mechanism, "exact_totals", lambda group, **_: (group.steps, group.present * GRID_STEPS - group.steps)
+    )
+    assert epsilon_lower_bound(unrecorded, opposed, 7_000) > 1

@@ -66,5 +66,5 @@ def test_past_a_limit_the_refusal_fits_under_a_memory_cap(file_ledger, tmp_path,
 
 def test_right_at_the_limits_a_file_is_read(tmp_path, route):
     many = write(tmp_path / "a.csv", "id,salary\n" + "".join(f"{n},1\n" for n in range(limits.MAX_GROUPS)))
-    assert len(sums(many, by_public="id")) == limits.MAX_GROUPS
+    assert len(sums(many, by_public="id", labels_are_public=True)) == limits.MAX_GROUPS
     assert sums(write(tmp_path / "b.csv", f"id,salary\n{'a' * 1_900_000},1\n")) == sums([1])

@@ -25,6 +25,16 @@ class DatabaseTable:
         """The name that the database has for the column that the user named."""
         return list(self.types)[locate(self.name, list(self.types), wanted)]
 
+    @property
+    def dialect(self) -> str:
+        return self.connection.dialect.name
+
+    def holds_numbers(self, title: str) -> bool:
+        return self.engine.kind(self.types[title]) in NUMBERS
+
+    def key(self, title: str) -> Sql:
+        return self.engine.key(self.column(title, as_number=False), self.connection)
+
     def label(self, title: str) -> Sql:
         return self.engine.label(self.column(title, as_number=False))
 
@@ -32,7 +42,7 @@ class DatabaseTable:
         kind = self.engine.kind(self.types[title])
         # Engines spell floats differently, so none serves as a label.
         if kind is None or (kind not in NUMBERS if as_number else kind == "float"):
-            use = "values. Cast it to a number" if as_number else "labels. Cast it to text"
+            use = "values. Use --code, or cast it to a number" if as_number else "labels. Cast it to text"
             raise Refusal(
                 f'{self.name}: "{title}" has the type {self.types[title]}, which is not supported for {use} in a view.'
             )

@@ -66,11 +66,15 @@ class Engine(ABC):
     def text(self, column: Column) -> Sql:
         """Text that is grouped byte for byte, whatever the column's collation."""
 
+    def is_text(self, column: Column) -> Sql | None:
+        """True where the cell is neither a number nor NULL. None if the column has no such cells."""
+        return None if column.kind in NUMBERS else column.sql.is_not(None)
+
     def label(self, column: Column) -> Sql:
         return column.sql if column.kind in ("integer", "decimal") else self.text(column)
 
-    def person(self, column: Column, connection: sa.Connection) -> Sql:
-        """Equal for cells that are one person's id, and NULL for a blank."""
+    def key(self, column: Column, connection: sa.Connection) -> Sql:
+        """Equal for cells that are one label or id, and NULL for a blank."""
         if column.kind in ("integer", "decimal"):
             return column.sql
         return func.nullif(self.folded(self.text(column), connection), "")
@@ -258,6 +262,9 @@ class _SQLite(Engine):
 
     def text(self, column: Column) -> Sql:
         return sa.collate(column.sql, "BINARY")
+
+    def is_text(self, column: Column) -> Sql:
+        return func.typeof(column.sql) == "text"
 
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
         return func.fold(label)

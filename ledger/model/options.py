@@ -1,0 +1,139 @@
+"""What a request is made of: options, each with its help and the rule that checks what a user gave for it."""
+
+import functools
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from decimal import Decimal
+from typing import Any, Literal, Self
+
+from ledger.errors import InvalidOption
+from ledger.values import exact, names, times
+
+# Takes the option's name and what was given, and gives the checked value.
+Rule = Callable[[str, Any], Any]
+
+
+@dataclass(frozen=True)
+class Option:
+    rule: Rule
+    metavar: str
+    help: str
+    required: bool = False
+    repeatable: bool = False
+
+    def field(self, *, required: bool = False) -> Any:
+        option = replace(self, required=required)
+        return field(metadata={"option": option}) if required else field(default=None, metadata={"option": option})
+
+
+def option(rule: Rule, metavar: str, help: str, *, required: bool = False, repeatable: bool = False) -> Any:
+    return Option(rule, metavar, help, repeatable=repeatable).field(required=required)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    @classmethod
+    @functools.cache
+    def options(cls) -> dict[str, Option]:
+        """By name. The class's own come before those that it inherits."""
+        own_first = sorted(fields(cls), key=lambda each: each.name not in cls.__annotations__)
+        return {each.name: each.metadata["option"] for each in own_first}
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Check every option. None means that it was not given."""
+        options = cls.options()
+        for name in given.keys() - options.keys():
+            raise InvalidOption(name, f"is not a known option.{names.suggestion(name, options)}")
+        values = {name: options[name].rule(name, value) for name, value in given.items() if value is not None}
+        for name, each in options.items():
+            if each.required and name not in values:
+                raise InvalidOption(name, f"is required. {each.help}")
+        return cls(**values)
+
+
+def one_of(*choices: str) -> Rule:
+    def rule(name: str, given: object) -> str:
+        if not isinstance(given, str) or given.strip().lower() not in choices:
+            raise InvalidOption(name, "must be one of " + ", ".join(f'"{choice}"' for choice in choices) + ".")
+        return given.strip().lower()
+
+    return rule
+
+
+def group_size(name: str, given: object) -> int | Literal["auto"]:
+    return "auto" if str(given).strip().lower() == "auto" else exact.count(name, given)
+
+
+def rows(name: str, given: object) -> int | None:
+    return exact.count(name, given, least=0, most=100_000) or None
+
+
+def _each(given: object) -> list[Any]:
+    """A repeatable option takes one value, or a list of them."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _spelled(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def columns(name: str, given: object) -> tuple[str, ...] | None:
+    found = {names.column_key(column): column for column in (names.name(name, each) for each in _each(given))}
+    return tuple(found.values()) or None
+
+
+def conditions(name: str, given: object) -> tuple[tuple[str, str], ...] | None:
+    if isinstance(given, Mapping):
+        if not all(map(_each, given.values())):
+            raise InvalidOption(name, "must have at least one value for each of its columns.")
+        given = [f"{column}={_spelled(value)}" for column, values in given.items() for value in _each(values)]
+    found = []
+    for each in _each(given):
+        column, equals, value = names.text(name, each).partition("=")
+        if not equals:
+            raise InvalidOption(name, "must be COLUMN=VALUE, such as site=Leeds.")
+        found.append((names.name(name, column), value.strip()))
+    return tuple(dict.fromkeys(found)) or None
+
+
+def codes(name: str, given: object) -> dict[str, Decimal | None] | None:
+    """Each text's number, or None if it is missing."""
+    if isinstance(given, Mapping):
+        given = [f"{_spelled(text)}={'missing' if number is None else number}" for text, number in given.items()]
+    found: dict[str, tuple[str, Decimal | None]] = {}
+    for each in _each(given):
+        text, _, value = (part.strip() for part in names.text(name, each).rpartition("="))
+        if not text:
+            raise InvalidOption(name, "must be TEXT=NUMBER or TEXT=missing, such as Yes=1. A blank takes no code.")
+        number = None if value.lower() == "missing" else exact.number(name, value)
+        if found.setdefault(names.label_key(text), (text, number))[1] != number:
+            raise InvalidOption(name, f'gives "{text}" two meanings.')
+    return dict(found.values()) or None
+
+
+def encoding(name: str, given: object) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(), names.name(name, given)).encoding.lower()
+    except LookupError:
+        raise InvalidOption(name, "must name a text encoding, such as cp1252 or utf-16.") from None
+
+
+def flag(name: str, given: object) -> bool | None:
+    """The rule for an option that takes no value. One that is off counts as not given."""
+    if not isinstance(given, bool):
+        raise InvalidOption(name, "must be true or false.")
+    return given or None
+
+
+def delta(name: str, given: object) -> Decimal | None:
+    return exact.number(name, given) or None
+
+
+def period(name: str, given: object) -> str:
+    return times.period(name, given).label
+
+
+def remark(name: str, given: object) -> str | None:
+    return None if given == "" else names.text(name, given)

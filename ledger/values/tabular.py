@@ -1,0 +1,36 @@
+"""Results that a notebook shows as a table, and that can become a data frame."""
+
+import html
+from abc import ABC, abstractmethod
+from typing import Any
+
+from ledger.errors import LedgerError
+
+
+class Tabular(ABC):
+    @abstractmethod
+    def as_rows(self) -> list[dict[str, Any]]: ...
+
+    def to_frame(self) -> Any:
+        """The rows as a pandas DataFrame."""
+        try:
+            import pandas
+        except ModuleNotFoundError:
+            raise LedgerError("to_frame() needs pandas. Run: pip install pandas") from None
+        return pandas.DataFrame(self.as_rows())
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self), self.as_rows())
+
+
+def as_html(caption: str, rows: list[dict[str, Any]]) -> str:
+    columns = list({name: None for row in rows for name in row})
+
+    def line(tag: str, values: list[Any]) -> str:
+        texts = (
+            "" if value is None else f"{value:,.7g}" if isinstance(value, float) else str(value) for value in values
+        )
+        return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
+
+    body = "".join(line("td", [row.get(name) for name in columns]) for row in rows)
+    return f"<p>{html.escape(caption.strip('<>'))}</p><table>{line('th', columns)}{body}</table>"
