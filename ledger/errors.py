@@ -28,6 +28,18 @@ class Refusal(LedgerError, ValueError):
         return f"{self.args[0]} Nothing was recorded."
 
 
+class RowRefusal(Refusal):
+    """It names lines of the source. Its second argument says the same without them."""
+
+    @property
+    def without_lines(self) -> str:
+        return str(Refusal(self.args[1]))
+
+
+def row_refusal(source: str, line: int, cause: str) -> RowRefusal:
+    return RowRefusal(f"{source}, line {line}: {cause}", f"{source}: {cause}")
+
+
 class NoSuchColumn(Refusal):
     """The source lacks a column that the request names."""
 

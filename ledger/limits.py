@@ -37,6 +37,9 @@ MAX_IMPORT_ROWS = 250_000
 # Enough to mend a file in one go, few enough to read.
 MAX_LINES_NAMED = 5
 
+# A proof or a published file of a release with the most groups and the longest labels is smaller than this.
+MAX_PROOF_CHARS = 100_000_000
+
 CONNECT_SECONDS = 10
 LOCK_SECONDS = 120
 

@@ -120,6 +120,34 @@ class PgBouncer:
         return direct.replace(f":{self._server.port}/", f":{self.port}/")
 
 
+class TlsProxy:
+    """nginx in front of a server, with the certificate in the working folder. It adds a header as a login page does."""
+
+    @staticmethod
+    def program():
+        return shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+
+    def __init__(self, behind):
+        self.port = free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
+        folders = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        Path("nginx.conf").write_text(
+            f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {folders} server {{ "
+            f"listen 127.0.0.1:{self.port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; location / {{ "
+            f'proxy_pass {behind}; proxy_set_header Host $http_host; proxy_set_header Authorization "Basic YTpi"; '
+            "} } }"
+        )
+
+    def __enter__(self):
+        self.process = subprocess.Popen([self.program(), "-p", os.getcwd(), "-c", "nginx.conf", "-e", "stderr"])
+        wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)).close() is None, 30, "nginx")
+        return self
+
+    def __exit__(self, *error):
+        self.process.kill()
+        self.process.wait()
+
+
 class Trino:
     @staticmethod
     def prefix():

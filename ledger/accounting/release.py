@@ -1,12 +1,13 @@
 """A release, from the request to the recorded answer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ledger.accounting import spending
 from ledger.errors import InvalidOption
 from ledger.model import assumptions, rules
-from ledger.model.entries import POOL, Group, Release
+from ledger.model.entries import POOL, AnyEntry, Group, Release
 from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
@@ -35,6 +36,8 @@ class PlannedRelease:
     period: str | None = None
     earlier_jobs: tuple[str, ...] = ()
     min_group_size: int = 1
+    # Given the public size, it may refuse the release.
+    check_size: Callable[[int], None] = lambda size: None
 
     @cached_property
     def fingerprints(self) -> tuple[str, str]:
@@ -55,6 +58,7 @@ def release(store: Store, planned: PlannedRelease, *, dry_run: bool = False) -> 
         planned = replace(planned, job=wrong.job, period=wrong.period)
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
     answer = noisy_answer(planned.source, planned.request, planned.min_group_size, draw=not dry_run)
+    planned.check_size(answer.overall.size)
     draft = _draft(planned, answer)
     if dry_run:
         return _dry_run(store, draft)
@@ -77,10 +81,19 @@ def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
 
 
 def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
-    if planned.job and planned.period and not planned.request.corrects:
-        entry = log.by_period(planned.job, planned.fingerprints, planned.period)
-    else:
-        entry = spending.under_key(log, planned.request.key, planned.fingerprints) if planned.request.key else None
+    request = planned.request
+    entry: AnyEntry | None = None
+    if request.key:
+        entry = spending.under_key(log, request.key, planned.fingerprints)
+    elif (
+        planned.job
+        and planned.period
+        and (first := log.by_period([planned.job, *planned.earlier_jobs], planned.period))
+    ):
+        # A period's answer is the one that stands. A correction is a retry if one with its reason has been made.
+        entries = log.with_corrections(first.id)
+        if not request.corrects or any(isinstance(each, Release) and each.reason == request.reason for each in entries):
+            entry = entries[-1]
     return spending.replayed(log, entry, Release) if entry else None
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from ledger.audit import merkle
+from ledger.audit.notes import Checkpoint, Rejected
 from ledger.errors import Conflict, LedgerError, NotFound
 from ledger.model import formats, rules
 from ledger.model.entries import FORMAT, Json
@@ -12,9 +14,13 @@ from ledger.model.rosters import Rosters
 from ledger.model.rules import Claim, Earlier, RosterState
 from ledger.values import figures, names
 
+# A signed checkpoint to hold the chain to, or why the one that was given does not count.
+Against = Checkpoint | Rejected | None
+
+_CUT = "its end was cut, an older backup was restored, or this is another ledger."
 _NOT_CHECKED = (
-    "Without a receipt from earlier, these were not checked: entries cut from the end, a rebuilt chain, "
-    "a restored backup, another ledger in this one's place."
+    "Without a receipt or a checkpoint from earlier, these were not checked: entries cut from the end, a rebuilt "
+    "chain, a restored backup, another ledger in this one's place."
 )
 # Two unrelated hashes have about a quarter of their digits in common by this measure.
 _LIKE_A_SLIP = 0.8
@@ -33,6 +39,7 @@ class Verification:
     problems: tuple[str, ...]
     receipts_checked: int
     vouched_through: int | None
+    checkpoint_origin: str | None
     receipt_may_be_mistyped: bool
 
     @property
@@ -47,15 +54,21 @@ class Verification:
         """What a sound result does and does not show."""
         if self.vouched_through is None:
             return _NOT_CHECKED
-        matched = f"{figures.counted(self.receipts_checked, 'receipt')} matched"
-        return f"{matched}: the ledger is the same one, and unchanged up to entry {self.vouched_through:,}."
+        return (
+            f"{self._against} matched: the ledger is the same one, and unchanged up to entry {self.vouched_through:,}."
+        )
+
+    @property
+    def _against(self) -> str:
+        receipts = [figures.counted(self.receipts_checked, "receipt")] if self.receipts_checked else []
+        return " and ".join(
+            [*receipts, *([f"1 checkpoint signed by {self.checkpoint_origin}"] if self.checkpoint_origin else [])]
+        )
 
     @property
     def headline(self) -> str:
         """For a sound result: what it was verified against."""
-        if self.vouched_through is None:
-            return "Verified against itself alone"
-        return f"Verified against {figures.counted(self.receipts_checked, 'receipt')} from earlier"
+        return f"Verified against {self._against or 'itself alone'}"
 
     def to_json(self) -> Json:
         return {"ok": self.ok, **vars(self), "scope": self.scope if self.ok else None}
@@ -68,8 +81,9 @@ class Broken(Exception):
 class Chain:
     """The `rules.History` of the entries so far. An export's `identity` is None until its first line."""
 
-    def __init__(self, identity: str | None, receipts: Sequence[Receipt]) -> None:
+    def __init__(self, identity: str | None, receipts: Sequence[Receipt], checkpoint: Against = None) -> None:
         self.length = 0
+        self._checkpoint, self._leaves = checkpoint, bytearray()
         self._hash = identity
         self._receipts = receipts
         self._wanted = {each.id for each in receipts} | {each.hash for each in receipts}
@@ -122,6 +136,8 @@ class Chain:
         self._earlier.append(self._alike.setdefault(earlier, earlier))
         for claim in rules.claims(entry):
             self._holders[hash(claim)] = entry.id
+        if isinstance(self._checkpoint, Checkpoint) and entry.id <= self._checkpoint.size:
+            self._leaves += bytes.fromhex(digest)
         if entry.id in self._wanted or digest in self._wanted:
             self._named[entry.id] = digest
 
@@ -138,20 +154,33 @@ class Chain:
                     f"Entry {receipt.id} does not match its receipt: the chain was rebuilt, or this is another ledger."
                 )
             elif not broken:
-                problems.append(
-                    f"The receipt is for entry {receipt.id}, but the ledger ends at {self.length}: "
-                    "its end was cut, an older backup was restored, or this is another ledger."
-                )
-        problems += other_problems
+                problems.append(f"The receipt is for entry {receipt.id}, but the ledger ends at {self.length}: " + _CUT)
+        problems += [*self._against_checkpoint(broken), *other_problems]
+        signed = self._checkpoint if isinstance(self._checkpoint, Checkpoint) else None
+        vouched = [*(each.id for each in self._receipts), *([signed.size] if signed else [])]
         return Verification(
             entries=self.length,
             receipt=Receipt.of(self.length, self._hash) if self._hash else None,
             first_bad_entry=self.length + 1 if broken else None,
             problems=(*problems, *slips),
             receipts_checked=len(self._receipts),
-            vouched_through=max((each.id for each in self._receipts), default=None),
+            vouched_through=max(vouched, default=None),
+            checkpoint_origin=signed.origin if signed else None,
             receipt_may_be_mistyped=bool(slips) and not problems,
         )
+
+    def _against_checkpoint(self, broken: str | None) -> list[str]:
+        signed = self._checkpoint
+        if not isinstance(signed, Checkpoint):
+            return [str(signed)] if signed else []
+        if signed.size > self.length:
+            cut = f"The checkpoint is of {signed.size:,} entries, but the ledger ends at {self.length:,}: {_CUT}"
+            return [] if broken else [cut]
+        if not signed.size or merkle.Tree(bytes(self._leaves)).root() != signed.root:
+            return [
+                f"The first {signed.size:,} entries are not those of the checkpoint: the ledger was rebuilt or forked."
+            ]
+        return []
 
     def _slip(self, receipt: Receipt) -> str | None:
         """Why a receipt that does not match looks like a typing error."""

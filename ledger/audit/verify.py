@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ledger.audit.chain import Broken, Chain, Verification
+from ledger.audit.chain import Against, Broken, Chain, Verification
 from ledger.errors import Damaged, LedgerError
 from ledger.model import formats
 from ledger.model.receipt import Receipt
@@ -11,18 +11,20 @@ from ledger.store.log import TEXT_COLUMNS, Log, damaged
 from ledger.store.store import Store
 from ledger.values.paths import Location
 
+__all__ = ["Verification", "export_lines", "verify_export", "verify_ledger"]
+
 _DAMAGED_FILE = (
     "The file is damaged, so reports from it may be wrong. That happens if it is copied without its -journal file. "
     "Restore a backup; or, if no entry is named as bad, make a sound copy with dp-ledger backup."
 )
 
 
-def verify_ledger(store: Store, receipts: Sequence[Receipt] = ()) -> Verification:
+def verify_ledger(store: Store, receipts: Sequence[Receipt] = (), checkpoint: Against = None) -> Verification:
     """Check every entry, the receipts, the triggers, the view and the indexes."""
     chain, broken, problems = Chain(None, receipts), None, []
     try:
         with store.read_any_format() as log:
-            chain = Chain(log.identity(), receipts)
+            chain = Chain(log.identity(), receipts, checkpoint)
             broken = _follow(log, chain)
             problems += [
                 f'The {"view" if name in guards.VIEWS else "trigger"} "{name}" is missing, altered or not one of ours. '
@@ -63,8 +65,8 @@ def export_lines(store: Store) -> Iterator[str]:
                 yield f'{schema.hashed_text(row).removesuffix("}")},"receipt":"{Receipt.of(row.id, row.hash)}"}}'
 
 
-def verify_export(path: Location, receipts: Sequence[Receipt] = ()) -> Verification:
-    chain, broken = Chain(None, receipts), None
+def verify_export(path: Location, receipts: Sequence[Receipt] = (), checkpoint: Against = None) -> Verification:
+    chain, broken = Chain(None, receipts, checkpoint), None
     try:
         with open(path, "rb") as lines:
             for line in filter(bytes.strip, lines):
@@ -79,4 +81,13 @@ def verify_export(path: Location, receipts: Sequence[Receipt] = ()) -> Verificat
         broken = str(reason)
     except formats.UNREADABLE:
         broken = "its line is not one that audit export writes, in UTF-8"
+    if broken and not chain.length and not _starts_as_an_export(path):
+        raise LedgerError(f"{path} is not an export. To check one release's JSON or CSV, use --published.")
     return chain.result(broken, [] if chain.length or broken else ["The export has no entries."])
+
+
+def _starts_as_an_export(path: Location) -> bool:
+    """One release's JSON starts with a brace on a line of its own, and its CSV with the column "group"."""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        line = file.readline(100)
+    return line.strip() != "{" and not line.startswith("group,")

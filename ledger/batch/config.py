@@ -12,17 +12,18 @@ from typing import Any
 from urllib.parse import quote
 
 from ledger.accounting.release import PlannedRelease, Progress, Source
+from ledger.batch.safeguards import Safeguards
 from ledger.batch.schedule import Schedule
-from ledger.errors import InvalidOption, LedgerError, Refusal, column_required, raise_alone
+from ledger.errors import InvalidOption, LedgerError, NotFound, Refusal, column_required, raise_alone
 from ledger.model.requests import ReleaseRequest
 from ledger.store.store import Store
-from ledger.values import exact, names, paths, urls
+from ledger.values import names, paths, urls
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PLACES = ("source", "output", "ready")
 _WITH_PERIOD = (*_PLACES, "table", "where_public", "purpose")
 _REQUEST_KEYS = ReleaseRequest.options().keys() - {"key", "corrects", "reason"}
-_JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_PLACES, "min_group_size"}
+_JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_PLACES, *Safeguards.options()}
 _MOST_PROBLEMS = 10
 
 
@@ -68,9 +69,9 @@ class Job:
     request: ReleaseRequest
     schedule: Schedule
     source: Place
-    output: Place | None
+    outputs: tuple[Place, ...]
     ready: Place | None
-    min_group_size: int
+    safeguards: Safeguards
 
     @property
     def depends_on_period(self) -> bool:
@@ -95,15 +96,20 @@ class Job:
         location = self.source.at(period)
         # A URL is cut down to its public parts anyway.
         is_path = not urls.is_url(location) or location.startswith("sqlite")
-        label = self.source.shown(period) if self.source.has_variables and is_path else None
-        source = Source(location, request.table, label, progress)
-        return PlannedRelease(source, request, self.name, period, earlier_jobs, self.min_group_size)
+        alias = self.source.shown(period) if self.source.has_variables and is_path else None
+        source = Source(location, request.table, progress=progress, alias=alias)
+        return PlannedRelease(source, request, self.name, period, earlier_jobs, self.safeguards.min_group_size or 1)
 
 
 @dataclass(frozen=True)
 class Config:
     ledger: Place
     jobs: dict[str, Job]
+
+    def job(self, name: str) -> Job:
+        if name not in self.jobs:
+            raise NotFound(f'The file has no job "{name}".{names.suggestion(name, self.jobs)}')
+        return self.jobs[name]
 
     def open_store(self) -> Store:
         try:
@@ -144,11 +150,16 @@ def load(path: str | os.PathLike[str]) -> Config:
     jobs: dict[str, Job] = {}
     problems: dict[str, None] = {}
     outputs: dict[tuple[str, str], str] = {}
+    former_names: dict[str, str] = {}
     for name, own in tables.items():
         try:
             job = jobs[name] = _job(name, defaults | own, folder)
-            if job.output and (other := outputs.setdefault((job.output.text, job.schedule.every), name)) != name:
-                raise InvalidOption("output", f'is also that of the job "{other}". Add {{job}} to tell them apart.')
+            for output in job.outputs:
+                if (other := outputs.setdefault((output.text, job.schedule.every), name)) != name:
+                    raise InvalidOption("output", f'is also that of the job "{other}". Add {{job}} to tell them apart.')
+            for former in job.safeguards.renamed_from or ():
+                if former in tables or former_names.setdefault(former, name) != name:
+                    raise InvalidOption("renamed_from", f'names "{former}", which another job here has or claims.')
         except InvalidOption as error:
             inherited = " (from [defaults])" if error.option in defaults.keys() - own.keys() else ""
             problems[f'{path}, job "{name}": "{error.option}"{inherited} {error.problem}'] = None
@@ -195,20 +206,22 @@ def _job(name: str, given: dict[str, Any], folder: str) -> Job:
                 )
     if "column" not in given:
         raise column_required()
-    if "output" in given:
-        given["output"] = names.text("output", given["output"]).replace("{job}", name)
-        if "{period}" not in given["output"] or not given["output"].lower().endswith((".json", ".csv")):
-            raise InvalidOption("output", "must hold {period}, and end in .json or .csv.")
+    listed = given.get("output", [])
+    outputs = [
+        names.text("output", each).replace("{job}", name) for each in (listed if isinstance(listed, list) else [listed])
+    ]
+    if not all("{period}" in each and each.lower().endswith((".json", ".csv", ".md", ".html")) for each in outputs):
+        raise InvalidOption("output", "must hold {period}, and end in .json, .csv, .md or .html.")
     job = Job(
         name=name,
         request=ReleaseRequest.parse({key: value for key, value in given.items() if key in _REQUEST_KEYS}),
         schedule=Schedule.parse({key: value for key, value in given.items() if key in Schedule.options()}),
         source=_place("source", given.get("source"), folder),
-        output=_place("output", given["output"], folder) if "output" in given else None,
+        outputs=tuple(_place("output", each, folder) for each in dict.fromkeys(outputs)),
         ready=_place("ready", given["ready"], folder) if "ready" in given else None,
-        min_group_size=exact.count("min_group_size", given.get("min_group_size", 1)),
+        safeguards=Safeguards.parse({key: value for key, value in given.items() if key in Safeguards.options()}),
     )
-    if job.request.group_size != "auto" and job.min_group_size > job.request.group_size:
+    if job.request.group_size != "auto" and (job.safeguards.min_group_size or 0) > job.request.group_size:
         raise InvalidOption("min_group_size", "must not exceed group_size.")
     if urls.is_url(location := job.source.template()):
         urls.parse(location)

@@ -1,8 +1,11 @@
-"""Which of a job's periods the ledger already has, under its name or an earlier one."""
+"""Which of a job's periods are done. `run`, `redo` and `status` all ask here.
 
+A job is known by its name alone, and by the names that it is declared to have had.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
 from ledger.audit import search
@@ -22,6 +25,7 @@ class PeriodState(NamedTuple):
     entry: int | None = None
     error: str | None = None
     epsilon: str | None = None
+    group_size: int | None = None
     output_written: bool = False
     over_budget: bool = False
     new_roster: bool = False
@@ -32,18 +36,20 @@ class PeriodState(NamedTuple):
 
 @dataclass(frozen=True)
 class Backlog:
-    """`done` has the entry ids of scheduled periods, and `open` the periods that a run should release."""
+    """Entry ids are those that stand: a correction, in place of what it corrects."""
 
+    # Every period that the job has released, and those of them that its schedule has made due.
+    released: dict[str, int]
     done: dict[str, int]
+    # The periods that a run should release.
     open: dict[str, Period]
+    # Due, but beyond reach: the job's data does not depend on the period, and a later one has come.
+    missed: list[Period]
     earlier_jobs: tuple[str, ...]
-    has_history: bool
 
-
-def release_entry(store: Store, id: int) -> Release:
-    entry = search.entry(store, id)
-    assert isinstance(entry, Release)  # Only a release has a job.
-    return entry
+    def periods(self, length: str) -> list[Period]:
+        """The released periods of one length, in order. After a change of `every`, the old ones say nothing."""
+        return sorted(each for each in map(Period.named, self.released) if each and each.length == length)
 
 
 class History:
@@ -51,63 +57,61 @@ class History:
         self._store = store
         with store.read() as log:
             self._by_job = log.periods_by_job()
+            self._corrections, self.withdrawn = log.second_thoughts()
+        self.corrections = set(self._corrections.values())
         self._unlisted = self._by_job.keys() - config.jobs.keys()
 
+    def entry(self, id: int) -> Release:
+        entry = search.entry(self._store, id)
+        assert isinstance(entry, Release)  # Only a release has a job.
+        return entry
+
     def backlog(self, job: Job, now: datetime) -> Backlog:
-        due = job.schedule.due_by(now)
-        released = self._by_job.get(job.name, {})
-        earlier: set[str] = set()
-        if self._unlisted and not due.keys() <= released.keys():
-            earlier = self._earlier_names(job, [label for label in due if label not in released])
-            for name in sorted(earlier):
-                released = self._by_job[name] | released
+        due, released = job.schedule.due_by(now), self._by_job.get(job.name, {})
+        earlier = self._earlier_names(job)
+        for name in earlier:
+            released = self._by_job[name] | released
+        if self._corrections:
+            released = {label: self._standing(id) for label, id in released.items()}
         done = {label: released[label] for label in due if label in released}
-        open_ = {label: period for label, period in due.items() if label not in done} if len(done) < len(due) else {}
-        if not job.depends_on_period:  # Today's data can stand only for the latest period.
-            open_ = {label: each for label, each in open_.items() if job.schedule.due_at(each.following) > now}
-        # After a change of `every`, the old periods say nothing of the new ones.
-        has_history = bool(done) or any(
-            getattr(Period.named(each), "length", "") == job.schedule.every for each in released
-        )
-        return Backlog(done, open_, tuple(sorted(earlier)), has_history)
+        left = {label: period for label, period in due.items() if label not in done} if len(done) < len(due) else {}
+        if job.depends_on_period or not left:
+            return Backlog(released, done, left, [], earlier)
+        # Today's data can stand only for the latest period: not for an older one, whatever the clock says.
+        latest = max((period.last_day for period in map(Period.named, released) if period), default=None)
+        left = {label: period for label, period in left.items() if latest is None or period.last_day >= latest}
+        open_ = {label: period for label, period in left.items() if job.schedule.due_at(period.following) > now}
+        return Backlog(released, done, open_, [period for label, period in left.items() if label not in open_], earlier)
 
-    def _latest(self, name: str) -> Release:
-        return release_entry(self._store, max(self._by_job[name].values()))
+    def _standing(self, id: int) -> int:
+        while id in self._corrections:
+            id = self._corrections[id]
+        return id
 
-    def _earlier_names(self, job: Job, missing: list[str]) -> set[str]:
-        """Jobs, no longer in the file, that made this very request, and the names that their entries say they had.
+    def _earlier_names(self, job: Job) -> tuple[str, ...]:
+        """Those in `renamed_from`, and those that entries have stored, so that the key need not stay in the file."""
+        found = [job.name, *(name for name in job.safeguards.renamed_from or () if name in self._unlisted)]
+        for name in found if self._unlisted else ():
+            if name in self._by_job:
+                stored = self.entry(max(self._by_job[name].values())).earlier_jobs or ()
+                found += [other for other in stored if other in self._unlisted and other not in found]
+        return tuple(sorted(found[1:]))
 
-        Entries pass the names on, so that a job which was renamed can later be edited.
-        """
-
-        def inherited(heirs: set[str]) -> set[str]:
-            said = (name for heir in heirs & self._by_job.keys() for name in self._latest(heir).earlier_jobs or ())
-            return (heirs | set(said)) & self._unlisted
-
-        found = inherited({job.name})
-        missing = [label for label in missing if not any(label in self._by_job[name] for name in found)]
-        planned = [job.release(label) for label in (missing if job.depends_on_period else missing[-1:])]
+    def question(self, job: Job, periods: Sequence[str]) -> str | None:
+        """For a job with no history: what must be declared before it may release these periods."""
+        if not self._unlisted:
+            return None
+        for former in job.safeguards.renamed_from or ():
+            if former not in self._by_job:
+                hint = names.suggestion(former, self._unlisted)
+                return f'The ledger has no job "{former}", which renamed_from names.{hint}'
+        others = self._unlisted - {*(job.safeguards.distinct_from or ()), *(job.safeguards.renamed_from or ())}
         with self._store.read() as log:
-            makers = log.jobs_for([fingerprint for each in planned for fingerprint in each.fingerprints])
-        return found | inherited(makers & self._unlisted)
-
-    @cached_property
-    def _unlisted_entries(self) -> list[Release]:
-        return [self._latest(name) for name in sorted(self._unlisted)]
-
-    def look_alike(self, job: Job, periods: list[str]) -> str | None:
-        """A job, no longer in the file, that released one of these periods from the same data with other numbers."""
-        for entry in self._unlisted_entries:
-            if entry.period and names.fold(entry.roster) == names.fold(job.request.roster):
-                planned = job.release(entry.period)
-                request = planned.request
-                ours = (
-                    planned.source.name,
-                    request.column,
-                    " / ".join(request.group_columns) or None,
-                    " and ".join(map("=".join, request.conditions)) or None,
+            made = log.jobs_for([each for period in periods for each in job.release(period).fingerprints])
+        for other, period in sorted(made):
+            if other in others and period in periods:
+                return (
+                    f'The job "{other}", which is not in this file, made the same request for {period}. If this is '
+                    f'that job, add renamed_from = "{other}". If it is another, add distinct_from = "{other}".'
                 )
-                same_data = ours == (entry.source, entry.column, entry.by_public, entry.where_public)
-                if same_data and not self._by_job[str(entry.job)].keys().isdisjoint(periods):
-                    return entry.job
         return None

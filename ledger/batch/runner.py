@@ -1,20 +1,26 @@
-"""`batch run`."""
+"""`batch run` and `batch redo`."""
 
 import functools
 import os
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
 
-from ledger.accounting.release import Progress, recorded, release
+from ledger.accounting.release import PlannedRelease, Progress, recorded, release
+from ledger.batch import outputs
 from ledger.batch.config import Config, Job
-from ledger.batch.history import Backlog, History, PeriodState, release_entry
-from ledger.errors import LedgerError, NotArrived, NotFound, Refusal
-from ledger.render import data
-from ledger.render.files import write_atomically
+from ledger.batch.history import Backlog, History, PeriodState
+from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, RowRefusal
+from ledger.model.entries import Release
 from ledger.store.store import Store
-from ledger.values import exact, names, times
+from ledger.values import exact, names, times, urls
 from ledger.values.times import Period
+
+# Called with a job and a period as each source is opened.
+Starting = Callable[[str, str], Progress | None]
+
+_ONLY_THE_LATEST = "The job's data does not depend on {period}, so only the latest period can be released."
 
 
 def run(
@@ -23,132 +29,197 @@ def run(
     *,
     job: str | None = None,
     period: str | None = None,
+    group_size: int | None = None,
     backfill: bool = False,
     dry_run: bool = False,
-    starting: Callable[[str, str], Progress | None] = lambda job, period: None,
+    starting: Starting = lambda job, period: None,
 ) -> Iterator[PeriodState]:
     """Release what is due. Each state is given once its entry, if it has one, is on disk."""
-    if job is not None and job not in config.jobs:
-        raise NotFound(f'The file has no job "{job}".{names.suggestion(job, config.jobs)}')
-    jobs = [config.jobs[job]] if job else list(config.jobs.values())
+    jobs = list(config.jobs.values()) if job is None else [config.job(job)]
     only = None if period is None else times.period("period", period)
-    if only:
-        jobs = [each for each in jobs if each.schedule.every == only.length]
-        if not jobs:
-            raise Refusal(f"--period {only.label} is a {only.length}, and no chosen job runs every {only.length}.")
-    runner = _Runner(store, config, dry_run, starting)
-    return (state for each in jobs for state in runner.job(each, only, backfill))
+    if group_size and not (job and only):
+        raise InvalidOption("group_size", "vouches for one file, so it needs --job and --period.")
+    if only and not (jobs := [each for each in jobs if each.schedule.every == only.length]):
+        raise Refusal(f"--period {only.label} is a {only.length}, and no chosen job runs every {only.length}.")
+    context = _Run(store, config, dry_run, starting)
+    return (state for each in jobs for state in _JobRun(context, each, group_size).run(only, backfill))
 
 
-class _Runner:
-    def __init__(
-        self, store: Store, config: Config, dry_run: bool, starting: Callable[[str, str], Progress | None]
-    ) -> None:
+def redo(
+    store: Store,
+    config: Config,
+    *,
+    job: str,
+    period: str,
+    reason: str,
+    group_size: int | None = None,
+    dry_run: bool = False,
+    starting: Starting = lambda job, period: None,
+) -> Iterator[PeriodState]:
+    """Release a correction of one period, and rewrite its outputs."""
+    context, chosen = _Run(store, config, dry_run, starting), times.period("period", period)
+    yield _JobRun(context, config.job(job), group_size).redo(chosen, names.text("reason", reason))
+
+
+class _Run:
+    """What all the jobs of one command share."""
+
+    def __init__(self, store: Store, config: Config, dry_run: bool, starting: Starting) -> None:
         self.store, self.config, self.dry_run, self.starting = store, config, dry_run, starting
-        self.history = History(store, config)
-        self.now: datetime = store.clock()
+        self.history, self.now = History(store, config), store.clock()
         # One listing of a folder is much quicker than a look at each of its files.
         self.listing = functools.lru_cache(maxsize=8)(_listing)
 
-    def job(self, job: Job, only: Period | None, backfill: bool) -> Iterator[PeriodState]:
-        backlog = self.history.backlog(job, self.now)
-        done, open_ = backlog.done, list(backlog.open)
-        if only:
-            done = {only.label: done[only.label]} if only.label in done else {}
-            open_ = [only.label] if only.label in open_ else []
-            if not done and not open_:
-                yield self._not_open(job, only)
-        yield from self._done(job, done)
-        objection = None if backfill or not open_ else self._objection(job, backlog, open_)
-        for period in open_:
-            yield (
-                PeriodState(job.name, period, "failed", error=objection)
-                if objection
-                else self._release(job, period, backlog)
-            )
 
-    def _not_open(self, job: Job, period: Period) -> PeriodState:
-        state, plan = "failed", job.schedule
-        if plan.ends_at(period) > self.now:
+class _JobRun:
+    def __init__(self, context: _Run, job: Job, group_size: int | None) -> None:
+        self.context, self.history = context, context.history
+        self.job = replace(job, request=replace(job.request, group_size=group_size)) if group_size else job
+        self.backlog: Backlog = self.history.backlog(job, context.now)
+        # The latest period that this run has given a size, and that size.
+        self.last_size: tuple[Period, int] | None = None
+
+    @functools.cached_property
+    def released(self) -> list[Period]:
+        return self.backlog.periods(self.job.schedule.every)
+
+    def run(self, only: Period | None, backfill: bool) -> Iterator[PeriodState]:
+        done, open_ = self.backlog.done, self.backlog.open
+        if only:
+            done = {label: id for label, id in self.backlog.released.items() if label == only.label}
+            open_ = {only.label: only} if only.label in open_ else {}
+            if not done and not open_:
+                yield self._not_open(only)
+        yield from self._done(done)
+        objection = self._objection(list(open_), backfill) if open_ and not self.released else None
+        for label, period in open_.items():
+            yield PeriodState(self.job.name, label, "failed", error=objection) if objection else self._release(period)
+
+    def redo(self, period: Period, reason: str) -> PeriodState:
+        if (id := self.backlog.released.get(period.label)) is None:
+            raise Refusal(f'The job "{self.job.name}" has not released {period.label}, so there is nothing to correct.')
+        return self._release(period, corrects=id, reason=reason)
+
+    def _not_open(self, period: Period) -> PeriodState:
+        state, plan, now = "failed", self.job.schedule, self.context.now
+        if plan.ends_at(period) > now:
             cause = f"It has not ended: it is in the future until {times.stamp(plan.ends_at(period))}."
         elif not plan.includes(period):
             cause = "It is outside the job's start and end, or in its skip list."
-        elif plan.due_at(period) > self.now:
+        elif plan.due_at(period) > now:
             state, cause = "waiting", f"The job's delay runs until {times.stamp(plan.due_at(period))}."
         else:
-            cause = "The job's data does not depend on {period}, so only the latest period can be released."
-        return PeriodState(job.name, period.label, state, error=cause)
+            cause = _ONLY_THE_LATEST
+        return PeriodState(self.job.name, period.label, state, error=cause)
 
-    def _objection(self, job: Job, backlog: Backlog, periods: list[str]) -> str | None:
+    def _objection(self, periods: list[str], backfill: bool) -> str | None:
         """Why a job with no history should not start unasked."""
-        if backlog.has_history:
-            return None
-        if other := self.history.look_alike(job, periods):
-            return (
-                f'The job "{other}" released this data for the same period. If this is that job, renamed and edited, '
-                "move start past its periods; to release them again, run with --backfill."
-            )
-        if len(periods) > 1:
-            cost = exact.plain(exact.EXACT.multiply(job.request.epsilon, len(periods)))
+        if question := self.history.question(self.job, periods):
+            return question
+        if len(periods) > 1 and not backfill:
+            cost = exact.plain(exact.EXACT.multiply(self.job.request.epsilon, len(periods)))
             due = f"{len(periods)} periods due, for epsilon {cost}"
             return f"The job has no history and {due}. Run with --backfill, or move start."
         return None
 
-    def _done(self, job: Job, done: dict[str, int]) -> Iterator[PeriodState]:
-        folder, file = os.path.split(job.output.template()) if job.output and not self.dry_run else ("", "")
-        present = self.listing(folder) if file and "{period}" not in folder else frozenset()
+    def _done(self, done: dict[str, int]) -> Iterator[PeriodState]:
+        places = [] if self.context.dry_run else [os.path.split(output.template()) for output in self.job.outputs]
+        listings = [
+            (file, frozenset() if "{period}" in folder else self.context.listing(folder)) for folder, file in places
+        ]
+        revised = self.history.corrections | self.history.withdrawn
         for period, id in done.items():
-            state = PeriodState(job.name, period, "done", id)
-            yield state if not file or file.replace("{period}", period) in present else self._with_output(job, state)
+            state = PeriodState(self.job.name, period, "done", id)
+            is_settled = id not in revised
+            for file, listing in listings:
+                is_settled = is_settled and file.replace("{period}", period) in listing
+            yield state if is_settled else self._with_outputs(state)
 
-    def _release(self, job: Job, period: str, backlog: Backlog) -> PeriodState:
+    def _release(self, period: Period, corrects: int | None = None, reason: str | None = None) -> PeriodState:
+        job, context, label = self.job, self.context, period.label
         try:
-            planned = job.release(period, backlog.earlier_jobs, self.starting(job.name, period))
-            # The output is looked at first: another runner writes it only after its entry.
-            if job.output and os.path.lexists(job.output.at(period)) and not recorded(self.store, planned):
-                raise Refusal(
-                    f"{job.output.shown(period)} exists, but the ledger has no entry for it. "
-                    "This may be the wrong ledger, or an old backup. If it is the right one, move the output away."
-                )
-            if job.ready and not job.ready.exists(period):
-                raise NotArrived(f"{job.ready.shown(period)} does not exist yet.")
-            outcome = release(self.store, planned, dry_run=self.dry_run)
+            planned = job.release(label, self.backlog.earlier_jobs, context.starting(job.name, label))
+            planned = replace(planned, request=replace(planned.request, corrects=corrects, reason=reason))
+            # Outputs are looked at before the ledger: another runner writes them only after its entry.
+            unexplained = [each for each in job.outputs if not corrects and os.path.lexists(each.at(label))]
+            if not (outcome := recorded(context.store, planned)):
+                if unexplained:
+                    raise Refusal(
+                        f"{unexplained[0].shown(label)} exists, but the ledger has no entry for it. This may be the "
+                        "wrong ledger, or an old backup. If it is the right one, move the output away."
+                    )
+                outcome = release(context.store, self._guarded(planned, period), dry_run=context.dry_run)
         except LedgerError as error:
-            state = "waiting" if isinstance(error, NotArrived) else "failed"
-            return PeriodState(job.name, period, state, error=self.config.without_secrets(str(error)))
+            return self._refused(label, error, is_redo=bool(corrects))
+        size = outcome.entry.group_size
+        self.last_size = period, size or 0
         if outcome.replayed:
-            return self._with_output(job, PeriodState(job.name, period, "done", outcome.id))
-        epsilon = exact.plain(job.request.epsilon)
-        if self.dry_run:
-            return PeriodState(job.name, period, "due", epsilon=epsilon)
-        released = PeriodState(
-            job.name,
-            period,
-            "released",
-            outcome.id,
-            epsilon=epsilon,
-            over_budget=outcome.over_budget,
-            new_roster=outcome.standing.first_use,
-        )
-        return self._with_output(job, released)
-
-    def _with_output(self, job: Job, state: PeriodState) -> PeriodState:
-        """Write the output if it is missing. It always comes from the ledger, so a rebuilt one is the same."""
-        if job.output is None or self.dry_run or os.path.lexists(path := Path(job.output.at(state.period))):
+            return self._with_outputs(PeriodState(job.name, label, "done", outcome.id, group_size=size))
+        state = PeriodState(job.name, label, "due", epsilon=exact.plain(job.request.epsilon), group_size=size)
+        if context.dry_run:
             return state
-        try:
-            entry = release_entry(self.store, int(state.entry or 0))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(
-                path, data.groups_csv(entry) if path.suffix.lower() == ".csv" else data.document(entry.to_json())
-            )
-        except (OSError, LedgerError) as error:
-            cause = error.strerror if isinstance(error, OSError) else self.config.without_secrets(str(error))
-            problem = (
-                f"Entry {state.entry} is recorded, but {job.output.shown(state.period)} could not be written: {cause}."
-            )
-            return state._replace(state="failed", error=f"{problem} The next run writes it, and spends nothing.")
-        return state._replace(output_written=True)
+        state = state._replace(state="released", entry=outcome.id, over_budget=outcome.over_budget)
+        return self._with_outputs(state._replace(new_roster=outcome.standing.first_use), outcome.entry)
+
+    def _refused(self, period: str, error: LedgerError, *, is_redo: bool) -> PeriodState:
+        """A scheduler's log travels further than the data does, so only a dry run names lines."""
+        said = str(error)
+        if isinstance(error, RowRefusal) and not self.context.dry_run:
+            said = f"{error.without_lines} --dry-run gives the lines."
+        state = "waiting" if isinstance(error, NotArrived) and not is_redo else "failed"
+        return PeriodState(self.job.name, period, state, error=self.context.config.without_secrets(said))
+
+    def _guarded(self, planned: PlannedRelease, period: Period) -> PlannedRelease:
+        """Refuse data that is not this period's. The check of its size goes with the release."""
+        job, label, is_redo = self.job, period.label, bool(planned.request.corrects)
+        if job.ready and not job.ready.exists(label):
+            raise NotArrived(f"{job.ready.shown(label)} does not exist yet.")
+        if not job.depends_on_period:
+            if is_redo and (
+                self.released[-1:] != [period] or job.schedule.due_at(period.following) <= self.context.now
+            ):
+                raise Refusal(f"{_ONLY_THE_LATEST} Withdraw its entry, or use release with --corrects.")
+            if not urls.is_url(path := job.source.at(label)):
+                last_id = None if is_redo else max(self.backlog.released.values(), default=None)
+                last = self.history.entry(last_id).recorded_at if last_id else None
+                job.safeguards.check_changed(Path(path), job.source.text, job.schedule.begins_at(period), last)
+        if job.request.group_size != "auto":
+            return planned
+        command = f"batch {'redo' if is_redo else 'run'} with --job {job.name} --period {label}"
+        return replace(
+            planned, check_size=lambda size: job.safeguards.check_size(size, self._size_before(period), command)
+        )
+
+    def _size_before(self, period: Period) -> tuple[str, int] | None:
+        """The nearest earlier period whose figure stands, and its size."""
+        for earlier in reversed(self.released[: bisect_left(self.released, period)]):
+            if self.last_size and self.last_size[0] > earlier:
+                break
+            if (id := self.backlog.released[earlier.label]) not in self.history.withdrawn:
+                return earlier.label, self.history.entry(id).group_size or 0
+        return self.last_size and (self.last_size[0].label, self.last_size[1])
+
+    def _with_outputs(self, state: PeriodState, just_released: Release | None = None) -> PeriodState:
+        """Write each output that is missing or outdated. A new correction's are written whatever is there."""
+        store, entry = self.context.store, just_released
+        for output in () if self.context.dry_run else self.job.outputs:
+            try:
+                path, entry = Path(output.at(state.period)), entry or self.history.entry(state.entry or 0)
+                if os.path.lexists(path) and not (just_released and just_released.corrects):
+                    is_revised = entry.corrects or entry.withdrawn_by
+                    if not (is_revised and outputs.is_outdated(store, outputs.read(path), entry)):
+                        continue
+                outputs.write(path, entry)
+                state = state._replace(output_written=True)
+            except (OSError, LedgerError) as error:
+                cause = (
+                    error.strerror if isinstance(error, OSError) else self.context.config.without_secrets(str(error))
+                )
+                problem = (
+                    f"Entry {state.entry} is recorded, but {output.shown(state.period)} could not be written: {cause}."
+                )
+                state = state._replace(state="failed", error=f"{problem} The next run writes it, and spends nothing.")
+        return state
 
 
 def _listing(folder: str) -> frozenset[str]:

@@ -68,6 +68,9 @@ class Schedule(Request):
             and period not in (self.skip or ())
         )
 
+    def begins_at(self, period: Period) -> datetime:
+        return datetime.combine(period.first_day, time(), self.timezone or UTC)
+
     def ends_at(self, period: Period, *later: Duration | None) -> datetime:
         waits = [wait for wait in later if wait]
         day = period.following.first_day + timedelta(sum(wait.days for wait in waits))

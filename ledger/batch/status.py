@@ -1,16 +1,20 @@
 """`batch status`: where each job stands, and what the schedule will spend. It reads no source."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 
 from ledger.accounting import composition
 from ledger.accounting.forecast import Forecast, forecast
+from ledger.batch import outputs
 from ledger.batch.config import Config, Job
-from ledger.batch.history import History, PeriodState, release_entry
+from ledger.batch.history import History, PeriodState
 from ledger.errors import InvalidOption, Refusal
-from ledger.model.entries import Json
+from ledger.model.entries import Json, Release
+from ledger.store.log import PAGE
 from ledger.store.store import Store
 from ledger.values import times, urls
 from ledger.values.times import Period
@@ -26,7 +30,12 @@ class JobStatus:
     last_released_at: str | None
     next_period: str | None
     next_due: str | None
+    open: tuple[str, ...]
     overdue: tuple[str, ...]
+    # Periods since the last release that can no longer be released.
+    missed: tuple[str, ...]
+    # Those that no longer match their entries.
+    changed_outputs: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -38,8 +47,8 @@ class Status:
     forecast: list[Forecast]
 
     @property
-    def overdue(self) -> bool:
-        return any(job.overdue for job in self.jobs)
+    def needs_attention(self) -> bool:
+        return any(job.overdue or job.changed_outputs for job in self.jobs)
 
     def to_json(self) -> Json:
         content: Json = {
@@ -65,9 +74,11 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
     planned: dict[str, Counter[tuple[date, Decimal]]] = defaultdict(Counter)
     for job in config.jobs.values():
         backlog = history.backlog(job, now)
-        open_ = [_state(job, period, now) for period in backlog.open.values()]
+        # A job whose latest period takes the place of missed ones has been late since the first of them.
+        open_ = [_state(job, period, [*backlog.missed, period][0], now) for period in backlog.open.values()]
         periods += [*(PeriodState(job.name, period, "done", id) for period, id in backlog.done.items()), *open_]
-        last = release_entry(store, max(backlog.done.values())) if backlog.done else None
+        latest = backlog.periods(job.schedule.every)[-1:]
+        last = history.entry(backlog.released[latest[0].label]) if latest else None
         upcoming = job.schedule.next_after(now)
         jobs.append(
             JobStatus(
@@ -77,7 +88,10 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
                 times.stamp(last.released_at) if last else None,
                 upcoming.label if upcoming else None,
                 times.stamp(job.schedule.due_at(upcoming)) if upcoming else None,
+                tuple(backlog.open),
                 tuple(each.period for each in open_ if each.state == "overdue"),
+                tuple(period.label for period in backlog.missed),
+                tuple(_changed_outputs(store, job, backlog.done)),
             )
         )
         if last_day:
@@ -89,7 +103,7 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
     return Status(jobs, periods, last_day, checked_delta, forecasts)
 
 
-def _state(job: Job, period: Period, now: datetime) -> PeriodState:
+def _state(job: Job, period: Period, late_since: Period, now: datetime) -> PeriodState:
     places = (place for place in (job.ready, job.source) if place and not urls.is_url(place.template()))
     state, cause = "due", None
     try:
@@ -98,5 +112,20 @@ def _state(job: Job, period: Period, now: datetime) -> PeriodState:
     except Refusal as refusal:
         cause = refusal.args[0]
     return PeriodState(
-        job.name, period.label, "overdue" if job.schedule.overdue_at(period) <= now else state, error=cause
+        job.name, period.label, "overdue" if job.schedule.overdue_at(late_since) <= now else state, error=cause
     )
+
+
+def _changed_outputs(store: Store, job: Job, done: dict[str, int]) -> Iterator[str]:
+    """A missing output is not one of them: the next run rebuilds it."""
+    with store.read() as log:
+        ids = list(done.values()) if job.outputs else []
+        for entry in (each for start in range(0, len(ids), PAGE) for each in log.entries(ids[start : start + PAGE])):
+            assert isinstance(entry, Release)
+            for output in job.outputs:
+                try:
+                    is_current = outputs.is_current(outputs.read(Path(output.at(str(entry.period)))), entry)
+                except OSError as error:
+                    is_current = isinstance(error, FileNotFoundError | NotADirectoryError)
+                if not is_current:
+                    yield output.shown(str(entry.period))

@@ -1,6 +1,7 @@
 """Batch runs and their status, for a terminal."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import chain
 
 from ledger.accounting.forecast import Forecast
@@ -16,11 +17,16 @@ def period(state: PeriodState) -> str | None:
     if state.state == "done":
         return f"{state.job} {state.period}: output rebuilt from entry {state.entry}" if state.output_written else None
     notes = (", on a new roster" if state.new_roster else "") + (", over budget" if state.over_budget else "")
+    people = figures.counted(state.group_size or 0, "person", "people")
     said = {
-        "released": f"released as entry {state.entry}, epsilon {state.epsilon}{notes}",
-        "due": f"due, and would spend epsilon {state.epsilon}",
+        "released": f"released as entry {state.entry}, {people}, epsilon {state.epsilon}{notes}",
+        "due": f"due, with {people}, and would spend epsilon {state.epsilon}",
     }
     return f"{state.job} {state.period}: {said.get(state.state) or f'{state.state}. {state.error}'}"
+
+
+def already_corrected(state: PeriodState) -> str:
+    return f"{state.job} {state.period}: already corrected, as entry {state.entry}. Nothing was spent."
 
 
 def status(shown: Status) -> Iterator[str]:
@@ -37,6 +43,15 @@ def status(shown: Status) -> Iterator[str]:
     if open_ := [each for each in shown.periods if each.state != "done"]:
         yield ""
         yield from table(((each.job, each.period, each.state, each.error or "") for each in open_), "<<<<")
+        yield "To learn why a period is open, run dp-ledger batch run with --dry-run."
+    for job in shown.jobs:
+        if job.missed:
+            missed = f"{figures.counted(len(job.missed), 'period')} from {job.missed[0]}"
+            yield from wrapped(f"{job.job} missed {missed}, which today's data cannot stand for.", rest="  ")
+        for output in job.changed_outputs:
+            yield from wrapped(
+                f"{job.job}: {output} no longer matches its entry. Delete it, and a run rebuilds it.", rest="  "
+            )
     if shown.until:
         yield ""
         yield f"Forecast to {shown.until}"
@@ -67,3 +82,22 @@ def _forecast(each: Forecast) -> str:
     for name, bound in each.composed._asdict().items() if each.composed else ():
         said += f" The {name} bound is {figures.cost(*bound)}."
     return said
+
+
+def metrics(shown: Status) -> list[str]:
+    from ledger.render.metrics import Gauges
+
+    helps = {
+        "job_last_release_timestamp_seconds": "When the job's latest period was released; 0 if none was.",
+        "job_open_periods": "Periods that are due and not released.",
+        "job_overdue_periods": "Open periods that are overdue.",
+        "job_changed_outputs": "Outputs that no longer match their entries.",
+    }
+    rows = []
+    for job in shown.jobs:
+        last = datetime.fromisoformat(job.last_released_at).timestamp() if job.last_released_at else 0
+        rows.append(
+            (job.job, dict(zip(helps, [last, len(job.open), len(job.overdue), len(job.changed_outputs)], strict=True)))
+        )
+    # Prometheus keeps the label "job" for the target that it scrapes.
+    return Gauges("batch_job", helps, rows).text().removesuffix("\n").split("\n")

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.cli.audit import FOUND_SOMETHING
 from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger, open_store
-from ledger.cli.output import show, working
+from ledger.cli.output import FOUND_SOMETHING, show, working
 from ledger.errors import require
 from ledger.render import audit_text, data
 from ledger.render.layout import safe, table

@@ -5,18 +5,17 @@ from typing import Any
 
 import click
 
+from ledger.cli import proving
 from ledger.cli.options import WholeNumber, formats, html_option, open_ledger, open_store, options_of
-from ledger.cli.output import show, working, write_page
+from ledger.cli.output import FOUND_SOMETHING, complain, show, working, write_page
 from ledger.model.requests import EntryFilter
-from ledger.render import audit_text, data, entry_text
+from ledger.render import data, entry_text
 from ledger.render.layout import safe
-
-FOUND_SOMETHING = 3
 
 
 @click.group()
 def audit() -> None:
-    """List, show, export and verify entries."""
+    """Find entries, verify them, and prove them to others."""
 
 
 @audit.command("list")
@@ -67,22 +66,8 @@ def export(form: str | None) -> None:
         show(open_ledger().export())
 
 
-@audit.command()
-@click.option("--receipt", multiple=True, metavar="ID:HASH", help="A receipt from earlier. May be repeated.")
-@click.option("--file", type=click.Path(readable=False), metavar="EXPORT", help="Check this export, not the ledger.")
-@formats("json")
-def verify(receipt: tuple[str, ...], file: str | None, form: str | None) -> int:
-    """Check that the ledger is whole. Exit 3 if it is not."""
-    from ledger.api import Ledger
-
-    with working("Verifying"):
-        if file is not None:
-            result, subject = Ledger.verify_export(file, receipt), file
-        else:
-            ledger = open_ledger()
-            result, subject = ledger.verify(receipt), ledger.location
-    show(data.document(result.to_json()) if form else audit_text.verification(result, subject))
-    return 0 if result.ok else FOUND_SOMETHING
+for command in proving.COMMANDS:
+    audit.add_command(command)
 
 
 @click.command()
@@ -91,8 +76,9 @@ def verify(receipt: tuple[str, ...], file: str | None, form: str | None) -> int:
 @click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds for this delta, such as 1e-6.")
 @click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, now or through a late entry.")
 @html_option("Write a page to hand over.")
+@proving.evidence_options
 @formats("json", "csv")
-def report(check: bool, html: Path | None, form: str | None, **options: Any) -> int:
+def report(check: bool, html: Path | None, evidence: proving.Evidence, form: str | None, **options: Any) -> int:
     """Total the epsilon spent, and say what it means.
 
     \b
@@ -102,14 +88,18 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
     from ledger.accounting.report import report
     from ledger.render import report_text
 
-    store = open_store()
+    if any(evidence) and not html:
+        raise click.UsageError("--receipt and --checkpoint go with --html. Without it, use dp-ledger audit verify.")
+    store, verification = open_store(), None
     with working("Adding up"):
         result = report(store, **options)
         if html:
+            from ledger.audit.verify import verify_ledger
             from ledger.render.document import document
 
             dates = EntryFilter.parse({name: options[name] for name in ("since", "until")})
-            write_page(html, document(store, result, open_ledger().verify(), dates))
+            verification = verify_ledger(store, *evidence.parsed())
+            write_page(html, document(store, result, verification, dates))
     if form == "json":
         show(data.document(result.to_json()))
     elif form == "csv":
@@ -117,7 +107,10 @@ def report(check: bool, html: Path | None, form: str | None, **options: Any) -> 
     else:
         show(report_text.report(result))
         show([f"Wrote   {safe(str(html))}"] if html else [])
-    return FOUND_SOMETHING if check and result.needs_attention else 0
+    if verification is not None and not verification.ok:
+        complain(f"The page says that the ledger does not verify. {verification.problems[0]}", prefix="")
+    is_unproven = any(evidence) and not verification
+    return FOUND_SOMETHING if is_unproven or (check and result.needs_attention) else 0
 
 
 COMMANDS = (audit, report)

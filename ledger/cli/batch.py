@@ -1,20 +1,21 @@
 """Commands for scheduled batches."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.cli.audit import FOUND_SOMETHING
-from ledger.cli.options import formats, ledger_location, open_store
-from ledger.cli.output import complain, show, working
+from ledger.cli.options import WholeNumber, formats, ledger_location, open_store
+from ledger.cli.output import FOUND_SOMETHING, complain, show, working
 from ledger.render import data
 from ledger.render.layout import safe
 from ledger.values import exact, figures
 
 if TYPE_CHECKING:
     from ledger.batch.config import Config
+    from ledger.batch.history import PeriodState
     from ledger.store.store import Store
 
 
@@ -33,12 +34,20 @@ def batch() -> None:
     """Run scheduled releases: each job and period exactly once."""
 
 
+_config = click.argument("config", type=click.Path(readable=False))
+_group_size = click.option("--group-size", type=WholeNumber(), metavar="N", help="Vouch that the period has N people.")
+_dry_run = click.option(
+    "--dry-run", is_flag=True, help="Read the sources and state the cost, with no draw and no entry."
+)
+
+
 @batch.command()
-@click.argument("config", type=click.Path(readable=False))
+@_config
 @click.option("--job", metavar="NAME", help="Only this job.")
 @click.option("--period", metavar="PERIOD", help="Only this period, which must have ended.")
+@_group_size
 @click.option("--backfill", is_flag=True, help="Let a job with no history release several periods.")
-@click.option("--dry-run", is_flag=True, help="Read the sources and state the cost, with no draw and no entry.")
+@_dry_run
 @formats("json")
 def run(config: str, form: str | None, **options: Any) -> int:
     """Release every period that is due. It is safe to call at any time.
@@ -47,15 +56,48 @@ def run(config: str, form: str | None, **options: Any) -> int:
     Example:
       dp-ledger batch run jobs.toml
     """
-    from ledger.batch import runner, text
+    from ledger.batch import runner
+
+    return _show_periods(runner.run, config, form, options)
+
+
+@batch.command()
+@_config
+@click.option("--job", required=True, metavar="NAME", help="The job.")
+@click.option("--period", required=True, metavar="PERIOD", help="The period whose figure is wrong.")
+@click.option("--reason", required=True, help="What was wrong. A repeat with the same reason spends nothing.")
+@_group_size
+@_dry_run
+@formats("json")
+def redo(config: str, form: str | None, **options: Any) -> int:
+    """Release a period again from mended data, and rewrite its outputs.
+
+    The new entry corrects the old one, and the epsilon of both stays spent.
+
+    \b
+    Example:
+      dp-ledger batch redo jobs.toml --job pay --period 2026-08 --reason "It was in pence"
+    """
+    from ledger.batch import runner
+
+    return _show_periods(runner.redo, config, form, options)
+
+
+def _show_periods(
+    work: "Callable[..., Iterator[PeriodState]]", config: str, form: str | None, options: dict[str, Any]
+) -> int:
+    """Do the work, and show each period as it ends."""
+    from ledger.batch import text
 
     store, checked = _open(config)
     periods, counts, cost, said_before = [], Counter[str](), Decimal(0), None
     with working("Checking the schedule") as activity:
-        for state in runner.run(store, checked, starting=lambda *which: activity.watch(" ".join(which)), **options):
+        for state in work(store, checked, starting=lambda *which: activity.watch(" ".join(which)), **options):
             if form:
                 periods.append(state)
             if state.state == "done" and not state.output_written:
+                if "reason" in options and not form:
+                    show([safe(text.already_corrected(state))])
                 continue
             counts[state.state] += 1
             cost = exact.total([cost, Decimal(state.epsilon or 0)])
@@ -75,17 +117,23 @@ def run(config: str, form: str | None, **options: Any) -> int:
 
 
 @batch.command()
-@click.argument("config", type=click.Path(readable=False))
+@_config
 @click.option("--until", metavar="DATE", help="Add a forecast of each roster's total on this day.")
-@click.option("--delta", metavar="NUMBER", help="Add the tight (epsilon, delta) bound to the forecast.")
-@formats("json")
+@click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds to the forecast.")
+@formats("json", "metrics")
 def status(config: str, form: str | None, **options: Any) -> int:
-    """Show where each job stands. Exit 3 if a period is overdue."""
+    """Show where each job stands.
+
+    Exit 3 if a period is overdue, or an output no longer matches its entry; but not with --metrics.
+    """
     from ledger.batch import status, text
 
     result = status.status(*_open(config), **options)
+    if form == "metrics":
+        show(text.metrics(result))
+        return 0
     show(data.document(result.to_json()) if form else text.status(result))
-    return FOUND_SOMETHING if result.overdue else 0
+    return FOUND_SOMETHING if result.needs_attention else 0
 
 
 COMMANDS = (batch,)

@@ -20,7 +20,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _LOCATION = "ledger.location"
 _LEDGER = "ledger.opened"
-_FORMATS = {"json": "Print one JSON document.", "csv": "Print CSV.", "markdown": "Print Markdown."}
+_FORMATS = {
+    "json": "Print one JSON document.",
+    "csv": "Print CSV.",
+    "markdown": "Print Markdown.",
+    "metrics": "Print Prometheus text.",
+}
 
 
 def ledger_option(*, hidden: bool = True) -> Callable[[Command], Command]:

@@ -18,6 +18,8 @@ from ledger.render.layout import safe
 if TYPE_CHECKING:
     from ledger.accounting.release import Progress
 
+FOUND_SOMETHING = 3
+
 
 def complain(message: str, prefix: str = "Error: ") -> None:
     with suppress(OSError):

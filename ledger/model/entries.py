@@ -375,7 +375,7 @@ def json_value(value: Any) -> Any:
         return [json_value(each) for each in value]
     if isinstance(value, dict):
         return {name: json_value(each) for name, each in value.items()}
-    return {name: json_value(getattr(value, name)) for name in _field_names(type(value))}
+    return {each.name: json_value(getattr(value, each.name)) for each in fields(value)}
 
 
 @functools.cache

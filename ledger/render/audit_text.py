@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ledger.render import entry_text
 from ledger.render.layout import safe, wrapped
 from ledger.values import figures
 
 if TYPE_CHECKING:
     from ledger.audit.chain import Verification
+    from ledger.audit.proofs import Proven
     from ledger.audit.upgrade import Upgrade
+    from ledger.render.genuine import Verdict
 
 
 def verification(result: "Verification", subject: str) -> Iterator[str]:
@@ -33,3 +36,21 @@ def upgrade(result: "Upgrade") -> Iterator[str]:
         yield "Before this, it did NOT verify. Our triggers and views are back; no entry was changed."
     for problem in result.problems:
         yield from wrapped(problem, "  - ")
+
+
+def published(result: "Verdict", subject: str) -> Iterator[str]:
+    if result.ok and result.entry:
+        but = ", but no longer stands" if result.entry.why_not_to_use else ""
+        yield f"Genuine{but}: {safe(subject)} is what entry {result.entry.id} published."
+    else:
+        yield f"NOT GENUINE: {safe(subject)}"
+    for sentence in (*result.problems, *result.status):
+        yield from wrapped(sentence, "  - ")
+
+
+def proof(result: "Proven", subject: str) -> Iterator[str]:
+    yield f"{'Proven' if result.ok else 'NOT PROVEN'}: {safe(subject)}"
+    yield from wrapped(result.problem or result.scope)
+    if result.entry:
+        yield ""
+        yield from entry_text.entry(result.entry, str(result.origin))

@@ -1,5 +1,7 @@
 """Why a cell cannot be used, and what to do. Each text follows the column's name, and never quotes the cell."""
 
+import re
+
 NOT_A_NUMBER = "is not a number. Mend the cell, or give such answers numbers with --code TEXT=NUMBER"
 NOT_TEXT = "has bytes that are not UTF-8. Name the file's encoding with --encoding, such as cp1252"
 NO_CODE = "is text that has no code. Give it one with --code TEXT=NUMBER or --code TEXT=missing, or mend the cell"
@@ -22,3 +24,12 @@ class BadCell(Exception):
 
 def about(column: str | None, cause: object) -> str:
     return f'"{column}" {cause}' if column else f"the value {cause}"
+
+
+def repeats(row_word: str, line: int) -> str:
+    return f"is the same as on {row_word} {line}. {ONE_ROW_EACH}"
+
+
+def without_line(cause: str) -> str:
+    """`repeats` is the one cause that names a line of its own."""
+    return re.sub(r"is the same as on \w+ \d+", "repeats", cause)

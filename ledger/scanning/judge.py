@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from ledger import limits
-from ledger.errors import NotArrived, Refusal
+from ledger.errors import NotArrived, Refusal, RowRefusal
 from ledger.model.entries import POOL
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import edges, shapes
-from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about
+from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about, without_line
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Findings, Summary, Sums
 from ledger.values import names
@@ -102,10 +102,12 @@ def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
 
 def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
     most, said = limits.MAX_LINES_NAMED, []
+    briefly: dict[str, None] = {}
     for cause, lines in sorted(found.items(), key=lambda each: min(each[1]))[:most]:
         places = [f"{row_word} {line}" for line in sorted(lines)[:most] if line != NO_LINE]
         said.append(f"{', '.join([source, *places])}{' and others' if len(lines) > most else ''}: {cause}.")
-    return Refusal("\n".join(said))
+        briefly[f"{source}: {without_line(cause)}."] = None
+    return RowRefusal("\n".join(said), "\n".join(briefly)) if row_word else Refusal("\n".join(said))
 
 
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ledger.scanning import labels
-from ledger.scanning.causes import BLANK_ID, ONE_ROW_EACH, TWO_LABELS, BadCell
+from ledger.scanning.causes import BLANK_ID, TWO_LABELS, BadCell, repeats
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Summary, Sums
 from ledger.values import names
@@ -31,7 +31,7 @@ class People:
         if (person := self._by_id.get(id)) is None:
             person = self._by_id[id] = Person(line, group)
         elif not self._way:
-            raise BadCell(f"is the same as on {self._layout.table.row_word} {person.line}. {ONE_ROW_EACH}")
+            raise BadCell(repeats(self._layout.table.row_word, person.line))
         elif group != person.group:
             if list(map(names.fold, group)) != list(map(names.fold, person.group)):
                 raise BadCell(TWO_LABELS)

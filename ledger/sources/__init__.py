@@ -19,12 +19,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Source:
-    """Where the data is: a path, "-", a database URL, or the data itself. `label` stands in for its name."""
+    """Where the data is: a path, "-", a database URL, or the data itself.
+
+    `label` stands in for it wholly. `alias` stands in only for its name, where that may hold a secret.
+    """
 
     data: object
     table: str | None = None
     label: str | None = None
     progress: Progress | None = None
+    alias: str | None = None
 
     def __post_init__(self) -> None:
         if self.label is not None:
@@ -73,7 +77,9 @@ class Source:
 
     @property
     def first_release_identity(self) -> str | None:
-        """The identity under which version 0.1.0 stored keys, which ignored a URL's query."""
+        """The identity under which version 0.1.0 stored keys, which ignored a URL's query and what an alias hid."""
+        if self.alias:
+            return self.alias
         if url := self._server:
             port = f" on port {url.port}" if url.port else ""
             return f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}{port}"
@@ -82,6 +88,8 @@ class Source:
     @property
     def name(self) -> str:
         """As entries store it."""
+        if self.alias:
+            return self.alias
         if self.is_database and not self.label:
             return f"{urls.shown(self._server) if self._server else self.identity}#{self.table}"
         return self.identity or f"{type(self.data).__name__} in memory"
@@ -89,7 +97,7 @@ class Source:
     @property
     def typed_name(self) -> str:
         """As messages give it."""
-        return str(self.path) if self.path is not None and not self.label else self.name
+        return str(self.path) if self.path is not None and not (self.label or self.alias) else self.name
 
 
 @contextmanager

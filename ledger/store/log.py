@@ -29,8 +29,9 @@ _ENTRIES = select(
     *_e[TEXT_COLUMNS], *(select(_later.id).where(names_it == _e.id).label(name) for name, names_it in _DERIVED.items())
 )
 _BY_KEY = _ENTRIES.where(_e.key == bindparam("key"))
-_BY_JOB = _ENTRIES.where(_e.job == bindparam("job"), _e.period == bindparam("period"), _e.corrects.is_(None))
-_BY_PERIOD = _ENTRIES.where(_e.request.in_(bindparam("requests", expanding=True)), _e.period == bindparam("period"))
+_BY_JOB = _ENTRIES.where(
+    _e.job.in_(bindparam("jobs", expanding=True)), _e.period == bindparam("period"), _e.corrects.is_(None)
+).order_by(_e.id)
 _BY_ID = _ENTRIES.where(_e.id == bindparam("id"))
 
 _last = select(_e.id).order_by(_e.id.desc()).limit(1)
@@ -178,20 +179,36 @@ class Log:
     def by_key(self, key: str) -> AnyEntry | None:
         return self._one(_BY_KEY, key=key)
 
-    def by_period(self, job: str, requests: Sequence[str], period: str) -> AnyEntry | None:
-        """The entry for a period: under this job's name, or for the same request under another."""
-        return self._one(_BY_JOB, job=job, period=period) or self._one(_BY_PERIOD, requests=requests, period=period)
+    def by_period(self, jobs: Sequence[str], period: str) -> AnyEntry | None:
+        """The first entry for a period, under any of a job's names."""
+        return self._one(_BY_JOB, jobs=jobs, period=period)
+
+    def with_corrections(self, id: int) -> list[AnyEntry]:
+        """An entry, and each that has taken the place of the one before. The last is the one that stands."""
+        found = [self.entry(id)]
+        while found[-1].superseded_by:
+            found.append(self.entry(found[-1].superseded_by))
+        return found
+
+    def second_thoughts(self) -> tuple[dict[int, int], set[int]]:
+        """For each corrected entry, the id of its correction; and the ids of the withdrawn ones."""
+        corrections = self.connection.execute(select(_e.corrects, _e.id).where(_e.corrects.is_not(None)))
+        withdrawn = self.connection.scalars(select(_e.withdraws).where(_e.withdraws.is_not(None)))
+        return {wrong: id for wrong, id in corrections}, set(withdrawn)  # noqa: C416
 
     def latest_for(self, request: str) -> int | None:
         found: int | None = self.connection.scalar(select(func.max(_e.id)).where(_e.request == request))
         return found
 
-    def jobs_for(self, requests: Sequence[str]) -> set[str]:
-        """The jobs that have made any of these requests."""
-        jobs: set[str | None] = set()
+    def jobs_for(self, requests: Sequence[str]) -> set[tuple[str, str]]:
+        """The job and period of each scheduled release that made one of these requests."""
+        query, found = select(_e.job, _e.period).where(_e.period.is_not(None)), set()
         for start in range(0, len(requests), PAGE):
-            jobs.update(self.connection.scalars(select(_e.job).where(_e.request.in_(requests[start : start + PAGE]))))
-        return {job for job in jobs if job}
+            found |= {
+                (job, period)
+                for job, period in self.connection.execute(query.where(_e.request.in_(requests[start : start + PAGE])))
+            }
+        return found
 
     def periods_by_job(self) -> dict[str, dict[str, int]]:
         """For every job, the entry id of each period. A row a job is several times quicker than a row a period."""
@@ -221,6 +238,12 @@ class Log:
     def entries(self, ids: Sequence[int]) -> list[AnyEntry]:
         rows = {row.id: row for row in self.connection.execute(_ENTRIES.where(_e.id.in_(ids)))}
         return [_entry(rows[id]) for id in ids]
+
+    def hashes(self, through: int) -> Iterator[str]:
+        """The entries' hashes end to end, many at a time."""
+        for start in range(0, through, 50 * PAGE):
+            query = select(_e.hash).where(_e.id > start, _e.id <= min(start + 50 * PAGE, through)).order_by(_e.id)
+            yield "".join(self.connection.scalars(query).all())
 
     def rows(self, through: int, columns: Sequence[str] = ()) -> Iterator[Sequence[Row[Any]]]:
         """Pages of rows as they are stored, up to an id. They have all columns, unless some are named."""

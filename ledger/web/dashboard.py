@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 
 from ledger.accounting.report import report
-from ledger.audit import search
+from ledger.audit import notes, proofs, search
 from ledger.audit.verify import verify_ledger
 from ledger.errors import InvalidOption
 from ledger.model.entries import Json
@@ -66,6 +66,16 @@ def _attachment(what: str, rosters: list[str], wanted: EntryFilter, suffix: str)
     return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
 
 
+def _form(body: bytes, *fields: str) -> dict[str, str]:
+    given = parse_qs(body.decode("latin-1"))
+    return {name: given.get(name, [""])[0].strip() for name in fields}
+
+
+def _verify_page(status: int = 200, **shown: object) -> Response:
+    blank: dict[str, object] = {"receipts": [], "typed": {}, "result": None, "proven": None, "problem": None}
+    return as_page("verify.html", status, **blank | shown)
+
+
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     router = APIRouter(dependencies=[Depends(sign_ins.caller)])
 
@@ -101,8 +111,22 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         try:
             result = verify_ledger(store, Receipt.parse_each(receipts)) if request.query_params else None
         except InvalidOption as error:
-            return as_page("verify.html", 422, receipts=receipts, result=None, problem=wording(error))
-        return as_page("verify.html", receipts=receipts, result=result, problem=None)
+            return _verify_page(422, receipts=receipts, problem=wording(error))
+        return _verify_page(receipts=receipts, result=result)
+
+    @router.post("/verify")
+    def verify_signed(body: Body) -> Response:
+        typed = _form(body, "verifier_key", "checkpoint", "proof")
+        try:
+            key = notes.VerifierKey.parse(typed["verifier_key"])
+            if typed["proof"]:
+                return _verify_page(typed=typed, proven=proofs.check(typed["proof"], key, typed["checkpoint"] or None))
+            if not typed["checkpoint"]:
+                raise InvalidOption("checkpoint", "or a proof is required.")
+        except InvalidOption as error:
+            # What was pasted may be the private key.
+            return _verify_page(422, typed=typed | {"verifier_key": ""}, problem=wording(error))
+        return _verify_page(typed=typed, result=verify_ledger(store, (), proofs.opened(typed["checkpoint"], key)))
 
     @router.get("/entries.csv")
     def entries_csv(given: Annotated[Json, query(FILTERS)]) -> Response:
@@ -143,8 +167,7 @@ def open_routes(sign_ins: SignIns) -> APIRouter:
 
     @router.post("/sign-in")
     def sign_in(body: Body) -> Response:
-        form = parse_qs(body.decode("latin-1"))
-        secret, wanted = (form.get(name, [""])[0].strip() for name in ("token", "next"))
+        secret, wanted = _form(body, "token", "next").values()
         # Only a path on this site: a browser takes //name and /\name for another one.
         next = wanted if re.fullmatch(r"/(?![/\\])[!-~]*", wanted) else "/"
         if sign_ins.with_token(secret, onward := RedirectResponse(next, 303)):

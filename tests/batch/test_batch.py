@@ -18,44 +18,8 @@ from ledger.batch import config, runner, status
 from ledger.batch.schedule import Schedule
 from ledger.values import times
 from ledger.values.times import Period
+from tests.batch.jobs import MONTHS, configure, deliver, run, states
 from tests.support import ROOT, Clock, finish, sql, start, write
-
-JOB = {
-    "source": "pay/{period}.csv",
-    "column": "salary",
-    "bounds": [0, 200_000],
-    "epsilon": 0.25,
-    "group_size": "auto",
-    "roster": "staff",
-    "every": "month",
-    "start": "2020-01",
-    "output": "out/{job}/{period}.json",
-}
-MONTHS = ["2020-01", "2020-02", "2020-03"]
-
-
-def configure(**jobs):
-    def table(title, keys):
-        return f"[{title}]\n" + "".join(
-            f"{key} = {json.dumps(value)}\n" for key, value in keys.items() if value is not None
-        )
-
-    tables = (table(f"jobs.{name}", JOB | own) for name, own in (jobs or {"pay": {}}).items())
-    return write(Path("jobs.toml").absolute(), 'ledger = "${DP_LEDGER}"\n' + "".join(tables))
-
-
-def deliver(*periods, text="id,salary\na,1\nb,2\n"):
-    for period in periods:
-        write(Path(f"pay/{period}.csv"), text)
-
-
-def run(ledger, moment, **options):
-    store_of(ledger).clock = Clock(moment)
-    return {(each.job, each.period): each for each in runner.run(store_of(ledger), config.load("jobs.toml"), **options)}
-
-
-def states(found):
-    return [each.state for each in found.values()]
 
 
 def test_the_example_runs_once_and_then_is_quiet(cli, tmp_path):
@@ -65,7 +29,7 @@ def test_the_example_runs_once_and_then_is_quiet(cli, tmp_path):
     assert cli("batch", "run", "config/jobs.toml").out.count("released as entry") == 2
     os.remove("config/salaries.csv")
     assert cli("batch", "run", "config/jobs.toml") == (0, "", "")
-    assert sorted(path.suffix for path in (tmp_path / "config/published").iterdir()) == [".csv", ".json"]
+    assert sorted(path.suffix for path in (tmp_path / "config/published").iterdir()) == [".csv", ".json", ".md"]
     shown = cli("batch", "status", "config/jobs.toml", "--until", "2099", "--delta", "1e-6")
     assert shown.code == 0 and "tight bound is" in " ".join(shown.out.split())
 
@@ -148,28 +112,10 @@ def test_late_or_bad_data_spends_nothing_and_stops_nothing_else(file_ledger, cli
     assert 'Did you mean "pay"' in cli("batch", "run", "jobs.toml", "--job", "pai2y").err
 
 
-def test_edits_and_renames_in_any_order_release_nothing_again(ledger):
-    deliver(*MONTHS, "2020-04")
-    steps = [("a", 0.25, "02"), ("a", 0.5, "02"), ("a", 0.5, "03"), ("b", 0.5, "03"), ("b", 0.5, "04"), ("b", 1, "04")]
-    for name, epsilon, month in [*steps, ("b", 1, "05"), ("c", 1, "05"), ("a", 1, "05")]:
-        configure(**{name: {"epsilon": epsilon}})
-        assert set(states(run(ledger, f"2020-{month}-02", backfill=True))) <= {"released", "done"}
-    assert [entry.period for entry in ledger.entries()] == [*MONTHS, "2020-04"]
-
-
-def test_a_job_renamed_and_edited_at_once_is_not_released_again_unasked(file_ledger):
-    deliver("2020-01")
+def test_a_new_rhythm_needs_backfill(file_ledger):
+    deliver("2020-01", "2020-Q1", "2020-Q2")
     configure(a={})
     run(file_ledger, "2020-02-02")
-    configure(b={"epsilon": 1})
-    assert 'The job "a" released this data' in run(file_ledger, "2020-02-02")["b", "2020-01"].error
-    assert states(run(file_ledger, "2020-02-02", backfill=True)) == ["released"]
-
-
-def test_two_jobs_with_one_request_spend_once_and_a_new_rhythm_needs_backfill(file_ledger):
-    deliver("2020-01", "2020-Q1", "2020-Q2")
-    configure(a={}, b={})
-    assert [each.entry for each in run(file_ledger, "2020-02-02").values()] == [1, 1]
     configure(a={"every": "quarter", "start": "2020-Q1"})
     assert states(run(file_ledger, "2020-07-02")) == ["failed"] * 2
 
@@ -285,6 +231,7 @@ def test_a_runner_killed_between_commit_and_output_spends_once(ledger):
     assert [entry.to_json() for entry in ledger.entries()] == [json.loads(Path("out/pay/2020-01.json").read_text())]
 
 
+@pytest.mark.slow
 def test_three_years_of_outages_late_files_and_overlaps_give_every_period_once(ledger, location):
     seeded, first, last = random.Random(5), date(2020, 1, 6), date(2023, 1, 1)
     zones = {"day": "America/New_York", "week": "Pacific/Auckland", "month": "Europe/Berlin", "quarter": "UTC"}

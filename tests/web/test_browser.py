@@ -1,9 +1,6 @@
 """The dashboard and the document, in real Chromium."""
 
-import shutil
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ledger.api import store_of
 from ledger.store import tokens
@@ -11,31 +8,6 @@ from tests.serving import Server
 from tests.support import REQUEST, SALARIES, write
 
 MARKUP = "<img src=x onerror=alert(1)>&/../?#"
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """A phone-sized page on which nothing may run, break the policy, or load from elsewhere."""
-    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
-        page, surprises = context.new_page(), []
-        page.on("dialog", lambda dialog: surprises.append(dialog.message))
-        page.on("console", lambda message: "Content Security" in message.text and surprises.append(message.text))
-        page.on(
-            "request",
-            lambda sent: sent.url.startswith(("http://127.0.0.1", "file:", "data:")) or surprises.append(sent.url),
-        )
-        yield page
-    assert surprises == []
 
 
 def fits(page):

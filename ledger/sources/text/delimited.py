@@ -9,7 +9,7 @@ from itertools import chain
 from typing import IO
 
 from ledger import limits
-from ledger.errors import NotArrived, Refusal
+from ledger.errors import NotArrived, row_refusal
 from ledger.sources import header
 from ledger.sources.files import File
 from ledger.sources.header import Candidate
@@ -48,9 +48,11 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
                     yield line, cells
                     line = first + records.line_num
             except csv.Error:
-                raise Refusal(
-                    f"{name}, line {line}: a quotation mark is not closed, or text follows the closing one. "
-                    "Mend the quotes; inside a quoted cell, double them."
+                raise row_refusal(
+                    name,
+                    line,
+                    "a quotation mark is not closed, or text follows the closing one. "
+                    "Mend the quotes; inside a quoted cell, double them.",
                 ) from None
 
         def bulk() -> Bulk | None:
@@ -71,9 +73,8 @@ def _blocks(text: IO[str], name: str) -> Iterator[list[str]]:
         lines = io.StringIO(block + text.readline(limits.MAX_LINE_CHARS + 1), newline="").readlines()
         count += len(lines)
         if len(lines[-1]) > limits.MAX_LINE_CHARS:
-            raise Refusal(
-                f"{name}, line {count}: it is longer than {limits.MAX_LINE_CHARS:,} characters. "
-                "Check that this is a CSV file."
+            raise row_refusal(
+                name, count, f"it is longer than {limits.MAX_LINE_CHARS:,} characters. Check that this is a CSV file."
             )
         yield lines
 

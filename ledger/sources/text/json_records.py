@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from ledger import limits
-from ledger.errors import Refusal
+from ledger.errors import Refusal, row_refusal
 from ledger.sources.files import File
 from ledger.sources.table import Reading, Row, Table, locate, no_such_column
 from ledger.sources.text import check_not_utf16
@@ -33,7 +33,7 @@ class _Stream:
         self.line = 1
 
     def refusal(self, cause: str) -> Refusal:
-        return Refusal(f"{self._name}, line {self.line}: {cause}")
+        return row_refusal(self._name, self.line, cause)
 
     def _advance(self, to: int) -> None:
         if to > self._at:

@@ -1,0 +1,138 @@
+"""Keys and checkpoints, as C2SP's signed-note and tlog-checkpoint define them, with Ed25519."""
+
+import base64
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ledger.errors import InvalidOption, LedgerError, require
+from ledger.values.paths import Location
+
+_ED25519 = b"\x01"
+_NAME = r"[^\s+\x00-\x1f\ud800-\udfff]+"
+_KEY = re.compile(rf"({_NAME})\+([0-9a-f]{{8}})\+([A-Za-z0-9+/]{{44}})")
+_PRIVATE = "PRIVATE+KEY+"
+# A size, and a hash in base 64.
+NUMBER, HASH = "0|[1-9][0-9]{0,18}", "[A-Za-z0-9+/]{43}="
+_NOTE = re.compile(rf"(([^\n]+)\n({NUMBER})\n({HASH})\n(?:[^\n]+\n)*)\n((?:— {_NAME} [A-Za-z0-9+/]+=*\n)+)")
+
+
+class Rejected(Exception):
+    """Why a checkpoint or a proof does not hold. The text is a whole sentence."""
+
+
+def encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def decoded(text: str) -> bytes:
+    """Only the one spelling that `encoded` gives is accepted."""
+    try:
+        if encoded(data := base64.b64decode(text)) == text:
+            return data
+    except ValueError:
+        pass
+    raise Rejected("Part of it is not valid base 64, so it was changed or damaged.")
+
+
+def _ed25519() -> Any:
+    return require("cryptography.hazmat.primitives.asymmetric.ed25519", "signing", "Signing and checking signatures")
+
+
+class Checkpoint(NamedTuple):
+    origin: str
+    size: int
+    root: bytes
+
+
+@dataclass(frozen=True)
+class VerifierKey:
+    """Its name is the origin of the checkpoints that it verifies."""
+
+    name: str
+    public: bytes
+
+    @classmethod
+    def parse(cls, given: str | None) -> "VerifierKey":
+        parts = _KEY.fullmatch((given or "").strip())
+        key = parts and cls(parts[1], base64.b64decode(parts[3])[1:])
+        if not parts or not key or str(key) != parts[0]:
+            raise InvalidOption("verifier_key", "must be the public key, whole, as audit keygen printed it.")
+        return key
+
+    @property
+    def id(self) -> bytes:
+        return hashlib.sha256(f"{self.name}\n".encode() + _ED25519 + self.public).digest()[:4]
+
+    def __str__(self) -> str:
+        return f"{self.name}+{self.id.hex()}+{encoded(_ED25519 + self.public)}"
+
+    def open(self, note: str) -> Checkpoint:
+        """The checkpoint in a note that this key has signed. Other signatures, such as witnesses', are ignored."""
+        public = _ed25519().Ed25519PublicKey.from_public_bytes(self.public)
+        from cryptography.exceptions import InvalidSignature
+
+        parts = _NOTE.fullmatch(note)
+        if not parts:
+            raise Rejected("The checkpoint is not in the form that audit checkpoint writes.")
+        lines = (line.split(" ") for line in parts[5].splitlines())
+        signatures = [
+            signed[4:] for _, name, text in lines if name == self.name and (signed := decoded(text))[:4] == self.id
+        ]
+        if not signatures:
+            raise Rejected("The checkpoint is not signed by this verifier key.")
+        try:
+            for signature in signatures:
+                public.verify(signature, parts[1].encode(errors="replace"))
+        except InvalidSignature:
+            raise Rejected("The checkpoint's signature does not hold: it was changed after it was signed.") from None
+        if parts[2] != self.name:
+            raise Rejected("The checkpoint is of another ledger than this verifier key names.")
+        return Checkpoint(parts[2], int(parts[3]), decoded(parts[4]))
+
+
+class SigningKey:
+    """Its file has the form that Go's sumdb/note reads."""
+
+    def __init__(self, name: str, private: Any) -> None:
+        self._private = private
+        self.verifier = VerifierKey(name, private.public_key().public_bytes_raw())
+
+    @classmethod
+    def create(cls, origin: str, path: Location) -> "SigningKey":
+        if not re.fullmatch(_NAME, origin):
+            raise LedgerError("The origin must have no spaces and no plus sign, as in example.org/pay-ledger.")
+        key = cls(origin, _ed25519().Ed25519PrivateKey.generate())
+        secret = encoded(_ED25519 + key._private.private_bytes_raw())
+        try:
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
+                file.write(f"{_PRIVATE}{origin}+{key.verifier.id.hex()}+{secret}\n")
+                file.flush()
+                os.fsync(file.fileno())
+        except FileExistsError:
+            raise LedgerError(f"{path} already exists. A key is never overwritten: choose a new name.") from None
+        return key
+
+    @classmethod
+    def load(cls, path: Location) -> "SigningKey":
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            is_shared = os.name == "posix" and os.fstat(file.fileno()).st_mode & 0o077
+            text = file.read(4096).strip()
+        parts = _KEY.fullmatch(text.removeprefix(_PRIVATE)) if text.startswith(_PRIVATE) else None
+        key = parts and cls(parts[1], _ed25519().Ed25519PrivateKey.from_private_bytes(base64.b64decode(parts[3])[1:]))
+        if not parts or not key or key.verifier.id.hex() != parts[2]:
+            raise LedgerError(f"{path} is not a key that audit keygen made.")
+        if is_shared:
+            raise LedgerError(f"Others may read or change {path}. Keep it to its owner: chmod 600 {path}")
+        return key
+
+    def sign(self, size: int, root: bytes) -> str:
+        body = f"{self.verifier.name}\n{size}\n{encoded(root)}\n"
+        return f"{body}\n— {self.verifier.name} {encoded(self.verifier.id + self._private.sign(body.encode()))}\n"
+
+
+def as_note(text: str) -> str:
+    """Text as mail or a browser passes it on, with its line ends and outer blank lines put right."""
+    return text.replace("\r\n", "\n").strip("\ufeff \n") + "\n"

@@ -1,0 +1,169 @@
+"""Signed checkpoints, and proofs that can be checked with no ledger. Leaf i is the hash of entry i + 1."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ledger.audit import merkle
+from ledger.audit.notes import HASH, NUMBER, Checkpoint, Rejected, SigningKey, VerifierKey, as_note, decoded, encoded
+from ledger.audit.verify import verify_ledger
+from ledger.errors import Conflict, Damaged, LedgerError
+from ledger.model import formats
+from ledger.model.entries import FORMAT, AnyEntry, Json
+from ledger.store.log import Log
+from ledger.store.store import Store
+
+_HEADER = "c2sp.org/tlog-proof@v1"
+_PATH_AND_NOTE = rf"(?P<path>(?:{HASH}\n)*)\n(?P<note>.*)"
+_INCLUSION = re.compile(
+    rf"{re.escape(_HEADER)}\nextra (?P<extra>\S+)\nindex (?P<number>{NUMBER})\n{_PATH_AND_NOTE}", re.DOTALL
+)
+# This is the body that C2SP's tlog-witness sends to a witness.
+_CONSISTENCY = re.compile(rf"old (?P<number>{NUMBER})\n{_PATH_AND_NOTE}", re.DOTALL)
+
+
+def _tree(log: Log, size: int) -> merkle.Tree:
+    if not size:
+        raise LedgerError("The ledger has no entries yet, so there is nothing to sign.")
+    try:
+        tree = merkle.Tree(b"".join(map(bytes.fromhex, log.hashes(size))))
+    except (ValueError, TypeError):
+        tree = None
+    if tree is None or tree.size != size:
+        raise Damaged("An entry is missing or damaged, so nothing was signed. Run dp-ledger audit verify.")
+    return tree
+
+
+def checkpoint(store: Store, key: SigningKey) -> str:
+    """Verify the ledger, and sign what was verified."""
+    store.open()
+    verification = verify_ledger(store)
+    if not verification.ok:
+        raise Conflict(f"The ledger does not verify, so nothing was signed. {verification.problems[0]}")
+    with store.read() as log:
+        tree = _tree(log, verification.entries)
+    return key.sign(tree.size, tree.root())
+
+
+def _path_and_note(path: Sequence[bytes], tree: merkle.Tree, key: SigningKey) -> str:
+    return "".join(f"{encoded(each)}\n" for each in path) + f"\n{key.sign(tree.size, tree.root())}"
+
+
+def of_entry(store: Store, id: int, key: SigningKey) -> str:
+    with store.read() as log:
+        entry = log.entry(id)
+        text = formats.canonical(formats.content_of(entry))
+        if formats.digest(text) != entry.hash:
+            raise Damaged(f"Entry {id} does not match its hash, so nothing was signed. Run dp-ledger audit verify.")
+        tree = _tree(log, log.last_id())
+    rest = _path_and_note(tree.inclusion(id - 1), tree, key)
+    return f"{_HEADER}\nextra {encoded(text.encode())}\nindex {id - 1}\n{rest}"
+
+
+def since(store: Store, earlier_note: str, key: SigningKey) -> str:
+    try:
+        earlier = key.verifier.open(_note_in(earlier_note))
+    except Rejected as cause:
+        raise Conflict(f"{cause} Nothing was signed.") from None
+    with store.read() as log:
+        tree = _tree(log, log.last_id())
+    if not 0 < earlier.size <= tree.size or tree.root(earlier.size) != earlier.root:
+        raise Conflict(
+            "The ledger does not extend that checkpoint: it was cut, rebuilt or swapped. Nothing was signed."
+        )
+    return f"old {earlier.size}\n{_path_and_note(tree.consistency(earlier.size), tree, key)}"
+
+
+def _note_in(text: str) -> str:
+    """A checkpoint, or the one that a proof ends with."""
+    text = as_note(text)
+    proof = _INCLUSION.fullmatch(text) or _CONSISTENCY.fullmatch(text)
+    return proof["note"] if proof else text
+
+
+def opened(text: str, key: VerifierKey) -> Checkpoint | Rejected:
+    """What a ledger is to be held to, or why it cannot be."""
+    try:
+        return key.open(_note_in(text))
+    except Rejected as cause:
+        return cause
+
+
+@dataclass(frozen=True)
+class Proven:
+    """`entry` is set by a proof of one entry, and `extends` by a proof that a checkpoint of that size still holds."""
+
+    problem: str | None = None
+    origin: str | None = None
+    size: int | None = None
+    entry: AnyEntry | None = None
+    extends: int | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.problem is None
+
+    @property
+    def scope(self) -> str:
+        signed = f"The holder of the key for {self.origin} signed a ledger of {self.size:,} entries"
+        if self.entry is None:
+            return f"{signed}, whose first {self.extends:,} are those of the earlier checkpoint."
+        return (
+            f"{signed}, and this is entry {self.entry.id:,} of it. That does not show whether a later entry withdrew "
+            "it, nor that everyone was shown the same ledger: for that, someone outside must keep checkpoints."
+        )
+
+    def to_json(self) -> Json:
+        found = {
+            "origin": self.origin,
+            "size": self.size,
+            "extends": self.extends,
+            "entry": self.entry and self.entry.to_json(),
+        }
+        return {
+            "ok": self.ok,
+            "problems": [self.problem] if self.problem else [],
+            **found,
+            "scope": self.scope if self.ok else None,
+        }
+
+
+def check(proof: str, key: VerifierKey, earlier_note: str | None) -> Proven:
+    try:
+        return _check(as_note(proof), key, key.open(_note_in(earlier_note)) if earlier_note else None)
+    except Rejected as cause:
+        return Proven(str(cause))
+
+
+def _check(proof: str, key: VerifierKey, earlier: Checkpoint | None) -> Proven:
+    parts = _INCLUSION.fullmatch(proof) or _CONSISTENCY.fullmatch(proof)
+    if not parts:
+        raise Rejected("The proof is not in a form that audit prove writes.")
+    signed, number, path = key.open(parts["note"]), int(parts["number"]), list(map(decoded, parts["path"].split()))
+    if parts.re is _CONSISTENCY:
+        if earlier is None:
+            raise Rejected("This proof says that an earlier checkpoint still holds, so it needs that checkpoint too.")
+        if number != earlier.size or not merkle.extends(signed.size, signed.root, earlier.size, earlier.root, path):
+            raise Rejected("The proof does not show that the new checkpoint extends the earlier one.")
+        return Proven(None, signed.origin, signed.size, extends=number)
+    text = decoded(parts["extra"]).decode("ascii", errors="replace")
+    hash = formats.digest(text)
+    if not merkle.includes(signed.size, signed.root, number, merkle.leaf_hash(bytes.fromhex(hash)), path):
+        raise Rejected("The entry in the proof is not the one that was signed for: it, or the proof, was changed.")
+    if earlier and earlier != signed:
+        raise Rejected(
+            "The proof is for another checkpoint than the one given. If the ledger has only grown, ask for a proof of "
+            "that, from audit prove --since."
+            if earlier.size != signed.size
+            else "The key has signed two different ledgers."
+        )
+    try:
+        content = formats.parse(text)
+        if content["format"] > FORMAT:
+            raise LedgerError("The entry is from a newer dp-ledger. Check the proof with that version.")
+        entry = formats.entry_from(content, hash=hash)
+    except formats.UNREADABLE:
+        raise Rejected("What was signed for is not an entry.") from None
+    if entry.id != number + 1:
+        raise Rejected("The entry is not in its own place in the ledger.")
+    return Proven(None, signed.origin, signed.size, entry)

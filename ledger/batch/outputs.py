@@ -1,0 +1,41 @@
+"""A period's output files. They always come from the ledger, so a rebuilt one is the same."""
+
+from pathlib import Path
+
+from ledger.audit.publishing import Table
+from ledger.model.entries import Release
+from ledger.render import data, published
+from ledger.render.files import write_atomically
+from ledger.render.genuine import differences
+from ledger.store.store import Store
+
+
+def write(path: Path, entry: Release) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    match path.suffix.lower():
+        case ".csv":
+            write_atomically(path, data.groups_csv(entry))
+        case ".md":
+            write_atomically(path, published.as_markdown(Table((entry,))))
+        case ".html":
+            write_atomically(path, [published.as_html(Table((entry,)))])
+        case _:
+            write_atomically(path, data.document(entry.to_json()))
+
+
+def is_current(text: str, entry: Release) -> bool:
+    return not differences(text, entry, with_status=True)
+
+
+def is_outdated(store: Store, text: str, entry: Release) -> bool:
+    """True for an output that was right until its figure was withdrawn or corrected. Nobody's edit is lost with it."""
+    with store.read() as log:
+        first = log.by_period([str(entry.job)], str(entry.period))
+        earlier = log.with_corrections(first.id if first else entry.id)
+    return not is_current(text, entry) and any(
+        isinstance(each, Release) and not differences(text, each) for each in earlier
+    )
+
+
+def read(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")

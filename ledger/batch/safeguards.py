@@ -1,0 +1,58 @@
+"""What stops a job from releasing the wrong data for a period."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+from ledger.errors import InvalidOption, NotArrived, Refusal
+from ledger.model.options import Request, flag, option
+from ledger.values import exact, figures, names
+
+_MAX_SIZE_CHANGE = Decimal("0.5")
+
+
+def _job_names(name: str, given: object) -> tuple[str, ...]:
+    return tuple(names.name(name, each) for each in (given if isinstance(given, list) else [given]))
+
+
+def _share(name: str, given: object) -> Decimal:
+    if (share := exact.number(name, given)) < 0:
+        raise InvalidOption(name, "must not be negative. 0.5 allows a change of a half.")
+    return share
+
+
+@dataclass(frozen=True, kw_only=True)
+class Safeguards(Request):
+    """docs/batches.md describes these."""
+
+    min_group_size: int | None = option(exact.count, "", "")
+    max_size_change: Decimal | None = option(_share, "", "")
+    allow_unchanged: bool | None = option(flag, "", "")
+    renamed_from: tuple[str, ...] | None = option(_job_names, "", "")
+    distinct_from: tuple[str, ...] | None = option(_job_names, "", "")
+
+    def check_size(self, size: int, earlier: tuple[str, int] | None, command: str) -> None:
+        """`earlier` is the nearest earlier period and its size. `command` releases this period."""
+        most = _MAX_SIZE_CHANGE if self.max_size_change is None else self.max_size_change
+        if earlier and abs(size - earlier[1]) > most * earlier[1]:
+            raise Refusal(
+                f"It has {figures.counted(size, 'person', 'people')} and {earlier[0]} had {earlier[1]:,}, a change of "
+                f"more than max_size_change, {figures.in_full(most)}. The file may be short or doubled. If the size is "
+                f"right, vouch for it: {command} --group-size {size}."
+            )
+
+    def check_changed(self, path: Path, shown: str, period_began: datetime, last_release: datetime | None) -> None:
+        """For a file whose name is the same in every period."""
+        if self.allow_unchanged:
+            return
+        try:
+            files = [each for each in path.rglob("*") if each.is_file()] if path.is_dir() else [path]
+            changed = max(each.stat().st_mtime for each in files)
+        except (OSError, ValueError):
+            return  # Reading it will say why it cannot be read.
+        # An entry's time is in whole seconds.
+        if changed < period_began.timestamp() or (last_release and math.floor(changed) <= last_release.timestamp()):
+            since = "this period began" if changed < period_began.timestamp() else "the job's last release"
+            raise NotArrived(f"{shown} has not changed since {since}. If it need not, set allow_unchanged = true.")
