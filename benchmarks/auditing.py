@@ -23,9 +23,9 @@ from benchmarks.measure import (
     target,
 )
 from ledger import Ledger
-from ledger.api import store_of
 from ledger.store import tokens
 from tests.serving import Server
+from tests.support import store_of
 
 SIZES = (100_000, 1_000_000)
 _MIXES = {

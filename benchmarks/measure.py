@@ -34,13 +34,14 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s" + (f", {self.megabytes:.0f} MB" if self.megabytes else "")
 
 
-def process(*command, keep_output=True, stdin=None):
+def process(*command, keep_output=True, stdin=None, refused=None):
+    """`refused` is part of the message that the command must fail with."""
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     output = subprocess.PIPE if keep_output else subprocess.DEVNULL
     done = subprocess.run(launch, stdin=stdin, stdout=output, stderr=subprocess.PIPE, text=True)
     seconds, megabytes, status = done.stderr.split()[-3:]
-    if status != "0":
-        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    if refused not in done.stderr if refused else status != "0":
+        raise RuntimeError(f"{command} did not end as expected:\n{done.stderr}")
     return Cost(float(seconds), float(megabytes), done.stdout)
 
 
@@ -76,17 +77,29 @@ def target(words, met):
     return f"{words}: {'met' if met else '**missed**'}"
 
 
-def salaries(rows, suffix="csv", dollars=False):
-    """A made-up payroll of id, department and salary. It is kept between runs."""
-    path = WORK / f"salaries-{rows}{'-dollars' * dollars}.{suffix}"
+_SALARY = "(2000000 + hash(i) % 15000000) / 100"
+_DEPARTMENT = "['Sales', 'Ops', 'Legal'][1 + i % 3] AS department"
+_NAME = "['Zoë', 'Amal', 'Kai'][1 + i % 3] || ' ' || translate(CAST(hash(i) % 1000000 AS VARCHAR), '0123456789', 'aeinrhlbdk')"
+_COLUMNS = {
+    "plain": f"i AS id, {_DEPARTMENT}, {_SALARY} AS salary",
+    "dollars": f"i AS id, {_DEPARTMENT}, '$' || format('{{:,.2f}}', {_SALARY}) AS salary",
+    "mixed": f"'E' || i AS id, {_NAME} AS name, {_DEPARTMENT}, DATE '2000-01-01' + CAST(i % 9000 AS INTEGER) AS hired, "
+    f"{_SALARY} AS salary, CASE WHEN i % 10 = 0 THEN 'part time, since May' ELSE '' END AS note",
+}
+
+
+def salaries(rows, suffix="csv", kind="plain"):
+    """A made-up payroll, kept between runs. A "mixed" one has six columns, all in quotes."""
+    path = WORK / f"salaries-{rows}{'' if kind == 'plain' else f'-{kind}'}.{suffix}"
     if not path.exists():
         WORK.mkdir(exist_ok=True)
-        salary = "(2000000 + hash(i) % 15000000) / 100"
-        salary = f"'$' || format('{{:,.2f}}', {salary})" if dollars else salary
-        query = f"SELECT i AS id, ['Sales', 'Ops', 'Legal'][1 + i % 3] AS department, {salary} AS salary"
+        query, quoting = (
+            f"SELECT {_COLUMNS[kind]} FROM range({rows}) t(i)",
+            "(FORCE_QUOTE *)" if kind == "mixed" else "",
+        )
         with duckdb.connect() as connection:
             connection.execute("SET enable_progress_bar = false")
-            connection.execute(f"COPY ({query} FROM range({rows}) t(i)) TO '{WORK}/partial.{suffix}'")
+            connection.execute(f"COPY ({query}) TO '{WORK}/partial.{suffix}' {quoting}")
         (WORK / f"partial.{suffix}").rename(path)
     return path
 
@@ -102,8 +115,22 @@ def empty_ledger(name="empty"):
         return ledger.location
 
 
-def release(ledger, source, *more, column="salary", program=PROGRAM, **options):
-    scenario = ["--column", column, "--bounds", 0, 200_000, "--unit", "USD", "--epsilon", 1, "--group-size", "auto"]
+def release(ledger, source, *more, column="salary", size="auto", program=PROGRAM, **options):
+    scenario = ["--column", column, "--bounds", 0, 200_000, "--unit", "USD", "--epsilon", 1, "--group-size", size]
     return process(
         *program, "--ledger", ledger, "release", source, *scenario, "--roster", "staff", "--json", *more, **options
     )
+
+
+def environment(name, *packages):
+    """The programs' folder of an environment with only these packages. pip compiles their bytecode."""
+    folder = WORK / "envs" / name.lower()
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "-q", *packages], check=True, capture_output=True)
+    return folder / "bin"
+
+
+def installed():
+    """dp-ledger as a user has it."""
+    return [environment("dp-ledger", f"{WORK.parent.parent}[workbooks]") / "dp-ledger"]

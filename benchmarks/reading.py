@@ -1,48 +1,82 @@
-"""The cost of reading, at full size and at a tenth of it."""
+"""The cost of untidy work, beside that of a clean file whose size is stated. Each is a whole process."""
 
 from functools import partial
 
-import duckdb
-
-from benchmarks.measure import WORK, call, compare, empty_ledger, release, row, salaries, table, target
-from ledger import Ledger
+from benchmarks.measure import WORK, compare, empty_ledger, installed, release, row, salaries, table, target
 from tests.books import write_book
+
+ROWS = 10**7
+
+
+def _changed(name, change):
+    path = WORK / f"salaries-{ROWS}-{name}.csv"
+    if not path.exists():
+        path.write_bytes(change(salaries(ROWS).read_bytes()))
+    return path
+
+
+def _scattered(content):
+    lines = content.split(b"\n")
+    lines[400_000::400_000] = [b"0,Ops,"] * len(lines[400_000::400_000])
+    return b"\n".join(lines)
 
 
 def run():
-    location = empty_ledger()
-    options = {"column": "salary", "bounds": (0, 200_000), "epsilon": 1, "group_size": "auto", "roster": "staff"}
-    table("scan", "rows", "plain `avg` of the clean file", "dp-ledger", "ratio", "peak memory", "target")
-    for words, dollars, most in (("clean CSV", False, 1.6), ("`$1,234.56` cells", True, 4)):
-        for rows in (10**6, 10**7):
-            path, query = salaries(rows, dollars=dollars), f"SELECT avg(salary) FROM '{salaries(rows)}'"
-            with Ledger(location) as ledger, duckdb.connect() as connection:
-                connection.execute("SET enable_progress_bar = false")
-                scan = partial(ledger.release, path, **options, dry_run=True)
-                floor, ours = compare(
-                    {0: partial(call, partial(connection.execute, query)), 1: partial(call, scan)}
-                ).values()
-            ratio, memory = ours.seconds / floor.seconds, release(location, path).megabytes
-            verdict = target(f"{most}x and 300 MB", ratio <= most and memory < 300) if rows == 10**7 else ""
-            row(words, f"{rows:,}", floor, ours, f"{ratio:.2f}x", f"{memory:.0f} MB", verdict)
+    program = installed()
+    of = partial(release, empty_ledger(), program=program, size=ROWS)
+    clean, dollars, mixed = (salaries(ROWS, kind=kind) for kind in ("plain", "dollars", "mixed"))
+
+    def piped():
+        with open(clean) as file:
+            return of("-", stdin=file)
+
+    footer = _changed("footer", lambda content: content + b"Total,,950000000000\n")
+    bad = _changed("bad", lambda content: content + b"0,Ops,on leave\n")
+    accents = _changed("cp1252", lambda content: content.replace(b"Ops", b"Op\xe9"))
+    repeat = _changed("repeat", lambda content: content + b"17,Ops,5\n")
+    scattered, last_line = _changed("scattered", _scattered), f"line {ROWS + 2}"
+    works = {
+        "clean CSV": (partial(of, clean), None),
+        "on standard input": (piped, 3),
+        "with `--skip-footer`": (partial(of, footer, "--skip-footer", 1), 3),
+        "refused for a bad cell at the end": (partial(of, bad, refused=last_line), 3),
+        "refused for 25 scattered blanks": (partial(of, scattered, refused="line 400001"), None),
+        "in cp1252": (partial(of, accents, "--encoding", "cp1252"), 4),
+        "with groups and `$1,234.56` cells": (partial(of, dollars, "--by-public", "department"), 3),
+        "with `--group-size auto`": (partial(of, clean, size="auto"), 1.5),
+        "with `--ignore-missing`": (partial(of, clean, "--ignore-missing"), 1.3),
+        "with `--code=-99=missing`": (partial(of, clean, "--code=-99=missing", "--ignore-missing"), 1.3),
+        "six quoted columns": (partial(of, mixed), None),
+        "six quoted columns, with `--group-size auto`": (partial(of, mixed, size="auto"), None),
+        "with `--person-column`": (partial(of, clean, "--person-column", "id"), None),
+        "the same, refused for a repeat in the last row": (
+            partial(of, repeat, "--person-column", "id", refused=last_line),
+            None,
+        ),
+    }
+    costs = compare({words: work for words, (work, _) in works.items()})
+    *_, checked, repeated = costs.values()
+    table("10M rows", "whole process", "against the clean CSV", "target")
+    for words, cost in costs.items():
+        ratio, most = cost.seconds / costs["clean CSV"].seconds, works[words][1]
+        verdict = target(f"{most}x", ratio <= most) if most else ""
+        if cost is checked:
+            verdict = target("400 MB", cost.megabytes <= 400)
+        elif cost is repeated:
+            verdict = target("3x the row above", cost.seconds <= 3 * checked.seconds)
+        row(words, cost, f"{ratio:.2f}x", verdict)
 
     def book(suffix, rows):
         path = WORK / f"salaries-{rows}.{suffix}"
         if not path.exists():
             write_book(path, [("id", "department", "salary"), *((n, "Sales", 20_000.5 + n) for n in range(rows))])
-        return release(location, path)
+        return of(path, size=rows)
 
-    def piped(rows):
-        with open(salaries(rows)) as file:
-            return release(location, "-", stdin=file)
-
-    table("whole release", "rows", "at a tenth", "at full size")
+    table("read row by row", "rows", "at a tenth", "at full size")
     for words, rows, work in (
         ("xlsx", 100_000, partial(book, "xlsx")),
         ("ods", 100_000, partial(book, "ods")),
         ("xls", 60_000, partial(book, "xls")),
-        ("CSV on standard input (row by row)", 10**7, piped),
-        ("JSON Lines", 10**6, lambda rows: release(location, salaries(rows, "jsonl"))),
-        ("CSV with `--person-column`", 10**7, lambda rows: release(location, salaries(rows), "--person-column", "id")),
+        ("JSON Lines", 10**6, lambda rows: of(salaries(rows, "jsonl"), size=rows)),
     ):
         row(words, f"{rows:,}", work(rows // 10), work(rows))

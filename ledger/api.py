@@ -8,8 +8,9 @@ from decimal import Decimal
 from typing import Any, Literal, Self
 
 from ledger.accounting import records
+from ledger.accounting.answering import Source
 from ledger.accounting.importing import Imported, import_file
-from ledger.accounting.release import PlannedRelease, Source, release
+from ledger.accounting.release import PlannedRelease, release
 from ledger.accounting.report import Report, report
 from ledger.audit import verify
 from ledger.audit.chain import Verification
@@ -296,8 +297,3 @@ class Ledger:
         if os.path.lexists(os.path.expanduser(path)):
             raise LedgerError(f"{path} already exists. A backup never overwrites: choose a new name.")
         return self._copy(path)
-
-
-def store_of(ledger: Ledger) -> Store:
-    """For dp-ledger's own command line, which needs more than the class shows."""
-    return ledger._store

@@ -106,7 +106,7 @@ def cli(capfd):
 def route(request, monkeypatch):
     """Small inputs go row by row. With "bulk" they take the route of large ones."""
     if request.param == "bulk":
-        monkeypatch.setattr("ledger.sources.text.delimited.BULK_FROM_BYTES", 0)
+        monkeypatch.setattr("ledger.sources.text.delimited_rows.BULK_FROM_BYTES", 0)
         monkeypatch.setattr("ledger.sources.frames.BULK_FROM_ROWS", 1)
     else:
         monkeypatch.setattr("ledger.scanning.bulk.summarise", lambda *arguments: None)

@@ -128,3 +128,8 @@ def make_certificate():
     """Write cert.pem and key.pem, for 127.0.0.1."""
     making = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext"
     subprocess.run([*making.split(), "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+
+
+def store_of(ledger):
+    """For its clock, and for the parts of the product that the Ledger class does not show."""
+    return ledger._store

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ledger.accounting import spending
+from ledger.accounting.answering import Answer, Source, noisy_answer
 from ledger.errors import InvalidOption
 from ledger.model import assumptions, rules
 from ledger.model.entries import POOL, AnyEntry, Group, Release
@@ -12,18 +13,10 @@ from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import noise_scale
-from ledger.privacy import mechanism
 from ledger.privacy.estimates import Estimate
-from ledger.privacy.mechanism import Answer
-from ledger.scanning import exact_sums
-from ledger.sources import Source
-from ledger.sources.failures import hiding_raw_values
-from ledger.sources.table import Progress
 from ledger.store.appending import stamped
 from ledger.store.log import Log
 from ledger.store.store import Store
-
-__all__ = ["PlannedRelease", "Progress", "Source", "recorded", "release"]
 
 
 @dataclass(frozen=True)
@@ -46,8 +39,10 @@ class PlannedRelease:
         return fingerprint(request, source.identity), fingerprint(request, source.first_release_identity)
 
 
-def release(store: Store, planned: PlannedRelease, *, dry_run: bool = False) -> Outcome[Release]:
-    """Draw the answer and record it, or give the recorded one. The entry is on disk before this returns."""
+def release(
+    store: Store, planned: PlannedRelease, *, dry_run: bool = False, answer: Answer | None = None
+) -> Outcome[Release]:
+    """Record the `answer`, or draw one and record it, or give the recorded one. It is on disk before this returns."""
     if planned.request.key and planned.source.identity is None:
         raise InvalidOption("key", "needs source_label for data in memory, to tell a retry from a new request.")
     if known := recorded(store, planned):
@@ -57,19 +52,13 @@ def release(store: Store, planned: PlannedRelease, *, dry_run: bool = False) -> 
             wrong = rules.published(log, corrects, planned.request.roster)
         planned = replace(planned, job=wrong.job, period=wrong.period)
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
-    answer = noisy_answer(planned.source, planned.request, planned.min_group_size, draw=not dry_run)
+    answer = answer or noisy_answer(planned.source, planned.request, planned.min_group_size, draw=not dry_run)
     planned.check_size(answer.overall.size)
     draft = _draft(planned, answer)
     if dry_run:
         return _dry_run(store, draft)
     with store.write() as log:
         return _replay(log, planned) or spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
-
-
-def noisy_answer(source: Source, request: ReleaseRequest, min_size: int = 1, *, draw: bool = True) -> Answer:
-    """The data goes down once and the answer comes back once. No variable here holds a sum, for a traceback to show."""
-    with hiding_raw_values(source.typed_name):
-        return mechanism.answer(exact_sums(source, request, min_size), request, draw=draw)
 
 
 def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ledger.accounting.release import PlannedRelease, Progress, recorded, release
+from ledger.accounting.answering import Progress
+from ledger.accounting.release import PlannedRelease, recorded, release
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, History, PeriodState

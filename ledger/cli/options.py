@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,9 +18,9 @@ if TYPE_CHECKING:
     from ledger.store.store import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Opened = TypeVar("Opened")
 
 _LOCATION = "ledger.location"
-_LEDGER = "ledger.opened"
 _FORMATS = {
     "json": "Print one JSON document.",
     "csv": "Print CSV.",
@@ -53,17 +54,22 @@ def ledger_location() -> str | None:
 def open_ledger() -> "Ledger":
     from ledger.api import Ledger
 
-    context = click.get_current_context()
-    if _LEDGER not in context.meta:
-        context.meta[_LEDGER] = context.with_resource(Ledger(ledger_location()))
-    ledger: Ledger = context.meta[_LEDGER]
-    return ledger
+    return _opened_once(Ledger)
 
 
 def open_store() -> "Store":
-    from ledger.api import store_of
+    """For the commands that need more than the Ledger class shows, or less start-up time than it takes."""
+    from ledger.store.store import Store
 
-    return store_of(open_ledger())
+    return _opened_once(Store.opened)
+
+
+def _opened_once(opening: Callable[[str | None], AbstractContextManager[Opened]]) -> Opened:
+    context, key = click.get_current_context(), f"ledger.{opening.__name__}"
+    if key not in context.meta:
+        context.meta[key] = context.with_resource(opening(ledger_location()))
+    opened: Opened = context.meta[key]
+    return opened
 
 
 def options_of(request: type[Request], *only: str) -> Callable[[Command], Command]:

@@ -16,7 +16,7 @@ from ledger.render.files import write_atomically
 from ledger.render.layout import safe
 
 if TYPE_CHECKING:
-    from ledger.accounting.release import Progress
+    from ledger.accounting.answering import Progress
 
 FOUND_SOMETHING = 3
 
@@ -56,12 +56,12 @@ class Activity:
         self.progress: Progress | None = None
         self.lock = threading.Lock()
 
-    def watch(self, words: str | None = None) -> "Progress | None":
+    def watch(self, words: str | None = None) -> "Progress":
         """Start on a source."""
-        from ledger.accounting.release import Progress
+        from ledger.accounting.answering import Progress
 
         self.words = words or self.words
-        self.progress = Progress() if sys.stderr.isatty() else None
+        self.progress = Progress(is_shown=sys.stderr.isatty())
         return self.progress
 
     @contextmanager

@@ -1,7 +1,7 @@
 """Turns a table into exact sums, or refuses it.
 
 Three routes make the same `Summary`: rows.py in Python, bulk.py in DuckDB, and pushdown.py in a database.
-judge.py gives the one verdict on it.
+judge.py gives the one verdict on it. rows.py hands the dull stretches of a large table to DuckDB, through pieces.py.
 """
 
 import logging
@@ -10,9 +10,10 @@ from ledger import sources
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import bulk, judge, rows
+from ledger.scanning.bulk_scan import Sample
 from ledger.scanning.cells import has_text_codes
 from ledger.scanning.layout import Layout, checks_ids
-from ledger.sources.table import Reading
+from ledger.sources.table import Progress, Reading
 
 
 def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> list[GroupSum]:
@@ -27,13 +28,12 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
     with sources.open_table(source, reading) as table:
         layout = Layout(table, request)
         body = rows.Body(layout)
-        try:
-            summary, failure = bulk.summarise(layout, body.top, source.progress), None
-        except bulk.DuckDBFailed as cause:
-            summary, failure = None, str(cause)
+        sample = Sample(layout, body.top)
+        summary = bulk.summarise(sample, body.top, source.progress or Progress())
         if summary is None or judge.findings(summary, layout):  # A refusal needs its lines.
-            summary = rows.summarise(layout, body)
+            summary = rows.summarise(sample, body)
         sums = judge.verdict(summary, request, layout, min_size)
-    if failure:
-        logging.getLogger("ledger").warning("%s was read row by row, about ten times slower: %s.", table.name, failure)
+    if sample.is_unparsable and 2 * summary.rows_in_pieces < summary.overall.size:
+        cause = "it is not strict CSV in UTF-8" if table.separator else "DuckDB cannot read it"
+        logging.getLogger("ledger").warning("%s was read row by row, about ten times slower: %s.", table.name, cause)
     return sums

@@ -5,8 +5,10 @@ cells that have exactly one of those forms, and leaves every other cell for cell
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from enum import Enum, auto
+from typing import Any
 
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning.causes import BadCell
@@ -15,78 +17,89 @@ from ledger.scanning.summary import NO_LINE
 from ledger.sources import duck, numerals
 from ledger.sources.table import Bulk
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-_SAMPLE = 2_000
 _FORMS_FROM_A_SAMPLE = 8
+_MOST_FORMS = 32
 # The `form` of a cell that DuckDB's own cast reads.
 _PLAIN = -1
-_WITH_POINT = "17.583"
+_DOUBTFUL = "17.583"
+
+
+class Points(Enum):
+    """Which cells with a point are left to DuckDB's own cast, which notes nothing about them."""
+
+    NONE = auto()
+    # Not those like "17.583".
+    SURE = auto()
+    ALL = auto()
 
 
 class Numbers:
-    def __init__(self, bulk: Bulk, place: int, request: ReleaseRequest) -> None:
-        self._bulk, self._request = bulk, request
-        self._typed = bulk.numbers[place]
-        self._cell = self._typed or bulk.cells[place]
-        self._forms: list[Form] = []
-        self._coded = CellReader(request).coded_numbers()
-        # SQL for a cell that needs no form, and whether such a cell may hold a point.
-        self._plain, self._plain_may_have_point = self._typed or "CAST(NULL AS DOUBLE)", False
+    """Matching a form costs as much as the scan, so plain numbers are cast directly wherever that reads them alike."""
 
-    def relation(self) -> str:
+    def __init__(self, request: ReleaseRequest, place: int) -> None:
+        self._request, self._place = request, place
+        self._coded = CellReader(request).coded_numbers()
+        self._forms: list[Form] = []
+
+    def learn(self, cells: Iterable[Any]) -> None:
+        """Add the commonest forms of these cells. This affects speed alone."""
+        reader, seen = CellReader(self._request), Counter[Form]()
+        for text in (cell for cell in cells if isinstance(cell, str) and len(cell) < 100 and "\0" not in cell):
+            prefix, numeral, suffix = numerals.split(text)
+            if style := numerals.style_of(numeral, self._request.decimal):
+                with suppress(BadCell):
+                    seen[reader.form(prefix, style, suffix)] += 1
+        new = [form for form, _ in seen.most_common(_FORMS_FROM_A_SAMPLE) if form not in self._forms]
+        self._forms = [*self._forms, *new][:_MOST_FORMS]
+
+    def form(self, index: int | None) -> Form | None:
+        return None if index is None or index == _PLAIN else self._forms[index]
+
+    def for_whole_table(self) -> tuple[CellReader, Points]:
+        """A reader that assumes that any plain cell may be like "17.583", if the sample leaves no doubt about one."""
+        sure, assuming = CellReader(self._request), CellReader(self._request)
+        for form in self._forms:
+            sure.note_style(form.style)
+            assuming.note_style(form.style)
+        if self._request.decimal == ",":
+            return sure, Points.NONE
+        assuming.number(_DOUBTFUL, NO_LINE)
+        return (sure, Points.NONE) if assuming.doubtful_lines else (assuming, Points.ALL)
+
+    def for_piece(self, reader: CellReader) -> Points:
+        """The cells with a point that would tell this reader nothing new."""
+        if self._request.decimal == "," or not (reader.has_seen_a_point or self._request.decimal):
+            return Points.NONE
+        after = reader.copy()
+        after.number(_DOUBTFUL, NO_LINE)
+        return Points.ALL if after.knows_as_much_as(reader) else Points.SURE
+
+    def relation(self, bulk: Bulk, points: Points) -> str:
         """The table, with `cell`, and its `form` and `number`, which are NULL if cells.py must read it."""
-        matches = "".join(f" WHEN {_matches(form)} THEN {index}" for index, form in enumerate(self._forms))
-        numbers = "".join(f" WHEN {index} THEN {_number(form)}" for index, form in enumerate(self._forms))
-        cells = f"SELECT *, {self._cell} AS cell, {self._plain} AS plain FROM {self._bulk.relation}"
-        forms = (
-            f"SELECT *, CAST(CASE WHEN isfinite(plain) THEN {_PLAIN}{matches} END AS TINYINT) AS form FROM ({cells})"
-        )
+        typed = bulk.numbers[self._place]
+        known, cell = ([] if typed else list(enumerate(self._forms))), typed or str(bulk.cells[self._place])
+        is_plain = "isfinite(plain)"
+        if points is Points.SURE and not typed and "." in bulk.traps:
+            is_plain += (
+                r" AND CASE WHEN abs(plain) >= 1000 THEN true ELSE NOT regexp_matches(cell, '\.\d{3}(\D|$)') END"
+            )
+        matches = "".join(f" WHEN {_matches(form)} THEN {index}" for index, form in known)
+        numbers = "".join(f" WHEN {index} THEN {_number(form)}" for index, form in known)
+        cells = f"SELECT *, {cell} AS cell, {typed or self._cast(cell, bulk, points)} AS plain FROM {bulk.relation}"
+        forms = f"SELECT *, CAST(CASE WHEN {is_plain} THEN {_PLAIN}{matches} END AS TINYINT) AS form FROM ({cells})"
         read = f"(SELECT *, CASE form WHEN {_PLAIN} THEN plain{numbers} END AS number FROM ({forms}))"
         if not self._coded:
             return read
         uncoded = f"CASE WHEN number NOT IN ({', '.join(map(duck.double, self._coded))}) THEN {{0}} END AS {{0}}"
         return f"(SELECT * REPLACE ({uncoded.format('form')}, {uncoded.format('number')}) FROM {read})"
 
-    def learn(self, connection: "DuckDBPyConnection") -> None:
-        """Add the forms of the first cells that have none yet. This affects speed alone."""
-        if self._typed:
-            return
-        sample = connection.execute(f"SELECT cell FROM {self.relation()} WHERE form IS NULL LIMIT {_SAMPLE}")
-        reader, seen = CellReader(self._request), Counter[Form]()
-        for (text,) in sample.fetchall():
-            prefix, numeral, suffix = numerals.split(text or "")
-            if (style := numerals.style_of(numeral, self._request.decimal)) and len(text) < 100 and "\0" not in text:
-                with suppress(BadCell):
-                    seen[reader.form(prefix, style, suffix)] += 1
-        common = [form for form, _ in seen.most_common(_FORMS_FROM_A_SAMPLE)]
-        if common and not self._forms and common[0].prefix in ("", "-") and not common[0].suffix:
-            self._cast_directly(reader, common)
-        self._forms += common
-
-    def _cast_directly(self, reader: CellReader, forms: list[Form]) -> None:
-        """Matching a form costs as much as the scan. DuckDB's own cast reads a plain number as cells.py does, but for
-        `CAST_TRAPS`, and but for "17.583", which it is given only if the sample leaves no doubt about such a cell."""
-        for form in forms:
-            reader.note_style(form.style)
-        reader.number(_WITH_POINT, NO_LINE)
-        self._plain_may_have_point = self._request.decimal != "," and not reader.doubtful_lines
-        traps = [trap for trap in self._bulk.traps if trap != "." or not self._plain_may_have_point]
-        safe = " AND ".join(f"NOT contains({self._cell}, '{trap}')" for trap in traps) or "true"
-        self._plain = f"CASE WHEN {safe} THEN TRY_CAST({self._cell} AS DOUBLE) END"
-
-    def prepare(self, reader: CellReader) -> None:
-        """Tell the reader what the sample showed of the file's decimal mark."""
-        if self._plain_may_have_point:
-            reader.number(_WITH_POINT, NO_LINE)  # Any of the plain cells may be like it.
-        for form in self._forms:
-            reader.note_style(form.style)
-
-    def note(self, reader: CellReader, form: int) -> None:
-        """Tell the reader that a row which counts has this form."""
-        if form != _PLAIN:
-            reader.note(self._forms[form], NO_LINE)
+    def _cast(self, cell: str, bulk: Bulk, points: Points) -> str:
+        """A cast that fails is slow, so there is none if the commonest form is not plain."""
+        if self._forms and (self._forms[0].prefix not in ("", "-") or self._forms[0].suffix):
+            return "CAST(NULL AS DOUBLE)"
+        traps = [trap for trap in bulk.traps if trap != "." or points is Points.NONE]
+        is_safe = " AND ".join(f"NOT contains({cell}, '{trap}')" for trap in traps) or "true"
+        return f"CASE WHEN {is_safe} THEN TRY_CAST({cell} AS DOUBLE) END"
 
 
 def _matches(form: Form) -> str:

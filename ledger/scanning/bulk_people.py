@@ -1,11 +1,13 @@
 """People, in DuckDB: whether each has one row, and with --per-person each one's value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.scanning import labels
 from ledger.scanning.causes import BLANK_ID, TWO_LABELS, BadCell
 from ledger.scanning.layout import Layout
+from ledger.scanning.people import MOST_REPEATS
 from ledger.scanning.summary import Sums
 from ledger.sources import duck
 from ledger.values import names
@@ -13,8 +15,12 @@ from ledger.values import names
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-# Printable ASCII with no outer spaces and no point. For these, the label's key is simply the lower case.
-_SIMPLE = r"[!-\-/-~](?:[ -\-/-~]*[!-\-/-~])?"
+# Printable ASCII with no outer spaces. SQL works out the key of such an id as labels.py does.
+_IS_SIMPLE = r"regexp_full_match(id, '[!-~](?:[ -~]*[!-~])?')"
+_SIMPLE_KEY = rf"lower(CASE WHEN contains(id, '.') THEN regexp_replace(id, '{names.WHOLE_NUMBER}', '\1') ELSE id END)"
+# Texts are handed over as hex, so that none can hold the separator.
+_UNPACKED = "decode(unhex(unnest(string_split(?, ' '))))"
+_PARTS = 16
 
 
 class Kind(NamedTuple):
@@ -32,15 +38,65 @@ def with_keys(connection: "DuckDBPyConnection", rows: str, *, is_typed: bool) ->
     """
     if is_typed:
         return f"SELECT *, CASE WHEN NOT isnan(CAST(id AS DOUBLE)) THEN id END AS person FROM ({rows})"
-    is_simple = f"regexp_full_match(id, {duck.literal(_SIMPLE)})"
-    others = [id for (id,) in connection.execute(f"SELECT DISTINCT id FROM ({rows}) WHERE NOT {is_simple}").fetchall()]
+    others = [id for (id,) in connection.execute(f"SELECT DISTINCT id FROM ({rows}) WHERE NOT {_IS_SIMPLE}").fetchall()]
     if not others:
-        return f"SELECT *, lower(id) AS person FROM ({rows})"
-    # As hex, so that no id can hold the separator.
-    lists = [" ".join(text.encode().hex() for text in texts) for texts in (others, map(labels.key, others))]
-    unpacked = "decode(unhex(unnest(string_split(?, ' '))))"
-    connection.execute(f"CREATE OR REPLACE TEMP TABLE folded AS SELECT {unpacked} AS id, {unpacked} AS key", lists)
-    return f"SELECT *, nullif(coalesce(key, lower(id)), '') AS person FROM ({rows}) LEFT JOIN folded USING (id)"
+        return f"SELECT *, {_SIMPLE_KEY} AS person FROM ({rows})"
+    folding = f"CREATE OR REPLACE TEMP TABLE folded AS SELECT {_UNPACKED} AS id, {_UNPACKED} AS key"
+    connection.execute(folding, [_packed(others), _packed(map(labels.key, others))])
+    return f"SELECT *, nullif(coalesce(key, {_SIMPLE_KEY}), '') AS person FROM ({rows}) LEFT JOIN folded USING (id)"
+
+
+def _packed(texts: Iterable[str]) -> str:
+    return " ".join(text.encode().hex() for text in texts)
+
+
+class Roll:
+    """Who has been met, and on which line. It keeps 96 bits of hash for each, however long the id is.
+
+    Equal ids always have equal hashes, so no repeat is missed.
+    """
+
+    def __init__(self, connection: "DuckDBPyConnection", *, is_typed: bool) -> None:
+        self._connection, self._is_typed = connection, is_typed
+        connection.execute("CREATE OR REPLACE TEMP TABLE roll (a UBIGINT NOT NULL, b UINTEGER, line UINTEGER)")
+
+    def add(self, rows: str) -> bool:
+        """`rows` is a query for `id` and `line`. If an id is blank, it adds nobody and gives False."""
+        return self._insert(with_keys(self._connection, rows, is_typed=self._is_typed))
+
+    def add_known(self, people: Iterable[tuple[str, int]]) -> None:
+        """Takes each one's key and line."""
+        waiting = iter(people)
+        while page := list(islice(waiting, 100_000)):
+            lists = [_packed(map(str, each)) for each in zip(*page, strict=True)]
+            self._insert(f"SELECT {_UNPACKED} AS person, {_UNPACKED} AS line", *lists)
+
+    def _insert(self, people: str, *parameters: str) -> bool:
+        import duckdb
+
+        hashes = "CASE WHEN person IS NOT NULL THEN hash(person) END, hash(concat('#', person)) >> 32"
+        try:
+            self._connection.execute(f"INSERT INTO roll SELECT {hashes}, line FROM ({people})", parameters)
+        except duckdb.ConstraintException:
+            return False
+        return True
+
+    def _parts(self) -> Iterator[tuple[str, str]]:
+        """SQL for each part of the roll, and for its repeated ids. Grouping it all at once would double the memory."""
+        for number in range(_PARTS):
+            part = f"(FROM roll WHERE a BETWEEN {2**64 // _PARTS * number} AND {2**64 // _PARTS * (number + 1) - 1})"
+            yield part, f"(SELECT a, b, min(line) AS first FROM {part} GROUP BY a, b HAVING count(*) > 1)"
+
+    def has_repeats(self) -> bool:
+        return any(self._connection.execute(f"FROM {repeated} LIMIT 1").fetchall() for _, repeated in self._parts())
+
+    def first_repeats(self) -> list[tuple[int, int]]:
+        """The first lines that repeat an id, each with the line on which that id first stood."""
+        found = []
+        for part, repeated in self._parts():
+            query = f"SELECT line, first FROM {part} JOIN {repeated} USING (a, b) WHERE line > first ORDER BY line"
+            found += self._connection.execute(f"{query} LIMIT {MOST_REPEATS}").fetchall()
+        return sorted(found)[:MOST_REPEATS]
 
 
 def per_person(

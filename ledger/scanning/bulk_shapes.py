@@ -1,24 +1,38 @@
 """SQL that finds the rows which shapes.py must see. It may find too many, and never too few."""
 
+from collections.abc import Sequence
+
 from ledger.scanning import shapes
 from ledger.scanning.layout import Layout
 from ledger.sources import duck, titles
-from ledger.sources.table import Bulk
+from ledger.sources.table import Bulk, Cells
+
+_FEW = 8
 
 
 def _has_word(cell: str) -> str:
     return f"regexp_matches({cell}, '(?i){titles.ANY_TOTAL_WORD}')"
 
 
+def _quickly(cell: str, sample: Sequence[str]) -> str:
+    """`_has_word`, but first a cheaper test that will clear most cells, if they are like the sample."""
+    usual = {text for text in sample if not shapes.may_have_doubts(text)}
+    if 0 < len(usual) <= _FEW:
+        return f"CASE WHEN {duck.is_one_of(cell, usual)} THEN false ELSE {_has_word(cell)} END"
+    if all(text.replace(".", "", 1).isdecimal() for text in usual):
+        return f"CASE WHEN TRY_CAST({cell} AS DOUBLE) IS NULL THEN {_has_word(cell)} ELSE false END"
+    return _has_word(cell)
+
+
 def _may_be_blank(cell: str) -> str:
     return f"{cell} < '!'"
 
 
-def outline(layout: Layout, bulk: Bulk, may_be_huge: str) -> str:
+def outline(layout: Layout, bulk: Bulk, sample: Sequence[Cells], may_be_huge: str) -> str:
     """NULL for most rows. For a row that may be no person, its cells, each cut down to what matters."""
     cells = [str(cell) for cell in bulk.cells]
     starts = [cells[place] for place in shapes.label_places(layout)]
-    reasons = [_has_word(cell) for cell in starts]
+    reasons = [_quickly(cells[place], [row[place] for row in sample]) for place in shapes.label_places(layout)]
     if len(starts) < len(cells) - 1:
         anywhere = _has_word(f"concat_ws(' ', {', '.join(cells)})")
         reasons.append(f"CASE WHEN {_may_be_blank(starts[0])} OR {may_be_huge} THEN {anywhere} END")

@@ -59,6 +59,26 @@ class CellReader:
         # Where doubtful numbers stand, by whether the bounds fit their reading with a decimal point.
         self._doubts: dict[bool, list[int]] = {True: [], False: []}
 
+    def copy(self) -> "CellReader":
+        other = CellReader(self._request)
+        other._meaning, other._decimal_marks, other._currencies = (
+            self._meaning,
+            set(self._decimal_marks),
+            self._currencies,
+        )
+        other._doubts = {fits: list(lines) for fits, lines in self._doubts.items()}
+        return other
+
+    def knows_as_much_as(self, other: "CellReader") -> bool:
+        """True if the two have noted the same about the file."""
+        marks = self._decimal_marks - {None} == other._decimal_marks - {None}
+        return marks and (self._currencies, self._doubts) == (other._currencies, other._doubts)
+
+    @property
+    def has_seen_a_point(self) -> bool:
+        """True if some cell has shown beyond doubt that a point may be the decimal mark."""
+        return "." in self._decimal_marks
+
     def plain_values(self, cells: list[Any]) -> list[float] | None:
         """What `value` gives for each cell, if all are plain numbers of which nothing more need be noted."""
         if self._codes:

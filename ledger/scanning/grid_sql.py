@@ -1,4 +1,4 @@
-"""`Grid.step` in SQL. It does the same IEEE operations in the same order, so every engine gives the same integer."""
+"""`Grid.step` in a database's SQL. The same IEEE operations in the same order give the same integer."""
 
 from typing import Any
 
@@ -25,7 +25,3 @@ def step(grid: Grid, value: Sql, dialect: str) -> Sql:
     scaled = (clamped - lower) * double(grid.steps_per_unit, dialect) + double(0.5, dialect)
     whole = sa.cast(scaled if dialect == "sqlite" else func.floor(scaled), sa.BigInteger)  # SQLite's cast truncates.
     return least(whole, sa.literal_column(str(GRID_STEPS)), type_=sa.BigInteger)
-
-
-def in_duckdb(grid: Grid, value: str) -> str:
-    return str(step(grid, sa.literal_column(value), "duckdb").compile(compile_kwargs={"literal_binds": True}))

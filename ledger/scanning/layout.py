@@ -63,7 +63,7 @@ def checks_ids(request: ReleaseRequest) -> bool:
 
 
 def as_id(cell: Any) -> Any:
-    """A cell as DuckDB can match it, or None if it is no id."""
+    """A cell as DuckDB can match it, or None if it is no id. A byte that is not text becomes "?"."""
     if isinstance(cell, str):
-        return cell.strip(" ") or None
+        return (cell if cell.isascii() else cell.encode(errors="replace").decode()).strip(" ") or None
     return cell if isinstance(cell, Hashable) and as_text(cell) else None

@@ -7,16 +7,18 @@ from itertools import chain, islice
 
 from ledger import limits
 from ledger.scanning import labels, shapes
-from ledger.scanning.causes import DOUBTFUL, SECOND_HEADER, BadCell, about
+from ledger.scanning.bulk_scan import Sample
+from ledger.scanning.causes import DOUBTFUL, SECOND_HEADER, BadCell, about, repeats
 from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout, as_id
 from ledger.scanning.people import People, Person
+from ledger.scanning.pieces import Pieces
 from ledger.scanning.summary import Lines, Summary, Sums, TailRow
 from ledger.sources.table import FILLER, TAIL_ROWS, Cells, DeclaredTotal, Row, as_text, is_empty
 from ledger.values.names import column_key
 
 # After this many bad rows, the rest of the file is unlikely to teach its owner anything.
-_MOST_BAD_ROWS = 50
+_MOST_BAD_ROWS = 30
 _BLOCK = 500
 _TOP_ROWS = 1_000
 
@@ -79,14 +81,24 @@ class Body:
                     waiting.append(line)
 
 
-def summarise(layout: Layout, body: Body) -> Summary:
-    scan = _Scan(layout, body)
-    while scan.summary.reached_the_end and (block := list(islice(body.rows, _BLOCK))):
-        scan.add(block)
+def summarise(sample: Sample, body: Body) -> Summary:
+    layout = sample.layout
+    scan, request = _Scan(layout, body), layout.request
+    summary = scan.summary
+    with Pieces(sample, summary, scan.reader) as pieces:
+        layout.table.shortcut.spare_rows += request.skip_footer or 0
+        layout.table.shortcut.take = pieces.take if pieces.can_be_taken else None
+        while summary.reached_the_end and (block := list(islice(body.rows, _BLOCK))):
+            scan.add(block)
+        repeated = pieces.repeats(scan.people.met()) if pieces.lines else scan.people.repeats()
+    for line, first in repeated:
+        if summary.reached_the_end or line <= summary.tail[-1].line:
+            title = layout.table.header[layout.columns.person or 0].strip()
+            summary.problems.add(about(title, repeats(layout.table.row_word, first)), line)
     if lines := scan.reader.doubtful_lines:
-        scan.summary.problems.add(about(layout.request.column, DOUBTFUL), *sorted(set(lines)))
-    scan.people.add_to(scan.summary)
-    return scan.summary
+        summary.problems.add(about(request.column, DOUBTFUL), *sorted(set(lines)))
+    scan.people.add_to(summary)
+    return summary
 
 
 class _Scan:

@@ -99,6 +99,8 @@ class Summary:
     # Empty rows that have all their separators, and those of them that stand between people.
     empty_rows: Lines = field(default_factory=Lines)
     empty_between: Lines = field(default_factory=Lines)
+    # Of a table that was read row by row, how many rows DuckDB took all the same.
+    rows_in_pieces: int = 0
     # The first and the last rows with content.
     top: Sequence[Row] = ()
     tail: Sequence[TailRow] = ()

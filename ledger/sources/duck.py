@@ -16,6 +16,8 @@ from ledger.values import names
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+# DuckDB may try each item of a list in turn, so a longer one is given as a table.
+_SHORT_LIST = 8
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -26,31 +28,43 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 
 @contextmanager
-def connect(progress: Progress | None = None) -> Iterator["DuckDBPyConnection"]:
+def connect(progress: Progress | None = None, database: Any = None) -> Iterator["DuckDBPyConnection"]:
+    """A connection to a new database, or to that of an open connection."""
     import duckdb
 
-    with duckdb.connect(config=_SETTINGS) as connection:
+    progress = progress if progress and progress.is_shown else None
+    with database.cursor() if database else duckdb.connect(config=_SETTINGS) as connection:
         if progress:
             connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
             before, progress.share_done = progress.share_done, functools.partial(_share_done, connection)
         else:
             connection.execute("SET enable_progress_bar = false")
         try:
-            yield connection
-        except duckdb.OutOfMemoryException:
-            raise MemoryError from None
-        except (RuntimeError, duckdb.InterruptException) as error:
-            if type(error) in (RuntimeError, duckdb.InterruptException):  # This is how DuckDB passes on Ctrl-C.
-                raise KeyboardInterrupt from None
-            raise
-        except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
-            raise  # These are about our SQL. The others are about what it read.
-        except duckdb.Error:
-            raise Unparsable from None
+            with in_our_words():
+                yield connection
         finally:
             connection.interrupt()  # Or closing would wait for an abandoned query.
             if progress:
                 progress.share_done = before
+
+
+@contextmanager
+def in_our_words() -> Iterator[None]:
+    """Raise DuckDB's errors as what they mean. Their own text may quote a row."""
+    import duckdb
+
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    except (RuntimeError, duckdb.InterruptException) as error:
+        if type(error) in (RuntimeError, duckdb.InterruptException):  # This is how DuckDB passes on Ctrl-C.
+            raise KeyboardInterrupt from None
+        raise
+    except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
+        raise  # These are about our SQL. The others are about what it read.
+    except duckdb.Error:
+        raise Unparsable from None
 
 
 def _share_done(connection: "DuckDBPyConnection") -> float | None:
@@ -70,6 +84,9 @@ def is_one_of(column: str, cells: Collection[Any]) -> str:
     """SQL that is true where the column has one of these cells, which came from it. DuckDB casts each text back."""
     known = [str(cell) for cell in cells if cell is not None and names.is_unicode(str(cell))]
     listed = ", ".join(literal(text).replace("\0", "' || chr(0) || '") for text in known)
+    if len(known) > _SHORT_LIST and all(isinstance(cell, str | int | None) for cell in cells):
+        kind = "VARCHAR" if any(isinstance(cell, str) for cell in cells) else "HUGEINT"
+        listed = f"SELECT unnest([{listed}]::{kind}[])"
     tests = [f"{column} IN ({listed})" if known else "false", f"{column} IS NULL" if None in cells else "false"]
     return f"({' OR '.join(tests)})"
 

@@ -1,17 +1,24 @@
 """A Parquet file, or a folder of parts."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.errors import Refusal
 from ledger.sources import duck, parquet_parts
 from ledger.sources.files import File
-from ledger.sources.table import TAIL_ROWS, Bulk, Reading, Row, Table, narrowed
+from ledger.sources.table import TAIL_ROWS, Bulk, Piece, Reading, Row, Shortcut, Table, narrowed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+# The first rows are read in Python, which learns from them how to read the rest.
+FIRST_ROWS = 2_000
+PIECE_ROWS, SMALL_PIECE_ROWS = 1_000_000, 20_000
+# Finding where a piece starts costs more in a larger file.
+_MOST_PIECES = 32
 
 
 def _sql_for(file: Path, name: str) -> str:
@@ -54,12 +61,33 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
         cells, numbers = duck.columns([kinds[index] for index in chosen])
         selected = ", ".join(cells)
 
+        shortcut = Shortcut()
+
+        def between(start: int, end: int) -> str:
+            return f"(FROM {relation(parts)} LIMIT {end - start} OFFSET {start})"
+
         def rows() -> Iterator[Row]:
-            result = connection.cursor().execute(f"SELECT {selected} FROM {relation(parts)}")
-            count = 0
+            [(count,)] = connection.execute(f"SELECT count(*) FROM {relation(parts)}").fetchall()
+            last = max(count - shortcut.spare_rows, 0)
+            cuts = sorted({0, *range(FIRST_ROWS, last, max(PIECE_ROWS, count // _MOST_PIECES)), last, count})
+            for start, end in pairwise(cuts):
+                yield from offered(start, end) if 0 < start < last else read(start, end)
+
+        def offered(start: int, end: int) -> Iterator[Row]:
+            whole, lines = Bulk(between(start, end), cells, numbers), range(start + 1, end + 1)
+            if shortcut.take and shortcut.take(Piece(start + 1, lambda: nullcontext(whole), lambda count: lines)):
+                return
+            if not shortcut.take or end - start <= SMALL_PIECE_ROWS:
+                yield from read(start, end)
+                return
+            for part in pairwise([*range(start, end, (end - start) // 8 + 1), end]):
+                yield from offered(*part)
+
+        def read(start: int, end: int) -> Iterator[Row]:
+            result = connection.cursor().execute(f"SELECT {selected} FROM {between(start, end)}")
             while page := result.fetchmany(2_048):
-                yield from enumerate(page, count + 1)
-                count += len(page)
+                yield from enumerate(page, start + 1)
+                start += len(page)
 
         def bulk() -> Bulk:
             tail = []
@@ -69,4 +97,6 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
                 tail = connection.execute(query).fetchall()
             return Bulk(relation(parts), cells, numbers, tail)
 
-        yield Table(name, [titles[index] for index in chosen], rows, "row", bulk=bulk)
+        yield Table(
+            name, [titles[index] for index in chosen], rows, "row", bulk=bulk, shortcut=shortcut, database=connection
+        )

@@ -1,6 +1,7 @@
 """What every source is opened as."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -46,10 +47,13 @@ class Unreadable:
 
 
 class Progress:
-    """How far a scan has come, for whoever displays it from another thread."""
+    """How far a scan has come. `share_done` may be called from another thread, if `is_shown`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_shown: bool = False) -> None:
+        self.is_shown = is_shown
         self.share_done: Callable[[], float | None] = lambda: None
+        # Called just before a query that leaves Python idle.
+        self.before_long_query: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -78,12 +82,33 @@ class Bulk:
     cells: Sequence[str | None]
     numbers: Sequence[str | None]
     # The last rows with content, and how many empty ones with all their separators follow them.
-    tail: Sequence[Cells]
+    tail: Sequence[Cells] = ()
     trailing_empty_rows: int = 0
     # Those of CAST_TRAPS that may occur in it, and whether a cell may be quoted.
     traps: Sequence[str] = CAST_TRAPS
     has_quotes: bool = False
     arrays: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of a table's rows, from `first_line` on. `open` may be called once."""
+
+    first_line: int
+    open: Callable[[], AbstractContextManager[Bulk]]
+    # Given how many rows DuckDB found, the line of each; or None if `Table.rows` would give another number.
+    lines: Callable[[int], Sequence[int] | None]
+
+
+@dataclass
+class Shortcut:
+    """Once `take` is set, a large table offers it pieces, and `Table.rows` leaves out each piece that it takes.
+
+    A piece that it turns down is offered again in smaller parts. At least `spare_rows` rows follow every piece.
+    """
+
+    take: Callable[[Piece], bool] | None = None
+    spare_rows: int = TAIL_ROWS
 
 
 @dataclass(frozen=True)
@@ -101,7 +126,10 @@ class Table:
     free_form: bool = False
     separator: str | None = None
     bulk: Callable[[], Bulk | None] = lambda: None
+    shortcut: Shortcut = field(default_factory=Shortcut)
     column: Callable[[int], Iterable[Any]] | None = None
+    # A DuckDB database that the table has open already.
+    database: Any = None
 
     @property
     def has_one_column(self) -> bool:

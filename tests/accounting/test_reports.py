@@ -9,8 +9,7 @@ import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, NotFound
 from ledger.accounting.trend import trend
-from ledger.api import store_of
-from tests.support import PROGRAM, REQUEST, Clock, write
+from tests.support import PROGRAM, REQUEST, Clock, store_of, write
 
 HOSTILE = '=cmd|"/c calc"!A1\x1b[2J\u202e<script>;@x\n'.strip()
 

@@ -7,8 +7,7 @@ from decimal import Decimal
 import pytest
 
 from ledger import Conflict, Ledger
-from ledger.api import store_of
-from tests.support import Clock, sql
+from tests.support import Clock, sql, store_of
 
 
 def figures(ledger, field, **options):

@@ -8,13 +8,12 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
-from ledger.api import store_of
 from ledger.model.entries import FIELDS
 from ledger.model.formats import canonical, digest
 from ledger.store import schema, tokens
 from ledger.store.appending import insert_rows
 from tests.serving import Server
-from tests.support import REQUEST, ROOT, drop_trigger, sql, write
+from tests.support import REQUEST, ROOT, drop_trigger, sql, store_of, write
 
 FROZEN = ROOT / "tests/frozen"
 

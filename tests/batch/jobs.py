@@ -4,9 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from ledger.api import store_of
 from ledger.batch import config, runner, status
-from tests.support import Clock, write
+from tests.support import Clock, store_of, write
 
 JOB = {
     "source": "pay/{period}.csv",

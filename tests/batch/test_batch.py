@@ -13,13 +13,12 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, LedgerError
-from ledger.api import store_of
 from ledger.batch import config, runner, status
 from ledger.batch.schedule import Schedule
 from ledger.values import times
 from ledger.values.times import Period
 from tests.batch.jobs import MONTHS, configure, deliver, run, states
-from tests.support import ROOT, Clock, finish, sql, start, write
+from tests.support import ROOT, Clock, finish, sql, start, store_of, write
 
 
 def test_the_example_runs_once_and_then_is_quiet(cli, tmp_path):

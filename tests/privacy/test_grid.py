@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ledger import InvalidOption
 from ledger.model.scenario import Bounds
 from ledger.privacy.grid import GRID_STEPS, Grid
-from ledger.scanning import grid_sql
+from ledger.scanning import bulk_scan
 from tests.support import sums, true_mean
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -39,7 +39,7 @@ def test_every_step_is_on_the_grid(limits, value):
 @given(bounds(), st.floats(-0.2, 1.2))
 def test_duckdb_gives_the_same_step_as_python(limits, share):
     grid, value = Grid(limits), float(limits.lower + Decimal(share) * limits.range)
-    query = "SELECT " + grid_sql.in_duckdb(grid, f"'{value!r}'::DOUBLE")
+    query = "SELECT " + bulk_scan.step(grid, f"'{value!r}'::DOUBLE")
     assert duckdb.execute(str(query)).fetchone() == (grid.step(value),)
 
 

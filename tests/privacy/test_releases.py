@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 from scipy import stats
 
-from ledger.accounting.release import noisy_answer
+from ledger.accounting.answering import noisy_answer
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy import mechanism
 from ledger.privacy.grid import GRID_STEPS, Grid

@@ -29,7 +29,7 @@ def held(request, tmp_path, monkeypatch):
             pq.write_table(pa.table(columns), source := tmp_path / "pay.parquet")
         elif request.param in ("rows", "duckdb"):
             monkeypatch.setattr(
-                "ledger.sources.text.delimited.BULK_FROM_BYTES", 0 if request.param == "duckdb" else 10**9
+                "ledger.sources.text.delimited_rows.BULK_FROM_BYTES", 0 if request.param == "duckdb" else 10**9
             )
             source = write_rows(tmp_path / "pay.csv", [list(columns), *rows])
         else:

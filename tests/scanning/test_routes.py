@@ -25,7 +25,7 @@ def by_route(monkeypatch):
             patch.setattr(
                 rows, "summarise", lambda *given, real=rows.summarise: read_by_python.append(1) or real(*given)
             )
-            patch.setattr("ledger.sources.text.delimited.BULK_FROM_BYTES", 0 if route == "bulk" else 10**12)
+            patch.setattr("ledger.sources.text.delimited_rows.BULK_FROM_BYTES", 0 if route == "bulk" else 10**12)
             patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(path).read_bytes())))
             return action("-" if route == "stdin" else path), bool(read_by_python)
 
@@ -220,7 +220,7 @@ def test_a_failure_in_duckdb_is_told_and_a_fault_of_ours_is_not_blamed_on_the_fi
     path = write(tmp_path / "pay.csv", "team,salary\n" + "a,100\n" * 3000 + "b,100\r\nc,100\n")
     assert by_route("bulk", path, sums)[0] == sums([100] * 3002) and "row by row" in caplog.text
     for broken in (lambda grid, value: "no_such_function(1)", lambda grid, value: None + 1):
-        monkeypatch.setattr("ledger.scanning.grid_sql.in_duckdb", broken)
+        monkeypatch.setattr("ledger.scanning.bulk_scan.step", broken)
         with pytest.raises(LedgerError, match="stopped on") as raised:
             by_route("bulk", write(path, "team,salary\na,100\n"), sums)
         assert not isinstance(raised.value, Refusal)

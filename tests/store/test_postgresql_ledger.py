@@ -11,10 +11,9 @@ import psycopg
 import pytest
 
 from ledger import Ledger, Unavailable
-from ledger.api import store_of
 from ledger.store import tokens
 from tests import servers
-from tests.support import REQUEST, ROOT, SALARIES, flags, sql
+from tests.support import REQUEST, ROOT, SALARIES, flags, sql, store_of
 
 
 def test_commits_are_synchronous_whatever_the_server_s_default(postgresql):

@@ -13,10 +13,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from ledger import Conflict, InvalidOption, Ledger, LedgerError
-from ledger.api import store_of
 from ledger.store import schema
 from ledger.store.database import Database
-from tests.support import REQUEST, ROOT, SALARIES, drop_trigger, flags, sql, write
+from tests.support import REQUEST, ROOT, SALARIES, drop_trigger, flags, sql, store_of, write
 
 
 def test_the_models_and_the_migrations_agree(location):

@@ -12,9 +12,8 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
-from ledger.api import store_of
 from ledger.store import tokens
-from tests.support import ROOT, drop_trigger, flags, sql, write
+from tests.support import ROOT, drop_trigger, flags, sql, store_of, write
 
 FORMAT_1 = "6cae0c6"
 JOBS = """ledger = "${DP_LEDGER}"

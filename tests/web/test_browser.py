@@ -2,10 +2,9 @@
 
 from playwright.sync_api import expect
 
-from ledger.api import store_of
 from ledger.store import tokens
 from tests.serving import Server
-from tests.support import REQUEST, SALARIES, write
+from tests.support import REQUEST, SALARIES, store_of, write
 
 MARKUP = "<img src=x onerror=alert(1)>&/../?#"
 

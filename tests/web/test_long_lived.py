@@ -13,11 +13,10 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, Unavailable
-from ledger.api import store_of
 from ledger.store import tokens
 from tests.servers import wait_for
 from tests.serving import Server
-from tests.support import finish, start, without_root_powers
+from tests.support import finish, start, store_of, without_root_powers
 
 RECORD = {"roster": "staff", "epsilon": 1}
 

@@ -9,11 +9,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ledger.api import store_of
 from ledger.store import tokens
 from tests.servers import TlsProxy
 from tests.serving import Server
-from tests.support import REQUEST, SALARIES, make_certificate, write
+from tests.support import REQUEST, SALARIES, make_certificate, store_of, write
 
 
 @pytest.fixture

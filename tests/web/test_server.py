@@ -11,11 +11,10 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from ledger.api import store_of
 from ledger.store import tokens
 from tests.servers import free_port, wait_for
 from tests.serving import Server
-from tests.support import SALARIES, finish, flags, make_certificate, start
+from tests.support import SALARIES, finish, flags, make_certificate, start, store_of
 
 RECORD = {"roster": "staff", "epsilon": "0.1"}
 GUARDED = ["/", "/roster?roster=staff", "/entries/1", "/verify", "/entries.csv", "/report.html", "/metrics"]

@@ -1,28 +1,22 @@
 """CSV and TSV. The separator comes from the header alone."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
-from typing import IO
 
 from ledger import limits
-from ledger.errors import NotArrived, row_refusal
+from ledger.errors import NotArrived
 from ledger.sources import header
 from ledger.sources.files import File
 from ledger.sources.header import Candidate
-from ledger.sources.table import Bulk, Reading, Row, Table, is_empty
-from ledger.sources.text import check_not_utf16, csv_records, delimited_bulk
+from ledger.sources.table import Bulk, Reading, Row, Shortcut, Table, is_empty
+from ledger.sources.text import check_not_utf16, csv_records, delimited_bulk, delimited_rows
 from ledger.values import names
 
 # A file with one column has no separator, so "4,4" in it is one cell. This one occurs in no text.
 _NO_SEPARATOR = "\x1f"
 _SEPARATORS = (_NO_SEPARATOR, ",", ";", "\t", "|")
-_BLOCK = 1 << 16
-# Below this size, Python has read the file before DuckDB has loaded.
-BULK_FROM_BYTES = 1_000_000
 
 
 @contextmanager
@@ -30,8 +24,9 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
     name, path = file.name, file.path
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
     with file.text(reading.options.encoding) as text:
-        lines = chain.from_iterable(_blocks(text, name))
-        top = _top(lines)
+        lines = delimited_rows.Lines(text, name)
+        read = lines.top()
+        top = read[: limits.MAX_HEADER_ROW + 20]
         if is_empty(top):
             raise NotArrived(f"{name} is empty: it has no header and no rows.")
         check_not_utf16(name, top[0])
@@ -40,54 +35,23 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
             advice = " If it is a text file, name its encoding with --encoding, such as cp1252 or utf-16."
         found = header.find(name, _readings(top), reading.columns[0], advice)
 
+        named = set(map(names.column_key, reading.columns))
+        shortcut, places = Shortcut(), [place for place, key in enumerate(found.keys) if key in named]
+
         def rows() -> Iterator[Row]:
-            records = csv_records(chain(top[found.last_line :], lines), found.separator)
-            line = first = found.last_line + 1
-            try:
-                for cells in records:
-                    yield line, cells
-                    line = first + records.line_num
-            except csv.Error:
-                raise row_refusal(
-                    name,
-                    line,
-                    "a quotation mark is not closed, or text follows the closing one. "
-                    "Mend the quotes; inside a quoted cell, double them.",
-                ) from None
+            return delimited_rows.Rows(lines, found, shortcut, places).after(read)
 
         def bulk() -> Bulk | None:
             # DuckDB counts skipped lines its own way when they hold quotes or end differently, and has few encodings.
             plain_top = found.line == found.last_line and '"' not in "".join(top[: found.line - 1])
             ends = {line[len(line.rstrip("\r\n")) :] for line in top[: found.line + 1]} - {""}
             utf8 = reading.options.encoding in (None, "utf-8", "utf8", "utf-8-sig")
-            large = path is not None and path.stat().st_size >= BULK_FROM_BYTES
+            large = path is not None and path.stat().st_size >= delimited_rows.BULK_FROM_BYTES
             return delimited_bulk.describe(file, found) if large and plain_top and len(ends) == 1 and utf8 else None
 
-        yield Table(name, found.cells, rows, "line", free_form=True, separator=found.separator, bulk=bulk)
-
-
-def _blocks(text: IO[str], name: str) -> Iterator[list[str]]:
-    """Whole lines, a block at a time, so that no line is held in memory past the limit."""
-    count = 0
-    while block := text.read(_BLOCK):
-        lines = io.StringIO(block + text.readline(limits.MAX_LINE_CHARS + 1), newline="").readlines()
-        count += len(lines)
-        if len(lines[-1]) > limits.MAX_LINE_CHARS:
-            raise row_refusal(
-                name, count, f"it is longer than {limits.MAX_LINE_CHARS:,} characters. Check that this is a CSV file."
-            )
-        yield lines
-
-
-def _top(lines: Iterator[str]) -> list[str]:
-    top: list[str] = []
-    size = 0
-    for line in lines:
-        top.append(line if top else line.removeprefix("\ufeff"))
-        size += len(line)
-        if len(top) > limits.MAX_HEADER_ROW + 20 or size > limits.MAX_LINE_CHARS:
-            break
-    return top
+        yield Table(
+            name, found.cells, rows, "line", free_form=True, separator=found.separator, bulk=bulk, shortcut=shortcut
+        )
 
 
 def _readings(top: list[str]) -> Iterator[dict[str, Candidate]]:

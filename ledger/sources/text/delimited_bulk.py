@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections import deque
+from dataclasses import replace
 
 from ledger import limits
 from ledger.sources import duck
@@ -11,6 +13,7 @@ from ledger.sources.table import CAST_TRAPS, TAIL_ROWS, Bulk, Cells, is_empty
 from ledger.sources.text import csv_records
 
 _TAIL = 1 << 16
+_BUFFER = 4 * limits.MAX_LINE_CHARS
 
 
 def describe(file: File, found: Candidate) -> Bulk | None:
@@ -18,37 +21,54 @@ def describe(file: File, found: Candidate) -> Bulk | None:
     tail, trailing_empty_rows = _last_rows(end, found)
     if not tail or file.path is None or (target := duck.exact_path(file.path)) is None:
         return None
+    whole = as_bulk(target, found, seen, skip=found.line, is_gzipped=file.is_gzipped)
+    return replace(whole, tail=tail, trailing_empty_rows=trailing_empty_rows)
+
+
+def as_bulk(target: str, found: Candidate, seen: set[str], *, skip: int = 0, is_gzipped: bool = False) -> Bulk:
+    """`target` is SQL for a path, and `seen` is what `marks_in` found there."""
     columns = [f"c{index}" for index in range(len(found.cells))]
     # With an empty nullstr, DuckDB ignores extra empty fields; without one, it drops the blank lines of one column.
     nullstr = "\x01\x02" if len(columns) > 1 else ""
     relation = (
-        f"read_csv({target}, auto_detect=false, header=false, skip={found.line}, strict_mode=true, "
+        f"read_csv({target}, auto_detect=false, header=false, skip={skip}, strict_mode=true, "
         f"""delim={duck.literal(found.separator)}, quote='"', escape='"', nullstr={duck.literal(nullstr)}, """
-        f"hive_partitioning=false, compression='{'gzip' if file.is_gzipped else 'none'}', "
+        f"hive_partitioning=false, compression='{'gzip' if is_gzipped else 'none'}', buffer_size={_BUFFER}, "
         f"max_line_size={limits.MAX_LINE_CHARS}, columns={dict.fromkeys(columns, 'VARCHAR')})"
     )
     traps = [trap for trap in CAST_TRAPS if trap in seen]
-    return Bulk(relation, columns, [None] * len(columns), tail, trailing_empty_rows, traps, has_quotes='"' in seen)
+    return Bulk(relation, columns, [None] * len(columns), traps=traps, has_quotes='"' in seen)
+
+
+def marks_in(lines: bytes) -> set[str]:
+    """Which of the quotation mark and CAST_TRAPS occur."""
+    return {each for each in (*CAST_TRAPS, '"') if each.encode() in lines}
+
+
+def has_spaces_outside_quotes(lines: bytes, separator: str) -> bool:
+    """DuckDB and Python read those differently."""
+    if b'"' not in lines or b" " not in lines:
+        return False
+    edge = re.escape(f"{separator}\r\n".encode())
+    after, before = b'" +(?:$|["%s])' % edge, b'(?:^|[%s])  +"' % edge
+    return bool(re.search(after, lines) or (b'  "' in lines and re.search(before, lines)))
 
 
 def _survey(file: File, found: Candidate) -> tuple[bytes, set[str]]:
-    """One quick pass over the bytes, for the end of the file, and for quotes and CAST_TRAPS below the header.
+    """One quick pass over the bytes, for the end of the file and the marks below the header.
 
-    It gives no end if there are spaces outside quotes, which DuckDB and Python read differently.
-    Reading to the end also checks a gzip checksum, which DuckDB does not.
+    It gives no end if DuckDB must not read the file. It also checks a gzip checksum, which DuckDB does not.
     """
-    edge = re.escape(f"{found.separator}\r\n".encode())
-    before, after = re.compile(b'(?:^|[%s])  +"' % edge), re.compile(b'" +(?:$|["%s])' % edge)
-    end, seen = b"", set[str]()
+    last: deque[bytes] = deque(maxlen=2)
+    seen = set[str]()
     with file.open() as raw:
         while block := raw.read(1 << 18):
             block += raw.readline(_TAIL)
-            if b'"' in block and b" " in block and (after.search(block) or (b'  "' in block and before.search(block))):
+            if has_spaces_outside_quotes(block, found.separator):
                 return b"", seen
-            body = block if end else b"".join(block.splitlines(keepends=True)[found.line :])
-            seen.update(each for each in (*CAST_TRAPS, '"') if each not in seen and each.encode() in body)
-            end = (end + block)[-_TAIL:] if len(block) < _TAIL else block[-_TAIL:]
-    return end, seen
+            seen |= marks_in(block if last else b"".join(block.splitlines(keepends=True)[found.line :]))
+            last.append(block)
+    return b"".join(last)[-_TAIL:], seen
 
 
 def _last_rows(end: bytes, found: Candidate) -> tuple[list[Cells], int]:

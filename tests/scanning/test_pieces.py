@@ -1,0 +1,152 @@
+"""A table whose dull stretches go to DuckDB gets the verdict, and the lines, that Python alone gives it."""
+
+import csv
+import io
+import random
+import sys
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from ledger.scanning.pieces import Pieces
+from tests.scanning.test_routes import verdict
+
+ROWS = "ledger.sources.text.delimited_rows"
+SMALL = {
+    f"{ROWS}.BULK_FROM_BYTES": 0,
+    f"{ROWS}.BLOCK_CHARS": 500,
+    f"{ROWS}.PIECE_CHARS": 30_000,
+    f"{ROWS}.SMALL_PIECE_CHARS": 5_000,
+    "ledger.sources.parquet.FIRST_ROWS": 100,
+    "ledger.sources.parquet.PIECE_ROWS": 800,
+    "ledger.sources.parquet.SMALL_PIECE_ROWS": 150,
+    "ledger.scanning.rows._TOP_ROWS": 50,
+    "ledger.scanning.rows._BLOCK": 25,
+}
+
+
+@pytest.fixture
+def both_ways(monkeypatch):
+    """Gives the verdict of Python alone, the verdict with pieces, and how many pieces were taken."""
+    for name, size in SMALL.items():
+        monkeypatch.setattr(name, size)
+    monkeypatch.setattr("ledger.scanning.bulk.summarise", lambda *arguments: None)
+
+    def call(source, content=b"", **options):
+        taken, verdicts = [], []
+        for take in (None, lambda *given, real=Pieces.take: taken.append(real(*given)) or taken[-1]):
+            with monkeypatch.context() as patch:
+                patch.setattr(Pieces, "take", take)
+                patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+                verdicts.append(verdict(source, **options))
+        return *verdicts, sum(taken)
+
+    return call
+
+
+VALUES = [
+    lambda draw: str(draw.randrange(20_000, 230_000)),
+    lambda draw: f"{draw.uniform(1, 5_000):.2f}",
+    lambda draw: f"{draw.uniform(1, 900):.3f}",
+    lambda draw: f"${draw.uniform(1, 190_000):,.2f}",
+    lambda draw: f"{draw.uniform(1, 190_000):.2f}".replace(".", ","),
+]
+ODD_VALUES = [
+    "",
+    "NA",
+    "on leave",
+    "17.583",
+    "1,250",
+    "4,4",
+    "5.5",
+    "€5",
+    "$5",
+    "1_0",
+    "inf",
+    " 7 ",
+    "(7)",
+    "?",
+    "5\udce9",
+]
+ODD_LINES = [
+    "",
+    "  ",
+    ",,,",
+    "Subtotal,,,9",
+    "Page 2,,,",
+    "a,b",
+    "1,2,3,4,5",
+    'x,5" tall,y,1',
+    'x,"open,y,1',
+    'x,"a" ,y,1',
+]
+OPTIONS = [
+    {"fill_missing": 1},
+    {"ignore_missing": True},
+    {"by_public": "team"},
+    {"where_public": "team=Ops"},
+    {"person_column": "id"},
+    {"person_column": "id"},
+    {"skip_footer": 2},
+    {"skip_after_header": 1},
+    {"code": "7=missing", "fill_missing": 2},
+]
+
+
+def untidy_table(draw):
+    value, notes = draw.choice(VALUES), draw.choice([["ok"], ["ok", "Zoë"], ["ok"] * 30 + ["two\nlines", 'a "b"']])
+    id = draw.choice(["{}", "E-{}", "é{}", "p{}@example.org"]).format
+    rows = [[id(n), draw.choice(["Sales", "Ops"]), draw.choice(notes), value(draw)] for n in range(2_500)]
+    for _ in range(draw.choice([0, 0, 0, 0, 1, 1, 3, 40])):
+        draw.choice(rows)[3] = draw.choice(ODD_VALUES)
+    for _ in range(draw.choice([0, 0, 0, 1, 9])):
+        draw.choice(rows)[0] = draw.choice([draw.choice(rows)[0].upper() + " ", draw.choice(rows)[0], "7.0", ""])
+    end, lines = draw.choice(["\n", "\n", "\r\n", "\r"]), []
+    for row in [["id", "team", "note", "salary"], *rows]:
+        csv.writer(line := io.StringIO(), lineterminator="\r\n").writerow(row)
+        lines.append(line.getvalue().removesuffix("\r\n"))
+    for _ in range(draw.choice([0, 0, 0, 1, 2])):
+        lines.insert(draw.randrange(1, len(lines)), draw.choice(ODD_LINES))
+    lines += draw.choice([[], [], [], ["Total,,,999999"], [",,,"] * 900])
+    return end.join(lines) + draw.choice([end, ""])
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
+def test_untidy_text_gets_one_verdict(both_ways, seed):
+    draw, seen = random.Random(seed), Counter()
+    for _ in range(40):
+        text = untidy_table(draw)
+        options = {name: value for each in draw.sample(OPTIONS, draw.randint(0, 3)) for name, value in each.items()}
+        if "fill_missing" in options:
+            options.pop("ignore_missing", None)
+        options |= draw.choice([{}, {}, {"group_size": 2_500}]) | draw.choice([{}, {"encoding": "cp1252"}])
+        content = text.encode(draw.choice([options.get("encoding", "utf-8"), "cp1252"]), "surrogateescape")
+        alone, with_pieces, taken = both_ways("-", content, **options)
+        assert alone == with_pieces, options
+        seen["refused" if isinstance(alone, str) else "accepted"] += taken > 0
+    assert seen["accepted"] >= 5 and seen["refused"] >= 10, seen
+
+
+def test_parquet_gets_one_verdict(both_ways, tmp_path):
+    draw, seen = random.Random(1), Counter()
+    for _ in range(16):
+        ids, values = list(range(3_000)), [draw.uniform(0, 9) for _ in range(3_000)]
+        for _ in range(draw.choice([0, 2])):
+            values[draw.randrange(3_000)] = draw.choice([None, float("nan"), float("inf")])
+        for _ in range(draw.choice([0, 2])):
+            ids[draw.randrange(3_000)] = draw.choice([None, draw.randrange(3_000), draw.randrange(3_000)])
+        ids = draw.choice([ids, [None if id is None else f"E{id}" for id in ids]])
+        pq.write_table(pa.table({"id": ids, "salary": values}), path := tmp_path / "pay.parquet", row_group_size=700)
+        alone, with_pieces, taken = both_ways(path, person_column=draw.choice(["id", "id", None]))
+        assert alone == with_pieces and taken
+        seen[isinstance(alone, str)] += 1
+    assert min(seen[True], seen[False]) >= 3
+
+
+def test_a_repeat_is_named_by_its_true_lines_after_blank_and_long_rows(both_ways):
+    rows = [f'p{n},"two\nlines",5\n\n' if n % 100 == 0 else f"p{n},ok,5\n" for n in range(9_000)]
+    rows[8_050] = "P4050 ,ok,5\n"
+    _, message, taken = both_ways("-", ("id,note,salary\n" + "".join(rows)).encode(), person_column="id")
+    assert taken and 'line 8214: "id" is the same as on line 4134' in message
