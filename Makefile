@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint audit bench
+.PHONY: demo test test-slow lint audit bench
 
 demo: $(VENV)/.base
 	@scratch=$$(mktemp -d) && trap 'rm -r "$$scratch"' EXIT && export DP_LEDGER="$$scratch/ledger.db" && \
@@ -12,7 +12,11 @@ demo: $(VENV)/.base
 	$(BIN)/dp-ledger report
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
+
+# The tests that need Trino, and the long seeded ones.
+test-slow: $(VENV)/.dev
+	$(BIN)/python -m pytest -m slow
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -22,7 +26,7 @@ lint: $(VENV)/.dev
 
 # The privacy audit and the kill test, at full length.
 audit: $(VENV)/.dev
-	$(BIN)/python -m pytest --long -s tests/privacy tests/test_durability.py
+	$(BIN)/python -m pytest --long -s tests/privacy tests/store/test_durability.py
 
 # One part: make bench ONLY=peers
 bench: $(VENV)/.dev

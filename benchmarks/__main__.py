@@ -7,6 +7,7 @@ SECTIONS = {
     "reading": reading.run,
     "writes": auditing.writes,
     "auditing": auditing.run,
+    "rosters": auditing.rosters,
     "batches": batches.run,
     "engines": engines.run,
 }

@@ -84,6 +84,18 @@ def run():
         shown = (f"{rate:,.0f} a second, {cost.megabytes:.0f} MB" for rate, cost in zip(rates, costs, strict=True))
         row(f"`{words}`", *shown, target("30,000 a second", rates[1] >= 30_000))
 
+    key = scratch("key") / "ledger.key"
+    command(empty, "audit", "keygen", "example.org/benchmark", "--key-file", key)
+    for words, more, most in (
+        ("audit prove 5000", ["--key-file", key], 5),
+        ("audit list --search legal", [], 2),
+        ("audit list --figure 90123.5 --limit 100", [], 2),
+    ):
+        costs = compare({each: partial(command, each, *words.split(), *more) for each in ledgers}, 3).values()
+        row(f"`{words}`", *costs, target(f"under {most} s", [*costs][1].seconds < most))
+    sizes = [os.path.getsize(location) / size / 1000 for location, size in zip(ledgers, SIZES, strict=True)]
+    row("size of an entry", *(f"{each:.2f} kB" for each in sizes), target("1.2 kB", sizes[1] <= 1.2))
+
     served = [_served(location) for location in ledgers]
     for name in served[0]:
         if name.startswith("POST"):
@@ -93,9 +105,33 @@ def run():
 
     table("`--delta` on", "whole process", "target")
     for words, mix in _MIXES.items():
-        code = f"from ledger.accounting.composition import *; tight_epsilon({mix}, Decimal('1e-6'))"
+        costs = f"{{Cost(epsilon, noise='laplace'): count for epsilon, count in {mix}.items()}}"
+        code = f"from ledger.accounting.composition import *; Composed.of({costs}, Decimal('1e-6'))"
         cost = process(sys.executable, "-c", code)
         row(words, cost, target("10 s and 1 GB", cost.seconds < 10 and cost.megabytes < 1000))
+
+
+def rosters():
+    """A tree in which each roster has ten within it, declared disjoint. Each has a budget and five records."""
+    costs = []
+    for count in (200, 2_000):
+        location = empty_ledger("rosters")
+        with open(f"{location}.csv", "w") as file:
+            file.write("roster,epsilon,released_at\n")
+            file.writelines(f"r{n % count},0.1,{date(2024, 1, 1) + timedelta(n % 701)}\n" for n in range(5 * count))
+        with Ledger(location) as ledger:
+            ledger.record_from(file.name)
+            for n in range(count):
+                ledger.budget(f"r{n}", 3, per="year")
+                if n:
+                    ledger.nest(f"r{n}", within=f"r{(n - 1) // 10}")
+                if n and n % 10 == 0:
+                    ledger.disjoint(*(f"r{each}" for each in range(n - 9, n + 1)))
+        report = partial(process, *PROGRAM, "--ledger", location, "report")
+        costs.append(compare({2: report, 10: partial(report, "--html", f"{location}.html")}, 3))
+    table("whole process", "200 nested rosters", "2,000", "target")
+    for words, most in (("`report`", 2), ("`report --html`", 10)):
+        row(words, *(each[most] for each in costs), target(f"under {most} s", costs[1][most].seconds < most))
 
 
 def _served(location):

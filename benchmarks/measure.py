@@ -79,9 +79,10 @@ def target(words, met):
 
 _SALARY = "(2000000 + hash(i) % 15000000) / 100"
 _DEPARTMENT = "['Sales', 'Ops', 'Legal'][1 + i % 3] AS department"
-_NAME = "['Zoë', 'Amal', 'Kai'][1 + i % 3] || ' ' || translate(CAST(hash(i) % 1000000 AS VARCHAR), '0123456789', 'aeinrhlbdk')"
+_NAME = "'Zoë ' || translate(CAST(hash(i) % 1000000 AS VARCHAR), '0123456789', 'aeinrhlbdk')"
 _COLUMNS = {
     "plain": f"i AS id, {_DEPARTMENT}, {_SALARY} AS salary",
+    "payslips": f"i % 1000000 AS id, {_DEPARTMENT}, round({_SALARY} / 10, 2) AS salary",
     "dollars": f"i AS id, {_DEPARTMENT}, '$' || format('{{:,.2f}}', {_SALARY}) AS salary",
     "mixed": f"'E' || i AS id, {_NAME} AS name, {_DEPARTMENT}, DATE '2000-01-01' + CAST(i % 9000 AS INTEGER) AS hired, "
     f"{_SALARY} AS salary, CASE WHEN i % 10 = 0 THEN 'part time, since May' ELSE '' END AS note",

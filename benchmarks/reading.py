@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.measure import WORK, compare, empty_ledger, installed, release, row, salaries, table, target
+from benchmarks.measure import WORK, compare, empty_ledger, installed, process, release, row, salaries, table, target
 from tests.books import write_book
 
 ROWS = 10**7
@@ -46,6 +46,10 @@ def run():
         "with `--group-size auto`": (partial(of, clean, size="auto"), 1.5),
         "with `--ignore-missing`": (partial(of, clean, "--ignore-missing"), 1.3),
         "with `--code=-99=missing`": (partial(of, clean, "--code=-99=missing", "--ignore-missing"), 1.3),
+        "with `--by-public` and `--pool-below`": (
+            partial(of, clean, "--by-public", "department", "--pool-below", 9),
+            1.3,
+        ),
         "six quoted columns": (partial(of, mixed), None),
         "six quoted columns, with `--group-size auto`": (partial(of, mixed, size="auto"), None),
         "with `--person-column`": (partial(of, clean, "--person-column", "id"), None),
@@ -65,6 +69,20 @@ def run():
         elif cost is repeated:
             verdict = target("3x the row above", cost.seconds <= 3 * checked.seconds)
         row(words, cost, f"{ratio:.2f}x", verdict)
+
+    payslips = salaries(ROWS, kind="payslips")
+    floor = partial(process, program[0].with_name("python"), WORK.parent / "peers/run_per_person.py", payslips)
+    ours = partial(of, payslips, "--person-column", "id", "--per-person", "sum", size=ROWS // 10)
+    floor, ours = compare({"DuckDB": floor, "ours": ours}).values()
+    ratio = ours.seconds / floor.seconds
+    table("10M rows of 1M people", "DuckDB's grouped query", "dp-ledger", "ratio", "target")
+    row(
+        "`--per-person sum`",
+        floor,
+        ours,
+        f"{ratio:.2f}x",
+        target("1.5x and 400 MB", ratio <= 1.5 and ours.megabytes < 400),
+    )
 
     def book(suffix, rows):
         path = WORK / f"salaries-{rows}.{suffix}"

@@ -18,6 +18,15 @@ def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the privacy audit and the kill test at full length")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Trino takes most of a minute to start."""
+    for item in items:
+        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "trino" in [*item.fixturenames, *(each for each in given if isinstance(each, str))]:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

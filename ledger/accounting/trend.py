@@ -12,6 +12,8 @@ from ledger.values.times import Period, Window
 
 # More steps than this cannot be told apart.
 _MOST_STEPS = 400
+# Each step adds up all the related rosters, so a roster with hundreds within it gets fewer.
+_FEWEST_STEPS, _MOST_WORK = 100, 20_000
 
 
 def trend(log: Log, report: Report, roster: RosterTotal) -> list[tuple[date, Decimal]]:
@@ -28,7 +30,7 @@ def trend(log: Log, report: Report, roster: RosterTotal) -> list[tuple[date, Dec
         by_day[day].append((key, epsilon))
     days = sorted(by_day)
     periods = [Period.around(day, per) if per else None for day in days]
-    every = len(days) // _MOST_STEPS + 1
+    every = len(days) // max(_FEWEST_STEPS, min(_MOST_STEPS, _MOST_WORK // len(related))) + 1
     points, spent = [], Spent()
     for index, day in enumerate(days):
         spent = plus(spent, by_day[day])

@@ -1,6 +1,6 @@
 """Finding entries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ledger.model.entries import AnyEntry
@@ -40,9 +40,11 @@ class Page(NamedTuple):
     newer_cursor: int | None
 
 
-def listed(log: Log, wanted: EntryFilter, size: int, *, beyond: int | None, newest_first: bool) -> list[AnyEntry]:
+def listed(
+    log: Log, wanted: EntryFilter, size: int, *, beyond: int | None, newest_first: bool, kinds: Sequence[str] = ()
+) -> list[AnyEntry]:
     """Up to `size` entries that match, starting past the id `beyond`."""
-    pages = finding.ids(log, wanted, newest_first=newest_first, beyond=beyond, limit=size)
+    pages = finding.ids(log, wanted, newest_first=newest_first, beyond=beyond, limit=size, kinds=kinds)
     return [entry for ids in pages for entry in log.entries(ids)]
 
 

@@ -60,12 +60,10 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    # Imports make many objects and no garbage; collecting less often saves a tenth of a short command's time.
-    gc.set_threshold(200_000)
     sys.stderr = sys.stderr or io.StringIO()
     if not isinstance(sys.stdout, io.TextIOWrapper):
         sys.exit("Error: standard output is closed, so no answer could be shown. Nothing was done.")
     sys.stdout.reconfigure(errors="backslashreplace")
     code = run()
-    gc.freeze()  # Likewise for the collection at exit.
+    gc.freeze()  # A collection at exit would only cost time.
     sys.exit(code)

@@ -46,7 +46,7 @@ class Rosters:
 
     def names_of(self, keys: Iterable[str]) -> list[str]:
         """The keys under which the entries of these rosters are stored."""
-        return [name for key in keys for name in (key, *self._other_names.get(key, ()))]
+        return [name for key in keys for name in (key, *self.other_names.get(key, ()))]
 
     def related(self, key: str) -> list[str]:
         """The rosters whose releases count against this one's budget, each after its parent."""
@@ -74,7 +74,8 @@ class Rosters:
         return _inverse(self.parent)
 
     @cached_property
-    def _other_names(self) -> dict[str, list[str]]:
+    def other_names(self) -> dict[str, list[str]]:
+        """The keys that were merged into each key."""
         return _inverse({name: self.key(name) for name in self._merged})
 
     def _add(self, declaration: Declaration) -> None:
@@ -151,7 +152,9 @@ class Exposure:
             among = rosters.under(key for key in keys if key not in rosters.parent)
         zero = Decimal(0)
         with decimal.localcontext(exact.EXACT):
-            own = {key: sum((spent.get(name, zero) for name in rosters.names_of([key])), zero) for key in among}
+            own = {key: spent.get(key, zero) for key in among}
+            for key in rosters.other_names.keys() & own.keys():
+                own[key] += sum(spent.get(name, zero) for name in rosters.other_names[key])
             # The heaviest total under each roster. None stands for the whole ledger, the parent of those with none.
             heaviest: dict[str | None, Decimal] = {key: own.get(key or "", zero) for key in (None, *among)}
             # A roster counts only if it is the heaviest of its disjoint set. One in no set is in a set of its own.

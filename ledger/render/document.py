@@ -36,9 +36,7 @@ def document(store: Store, report: Report, verification: Verification, wanted: E
     most = _most_each([roster.releases + roster.voided_releases for roster in report.rosters])
 
     def latest(log: Log, filter: EntryFilter, kinds: Sequence[str], size: int) -> list[AnyEntry]:
-        each_kind = (replace(filter, kind=kind) for kind in kinds if filter.kind in (None, kind))
-        found = (listed(log, each, size + 1, beyond=report.receipt.id + 1, newest_first=True) for each in each_kind)
-        return sorted((entry for entries in found for entry in entries), key=lambda entry: entry.id)[-size - 1 :]
+        return listed(log, filter, size + 1, beyond=report.receipt.id + 1, newest_first=True, kinds=kinds)[::-1]
 
     with store.read() as log:
         changes = defaultdict(list)

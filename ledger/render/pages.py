@@ -3,11 +3,13 @@
 import base64
 import functools
 import hashlib
+import re
+from decimal import Decimal
 from importlib import resources
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ledger.model.entries import KINDS
 from ledger.render import report_words, words
@@ -20,6 +22,13 @@ POLICY = (
     f"default-src 'none'; style-src 'sha256-{base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}'; "
     "img-src data:; base-uri 'none'; form-action 'self'"
 )
+
+
+def _brief(figure: Decimal | str) -> Markup:
+    """For a table or a headline: a long run of decimals is cut, and shown whole when pointed at."""
+    whole = figure if isinstance(figure, str) else figures.in_full(figure)
+    cut = re.sub(r"(\.0*[0-9]{5})[0-9]{3,}", r"\1…", whole)
+    return escape(whole) if cut == whole else Markup('<span title="{}">{}</span>').format(whole, cut)
 
 
 @functools.cache
@@ -35,7 +44,7 @@ def _templates() -> jinja2.Environment:
     environment.globals.update(
         figures=figures, kinds=KINDS, words=words, style=Markup(_STYLE), policy=POLICY, report_words=report_words
     )
-    environment.filters["exact"] = figures.in_full
+    environment.filters.update(exact=figures.in_full, brief=_brief)
     return environment
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ledger.scanning.bulk_people import Roll
 from ledger.scanning.bulk_scan import SAMPLE_CELLS, Sample, Scan
 from ledger.scanning.causes import BadCell
-from ledger.scanning.layout import as_id
+from ledger.scanning.layout import Layout, as_id
 from ledger.scanning.summary import NO_LINE, Summary, TailRow
 from ledger.sources import duck
 from ledger.sources.failures import Unparsable
@@ -46,7 +46,9 @@ def _scanned(connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk) -> Sc
     # DuckDB needs more buffers with more threads.
     connection.execute("SET threads = least(4, current_setting('threads'))")
     for _ in range(_ATTEMPTS):
-        scan = Scan(connection, sample, bulk, *sample.numbers.for_whole_table())
+        reader, points = sample.numbers.for_whole_table()
+        is_hopeful = not _may_have_gaps(sample.layout, bulk) and sample.numbers.are_all_plain(bulk, points)
+        scan = Scan(connection, sample, bulk, reader, points, is_hopeful=is_hopeful)
         connection.execute(f"SET memory_limit = '{_MEMORY}'")
         try:
             scan.run()
@@ -57,6 +59,13 @@ def _scanned(connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk) -> Sc
         finally:
             connection.execute("RESET memory_limit")
     raise MemoryError
+
+
+def _may_have_gaps(layout: Layout, bulk: Bulk) -> bool:
+    """True if the table may be accepted with cells that are not numbers."""
+    request = layout.request
+    has_options = request.allows_missing or request.code or request.where_public or request.per_person
+    return bool(has_options or layout.checks_each_row or layout.table.has_one_column or bulk.trailing_empty_rows)
 
 
 def _completed(connection: "DuckDBPyConnection", scan: Scan, bulk: Bulk, top: Sequence[Row]) -> Summary | None:

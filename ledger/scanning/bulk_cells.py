@@ -55,6 +55,16 @@ class Numbers:
     def form(self, index: int | None) -> Form | None:
         return None if index is None or index == _PLAIN else self._forms[index]
 
+    def are_all_plain(self, bulk: Bulk, points: Points) -> bool:
+        """Whether DuckDB's own cast will read every cell, if the rest are like the sample."""
+        if bulk.numbers[self._place]:
+            return True
+        marks = (None, "." if points is Points.ALL else None)
+        return all(
+            form.prefix in ("", "-") and not (form.suffix or form.style.grouping) and form.style.decimal in marks
+            for form in self._forms
+        )
+
     def for_whole_table(self) -> tuple[CellReader, Points]:
         """A reader that assumes that any plain cell may be like "17.583", if the sample leaves no doubt about one."""
         sure, assuming = CellReader(self._request), CellReader(self._request)
@@ -74,10 +84,13 @@ class Numbers:
         after.number(_DOUBTFUL, NO_LINE)
         return Points.ALL if after.knows_as_much_as(reader) else Points.SURE
 
-    def relation(self, bulk: Bulk, points: Points) -> str:
+    def relation(self, bulk: Bulk, points: Points, *, plain_only: bool) -> str:
         """The table, with `cell`, and its `form` and `number`, which are NULL if cells.py must read it."""
         typed = bulk.numbers[self._place]
-        known, cell = ([] if typed else list(enumerate(self._forms))), typed or str(bulk.cells[self._place])
+        known, cell = (
+            ([] if typed or plain_only else list(enumerate(self._forms))),
+            typed or str(bulk.cells[self._place]),
+        )
         is_plain = "isfinite(plain)"
         if points is Points.SURE and not typed and "." in bulk.traps:
             is_plain += (

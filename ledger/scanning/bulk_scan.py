@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ledger.privacy.grid import Grid
 from ledger.scanning import bulk_people, bulk_shapes, labels, shapes
 from ledger.scanning.bulk_cells import Numbers, Points
-from ledger.scanning.causes import INFINITE, BadCell
+from ledger.scanning.causes import INFINITE, NOT_A_NUMBER, BadCell
 from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Summary, Sums
@@ -22,9 +22,13 @@ SAMPLE_CELLS = 2_000
 
 
 def step(grid: Grid, value: str) -> str:
-    """`Grid.step` in SQL, and 0 for NULL. Scaling keeps the order of values, so it may come before the clamp."""
+    """`Grid.step` in SQL. Scaling keeps the order of values, so it may come before the clamp."""
     scaled = f"({value} - {duck.double(grid.lower)}) * {duck.double(grid.steps_per_unit)} + {duck.double(0.5)}"
-    return f"CAST(floor(least(greatest({scaled}, {duck.double(0)}), {duck.double(grid.step(grid.upper))})) AS BIGINT)"
+    top = grid.step(grid.upper)
+    return (
+        f"CASE WHEN {value} <= {duck.double(grid.lower)} THEN 0 WHEN {scaled} >= {duck.double(top)} THEN {top} "
+        f"ELSE CAST(floor({scaled}) AS BIGINT) END"
+    )
 
 
 def _sums(grid: Grid) -> str:
@@ -73,13 +77,24 @@ class Sample:
 
 
 class Scan:
-    """`run` fills `summary`, which has no lines, and tells `reader` what it saw. It raises BadCell at a bad row."""
+    """`run` fills `summary`, which has no lines, and tells `reader` what it saw. It raises BadCell at a bad row.
+
+    A scan that `is_hopeful` is quicker, and takes any cell that is not a plain number for a bad one.
+    """
 
     def __init__(
-        self, connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk, reader: CellReader, points: Points
+        self,
+        connection: "DuckDBPyConnection",
+        sample: Sample,
+        bulk: Bulk,
+        reader: CellReader,
+        points: Points,
+        *,
+        is_hopeful: bool = False,
     ) -> None:
         self.connection, self.sample, self.bulk, self.reader = connection, sample, bulk, reader
-        self.layout, self.relation = sample.layout, sample.numbers.relation(bulk, points)
+        self.layout, self.is_hopeful = sample.layout, is_hopeful
+        self.relation = sample.numbers.relation(bulk, points, plain_only=is_hopeful)
         self.summary = Summary(self.layout.table.name, of_rows=Sums() if self.layout.request.per_person else None)
         self.rows = 0
         # Some of the cells that had no form.
@@ -114,8 +129,8 @@ class Scan:
         return _Key(
             groups=[cells[place] for place in layout.columns.groups],
             filters=[cells[place] for place in layout.columns.filters],
-            form="form",
-            odd_cell="CASE WHEN form IS NULL THEN cell END",
+            form=None if self.is_hopeful else "form",
+            odd_cell=None if self.is_hopeful else "CASE WHEN form IS NULL THEN cell END",
             is_empty=self._is_empty(),
             sampled_id=self._sampled_id(),
             outline=is_huge and bulk_shapes.outline(layout, self.bulk, self.sample.rows, f"coalesce({is_huge}, true)"),
@@ -137,9 +152,9 @@ class Scan:
             sums = "any_value(signature), sum(size), sum(present), 0, 0, 0, sum(total), sum(nonzero)"
             relation = "by_person"
         else:
-            sums, relation = f"0, {_sums(self.layout.grid)}", f"(SELECT {named}, number FROM {relation})"
+            sums, relation = f"0, {_sums(self.layout.grid)}", f"(SELECT number, {named} FROM {relation})"
         flat = [f"k{index}" if sql else "NULL" for index, sql in enumerate(key.flat())]
-        result = self.connection.execute(f"SELECT {', '.join(flat)}, {sums} FROM {relation} GROUP BY {by}")
+        result = self.connection.execute(f"SELECT {', '.join(flat)}, {sums} FROM {relation} GROUP BY {by or '()'}")
         while page := result.fetchmany(10_000):
             for row in page:
                 signature, *figures = row[len(flat) :]
@@ -184,7 +199,10 @@ class Scan:
     def _add_kept(self, key: _Key, signature: int, sums: Sums) -> Sums:
         """Gives the rows' sums, with their odd cell read."""
         value, group = None, tuple(map(labels.of_group, key.groups))
-        if key.form is None:
+        if self.is_hopeful:
+            if sums.present < sums.size:
+                raise BadCell(NOT_A_NUMBER)
+        elif key.form is None:
             value = self.reader.value(key.odd_cell, NO_LINE)
             sums = Sums().plus(Sums.of(self.layout.grid, [value]), times=sums.size)
         else:

@@ -30,8 +30,10 @@ class Layout:
 
     def keeps(self, cells: Cells) -> bool:
         """False for a row that --where-public leaves out, or cannot judge."""
+        if len(cells) != self.width or not self.columns.filters:
+            return len(cells) == self.width
         try:
-            return len(cells) == self.width and self.filter.keeps([cells[place] for place in self.columns.filters])
+            return self.filter.keeps([cells[place] for place in self.columns.filters])
         except BadCell:
             return False
 

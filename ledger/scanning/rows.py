@@ -83,7 +83,7 @@ class Body:
 
 def summarise(sample: Sample, body: Body) -> Summary:
     layout = sample.layout
-    scan, request = _Scan(layout, body), layout.request
+    scan, request = _Scan(sample, body), layout.request
     summary = scan.summary
     with Pieces(sample, summary, scan.reader) as pieces:
         layout.table.shortcut.spare_rows += request.skip_footer or 0
@@ -102,7 +102,8 @@ def summarise(sample: Sample, body: Body) -> Summary:
 
 
 class _Scan:
-    def __init__(self, layout: Layout, body: Body) -> None:
+    def __init__(self, sample: Sample, body: Body) -> None:
+        layout = sample.layout
         self.layout, self.columns, self.reader = layout, layout.columns, CellReader(layout.request)
         self.tail: deque[TailRow] = deque(maxlen=TAIL_ROWS)
         self.summary = Summary(
@@ -112,7 +113,7 @@ class _Scan:
             top=body.top,
             tail=self.tail,
         )
-        self.id_sample = layout.id_sample(body.top)
+        self.id_sample = sample.ids
         self.summary.of_rows = Sums() if layout.request.per_person else None
         self.people = People(layout)
         self.group_label = lru_cache(maxsize=4096)(labels.of_group)
@@ -125,7 +126,10 @@ class _Scan:
 
     def _look_for_doubts(self, block: Sequence[Row]) -> None:
         layout, summary = self.layout, self.summary
-        if layout.ids is not None:
+        if layout.ids is not None and not self.columns.filters:
+            ids = map(as_id, [cells[layout.ids] for _, cells in block])
+            summary.id_counts.update((as_text(id), None) for id in ids if id in self.id_sample)
+        elif layout.ids is not None:
             for _, cells in block:
                 if (id := as_id(cells[layout.ids])) in self.id_sample:
                     filter_cells = [cells[place] for place in self.columns.filters]

@@ -14,10 +14,17 @@ _e = schema.entries.c
 
 
 def ids(
-    log: Log, wanted: EntryFilter, *, newest_first: bool, beyond: int | None, limit: int | None
+    log: Log,
+    wanted: EntryFilter,
+    *,
+    newest_first: bool,
+    beyond: int | None,
+    limit: int | None,
+    kinds: Sequence[str] = (),
 ) -> Iterator[Sequence[int]]:
-    """Pages of the ids that match, in order, starting past the id `beyond`."""
+    """Pages of the ids that match, in order, starting past the id `beyond`. `kinds` narrows them further."""
     keys, others = _roster_keys(log, wanted), _conditions(log, wanted)
+    others += [_e.kind.in_(kinds)] if kinds else []
     conditions = [*others, _e.roster_key.in_(keys)] if keys else others
     is_in_id_order = not others and len(keys) <= 1
     if not is_in_id_order:

@@ -66,8 +66,9 @@ _e = entries.c
 
 
 def _partial_index(name: str, *columns: str, where: Any = None, unique: bool = True) -> None:
+    """The migrations make it on PostgreSQL too. Saying so here would load that dialect, at a tenth of start-up."""
     where = _e[columns[0]].is_not(None) if where is None else where
-    Index(name, *_e[columns], unique=unique, sqlite_where=where, postgresql_where=where)
+    Index(name, *_e[columns], unique=unique, sqlite_where=where)
 
 
 _partial_index("entries_by_key", "key")

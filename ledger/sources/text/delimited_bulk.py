@@ -47,11 +47,11 @@ def marks_in(lines: bytes) -> set[str]:
 
 def has_spaces_outside_quotes(lines: bytes, separator: str) -> bool:
     """DuckDB and Python read those differently."""
-    if b'"' not in lines or b" " not in lines:
+    if b'"' not in lines:
         return False
+    # Each pattern starts with a space: in a file that is full of quotes, that is the rarer byte.
     edge = re.escape(f"{separator}\r\n".encode())
-    after, before = b'" +(?:$|["%s])' % edge, b'(?:^|[%s])  +"' % edge
-    return bool(re.search(after, lines) or (b'  "' in lines and re.search(before, lines)))
+    return bool(re.search(b' (?:(?<=" ) *(?:$|["%s])|(?<![^%s] ) +")' % (edge, edge), lines))
 
 
 def _survey(file: File, found: Candidate) -> tuple[bytes, set[str]]:

@@ -6,22 +6,24 @@ import os
 import re
 import threading
 from array import array
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import IO
 
 from ledger import limits
 from ledger.errors import row_refusal
-from ledger.sources import duck
 from ledger.sources.header import Candidate
 from ledger.sources.table import Bulk, Piece, Row, Shortcut, is_empty
 from ledger.sources.text import csv_records, delimited_bulk
 
 # Below this size, Python has read the file before DuckDB has loaded.
 BULK_FROM_BYTES = 1_000_000
-BLOCK_CHARS, PIECE_CHARS, SMALL_PIECE_CHARS = 1 << 16, 1 << 24, 1 << 18
+BLOCK_CHARS, PIECE_CHARS, SMALL_PIECE_CHARS = 65_536, 16_000_000, 300_000
+# DuckDB reads each pipe with one thread.
+_PIPES = min(os.cpu_count() or 1, 4)
 _LINE_END = re.compile(r"\r\n?|\n")
 _BAD_QUOTE = (
     "a quotation mark is not closed, or text follows the closing one. "
@@ -105,7 +107,7 @@ class Rows:
                 self._passed + count,
             )
             yield block[end:]
-        elif len(block) <= SMALL_PIECE_CHARS or len(parts := _eighths(block)) == 1:
+        elif len(block) <= SMALL_PIECE_CHARS or len(parts := _parts(block, 8)) == 1:
             yield block
         else:
             for part in parts:
@@ -128,22 +130,25 @@ class Rows:
 
     def _offer(self, text: str) -> int:
         """Gives the number of lines in the text if it was taken, and else 0."""
+        parts, checked = _parts(text, _PIPES), list[int]()
         try:
-            data, checked = text.encode(), list[int]()
+            data = [part.encode() for part in parts]
         except UnicodeError:
-            data, checked = text.encode(errors="replace"), list(self._read_places)
-        # DuckDB would drop a byte-order mark.
-        if text.startswith("\ufeff") or delimited_bulk.has_spaces_outside_quotes(data, self._found.separator):
-            return 0
-        count = data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+            data, checked = [part.encode(errors="replace") for part in parts], list(self._read_places)
+        for each in data:
+            # DuckDB would drop a byte-order mark.
+            if each.startswith(BOM_UTF8) or delimited_bulk.has_spaces_outside_quotes(each, self._found.separator):
+                return 0
+        count = sum(map(_count_lines, data))
         piece = Piece(self._line, lambda: self._opened(data, checked), lambda rows: self._lines_of(text, count, rows))
         return count if self._shortcut.take and self._shortcut.take(piece) else 0
 
     @contextmanager
-    def _opened(self, data: bytes, checked: Sequence[int]) -> Iterator[Bulk]:
+    def _opened(self, data: Sequence[bytes], checked: Sequence[int]) -> Iterator[Bulk]:
         """Each byte that was not text is now "?". The scan fails if a column in `checked` may have had one."""
-        with _piped(data) as path:
-            bulk = delimited_bulk.as_bulk(duck.literal(path), self._found, delimited_bulk.marks_in(data))
+        with ExitStack() as pipes:
+            paths = [pipes.enter_context(_piped(each)) for each in data]
+            bulk = delimited_bulk.as_bulk(str(paths), self._found, set().union(*map(delimited_bulk.marks_in, data)))
             has_mark = " OR ".join(f"contains({bulk.cells[place]}, '?')" for place in checked)
             guarded = f"(FROM {bulk.relation} WHERE CASE WHEN {has_mark} THEN error('') ELSE true END)"
             yield replace(bulk, relation=guarded) if checked else bulk
@@ -163,14 +168,18 @@ class Rows:
         return lines if len(lines) == rows else None
 
 
-def _eighths(block: str) -> list[str]:
-    """Parts of whole lines, which end outside quotes if they can."""
-    parts, start = [], 0
+def _count_lines(data: bytes) -> int:
+    return data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+
+
+def _parts(block: str, count: int) -> list[str]:
+    """About `count` parts of whole lines, which end outside quotes if they can."""
+    parts, start, has_quotes = [], 0, '"' in block
     while start < len(block):
         end, counted_to, quotes = len(block), start, 0
-        for line_end in islice(_LINE_END.finditer(block, start + len(block) // 8), 20):
+        for line_end in islice(_LINE_END.finditer(block, start + len(block) // count), 20):
             end = line_end.end()
-            counted_to, quotes = end, quotes + block.count('"', counted_to, end)
+            counted_to, quotes = end, quotes + (block.count('"', counted_to, end) if has_quotes else 0)
             if quotes % 2 == 0:
                 break
         parts.append(block[start:end])
