@@ -12,9 +12,10 @@ demo: $(VENV)/.base
 	$(BIN)/dp-ledger report
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
+	$(BIN)/python -m compileall -q ledger migrations
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
-# The tests that need Trino, and the long seeded ones.
+# The privacy audit, the kill tests, the long seeded ones, the docs' examples, and all that need Trino.
 test-slow: $(VENV)/.dev
 	$(BIN)/python -m pytest -m slow
 

@@ -26,6 +26,7 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=lambda page: page.name
 )
+@pytest.mark.slow
 def test_the_examples_run(page):
     """`make` is left to .ci/run, which is what runs this test."""
     shutil.copytree(ROOT / "config", "config", ignore=shutil.ignore_patterns("*.db", "published"))

@@ -16,7 +16,21 @@ _MOST_STEPS = 400
 _FEWEST_STEPS, _MOST_WORK = 100, 20_000
 
 
-def trend(log: Log, report: Report, roster: RosterTotal) -> list[tuple[date, Decimal]]:
+# For each stored name, the epsilon released on each day.
+Days = dict[str, list[tuple[date, Decimal]]]
+
+
+def days_of(log: Log, report: Report) -> Days:
+    """All that the charts of a report need, in one query."""
+    rosters, days = report.policy.rosters, Days()
+    related = {key for total in report.rosters for key in rosters.related(total.key)} if report.is_partial else ()
+    found = log.totals.by_day(rosters.names_of(related) or None, Window(None, report.window.until), report.receipt.id)
+    for (day, key), epsilon in found.items():
+        days.setdefault(key, []).append((day, epsilon))
+    return days
+
+
+def trend(released: Days, report: Report, roster: RosterTotal) -> list[tuple[date, Decimal]]:
     """What counts against the roster's budget, at the end of each day that changed it, up to the window's end.
 
     Under a budget per period the total starts afresh with each period. Days before the window are there if they count.
@@ -25,9 +39,10 @@ def trend(log: Log, report: Report, roster: RosterTotal) -> list[tuple[date, Dec
     since = Period.around(report.window.since, per).first_day if per and report.window.since else None
     related = rosters.related(roster.key)
     by_day = defaultdict(list)
-    found = log.totals.by_day(rosters.names_of(related), Window(since, report.window.until), report.receipt.id)
-    for (day, key), epsilon in found.items():
-        by_day[day].append((key, epsilon))
+    for key in rosters.names_of(related):
+        for day, epsilon in released.get(key, ()):
+            if not since or day >= since:
+                by_day[day].append((key, epsilon))
     days = sorted(by_day)
     periods = [Period.around(day, per) if per else None for day in days]
     every = len(days) // max(_FEWEST_STEPS, min(_MOST_STEPS, _MOST_WORK // len(related))) + 1

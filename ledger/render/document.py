@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ledger import limits
 from ledger.accounting.report import Report, RosterTotal
-from ledger.accounting.trend import trend
+from ledger.accounting.trend import Days, days_of, trend
 from ledger.audit.chain import Verification
 from ledger.audit.search import listed
 from ledger.model.entries import SPENDING_KINDS, AnyEntry, Budget, Void, Withdrawal
@@ -17,8 +17,8 @@ from ledger.store.log import Log
 from ledger.store.store import Store
 
 
-def chart_of(store: Store, log: Log, report: Report, roster: RosterTotal) -> Chart | None:
-    return chart(trend(log, report, roster), roster.budget_use, report.window, store.clock().date())
+def chart_of(store: Store, days: Days, report: Report, roster: RosterTotal) -> Chart | None:
+    return chart(trend(days, report, roster), roster.budget_use, report.window, store.clock().date())
 
 
 def _most_each(counts: Sequence[int]) -> int:
@@ -45,11 +45,11 @@ def document(store: Store, report: Report, verification: Verification, wanted: E
         )
         for entry in every_change:
             changes[report.policy.rosters.key(entry.roster)].append(entry)
-        sections = []
+        sections, days = [], days_of(log, report)
         for roster in report.rosters:
             has_any = roster.releases or roster.voided_releases
             releases = latest(log, replace(wanted, roster=roster.roster), SPENDING_KINDS, most) if has_any else []
-            drawn = chart_of(store, log, report, roster)
+            drawn = chart_of(store, days, report, roster)
             sections.append({"total": roster, "chart": drawn, "releases": releases, "changes": changes[roster.key]})
     return page(
         "document.html",

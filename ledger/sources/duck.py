@@ -24,6 +24,8 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "temp_directory": "",
     "python_enable_replacements": False,
     "enable_external_file_cache": False,
+    # Or Ctrl-C can go unheard until a worker thread has done all its share.
+    "scheduler_process_partial": True,
 }
 
 

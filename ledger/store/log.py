@@ -37,6 +37,7 @@ _BY_ID = _ENTRIES.where(_e.id == bindparam("id"))
 _last = select(_e.id).order_by(_e.id.desc()).limit(1)
 _last_of_roster = _last.where(_e.roster_key == bindparam("roster_key"))
 _is_policy = _e.epsilon.is_(None) & _e.kind.in_([Budget.kind, Declaration.kind, Void.kind])
+_WITH_IDS = _ENTRIES.where(_e.id.in_(bindparam("ids", expanding=True)))
 _POLICY_HASH = _last.where(_e.epsilon.is_(None)).with_only_columns(_e.hash)
 _POSITION = select(
     func.coalesce(_last.scalar_subquery(), 0),
@@ -236,7 +237,7 @@ class Log:
         return found
 
     def entries(self, ids: Sequence[int]) -> list[AnyEntry]:
-        rows = {row.id: row for row in self.connection.execute(_ENTRIES.where(_e.id.in_(ids)))}
+        rows = {row.id: row for row in self.connection.execute(_WITH_IDS, {"ids": ids})}
         return [_entry(rows[id]) for id in ids]
 
     def hashes(self, through: int) -> Iterator[str]:

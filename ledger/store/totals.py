@@ -102,8 +102,9 @@ class Totals:
         sums = self._sums([_e.released_month, _e.roster_key, _e.recorded_month], through)
         return {(_day(f"{at}-01"), key, _day(f"{recorded}-01")): total for (at, key, recorded), total in sums.items()}
 
-    def by_day(self, keys: Sequence[str], window: Window, through: int) -> dict[tuple[date, str], Decimal]:
-        within = _e.roster_key.in_(keys), _e.released_day.between(*window.days)
+    def by_day(self, keys: Sequence[str] | None, window: Window, through: int) -> dict[tuple[date, str], Decimal]:
+        """With no keys, of every roster."""
+        within = [_e.released_day.between(*window.days), *([] if keys is None else [_e.roster_key.in_(keys)])]
         sums = self._sums([_e.roster_key, _e.released_day], through, *within)
         return {(_day(day), key): total for (key, day), total in sums.items()}
 

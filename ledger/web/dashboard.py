@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 
 from ledger.accounting.report import report
+from ledger.accounting.trend import days_of
 from ledger.audit import notes, proofs, search
 from ledger.audit.verify import verify_ledger
 from ledger.errors import InvalidOption
@@ -91,7 +92,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         cursor, form = cursor_of(given), Form.of(given)
         totals, page = report(store, **form.scope), search.newest_first(store, form.wanted, _PAGE, cursor)
         with store.read() as log:
-            chart = chart_of(store, log, totals, totals.rosters[0])
+            chart = chart_of(store, days_of(log, totals), totals, totals.rosters[0])
         return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form)
 
     @router.get("/entries")

@@ -16,6 +16,7 @@ rosters = st.sampled_from(["staff", " STAFF", "patients"])
 epsilons = st.sampled_from(["0.1", "0.2", "0.7", "1e-9", "3"])
 
 
+@pytest.mark.slow
 def test_the_ledger_behaves_as_its_model(nowhere, request, tmp_path):
     numbers = count()
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, NotFound
-from ledger.accounting.trend import trend
+from ledger.accounting.trend import days_of, trend
 from tests.support import PROGRAM, REQUEST, Clock, store_of, write
 
 HOSTILE = '=cmd|"/c calc"!A1\x1b[2J\u202e<script>;@x\n'.strip()
@@ -92,7 +92,7 @@ def test_the_chart_follows_the_total_and_restarts_with_the_budget(history):
     def points(**window):
         report = history.report("staff", **window)
         with store_of(history).read() as log:
-            return [(str(day), str(total)) for day, total in trend(log, report, report.rosters[0])]
+            return [(str(day), str(total)) for day, total in trend(days_of(log, report), report, report.rosters[0])]
 
     assert points() == [("2025-12-31", "0.1"), ("2026-01-01", "0.3"), ("2026-06-30", "1")]
     history.budget("staff", 1, per="year")

@@ -46,6 +46,7 @@ def test_a_whole_ledger_verifies_and_says_what_needs_a_receipt(receipts, cli):
     assert cli("audit", "verify", "--receipt", receipts[0][:-1]).code == 2
 
 
+@pytest.mark.slow
 def test_a_change_to_any_column_names_its_entry(receipts, ledger, location, cli):
     for column in schema.COLUMNS[1:]:
         [(before,)] = sql(location, f"SELECT {column} FROM entries WHERE id = 2")

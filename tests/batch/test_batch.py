@@ -209,6 +209,7 @@ def test_status_finds_overdue_periods_and_forecasts_the_budget(ledger, cli):
     assert 2.7 < float(staff["tight_epsilon"]) < 2.75 and cli("batch", "status", "jobs.toml").code == 3
 
 
+@pytest.mark.slow
 def test_six_runners_at_once_leave_one_entry_a_period(ledger):
     months = [f"2020-{month:02}" for month in range(1, 13)]
     deliver(*months)

@@ -69,7 +69,8 @@ class Office:
         return [each for each in ledger.entries() if each.job in self.names and not each.superseded_by]
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow), pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2, 3])
 def test_after_a_year_of_mishaps_each_period_has_one_standing_entry_from_its_own_data(
     ledger, location, monkeypatch, seed
 ):

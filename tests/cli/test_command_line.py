@@ -90,8 +90,8 @@ def test_bad_input_gets_a_short_message_and_no_entry(file_ledger, cli, options, 
     assert result.out == "" and file_ledger.entries() == [] and not os.path.exists("typo.db")
 
 
-def test_a_second_filter_is_refused_rather_than_ignored(file_ledger, cli):
-    result = cli("release", SALARIES, *flags(where_public="site=Lyon"), "--where-public", "department=Sales")
+def test_a_second_epsilon_is_refused_rather_than_ignored(file_ledger, cli):
+    result = cli("release", SALARIES, *flags(), "--epsilon", "2")
     assert result.code == 2 and "twice" in result.err
 
 

@@ -18,7 +18,7 @@ def test_the_salary_example_has_the_designed_values():
     assert scenario.noise_scale == Quantity(200_000, "USD")
     assert scenario.mean_error() == Quantity(200, "USD")
     assert scenario.small_group_error == scenario.mean_error(100) == Quantity(2000, "USD")
-    assert Accuracy(Decimal(200_000), Decimal(1), 1000).interval_95(0) == pytest.approx([-599.15, 599.15], abs=0.005)
+    assert Accuracy(Decimal(200_000), Decimal(1), 1000).interval(0) == pytest.approx([-599.15, 599.15], abs=0.005)
 
 
 @pytest.mark.parametrize("bad", [0, -1, math.nan, math.inf])
@@ -65,7 +65,7 @@ def test_a_laplacian_needs_a_positive_scale(bad):
 @pytest.mark.parametrize("draws", [2, 5, 300, 10_000])
 def test_the_error_of_a_sum_of_draws_matches_its_characteristic_function(draws):
     accuracy = Accuracy(Decimal(1), Decimal(1), 1, draws)
-    half_width, top = accuracy.interval_95(0)[1], 400 / draws**0.8
+    half_width, top = accuracy.interval(0)[1], 400 / draws**0.8
     top = max(top, 10 / math.sqrt(draws))
     covered = integrate.quad(lambda u: math.sin(half_width * u) / u * (1 + u * u) ** -draws, 0, top, limit=2000)[0]
     size = integrate.quad(lambda u: -math.expm1(-draws * math.log1p(u * u)) / u**2, 0, top, limit=2000)[0] + 1 / top

@@ -55,12 +55,14 @@ def at_least_95(hits, runs):
 
 
 @pytest.mark.parametrize(("present", "share", "epsilon"), [(800, 0.3, 1), (500, 0.95, 0.5), (3, 0.5, 20)])
+@pytest.mark.slow
 def test_the_interval_of_those_present_covers_95_percent(runs, present, share, epsilon):
     answers = draws(runs, (1000, present, share), ignore_missing=True, epsilon=epsilon)
     assert_share(sum(low <= share * 200_000 <= high for low, high in (each.interval for each in answers)), runs, 0.95)
 
 
 @pytest.mark.parametrize("groups", [[(9, 3, 0.02)], [(9, 3, 0.7)], [(500, 400, 0.9), (90, 3, 0.9), (9, 0, 0.9)]])
+@pytest.mark.slow
 def test_with_few_people_or_several_groups_it_covers_at_least_that(runs, groups):
     answers = draws(runs // 2, *groups, ignore_missing=True)
     assert at_least_95(
@@ -76,6 +78,7 @@ def figure(id, estimate, **fields):
 
 
 @pytest.mark.parametrize("ignore_missing", [False, True])
+@pytest.mark.slow
 def test_differences_and_ratios_are_covered(runs, ignore_missing):
     runs //= 3 if ignore_missing else 1
     pairs = zip(draws(runs, (400, 400, 0.3), ignore_missing=ignore_missing), draws(runs, (60, 60, 0.375)), strict=True)

@@ -38,6 +38,7 @@ def unrecorded(data, **options):
 
 
 @pytest.mark.parametrize("name", ["PLAIN", "FILLED", "GROUPED"])
+@pytest.mark.slow
 def test_the_outputs_prove_no_more_than_the_recorded_epsilon(release, file_ledger, long, name):
     runs = 80_000 if long else 1_500
     proven, recorded = epsilon_lower_bound(release, getattr(checks, name), runs), float(file_ledger.entry(1).epsilon)
@@ -48,6 +49,7 @@ def test_the_outputs_prove_no_more_than_the_recorded_epsilon(release, file_ledge
 
 
 @pytest.mark.parametrize("name", ["TWELVE_ROWS", "POOLED", "PRESENT_AT_TOP", "PRESENT_AT_BOTTOM", "PRESENT_AT_BOTH"])
+@pytest.mark.slow
 def test_the_estimates_for_real_tables_prove_no_more_either(long, name):
     runs = 80_000 if long else 3_500
     proven = epsilon_lower_bound(unrecorded, getattr(checks, name), runs)
@@ -63,6 +65,7 @@ def test_neighbours_outputs_lie_on_one_grid(release):
     assert off_grid(release, 200) == 0
 
 
+@pytest.mark.slow
 def test_the_salary_example_has_its_stated_error_and_coverage(release, long):
     runs, salaries = 20_000 if long else 1_500, [50_000, 100_000] * 500
     answers = [release(salaries) for _ in range(runs)]
@@ -74,6 +77,7 @@ def test_the_salary_example_has_its_stated_error_and_coverage(release, long):
     assert_share(sum(each.interval_95[0] < 75_000 < each.interval_95[1] for each in answers), runs, 0.95)
 
 
+@pytest.mark.slow
 def test_each_group_s_interval_and_the_derived_one_cover_95_percent(release, long):
     runs, data = 40_000 if long else 4_000, {"team": list("abccddd"), "salary": [0, 0, 7, 7, 0, 0, 0]}
     answers = [release(data, by_public="team", bounds=(0, 7)) for _ in range(runs)]
@@ -87,11 +91,13 @@ def scaled_noise(factor):
     return lambda total, epsilon: total + laplace_midpoint(factor * GRID_STEPS / epsilon)
 
 
+@pytest.mark.slow
 def test_a_scale_30_percent_too_small_is_caught(monkeypatch):
     monkeypatch.setattr(mechanism, "noisy_sum", scaled_noise(Fraction(7, 10)))
     assert epsilon_lower_bound(unrecorded, checks.PLAIN, 16_000) > 1
 
 
+@pytest.mark.slow
 def test_the_upper_bound_taken_for_the_sensitivity_is_caught(monkeypatch):
     lower, upper = checks.PLAIN.options["bounds"]
     monkeypatch.setattr(mechanism, "noisy_sum", scaled_noise(Fraction(upper, upper - lower)))
@@ -135,6 +141,7 @@ def test_dividing_by_the_true_count_is_caught(monkeypatch):
     assert epsilon_lower_bound(unrecorded, checks.PRESENT_AT_TOP, 600) > 1
 
 
+@pytest.mark.slow
 def test_the_pair_u_and_one_minus_u_at_our_scale_is_caught(monkeypatch):
     opposed = replace(
         checks.PRESENT_AT_BOTH, threshold=0, statistic=lambda it: min(it.centred_sum - 1.5, 1 - it.present)

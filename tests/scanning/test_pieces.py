@@ -113,7 +113,8 @@ def untidy_table(draw):
     return end.join(lines) + draw.choice([end, ""])
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
 def test_untidy_text_gets_one_verdict(both_ways, seed):
     draw, seen = random.Random(seed), Counter()
     for _ in range(40):

@@ -129,6 +129,7 @@ def spoil(draw, header, people):
     return people * 3 if row is None else [*people[:place], row, *people[place:]]
 
 
+@pytest.mark.slow
 def test_every_route_gives_one_verdict_and_real_people_are_rarely_refused(by_route, tmp_path):
     draw, seen = random.Random(13), Counter()
     for _ in range(250):
@@ -150,6 +151,7 @@ def test_every_route_gives_one_verdict_and_real_people_are_rarely_refused(by_rou
     assert seen["real", "accepted"] >= 130 and seen["real", "refused"] <= 0.05 * seen["real", "accepted"]
 
 
+@pytest.mark.slow
 def test_whatever_duckdb_accepts_of_odd_quoting_it_reads_as_python_does(by_route, tmp_path):
     draw, by_duckdb = random.Random(1), 0
     pieces = ['"', " ", "a", "1", "2.5", ",", "\n", "\r\n", '""', "$", "-"]

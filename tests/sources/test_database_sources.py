@@ -136,6 +136,7 @@ def test_odd_names_are_quoted_and_one_statement_reads_the_rows(warehouse, file_l
     assert "@" not in entry.source and entry.source.endswith('odd "pay" %s')
 
 
+@pytest.mark.slow
 def test_the_sum_does_not_overflow_past_64_bits(warehouse):
     """Nine million rows at the upper bound pass 2^63. 10^12 rows need 2^80; each engine's sum holds 2^83."""
     warehouse.fill("bigint", [("p", "x", 10**6)] * 210)

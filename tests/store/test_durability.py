@@ -15,6 +15,7 @@ from ledger import Ledger
 from tests.support import REQUEST, ROOT, SALARIES, finish, flags, start, without_root_powers, write
 
 
+@pytest.mark.slow
 def test_retry_after_kill_returns_the_recorded_answer(ledger, tmp_path, long):
     path, kills = write(tmp_path / "pay.csv", "id,salary\na,1\nb,2\n"), 500 if long else 60
     command = [sys.executable, ROOT / "tests/kill_releases.py", str(kills), "release", path, *flags(), "--json"]
@@ -31,6 +32,7 @@ def test_retry_after_kill_returns_the_recorded_answer(ledger, tmp_path, long):
 
 
 @pytest.mark.parametrize("key", [None, "k"])
+@pytest.mark.slow
 def test_twenty_processes_at_once(ledger, key):
     processes = [start("release", SALARIES, *flags(key=key), "--json") for _ in range(20)]
     shown = [finish(process).json for process in processes]
@@ -51,7 +53,9 @@ def test_a_full_disk_shows_no_answer_and_loses_nothing(file_ledger):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    results = [finish(start("release", SALARIES, *flags(), "--json", preexec_fn=no_room)) for _ in range(4)]
+    results = [
+        finish(start("release", SALARIES, *flags(purpose="x" * 1500), "--json", preexec_fn=no_room)) for _ in range(4)
+    ]
     assert (results[-1].code, results[-1].out) == (1, "") and "full" in results[-1].err
     shown = [result.json["receipt"] for result in results if result.out]
     assert [entry.receipt for entry in file_ledger.entries()] == shown and file_ledger.verify().ok
@@ -77,6 +81,7 @@ def test_an_answer_that_cannot_be_printed_is_recorded_and_named(ledger):
     assert ledger.verify().entries == 1
 
 
+@pytest.mark.slow
 def test_a_backup_and_a_long_verify_run_beside_writes(ledger, tmp_path):
     ledger.record_from(write(tmp_path / "old.csv", "roster,epsilon\n" + "staff,0.1\n" * 8000))
     receipts, ended = [], threading.Event()

@@ -107,6 +107,7 @@ for number in range(25):
 """
 
 
+@pytest.mark.slow
 def test_a_server_killed_under_twenty_writers_loses_nothing_that_was_shown(postgresql):
     with servers.PostgreSQL("synchronous_commit=off", "wal_writer_delay=10s") as server:
         url = server.new_database()

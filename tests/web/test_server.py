@@ -171,6 +171,7 @@ def test_beyond_loopback_it_needs_tls(file_ledger, cli):
     assert "PEM" in finish(start("serve", "--port", 0, "--tls-cert", "key.pem")).err
 
 
+@pytest.mark.slow
 def test_clients_beside_the_command_line_survive_a_killed_server(ledger):
     port, secret, acknowledged = free_port(), tokens.create(store_of(ledger), "pipeline", "analyst"), []
 
