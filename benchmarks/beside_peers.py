@@ -65,7 +65,7 @@ def run():
         ("10M rows, quoted and mixed CSV", 10**7, ["csv", "mixed"], None),
         ("10M rows, Parquet", 10**7, ["parquet"], 1.7),
     ):
-        costs = results[work] = race(salaries(rows, *file), rows, _PACKAGES, rounds=9)
+        costs = results[work] = race(salaries(rows, *file), rows, _PACKAGES, rounds=7)
         ratio = costs["dp-ledger"].seconds / costs["script"].seconds
         row(work, *costs.values(), f"{ratio:.2f}x", target(f"{most}x", ratio <= most) if most else "")
     floor, script, own = race(salaries(10**8), 10**8, ["DuckDB", "script"], rounds=5).values()

@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 import pytest
 
+from ledger import Ledger
 from ledger.batch import config
 from ledger.cli import cli
 from ledger.model.entries import FIELDS
@@ -51,15 +52,31 @@ def options(command):
     return own.union(*map(options, command.commands.values())) if isinstance(command, click.Group) else own
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_option_and_link_exists(page):
     text = page.read_text()
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= options(cli) | {"--help"}
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         path = page.parent / target if target else page
         assert path.exists(), target
-        assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', '[ -]')}$", path.read_text()), anchor
+        headings = re.findall(r"(?m)^#+ (.*)$", path.read_text()) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
 
 
 def test_every_field_of_an_entry_is_documented():
     assert set(FIELDS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text()))
+
+
+def reference(start, end):
+    return (ROOT / "docs/reference.md").read_text().partition(start)[2].partition(end)[0]
+
+
+def test_the_ledger_class_shows_what_the_reference_shows():
+    listed = [row.split("|")[1] for row in reference("| which gives |\n", "\n\n").splitlines()]
+    assert set(re.findall(r"`(\w+)[(`]", "".join(listed))) == {name for name in dir(Ledger) if name[0] != "_"}
+
+
+def test_the_views_have_the_documented_columns(file_ledger):
+    views = ("releases", "release_groups")
+    columns = {row[1] for view in views for row in sql(file_ledger.location, f"PRAGMA table_info({view})")}
+    assert set(re.findall(r"`(\w+)`", reference("## Views", "## Limits"))) == {*views, *columns}

@@ -39,7 +39,7 @@ def run(
     jobs = list(config.jobs.values()) if job is None else [config.job(job)]
     only = None if period is None else times.period("period", period)
     if group_size and not (job and only):
-        raise InvalidOption("group_size", "vouches for one file, so it needs --job and --period.")
+        raise InvalidOption("group_size", "is the size of one period, so it needs --job and --period.")
     if only and not (jobs := [each for each in jobs if each.schedule.every == only.length]):
         raise Refusal(f"--period {only.label} is a {only.length}, and no chosen job runs every {only.length}.")
     context = _Run(store, config, dry_run, starting)

@@ -40,7 +40,7 @@ class Safeguards(Request):
             raise Refusal(
                 f"It has {figures.counted(size, 'person', 'people')} and {earlier[0]} had {earlier[1]:,}, a change of "
                 f"more than max_size_change, {figures.in_full(most)}. The file may be short or doubled. If the size is "
-                f"right, vouch for it: {command} --group-size {size}."
+                f"right, state it: {command} --group-size {size}."
             )
 
     def check_changed(self, path: Path, shown: str, period_began: datetime, last_release: datetime | None) -> None:

@@ -35,7 +35,7 @@ def batch() -> None:
 
 
 _config = click.argument("config", type=click.Path(readable=False))
-_group_size = click.option("--group-size", type=WholeNumber(), metavar="N", help="Vouch that the period has N people.")
+_group_size = click.option("--group-size", type=WholeNumber(), metavar="N", help="State that the period has N people.")
 _dry_run = click.option(
     "--dry-run", is_flag=True, help="Read the sources and state the cost, with no draw and no entry."
 )

@@ -361,18 +361,20 @@ _NAMES = (each.name for kind in KINDS.values() for each in fields(kind))
 DERIVED_FIELDS = ("hash", "voided_by", "withdrawn_by", "superseded_by")
 # Those of an entry's JSON.
 FIELDS = tuple(name for name in dict.fromkeys(["id", "kind", *_NAMES, "too_noisy", "receipt"]) if name != "hash")
+# Values of these types need no call to `json_value`.
+AS_THEY_ARE = frozenset([str, int, float, bool])
 
 
 def json_value(value: Any) -> Any:
     """A field as JSON has it. Exact numbers and instants become text, each in its one spelling."""
-    if value is None or isinstance(value, str | int | float):
-        return value
     if isinstance(value, Decimal):
         return exact.plain(value)
     if isinstance(value, datetime):
         return times.stamp(value)
-    if isinstance(value, tuple | list):
-        return [json_value(each) for each in value]
+    if isinstance(value, (tuple, list)):
+        return [each if type(each) in AS_THEY_ARE else json_value(each) for each in value]
+    if value is None or isinstance(value, (str, int, float)):
+        return value
     if isinstance(value, dict):
         return {name: json_value(each) for name, each in value.items()}
     return {each.name: json_value(getattr(value, each.name)) for each in fields(value)}

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from ledger.model.entries import KINDS, AnyEntry, Json, json_value
+from ledger.model.entries import AS_THEY_ARE, KINDS, AnyEntry, Json, json_value
 
 # The fields that each format hashes. A list never changes once its format is released.
 _FORMAT_1 = """
@@ -22,6 +22,7 @@ HASHED_FIELDS = {1: frozenset(_FORMAT_1.split()), 2: frozenset(f"{_FORMAT_1} {_A
 _FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")
 
 canonical: Callable[[Any], str] = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
+_decode = json.JSONDecoder(parse_constant=int).decode  # `int` refuses NaN and Infinity.
 
 # What `entry_from`, and reading the JSON before it, raise for something that is no entry.
 UNREADABLE = (ValueError, TypeError, KeyError, ArithmeticError, RecursionError)
@@ -38,7 +39,7 @@ def content_of(entry: AnyEntry) -> Json:
     """
     hashed = HASHED_FIELDS[entry.format]
     content: Json = {
-        name: value if type(value) is str else json_value(value)
+        name: value if type(value) in AS_THEY_ARE else json_value(value)
         for name, value in vars(entry).items()
         if value is not None and name in hashed
     }
@@ -70,7 +71,7 @@ def entry_from(content: Json, **derived: Any) -> AnyEntry:
 
 
 def parse(text: str | bytes) -> Json:
-    content = json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity.
+    content = _decode(text if isinstance(text, str) else text.decode("utf-8-sig"))
     if not isinstance(content, dict):
         raise ValueError("An entry is a JSON object.")
     return content

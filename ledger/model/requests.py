@@ -71,7 +71,7 @@ class ReleaseRequest(TableOptions):
     group_size: int | Literal["auto"] = option(
         options.group_size,
         "N|auto",
-        "How many people the mean covers; auto declares the row count public.",
+        "How many people the mean covers. With auto, the row count is used, and made public.",
         required=True,
     )
     roster: str = _ROSTER.field(required=True)
@@ -93,7 +93,7 @@ class ReleaseRequest(TableOptions):
         options.columns, "COLUMN", "One mean for each public label, for one epsilon in all.", repeatable=True
     )
     where_public: tuple[tuple[str, str], ...] | None = option(
-        options.conditions, "COLUMN=VALUE", "Use only rows with this public label, or another given.", repeatable=True
+        options.conditions, "COLUMN=VALUE", "Use only rows that have this public label.", repeatable=True
     )
     pool_below: int | None = option(exact.count, "N", "Draw the groups of fewer than N people as one, (other).")
     labels_are_public: bool | None = option(flag, "", "Release even if most groups have one person.")

@@ -53,6 +53,7 @@ def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=1024)
 def noise_scale(sensitivity: Decimal, epsilon: Decimal) -> float:
     return float(Fraction(sensitivity) / Fraction(epsilon))
 

@@ -1,4 +1,4 @@
-"""The report as one page, to hand over. It lists only what the report's receipt vouches for."""
+"""The report as one page, to hand over. It lists only the entries up to the report's receipt."""
 
 from collections import defaultdict
 from collections.abc import Sequence

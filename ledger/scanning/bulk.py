@@ -16,7 +16,7 @@ from ledger.sources.table import Bulk, Progress, Row
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_ATTEMPTS = 3
+_ATTEMPTS = 4
 # Enough for the scan and many odd cells. If they overflow it, they are common enough to learn their forms from.
 _MEMORY = "180MB"
 
@@ -45,14 +45,19 @@ def _scanned(connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk) -> Sc
 
     # DuckDB needs more buffers with more threads.
     connection.execute("SET threads = least(4, current_setting('threads'))")
+    request, may_have_gaps = sample.layout.request, _may_have_gaps(sample.layout, bulk)
     for _ in range(_ATTEMPTS):
         reader, points = sample.numbers.for_whole_table()
-        is_hopeful = not _may_have_gaps(sample.layout, bulk) and sample.numbers.are_all_plain(bulk, points)
+        is_hopeful = not may_have_gaps and sample.numbers.are_all_plain(bulk, points)
         scan = Scan(connection, sample, bulk, reader, points, is_hopeful=is_hopeful)
         connection.execute(f"SET memory_limit = '{_MEMORY}'")
         try:
             scan.run()
             return scan
+        except BadCell:
+            if not (is_hopeful and request.per_person):  # Any other table is now read in pieces.
+                raise
+            may_have_gaps = True
         except duckdb.OutOfMemoryException:
             odd = connection.execute(f"SELECT cell FROM {scan.relation} WHERE form IS NULL LIMIT {SAMPLE_CELLS}")
             sample.numbers.learn(cell for (cell,) in odd.fetchall())
@@ -64,8 +69,8 @@ def _scanned(connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk) -> Sc
 def _may_have_gaps(layout: Layout, bulk: Bulk) -> bool:
     """True if the table may be accepted with cells that are not numbers."""
     request = layout.request
-    has_options = request.allows_missing or request.code or request.where_public or request.per_person
-    return bool(has_options or layout.checks_each_row or layout.table.has_one_column or bulk.trailing_empty_rows)
+    has_options = request.allows_missing or request.code or request.where_public
+    return bool(has_options or layout.table.has_one_column or bulk.trailing_empty_rows)
 
 
 def _completed(connection: "DuckDBPyConnection", scan: Scan, bulk: Bulk, top: Sequence[Row]) -> Summary | None:

@@ -141,18 +141,18 @@ class Scan:
         """The sums of the rows that share a key. With --per-person, this leaves the table `by_person` behind."""
         key, relation = self._key(), self.relation
         asked = {f"k{index}": sql for index, sql in enumerate(key.flat()) if sql}
-        named, by = ", ".join(f"{sql} AS {name}" for name, sql in asked.items()), ", ".join(asked)
+        named, by = "".join(f", {sql} AS {name}" for name, sql in asked.items()), ", ".join(asked)
         if self.layout.request.per_person:
             self.connection.execute(
-                f"RESET memory_limit; CREATE TEMP TABLE by_person AS SELECT *, hash({by}) AS signature FROM "
-                f"(SELECT {self.bulk.cells[self.layout.columns.person or 0]} AS id, {named}, count(*) AS size, "
-                f"count(number) AS present, sum(number) AS total, count_if(number <> 0)::BIGINT AS nonzero "
-                f"FROM {relation} GROUP BY id, {by})"
+                f"RESET memory_limit; CREATE OR REPLACE TEMP TABLE by_person AS SELECT *, hash({by or 0}) AS signature "
+                f"FROM (SELECT {self.bulk.cells[self.layout.columns.person or 0]} AS id{named}, count(*) AS size, "
+                f"count(number) AS present, sum(number) AS total, count(nullif(number, 0)) AS nonzero "
+                f"FROM {relation} GROUP BY ALL)"
             )
             sums = "any_value(signature), sum(size), sum(present), 0, 0, 0, sum(total), sum(nonzero)"
             relation = "by_person"
         else:
-            sums, relation = f"0, {_sums(self.layout.grid)}", f"(SELECT number, {named} FROM {relation})"
+            sums, relation = f"0, {_sums(self.layout.grid)}", f"(SELECT number{named} FROM {relation})"
         flat = [f"k{index}" if sql else "NULL" for index, sql in enumerate(key.flat())]
         result = self.connection.execute(f"SELECT {', '.join(flat)}, {sums} FROM {relation} GROUP BY {by or '()'}")
         while page := result.fetchmany(10_000):
@@ -163,7 +163,11 @@ class Scan:
     def _is_empty(self) -> str | None:
         """Telling an empty row from a missing value reads every column, so it is done only where it may pay."""
         table, is_likely = self.layout.table, self.layout.request.allows_missing or self.bulk.trailing_empty_rows
-        if not table.free_form or not (is_likely or table.has_one_column or self.layout.checks_each_row):
+        if (
+            self.is_hopeful
+            or not table.free_form
+            or not (is_likely or table.has_one_column or self.layout.checks_each_row)
+        ):
             return None
         whole_row = f"concat({', '.join(map(str, self.bulk.cells))})"
         return f"CASE WHEN form IS NULL THEN trim({whole_row}, {duck.literal(FILLER)}) = '' END"

@@ -23,7 +23,7 @@ class Layout:
         self.huge = 2 * float(request.bounds.size)
         self.width = len(table.header)
         self.titled = [place for place, title in enumerate(table.header) if title.strip()]
-        # A stated size that matches vouches for the rows, and one that does not is refused anyway.
+        # If a stated size matches, each row is taken for a person. If it does not, the table is refused anyway.
         self.checks_each_row = table.free_form and request.group_size == "auto"
         ids = id_column(table.header) if checks_ids(request) else None
         self.ids = None if ids == self.columns.value else ids

@@ -68,7 +68,9 @@ def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
     equal = {_e.analyst_key: analyst, _e.job: wanted.job, _e.period: wanted.period, _e.kind: wanted.kind}
     conditions = [column == value for column, value in equal.items() if value]
     if wanted.window:
-        conditions.append(_e.released_day.between(*wanted.window.days))
+        # Adding "" keeps the planner off the index by day, which has neither the analyst nor the kind.
+        day = _e.released_day + "" if analyst or wanted.kind else _e.released_day
+        conditions.append(day.between(*wanted.window.days))
     is_sqlite = log.connection.dialect.name == "sqlite"
     if wanted.search:
         conditions.append(

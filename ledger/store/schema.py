@@ -1,5 +1,6 @@
 """The tables. An entry is its hashed text, in `content`; the other columns repeat parts of it for indexes and views."""
 
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, column, table
@@ -93,6 +94,7 @@ tokens = Table(
 COLUMNS = tuple(_e.keys())
 # By format.
 COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS}
+_repeated_in = attrgetter(*shorthand.COLUMNS)
 _LETTERS = str.maketrans("0123456789", "GHIJKLMNOP")
 _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
 
@@ -133,4 +135,4 @@ def searchable(text: str) -> str:
 
 def hashed_text(row: Any) -> str:
     """`row` must have `content`, and the columns that shorthand.py refers to."""
-    return shorthand.expanded(row.content, [getattr(row, name) for name in shorthand.COLUMNS])
+    return shorthand.expanded(row.content, _repeated_in(row))

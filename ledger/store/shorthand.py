@@ -1,6 +1,6 @@
 """Stores an entry's hashed text in about half the space, by putting short marks in place of what is repeated.
 
-A mark is the character DEL and a letter. Hashed text never holds a DEL, so `expanded` gives back exactly that text.
+A mark is the character DEL and a letter or a digit. Hashed text never holds a DEL, so nothing is lost.
 What is stored is still JSON, and still has the fields that the views read. These lists may only be added to.
 """
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 # Long fields that have a column of their own in the same row.
 COLUMNS = ("previous_hash", "request", "import_file", "import_row")
-_COLUMN_MARKS = [f'"\x7f{index}":0' for index in range(len(COLUMNS))]
+_BY_FIELD = {f'{index}":0': index for index in range(len(COLUMNS))}
 
 _PHRASES = (
     "A public roster of fixed size",
@@ -23,24 +23,27 @@ _PHRASES = (
     'Membership privacy: who is on the roster is not hidden.",'
     '"Composition across releases: it is reported, not enforced.',
 )
-_MARKS = {phrase: f"\x7f{chr(ord('A') + index)}" for index, phrase in enumerate(_PHRASES)}
-
-
-def _fields(values: Sequence[str | None]) -> list[tuple[str, str]]:
-    return [
-        (f'"{name}":"{value}"', mark) for name, value, mark in zip(COLUMNS, values, _COLUMN_MARKS, strict=True) if value
-    ]
+_BY_LETTER = {chr(ord("A") + index): phrase for index, phrase in enumerate(_PHRASES)}
 
 
 def shortened(text: str, values: Sequence[str | None]) -> str:
     """`values` are those of COLUMNS."""
-    for long, mark in (*_fields(values), *_MARKS.items()):
-        text = text.replace(long, mark)
+    for index, (name, value) in enumerate(zip(COLUMNS, values, strict=True)):
+        if value:
+            text = text.replace(f'"{name}":"{value}"', f'"\x7f{index}":0')
+    for letter, phrase in _BY_LETTER.items():
+        text = text.replace(phrase, f"\x7f{letter}")
     return text
 
 
 def expanded(stored: str, values: Sequence[str | None]) -> str:
-    if "\x7f" in stored:
-        for long, mark in (*_MARKS.items(), *_fields(values)):
-            stored = stored.replace(mark, long)
-    return stored
+    """A mark that is not one of ours is left as it is, so that the text will not match its hash."""
+    parts = stored.split("\x7f")
+    for place, part in enumerate(parts[1:], 1):
+        if phrase := _BY_LETTER.get(part[:1]):
+            parts[place] = phrase + part[1:]
+        elif (index := _BY_FIELD.get(part[:4])) is not None and values[index]:
+            parts[place] = f'{COLUMNS[index]}":"{values[index]}"{part[4:]}'
+        else:
+            parts[place] = f"\x7f{part}"
+    return "".join(parts)

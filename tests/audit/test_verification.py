@@ -133,7 +133,9 @@ def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
     with Ledger(path) as ledger:
         assert ledger.verify([entry["receipt"] for entry in expected]).ok
         assert [json.loads(line) for line in ledger.export()] == expected
-        totals = [(total.roster, str(total.epsilon), total.budget) for total in ledger.report().rosters]
+        totals = [
+            (total.roster, str(total.epsilon), total.budget) for total in ledger.report(["staff", "Équipe"]).rosters
+        ]
         assert totals == [("staff", "1.75", 3), ("Équipe", "0.3", None)]
         options = {
             "unit": "USD",
@@ -144,6 +146,18 @@ def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
         }
         assert ledger.release([], **REQUEST, **options, key="release-1").mean == expected[0]["mean"]
         assert ledger.record(epsilon=0.5, roster="staff", released_at="2026-03-31", key="record-1").replayed
+
+
+def test_the_frozen_ledger_of_format_2_keeps_its_meaning(tmp_path):
+    with Ledger(shutil.copy(FROZEN / "format-2.db", tmp_path)) as ledger:
+        [survey] = ledger.report("survy").rosters
+        assert (survey.roster, survey.releases, survey.exact_releases) == ("survey", 4, 1)
+        assert survey.budget_spent == survey.lifetime_epsilon + 1 and ledger.entry(9).superseded_by == 11
+        options = {"person_column": "id", "per_person": "mean", "ignore_missing": True, "code": {"Yes": 1, "No": 0}}
+        options |= {"column": "answer", "bounds": (0, 1), "epsilon": 0.5, "group_size": 6, "roster": "survey"}
+        assert (
+            ledger.release([], **options, by_public="team", pool_below=2, source_label="survey", key="format-2").id == 9
+        )
         assert ledger.record(epsilon=1, roster="staff").id == len(expected) + 1 and ledger.verify().ok
 
 
