@@ -32,6 +32,7 @@ def run():
 
     footer = _changed("footer", lambda content: content + b"Total,,950000000000\n")
     bad = _changed("bad", lambda content: content + b"0,Ops,on leave\n")
+    middle = _changed("middle", lambda content: content.replace(b"\n5000000,", b"\n0,Ops,on leave\n5000000,"))
     accents = _changed("cp1252", lambda content: content.replace(b"Ops", b"Op\xe9"))
     repeat = _changed("repeat", lambda content: content + b"17,Ops,5\n")
     scattered, last_line = _changed("scattered", _scattered), f"line {ROWS + 2}"
@@ -40,6 +41,7 @@ def run():
         "on standard input": (piped, 3),
         "with `--skip-footer`": (partial(of, footer, "--skip-footer", 1), 3),
         "refused for a bad cell at the end": (partial(of, bad, refused=last_line), 3),
+        "refused for one in the middle": (partial(of, middle, refused="line 5000002"), None),
         "refused for 25 scattered blanks": (partial(of, scattered, refused="line 400001"), None),
         "in cp1252": (partial(of, accents, "--encoding", "cp1252"), 4),
         "with groups and `$1,234.56` cells": (partial(of, dollars, "--by-public", "department"), 3),

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ledger.scanning import shapes
 from ledger.scanning.bulk_people import Roll
 from ledger.scanning.bulk_scan import SAMPLE_CELLS, Sample, Scan
 from ledger.scanning.causes import BadCell
@@ -25,7 +26,7 @@ def summarise(sample: Sample, top: Sequence[Row], progress: Progress) -> Summary
     """None for a table that is small, that has a bad row, or that DuckDB would not read as Python does."""
     table, request = sample.layout.table, sample.layout.request
     bulk = None if request.skip_after_header or request.skip_footer else table.bulk()
-    if bulk is None:
+    if bulk is None or _ends_badly(sample.layout, bulk):
         return None
     try:
         with duck.connect(progress, table.database) as connection:
@@ -38,6 +39,13 @@ def summarise(sample: Sample, top: Sequence[Row], progress: Progress) -> Summary
     except (Unparsable, MemoryError):
         sample.is_unparsable = True
         return None
+
+
+def _ends_badly(layout: Layout, bulk: Bulk) -> bool:
+    """Most refusals are for a footer. One that the last rows already show is not worth a scan that gives no lines."""
+    rows = [cells for cells in bulk.tail if layout.keeps(cells)] if layout.table.free_form else []
+    lacks_a_value = not layout.request.allows_missing and any(layout.number(cells) is None for cells in rows)
+    return lacks_a_value or any(shapes.is_labelled_total(layout, cells) for cells in rows[-1:])
 
 
 def _scanned(connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk) -> Scan:
