@@ -177,9 +177,7 @@ class Chain:
             cut = f"The checkpoint is of {signed.size:,} entries, but the ledger ends at {self.length:,}: {_CUT}"
             return [] if broken else [cut]
         if not signed.size or merkle.Tree(bytes(self._leaves)).root() != signed.root:
-            return [
-                f"The first {signed.size:,} entries are not those of the checkpoint: the ledger was rebuilt or forked."
-            ]
+            return [f"Up to entry {signed.size:,}, the ledger does not match the checkpoint: it was rebuilt or forked."]
         return []
 
     def _slip(self, receipt: Receipt) -> str | None:

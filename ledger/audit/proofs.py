@@ -12,6 +12,7 @@ from ledger.model import formats
 from ledger.model.entries import FORMAT, AnyEntry, Json
 from ledger.store.log import Log
 from ledger.store.store import Store
+from ledger.values import figures
 
 _HEADER = "c2sp.org/tlog-proof@v1"
 _PATH_AND_NOTE = rf"(?P<path>(?:{HASH}\n)*)\n(?P<note>.*)"
@@ -105,9 +106,10 @@ class Proven:
 
     @property
     def scope(self) -> str:
-        signed = f"The holder of the key for {self.origin} signed a ledger of {self.size:,} entries"
+        entries = figures.counted(self.size or 0, "entry", "entries")
+        signed = f"The holder of the key for {self.origin} signed a ledger of {entries}"
         if self.entry is None:
-            return f"{signed}, whose first {self.extends:,} are those of the earlier checkpoint."
+            return f"{signed}. Up to entry {self.extends:,}, it is the ledger of the earlier checkpoint."
         return (
             f"{signed}, and this is entry {self.entry.id:,} of it. That does not show whether a later entry withdrew "
             "it, nor that everyone was shown the same ledger: for that, someone outside must keep checkpoints."

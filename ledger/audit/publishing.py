@@ -59,7 +59,7 @@ class Table(Tabular):
                 "rounded to match. An interval holds the true mean 95% of the time; it allows for that noise alone."
             )
         if ranges := dict.fromkeys(_range(entry) for entry in self.entries if entry.lower is not None):
-            said.append(f"Values outside {' or '.join(ranges)} count as the nearer end.")
+            said.append(f"Values outside the bounds ({'; '.join(ranges)}) count as the nearer bound.")
         if any(entry.epsilon is None for entry in self.entries):
             said.append("A figure with no interval may have been published with no noise.")
         rows = self.rows

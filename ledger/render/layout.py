@@ -31,11 +31,14 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
-def table(rows: Iterable[Sequence[str]], align: str, indent: str = "") -> Iterator[str]:
-    """Columns aligned as "<" or ">". The first rows set the widths, so that a long table streams."""
+def table(rows: Iterable[Sequence[str]], align: str, indent: str = "", widest: int = _WIDEST_CELL) -> Iterator[str]:
+    """Columns aligned as "<" or ">". The first rows set the widths, so that a long table streams.
+
+    A cell that is wider than `widest` pushes the rest of its own row along.
+    """
     cleaned = ([safe(cell) for cell in row] for row in rows)
     top = list(islice(cleaned, _MEASURED_ROWS))
-    widths = [min(max(map(_width, column)), _WIDEST_CELL) for column in zip(*top, strict=True)]
+    widths = [min(max(map(_width, column)), widest) for column in zip(*top, strict=True)]
     for row in chain(top, cleaned):
         gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
         cells = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, align, strict=True))

@@ -51,7 +51,7 @@ def as_text(table: Table) -> Iterator[str]:
     yield from wrapped(table.title)
     yield ""
     lines = [[each.title for each in shown], *([each.text(row) for each in shown] for row in table.rows)]
-    yield from layout.table(lines, "".join(">" if each.is_number else "<" for each in shown))
+    yield from layout.table(lines, "".join(">" if each.is_number else "<" for each in shown), widest=120)
     yield ""
     yield from wrapped(table.footnote)
     yield from (f"Receipt {entry.receipt}" for entry in table.entries)

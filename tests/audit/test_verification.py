@@ -146,6 +146,7 @@ def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
         }
         assert ledger.release([], **REQUEST, **options, key="release-1").mean == expected[0]["mean"]
         assert ledger.record(epsilon=0.5, roster="staff", released_at="2026-03-31", key="record-1").replayed
+        assert ledger.record(epsilon=1, roster="staff").id == len(expected) + 1 and ledger.verify().ok
 
 
 def test_the_frozen_ledger_of_format_2_keeps_its_meaning(tmp_path):
@@ -158,7 +159,6 @@ def test_the_frozen_ledger_of_format_2_keeps_its_meaning(tmp_path):
         assert (
             ledger.release([], **options, by_public="team", pool_below=2, source_label="survey", key="format-2").id == 9
         )
-        assert ledger.record(epsilon=1, roster="staff").id == len(expected) + 1 and ledger.verify().ok
 
 
 def forge(ledger, location, **changes):
