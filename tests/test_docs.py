@@ -52,6 +52,12 @@ def options(command):
     return own.union(*map(options, command.commands.values())) if isinstance(command, click.Group) else own
 
 
+def test_no_list_of_commands_cuts_a_line_short():
+    for group in [cli, *(each for each in cli.commands.values() if isinstance(each, click.Group))]:
+        text = group.get_help(click.Context(group, terminal_width=78))
+        assert "..." not in text.partition("Commands:")[2], group.name
+
+
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_option_and_link_exists(page):
     text = page.read_text()

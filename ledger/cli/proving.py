@@ -115,9 +115,10 @@ def verify(evidence: Evidence, file: str | None, published: str | None, proof: s
 @_key_file
 @ledger_option()
 def keygen(origin: str, key_file: str) -> None:
-    """Make a signing key, and print its public half: the verifier key.
+    """Make a signing key, and print the verifier key.
 
-    ORIGIN names the ledger, as in example.org/pay-ledger. The key file is for its owner alone.
+    ORIGIN names the ledger, as in example.org/pay-ledger. The verifier key is public. The key file is for its
+    owner alone.
     """
     from ledger.audit.notes import SigningKey
 

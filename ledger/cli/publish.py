@@ -15,7 +15,7 @@ from ledger.render.layout import safe
 @click.argument("b")
 @formats("json")
 def compare(a: str, b: str, form: str | None) -> None:
-    """Give the difference and the ratio of two figures, with intervals.
+    """Give the difference and the ratio of two figures.
 
     A and B are each an entry's id, or ID/GROUP for one of its groups. Nothing is spent.
 

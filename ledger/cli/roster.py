@@ -81,7 +81,9 @@ def disjoint(rosters: tuple[str, ...], reason: str | None, form: str | None) -> 
 @_reason
 @formats("json")
 def merge(wrong: str, into: str, reason: str | None, form: str | None) -> None:
-    """Make a misspelt or former name count as another, from the first entry on.
+    """Make a misspelt or former name count as another.
+
+    This holds from the first entry on.
 
     \b
     Example:
