@@ -8,10 +8,10 @@ from tests.books import write_book
 ROWS = 10**7
 
 
-def _changed(name, change):
+def _changed(name, change, kind="plain"):
     path = WORK / f"salaries-{ROWS}-{name}.csv"
     if not path.exists():
-        path.write_bytes(change(salaries(ROWS).read_bytes()))
+        path.write_bytes(change(salaries(ROWS, kind=kind).read_bytes()))
     return path
 
 
@@ -74,17 +74,26 @@ def run():
 
     payslips = salaries(ROWS, kind="payslips")
     floor = partial(process, program[0].with_name("python"), WORK.parent / "peers/run_per_person.py", payslips)
-    ours = partial(of, payslips, "--person-column", "id", "--per-person", "sum", size=ROWS // 10)
-    floor, ours = compare({"DuckDB": floor, "ours": ours}).values()
-    ratio = ours.seconds / floor.seconds
-    table("10M rows of 1M people", "DuckDB's grouped query", "dp-ledger", "ratio", "target")
-    row(
-        "`--per-person sum`",
-        floor,
-        ours,
-        f"{ratio:.2f}x",
-        target("1.5x and 400 MB", ratio <= 1.5 and ours.megabytes < 400),
-    )
+    summed = partial(of, size=ROWS // 10)
+    options = ("--person-column", "id", "--per-person", "sum")
+    blank = _changed("payslips-blank", lambda content: content + b"5,Ops,\n", "payslips")
+    works = {
+        "DuckDB's own grouped query": floor,
+        "`--per-person sum`": partial(summed, payslips, *options),
+        "the same, with `--skip-footer`": partial(summed, blank, *options, "--skip-footer", 1),
+        "the same, refused for a blank at the end": partial(summed, blank, *options, refused=last_line),
+    }
+    costs = compare(works)
+    floor, ours, *_ = costs.values()
+    is_met = ours.seconds <= 1.5 * floor.seconds and ours.megabytes < 400
+    table("10M rows of 1M people", "whole process", "against DuckDB", "target")
+    for words, cost in costs.items():
+        row(
+            words,
+            cost,
+            f"{cost.seconds / floor.seconds:.2f}x",
+            target("1.5x and 400 MB", is_met) if cost is ours else "",
+        )
 
     def book(suffix, rows):
         path = WORK / f"salaries-{rows}.{suffix}"

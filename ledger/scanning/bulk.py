@@ -10,6 +10,7 @@ from ledger.scanning.bulk_scan import SAMPLE_CELLS, Sample, Scan
 from ledger.scanning.causes import BadCell
 from ledger.scanning.layout import Layout, as_id
 from ledger.scanning.summary import NO_LINE, Summary, TailRow
+from ledger.scanning.tally import Tally
 from ledger.sources import duck
 from ledger.sources.failures import Unparsable
 from ledger.sources.table import Bulk, Progress, Row
@@ -53,19 +54,14 @@ def _scanned(connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk) -> Sc
 
     # DuckDB needs more buffers with more threads.
     connection.execute("SET threads = least(4, current_setting('threads'))")
-    request, may_have_gaps = sample.layout.request, _may_have_gaps(sample.layout, bulk)
     for _ in range(_ATTEMPTS):
         reader, points = sample.numbers.for_whole_table()
-        is_hopeful = not may_have_gaps and sample.numbers.are_all_plain(bulk, points)
+        is_hopeful = not _may_have_gaps(sample.layout, bulk) and sample.numbers.are_all_plain(bulk, points)
         scan = Scan(connection, sample, bulk, reader, points, is_hopeful=is_hopeful)
         connection.execute(f"SET memory_limit = '{_MEMORY}'")
         try:
             scan.run()
             return scan
-        except BadCell:
-            if not (is_hopeful and request.per_person):  # Any other table is now read in pieces.
-                raise
-            may_have_gaps = True
         except duckdb.OutOfMemoryException:
             odd = connection.execute(f"SELECT cell FROM {scan.relation} WHERE form IS NULL LIMIT {SAMPLE_CELLS}")
             sample.numbers.learn(cell for (cell,) in odd.fetchall())
@@ -87,10 +83,8 @@ def _completed(connection: "DuckDBPyConnection", scan: Scan, bulk: Bulk, top: Se
     is_short = layout.table.has_one_column and layout.request.group_size not in ("auto", summary.overall.size)
     if scan.reader.doubtful_lines or scan.rows < len(top) or is_short:
         return None
-    if layout.columns.person is not None and not layout.request.per_person:
-        roll = Roll(connection, is_typed=bool(bulk.numbers[layout.columns.person]))
-        if not roll.add(scan.ids(str(NO_LINE))) or roll.has_repeats():
-            return None
+    if not _people_are_sound(connection, scan):
+        return None
     summary.top = top
     summary.tail = [TailRow(NO_LINE, cells, layout.keeps(cells), is_bad=False) for cells in bulk.tail]
     summary.empty_between.add(NO_LINE, max(summary.empty_rows.count - bulk.trailing_empty_rows, 0))
@@ -98,3 +92,16 @@ def _completed(connection: "DuckDBPyConnection", scan: Scan, bulk: Bulk, top: Se
         counts = Counter(id for id in map(as_id, layout.table.column(layout.ids)) if id in scan.sample.ids)
         summary.id_counts.update({layout.id_key(id, (), kept=True): count for id, count in counts.items()})
     return summary
+
+
+def _people_are_sound(connection: "DuckDBPyConnection", scan: Scan) -> bool:
+    """With --per-person, this also adds them to the summary."""
+    layout = scan.layout
+    if layout.columns.person is None or not scan.kinds:
+        return True
+    is_typed = bool(scan.bulk.numbers[layout.columns.person])
+    if layout.request.per_person:
+        tally = Tally(connection, layout)
+        return tally.add_people(scan.summary, tally.shares(scan.kinds, is_typed=is_typed))
+    roll = Roll(connection, is_typed=is_typed)
+    return roll.add(scan.ids()) and not roll.has_repeats()

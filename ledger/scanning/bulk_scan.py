@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ledger.privacy.grid import Grid
-from ledger.scanning import bulk_people, bulk_shapes, labels, shapes
+from ledger.scanning import bulk_shapes, labels, shapes
 from ledger.scanning.bulk_cells import Numbers, Points
 from ledger.scanning.causes import INFINITE, NOT_A_NUMBER, BadCell
 from ledger.scanning.cells import CellReader
@@ -31,13 +31,21 @@ def step(grid: Grid, value: str) -> str:
     )
 
 
-def _sums(grid: Grid) -> str:
+def sums_of(grid: Grid) -> str:
     """SQL for the fields of `Sums`, from a column named `number`."""
     return (
         f"count(*), count(number), sum({step(grid, 'number')}), "
         f"count_if(number < {duck.double(grid.lower)}), count_if(number > {duck.double(grid.upper)}), "
         "sum(number), count_if(number <> 0)"
     )
+
+
+class Kind(NamedTuple):
+    """What Python made of the rows that share a `signature`. `value` is for those whose cell SQL could not read."""
+
+    signature: int
+    group: tuple[str, ...]
+    value: float | None
 
 
 class _Key(NamedTuple):
@@ -79,7 +87,8 @@ class Sample:
 class Scan:
     """`run` fills `summary`, which has no lines, and tells `reader` what it saw. It raises BadCell at a bad row.
 
-    A scan that `is_hopeful` is quicker, and takes any cell that is not a plain number for a bad one.
+    A scan that `is_hopeful` is quicker, and takes any cell that is not a plain number for a bad one. `line` is SQL
+    for a number that puts the rows in order.
     """
 
     def __init__(
@@ -91,37 +100,31 @@ class Scan:
         points: Points,
         *,
         is_hopeful: bool = False,
+        line: str = str(NO_LINE),
     ) -> None:
         self.connection, self.sample, self.bulk, self.reader = connection, sample, bulk, reader
-        self.layout, self.is_hopeful = sample.layout, is_hopeful
+        self.layout, self.is_hopeful, self.line = sample.layout, is_hopeful, line
         self.relation = sample.numbers.relation(bulk, points, plain_only=is_hopeful)
         self.summary = Summary(self.layout.table.name, of_rows=Sums() if self.layout.request.per_person else None)
         self.rows = 0
         # Some of the cells that had no form.
         self.odd_cells: list[Any] = []
-        self.kinds: list[bulk_people.Kind] = []
+        self.kinds: list[Kind] = []
         # For each filter, the cells that it has kept.
         self.kept_cells: list[set[Any]] = [set() for _ in self.layout.columns.filters]
 
     def run(self) -> None:
-        layout = self.layout
+        """With --per-person, this leaves the table `by_person` behind, and a `Tally` makes people of it."""
         for key, signature, sums in self._rows_alike():
             self._add(key, signature, sums)
             self.rows += sums.size
-        if layout.request.per_person and self.kinds:
-            rows = "SELECT id, signature, size, present, total FROM by_person"
-            is_typed = bool(self.bulk.numbers[layout.columns.person or 0])
-            for group, sums in bulk_people.per_person(
-                self.connection, layout, rows, self.kinds, _sums(layout.grid), is_typed=is_typed
-            ):
-                self.summary.add(group, sums)
 
-    def ids(self, line: str) -> str:
-        """After `run`: a query for the `id` and `line` of each row that counts. `line` is SQL."""
+    def ids(self) -> str:
+        """After `run`: a query for the `id` and `line` of each row that counts."""
         filtered = (str(self.bulk.cells[each]) for each in self.layout.columns.filters)
         is_kept = " AND ".join(map(duck.is_one_of, filtered, self.kept_cells)) or "true"
         id = self.bulk.cells[self.layout.columns.person or 0]
-        return f"SELECT {id} AS id, {line} AS line FROM {self.bulk.relation} WHERE {is_kept}"
+        return f"SELECT {id} AS id, {self.line} AS line FROM {self.bulk.relation} WHERE {is_kept}"
 
     def _key(self) -> _Key:
         layout, cells = self.layout, self.bulk.cells
@@ -138,7 +141,7 @@ class Scan:
         )
 
     def _rows_alike(self) -> Iterator[tuple[_Key, int, Sums]]:
-        """The sums of the rows that share a key. With --per-person, this leaves the table `by_person` behind."""
+        """The sums of the rows that share a key."""
         key, relation = self._key(), self.relation
         asked = {f"k{index}": sql for index, sql in enumerate(key.flat()) if sql}
         named, by = "".join(f", {sql} AS {name}" for name, sql in asked.items()), ", ".join(asked)
@@ -146,13 +149,13 @@ class Scan:
             self.connection.execute(
                 f"RESET memory_limit; CREATE OR REPLACE TEMP TABLE by_person AS SELECT *, hash({by or 0}) AS signature "
                 f"FROM (SELECT {self.bulk.cells[self.layout.columns.person or 0]} AS id{named}, count(*) AS size, "
-                f"count(number) AS present, sum(number) AS total, count(nullif(number, 0)) AS nonzero "
-                f"FROM {relation} GROUP BY ALL)"
+                f"count(number) AS present, sum(number) AS total, count(nullif(number, 0)) AS nonzero, "
+                f"min({self.line}) AS line FROM {relation} GROUP BY ALL)"
             )
             sums = "any_value(signature), sum(size), sum(present), 0, 0, 0, sum(total), sum(nonzero)"
             relation = "by_person"
         else:
-            sums, relation = f"0, {_sums(self.layout.grid)}", f"(SELECT number{named} FROM {relation})"
+            sums, relation = f"0, {sums_of(self.layout.grid)}", f"(SELECT number{named} FROM {relation})"
         flat = [f"k{index}" if sql else "NULL" for index, sql in enumerate(key.flat())]
         result = self.connection.execute(f"SELECT {', '.join(flat)}, {sums} FROM {relation} GROUP BY {by or '()'}")
         while page := result.fetchmany(10_000):
@@ -216,7 +219,7 @@ class Scan:
                 raise BadCell(INFINITE)
         self.summary.add_rows(group, sums)
         if self.layout.columns.person is not None:
-            self.kinds.append(bulk_people.Kind(signature, group, value))
+            self.kinds.append(Kind(signature, group, value))
             for known, cell in zip(self.kept_cells, key.filters, strict=True):
                 known.add(cell)
         return sums

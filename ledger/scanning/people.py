@@ -1,14 +1,14 @@
 """People, as the row-by-row scan meets them: it checks that each has one row, or makes their rows one value."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 from ledger import limits
 from ledger.scanning import labels
-from ledger.scanning.causes import BLANK_ID, TWO_LABELS, BadCell
+from ledger.scanning.causes import BLANK_ID, BadCell
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Summary, Sums
 from ledger.sources.table import TAIL_ROWS
@@ -26,34 +26,37 @@ class Person:
     values: int = 0
 
 
+def _folded(group: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(names.fold, group))
+
+
 class People:
     def __init__(self, layout: Layout) -> None:
         self._layout, self._way = layout, layout.request.per_person
         self._by_id: dict[str, Person] = {}
-        self._repeated: list[tuple[str, int]] = []
+        # The first rows that should not be there: a repeat; or with --per-person, a first row in another group.
+        self._strays: dict[Hashable, tuple[str, Person]] = {}
 
     def meet(self, id_cell: Any, line: int, group: tuple[str, ...]) -> Person:
-        """The person whose row this is. It raises BadCell if the row cannot be theirs."""
+        """The person whose row this is. It raises BadCell if the id is blank."""
         if not (id := labels.key(id_cell)):
             raise BadCell(BLANK_ID)
         if (person := self._by_id.get(id)) is None:
             person = self._by_id[id] = Person(line, group)
-        elif not self._way:
-            if len(self._repeated) < MOST_REPEATS:
-                self._repeated.append((id, line))
-        elif group != person.group:
-            if list(map(names.fold, group)) != list(map(names.fold, person.group)):
-                raise BadCell(TWO_LABELS)
-            person.group = min(person.group, group)
+        elif len(self._strays) < MOST_REPEATS:
+            if not self._way:
+                self._strays[line] = id, Person(line, group)
+            elif group != person.group and _folded(group) != _folded(person.group):
+                self._strays.setdefault((id, _folded(group)), (id, Person(line, group)))
         return person
 
-    def repeats(self) -> list[tuple[int, int]]:
-        """The first lines that repeat an id, each with the line on which that id first stood."""
-        return [(line, self._by_id[id].line) for id, line in self._repeated]
+    def first_strays(self) -> list[tuple[int, int]]:
+        """Their lines, each with the line on which its id first stood."""
+        return [(stray.line, self._by_id[id].line) for id, stray in self._strays.values()]
 
-    def met(self) -> Iterator[tuple[str, int]]:
-        """Each id with its first line, and with those lines."""
-        return chain(((id, person.line) for id, person in self._by_id.items()), self._repeated)
+    def met(self) -> Iterator[tuple[str, Person]]:
+        """Each id with its person, and then with its strays."""
+        return chain(self._by_id.items(), self._strays.values())
 
     def add_to(self, summary: Summary) -> None:
         """With --per-person, give the summary each person's one value."""

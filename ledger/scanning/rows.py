@@ -8,7 +8,7 @@ from itertools import chain, islice
 from ledger import limits
 from ledger.scanning import labels, shapes
 from ledger.scanning.bulk_scan import Sample
-from ledger.scanning.causes import DOUBTFUL, SECOND_HEADER, BadCell, about, repeats
+from ledger.scanning.causes import DOUBTFUL, SECOND_HEADER, TWO_LABELS, BadCell, about, repeats
 from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout, as_id
 from ledger.scanning.people import People, Person
@@ -90,14 +90,14 @@ def summarise(sample: Sample, body: Body) -> Summary:
         layout.table.shortcut.take = pieces.take if pieces.can_be_taken else None
         while summary.reached_the_end and (block := list(islice(body.rows, _BLOCK))):
             scan.add(block)
-        repeated = pieces.repeats(scan.people.met()) if pieces.lines else scan.people.repeats()
-    for line, first in repeated:
+        strays = pieces.finish(scan.people)
+    for line, first in strays:
         if summary.reached_the_end or line <= summary.tail[-1].line:
             title = layout.table.header[layout.columns.person or 0].strip()
-            summary.problems.add(about(title, repeats(layout.table.row_word, first)), line)
+            cause = TWO_LABELS if request.per_person else repeats(layout.table.row_word, first)
+            summary.problems.add(about(title, cause), line)
     if lines := scan.reader.doubtful_lines:
         summary.problems.add(about(request.column, DOUBTFUL), *sorted(set(lines)))
-    scan.people.add_to(summary)
     return summary
 
 

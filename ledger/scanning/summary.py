@@ -113,9 +113,9 @@ class Summary:
             raise self.too_many_groups()
 
     def add_rows(self, labels: tuple[str, ...], sums: Sums) -> None:
-        if self.of_rows is None:
-            self.add(labels, sums)
-        else:
+        """With --per-person, this only notes the label. Its people are added once all their rows are known."""
+        self.add(labels, sums if self.of_rows is None else Sums())
+        if self.of_rows is not None:
             self.of_rows = self.of_rows.plus(sums)
 
     def too_many_groups(self) -> Refusal:

@@ -99,17 +99,18 @@ def untidy_table(draw):
     value, notes = draw.choice(VALUES), draw.choice([["ok"], ["ok", "Zoë"], ["ok"] * 30 + ["two\nlines", 'a "b"']])
     id = draw.choice(["{}", "E-{}", "é{}", "p{}@example.org"]).format
     rows = [[id(n), draw.choice(["Sales", "Ops"]), draw.choice(notes), value(draw)] for n in range(2_500)]
-    for _ in range(draw.choice([0, 0, 0, 0, 1, 1, 3, 40])):
+    spoiled = draw.choice(["values", "ids", "lines", "end", None, None, None])
+    for _ in range(draw.choice([1, 1, 3, 40]) if spoiled == "values" else draw.choice([0, 0, 0, 1])):
         draw.choice(rows)[3] = draw.choice(ODD_VALUES)
-    for _ in range(draw.choice([0, 0, 0, 1, 9])):
+    for _ in range(draw.choice([1, 9]) if spoiled == "ids" else 0):
         draw.choice(rows)[0] = draw.choice([draw.choice(rows)[0].upper() + " ", draw.choice(rows)[0], "7.0", ""])
     end, lines = draw.choice(["\n", "\n", "\r\n", "\r"]), []
     for row in [["id", "team", "note", "salary"], *rows]:
         csv.writer(line := io.StringIO(), lineterminator="\r\n").writerow(row)
         lines.append(line.getvalue().removesuffix("\r\n"))
-    for _ in range(draw.choice([0, 0, 0, 1, 2])):
+    for _ in range(draw.choice([1, 2]) if spoiled == "lines" else 0):
         lines.insert(draw.randrange(1, len(lines)), draw.choice(ODD_LINES))
-    lines += draw.choice([[], [], [], ["Total,,,999999"], [",,,"] * 900])
+    lines += draw.choice([["Total,,,999999"], [",,,"] * 900]) if spoiled == "end" else []
     return end.join(lines) + draw.choice([end, ""])
 
 
@@ -127,7 +128,45 @@ def test_untidy_text_gets_one_verdict(both_ways, seed):
         alone, with_pieces, taken = both_ways("-", content, **options)
         assert alone == with_pieces, options
         seen["refused" if isinstance(alone, str) else "accepted"] += taken > 0
-    assert seen["accepted"] >= 5 and seen["refused"] >= 10, seen
+    assert seen["accepted"] >= 10 and seen["refused"] >= 10, seen
+
+
+def payslips(draw):
+    """The values are quarters, so that a person's sum is the same in any order."""
+    people, id = draw.choice([40, 600, 2_400]), draw.choice(["{}", "E-{}", "é{}"]).format
+    order = draw.choice([list, sorted])(n % people for n in range(2_500))
+    rows = [[id(n), ["Sales", "Ops", "ops "][n % 3], draw.choice("12"), draw.randrange(9_000) / 4] for n in order]
+    for place, cells in [(0, ["", "e-7 ", "7.0"]), (1, ["Ops", "OPS", "Sales", ""]), (3, ["", "NA", "(7)", "leave"])]:
+        for _ in range(draw.choice([0, 0, 0, 0, 1, 2, 45])):
+            draw.choice(rows)[place] = draw.choice(cells)
+    lines = ["id,team,month,salary", *(",".join(map(str, row)) for row in rows)]
+    if draw.random() < 0.2:
+        lines.insert(draw.randrange(1, len(lines)), "")
+    return "\n".join(lines + draw.choice([[], [], [], [], ["Total,,,999999"]])), people
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_payslips_get_one_verdict(both_ways, seed):
+    draw, seen = random.Random(seed), Counter()
+    for _ in range(40):
+        text, people = payslips(draw)
+        options = {"person_column": "id", "per_person": draw.choice(["sum", "mean"])}
+        options |= draw.choice([{}, {"fill_missing": 1}, {"ignore_missing": True}])
+        options |= draw.choice([{}, {"by_public": "team"}, {"by_public": "team", "where_public": "month=1"}])
+        options |= draw.choice([{}, {}, {"group_size": people}, {"skip_footer": 1}])
+        alone, with_pieces, taken = both_ways("-", text.encode(), **options)
+        assert alone == with_pieces, options
+        seen["accepted" if not isinstance(alone, str) else "split" if "two groups" in alone else "other"] += taken > 0
+    assert seen["accepted"] >= 5 and seen["split"] >= 2 and seen["other"] >= 5, seen
+
+
+def test_a_person_in_two_groups_is_named_by_the_true_line(both_ways):
+    rows = [f"p{n % 3_000},Ops,5\n" + ("" if n % 100 else "\n") for n in range(9_000)]
+    rows[4_050] = rows[7_050] = "P1050 ,Sales,5\n"
+    options = {"person_column": "id", "per_person": "sum", "by_public": "team"}
+    alone, message, taken = both_ways("-", ("id,team,salary\n" + "".join(rows)).encode(), **options)
+    assert taken and alone == message and message.startswith('FILE, line 4093: "id" has rows in two groups')
 
 
 def test_parquet_gets_one_verdict(both_ways, tmp_path):
@@ -140,7 +179,8 @@ def test_parquet_gets_one_verdict(both_ways, tmp_path):
             ids[draw.randrange(3_000)] = draw.choice([None, draw.randrange(3_000), draw.randrange(3_000)])
         ids = draw.choice([ids, [None if id is None else f"E{id}" for id in ids]])
         pq.write_table(pa.table({"id": ids, "salary": values}), path := tmp_path / "pay.parquet", row_group_size=700)
-        alone, with_pieces, taken = both_ways(path, person_column=draw.choice(["id", "id", None]))
+        options = draw.choice([{}, {"person_column": "id"}, {"person_column": "id", "per_person": "sum"}])
+        alone, with_pieces, taken = both_ways(path, **options)
         assert alone == with_pieces and taken
         seen[isinstance(alone, str)] += 1
     assert min(seen[True], seen[False]) >= 3
