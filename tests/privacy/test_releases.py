@@ -1,7 +1,7 @@
 """A black-box audit of releases, and proof that it catches broken ones.
 
-Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; the quick run makes 24 of them. Its sample
-sizes put every planted fault, and the floor under each honest bound, over 6 standard deviations from a miss (1e-9).
+Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; this file makes 13 of them. The quick
+sample sizes put every planted fault, and the floor under each honest bound, over 6 standard deviations from a miss.
 """
 
 import itertools
