@@ -39,7 +39,7 @@ class _Values(NamedTuple):
     number: Sql
     is_present: Sql
     is_unusable: Sql
-    # Compares with a bound as `number` does. PostgreSQL is slow to make a float of a `numeric`.
+    # Compares with a bound as `number` does. PostgreSQL is slow to turn anything to or from a `numeric`.
     comparable: Sql
 
 
@@ -95,8 +95,9 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
 def _values(table: DatabaseTable, title: str, request: ReleaseRequest, kept: list[Sql]) -> _Values:
     engine, column = table.engine, table.column(title, as_number=not request.code or table.holds_numbers(title))
     if not request.code:
-        is_finite = engine.is_finite(column)
-        return _Values(engine.number(column), is_finite, ~is_finite & ~engine.is_missing(column), column.sql)
+        number, is_finite = engine.number(column), engine.is_finite(column)
+        comparable = number if column.kind == "integer" else column.sql
+        return _Values(number, is_finite, ~is_finite & ~engine.is_missing(column), comparable)
     reader, cases = CellReader(request), []
 
     def constant(number: float | None) -> Sql:

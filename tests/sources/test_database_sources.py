@@ -270,8 +270,10 @@ def test_7_and_7_point_0_are_one_label_and_one_person(warehouse):
         sums(warehouse.url, table="graded", person_column="id")
 
 
-def test_values_nearly_all_beyond_one_bound_are_refused_in_the_engine_too(warehouse):
-    warehouse.fill("double precision", [("a", "x", 5), ("b", "x", math.nan), *[("c", "x", 10**7)] * 19])
+@pytest.mark.parametrize("beyond", [10**7, -1])
+@pytest.mark.parametrize(("kind", "gap"), [("double precision", math.nan), ("integer", None), ("decimal(12, 2)", None)])
+def test_values_nearly_all_beyond_one_bound_are_refused_in_the_engine_too(warehouse, kind, gap, beyond):
+    warehouse.fill(kind, [("a", "x", 5), ("b", "x", gap), *[("c", "x", beyond)] * 19])
     with pytest.raises(Refusal, match="--allow-clamping"):
         sums(warehouse.url, table="pay", fill_missing=0)
     assert sums(warehouse.url, table="pay", fill_missing=0, allow_clamping=True)[0][1] == 21
