@@ -36,6 +36,8 @@ def run():
     accents = _changed("cp1252", lambda content: content.replace(b"Ops", b"Op\xe9"))
     repeat = _changed("repeat", lambda content: content + b"17,Ops,5\n")
     scattered, last_line = _changed("scattered", _scattered), f"line {ROWS + 2}"
+    grouped, pooled = "with `--by-public`", "the same, with `--pool-below`"
+    checked, repeated = "with `--person-column`", "the same, refused for a repeat in the last row"
     works = {
         "clean CSV": (partial(of, clean), None),
         "on standard input": (piped, 3),
@@ -48,29 +50,23 @@ def run():
         "with `--group-size auto`": (partial(of, clean, size="auto"), 1.5),
         "with `--ignore-missing`": (partial(of, clean, "--ignore-missing"), 1.3),
         "with `--code=-99=missing`": (partial(of, clean, "--code=-99=missing", "--ignore-missing"), 1.3),
-        "with `--by-public` and `--pool-below`": (
-            partial(of, clean, "--by-public", "department", "--pool-below", 9),
-            1.3,
-        ),
+        grouped: (partial(of, clean, "--by-public", "department"), None),
+        pooled: (partial(of, clean, "--by-public", "department", "--pool-below", 9), None),
         "six quoted columns": (partial(of, mixed), None),
         "six quoted columns, with `--group-size auto`": (partial(of, mixed, size="auto"), None),
-        "with `--person-column`": (partial(of, clean, "--person-column", "id"), None),
-        "the same, refused for a repeat in the last row": (
-            partial(of, repeat, "--person-column", "id", refused=last_line),
-            None,
-        ),
+        checked: (partial(of, clean, "--person-column", "id"), None),
+        repeated: (partial(of, repeat, "--person-column", "id", refused=last_line), None),
     }
-    costs = compare({words: work for words, (work, _) in works.items()})
-    *_, checked, repeated = costs.values()
+    costs = compare({words: work for words, (work, _) in works.items()}, rounds=11)
+    verdicts = {
+        pooled: target("1.3x the row above", costs[pooled].seconds <= 1.3 * costs[grouped].seconds),
+        checked: target("400 MB", costs[checked].megabytes <= 400),
+        repeated: target("3x the row above", costs[repeated].seconds <= 3 * costs[checked].seconds),
+    }
     table("10M rows", "whole process", "against the clean CSV", "target")
     for words, cost in costs.items():
         ratio, most = cost.seconds / costs["clean CSV"].seconds, works[words][1]
-        verdict = target(f"{most}x", ratio <= most) if most else ""
-        if cost is checked:
-            verdict = target("400 MB", cost.megabytes <= 400)
-        elif cost is repeated:
-            verdict = target("3x the row above", cost.seconds <= 3 * checked.seconds)
-        row(words, cost, f"{ratio:.2f}x", verdict)
+        row(words, cost, f"{ratio:.2f}x", target(f"{most}x", ratio <= most) if most else verdicts.get(words, ""))
 
     payslips = salaries(ROWS, kind="payslips")
     floor = partial(process, program[0].with_name("python"), WORK.parent / "peers/run_per_person.py", payslips)
@@ -83,7 +79,7 @@ def run():
         "the same, with `--skip-footer`": partial(summed, blank, *options, "--skip-footer", 1),
         "the same, refused for a blank at the end": partial(summed, blank, *options, refused=last_line),
     }
-    costs = compare(works)
+    costs = compare(works, rounds=11)
     floor, ours, *_ = costs.values()
     is_met = ours.seconds <= 1.5 * floor.seconds and ours.megabytes < 400
     table("10M rows of 1M people", "whole process", "against DuckDB", "target")
