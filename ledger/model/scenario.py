@@ -52,7 +52,6 @@ def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
     return type(sensitivity)(scale, (sensitivity - sensitivity).units) if hasattr(sensitivity, "units") else scale
 
 
-@functools.lru_cache(maxsize=256)
 @functools.lru_cache(maxsize=1024)
 def noise_scale(sensitivity: Decimal, epsilon: Decimal) -> float:
     return float(Fraction(sensitivity) / Fraction(epsilon))

@@ -20,7 +20,6 @@ def now() -> datetime:
 
 
 @functools.lru_cache(maxsize=4096)
-@functools.lru_cache(maxsize=4096)
 def stamp(moment: datetime | date) -> str:
     """RFC 3339 in UTC. The width is fixed, so the texts sort as the instants do."""
     if not isinstance(moment, datetime):
