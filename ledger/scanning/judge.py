@@ -10,9 +10,9 @@ from ledger.privacy.grid import Grid
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import edges, shapes
 from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about, without_line
+from ledger.scanning.labels import group_key
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Findings, Summary, Sums
-from ledger.values import names
 
 _VOUCH = "if it is a person, state the size with --group-size N"
 _LEAST_TO_JUDGE_BOUNDS = 20
@@ -167,7 +167,7 @@ def _groups(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
     for labels, sums in sorted(summary.parts.items()):
         filled = 0 if stand_in is None else sums.size - sums.present
         own = GroupSum(labels, sums.size, sums.present + filled, sums.steps + filled * (stand_in or 0))
-        _add_to(groups.setdefault(tuple(map(names.fold, labels)), GroupSum(labels)), own)
+        _add_to(groups.setdefault(group_key(labels), GroupSum(labels)), own)
     if len(groups) > limits.MAX_GROUPS:
         raise summary.too_many_groups()
     _check_labels(summary, request, list(groups.values()))

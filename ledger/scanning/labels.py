@@ -27,6 +27,11 @@ def key(cell: Any) -> str:
     return names.fold(shown(cell))
 
 
+def group_key(group: tuple[str, ...]) -> tuple[str, ...]:
+    """Equal for the spellings of one group, which has a label for each --by-public."""
+    return tuple(map(names.fold, group))
+
+
 def of_group(cell: Any) -> str:
     if len(label := shown(cell)) > limits.MAX_NAME_CHARS:
         raise BadCell(f"is longer than {limits.MAX_NAME_CHARS} characters, which is too long for a label")

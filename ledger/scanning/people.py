@@ -12,7 +12,6 @@ from ledger.scanning.causes import BLANK_ID, BadCell
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Summary, Sums
 from ledger.sources.table import TAIL_ROWS
-from ledger.values import names
 
 # Some may turn out to be in a footer. Enough must be left for a message.
 MOST_REPEATS = TAIL_ROWS + limits.MAX_LINES_NAMED
@@ -24,10 +23,6 @@ class Person:
     group: tuple[str, ...]
     total: float = 0.0
     values: int = 0
-
-
-def _folded(group: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(names.fold, group))
 
 
 class People:
@@ -46,8 +41,8 @@ class People:
         elif len(self._strays) < MOST_REPEATS:
             if not self._way:
                 self._strays[line] = id, Person(line, group)
-            elif group != person.group and _folded(group) != _folded(person.group):
-                self._strays.setdefault((id, _folded(group)), (id, Person(line, group)))
+            elif group != person.group and labels.group_key(group) != labels.group_key(person.group):
+                self._strays.setdefault((id, labels.group_key(group)), (id, Person(line, group)))
         return person
 
     def first_strays(self) -> list[tuple[int, int]]:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from ledger.scanning.bulk_people import UNPACKED, packed, with_keys
 from ledger.scanning.bulk_scan import Kind, sums_of
+from ledger.scanning.labels import group_key
 from ledger.scanning.layout import Layout
 from ledger.scanning.people import MOST_REPEATS, Person
 from ledger.scanning.summary import Summary, Sums
 from ledger.sources import duck
-from ledger.values import names
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -34,7 +34,7 @@ class Tally:
         connection.execute(f"CREATE OR REPLACE TEMP TABLE shares ({_COLUMNS})")
 
     def _number(self, group: tuple[str, ...]) -> int:
-        return self._labels.setdefault(tuple(map(names.fold, group)), (len(self._labels), group))[0]
+        return self._labels.setdefault(group_key(group), (len(self._labels), group))[0]
 
     def shares(self, kinds: Sequence[Kind], *, is_typed: bool) -> str:
         """A query for the shares in `by_person`, the table that a scan which met these kinds has left behind."""
