@@ -1,6 +1,6 @@
 """People, in DuckDB: which ids are one person, and whether each has one row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _IS_SIMPLE = r"regexp_full_match(id, '[!-~](?:[ -~]*[!-~])?')"
 _SIMPLE_KEY = rf"lower(CASE WHEN contains(id, '.') THEN regexp_replace(id, '{names.WHOLE_NUMBER}', '\1') ELSE id END)"
 # Texts are handed over as hex, so that none can hold the separator.
-UNPACKED = "decode(unhex(unnest(string_split(?, ' '))))"
+_UNPACKED = "decode(unhex(unnest(string_split(?, ' '))))"
 _PARTS = 16
 
 
@@ -29,14 +29,20 @@ def with_keys(connection: "DuckDBPyConnection", rows: str, *, is_typed: bool) ->
     others = [id for (id,) in connection.execute(f"SELECT DISTINCT id FROM ({rows}) WHERE NOT {_IS_SIMPLE}").fetchall()]
     if not others:
         return f"SELECT *, {_SIMPLE_KEY} AS person FROM ({rows})"
-    folding = f"CREATE OR REPLACE TEMP TABLE folded AS SELECT {UNPACKED} AS id, {UNPACKED} AS key"
-    connection.execute(folding, [packed(others), packed(map(labels.key, others))])
+    folding = f"CREATE OR REPLACE TEMP TABLE folded AS SELECT {_UNPACKED} AS id, {_UNPACKED} AS key"
+    connection.execute(folding, [_packed(others), _packed(map(labels.key, others))])
     return f"SELECT *, nullif(coalesce(key, {_SIMPLE_KEY}), '') AS person FROM ({rows}) LEFT JOIN folded USING (id)"
 
 
-def packed(texts: Iterable[str]) -> str:
-    """A parameter for UNPACKED."""
+def _packed(texts: Iterable[str]) -> str:
     return " ".join(text.encode().hex() for text in texts)
+
+
+def as_queries(rows: Iterable[Sequence[object]], *columns: str) -> Iterator[tuple[str, list[str]]]:
+    """Hands Python's rows to DuckDB a page at a time: a query that gives them as text, and its parameters."""
+    query, waiting = f"SELECT {', '.join(f'{_UNPACKED} AS {name}' for name in columns)}", iter(rows)
+    while page := list(islice(waiting, 100_000)):
+        yield query, [_packed(map(str, column)) for column in zip(*page, strict=True)]
 
 
 class Roll:
@@ -55,10 +61,8 @@ class Roll:
 
     def add_known(self, people: Iterable[tuple[str, int]]) -> None:
         """Takes each one's key and line."""
-        waiting = iter(people)
-        while page := list(islice(waiting, 100_000)):
-            lists = [packed(map(str, each)) for each in zip(*page, strict=True)]
-            self._insert(f"SELECT {UNPACKED} AS person, {UNPACKED} AS line", *lists)
+        for query, parameters in as_queries(people, "person", "line"):
+            self._insert(query, *parameters)
 
     def _insert(self, people: str, *parameters: str) -> bool:
         import duckdb

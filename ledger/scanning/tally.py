@@ -4,10 +4,9 @@ It works on shares. A share is some rows of one person that have one label, and 
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import TYPE_CHECKING
 
-from ledger.scanning.bulk_people import UNPACKED, packed, with_keys
+from ledger.scanning.bulk_people import as_queries, with_keys
 from ledger.scanning.bulk_scan import Kind, sums_of
 from ledger.scanning.labels import group_key
 from ledger.scanning.layout import Layout
@@ -67,9 +66,8 @@ class Tally:
     def keep_known(self, people: Iterable[tuple[str, Person]]) -> None:
         """Takes the shares that Python has read, each with its person's key."""
         rows = ((key, self._number(each.group), each.line, each.total, each.values) for key, each in people)
-        while page := list(islice(rows, 100_000)):
-            lists = [packed(map(str, column)) for column in zip(*page, strict=True)]
-            self.keep(f"SELECT {', '.join([UNPACKED] * len(lists))}", *lists)
+        for query, parameters in as_queries(rows, "person", "label", "line", "total", "valued"):
+            self.keep(query, *parameters)
 
     def _merge(self) -> None:
         self._connection.execute(f"CREATE TEMP TABLE merged ({_COLUMNS})")
