@@ -4,6 +4,7 @@ import csv
 import ctypes
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -111,6 +112,11 @@ def sql(location, statement):
             return cursor.fetchall() if cursor.description else []
     with closing(sqlite3.connect(location, isolation_level=None)) as connection:
         return connection.execute(statement).fetchall()
+
+
+def run_changelog_script(heading):
+    section = (ROOT / "CHANGELOG.md").read_text().partition(f"### {heading}")[2]
+    exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], {})
 
 
 def drop_trigger(location, name):

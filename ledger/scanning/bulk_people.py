@@ -16,7 +16,7 @@ _IS_SIMPLE = r"regexp_full_match(id, '[!-~](?:[ -~]*[!-~])?')"
 _SIMPLE_KEY = rf"lower(CASE WHEN contains(id, '.') THEN regexp_replace(id, '{names.WHOLE_NUMBER}', '\1') ELSE id END)"
 # Texts are handed over as hex, so that none can hold the separator.
 _UNPACKED = "decode(unhex(unnest(string_split(?, ' '))))"
-_PARTS = 16
+_PARTS = 4
 
 
 def with_keys(connection: "DuckDBPyConnection", rows: str, *, is_typed: bool) -> str:
@@ -46,14 +46,11 @@ def as_queries(rows: Iterable[Sequence[object]], *columns: str) -> Iterator[tupl
 
 
 class Roll:
-    """Who has been met, and on which line. It keeps 96 bits of hash for each, however long the id is.
-
-    Equal ids always have equal hashes, so no repeat is missed.
-    """
+    """Who has been met, and on which line."""
 
     def __init__(self, connection: "DuckDBPyConnection", *, is_typed: bool) -> None:
         self._connection, self._is_typed = connection, is_typed
-        connection.execute("CREATE OR REPLACE TEMP TABLE roll (a UBIGINT NOT NULL, b UINTEGER, line UINTEGER)")
+        connection.execute("CREATE OR REPLACE TEMP TABLE roll (person VARCHAR NOT NULL, line UINTEGER)")
 
     def add(self, rows: str) -> bool:
         """`rows` is a query for `id` and `line`. If an id is blank, it adds nobody and gives False."""
@@ -67,9 +64,8 @@ class Roll:
     def _insert(self, people: str, *parameters: str) -> bool:
         import duckdb
 
-        hashes = "CASE WHEN person IS NOT NULL THEN hash(person) END, hash(concat('#', person)) >> 32"
         try:
-            self._connection.execute(f"INSERT INTO roll SELECT {hashes}, line FROM ({people})", parameters)
+            self._connection.execute(f"INSERT INTO roll SELECT person, line FROM ({people})", parameters)
         except duckdb.ConstraintException:
             return False
         return True
@@ -77,8 +73,8 @@ class Roll:
     def _parts(self) -> Iterator[tuple[str, str]]:
         """SQL for each part of the roll, and for its repeated ids. Grouping it all at once would double the memory."""
         for number in range(_PARTS):
-            part = f"(FROM roll WHERE a BETWEEN {2**64 // _PARTS * number} AND {2**64 // _PARTS * (number + 1) - 1})"
-            yield part, f"(SELECT a, b, min(line) AS first FROM {part} GROUP BY a, b HAVING count(*) > 1)"
+            part = f"(FROM roll WHERE hash(person) % {_PARTS} = {number})"
+            yield part, f"(SELECT person, min(line) AS first FROM {part} GROUP BY person HAVING count(*) > 1)"
 
     def has_repeats(self) -> bool:
         return any(self._connection.execute(f"FROM {repeated} LIMIT 1").fetchall() for _, repeated in self._parts())
@@ -87,6 +83,6 @@ class Roll:
         """The first lines that repeat an id, each with the line on which that id first stood."""
         found = []
         for part, repeated in self._parts():
-            query = f"SELECT line, first FROM {part} JOIN {repeated} USING (a, b) WHERE line > first ORDER BY line"
+            query = f"SELECT line, first FROM {part} JOIN {repeated} USING (person) WHERE line > first ORDER BY line"
             found += self._connection.execute(f"{query} LIMIT {MOST_REPEATS}").fetchall()
         return sorted(found)[:MOST_REPEATS]

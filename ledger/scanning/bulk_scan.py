@@ -145,19 +145,23 @@ class Scan:
         key, relation = self._key(), self.relation
         asked = {f"k{index}": sql for index, sql in enumerate(key.flat()) if sql}
         named, by = "".join(f", {sql} AS {name}" for name, sql in asked.items()), ", ".join(asked)
+        flat = [f"k{index}" if sql else "NULL" for index, sql in enumerate(key.flat())]
         if self.layout.request.per_person:
+            same_key = " AND ".join(f"parts.{name} IS NOT DISTINCT FROM alike.{name}" for name in asked) or "true"
             self.connection.execute(
-                f"RESET memory_limit; CREATE OR REPLACE TEMP TABLE by_person AS SELECT *, hash({by or 0}) AS signature "
-                f"FROM (SELECT {self.bulk.cells[self.layout.columns.person or 0]} AS id{named}, count(*) AS size, "
+                "RESET memory_limit; CREATE OR REPLACE TEMP TABLE parts AS "
+                f"SELECT {self.bulk.cells[self.layout.columns.person or 0]} AS id{named}, count(*) AS size, "
                 f"count(number) AS present, sum(number) AS total, count(nullif(number, 0)) AS nonzero, "
-                f"min({self.line}) AS line FROM {relation} GROUP BY ALL)"
+                f"min({self.line}) AS line FROM {relation} GROUP BY ALL; "
+                f"CREATE OR REPLACE TEMP TABLE alike AS SELECT {', '.join(flat)}, row_number() OVER () AS signature, "
+                f"sum(size), sum(present), 0, 0, 0, sum(total), sum(nonzero) FROM parts GROUP BY {by or '()'}; "
+                "CREATE OR REPLACE TEMP VIEW by_person AS "
+                f"SELECT parts.*, signature FROM parts JOIN alike ON {same_key}"
             )
-            sums = "any_value(signature), sum(size), sum(present), 0, 0, 0, sum(total), sum(nonzero)"
-            relation = "by_person"
+            result = self.connection.execute("FROM alike")
         else:
             sums, relation = f"0, {sums_of(self.layout.grid)}", f"(SELECT number{named} FROM {relation})"
-        flat = [f"k{index}" if sql else "NULL" for index, sql in enumerate(key.flat())]
-        result = self.connection.execute(f"SELECT {', '.join(flat)}, {sums} FROM {relation} GROUP BY {by or '()'}")
+            result = self.connection.execute(f"SELECT {', '.join(flat)}, {sums} FROM {relation} GROUP BY {by or '()'}")
         while page := result.fetchmany(10_000):
             for row in page:
                 signature, *figures = row[len(flat) :]

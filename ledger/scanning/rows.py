@@ -32,6 +32,7 @@ class Body:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
+        layout.table.shortcut.spare_rows += layout.request.skip_footer or 0  # Before a reader plans its pieces.
         self.empty_rows, self.empty_between = Lines(), Lines()
         rows = self._without_empty_ones(self._without_footer(self._below_header()))
         self.top = list(islice(rows, _TOP_ROWS))
@@ -86,7 +87,6 @@ def summarise(sample: Sample, body: Body) -> Summary:
     scan, request = _Scan(sample, body), layout.request
     summary = scan.summary
     with Pieces(sample, summary, scan.reader) as pieces:
-        layout.table.shortcut.spare_rows += request.skip_footer or 0
         layout.table.shortcut.take = pieces.take if pieces.can_be_taken else None
         while summary.reached_the_end and (block := list(islice(body.rows, _BLOCK))):
             scan.add(block)

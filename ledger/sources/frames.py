@@ -1,5 +1,6 @@
 """Data in memory: sequences, NumPy arrays, Pint quantities, and pandas, Polars or Arrow frames. None is imported."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from ledger.sources.workbooks.sheets import DATE
 # Below this, Python has summed an array before DuckDB has loaded.
 BULK_FROM_ROWS = 100_000
 _SLICE = 50_000
+_FRAME_PACKAGES = ("pandas", "polars", "pyarrow")
+_PLAIN_TYPE = re.compile(r"(?i)u?int(8|16|32|64)|float(32|64)?|double")
 
 
 def _columns(data: Any) -> tuple[list[Any], Any] | None:
@@ -65,13 +68,15 @@ def _from(column: Any, start: int, count: int) -> Any:
 
 
 def _array(column: Any) -> Any:
-    """The column as an array of floats, if it is a plain numeric one."""
-    numpy = sys.modules.get("numpy")
-    carries_more = hasattr(column, "magnitude") or hasattr(getattr(column, "dtype", None), "units")
-    if numpy is None or carries_more or not hasattr(column, "__array__") or isinstance(column, numpy.ma.MaskedArray):
+    """The column as an array of floats, if it is of a listed type. NumPy changes the cells of some others."""
+    numpy, package = sys.modules.get("numpy"), type(column).__module__.partition(".")[0]
+    if numpy is None or (package not in _FRAME_PACKAGES and type(column) is not numpy.ndarray):
+        return None
+    kind = column.type if package == "pyarrow" else column.dtype
+    if not _PLAIN_TYPE.fullmatch(str(kind)):
         return None
     array = numpy.asarray(column)
-    return numpy.ascontiguousarray(array, dtype=float) if array.dtype.kind in "iuf" and array.ndim == 1 else None
+    return numpy.ascontiguousarray(array, dtype=float) if array.dtype.kind in "iuf" else None
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import pytest
 from ledger import InvalidOption, LedgerError
 from ledger.model.requests import Columns, ReleaseRequest
 from tests.books import write_book
-from tests.support import REQUEST, ROOT, flags, sql, sums, write
+from tests.support import REQUEST, flags, run_changelog_script, sql, sums, write
 
 MARKER = "73911"
 # With 73911.4217 and 1000, the sum is 74911.4217 and the mean 37455.71085.
@@ -110,5 +110,5 @@ def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monke
     )
     file_ledger.release(data, **asked, by_public=SPELLINGS[0])
     file_ledger.release(data, **asked, where_public=f"{SPELLINGS[3]}=5")
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "CHANGELOG.md").read_text(), re.DOTALL)[1], {})
+    run_changelog_script("A leak in 0.1.0")
     assert re.findall(r"Entry (\d)", capsys.readouterr().out) == ["2", "3"]

@@ -1,0 +1,66 @@
+"""Tables that a quick route once read otherwise than the reference does."""
+
+import re
+from decimal import Decimal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import REQUEST, run_changelog_script, sums, true_mean, write_rows
+
+STORES = [f"Region {region} Store {store}" for region in range(10) for store in range(10)]
+
+
+def parquet(folder, columns):
+    pq.write_table(pa.table(columns), folder / "pay.parquet")
+    return folder / "pay.parquet"
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda column: column,
+        lambda column: pa.chunked_array([column]),
+        lambda column: pa.table({"salary": column}),
+        lambda column: pd.DataFrame({"salary": pd.arrays.ArrowExtensionArray(column)}),
+    ],
+)
+def test_a_null_in_a_dictionary_column_is_nobody_else_s_value(hold):
+    values = [30.0, None] * 50_000 + [70.0]
+    assert sums(hold(pa.array(values).dictionary_encode()), fill_missing=0) == sums(values, fill_missing=0)
+
+
+@pytest.mark.parametrize("labels", [STORES, [Decimal(0), Decimal(-1)]], ids=["text", "decimal"])
+def test_labels_with_one_hash_stay_apart(tmp_path, labels):
+    columns = {"id": list(range(len(labels))), "store": labels, "salary": [1000 + n for n in range(len(labels))]}
+    kind = pa.string() if labels is STORES else pa.decimal128(38, 0)
+    path = parquet(tmp_path, columns | {"store": pa.array(labels, kind)})
+    people = {"person_column": "id", "per_person": "sum", "labels_are_public": True}
+    for options in ({"by_public": "store"}, {"where_public": f"store={labels[len(labels) // 5]}"}):
+        assert sums(path, **people, **options) == sums(columns, **people, **options)
+
+
+@pytest.mark.parametrize("footer", [None, 1])
+def test_ids_with_one_hash_are_two_people(tmp_path, footer):
+    ids = [f"{store} desk {desk}" for desk in range(50) for store in STORES]
+    path = parquet(tmp_path, {"id": ids, "salary": [5] * len(ids)})
+    assert sums(path, person_column="id", skip_footer=footer)[0][1] == len(ids) - (footer or 0)
+
+
+@pytest.mark.parametrize("footer", [1, 20, 21, 50, 2_500])
+def test_a_footer_of_any_length_is_left_out_of_parquet(tmp_path, footer):
+    path = parquet(tmp_path, {"salary": [100] * 5_000 + [9_000] * footer})
+    assert true_mean(path, skip_footer=footer, group_size=5_000) == pytest.approx(100)
+
+
+def test_the_changelog_s_script_names_the_entries_that_may_be_wrong(file_ledger, tmp_path, capsys):
+    columns = {"id": list(range(30)), "salary": [5] * 30}
+    file_ledger.release(write_rows(tmp_path / "pay.csv", [["salary"], [5]]), **REQUEST)
+    file_ledger.release(pa.array([5.0] * 100_000).dictionary_encode(), **REQUEST)
+    file_ledger.release(parquet(tmp_path, columns), **REQUEST, person_column="id", per_person="sum")
+    file_ledger.release(parquet(tmp_path, columns), **REQUEST, skip_footer=20)
+    file_ledger.release(parquet(tmp_path, columns), **REQUEST, skip_footer=21)
+    run_changelog_script("Wrong figures in 0.2.0")
+    assert re.findall(r"Entry (\d)", capsys.readouterr().out) == ["2", "3", "5"]
