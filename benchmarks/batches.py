@@ -21,6 +21,7 @@ column = "salary"
 bounds = [0, 200000]
 epsilon = 0.01
 group_size = "auto"
+one_row_per_person = true
 allow_unchanged = true
 every = "{every}"
 start = "{start.label}"

@@ -17,6 +17,7 @@ def _pushed_down(words, location, url, name, column, execute, judged):
         "bounds": (0, 200_000),
         "epsilon": 1,
         "group_size": "auto",
+        "one_row_per_person": True,
         "roster": "staff",
     }
     with Ledger(location) as ledger:

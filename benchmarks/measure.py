@@ -118,6 +118,7 @@ def empty_ledger(name="empty"):
 
 def release(ledger, source, *more, column="salary", size="auto", program=PROGRAM, **options):
     scenario = ["--column", column, "--bounds", 0, 200_000, "--unit", "USD", "--epsilon", 1, "--group-size", size]
+    scenario += ["--one-row-per-person"] if size == "auto" else []
     return process(
         *program, "--ledger", ledger, "release", source, *scenario, "--roster", "staff", "--json", *more, **options
     )

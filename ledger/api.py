@@ -115,6 +115,7 @@ class Ledger:
         key: str | None = None,
         person_column: str | None = None,
         per_person: PerPerson | None = None,
+        one_row_per_person: bool = False,
         ignore_missing: bool = False,
         fill_missing: Number | None = None,
         code: str | Sequence[str] | Mapping[Any, Number | None] | None = None,

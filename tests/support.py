@@ -28,6 +28,10 @@ SALARIES = ROOT / "config/salaries.csv"
 PROGRAM = [sys.executable, "-m", "ledger"]
 
 REQUEST = {"column": "salary", "bounds": (0, 200_000), "epsilon": 1, "group_size": "auto", "roster": "staff"}
+REQUEST["one_row_per_person"] = True
+# SALARIES has a column that names people, so a word is not enough for it.
+BY_EMPLOYEE = REQUEST | {"person_column": "employee"}
+CHECKED_SALARIES = (SALARIES, "--person-column", "employee")
 
 
 class Result(NamedTuple):

@@ -43,8 +43,10 @@ def _people(request: ReleaseRequest, size: int) -> str:
     if request.per_person:
         rows = f'the {request.per_person} of their rows (by "{request.person_column}")'
         return f"A public roster of fixed size ({size:,}). A person's value is {rows}, which is then clamped."
-    checked = f'checked by "{request.person_column}"' if request.person_column else "not checked"
-    return f"{_roster(size)} ({checked})."
+    if request.person_column:
+        return f'{_roster(size)} (checked by "{request.person_column}").'
+    basis = "the analyst's word; not checked" if request.rests_on_a_word else "the stated size matches; ids not checked"
+    return f"{_roster(size)} ({basis})."
 
 
 def of_record(request: RecordRequest) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from ledger.model.formats import canonical, digest
 from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.values import names
 
-_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason", "allow_clamping", "labels_are_public"}
+# Who asks and why, and the answers to questions that could only have stopped the release.
+_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason", "allow_clamping", "labels_are_public", "one_row_per_person"}
 
 
 def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = None) -> str:

@@ -71,7 +71,7 @@ class ReleaseRequest(TableOptions):
     group_size: int | Literal["auto"] = option(
         options.group_size,
         "N|auto",
-        "How many people the mean covers. With auto, the row count is used, and made public.",
+        "How many people the mean covers. auto takes the source's count, and makes it public.",
         required=True,
     )
     roster: str = _ROSTER.field(required=True)
@@ -84,6 +84,7 @@ class ReleaseRequest(TableOptions):
     per_person: PerPerson | None = option(
         one_of(*get_args(PerPerson)), "sum|mean", "With --person-column: make each person's rows one value."
     )
+    one_row_per_person: bool | None = option(flag, "", "With --group-size auto: your word that nobody has two rows.")
     ignore_missing: bool | None = option(flag, "", "Take the mean of those who have a value, hiding who they are.")
     fill_missing: Decimal | None = option(exact.number, "VALUE", "Count each missing value as this public stand-in.")
     code: dict[str, Decimal | None] | None = option(
@@ -131,6 +132,11 @@ class ReleaseRequest(TableOptions):
         return (self.column or "", *self.group_columns, *(column for column, _ in self.conditions), *person)
 
     @property
+    def rests_on_a_word(self) -> bool:
+        """True if neither ids nor a stated size show that each row is another person."""
+        return self.group_size == "auto" and not self.person_column
+
+    @property
     def allows_missing(self) -> bool:
         return self.fill_missing is not None or bool(self.ignore_missing)
 
@@ -147,7 +153,8 @@ class ReleaseRequest(TableOptions):
     def reading(self) -> dict[str, str | int]:
         """The options that were given on how to read the source, as an entry stores them."""
         stored = ("person_column", "table", "allow_clamping", "labels_are_public", *TableOptions.options())
-        return {name: value for name in stored if (value := getattr(self, name))}
+        given = {name: getattr(self, name) for name in stored} | {"one_row_per_person": self.rests_on_a_word}
+        return {name: value for name, value in given.items() if value}
 
     def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
         """Look up each column with `find`. Every route gets its columns from here.

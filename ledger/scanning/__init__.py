@@ -12,7 +12,7 @@ from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import bulk, judge, rows
 from ledger.scanning.bulk_scan import Sample
 from ledger.scanning.cells import has_text_codes
-from ledger.scanning.layout import Layout, checks_ids
+from ledger.scanning.layout import Layout
 from ledger.sources.table import Progress, Reading
 
 
@@ -22,16 +22,16 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
         from ledger.scanning import pushdown
 
         return judge.verdict(pushdown.summarise(source, request), request, None, min_size)
-    reading = Reading(
-        request.named_columns, request, with_ids=checks_ids(request), values_as_labels=has_text_codes(request)
-    )
+    reading = Reading(request.named_columns, request, values_as_labels=has_text_codes(request))
     with sources.open_table(source, reading) as table:
         layout = Layout(table, request)
+        judge.check_a_row_is_a_person(table.name, table.other_titles or table.header, request)
         body = rows.Body(layout)
         sample = Sample(layout, body.top)
         summary = bulk.summarise(sample, body.top, source.progress or Progress())
         if summary is None or judge.findings(summary, layout):  # A refusal needs its lines.
             summary = rows.summarise(sample, body)
+        judge.check_a_row_is_a_person(table.name, table.other_titles, request)  # Later JSON records may add keys.
         sums = judge.verdict(summary, request, layout, min_size)
     if sample.is_unparsable and 2 * summary.rows_in_pieces < summary.overall.size:
         cause = "it is not strict CSV in UTF-8" if table.separator else "DuckDB cannot read it"

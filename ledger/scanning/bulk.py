@@ -1,6 +1,5 @@
 """Summarises a whole large table in DuckDB. It knows no lines, so a table that it finds fault with is read again."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ from ledger.scanning import shapes
 from ledger.scanning.bulk_people import Roll
 from ledger.scanning.bulk_scan import SAMPLE_CELLS, Sample, Scan
 from ledger.scanning.causes import BadCell
-from ledger.scanning.layout import Layout, as_id
+from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Summary, TailRow
 from ledger.scanning.tally import Tally
 from ledger.sources import duck
@@ -88,9 +87,6 @@ def _completed(connection: "DuckDBPyConnection", scan: Scan, bulk: Bulk, top: Se
     summary.top = top
     summary.tail = [TailRow(NO_LINE, cells, layout.keeps(cells), is_bad=False) for cells in bulk.tail]
     summary.empty_between.add(NO_LINE, max(summary.empty_rows.count - bulk.trailing_empty_rows, 0))
-    if layout.ids is not None and layout.table.column and bulk.cells[layout.ids] is None:
-        counts = Counter(id for id in map(as_id, layout.table.column(layout.ids)) if id in scan.sample.ids)
-        summary.id_counts.update({layout.id_key(id, (), kept=True): count for id, count in counts.items()})
     return summary
 
 

@@ -56,7 +56,6 @@ class _Key(NamedTuple):
     form: Any
     odd_cell: Any
     is_empty: Any
-    sampled_id: Any
     outline: Any
     is_huge: Any
 
@@ -73,7 +72,7 @@ class Sample:
     """What a table's first rows suggest about the rest. `is_unparsable` says that DuckDB has stumbled on it."""
 
     def __init__(self, layout: Layout, top: Sequence[Row]) -> None:
-        self.layout, self.ids = layout, layout.id_sample(top)
+        self.layout = layout
         self.is_unparsable = False
         self.rows = [cells for _, cells in top if len(cells) == layout.width]
 
@@ -135,7 +134,6 @@ class Scan:
             form=None if self.is_hopeful else "form",
             odd_cell=None if self.is_hopeful else "CASE WHEN form IS NULL THEN cell END",
             is_empty=self._is_empty(),
-            sampled_id=self._sampled_id(),
             outline=is_huge and bulk_shapes.outline(layout, self.bulk, self.sample.rows, f"coalesce({is_huge}, true)"),
             is_huge=is_huge,
         )
@@ -179,22 +177,12 @@ class Scan:
         whole_row = f"concat({', '.join(map(str, self.bulk.cells))})"
         return f"CASE WHEN form IS NULL THEN trim({whole_row}, {duck.literal(FILLER)}) = '' END"
 
-    def _sampled_id(self) -> str | None:
-        place = self.layout.ids
-        if place is None or not self.sample.ids or (cell := self.bulk.cells[place]) is None:
-            return None
-        trimmed = f"CASE WHEN {cell} < '!' OR suffix({cell}, ' ') THEN trim({cell}, ' ') ELSE {cell} END"  # For speed.
-        id = cell if self.bulk.numbers[place] else trimmed
-        return f"CASE WHEN {duck.is_one_of(id, self.sample.ids)} THEN {id} END"
-
     def _add(self, key: _Key, signature: int, sums: Sums) -> None:
         layout, summary = self.layout, self.summary
         if key.is_empty:
             summary.empty_rows.add(NO_LINE, sums.size)
             return
         kept = layout.filter.keeps(key.filters)
-        if key.sampled_id is not None:
-            summary.id_counts[layout.id_key(key.sampled_id, key.filters, kept)] += sums.size
         if key.odd_cell is not None and len(self.odd_cells) < SAMPLE_CELLS:
             self.odd_cells.append(key.odd_cell)
         if kept:

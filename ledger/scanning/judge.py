@@ -1,6 +1,6 @@
 """The one verdict on a summary, whichever route made it: each group's exact sum, or a refusal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ledger import limits
 from ledger.errors import NotArrived, Refusal, RowRefusal
@@ -13,11 +13,12 @@ from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about, withou
 from ledger.scanning.labels import group_key
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Findings, Summary, Sums
+from ledger.sources.titles import names_a_person
+from ledger.values.names import column_key
 
 _VOUCH = "if it is a person, state the size with --group-size N"
 _LEAST_TO_JUDGE_BOUNDS = 20
 _LEAST_GROUPS_TO_JUDGE = 10
-_LEAST_IDS = 3
 
 
 def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, min_size: int) -> list[GroupSum]:
@@ -29,8 +30,6 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
     if layout and (missing := _empty_rows_that_are_people(summary, layout)):
         summary.add(("",) * len(request.group_columns), Sums(size=missing))
     _check_size(summary, request, min_size)
-    if layout:
-        _check_ids(summary, layout)
     _check_bounds(summary, request)
     return _groups(summary, request)
 
@@ -135,18 +134,26 @@ def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> Non
     )
 
 
-def _check_ids(summary: Summary, layout: Layout) -> None:
-    """If --where-public keeps too few of the sampled ids, the rows that it leaves out are judged, label by label."""
-    kept = [count for (_, left_out), count in summary.id_counts.items() if left_out is None]
-    counts = kept if len(kept) >= _LEAST_IDS else list(summary.id_counts.values())
-    ids = {id for id, _ in summary.id_counts}
-    if layout.ids is not None and len(ids) >= _LEAST_IDS and 2 * sum(count > 1 for count in counts) > len(counts):
-        column = layout.table.header[layout.ids].strip()
-        raise Refusal(
-            f'{summary.source}: most values of "{column}" repeat, so a person may have several rows, and each would '
-            f'cost them the epsilon. Combine them with --person-column "{column}" and --per-person sum or mean. '
-            "If the rows are different people, state their number with --group-size N."
-        )
+def check_a_row_is_a_person(source: str, titles: Iterable[str], request: ReleaseRequest) -> None:
+    """Each further row of a person would cost them the epsilon again. This reads the header alone."""
+    if not request.rests_on_a_word:
+        return
+    value = column_key(request.column or "")
+    ids = next((title.strip() for title in titles if names_a_person(title) and column_key(title) != value), None)
+    column = f'"{ids}"' if ids else "COLUMN"
+    ways = [
+        f"--person-column {column} checks the ids, and with --per-person sum or mean it combines a person's rows.",
+        "--group-size N checks the number of rows against your roster.",
+    ]
+    if ids:
+        cause = f'{source} has the column "{ids}", which seems to name people, so it can be checked for repeats'
+    elif not request.one_row_per_person:
+        cause = f"Nothing shows that each row of {source} is another person"
+        ways.append("--one-row-per-person records your word for it.")
+    else:
+        return
+    opening = f"{cause}. A person with two rows would pay the epsilon twice. Give one of these:"
+    raise Refusal("\n  ".join([opening, *ways]))
 
 
 def _check_bounds(summary: Summary, request: ReleaseRequest) -> None:

@@ -1,16 +1,13 @@
 """A request laid over a table: where its columns are, and what every route and check asks of a row."""
 
-from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
 from ledger.scanning.labels import Filter
-from ledger.sources.table import Cells, Row, Table, as_text
-from ledger.sources.titles import id_column
+from ledger.sources.table import Cells, Table
 
 
 class Layout:
@@ -25,8 +22,6 @@ class Layout:
         self.titled = [place for place, title in enumerate(table.header) if title.strip()]
         # If a stated size matches, each row is taken for a person. If it does not, the table is refused anyway.
         self.checks_each_row = table.free_form and request.group_size == "auto"
-        ids = id_column(table.header) if checks_ids(request) else None
-        self.ids = None if ids == self.columns.value else ids
 
     def keeps(self, cells: Cells) -> bool:
         """False for a row that --where-public leaves out, or cannot judge."""
@@ -50,22 +45,3 @@ class Layout:
 
     def is_beyond_bounds(self, value: float | None) -> bool:
         return value is not None and not self.grid.lower <= value <= self.grid.upper
-
-    def id_sample(self, top: Iterable[Row]) -> set[Any]:
-        """The ids of the first rows, whose repeats are counted through the whole table."""
-        ids = (cells[self.ids] for _, cells in top if len(cells) == self.width) if self.ids is not None else ()
-        return {each for each in map(as_id, ids) if each is not None}
-
-    def id_key(self, id: Any, filter_cells: Sequence[Any], kept: bool) -> tuple[str, Hashable]:
-        return as_text(id), None if kept else tuple(map(as_text, filter_cells))
-
-
-def checks_ids(request: ReleaseRequest) -> bool:
-    return request.group_size == "auto" and not request.person_column
-
-
-def as_id(cell: Any) -> Any:
-    """A cell as DuckDB can match it, or None if it is no id. A byte that is not text becomes "?"."""
-    if isinstance(cell, str):
-        return (cell if cell.isascii() else cell.encode(errors="replace").decode()).strip(" ") or None
-    return cell if isinstance(cell, Hashable) and as_text(cell) else None

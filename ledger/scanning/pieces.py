@@ -83,7 +83,6 @@ class Pieces(ExitStack):
             summary.add(labels, sums)
         if summary.of_rows and scan.summary.of_rows:
             summary.of_rows = summary.of_rows.plus(scan.summary.of_rows)
-        summary.id_counts.update(scan.summary.id_counts)
         summary.rows_with_one_cell.count += scan.summary.rows_with_one_cell.count
         summary.rows_in_pieces += scan.rows
         return True

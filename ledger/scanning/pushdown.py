@@ -9,7 +9,7 @@ from ledger import limits
 from ledger.errors import InvalidOption, Refusal, column_required
 from ledger.model.requests import Columns, ReleaseRequest, TableOptions
 from ledger.privacy.grid import Grid
-from ledger.scanning import grid_sql, labels
+from ledger.scanning import grid_sql, judge, labels
 from ledger.scanning.causes import BLANK_ID, BLANK_OR_REPEATED, MISSING, TWO_LABELS, BadCell, about
 from ledger.scanning.cells import CellReader
 from ledger.scanning.grid_sql import Sql
@@ -27,8 +27,10 @@ def summarise(source: Source, request: ReleaseRequest) -> Summary:
         if getattr(request, option):
             raise InvalidOption(option, "applies to files, not to a database.")
     with open_database(str(source.data), str(source.table), source.typed_name) as table:
+        columns = request.resolve_columns(table.title)
+        judge.check_a_row_is_a_person(table.name, table.types, request)
         try:
-            return _summary(table, request, request.resolve_columns(table.title))
+            return _summary(table, request, columns)
         except BadCell as cause:
             raise Refusal(f"{table.name}: a label {cause}.") from None
 

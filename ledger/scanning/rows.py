@@ -10,7 +10,7 @@ from ledger.scanning import labels, shapes
 from ledger.scanning.bulk_scan import Sample
 from ledger.scanning.causes import DOUBTFUL, SECOND_HEADER, TWO_LABELS, BadCell, about, repeats
 from ledger.scanning.cells import CellReader
-from ledger.scanning.layout import Layout, as_id
+from ledger.scanning.layout import Layout
 from ledger.scanning.people import People, Person
 from ledger.scanning.pieces import Pieces
 from ledger.scanning.summary import Lines, Summary, Sums, TailRow
@@ -113,29 +113,18 @@ class _Scan:
             top=body.top,
             tail=self.tail,
         )
-        self.id_sample = sample.ids
         self.summary.of_rows = Sums() if layout.request.per_person else None
         self.people = People(layout)
         self.group_label = lru_cache(maxsize=4096)(labels.of_group)
 
     def add(self, block: Sequence[Row]) -> None:
-        if self.id_sample or self.layout.checks_each_row:
+        if self.layout.checks_each_row:
             self._look_for_doubts([row for row in block if len(row[1]) == self.layout.width])
         if not self._add_plain(block):
             self._add_each(block)
 
     def _look_for_doubts(self, block: Sequence[Row]) -> None:
         layout, summary = self.layout, self.summary
-        if layout.ids is not None and not self.columns.filters:
-            ids = map(as_id, [cells[layout.ids] for _, cells in block])
-            summary.id_counts.update((as_text(id), None) for id in ids if id in self.id_sample)
-        elif layout.ids is not None:
-            for _, cells in block:
-                if (id := as_id(cells[layout.ids])) in self.id_sample:
-                    filter_cells = [cells[place] for place in self.columns.filters]
-                    summary.id_counts[layout.id_key(id, filter_cells, layout.keeps(cells))] += 1
-        if not layout.checks_each_row:
-            return
         texts = [cell for _, cells in block for cell in cells if type(cell) is str]
         is_full = len(texts) == len(block) * layout.width and all(map(str.strip, texts))
         has_words = shapes.may_have_doubts(" ".join(texts))

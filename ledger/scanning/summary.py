@@ -1,7 +1,6 @@
 """What every route makes of a table: partial sums by raw label, and the facts that the checks need."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -104,8 +103,6 @@ class Summary:
     # The first and the last rows with content.
     top: Sequence[Row] = ()
     tail: Sequence[TailRow] = ()
-    # How many rows have each of the ids in `top`: by the id, and None if the row is kept or else its filter's labels.
-    id_counts: Counter[tuple[str, Hashable]] = field(default_factory=Counter)
 
     def add(self, labels: tuple[str, ...], sums: Sums, times: int = 1) -> None:
         self.parts[labels] = self.parts.get(labels, Sums()).plus(sums, times)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from datetime import date
 from itertools import chain
@@ -80,7 +80,7 @@ def _array(column: Any) -> Any:
 
 
 @contextmanager
-def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
+def open_frame(data: Any, name: str, reading: Reading, other_titles: Sequence[str] = ()) -> Iterator[Table]:
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()
     if table := _columns(data):
@@ -92,7 +92,7 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
     elif len(reading.columns) > 1:
         raise Refusal(f"{name} has only values. To name other columns, pass a data frame.")
     else:
-        header, columns = [reading.columns[0]], [data]
+        titles, header, columns = [], [reading.columns[0]], [data]
     for column in columns:
         # A set has lost its repeated values.
         if (
@@ -119,5 +119,5 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
         cells = ["c" if index == place else None for index in range(len(columns))]
         return Bulk("frame", cells, cells, tail, arrays={"frame": {"c": array}})
 
-    opened = Table(name, header, rows, "row", bulk=bulk, column=lambda place: _cells(columns[place]))
+    opened = Table(name, header, rows, "row", bulk=bulk, other_titles=other_titles or titles)
     yield opened

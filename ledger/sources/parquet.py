@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ledger.errors import Refusal
 from ledger.sources import duck, parquet_parts
 from ledger.sources.files import File
-from ledger.sources.table import TAIL_ROWS, Bulk, Piece, Reading, Row, Shortcut, Table, narrowed
+from ledger.sources.table import TAIL_ROWS, Bulk, Piece, Reading, Row, Shortcut, Table, locate, narrowed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -48,11 +48,16 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
     with duck.connect() as connection:
         schemas = [_schema(connection, part) for part in parts]
         titles, kinds = schemas[0]
-        chosen = narrowed(name, titles, reading)
         # DuckDB would cast later parts to the first one's types, rounding as it goes.
+        named = [locate(name, titles, column) for column in reading.columns]
         for other_titles, other_kinds in schemas:
-            if other_titles != titles or any(other_kinds[index] != kinds[index] for index in chosen):
+            if other_titles != titles or any(other_kinds[index] != kinds[index] for index in named):
                 raise Refusal(f"{name} has parts whose columns differ. Write them with one schema.")
+        chosen = [
+            index
+            for index in narrowed(name, titles, reading)
+            if all(each[index] == kinds[index] for _, each in schemas)
+        ]
 
         def relation(files: list[str]) -> str:
             picked = ", ".join(f"#{index + 1} AS c{place}" for place, index in enumerate(chosen))
@@ -91,12 +96,19 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
 
         def bulk() -> Bulk:
             tail = []
-            if kinds[0] == "VARCHAR":
+            if any(kinds[index] == "VARCHAR" for index in chosen):
                 [(count,)] = connection.execute(f"SELECT count(*) FROM {relation(parts[-1:])}").fetchall()
                 query = f"SELECT {selected} FROM {relation(parts[-1:])} OFFSET {max(count - TAIL_ROWS, 0)}"
                 tail = connection.execute(query).fetchall()
             return Bulk(relation(parts), cells, numbers, tail)
 
         yield Table(
-            name, [titles[index] for index in chosen], rows, "row", bulk=bulk, shortcut=shortcut, database=connection
+            name,
+            [titles[index] for index in chosen],
+            rows,
+            "row",
+            bulk=bulk,
+            shortcut=shortcut,
+            other_titles=titles,
+            database=connection,
         )

@@ -37,4 +37,4 @@ def open_table(file: File, reading: Reading) -> AbstractContextManager[Table]:
         title = titles[locate(file.name, titles, name)]
         labels = about.variable_value_labels.get(title, {})
         columns[title] = [labels.get(code, code) for code in columns[title]]
-    return frames.open_frame(columns, file.name, reading)
+    return frames.open_frame(columns, file.name, reading, titles)

@@ -1,6 +1,6 @@
 """What every source is opened as."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -8,7 +8,6 @@ from typing import Any
 
 from ledger.errors import MisspeltColumn, NoSuchColumn, Refusal
 from ledger.model.requests import FileOptions
-from ledger.sources.titles import id_column
 from ledger.values import names
 from ledger.values.names import column_key
 
@@ -25,6 +24,8 @@ CAST_TRAPS = ("_", "+", ".")
 
 # The checks for footers see this many of the last rows.
 TAIL_ROWS = 20
+# A total's label stands in one of this many first columns.
+LABEL_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,13 @@ class Progress:
 class Reading:
     """How to open a source. The first of `columns` marks the header.
 
-    `whole_rows` asks for the unnamed columns too, and `with_ids` for the one that seems to identify people.
+    `whole_rows` asks for the unnamed columns too.
     `values_as_labels` asks for the labels of coded values, where the file has them.
     """
 
     columns: tuple[str, ...]
     options: FileOptions = field(default_factory=FileOptions)
     whole_rows: bool = False
-    with_ids: bool = False
     values_as_labels: bool = False
 
 
@@ -116,7 +116,7 @@ class Table:
     """`rows` may be called once. `bulk` gives the same rows quicker, if it can, but without their line numbers.
 
     In a `free_form` table (text or a sheet) a row may be empty, a note or a total; in the others each is a record.
-    Only text has a `separator`, and only data in memory can give one `column` on its own.
+    Only text has a `separator`. `other_titles` are those of the columns that the rows leave out.
     """
 
     name: str
@@ -127,7 +127,7 @@ class Table:
     separator: str | None = None
     bulk: Callable[[], Bulk | None] = lambda: None
     shortcut: Shortcut = field(default_factory=Shortcut)
-    column: Callable[[int], Iterable[Any]] | None = None
+    other_titles: Collection[str] = ()
     # A DuckDB database that the table has open already.
     database: Any = None
 
@@ -159,9 +159,8 @@ def no_such_column(source: str, column: str, titles: Iterable[str], advice: str 
 
 
 def narrowed(source: str, header: Sequence[str], reading: Reading) -> list[int]:
-    """The columns that a typed source must give: those asked for, and the first, which may label a total."""
-    ids = id_column(header) if reading.with_ids else None
-    return sorted({0, ids or 0, *(locate(source, header, column) for column in reading.columns)})
+    """The columns that a typed source must give: those asked for, and the first few, which may label a total."""
+    return sorted({*range(len(header))[:LABEL_COLUMNS], *(locate(source, header, name) for name in reading.columns)})
 
 
 def as_text(cell: Any) -> str:

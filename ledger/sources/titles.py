@@ -1,7 +1,6 @@
 """The words that mark a total's label and a column of people's ids. Shapes and sums decide more than these do."""
 
 import re
-from collections.abc import Sequence
 
 from ledger.values import names
 
@@ -25,15 +24,10 @@ _PERSON = (
     "|client|user|payroll|personnel|personal|mitarbeiter|employ[eé]|salari[eé]|empleado|funcion[aá]rio|medewerker"
 )
 _ID = "id|ids|identifier|no|nr|num|number|nummer|ref|code|key|uuid"
-# From the surest to the least sure.
-_ID_TITLES = [
-    re.compile(
-        rf"(?:{_PERSON})(?:{_ID})|(?:{_ID})(?:de|du|do)?(?:{_PERSON})|ssn|nino|ninumber|matr[ií]cul[ae]|emplid|pid"
-    ),
-    re.compile(rf"(?:{_PERSON})(?:name|fullname|email)?|email(?:address)?|username"),
-    re.compile("id"),
-    re.compile("(?:full)?name"),
-]
+_NAMES_A_PERSON = re.compile(
+    rf"(?:{_PERSON})(?:{_ID}|name|fullname|email)?|(?:{_ID})(?:de|du|do)?(?:{_PERSON})"
+    "|ssn|nino|ninumber|matr[ií]cul[ae]|emplid|pid|email(?:address)?"
+)
 
 
 def is_total(label: str) -> bool:
@@ -49,7 +43,6 @@ def has_total_word(label: str) -> bool:
     return len(label) < _LONGEST_LABEL and _HAS_TOTAL_WORD.search(label.lower()) is not None
 
 
-def id_column(titles: Sequence[str]) -> int | None:
-    """The place of the column whose title most surely says that it identifies people."""
-    letters = [re.sub(r"[\W_]", "", names.fold(title)) for title in titles]
-    return next((place for rule in _ID_TITLES for place, title in enumerate(letters) if rule.fullmatch(title)), None)
+def names_a_person(title: str) -> bool:
+    """True for "employee" or "staff_no", but not for a bare "id" or "name", which may be a row's or a shop's."""
+    return _NAMES_A_PERSON.fullmatch(re.sub(r"[\W_]", "", names.fold(title))) is not None

@@ -4,14 +4,14 @@ import io
 import pytest
 
 from ledger import Conflict, InvalidOption
-from tests.support import REQUEST, SALARIES, flags, sql
+from tests.support import CHECKED_SALARIES, REQUEST, flags, sql
 
 
 def test_a_wrong_figure_is_withdrawn_and_corrected_and_both_stay_spent(ledger, location, cli):
     ledger.release([1], **REQUEST)
     before = list(ledger.export())
     assert cli("withdraw", 1, "--reason", "it was in pence").code == 0
-    retry = ["release", SALARIES, *flags(corrects=1, reason="in pounds", key="k"), "--json"]
+    retry = ["release", *CHECKED_SALARIES, *flags(corrects=1, reason="in pounds", key="k"), "--json"]
     assert [cli(*retry).json["id"] for _ in range(2)] == [3, 3]
     shown = cli("audit", "show", 1, "--json").json
     assert (shown["withdrawn_by"], shown["superseded_by"], shown["voided_by"]) == (2, 3, None)

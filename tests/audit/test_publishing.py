@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Conflict, Ledger, NotFound, WeakEpsilonWarning
-from tests.support import REQUEST, SALARIES, flags, write_rows
+from tests.support import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, SALARIES, flags, write_rows
 
 HOSTILE = "=A1|<script>[x](y)"
 
@@ -23,7 +23,7 @@ def test_the_designed_comparison(file_ledger, cli):
 
 
 def test_groups_are_compared_by_label_and_what_cannot_be_compared_is_refused(file_ledger):
-    file_ledger.release(SALARIES, **REQUEST, by_public=["department", "site"], unit="USD")
+    file_ledger.release(SALARIES, **BY_EMPLOYEE, by_public=["department", "site"], unit="USD")
     file_ledger.record(roster="staff", epsilon=1, bounds=(0, 9), mean=0.1, group_size=9, unit="USD")
     file_ledger.record(roster="staff", epsilon=1, bounds=(0, 9), mean=5, group_size=9, unit="EUR")
     file_ledger.record(roster="staff", rho=1, mean=5, unit="USD")
@@ -77,7 +77,7 @@ def test_a_dry_run_and_a_release_say_which_groups_are_too_noisy(file_ledger, cli
 
 
 def test_a_stand_in_is_in_the_first_line_and_in_lists_and_each_option_states_its_assumption(file_ledger, cli):
-    assert "with 0 for a missing value" in cli("release", SALARIES, *flags(fill_missing=0)).out.splitlines()[0]
+    assert "with 0 for a missing value" in cli("release", *CHECKED_SALARIES, *flags(fill_missing=0)).out.splitlines()[0]
     assert "with 0 for a missing value" in cli("audit", "list").out
     options = {"person_column": "employee", "per_person": "sum", "ignore_missing": True, "code": "-99=missing"}
     entry = file_ledger.release(

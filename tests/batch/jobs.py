@@ -13,6 +13,7 @@ JOB = {
     "bounds": [0, 200_000],
     "epsilon": 0.25,
     "group_size": "auto",
+    "one_row_per_person": True,
     "roster": "staff",
     "every": "month",
     "start": "2020-01",

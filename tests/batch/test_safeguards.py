@@ -150,3 +150,13 @@ def test_a_log_has_the_cause_and_only_a_dry_run_has_the_lines(file_ledger, cli, 
     deliver("2020-01", text=f"{payroll(75)}{row}\nz,1\n")
     logged = cli("batch", "run", "jobs.toml").err.rpartition(".csv")[2]
     assert cause in logged and "77" not in logged and "77" in cli("batch", "run", "jobs.toml", "--dry-run").err
+
+
+def test_a_job_that_does_not_say_what_a_row_is_fails_only_its_own_due_period(file_ledger):
+    configure(pay={}, bonus={})
+    deliver("2020-01", "2020-02")
+    run(file_ledger, "2020-02-02")
+    configure(pay={"one_row_per_person": None}, bonus={})
+    found = run(file_ledger, "2020-03-02")
+    assert states(found) == ["done", "failed", "done", "released"]
+    assert "--person-column" in found["pay", "2020-02"].error

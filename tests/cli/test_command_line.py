@@ -14,7 +14,7 @@ import time
 import pytest
 
 from ledger.sources import duck
-from tests.support import SALARIES, finish, flags, start, write
+from tests.support import CHECKED_SALARIES, SALARIES, finish, flags, start, write
 
 
 def test_a_release_fits_one_screen_with_the_answer_first(file_ledger, cli):
@@ -33,7 +33,11 @@ def test_a_release_fits_one_screen_with_the_answer_first(file_ledger, cli):
 
 def test_the_json_has_exact_strings_and_estimates_as_numbers(file_ledger, cli):
     entry = cli(
-        "release", SALARIES, *flags(bounds=(-10, 10), epsilon="0.10", fill_missing=0), "--allow-clamping", "--json"
+        "release",
+        *CHECKED_SALARIES,
+        *flags(bounds=(-10, 10), epsilon="0.10", fill_missing=0),
+        "--allow-clamping",
+        "--json",
     ).json
     exact = [entry[name] for name in ("lower", "upper", "sensitivity", "epsilon", "roster_epsilon", "fill_missing")]
     assert exact == ["-10", "10", "20", "0.1", "0.1", "0"]
@@ -48,7 +52,7 @@ def test_the_json_has_exact_strings_and_estimates_as_numbers(file_ledger, cli):
 
 
 def test_groups_share_one_epsilon_and_give_the_overall_mean(file_ledger, cli):
-    rows = list(csv.DictReader(io.StringIO(cli("release", SALARIES, *flags(by_public="site"), "--csv").out)))
+    rows = list(csv.DictReader(io.StringIO(cli("release", *CHECKED_SALARIES, *flags(by_public="site"), "--csv").out)))
     entry = file_ledger.entry(1)
     assert [(row["group"], float(row["mean"])) for row in rows] == [(each.group, each.mean) for each in entry.groups]
     assert entry.mean == pytest.approx(sum(each.mean * each.group_size for each in entry.groups) / 1000)
@@ -85,33 +89,36 @@ def test_groups_share_one_epsilon_and_give_the_overall_mean(file_ledger, cli):
     ],
 )
 def test_bad_input_gets_a_short_message_and_no_entry(file_ledger, cli, options, word):
-    result = cli("release", SALARIES, *flags(**options))
+    result = cli("release", *CHECKED_SALARIES, *flags(**options))
     assert result.code in (1, 2) and word in result.err and len(result.err.splitlines()) <= 2
     assert result.out == "" and file_ledger.entries() == [] and not os.path.exists("typo.db")
 
 
 def test_a_second_epsilon_is_refused_rather_than_ignored(file_ledger, cli):
-    result = cli("release", SALARIES, *flags(), "--epsilon", "2")
+    result = cli("release", *CHECKED_SALARIES, *flags(), "--epsilon", "2")
     assert result.code == 2 and "twice" in result.err
 
 
 def test_the_output_says_what_is_new_weak_repeated_or_over_budget(file_ledger, cli):
     cli("budget", "staff", 15)
-    assert "protects next to nothing" in cli("release", SALARIES, *flags(epsilon=11)).out
-    again = cli("release", SALARIES, *flags(epsilon=11, roster=" STAFF"))
+    assert "protects next to nothing" in cli("release", *CHECKED_SALARIES, *flags(epsilon=11)).out
+    again = cli("release", *CHECKED_SALARIES, *flags(epsilon=11, roster=" STAFF"))
     assert again.code == 0 and "Entry 2 made the same request" in again.out and "Over budget" in again.out
-    assert 'Similar rosters exist: "staff"' in cli("release", SALARIES, *flags(roster="staf")).out
+    assert 'Similar rosters exist: "staff"' in cli("release", *CHECKED_SALARIES, *flags(roster="staf")).out
 
 
 def test_a_dry_run_states_the_cost_and_makes_no_ledger(cli, tmp_path):
-    rehearsal = cli("release", SALARIES, *flags(), "--dry-run", "--json").json
+    rehearsal = cli("release", *CHECKED_SALARIES, *flags(), "--dry-run", "--json").json
     assert (rehearsal["mean"], rehearsal["id"], rehearsal["mean_error"], rehearsal["epsilon"]) == (None, None, 200, "1")
-    assert "expected error" in cli("release", SALARIES, *flags(by_public="site"), "--dry-run").out
+    assert "expected error" in cli("release", *CHECKED_SALARIES, *flags(by_public="site"), "--dry-run").out
     assert not (tmp_path / "data-home").exists()
 
 
 def test_temperatures_have_their_differences_in_delta_units(file_ledger, cli):
-    assert "10 delta_degC" in cli("release", SALARIES, *flags(bounds=(30, 40), unit="degC"), "--allow-clamping").out
+    assert (
+        "10 delta_degC"
+        in cli("release", *CHECKED_SALARIES, *flags(bounds=(30, 40), unit="degC"), "--allow-clamping").out
+    )
 
 
 @pytest.mark.parametrize(
@@ -145,7 +152,10 @@ def imports_of(*arguments):
 def test_commands_import_only_what_they_need(file_ledger):
     engines = {"sqlalchemy", "duckdb", "sqlite3", "alembic"}
     assert not engines & (imports_of("--help") | imports_of("plan", "--bounds", 0, 1, "--epsilon", 1, "--error", 1))
-    assert (engines | {"pint"}) & imports_of("release", SALARIES, *flags(unit="USD")) == {"sqlalchemy", "sqlite3"}
+    assert (engines | {"pint"}) & imports_of("release", *CHECKED_SALARIES, *flags(unit="USD")) == {
+        "sqlalchemy",
+        "sqlite3",
+    }
 
 
 def test_version_help_and_completion(cli):
@@ -197,5 +207,5 @@ def test_an_odd_source_is_refused_in_a_line(file_ledger, cli, source):
 
 
 def test_with_standard_output_closed_nothing_is_spent(file_ledger):
-    result = finish(start("release", SALARIES, *flags(), preexec_fn=lambda: os.close(1)))
+    result = finish(start("release", *CHECKED_SALARIES, *flags(), preexec_fn=lambda: os.close(1)))
     assert result.code == 1 and "closed" in result.err and file_ledger.entries() == []

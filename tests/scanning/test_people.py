@@ -6,9 +6,11 @@ from decimal import Decimal
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 
 from ledger import Refusal
+from tests.books import write_book
 from tests.support import REQUEST, flags, sums, true_mean, write, write_rows
 
 HEADER = "name,team,salary\n"
@@ -86,9 +88,9 @@ def payslips(people, months, title="Employee ID"):
     pairs = [(person, month) for month in range(months) for person in range(people)]
     return {
         "slip": range(len(pairs)),
-        title: [p for p, _ in pairs],
         "month": [m for _, m in pairs],
         "salary": [7] * len(pairs),
+        title: [p for p, _ in pairs],
     }
 
 
@@ -97,33 +99,59 @@ HOLDERS = {
     "parquet": lambda at, data: pq.write_table(pa.table(data), at / "a.parquet") or at / "a.parquet",
     "json": lambda at, data: write(at / "a.json", json.dumps(pd.DataFrame(data).to_dict("records"))),
     "frame": lambda at, data: pd.DataFrame(data),
+    "spss": lambda at, data: pyreadstat.write_sav(pd.DataFrame(data), at / "a.sav") or at / "a.sav",
+    "xlsx": lambda at, data: write_book(at / "a.xlsx", [list(data), *zip(*data.values(), strict=True)]),
+    "sqlite": lambda at, data: (
+        pd.DataFrame(data).to_sql("pay", f"sqlite:///{at}/hr.db", index=False) and f"sqlite:///{at}/hr.db"
+    ),
 }
 
 
 @pytest.mark.parametrize("holder", HOLDERS)
-def test_payslips_are_refused_under_auto_however_far_apart_a_person_s_rows_are(tmp_path, route, holder):
-    source = HOLDERS[holder](tmp_path, payslips(2500, 2))
-    with pytest.raises(Refusal, match=r'"Employee ID" repeat.*--person-column'):
-        sums(source)
-    assert sums(source, where_public="month=1")[0][1] == 2500 and sums(source, group_size=5000)[0][1] == 5000
+def test_auto_needs_ids_or_the_analyst_s_word_and_offers_the_check_first(tmp_path, route, holder):
+    source = HOLDERS[holder](tmp_path, payslips(5, 2, "idcode"))
+    options = {"one_row_per_person": None, "table": "pay" if holder == "sqlite" else None}
+    with pytest.raises(Refusal, match=r"(?s)--person-column.*--group-size N.*--one-row-per-person"):
+        sums(source, **options)
+    ways = [{"person_column": "idcode", "per_person": "sum"}, {"group_size": 10}, {"one_row_per_person": True}]
+    assert [sums(source, **options | way)[0][1] for way in ways] == [5, 10, 10]
 
 
-def test_payslips_are_found_when_the_filter_keeps_none_of_the_first_rows(tmp_path, route):
-    data = payslips(2000, 3)
-    source = HOLDERS["csv"](tmp_path, data | {"site": [person // 1500 for person in data["Employee ID"]]})
-    with pytest.raises(Refusal, match="repeat"):
-        sums(source, where_public="site=1")
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_word_is_not_enough_where_a_title_names_people(tmp_path, route, holder):
+    source = HOLDERS[holder](tmp_path, payslips(5, 1, "staff_no"))
+    options = {"table": "pay" if holder == "sqlite" else None}
+    with pytest.raises(Refusal, match=r'(?s)--person-column "staff_no".*--group-size N') as refusal:
+        sums(source, **options)
+    assert "--one-row-per-person" not in str(refusal.value)
+    assert sums(source, **options, person_column="staff_no") == sums(source, **options, group_size=5)
 
 
-@pytest.mark.parametrize("title", ["manager_id", "employee_type", "first name", "household id"])
-def test_a_column_that_does_not_identify_people_may_repeat(title):
+def test_a_title_counts_in_whichever_json_record_it_first_stands(tmp_path):
+    with pytest.raises(Refusal, match='"employee"'):
+        sums(write(tmp_path / "a.jsonl", '{"salary": 1}\n' * 2_000 + '{"salary": 1, "employee": 7}'))
+
+
+@pytest.mark.parametrize("title", ["id", "name", "manager_id", "employee_type", "first name", "household id"])
+def test_a_title_that_may_not_name_people_leaves_it_to_the_word(title):
     assert sums(payslips(5, 4, title))[0][1] == 20
 
 
-def test_the_assumption_says_whether_one_row_a_person_was_checked(file_ledger):
+def test_the_entry_says_which_of_the_three_it_rests_on(file_ledger):
     data = {"id": [1, 2], "salary": [1, 2]}
-    assert "(not checked)" in file_ledger.release(data, **REQUEST).assumptions[0]
-    assert '(checked by "id")' in file_ledger.release(data, **REQUEST, person_column="id").assumptions[0]
+    ways = [{}, {"person_column": "id"}, {"group_size": 2}]
+    word, ids, size = (file_ledger.release(data, **REQUEST | way) for way in ways)
+    assert "the analyst's word" in word.assumptions[0] and word.reading == {"one_row_per_person": True}
+    assert '(checked by "id")' in ids.assumptions[0] and ids.reading == {"person_column": "id"}
+    assert "the stated size" in size.assumptions[0] and size.reading is None
+
+
+def test_a_stored_key_replays_without_the_word(file_ledger, cli, tmp_path):
+    path = write(tmp_path / "pay.csv", "id,salary\na,1\n")
+    first = cli("release", path, *flags(key="k"), "--json").json
+    again = cli("release", path, *flags(key="k", one_row_per_person=None), "--json").json
+    assert (again["replayed"], again["mean"]) == (True, first["mean"])
+    assert cli("release", path, *flags(key="new", one_row_per_person=None)).code == 1
 
 
 @pytest.mark.parametrize("far", [10**7, -5])

@@ -12,7 +12,7 @@ import pytest
 
 from ledger import LedgerError, Refusal
 from ledger.scanning import rows
-from tests.support import SHARED, flags, sums, write, write_rows
+from tests.support import ROOT, flags, sums, write, write_rows
 
 
 @pytest.fixture
@@ -39,22 +39,23 @@ def verdict(source, **options):
         return str(refusal).replace("standard input", "FILE").replace(str(source) if source != "-" else "FILE", "FILE")
 
 
-def cases():
-    files = [SHARED / "cases/reading.json", SHARED / "cases/people.json"]
-    return [case for file in files if file.exists() for case in json.loads(file.read_text())] or [None]
+CASES = ROOT / "tests/cases"
 
 
-@pytest.mark.parametrize("case", cases(), ids=lambda case: case and case["name"])
-def test_every_shared_case_holds_by_every_route_and_a_dry_run_agrees(
-    shared, file_ledger, cli, by_route, tmp_path, case
-):
+@pytest.mark.parametrize(
+    "case",
+    [case for file in sorted(CASES.glob("*.json")) for case in json.loads(file.read_text())],
+    ids=lambda case: case["name"],
+)
+def test_every_case_holds_by_every_route_and_a_dry_run_agrees(file_ledger, cli, by_route, tmp_path, case):
     if "path" in case:
-        path, routes = shared / "cases" / case["path"], ["rows"]
+        path, routes = CASES / case["path"], ["rows"]
     else:
         path = write(tmp_path / case.get("file", "pay.csv"), case["text"], case.get("encoding", "utf-8"))
         routes = ["rows", "bulk", "stdin"]
     bounds = tuple(case.get("bounds", (0, 200_000)))
     options = flags(column=case.get("column", "salary"), bounds=bounds, group_size=case["group_size"], epsilon=10**6)
+    options = [word for word in options if not (case.get("unvouched") and word == "--one-row-per-person")]
     options += case["options"]
     messages = set()
     for route in routes:

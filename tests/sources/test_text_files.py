@@ -38,7 +38,7 @@ def test_the_public_files_give_their_known_means(shared, file_ledger, cli, route
         "Report,Salary\n\nid,salary\na,100\nb,300\n",
         "Report,Salary\nDate,2026-01-31\nid,name,salary\na,x,100\nb,y,300\n",
         "Report,Salary\nid;name;salary\na;x;100\nb;y;300\n",
-        '"Employee\nnumber",salary\na,100\nb,300\n',
+        '"Line\nnumber",salary\na,100\nb,300\n',
         'note,salary\n"two\nlines",100\n"say ""hi""",300\n',
         "height,salary\n5'10\",100\n6'1\",300\n",
         "id,basis,salary\na,salary,100\nb,salary,300\n",

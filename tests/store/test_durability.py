@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
-from tests.support import REQUEST, ROOT, SALARIES, finish, flags, start, without_root_powers, write
+from tests.support import CHECKED_SALARIES, REQUEST, ROOT, finish, flags, start, without_root_powers, write
 
 
 @pytest.mark.slow
@@ -34,7 +34,7 @@ def test_retry_after_kill_returns_the_recorded_answer(ledger, tmp_path, long):
 @pytest.mark.parametrize("key", [None, "k"])
 @pytest.mark.slow
 def test_twenty_processes_at_once(ledger, key):
-    processes = [start("release", SALARIES, *flags(key=key), "--json") for _ in range(20)]
+    processes = [start("release", *CHECKED_SALARIES, *flags(key=key), "--json") for _ in range(20)]
     shown = [finish(process).json for process in processes]
     stored = {entry.receipt: entry.mean for entry in ledger.entries()}
     assert {answer["receipt"]: answer["mean"] for answer in shown} == stored and ledger.verify(list(stored)).ok
@@ -42,7 +42,7 @@ def test_twenty_processes_at_once(ledger, key):
 
 
 def test_first_releases_at_once_make_one_default_ledger():
-    processes = [start("release", SALARIES, *flags(), "--json") for _ in range(6)]
+    processes = [start("release", *CHECKED_SALARIES, *flags(), "--json") for _ in range(6)]
     assert sorted(finish(process).json["id"] for process in processes) == [1, 2, 3, 4, 5, 6]
 
 
@@ -54,7 +54,8 @@ def test_a_full_disk_shows_no_answer_and_loses_nothing(file_ledger):
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
     results = [
-        finish(start("release", SALARIES, *flags(purpose="x" * 1500), "--json", preexec_fn=no_room)) for _ in range(4)
+        finish(start("release", *CHECKED_SALARIES, *flags(purpose="x" * 1500), "--json", preexec_fn=no_room))
+        for _ in range(4)
     ]
     assert (results[-1].code, results[-1].out) == (1, "") and "full" in results[-1].err
     shown = [result.json["receipt"] for result in results if result.out]
@@ -66,7 +67,7 @@ def test_a_read_only_ledger_shows_no_answer_and_can_still_be_audited(tmp_path, l
     path = tmp_path / "ledgers/ledger.db"
     Ledger.create(path).close()
     (path if locked == "file" else path.parent).chmod(0o500)
-    result = finish(start("--ledger", path, "release", SALARIES, *flags(), preexec_fn=without_root_powers))
+    result = finish(start("--ledger", path, "release", *CHECKED_SALARIES, *flags(), preexec_fn=without_root_powers))
     assert (result.code, result.out) == (1, "") and "read-only" in result.err
     assert finish(start("--ledger", path, "audit", "verify", preexec_fn=without_root_powers)).code == 0
     path.parent.chmod(0o700)
@@ -75,7 +76,7 @@ def test_a_read_only_ledger_shows_no_answer_and_can_still_be_audited(tmp_path, l
 def test_an_answer_that_cannot_be_printed_is_recorded_and_named(ledger):
     reading, writing = os.pipe()
     os.close(reading)
-    result = finish(start("release", SALARIES, *flags(), stdout=writing))
+    result = finish(start("release", *CHECKED_SALARIES, *flags(), stdout=writing))
     os.close(writing)
     assert result.code == 1 and "audit show 1" in result.err and "Traceback" not in result.err
     assert ledger.verify().entries == 1

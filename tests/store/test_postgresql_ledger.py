@@ -13,7 +13,7 @@ import pytest
 from ledger import Ledger, Unavailable
 from ledger.store import tokens
 from tests import servers
-from tests.support import REQUEST, ROOT, SALARIES, flags, sql, store_of
+from tests.support import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, ROOT, SALARIES, flags, sql, store_of
 
 
 def test_commits_are_synchronous_whatever_the_server_s_default(postgresql):
@@ -32,7 +32,7 @@ def test_the_documented_roles_can_do_their_work_and_no_more(postgresql):
         sql(url, f"CREATE ROLE one_{role} LOGIN PASSWORD '{postgresql.PASSWORD}' IN ROLE ledger_{role}")
     analyst, auditor, server = (url.replace("owner", f"one_{role}") for role in ("analyst", "auditor", "server"))
     with Ledger(analyst) as writing, Ledger(auditor) as reading, Ledger(server) as serving:
-        receipt = writing.release(SALARIES, **REQUEST).receipt
+        receipt = writing.release(SALARIES, **BY_EMPLOYEE).receipt
         assert reading.verify(receipt).ok and reading.report().total_epsilon == 1
         assert (
             tokens.holder(store_of(serving), tokens.create(store_of(serving), "pipeline", "analyst")).name == "pipeline"
@@ -80,10 +80,10 @@ def test_a_connection_lost_around_the_commit_shows_no_answer_and_a_retry_settles
         proxy = threading.Thread(target=cut_at_commit, args=(listener, postgresql.port, committed))
         proxy.start()
         through = url.replace(str(postgresql.port), str(listener.getsockname()[1]))
-        lost = cli("--ledger", through, "release", SALARIES, *flags(key="k"))
+        lost = cli("--ledger", through, "release", *CHECKED_SALARIES, *flags(key="k"))
         proxy.join()
     assert (lost.code, lost.out) == (1, "") and "--key" in lost.err
-    retry = cli("--ledger", url, "release", SALARIES, *flags(key="k"), "--json").json
+    retry = cli("--ledger", url, "release", *CHECKED_SALARIES, *flags(key="k"), "--json").json
     assert (retry["id"], retry["replayed"]) == (1, committed)
 
 

@@ -15,7 +15,18 @@ from alembic.script import ScriptDirectory
 from ledger import Conflict, InvalidOption, Ledger, LedgerError
 from ledger.store import schema
 from ledger.store.database import Database
-from tests.support import REQUEST, ROOT, SALARIES, drop_trigger, flags, sql, store_of, write
+from tests.support import (
+    BY_EMPLOYEE,
+    CHECKED_SALARIES,
+    REQUEST,
+    ROOT,
+    SALARIES,
+    drop_trigger,
+    flags,
+    sql,
+    store_of,
+    write,
+)
 
 
 def test_the_models_and_the_migrations_agree(location):
@@ -51,7 +62,7 @@ def test_entries_can_be_neither_changed_nor_removed(ledger, location):
 
 
 def test_the_view_has_numbers_and_one_spelling_and_no_voided_record(ledger, location):
-    answer = ledger.release(SALARIES, **REQUEST | {"epsilon": 0.5, "unit": "USD", "analyst": "team-a"})
+    answer = ledger.release(SALARIES, **BY_EMPLOYEE | {"epsilon": 0.5, "unit": "USD", "analyst": "team-a"})
     ledger.void(ledger.record(epsilon=9, roster="staff").id, "a slip")
     ledger.record(epsilon=0.25, roster=" STAFF")
     ledger.budget("staff", 3)
@@ -124,7 +135,7 @@ def test_only_a_write_makes_the_default_ledger_and_it_is_private(cli, tmp_path):
     ):
         assert cli(*command).code == 1
     assert cli("release", "absent.csv", *flags()).code == 1 and list(tmp_path.iterdir()) == []
-    path = Path(cli("release", SALARIES, *flags(), "--json").json["ledger"])
+    path = Path(cli("release", *CHECKED_SALARIES, *flags(), "--json").json["ledger"])
     assert path.is_relative_to(tmp_path) and stat.S_IMODE(path.stat().st_mode) == 0o600
     assert list(path.parent.iterdir()) == [path]
 
@@ -173,13 +184,13 @@ def test_a_backup_keeps_every_receipt_and_overwrites_nothing(ledger, cli, tmp_pa
 
 
 def test_a_ledger_moves_to_postgresql_and_back_with_every_receipt(file_ledger, postgresql, cli):
-    receipts = [file_ledger.release(SALARIES, **REQUEST, by_public="site", key="é").receipt]
+    receipts = [file_ledger.release(SALARIES, **BY_EMPLOYEE, by_public="site", key="é").receipt]
     receipts.append(file_ledger.void(file_ledger.record(epsilon=2, roster="Zoë").id, "a slip").receipt)
     team = postgresql.new_database()
     Ledger.create(team).close()
     assert cli("copy", team).code == 0
     with Ledger(team) as moved:
-        assert moved.release(SALARIES, **REQUEST, by_public="site", key="é").replayed
+        assert moved.release(SALARIES, **BY_EMPLOYEE, by_public="site", key="é").replayed
         receipts.append(moved.record(epsilon=1, roster="staff").receipt)
         with pytest.raises(LedgerError, match="already has entries"):
             file_ledger.copy(team)

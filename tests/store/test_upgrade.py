@@ -28,7 +28,12 @@ every = "year"
 start = "2020"
 output = "out/{period}.json"
 """
-RELEASE = ["release", "pay.csv", *flags(by_public="team", purpose="Équipe 😀", key="k"), "--json"]
+RELEASE = [
+    "release",
+    "pay.csv",
+    *flags(by_public="team", purpose="Équipe 😀", key="k", one_row_per_person=None),
+    "--json",
+]
 RECORD = [
     "record",
     "--roster",

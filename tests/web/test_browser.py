@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from ledger.store import tokens
 from tests.serving import Server
-from tests.support import REQUEST, SALARIES, store_of, write
+from tests.support import BY_EMPLOYEE, SALARIES, store_of, write
 
 MARKUP = "<img src=x onerror=alert(1)>&/../?#"
 
@@ -21,7 +21,7 @@ def test_an_auditor_walks_from_an_empty_ledger_to_a_verified_receipt(file_ledger
         expect(page.get_by_text("Nothing has been released yet")).to_be_visible()
         file_ledger.record_from(write(tmp_path / "old.csv", "roster,epsilon\n" + f"{MARKUP},0.1\n" * 60))
         entry = file_ledger.release(
-            SALARIES, **REQUEST | {"roster": MARKUP}, by_public="site", analyst="team-a", purpose=MARKUP
+            SALARIES, **BY_EMPLOYEE | {"roster": MARKUP}, by_public="site", analyst="team-a", purpose=MARKUP
         )
         file_ledger.budget(MARKUP, 5)
         page.reload()
@@ -70,7 +70,7 @@ def test_by_keyboard_alone_one_signs_in_and_a_revoked_token_signs_out(file_ledge
 
 
 def test_the_document_stands_alone_and_prints(file_ledger, page, cli, tmp_path):
-    file_ledger.release(SALARIES, **REQUEST, purpose=MARKUP)
+    file_ledger.release(SALARIES, **BY_EMPLOYEE, purpose=MARKUP)
     file_ledger.void(file_ledger.record(epsilon=9, roster="staff").id, "meant 0.9")
     file_ledger.budget("staff", 3, per="year")
     cli("report", "--html", "report.html")

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from ledger.store import tokens
 from tests.servers import TlsProxy
 from tests.serving import Server
-from tests.support import REQUEST, SALARIES, make_certificate, store_of, write
+from tests.support import BY_EMPLOYEE, SALARIES, make_certificate, store_of, write
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_a_bad_range_is_said_beside_its_field_and_pages_go_both_ways(file_ledger
 
 def test_on_a_phone_no_table_is_cut(file_ledger, page, site):
     file_ledger.budget("staff", 3, per="year")
-    entry = file_ledger.release(SALARIES, **REQUEST | {"epsilon": 1 / 3}, unit="USD", by_public="department")
+    entry = file_ledger.release(SALARIES, **BY_EMPLOYEE | {"epsilon": 1 / 3}, unit="USD", by_public="department")
     page.set_viewport_size({"width": 390, "height": 800})
     for path in ("/", "/roster?roster=staff", "/entries", "/entries/2"):
         site(path)
@@ -169,7 +169,7 @@ def test_sign_in_leads_only_to_this_site(file_ledger):
 
 @pytest.mark.skipif(not TlsProxy.program(), reason="nginx is not installed")
 def test_behind_a_tls_proxy_a_link_leads_through_sign_in_to_its_page(ledger, page):
-    entry = ledger.release(SALARIES, **REQUEST, by_public="department")
+    entry = ledger.release(SALARIES, **BY_EMPLOYEE, by_public="department")
     group = entry.groups[0]
     make_certificate()
     with Server("--behind-tls-proxy") as server, TlsProxy(server.url) as proxy:

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from ledger.store import tokens
 from tests.servers import free_port, wait_for
 from tests.serving import Server
-from tests.support import SALARIES, finish, flags, make_certificate, start, store_of
+from tests.support import CHECKED_SALARIES, finish, flags, make_certificate, start, store_of
 
 RECORD = {"roster": "staff", "epsilon": "0.1"}
 GUARDED = ["/", "/roster?roster=staff", "/entries/1", "/verify", "/entries.csv", "/report.html", "/metrics"]
@@ -188,7 +188,7 @@ def test_clients_beside_the_command_line_survive_a_killed_server(ledger):
                         time.sleep(0.2)
 
     with Server(port=port) as first, ThreadPoolExecutor(32) as pool:
-        writers = [start("release", SALARIES, *flags(key=f"cli-{n}"), "--json") for n in range(4)]
+        writers = [start("release", *CHECKED_SALARIES, *flags(key=f"cli-{n}"), "--json") for n in range(4)]
         posting = [pool.submit(post_all, number) for number in range(32)]
         wait_for(lambda: len(acknowledged) > 100, 120, "the first posts")
         first.stop()

@@ -11,9 +11,8 @@ from typing import IO, Any
 from ledger import limits
 from ledger.errors import Refusal, row_refusal
 from ledger.sources.files import File
-from ledger.sources.table import Reading, Row, Table, locate, no_such_column
+from ledger.sources.table import LABEL_COLUMNS, Reading, Row, Table, locate, no_such_column
 from ledger.sources.text import check_not_utf16
-from ledger.sources.titles import id_column
 from ledger.values.names import column_key
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
@@ -109,17 +108,19 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
 def _table(name: str, records: Iterator[tuple[int, _Object]], reading: Reading) -> Table:
     first = list(islice(records, 1))
     first_keys = [key for _, record in first for key, _ in record]
-    ids = id_column(first_keys) if reading.with_ids else None
-    wanted = reading.columns if ids is None else (*reading.columns, first_keys[ids])
-    columns = list({column_key(column): column for column in wanted}.values())
-    unseen = set(columns)
+    columns = list({column_key(column): column for column in reading.columns}.values())
+    unseen, every_key = set(columns), dict.fromkeys(first_keys)
 
     @functools.lru_cache(maxsize=256)
     def places(keys: tuple[str, ...]) -> list[int | None]:
         present = [column for column in columns if column_key(column) in map(column_key, keys)]
         unseen.difference_update(present)
+        every_key.update(dict.fromkeys(keys[: limits.MAX_COLUMNS - len(every_key)]))
         found = [locate(name, keys, column) if column in present else None for column in columns]
-        return [0 if keys and 0 not in found else None, *found]
+        return [
+            *(place if place < len(keys) and place not in found else None for place in range(LABEL_COLUMNS)),
+            *found,
+        ]
 
     def rows() -> Iterator[Row]:
         # A record that lacks a key has a missing value; if all the first ones lack it, the name is wrong.
@@ -136,4 +137,4 @@ def _table(name: str, records: Iterator[tuple[int, _Object]], reading: Reading) 
             advice = f" One of its first {limits.MAX_JSON_LOOKAHEAD:,} records must have that key, at the top level."
             raise no_such_column(name, min(unseen), first_keys, advice)
 
-    return Table(name, ["", *columns], rows, "line")
+    return Table(name, [*[""] * LABEL_COLUMNS, *columns], rows, "line", other_titles=every_key)
