@@ -109,7 +109,7 @@ def _draft(planned: PlannedRelease, answer: Answer) -> Release:
         interval_95=overall.interval,
         present=overall.present,
         centred_sum=overall.centred_sum,
-        assumptions=assumptions.of_release(request, overall.size),
+        assumptions=(*assumptions.of_release(request, overall.size), *planned.source.assumptions),
         excludes=assumptions.EXCLUDES,
         per_person=request.per_person,
         ignore_missing=request.ignore_missing,

@@ -11,7 +11,6 @@ from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import bulk, judge, rows
 from ledger.scanning.bulk_scan import Sample
-from ledger.scanning.cells import has_text_codes
 from ledger.scanning.layout import Layout
 from ledger.sources.table import Progress, Reading
 
@@ -22,7 +21,7 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
         from ledger.scanning import pushdown
 
         return judge.verdict(pushdown.summarise(source, request), request, None, min_size)
-    reading = Reading(request.named_columns, request, values_as_labels=has_text_codes(request))
+    reading = Reading(request.named_columns, request)
     with sources.open_table(source, reading) as table:
         layout = Layout(table, request)
         judge.check_a_row_is_a_person(table.name, table.other_titles or table.header, request)

@@ -3,6 +3,14 @@
 import re
 
 NOT_A_NUMBER = "is not a number. Mend the cell, or give such answers numbers with --code TEXT=NUMBER"
+IN_BRACKETS = (
+    "is a whole number in brackets, which may be a point on a scale or a negative amount. "
+    'Say what it means with a code such as --code "(2)=2", or write it with a minus sign'
+)
+LABELLED_BEYOND = (
+    "has a labelled code outside --bounds, which may stand for no answer. "
+    "Say what it means with --code NUMBER=missing or --code NUMBER=NUMBER"
+)
 NOT_TEXT = "has bytes that are not UTF-8. Name the file's encoding with --encoding, such as cp1252"
 NO_CODE = "is text that has no code. Give it one with --code TEXT=NUMBER or --code TEXT=missing, or mend the cell"
 MISSING = (

@@ -17,9 +17,18 @@ from typing import Any
 from ledger import limits
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning import affixes
-from ledger.scanning.causes import INFINITE, MISSING, NO_CODE, NOT_A_NUMBER, NOT_TEXT, BadCell
+from ledger.scanning.causes import (
+    IN_BRACKETS,
+    INFINITE,
+    LABELLED_BEYOND,
+    MISSING,
+    NO_CODE,
+    NOT_A_NUMBER,
+    NOT_TEXT,
+    BadCell,
+)
 from ledger.sources import numerals
-from ledger.sources.table import Measured, Unreadable, as_text
+from ledger.sources.table import Labelled, Measured, Unreadable, as_float32, as_text
 from ledger.sources.workbooks.sheets import DATE
 from ledger.values import names
 
@@ -43,15 +52,11 @@ class Form:
     meaning: affixes.Meaning
 
 
-def has_text_codes(request: ReleaseRequest) -> bool:
-    return not all(map(numerals.is_plain_number, request.code or ()))
-
-
 class CellReader:
     def __init__(self, request: ReleaseRequest) -> None:
         self._request = request
         self._codes = {names.label_key(text): number for text, number in (request.code or {}).items()}
-        self._has_text_codes = has_text_codes(request)
+        self._has_text_codes = not all(map(numerals.is_plain_number, request.code or ()))
         self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=request.unit))
         self._form = functools.lru_cache(maxsize=1024)(self.form)
         self._decimal_marks: set[str | None] = set()
@@ -101,6 +106,8 @@ class CellReader:
 
     def number(self, cell: Any, line: int) -> float | None:
         """A finite number, or None for a missing value."""
+        if isinstance(cell, Labelled):
+            return self._labelled(cell, line)
         if not self._codes or isinstance(cell, Unreadable):
             return self._uncoded(cell, line)
         key = names.label_key(as_text(cell))
@@ -111,13 +118,24 @@ class CellReader:
             raise BadCell(NO_CODE if names.is_unicode(key) else NOT_TEXT)
         return self._uncoded(cell, line)
 
+    def _labelled(self, cell: Labelled, line: int) -> float | None:
+        """A code may name the number or its label. Once words have codes, every label needs one."""
+        if names.label_key(as_text(cell.code)) in self._codes:
+            return self.number(cell.code, line)
+        if self._has_text_codes:
+            return self.number(cell.label, line)
+        number = self.number(cell.code, line)
+        if number is not None and not self._request.bounds.lower <= number <= self._request.bounds.upper:
+            raise BadCell(LABELLED_BEYOND)
+        return number
+
     def coded_numbers(self) -> list[float]:
-        """The numbers that a cell with a code would be read as, if it had none."""
+        """The numbers that a cell with a code would be read as if it had none, with their 32-bit forms."""
         numbers = []
         for text in (spelling for key in self._codes for spelling in (key, key.upper(), f"{key}.000")):
             with suppress(BadCell):
                 numbers.append(CellReader(self._request)._uncoded(text, 0))
-        return sorted({number for number in numbers if number is not None})
+        return sorted({form for number in numbers if number is not None for form in (number, as_float32(number))})
 
     def _uncoded(self, cell: Any, line: int) -> float | None:
         if isinstance(cell, str):
@@ -153,6 +171,9 @@ class CellReader:
         return float(style.plain(numeral)) * form.meaning.factor + form.meaning.offset
 
     def form(self, prefix: str, style: numerals.Style, suffix: str) -> Form:
+        may_be_negative = self._request.bounds.lower < 0 or self._request.per_person == "sum"
+        if (prefix.strip(), style.decimal, suffix.strip()) == ("(", None, ")") and not may_be_negative:
+            raise BadCell(IN_BRACKETS)
         return Form(prefix, style, suffix, self._meaning(prefix, suffix))
 
     def note(self, form: Form, line: int) -> None:

@@ -126,6 +126,9 @@ def _is_figure(layout: Layout, cells: Cells, value: float | None, above: Sums, i
     is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
     if is_sum and (above.nonzero >= 3 or is_unlabelled):
         return True
+    is_large = layout.is_beyond_bounds(value) or (above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0)
+    if is_unlabelled and is_large and above.present >= 2:  # A total that was not brought up to date.
+        return True
     if layout.is_beyond_bounds(value) and above.present >= 2 and _equals(value, above.total):
         return True
     is_average = above.present >= 2 and _equals(value, above.total / above.present)

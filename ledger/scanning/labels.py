@@ -8,7 +8,7 @@ from typing import Any
 
 from ledger import limits
 from ledger.scanning.causes import NOT_TEXT, BadCell
-from ledger.sources.table import Unreadable, as_text
+from ledger.sources.table import Labelled, Unreadable, as_text
 from ledger.values import names
 
 
@@ -25,6 +25,11 @@ def shown(cell: Any) -> str:
 def key(cell: Any) -> str:
     """Equal for cells that are one label."""
     return names.fold(shown(cell))
+
+
+def id_key(cell: Any) -> str:
+    """Equal for cells that are one person. Two people's ids may have one label."""
+    return key(cell.code if isinstance(cell, Labelled) else cell)
 
 
 def group_key(group: tuple[str, ...]) -> tuple[str, ...]:
@@ -50,6 +55,8 @@ class Wanted:
     def __contains__(self, cell: Any) -> bool:
         if isinstance(cell, str):
             return self._has_text(cell)
+        if isinstance(cell, Labelled):
+            return any(name in self for name in cell.names)
         return key(cell) in self._keys or (isinstance(cell, float | Decimal) and key(cell) in self._numbers)
 
 

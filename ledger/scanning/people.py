@@ -34,7 +34,7 @@ class People:
 
     def meet(self, id_cell: Any, line: int, group: tuple[str, ...]) -> Person:
         """The person whose row this is. It raises BadCell if the id is blank."""
-        if not (id := labels.key(id_cell)):
+        if not (id := labels.id_key(id_cell)):
             raise BadCell(BLANK_ID)
         if (person := self._by_id.get(id)) is None:
             person = self._by_id[id] = Person(line, group)

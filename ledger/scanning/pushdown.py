@@ -1,4 +1,4 @@
-"""Summarises a table inside its database, read-only. Only labels, coded texts, counts and sums come back."""
+"""Summarises a table inside its database, read-only. Only labels, distinct texts, counts and sums come back."""
 
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ledger.scanning.grid_sql import Sql
 from ledger.scanning.summary import MOST_PARTS, NO_LINE, Summary, Sums
 from ledger.sources import Source
 from ledger.sources.databases.database import DatabaseTable, open_database
+from ledger.sources.databases.engines import NUMBERS
 
 _UNUSABLE = "has a value that is infinite or not a number. Mend it"
 
@@ -95,8 +96,8 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
 
 
 def _values(table: DatabaseTable, title: str, request: ReleaseRequest, kept: list[Sql]) -> _Values:
-    engine, column = table.engine, table.column(title, as_number=not request.code or table.holds_numbers(title))
-    if not request.code:
+    engine, column = table.engine, table.value_column(title)
+    if not request.code and engine.is_text(column) is None:
         number, is_finite = engine.number(column), engine.is_finite(column)
         comparable = number if column.kind == "integer" else column.sql
         return _Values(number, is_finite, ~is_finite & ~engine.is_missing(column), comparable)
@@ -119,7 +120,7 @@ def _values(table: DatabaseTable, title: str, request: ReleaseRequest, kept: lis
             raise Refusal(f"{table.name}: {about(request.column, cause)}.") from None
     uncoded = constant(None)
     is_unusable: Sql = sa.false()
-    if table.holds_numbers(title):
+    if column.kind in NUMBERS:
         uncoded = engine.number(column)
         cases += [
             (uncoded == constant(each), constant(reader.number(each, NO_LINE))) for each in reader.coded_numbers()
@@ -162,7 +163,8 @@ def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted) -> Sql:
     label = table.label(title)
     listing = sa.select(label).select_from(table.sql).distinct().execution_options(yield_per=10_000)
     cells = [cell for cell in table.connection.scalars(listing) if cell in wanted]
-    known = [cell for cell in cells if cell is not None]
+    # Each has a type of its own: SQLite can hold 7.0 and '7' in one column.
+    known = [sa.literal(cell) for cell in cells if cell is not None]
     return sa.or_(label.in_(known) if known else sa.false(), label.is_(None) if None in cells else sa.false())
 
 

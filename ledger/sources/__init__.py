@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,6 +29,8 @@ class Source:
     label: str | None = None
     progress: Progress | None = None
     alias: str | None = None
+    # Filled in when it is opened: what a release must say about how it was read.
+    assumptions: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.label is not None:
@@ -109,6 +111,7 @@ def open_table(source: Source, reading: Reading) -> Iterator[Table]:
     before = _versions(source)
     try:
         with _open(source, reading) as table:
+            source.assumptions[:] = table.assumptions
             yield table
     except Exception:
         if _versions(source) == before:

@@ -46,7 +46,7 @@ def _cause(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.errno:
         return os.strerror(error.errno).lower()
     if isinstance(error, UnicodeError):
-        return "its bytes do not fit its encoding. Name the right one with --encoding"
+        return "its bytes do not fit its encoding. Name the right one with --encoding, such as utf-8 or latin-1"
     if isinstance(error, MemoryError):
         return "there is not enough memory"
     if isinstance(error, Unparsable) or any(module.partition(".")[0] in _PARSERS for module, _ in _frames(error)):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from ledger import limits
 from ledger.errors import Refusal
 from ledger.sources.table import Progress
 
-_ABOUT_THE_DATA = ("readme", "licen", "codebook", ".")
+_ABOUT_THE_DATA = re.compile(r"readme|licen[cs]e|codebook|\..*")
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def in_zip(archive: File, is_table: Callable[[str], bool]) -> File:
     with zipfile.ZipFile(packed) as listing:
         members = [(each, PurePosixPath(each.filename.lower())) for each in listing.infolist() if not each.is_dir()]
     tables = [
-        (each, path) for each, path in members if is_table(path.suffix) and not path.name.startswith(_ABOUT_THE_DATA)
+        (each, path) for each, path in members if is_table(path.suffix) and not _ABOUT_THE_DATA.fullmatch(path.stem)
     ]
     if len(tables) != 1:
         raise Refusal(f"{archive.name} holds {len(tables) or 'no'} tables. Unpack it, and name the file to read.")

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from datetime import date
 from itertools import chain
@@ -55,6 +55,8 @@ def _cells(column: Any) -> Iterable[Any]:
         unit = _cell(1.0 * column.units).unit
         return (None if number is None else Measured(number, unit) for number in _cells(column.magnitude))
     if hasattr(column, "to_pylist"):
+        if "pandas.period" in str(getattr(column, "type", "")):  # Arrow would give each as a count of periods.
+            return [DATE] * len(column)
         pieces = (column[start : start + _SLICE].to_pylist() for start in range(0, len(column), _SLICE))
         return chain.from_iterable(pieces)
     if hasattr(column, "to_list"):  # pandas and Polars are slow to give one value at a time.
@@ -80,7 +82,7 @@ def _array(column: Any) -> Any:
 
 
 @contextmanager
-def open_frame(data: Any, name: str, reading: Reading, other_titles: Sequence[str] = ()) -> Iterator[Table]:
+def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()
     if table := _columns(data):
@@ -119,5 +121,5 @@ def open_frame(data: Any, name: str, reading: Reading, other_titles: Sequence[st
         cells = ["c" if index == place else None for index in range(len(columns))]
         return Bulk("frame", cells, cells, tail, arrays={"frame": {"c": array}})
 
-    opened = Table(name, header, rows, "row", bulk=bulk, other_titles=other_titles or titles)
+    opened = Table(name, header, rows, "row", bulk=bulk, other_titles=titles)
     yield opened

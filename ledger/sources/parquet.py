@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.errors import Refusal
-from ledger.sources import duck, parquet_parts
+from ledger.sources import arrow_schema, duck, parquet_parts
 from ledger.sources.files import File
 from ledger.sources.table import TAIL_ROWS, Bulk, Piece, Reading, Row, Shortcut, Table, locate, narrowed
 
@@ -39,6 +39,14 @@ def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], lis
     return titles, [row[1] for row in described]
 
 
+def _check_no_spans(connection: "DuckDBPyConnection", part: str, name: str, titles: list[str]) -> None:
+    """DuckDB would give a duration as a count of seconds or less, and a period as its number since 1970."""
+    query = f"SELECT value FROM parquet_kv_metadata({part}) WHERE key = 'ARROW:schema'"
+    for (stored,) in connection.execute(query).fetchall():
+        for title in arrow_schema.spans_of_time(stored).intersection(titles):
+            raise Refusal(f'{name}: "{title}" holds durations or periods. Save it as plain numbers or as text.')
+
+
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[Table]:
     name = file.name
@@ -53,6 +61,7 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
         for other_titles, other_kinds in schemas:
             if other_titles != titles or any(other_kinds[index] != kinds[index] for index in named):
                 raise Refusal(f"{name} has parts whose columns differ. Write them with one schema.")
+        _check_no_spans(connection, parts[0], name, [titles[index] for index in named])
         chosen = [
             index
             for index in narrowed(name, titles, reading)

@@ -1,14 +1,21 @@
 """SPSS, Stata and SAS files, through pyreadstat. Only the columns that a release needs are loaded."""
 
+import codecs
 import io
+import re
 import warnings
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
 
-from ledger.errors import require
+from ledger.errors import Refusal, require
 from ledger.sources import frames
 from ledger.sources.files import File
-from ledger.sources.table import Reading, Table, locate, narrowed
+from ledger.sources.table import Labelled, Measured, Reading, Table, as_text, locate, narrowed
+from ledger.sources.workbooks.sheets import DATE, percentage
+from ledger.values import names
 
 _READERS = {
     ".sav": "read_sav",
@@ -17,24 +24,83 @@ _READERS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_NO_WEIGHT = "Each person counts once: a weight that the SPSS file may set is not applied."
+
+# What a column's display format says of its numbers. pyreadstat itself knows only the commonest dates.
+_DATES = (
+    r"%-?(t[cCdwmqhb]|d).*|(.?DATE|DATETIME|.?TIME|YMDHMS|MOYR|QYR|WKYR|WKDAY|MONTH|MONYY|MONNAME|YYMON|YYQ\w?|QTR"
+    r"|YYMM\w*|MMYY\w?|DDMMYY\w?|MMDDYY\w?|WORDDAT\w|WEEKDAT\w|JULIAN|YEAR|TOD|HHMM|MMSS|[EB]8601\w+)[\d.]*"
+)
+_FORMATS: dict[str, Callable[[float], Any]] = {
+    _DATES: lambda number: DATE,
+    r"PCT[\d.]*": lambda number: Measured(number, "%"),  # SPSS shows 12 as 12%, and SAS shows 0.12 so.
+    r"PERCENTN?[\d.]*": percentage,
+    r"DOLLARX?[\d.]*": lambda number: Measured(number, "$"),
+    r"EUROX?[\d.]*": lambda number: Measured(number, "€"),
+}
+
+# A transport file is made of cards of this size. One of these starts each data set.
+_CARD, _MEMBER = 80, b"HEADER RECORD*******MEMB"
 
 
-def open_table(file: File, reading: Reading) -> AbstractContextManager[Table]:
-    """pyreadstat gives None for a value that the file defines as missing. A label column shows its value labels."""
-    reader = getattr(require("pyreadstat", "stats", f"Reading {file.suffix}"), _READERS[file.suffix])
+@contextmanager
+def open_table(file: File, reading: Reading) -> Iterator[Table]:
+    """pyreadstat gives None for a value that the file defines as missing."""
     source = file.seekable()
+    if file.suffix == ".xpt":
+        _check_transport(source, file.name)
+    titles = _read(file, source, reading, metadataonly=True)[1].column_names
+    columns, about = _read(file, source, reading, usecols=[titles[at] for at in narrowed(file.name, titles, reading)])
+    named = [titles[locate(file.name, titles, name)] for name in reading.columns]
+    for title, codes in columns.items():
+        format = about.original_variable_types.get(title) if title == named[0] else None
+        columns[title] = _cells(codes, about.variable_value_labels.get(title, {}) if title in named else {}, format)
+    with frames.open_frame(columns, file.name, reading) as table:
+        yield replace(table, other_titles=titles, assumptions=(_NO_WEIGHT,) if file.suffix.endswith("sav") else ())
 
-    def read(**options: Any) -> Any:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            io.BytesIO(source.getbuffer()) if isinstance(source, io.BytesIO) else open(source, "rb") as raw,
-        ):
-            return reader(raw, output_format="dict", encoding=reading.options.encoding, **options)
 
-    titles = read(metadataonly=True)[1].column_names
-    columns, about = read(usecols=[titles[place] for place in narrowed(file.name, titles, reading)])
-    for name in reading.columns[0 if reading.values_as_labels else 1 :]:
-        title = titles[locate(file.name, titles, name)]
-        labels = about.variable_value_labels.get(title, {})
-        columns[title] = [labels.get(code, code) for code in columns[title]]
-    return frames.open_frame(columns, file.name, reading, titles)
+def _opened(source: Path | io.BytesIO) -> IO[bytes]:
+    return io.BytesIO(source.getbuffer()) if isinstance(source, io.BytesIO) else open(source, "rb")
+
+
+def _read(file: File, source: Path | io.BytesIO, reading: Reading, **options: Any) -> Any:
+    library = require("pyreadstat", "stats", f"Reading {file.suffix}")
+    # It takes iconv's names for encodings, which Python's own names mostly are: iso8859-1, but not latin-1.
+    encoding = reading.options.encoding and codecs.lookup(reading.options.encoding).name.replace("mac-roman", "mac")
+    try:
+        with warnings.catch_warnings(action="ignore"), _opened(source) as raw:
+            return getattr(library, _READERS[file.suffix])(raw, output_format="dict", encoding=encoding, **options)
+    except library.ReadstatError as error:
+        if re.search("encoding|character set", str(error)):
+            raise UnicodeError from None
+        raise
+
+
+def _check_transport(source: Path | io.BytesIO, name: str) -> None:
+    """pyreadstat reads a second data set as rows of the first, and a file that was cut short as whole."""
+    members = 0
+    with _opened(source) as raw:
+        while cards := raw.read(_CARD * 10_000):
+            members += cards.count(_MEMBER)
+        if raw.tell() % _CARD:
+            raise EOFError
+    if members > 1:
+        raise Refusal(f"{name} holds {members} data sets. Export the one to read on its own.")
+
+
+def _cells(codes: list[Any], labels: dict[Any, str], format: str | None) -> list[Any]:
+    shown = next((way for pattern, way in _FORMATS.items() if re.fullmatch(pattern, format or "")), None)
+    if not (shown or labels):
+        return codes
+
+    def bare(code: Any) -> Any:
+        return shown(code) if shown and isinstance(code, int | float) and code == code else code
+
+    # A filter finds a row by its code too, unless that is also how a label is spelled.
+    taken = set(map(names.label_key, labels.values()))
+    labelled = {
+        code: Labelled(bare(code), label, (label,) if names.label_key(as_text(code)) in taken else (label, code))
+        for code, label in labels.items()
+        if label.strip()
+    }
+    return [labelled.get(code) or bare(code) for code in codes]

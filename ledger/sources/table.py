@@ -1,5 +1,6 @@
 """What every source is opened as."""
 
+from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from ledger.model.requests import FileOptions
 from ledger.values import names
 from ledger.values.names import column_key
 
-# A cell is text, a number, None, `Measured` or `Unreadable`. Anything else is refused if it is taken as a value.
+# A cell is text, a number, None, `Measured`, `Labelled` or `Unreadable`. Anything else is refused as a value.
 Cells = Sequence[Any]
 # The physical line or row number, and its cells.
 Row = tuple[int, Cells]
@@ -34,6 +35,15 @@ class Measured:
 
     number: float
     unit: str
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A code to which a statistics file gives a label. A filter finds it by any of `names`."""
+
+    code: Any
+    label: str
+    names: tuple[Any, ...]
 
 
 class DeclaredTotal(list[Any]):
@@ -62,13 +72,11 @@ class Reading:
     """How to open a source. The first of `columns` marks the header.
 
     `whole_rows` asks for the unnamed columns too.
-    `values_as_labels` asks for the labels of coded values, where the file has them.
     """
 
     columns: tuple[str, ...]
     options: FileOptions = field(default_factory=FileOptions)
     whole_rows: bool = False
-    values_as_labels: bool = False
 
 
 @dataclass(frozen=True)
@@ -128,6 +136,8 @@ class Table:
     bulk: Callable[[], Bulk | None] = lambda: None
     shortcut: Shortcut = field(default_factory=Shortcut)
     other_titles: Collection[str] = ()
+    # What a release from this table must say about how it was read.
+    assumptions: tuple[str, ...] = ()
     # A DuckDB database that the table has open already.
     database: Any = None
 
@@ -169,14 +179,30 @@ def as_text(cell: Any) -> str:
         return cell.strip()
     if cell is None:
         return ""
+    if isinstance(cell, Labelled):
+        return cell.label.strip()
     if isinstance(cell, float | Decimal):
-        digits = "" if cell != cell else f"{cell:f}" if isinstance(cell, Decimal) else repr(cell)
+        digits = "" if cell != cell else f"{cell:f}" if isinstance(cell, Decimal) else _spelled(cell)
         return digits.rstrip("0").removesuffix(".") if "." in digits and "e" not in digits else digits
     if isinstance(cell, Measured):
         return as_text(cell.number) + ("%" if cell.unit == "%" else "")
     if isinstance(cell, Unreadable):
         return "#N/A"
     return str(cell).lower() if isinstance(cell, bool) else str(cell).removesuffix(" 00:00:00")
+
+
+def as_float32(number: float) -> float:
+    """The number as it comes back from a column of 32-bit floats."""
+    return array("f", [number])[0] if abs(number) < 1e38 else number
+
+
+def _spelled(number: float) -> str:
+    """A 32-bit 99.9 reaches Python as 99.90000152587891, and must still match the code or the label 99.9."""
+    if not number.is_integer() and as_float32(number) == number:
+        for short in (float(f"{number:.6g}"), float(f"{number:.7g}")):
+            if as_float32(short) == number:
+                return repr(short)
+    return repr(number)
 
 
 def is_empty(cells: Cells) -> bool:

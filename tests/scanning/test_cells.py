@@ -156,3 +156,11 @@ def test_any_text_gives_a_number_made_of_its_digits_or_a_clean_refusal(text, uni
 @given(st.from_regex(r"[0-9]{0,4}([.,' ][0-9]{1,4}){0,3}(e1)?", fullmatch=True), st.sampled_from([None, ".", ","]))
 def test_no_numeral_fits_two_styles(numeral, decimal):
     assert sum(bool(style.regex.fullmatch(numeral)) for style in numerals.STYLES[decimal]) <= 1
+
+
+def test_a_whole_number_in_brackets_is_negative_only_where_a_value_may_be(tmp_path, route):
+    path = column(tmp_path, "(2)", "4")
+    with pytest.raises(Refusal, match=r"line 2.*brackets.*--code"):
+        true_mean(path, bounds=(1, 5))
+    assert true_mean(path, bounds=(1, 5), code="(2)=2") == pytest.approx(3)
+    assert true_mean(path, bounds=(-5, 5)) == pytest.approx(1)

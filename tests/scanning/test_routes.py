@@ -177,8 +177,8 @@ def test_a_value_depends_only_on_its_own_cell(tmp_path):
     """The law. In an accepted file, one person's steps are what their cell gives on its own."""
     draw, compared = random.Random(2), 0
     styles = {
-        ".": ["52000", "5.5", "1,250", "17.583", "$1,234.50", "", "NA", "(7)", "1 000", "1e3"],
-        ",": ["52000", "4,4", "1,250", "17.583", "1.234,50", "", "NA", "(7)", "1 000"],
+        ".": ["52000", "5.5", "1,250", "17.583", "$1,234.50", "", "NA", "(7.5)", "1 000", "1e3"],
+        ",": ["52000", "4,4", "1,250", "17.583", "1.234,50", "", "NA", "7-", "1 000"],
     }
     for _ in range(300):
         mark = draw.choice(".,")

@@ -132,7 +132,8 @@ def test_odd_names_are_quoted_and_one_statement_reads_the_rows(warehouse, file_l
         entry = file_ledger.release(warehouse.url, **REQUEST | options | {"epsilon": 1e6, "bounds": (0, 10)})
     finally:
         sa.event.remove(sa.Engine, "before_cursor_execute", note)
-    assert (entry.groups[0].group, round(entry.mean, 2)) == ("7", 5) and sum("odd" in each for each in statements) == 1
+    assert (entry.groups[0].group, round(entry.mean, 2)) == ("7", 5)
+    assert sum("odd" in each for each in statements) == (2 if warehouse.kind == "sqlite" else 1)  # It may hold text.
     assert "@" not in entry.source and entry.source.endswith('odd "pay" %s')
 
 
@@ -277,3 +278,31 @@ def test_values_nearly_all_beyond_one_bound_are_refused_in_the_engine_too(wareho
     with pytest.raises(Refusal, match="--allow-clamping"):
         sums(warehouse.url, table="pay", fill_missing=0)
     assert sums(warehouse.url, table="pay", fill_missing=0, allow_clamping=True)[0][1] == 21
+
+
+def test_a_filter_in_sqlite_keeps_a_label_in_each_of_its_types():
+    sql("hr.db", "CREATE TABLE pay (grade, salary)")
+    sql("hr.db", "INSERT INTO pay VALUES (7.0, 1), ('7', 2), (7, 3), ('7.0', 4), (8, 5)")
+    assert sums("sqlite:///hr.db", table="pay", where_public="grade=7") == sums([1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("code", [None, "-99=missing"])
+def test_text_is_read_as_in_a_file_whatever_codes_there_are(warehouse, code):
+    cells = ["NA", "5", "$1,234.50", "", None]
+    warehouse.fill("varchar", [("p", "x", cell) for cell in cells])
+    assert sums(warehouse.url, table="pay", fill_missing=1, code=code) == sums(cells, fill_missing=1)
+
+
+@pytest.mark.parametrize("space", ["\f", "\x1f", "\x85", "\u2028", "\u3000"])
+def test_ids_that_a_file_merges_are_merged(warehouse, space):
+    warehouse.fill("bigint", [("a", "x", 1), (f"a{space}", "x", 2)])
+    assert sums(warehouse.url, table="pay", person_column="id", per_person="sum") == sums([3])
+
+
+def test_in_postgresql_a_nan_is_no_id_and_a_real_takes_its_code(postgresql):
+    url = postgresql.new_database()
+    sql(url, "CREATE TABLE pay AS SELECT * FROM (VALUES (1::numeric, 99.9::real), ('NaN', 10)) AS t(id, salary)")
+    assert sums(url, table="pay", code="99.9=30") == sums([30, 10])
+    for per_person in (None, "sum"):
+        with pytest.raises(Refusal, match="blank"):
+            sums(url, table="pay", person_column="id", per_person=per_person)

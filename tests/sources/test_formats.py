@@ -234,3 +234,40 @@ def test_a_format_that_is_not_read_is_refused_as_what_it_is(tmp_path, source, wo
     with pytest.raises(Refusal, match=words) as refusal:
         sums(source(tmp_path))
     assert "damaged" not in str(refusal.value) and "no column" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("hold", [pa.table, pl.DataFrame, pd.DataFrame, "parquet"])
+def test_a_32_bit_float_matches_its_code_and_its_label(tmp_path, route, hold):
+    columns = {"grade": np.float32([1.1, 1.1, 2.5]), "salary": np.float32([10, 99.9, 20])}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    source = tmp_path / "a.parquet" if hold == "parquet" else hold(columns)
+    assert true_mean(source, code="99.9=30") == pytest.approx(20)
+    assert true_mean(source, code="99.9=30", where_public="grade=1.1") == pytest.approx(20)
+    assert [group[:2] for group in sums(source, by_public="grade")] == [("1.1", 2), ("2.5", 1)]
+
+
+@pytest.mark.parametrize(
+    "column", [pd.to_timedelta([30, 60], unit="min"), pd.period_range("2026-01", periods=2, freq="M")]
+)
+def test_durations_and_periods_are_no_plain_numbers(tmp_path, column):
+    frame = pd.DataFrame({"note": ["a", "b"], "salary": column, "pay": [1, 3]})
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    for source in (path, frame, pa.table(frame)):
+        with pytest.raises(Refusal, match=r"durations or periods|not a number"):
+            sums(source)
+        assert true_mean(source, column="pay") == pytest.approx(2)
+
+
+def test_a_duration_that_polars_wrote_is_refused_too(tmp_path):
+    pl.DataFrame({"salary": pl.Series([5]).cast(pl.Duration("ms"))}).write_parquet(tmp_path / "a.parquet")
+    with pytest.raises(Refusal, match="durations"):
+        sums(tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, "parquet", "json"])
+def test_a_total_is_found_in_a_column_that_the_release_does_not_name(tmp_path, hold):
+    columns = {"n": [1, 2, None], "name": ["a", "b", "Total"], "site": [1, 1, 1], "salary": [1, 2, 3]}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    write(tmp_path / "a.json", json.dumps(pa.table(columns).to_pylist()))
+    with pytest.raises(Refusal, match="--skip-footer 1"):
+        sums(tmp_path / f"a.{hold}" if isinstance(hold, str) else hold(columns))

@@ -167,3 +167,33 @@ def test_the_unit_of_a_scaled_display_is_not_the_number_s(tmp_path):
     )
     path = write_ods(tmp_path / "a.ods", f"<table:table>{''.join(rows)}</table:table>")
     assert true_mean(path, unit="g") == pytest.approx(2000)
+
+
+def merged(path, rows, *areas):
+    """The cells that a merge hides keep what they hold, as they do in LibreOffice."""
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for area in areas:
+            sheet.merge_range(area, None)
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    return path
+
+
+@pytest.mark.parametrize("area", ["B2:C2", "C2:C3", "B2:C3"])
+def test_a_value_that_a_merge_hides_is_not_counted(tmp_path, area):
+    path = merged(tmp_path / "a.xlsx", [("id", "bonus", "salary"), ("a", 1, 2), ("b", 3, 4)], area)
+    with pytest.raises(Refusal, match="merged"):
+        sums(path, fill_missing=0)
+
+
+def test_a_value_does_not_become_the_label_that_it_is_merged_with(tmp_path):
+    path = merged(tmp_path / "a.xlsx", [("id", "salary", "team"), ("a", 73911, None), ("b", 3, "x")], "B2:C2")
+    with pytest.raises(Refusal, match='row 2: "team" is merged'):
+        sums(path, by_public="team")
+
+
+def test_a_page_mark_is_one_cell_however_many_it_is_merged_over(tmp_path):
+    rows = [("id", "team", "salary"), ("a", "x", 1), ("Page 2", None, None), ("b", "x", 3), ("c", "x", 9)]
+    with pytest.raises(Refusal, match=r"row 3.*one filled cell"):
+        sums(merged(tmp_path / "a.xlsx", rows, "A3:B3"), fill_missing=0)

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ledger.errors import NotArrived, Refusal
-from ledger.sources.databases.engines import ENGINES, NUMBERS, Column, Engine, Sql
+from ledger.sources.databases.engines import ENGINES, Column, Engine, Sql
 from ledger.sources.table import locate
 from ledger.values import urls
 
@@ -29,20 +29,23 @@ class DatabaseTable:
     def dialect(self) -> str:
         return self.connection.dialect.name
 
-    def holds_numbers(self, title: str) -> bool:
-        return self.engine.kind(self.types[title]) in NUMBERS
-
     def key(self, title: str) -> Sql:
-        return self.engine.key(self.column(title, as_number=False), self.connection)
+        return self.engine.key(self._label_column(title), self.connection)
 
     def label(self, title: str) -> Sql:
-        return self.engine.label(self.column(title, as_number=False))
+        return self.engine.label(self._label_column(title))
 
-    def column(self, title: str, *, as_number: bool) -> Column:
+    def value_column(self, title: str) -> Column:
         kind = self.engine.kind(self.types[title])
-        # Engines spell floats differently, so none serves as a label.
-        if kind is None or (kind not in NUMBERS if as_number else kind == "float"):
-            use = "values. Use --code, or cast it to a number" if as_number else "labels. Cast it to text"
+        return self._column(title, None if kind == "other label" else kind, "values. Cast it to a number")
+
+    def _label_column(self, title: str) -> Column:
+        """Engines spell floats differently, so none serves as a label."""
+        kind = self.engine.kind(self.types[title])
+        return self._column(title, None if kind == "float" else kind, "labels. Cast it to text")
+
+    def _column(self, title: str, kind: str | None, use: str) -> Column:
+        if kind is None:
             raise Refusal(
                 f'{self.name}: "{title}" has the type {self.types[title]}, which is not supported for {use} in a view.'
             )

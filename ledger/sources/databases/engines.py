@@ -22,7 +22,9 @@ Sql = sa.ColumnElement[Any]
 
 # Column kinds: "integer", "float", "decimal", "text", "other label" (a date, say), or "dynamic" in SQLite.
 NUMBERS = ("integer", "float", "decimal", "dynamic")
-_SPACES = " \t\r\n"
+# What Python's strip() removes from text that is in NFKC.
+_ASCII_SPACES = " \t\r\n\v\f\x1c\x1d\x1e\x1f"
+_SPACES = f"{_ASCII_SPACES}\x85\u1680\u2028\u2029"
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Engine(ABC):
     def key(self, column: Column, connection: sa.Connection) -> Sql:
         """Equal for cells that are one label or id, and NULL for a blank."""
         if column.kind in ("integer", "decimal"):
-            return column.sql
+            return sa.case((~self.is_missing(column), column.sql))
         return func.nullif(self.folded(self.text(column), connection), "")
 
     @abstractmethod
@@ -100,8 +102,8 @@ class _PostgreSQL(Engine):
         "integer": "smallint|integer|bigint",
         "float": "real|double precision",
         "decimal": "numeric",
-        "text": "text|character varying|character|enum",
-        "other label": "date|boolean|uuid",
+        "text": "text|character varying|character|enum|boolean",
+        "other label": "date|uuid",
     }
 
     def connect(self, url: sa.URL) -> sa.Engine:
@@ -152,7 +154,7 @@ class _PostgreSQL(Engine):
             others = connection.scalars(sa.select(label).where(~is_ascii).distinct())
             results = json.dumps({text: _as_ascii(names.fold(text)) for text in others}, ensure_ascii=False)
             full = func.jsonb_extract_path_text(sa.cast(sa.literal(results, sa.Text), JSONB), label)
-        folded = sa.case((is_ascii, func.btrim(func.lower(label), _SPACES)), else_=full)
+        folded = sa.case((is_ascii, func.btrim(func.lower(label), _ASCII_SPACES)), else_=full)
         return func.regexp_replace(folded, names.WHOLE_NUMBER, r"\1")
 
 
@@ -175,8 +177,8 @@ class _Trino(Engine):
         "integer": "tinyint|smallint|integer|bigint",
         "float": "real|double",
         "decimal": r"decimal\(.*",
-        "text": r"(var)?char(\(.*)?",
-        "other label": "date|boolean|uuid",
+        "text": r"(var)?char(\(.*)?|boolean",
+        "other label": "date|uuid",
     }
 
     def connect(self, url: sa.URL) -> sa.Engine:
@@ -221,7 +223,9 @@ class _Trino(Engine):
         return sa.cast(column.sql, sa.String)
 
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
-        folded = func.trim(_without_special_cases(func.lower(func.normalize(label, sa.literal_column("NFKC")))))
+        folded = func.trim(
+            _without_special_cases(func.lower(func.normalize(label, sa.literal_column("NFKC")))), _SPACES
+        )
         return func.regexp_replace(folded, names.WHOLE_NUMBER, "$1")
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:

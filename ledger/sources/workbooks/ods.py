@@ -85,8 +85,9 @@ def _repeats(element: Element, what: str) -> int:
 def _merged(number: int, row: Element) -> Iterator[Area]:
     column = 0
     for cell in row:
-        if rows := cell.get(f"{_TABLE}number-rows-spanned"):
-            yield Area(number, number + _parsed(int, rows) - 1, column, column)
+        rows, columns = (_parsed(int, cell.get(f"{_TABLE}number-{what}-spanned", "1")) for what in ("rows", "columns"))
+        if rows > 1 or columns > 1:
+            yield Area(number, number + rows - 1, column, column + columns - 1)
         column += _repeats(cell, "columns")
 
 

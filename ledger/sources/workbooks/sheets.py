@@ -28,6 +28,9 @@ class Area(NamedTuple):
     first_column: int
     last_column: int
 
+    def has_column(self, column: int) -> bool:
+        return self.first_column <= column <= self.last_column
+
 
 @dataclass(frozen=True)
 class Sheet:

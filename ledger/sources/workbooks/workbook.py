@@ -3,7 +3,6 @@
 import io
 import warnings
 import zipfile
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import takewhile
@@ -15,13 +14,13 @@ from ledger.errors import MisspeltColumn, NoSuchColumn, NotArrived, Refusal
 from ledger.sources import header
 from ledger.sources.files import File, check_unpacked
 from ledger.sources.header import Candidate
-from ledger.sources.table import DeclaredTotal, Reading, Row, Table, Unreadable
+from ledger.sources.table import DeclaredTotal, Reading, Row, Table, Unreadable, is_empty
 from ledger.sources.workbooks import ods, xls, xlsx
-from ledger.sources.workbooks.sheets import Sheet
+from ledger.sources.workbooks.sheets import Area, Sheet
 from ledger.values import names
 
 _READERS = {".xlsx": xlsx.sheets, ".xlsm": xlsx.sheets, ".xls": xls.sheets, ".ods": ods.sheets}
-_MERGED_VALUE = Unreadable("is merged with the cell above, so it is not one person's own. Unmerge the cells")
+_MERGED = Unreadable("is merged with another cell, so it has no content of its own. Unmerge the cells")
 
 
 @contextmanager
@@ -37,31 +36,38 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
 
 
 def _rows(sheet: Sheet, found: Candidate, value_column: int) -> Iterator[Row]:
-    """Every row below the header, empty ones too. A merged label is given in each of its rows."""
+    """Every row below the header, empty ones too."""
     width, previous = len(found.cells), found.line
-    totals = [area for area in sheet.totals() if area.first_column <= value_column <= area.last_column]
-    merges_from = defaultdict(list)
-    for area in sheet.merged():
-        if area.first_column < width:
-            merges_from[area.first_row].append(area)
-    # By column: the last row of the merge that is open in it, and its content.
-    open_merges: dict[int, tuple[int, Any]] = {}
+    totals = [area for area in sheet.totals() if area.has_column(value_column)]
+    waiting = sorted((area for area in sheet.merged() if area.first_row > found.line), reverse=True)
+    # The merges that the rows have reached, each with what it shows.
+    merges: dict[Area, Any] = {}
     for number, given in sheet.rows():
         if number <= found.line:
             continue
         # Where one person takes up several merged rows, the later ones are no empty rows.
-        covered = open_merges.get(value_column, (0, None))[0]
+        covered = max((area.last_row for area in merges if area.has_column(value_column)), default=0)
         yield from ((empty, [None] * width) for empty in range(max(previous, covered) + 1, number))
         previous = number
         # A cell keeps its column whatever stands beside it, so no row has too many or too few.
         cells = [*given, *[None] * width][:width]
-        for column, (last_row, content) in open_merges.items():
-            if number <= last_row:
-                cells[column] = _MERGED_VALUE if column == value_column else content
-        for area in merges_from.get(number, ()):
-            open_merges[area.first_column] = area.last_row, cells[area.first_column]
+        while waiting and waiting[-1].first_row <= number:
+            area = waiting.pop()
+            merges[area] = cells[area.first_column] if area.first_row == number and area.first_column < width else None
+        merges = {area: content for area, content in merges.items() if number <= area.last_row}
+        for area, content in merges.items():
+            _spread(area, content, number, cells, value_column)
         is_total = any(area.first_row <= number <= area.last_row for area in totals)
         yield number, DeclaredTotal(cells) if is_total else cells
+
+
+def _spread(area: Area, content: Any, number: int, cells: list[Any], value_column: int) -> None:
+    """Put what a merge shows in place of what it hides. A label holds for all its cells, and a value for one."""
+    outside = [cell for column, cell in enumerate(cells) if not area.has_column(column)]
+    is_heading = area.first_row == area.last_row and is_empty(outside)
+    for column in range(area.first_column, min(area.last_column + 1, len(cells))):
+        if (number, column) != (area.first_row, area.first_column):
+            cells[column] = None if is_heading else _MERGED if value_column in (column, area.first_column) else content
 
 
 def _check_size(book: Path | io.BytesIO, name: str, *, zipped: bool) -> None:
