@@ -28,16 +28,12 @@ class Refusal(LedgerError, ValueError):
         return f"{self.args[0]} Nothing was recorded."
 
 
-class RowRefusal(Refusal):
-    """It names lines of the source. Its second argument says the same without them."""
-
-    @property
-    def without_lines(self) -> str:
-        return str(Refusal(self.args[1]))
+class CellRefusal(Refusal):
+    """It says something of what the source's cells hold, so it is kept out of a scheduler's log."""
 
 
-def row_refusal(source: str, line: int, cause: str) -> RowRefusal:
-    return RowRefusal(f"{source}, line {line}: {cause}", f"{source}: {cause}")
+def row_refusal(source: str, line: int, cause: str) -> CellRefusal:
+    return CellRefusal(f"{source}, line {line}: {cause}")
 
 
 class NoSuchColumn(Refusal):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ledger.accounting import spending
+from ledger.accounting import public_labels, spending
 from ledger.accounting.answering import Answer, Source, noisy_answer
 from ledger.errors import InvalidOption
 from ledger.model import assumptions, rules
@@ -51,14 +51,20 @@ def release(
         with store.read() as log:
             wrong = rules.published(log, corrects, planned.request.roster)
         planned = replace(planned, job=wrong.job, period=wrong.period)
+    if not store.awaits_first_write():
+        with store.read() as log:
+            public_labels.exclusions(log, planned.request)  # Its refusal need not wait for the scan.
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
     answer = answer or noisy_answer(planned.source, planned.request, planned.min_group_size, draw=not dry_run)
     planned.check_size(answer.overall.size)
     draft = _draft(planned, answer)
     if dry_run:
-        return _dry_run(store, draft)
+        return _dry_run(store, planned.request, draft)
     with store.write() as log:
-        return _replay(log, planned) or spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
+        if known := _replay(log, planned):
+            return known
+        draft = public_labels.with_exclusions(log, planned.request, draft)
+        return spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
 
 
 def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
@@ -141,10 +147,11 @@ def _group(request: ReleaseRequest, labels: tuple[str, ...] | None, estimate: Es
     )
 
 
-def _dry_run(store: Store, draft: Release) -> Outcome[Release]:
+def _dry_run(store: Store, request: ReleaseRequest, draft: Release) -> Outcome[Release]:
     """What the release would cost. It has no mean, no id and no receipt."""
     draft = stamped(draft, store.login, store.clock())
     if store.awaits_first_write():
         return Outcome(draft, Standing(draft.epsilon, first_use=True))
     with store.read() as log:
+        draft = public_labels.with_exclusions(log, request, draft)
         return Outcome(draft, spending.standing(log, draft), repeats=log.latest_for(str(draft.request)))

@@ -12,7 +12,7 @@ from ledger.accounting.release import PlannedRelease, recorded, release
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, History, PeriodState
-from ledger.errors import InvalidOption, LedgerError, NotArrived, Refusal, RowRefusal
+from ledger.errors import CellRefusal, InvalidOption, LedgerError, NotArrived, Refusal
 from ledger.model.entries import Release
 from ledger.store.store import Store
 from ledger.values import exact, names, times, urls
@@ -21,6 +21,7 @@ from ledger.values.times import Period
 # Called with a job and a period as each source is opened.
 Starting = Callable[[str, str], Progress | None]
 
+_FAILED_A_CHECK = "The source failed a check on its contents. Nothing was recorded. --dry-run gives the cause."
 _ONLY_THE_LATEST = "The job's data does not depend on {period}, so only the latest period can be released."
 
 
@@ -163,10 +164,8 @@ class _JobRun:
         return self._with_outputs(state._replace(new_roster=outcome.standing.first_use), outcome.entry)
 
     def _refused(self, period: str, error: LedgerError, *, is_redo: bool) -> PeriodState:
-        """A scheduler's log travels further than the data does, so only a dry run names lines."""
-        said = str(error)
-        if isinstance(error, RowRefusal) and not self.context.dry_run:
-            said = f"{error.without_lines} --dry-run gives the lines."
+        """A scheduler's log travels further than the data does, so only a dry run says which check a cell failed."""
+        said = _FAILED_A_CHECK if isinstance(error, CellRefusal) and not self.context.dry_run else str(error)
         state = "waiting" if isinstance(error, NotArrived) and not is_redo else "failed"
         return PeriodState(self.job.name, period, state, error=self.context.config.without_secrets(said))
 

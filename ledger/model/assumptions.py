@@ -19,9 +19,12 @@ def of_release(request: ReleaseRequest, group_size: int) -> tuple[str, ...]:
     said = [_people(request, group_size), *_bounded(request), _REPLACE_ONE, _positive(request.epsilon)]
     if request.group_size == "auto":
         said.append("The number of people is public." if request.per_person else "The source's row count is public.")
-    if request.code:
-        meanings = (f'"{text}" is {"missing" if n is None else figures.in_full(n)}' for text, n in request.code.items())
-        said.append(f"Codes, chosen without looking at the data: {', '.join(meanings)}.")
+    meanings = {f'"{text}"': number for text, number in (request.code or {}).items()}
+    if request.code_other is not None:
+        meanings["any other text"] = None if request.code_other == "missing" else request.code_other
+    if meanings:
+        codes = (f"{text} is {'missing' if n is None else figures.in_full(n)}" for text, n in meanings.items())
+        said.append(f"Codes, chosen without looking at the data: {', '.join(codes)}.")
     if request.fill_missing is not None:
         said.append(f"A missing value counts as the public stand-in {_amount(request.fill_missing, request.unit)}.")
     if request.ignore_missing:

@@ -155,12 +155,18 @@ class Spend(Entry):
         error = part.mean_error if isinstance(self, Release) else None
         return "" if part.mean is None else figures.with_unit(figures.noisy(part.mean, error), self.unit)
 
+    def draws_in(self, part: "Spend | Group") -> int:
+        """How many Laplace draws bear on its mean or a group's, at the worst."""
+        return 1
+
     def is_too_noisy(self, part: "Spend | Group") -> bool:
-        """True if the interval of its mean, or of a group's, is as wide as the bounds, or in a dry run would be."""
-        if self.sensitivity is None or part.mean_error is None:
+        """True if, with everyone present, an interval could be as wide as the bounds.
+
+        It uses public numbers alone. Hiding a figure for the noise that it drew would leave all the misses in print.
+        """
+        if self.epsilon is None or self.sensitivity is None or not part.group_size:
             return False
-        low, high = part.interval_95 or (0, 2 * laplace.quantile(1) * part.mean_error)
-        return high - low >= float(self.sensitivity) * (1 - 1e-9)
+        return 2 * laplace.quantile(self.draws_in(part)) >= part.group_size * float(self.epsilon)
 
     @property
     def too_noisy(self) -> bool:
@@ -254,6 +260,9 @@ class Release(Spend):
         if self.fill_missing is not None:
             said.append(f"with {figures.in_full(self.fill_missing)} for a missing value")
         return said
+
+    def draws_in(self, part: Spend | Group) -> int:
+        return (len(self.groups) if self.groups and part is self else 1) * (2 if self.ignore_missing else 1)
 
     @property
     def parts(self) -> list[tuple[str | None, Spend | Group]]:

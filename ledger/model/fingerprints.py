@@ -8,7 +8,8 @@ from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.values import names
 
 # Who asks and why, and the answers to questions that could only have stopped the release.
-_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason", "allow_clamping", "labels_are_public", "one_row_per_person"}
+_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason"}
+_NO_PART_OF_IT |= {"allow_clamping", "labels_are_public", "one_row_per_person", "public_column"}
 
 
 def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = None) -> str:

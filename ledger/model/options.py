@@ -98,6 +98,10 @@ def conditions(name: str, given: object) -> tuple[tuple[str, str], ...] | None:
     return tuple(dict.fromkeys(found)) or None
 
 
+def meaning(name: str, given: object) -> Decimal | Literal["missing"]:
+    return "missing" if str(given).strip().lower() == "missing" else exact.number(name, given)
+
+
 def codes(name: str, given: object) -> dict[str, Decimal | None] | None:
     """Each text's number, or None if it is missing."""
     if isinstance(given, Mapping):
@@ -107,7 +111,7 @@ def codes(name: str, given: object) -> dict[str, Decimal | None] | None:
         text, _, value = (part.strip() for part in names.text(name, each).rpartition("="))
         if not text:
             raise InvalidOption(name, "must be TEXT=NUMBER or TEXT=missing, such as Yes=1. A blank takes no code.")
-        number = None if value.lower() == "missing" else exact.number(name, value)
+        number = None if (meant := meaning(name, value)) == "missing" else meant
         if found.setdefault(names.label_key(text), (text, number))[1] != number:
             raise InvalidOption(name, f'gives "{text}" two meanings.')
     return dict(found.values()) or None

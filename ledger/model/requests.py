@@ -12,7 +12,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 
 from ledger.errors import InvalidOption
 from ledger.model import options
-from ledger.model.entries import KINDS, AnyEntry, Group, PerPerson, Release
+from ledger.model.entries import KINDS, AnyEntry, Group, PerPerson, Release, json_value
 from ledger.model.guarantee import Adjacency, Guarantee, Mechanism
 from ledger.model.options import Option, Request, flag, one_of, option
 from ledger.model.scenario import Accuracy, Bounds, Plan, solve
@@ -90,6 +90,9 @@ class ReleaseRequest(TableOptions):
     code: dict[str, Decimal | None] | None = option(
         options.codes, "TEXT=NUMBER", "What a cell means, such as Yes=1 or -99=missing.", repeatable=True
     )
+    code_other: Decimal | Literal["missing"] | None = option(
+        options.meaning, "missing|NUMBER", "What all other text means, such as an answer in someone's own words."
+    )
     by_public: tuple[str, ...] | None = option(
         options.columns, "COLUMN", "One mean for each public label, for one epsilon in all.", repeatable=True
     )
@@ -97,6 +100,9 @@ class ReleaseRequest(TableOptions):
         options.conditions, "COLUMN=VALUE", "Use only rows that have this public label.", repeatable=True
     )
     pool_below: int | None = option(exact.count, "N", "Draw the groups of fewer than N people as one, (other).")
+    public_column: tuple[str, ...] | None = option(
+        options.columns, "COLUMN", "Group or filter by it, although an earlier release protected it.", repeatable=True
+    )
     labels_are_public: bool | None = option(flag, "", "Release even if most groups have one person.")
     table: str | None = option(names.name, "[SCHEMA.]TABLE", "The table or view, when the source is a database URL.")
     corrects: int | None = option(exact.count, "ID", "The entry whose wrong figure this one replaces. Both stay spent.")
@@ -126,10 +132,15 @@ class ReleaseRequest(TableOptions):
         return self.where_public or ()
 
     @property
+    def label_columns(self) -> tuple[str, ...]:
+        """Those whose counts are published exactly."""
+        return (*self.group_columns, *self.filters)
+
+    @property
     def named_columns(self) -> tuple[str, ...]:
         """All that the request names, the values first."""
         person = [self.person_column] if self.person_column else []
-        return (self.column or "", *self.group_columns, *(column for column, _ in self.conditions), *person)
+        return (self.column or "", *self.label_columns, *person)
 
     @property
     def rests_on_a_word(self) -> bool:
@@ -152,9 +163,9 @@ class ReleaseRequest(TableOptions):
     @property
     def reading(self) -> dict[str, str | int]:
         """The options that were given on how to read the source, as an entry stores them."""
-        stored = ("person_column", "table", "allow_clamping", "labels_are_public", *TableOptions.options())
+        stored = ("person_column", "table", "labels_are_public", *TableOptions.options())
         given = {name: getattr(self, name) for name in stored} | {"one_row_per_person": self.rests_on_a_word}
-        return {name: value for name, value in given.items() if value}
+        return {name: value for name, value in (given | {"code_other": json_value(self.code_other)}).items() if value}
 
     def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
         """Look up each column with `find`. Every route gets its columns from here.

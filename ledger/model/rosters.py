@@ -52,6 +52,11 @@ class Rosters:
         """The rosters whose releases count against this one's budget, each after its parent."""
         return [*self._ancestors(key)[::-1], *self.under([key])]
 
+    def may_share_people(self, first: str, second: str) -> bool:
+        """They may, unless they or the rosters around them are declared disjoint."""
+        sets = {self.disjoint_set[key]: key for key in (first, *self._ancestors(first)) if key in self.disjoint_set}
+        return all(sets.get(self.disjoint_set.get(key, 0), key) == key for key in (second, *self._ancestors(second)))
+
     def family(self, key: str) -> list[str]:
         """The whole tree that this roster is in, each after its parent."""
         return self.under([key, *self._ancestors(key)][-1:])

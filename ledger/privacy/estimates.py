@@ -45,7 +45,7 @@ def of_those_present(bounds: Bounds, epsilon: Decimal, size: int, draws: int, a:
 def interval_of_those_present(
     bounds: Bounds, epsilon: Decimal, draws: int, centred_sum: float, present: float, miss: float = laplace.MISS
 ) -> tuple[float, float]:
-    """It spans every mean that the noise could have hidden, or the whole range if there is none.
+    """It spans every mean that the noise could have hidden, or the whole range if there is none, or no count.
 
     For the true mean, at t from the middle, centred_sum - t x present is pure noise: one draw, less 2t times another.
     A sum over several groups has that many pairs of draws, and is bounded as if 2t were 1.
@@ -55,8 +55,9 @@ def interval_of_those_present(
         noise = abs(centred_sum - t * present) * float(epsilon)
         return laplace.tail(noise, 1, 2 * abs(t)) >= miss if draws == 1 else noise <= laplace.quantile(2 * draws, miss)
 
-    best = max(-0.5, min(0.5, centred_sum / present)) if present else 0.0
-    plausible = [t for t in (-0.5, best, 0.5) if is_plausible(t)] or [-0.5, 0.5]
+    best = max(-0.5, min(0.5, centred_sum / present)) if present > 0 else 0.0
+    plausible = [t for t in (-0.5, best, 0.5) if is_plausible(t)]
+    plausible = sorted([*plausible, best]) if plausible and present > 0 else [-0.5, 0.5]
     low, high = laplace.edge(is_plausible, plausible[0], -0.5), laplace.edge(is_plausible, plausible[-1], 0.5)
     grid = Grid(bounds)
     return grid.value(Fraction(low + 0.5) * GRID_STEPS), grid.value(Fraction(high + 0.5) * GRID_STEPS)

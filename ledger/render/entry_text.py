@@ -38,7 +38,7 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         interval = f" (95% interval {words.interval(entry)})" if entry.interval_95 else ""
         yield from wrapped(f"{entry.title}: {entry.shown_mean(entry)}{interval}", rest="  ")
     if entry.too_noisy:
-        yield f"Too noisy to publish: the interval {'is' if entry.hash else 'would be'} as wide as the bounds."
+        yield words.TOO_NOISY
     if isinstance(entry, Release) and entry.groups:
         yield ""
         yield from _groups(entry)
@@ -60,7 +60,7 @@ def _groups(entry: Release) -> Iterator[str]:
     if noisy := sum(map(entry.is_too_noisy, groups)):
         verb = "would be" if not entry.hash else "is" if noisy == 1 else "are"
         advice = "--json has the figures" if entry.hash else "--pool-below N draws small groups as one"
-        why = f"too noisy to publish, with an interval as wide as the bounds. {advice}."
+        why = f"too noisy to publish, since an interval can be as wide as the bounds. {advice}."
         yield from wrapped(f"{figures.counted(noisy, 'group')} {verb} {why}", "  ")
     if entry.hash:
         yield "  The overall mean is derived from the groups, at no further cost."

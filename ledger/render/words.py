@@ -7,6 +7,7 @@ from ledger.values import figures, units
 from ledger.values.times import Window
 
 ERROR_NOTE = "Error and interval cover the noise alone, not the effect of clamping."
+TOO_NOISY = "Too noisy to publish: an interval can be as wide as the bounds."
 # What an entry's `excludes` are called.
 EXCLUDES = "Does not promise"
 
@@ -49,6 +50,8 @@ def error_note(entry: AnyEntry) -> str | None:
         return None
     if isinstance(entry, Record):
         return "Sensitivity, scale, error and interval are derived, for a Laplace mean."
+    if entry.ignore_missing and not entry.hash:
+        return "This error is the least to expect: it grows with each blank, and for a mean near a bound."
     return (
         "Error and interval cover the noise alone, not clamping or the stand-in."
         if entry.fill_missing is not None

@@ -72,7 +72,7 @@ def _scanned(connection: "DuckDBPyConnection", sample: Sample, bulk: Bulk) -> Sc
 def _may_have_gaps(layout: Layout, bulk: Bulk) -> bool:
     """True if the table may be accepted with cells that are not numbers."""
     request = layout.request
-    has_options = request.allows_missing or request.code or request.where_public
+    has_options = request.allows_missing or request.code or request.code_other is not None or request.where_public
     return bool(has_options or layout.table.has_one_column or bulk.trailing_empty_rows)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ledger.scanning import shapes
 from ledger.scanning.layout import Layout
 from ledger.sources import duck, titles
-from ledger.sources.table import Bulk, Cells
+from ledger.sources.table import FILLER, Bulk, Cells
 
 _FEW = 8
 
@@ -46,6 +46,12 @@ def outline(layout: Layout, bulk: Bulk, sample: Sequence[Cells], may_be_huge: st
         for cell in cells
     )
     cases = f"WHEN {' OR '.join(reasons) or 'false'} THEN [{alike}]"
+    if layout.request.allows_missing:
+        others = [cell for place, cell in enumerate(cells) if place != layout.columns.value] or ["''"]
+        is_empty = f"trim(concat({', '.join(others)}), {duck.literal(FILLER)}) = ''"
+        only_value = ["1" if place == layout.columns.value else "" for place in range(len(cells))]
+        may_be_empty = f"unicode({others[0]}) IN {(-1, *map(ord, FILLER))}"
+        cases = f"WHEN CASE WHEN {may_be_empty} THEN {is_empty} END THEN {only_value} {cases}"
     if bulk.has_quotes:
         separator = duck.literal(str(layout.table.separator))
         has_rows = " OR ".join(

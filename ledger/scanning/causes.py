@@ -1,8 +1,10 @@
 """Why a cell cannot be used, and what to do. Each text follows the column's name, and never quotes the cell."""
 
-import re
-
-NOT_A_NUMBER = "is not a number. Mend the cell, or give such answers numbers with --code TEXT=NUMBER"
+_CODES = (
+    "Give each of the survey's own answers a number with --code TEXT=NUMBER, and all other text a meaning with "
+    "--code-other missing or --code-other NUMBER. Codes are stored for ever, so never make one of someone's own words"
+)
+NOT_A_NUMBER = f"is not a number. Mend the cell, or use codes. {_CODES}"
 IN_BRACKETS = (
     "is a whole number in brackets, which may be a point on a scale or a negative amount. "
     'Say what it means with a code such as --code "(2)=2", or write it with a minus sign'
@@ -12,7 +14,7 @@ LABELLED_BEYOND = (
     "Say what it means with --code NUMBER=missing or --code NUMBER=NUMBER"
 )
 NOT_TEXT = "has bytes that are not UTF-8. Name the file's encoding with --encoding, such as cp1252"
-NO_CODE = "is text that has no code. Give it one with --code TEXT=NUMBER or --code TEXT=missing, or mend the cell"
+NO_CODE = f"is text that has no code. {_CODES}"
 MISSING = (
     "is blank or marked as missing. For the mean of those who have a value, add --ignore-missing. "
     "For the mean of everyone, fill it in, or declare a public stand-in with --fill-missing VALUE"
@@ -36,8 +38,3 @@ def about(column: str | None, cause: object) -> str:
 
 def repeats(row_word: str, line: int) -> str:
     return f"is the same as on {row_word} {line}. {ONE_ROW_EACH}"
-
-
-def without_line(cause: str) -> str:
-    """`repeats` is the one cause that names a line of its own."""
-    return re.sub(r"is the same as on \w+ \d+", "repeats", cause)

@@ -56,7 +56,9 @@ class CellReader:
     def __init__(self, request: ReleaseRequest) -> None:
         self._request = request
         self._codes = {names.label_key(text): number for text, number in (request.code or {}).items()}
-        self._has_text_codes = not all(map(numerals.is_plain_number, request.code or ()))
+        self._has_coded_words = not all(map(numerals.is_plain_number, request.code or ()))
+        self._has_text_codes = self._has_coded_words or request.code_other is not None
+        self._has_codes = bool(self._codes) or self._has_text_codes
         self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=request.unit))
         self._form = functools.lru_cache(maxsize=1024)(self.form)
         self._decimal_marks: set[str | None] = set()
@@ -108,21 +110,32 @@ class CellReader:
         """A finite number, or None for a missing value."""
         if isinstance(cell, Labelled):
             return self._labelled(cell, line)
-        if not self._codes or isinstance(cell, Unreadable):
+        if not self._has_codes or isinstance(cell, Unreadable):
             return self._uncoded(cell, line)
         key = names.label_key(as_text(cell))
         if key in self._codes:
             return None if (code := self._codes[key]) is None else float(code)
-        # Where answers are words, "None" or "N/A" may be an answer too.
-        if self._has_text_codes and key and isinstance(cell, str | bool) and not numerals.looks_numeric(key):
-            raise BadCell(NO_CODE if names.is_unicode(key) else NOT_TEXT)
-        return self._uncoded(cell, line)
+        if not (self._has_text_codes and key and isinstance(cell, str | bool)):
+            return self._uncoded(cell, line)
+        if not names.is_unicode(key):
+            raise BadCell(NOT_TEXT)
+        # Where answers are words, "None" or "N/A" may be an answer too, so only a number is read without a code.
+        try:
+            if (number := self._uncoded(cell, line)) is not None:
+                return number
+        except BadCell as cause:
+            if str(cause) != NOT_A_NUMBER and numerals.looks_numeric(key):
+                raise
+        other = self._request.code_other
+        if other is None or names.column_key(key) == names.column_key(self._request.column or ""):
+            raise BadCell(NO_CODE)
+        return None if other == "missing" else float(other)
 
     def _labelled(self, cell: Labelled, line: int) -> float | None:
         """A code may name the number or its label. Once words have codes, every label needs one."""
         if names.label_key(as_text(cell.code)) in self._codes:
             return self.number(cell.code, line)
-        if self._has_text_codes:
+        if self._has_coded_words:
             return self.number(cell.label, line)
         number = self.number(cell.code, line)
         if number is not None and not self._request.bounds.lower <= number <= self._request.bounds.upper:

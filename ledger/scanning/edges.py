@@ -7,7 +7,6 @@ from itertools import pairwise, takewhile
 
 from ledger.scanning import shapes
 from ledger.scanning.causes import NO_CODE, NOT_A_NUMBER, BadCell
-from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Sums, TailRow
 from ledger.sources.numerals import looks_numeric
@@ -24,6 +23,8 @@ _UNITS = re.compile(r"[\[(].*[\])]")
 
 def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
     """The rows of units, titles or column numbers below the header. There are none unless a person follows them."""
+    if vouched and layout.request.code_other is not None:
+        return []
     found = 0
     for count, (_, cells) in enumerate(top[:_MOST_HEADER_ROWS], 1):
         if not vouched and layout.keeps(cells) and _numbers_the_columns(layout, cells, top[count:]):
@@ -51,7 +52,7 @@ def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> 
 
 def _has_title(layout: Layout, cells: Cells) -> bool:
     try:
-        CellReader(layout.request).number(cell := cells[layout.columns.value], 0)
+        layout.reader.number(cell := cells[layout.columns.value], 0)
     except BadCell as cause:
         return str(cause) in (NOT_A_NUMBER, NO_CODE) and isinstance(cell, str) and not looks_numeric(cell)
     return False

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from ledger import limits
-from ledger.errors import NotArrived, Refusal, RowRefusal
+from ledger.errors import CellRefusal, NotArrived, Refusal
 from ledger.model.entries import POOL
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import edges, shapes
-from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about, without_line
+from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about
 from ledger.scanning.labels import group_key
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Findings, Summary, Sums
@@ -101,12 +101,10 @@ def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
 
 def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
     most, said = limits.MAX_LINES_NAMED, []
-    briefly: dict[str, None] = {}
     for cause, lines in sorted(found.items(), key=lambda each: min(each[1]))[:most]:
         places = [f"{row_word} {line}" for line in sorted(lines)[:most] if line != NO_LINE]
         said.append(f"{', '.join([source, *places])}{' and others' if len(lines) > most else ''}: {cause}.")
-        briefly[f"{source}: {without_line(cause)}."] = None
-    return RowRefusal("\n".join(said), "\n".join(briefly)) if row_word else Refusal("\n".join(said))
+    return CellRefusal("\n".join(said))
 
 
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:
@@ -161,7 +159,7 @@ def _check_bounds(summary: Summary, request: ReleaseRequest) -> None:
     is_mostly_beyond = 20 * max(everyone.below, everyone.above) >= 19 * everyone.present
     if everyone.present >= _LEAST_TO_JUDGE_BOUNDS and is_mostly_beyond and not request.allow_clamping:
         unit = f"in {request.unit}" if request.unit else "in the unit of --bounds"
-        raise Refusal(
+        raise CellRefusal(
             f"{summary.source}: nearly all values lie beyond one bound, so the answer would only repeat that bound. "
             f"Are they {unit}? If they are, and you mean to clamp them, add --allow-clamping."
         )

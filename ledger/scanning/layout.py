@@ -1,5 +1,6 @@
 """A request laid over a table: where its columns are, and what every route and check asks of a row."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from ledger.model.requests import ReleaseRequest
@@ -35,13 +36,14 @@ class Layout:
     def number(self, cells: Cells) -> float | None:
         """For the checks: a row's value, or None if it has none that can be read."""
         try:
-            return self._reader.number(cells[self.columns.value], 0) if len(cells) == self.width else None
+            return self.reader.number(cells[self.columns.value], 0) if len(cells) == self.width else None
         except BadCell:
             return None
 
     @cached_property
-    def _reader(self) -> CellReader:
-        return CellReader(self.request)
+    def reader(self) -> CellReader:
+        """To the checks, text that has no code of its own may be a title or a note."""
+        return CellReader(replace(self.request, code_other=None))
 
     def is_beyond_bounds(self, value: float | None) -> bool:
         return value is not None and not self.grid.lower <= value <= self.grid.upper

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 
 from ledger import limits
-from ledger.errors import InvalidOption, Refusal, column_required
+from ledger.errors import CellRefusal, InvalidOption, Refusal, column_required
 from ledger.model.requests import Columns, ReleaseRequest, TableOptions
 from ledger.privacy.grid import Grid
 from ledger.scanning import grid_sql, judge, labels
@@ -117,7 +117,7 @@ def _values(table: DatabaseTable, title: str, request: ReleaseRequest, kept: lis
             if reader.doubtful_lines:
                 raise BadCell("has a text with two readings, as a decimal and as thousands. Cast it in a view")
         except BadCell as cause:
-            raise Refusal(f"{table.name}: {about(request.column, cause)}.") from None
+            raise CellRefusal(f"{table.name}: {about(request.column, cause)}.") from None
     uncoded = constant(None)
     is_unusable: Sql = sa.false()
     if column.kind in NUMBERS:

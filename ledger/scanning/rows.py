@@ -128,8 +128,9 @@ class _Scan:
         texts = [cell for _, cells in block for cell in cells if type(cell) is str]
         is_full = len(texts) == len(block) * layout.width and all(map(str.strip, texts))
         has_words = shapes.may_have_doubts(" ".join(texts))
-        for line, cells in block if has_words or not is_full else ():
-            if shapes.has_one_cell(layout, cells) or (has_words and shapes.may_have_doubts(" ".join(map(str, cells)))):
+        for line, cells in block if has_words or not is_full or layout.request.allows_missing else ():
+            is_sparse = shapes.has_one_cell(layout, cells) or shapes.hangs_on_its_value(layout, cells)
+            if is_sparse or (has_words and shapes.may_have_doubts(" ".join(map(str, cells)))):
                 is_huge = abs(layout.number(cells) or 0) > layout.huge
                 shapes.check(layout, summary, line, cells, kept=layout.keeps(cells), is_huge=is_huge)
 

@@ -6,7 +6,7 @@ from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Summary
 from ledger.sources import titles
 from ledger.sources.numerals import looks_numeric
-from ledger.sources.table import Cells
+from ledger.sources.table import Cells, is_empty
 
 SUBTOTAL = "this looks like a total, not a person. Delete it; if it is a person, state the size with --group-size N"
 SWALLOWED = (
@@ -16,6 +16,10 @@ SWALLOWED = (
 ONE_CELL = (
     "this row has only one filled cell, as a heading, a page mark or a total has. Delete it; "
     "if it is a person, state the size with --group-size N"
+)
+ONLY_THE_VALUE = (
+    "this row has only one filled cell, its value. With a blank there it would be an empty row, so the row count would "
+    "show who has a value. State the size with --group-size N; if the row is no person, delete it"
 )
 _ANY_TOTAL_WORD = re.compile(titles.ANY_TOTAL_WORD)
 
@@ -39,6 +43,12 @@ def label_places(layout: Layout) -> list[int]:
 def has_one_cell(layout: Layout, cells: Cells) -> bool:
     filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
     return len(layout.titled) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
+
+
+def hangs_on_its_value(layout: Layout, cells: Cells) -> bool:
+    """True if the row would not be counted, were its value blank, although blanks are allowed."""
+    place = layout.columns.value
+    return layout.request.allows_missing and is_empty([*cells[:place], *cells[place + 1 :]])
 
 
 def is_labelled_total(layout: Layout, cells: Cells) -> bool:
@@ -72,6 +82,8 @@ def check(
         summary.doubts.add(SWALLOWED, line)
     elif kept and _is_subtotal(layout, cells, is_huge):
         summary.doubts.add(SUBTOTAL, line)
+    elif kept and hangs_on_its_value(layout, cells):
+        summary.doubts.add(ONLY_THE_VALUE, line)
     elif kept and has_one_cell(layout, cells):
         summary.rows_with_one_cell.add(line, count)
 

@@ -14,7 +14,8 @@ from ledger.model.policy import Policy
 from ledger.model.receipt import Receipt
 from ledger.model.rosters import Rosters
 from ledger.model.rules import Claim, Earlier, RosterState
-from ledger.store import guards, schema, shorthand
+from ledger.store import column_uses, guards, schema, shorthand
+from ledger.store.column_uses import Use
 from ledger.store.totals import PeriodTotals, Totals, stored_number
 from ledger.values import names, sqlite
 
@@ -55,6 +56,7 @@ class Remembered:
     period_totals: PeriodTotals = field(default_factory=dict)
     # With the receipt of the last entry that has no epsilon: only such an entry can change it.
     policy: tuple[Receipt, Policy] = (Receipt.of(0, ""), Policy())
+    column_uses: tuple[Receipt, dict[Use, int]] = field(default_factory=lambda: (Receipt.of(0, ""), {}))
 
 
 class Position(NamedTuple):
@@ -117,7 +119,7 @@ class Log:
         known, policy = self._remembered.policy
         if known.hash == (latest_hash or ""):
             return policy
-        if self.connection.scalar(select(_e.hash).where(_e.id == known.id)) != known.hash:
+        if not self._still_has(known):
             known, policy = Receipt.of(0, ""), Policy()
         last = self.connection.execute(_POLICY_HASH.add_columns(_e.id)).first()
         through = Receipt.of(last.id, last.hash) if last else known
@@ -130,6 +132,18 @@ class Log:
             raise Damaged("The ledger's declarations contradict each other. Run dp-ledger audit verify.") from None
         self._remembered.policy = through, policy
         return policy
+
+    def _still_has(self, known: Receipt) -> bool:
+        return bool(self.connection.scalar(select(_e.hash).where(_e.id == known.id)) == known.hash)
+
+    def column_uses(self) -> dict[Use, int]:
+        """Each with the id of the first release that had it."""
+        (known, uses), head = self._remembered.column_uses, self.head()
+        if known != head:
+            after, uses = (known.id, uses) if self._still_has(known) else (0, {})
+            uses = column_uses.between(self.connection, after, head.id) | uses
+            self._remembered.column_uses = head, uses
+        return uses
 
     def roster_names(self, rosters: Rosters, wanted: Sequence[str] = ()) -> dict[str, str]:
         """Each roster's name by its key: those asked for, or all. A slip must not pass for an unused roster."""

@@ -1,5 +1,7 @@
 """The views that auditors query. docs/reference.md lists their columns."""
 
+import functools
+
 _LIVE = "NOT EXISTS (SELECT 1 FROM entries AS v WHERE v.voids = entries.id)"
 _SPENDS = f"kind IN ('release', 'record') AND {_LIVE}"
 _TYPES = {"sqlite": ("TEXT", "REAL"), "postgresql": ("timestamptz", "numeric")}
@@ -19,6 +21,17 @@ _MERGED = (
 _POSTGRESQL_JSON = r"CAST(regexp_replace(content, '\\u0000|(?<!\\ud[89ab]..)\\udc..', '\\ufffd', 'g') AS json)"
 
 
+def document(dialect: str) -> str:
+    """SQL for an entry as JSON."""
+    return "content" if dialect == "sqlite" else _POSTGRESQL_JSON
+
+
+def field_of(dialect: str, json: str, name: str, index: int | None = None) -> str:
+    if dialect == "sqlite":
+        return f"json_extract({json}, '$.{name}{'' if index is None else f'[{index}]'}')"
+    return f"{json} ->> '{name}'" if index is None else f"{json} -> '{name}' ->> {index}"
+
+
 def queries(dialect: str, format: int) -> dict[str, str]:
     """Each view's query, by its name. Format 1's must stay as it is, for a ledger of that format to verify."""
     instant, number = _TYPES[dialect]
@@ -30,22 +43,16 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     if format == 1:
         return {"releases": f"SELECT id, kind, {dated}, analyst, roster, {figures} FROM entries WHERE {_SPENDS}"}
 
-    document = "content" if dialect == "sqlite" else _POSTGRESQL_JSON
-
-    def field(of: str, name: str, index: int | None = None) -> str:
-        if dialect == "sqlite":
-            return f"json_extract({of}, '$.{name}{'' if index is None else f'[{index}]'}')"
-        return f"{of} ->> '{name}'" if index is None else f"{of} -> '{name}' ->> {index}"
-
+    content, field = document(dialect), functools.partial(field_of, dialect)
     roster = "coalesce(merged.name, roster) AS roster"
     about = (
-        f'{field(document, "column")} AS "column", {field(document, "purpose")} AS purpose, job, period, '
-        f"{field(document, 'by_public')} AS by_public, {field(document, 'where_public')} AS where_public, "
+        f'{field(content, "column")} AS "column", {field(content, "purpose")} AS purpose, job, period, '
+        f"{field(content, 'by_public')} AS by_public, {field(content, 'where_public')} AS where_public, "
         "(SELECT w.id FROM entries AS w WHERE w.withdraws = entries.id) AS withdrawn_by, "
         "(SELECT c.id FROM entries AS c WHERE c.corrects = entries.id) AS superseded_by"
     )
     entries = f"entries LEFT JOIN ({_MERGED}) AS merged ON merged.wrong = roster_key"
-    groups = "json_each(content, '$.groups')" if dialect == "sqlite" else f"json_array_elements({document} -> 'groups')"
+    groups = "json_each(content, '$.groups')" if dialect == "sqlite" else f"json_array_elements({content} -> 'groups')"
     of_group = {
         "mean": field("g.value", "mean"),
         "mean_error": field("g.value", "mean_error"),

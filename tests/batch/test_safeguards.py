@@ -1,6 +1,7 @@
 """Wrong data is stopped, and a wrong figure can be corrected."""
 
 import json
+import re
 from decimal import Decimal
 from pathlib import Path
 
@@ -143,13 +144,21 @@ def test_metrics_give_the_last_release_and_the_open_periods(file_ledger, cli):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("q,", "blank"), ("q,high", "not a number"), ("p1,5", "repeats"), ("q,1,2", "header")]
+    ("text", "cause"),
+    [
+        (payroll(30) + "x,\n", "line 32.*blank"),
+        (payroll(30) + "x,on leave\nz,1\n", "line 32.*not a number"),
+        (payroll(30) + 'x,"1\n', "line 32.*quotation"),
+        (payroll(30, salary=10**7), "beyond one bound"),
+    ],
+    ids=["blank", "text", "quote", "clamping"],
 )
-def test_a_log_has_the_cause_and_only_a_dry_run_has_the_lines(file_ledger, cli, route, row, cause):
-    configure(pay={"end": "2020-01", "person_column": "id"})
-    deliver("2020-01", text=f"{payroll(75)}{row}\nz,1\n")
-    logged = cli("batch", "run", "jobs.toml").err.rpartition(".csv")[2]
-    assert cause in logged and "77" not in logged and "77" in cli("batch", "run", "jobs.toml", "--dry-run").err
+def test_a_log_has_one_cause_for_every_check_on_cells_and_a_dry_run_has_the_detail(file_ledger, route, text, cause):
+    configure()
+    deliver("2020-01", text=text)
+    [logged], [rehearsed] = (run(file_ledger, "2020-02-02", dry_run=dry).values() for dry in (False, True))
+    assert logged.error == "The source failed a check on its contents. Nothing was recorded. --dry-run gives the cause."
+    assert re.search(cause, rehearsed.error)
 
 
 def test_a_job_that_does_not_say_what_a_row_is_fails_only_its_own_due_period(file_ledger):

@@ -18,7 +18,7 @@ from ledger.privacy import estimates, mechanism
 from ledger.privacy.grid import GRID_STEPS
 from ledger.privacy.mechanism import GroupSum
 from tests.privacy.checks import ALPHA, assert_share
-from tests.support import REQUEST
+from tests.support import CHECKED_SALARIES, REQUEST, flags
 
 BOUNDS = Bounds(Decimal(0), Decimal(200_000))
 
@@ -88,3 +88,25 @@ def test_differences_and_ratios_are_covered(runs, ignore_missing):
         sum(each.ratio_interval_95[0] <= 0.8 <= each.ratio_interval_95[1] for each in found),
     ):
         assert at_least_95(hits, runs) if ignore_missing else assert_share(hits, runs, 0.95) is None
+
+
+@pytest.mark.parametrize(("options", "least"), [({}, 600), ({"ignore_missing": True}, 823)])
+def test_too_noisy_depends_on_size_and_epsilon_alone(file_ledger, options, least):
+    data = {"team": ["small"] * (least - 1) + ["large"] * least, "salary": [0] * (2 * least - 1)}
+    for dry_run in (True, *[False] * 10):
+        entry = file_ledger.release(data, **REQUEST | {"epsilon": 0.01}, **options, by_public="team", dry_run=dry_run)
+        assert [group["too_noisy"] for group in entry.to_json()["groups"]] == [False, True]
+
+
+@pytest.mark.parametrize(("size", "epsilon", "printed"), [(10, 0.3, 0), (10, 1, 600), (30, 0.3, 600)])
+def test_the_intervals_that_are_printed_cover_95_percent(file_ledger, size, epsilon, printed):
+    data = {"team": sorted(list(range(600)) * size), "salary": [3, 3, 3, 3, 4, None, 3, 3, 3, 4] * (60 * size)}
+    options = {"bounds": (1, 5), "epsilon": epsilon, "ignore_missing": True, "by_public": "team"}
+    rows = file_ledger.table(file_ledger.release(data, **REQUEST | options).id).to_json()["rows"][:-1]
+    shown = [row for row in rows if row["mean"] is not None]
+    hits = sum(row["interval_95_low"] <= 29 / 9 <= row["interval_95_high"] for row in shown)
+    assert len(shown) == printed and (not shown or at_least_95(hits, printed))
+
+
+def test_a_dry_run_with_blanks_says_that_its_error_is_the_least(file_ledger, cli):
+    assert "the least to expect" in cli("release", *CHECKED_SALARIES, *flags(ignore_missing=True, dry_run=True)).out

@@ -103,7 +103,7 @@ def test_every_route_compares_the_columns_that_it_resolved(monkeypatch, route, t
 
 def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monkeypatch, capsys):
     data = {"annual salary": [5], "team": ["a"]}
-    asked = REQUEST | {"column": "annual salary"}
+    asked = REQUEST | {"column": "annual salary", "public_column": "annual salary"}
     file_ledger.release(data, **asked, by_public="team")
     monkeypatch.setattr(
         ReleaseRequest, "resolve_columns", lambda request, find: Columns(0, (0,) * len(request.group_columns), {}, None)

@@ -174,3 +174,23 @@ def test_a_typed_label_is_its_number(tmp_path, route):
     assert [group[:2] for group in sums(texts, by_public="grade")] == [("007", 1), ("1.1", 1), ("1.10", 1), ("7", 2)]
     with pytest.raises(Refusal, match=r"line 3.*line 2"):
         sums(texts, person_column="grade")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize("others", [["team"], ["team", "site"], []])
+@pytest.mark.parametrize("place", [0, 99])
+@pytest.mark.parametrize("blanks", [{"ignore_missing": True}, {"fill_missing": 0}])
+def test_the_size_does_not_show_whether_a_first_or_last_person_has_a_value(
+    tmp_path, route, name, others, place, blanks
+):
+    rows = [[n % 5, *["x"] * len(others)] for n in range(99)]
+    rows.insert(place, [4, *[None] * len(others)])
+    path = (write_rows if name == "a.csv" else write_book)(tmp_path / name, [["salary", *others], *rows])
+    with pytest.raises(Refusal, match="--group-size N"):
+        sums(path, **blanks)
+    assert sums(path, **blanks, group_size=100)[0][1] == 100
+
+
+def test_the_ledger_does_not_show_that_clamping_was_allowed(file_ledger):
+    file_ledger.release([10**7] * 20, **REQUEST, allow_clamping=True)
+    assert "clamping" not in next(file_ledger.export())

@@ -194,3 +194,23 @@ def test_a_request_with_no_new_option_keeps_its_fingerprint_and_the_order_of_fil
 def test_options_that_do_not_fit_together_are_refused(options):
     with pytest.raises(InvalidOption):
         ReleaseRequest.parse(REQUEST | options)
+
+
+@pytest.mark.parametrize(("other", "meant"), [("missing", None), (0, 0)])
+def test_all_other_text_takes_one_meaning(held, other, meant):
+    summed = held({"sex": ["F"] * 5, "salary": ["Yes", "Only if Bo leaves", "None", "", "50+"]}, salary="varchar")
+    options = {"bounds": (0, 1), "ignore_missing": True, "group_size": 5}
+    assert summed(code="Yes=1", code_other=other, **options) == groups([1, meant, meant, None, meant], **options)
+    with pytest.raises(Refusal, match="--code-other missing"):
+        summed(in_python=True, code="Yes=1", **options)
+
+
+def test_other_text_is_not_stored_and_hides_no_second_header_or_currency(file_ledger, tmp_path):
+    options = REQUEST | {"code_other": "missing", "ignore_missing": True}
+    entry = file_ledger.release([1, "Only if Bo leaves"], **options)
+    assert "leaves" not in next(file_ledger.export()) and "any other text is missing" in " ".join(entry.assumptions)
+    for cells, cause in ((["Your pay?", 5, 6], "--skip-after-header 1"), ([5, "Salary", 6], "second header")):
+        with pytest.raises(Refusal, match=cause):
+            sums(write_rows(tmp_path / "a.csv", [("id", "salary"), *(("p", cell) for cell in cells)]), **options)
+    with pytest.raises(Refusal, match="currency"):
+        sums([1, "€5"], **options, unit="USD")

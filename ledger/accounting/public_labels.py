@@ -1,0 +1,44 @@
+"""A column cannot be both a public label and a protected value, for the same people."""
+
+from dataclasses import replace
+
+from ledger.errors import Refusal
+from ledger.model.entries import Release
+from ledger.model.requests import ReleaseRequest
+from ledger.store.log import Log
+from ledger.values.names import column_key
+
+
+def _earlier(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
+    """By column: the first release that protected it, and the first that gave its counts, for these people."""
+    rosters = log.rosters()
+    protected: dict[str, int] = {}
+    counted: dict[str, int] = {}
+    for use, id in sorted(log.column_uses().items(), key=lambda each: -each[1]):
+        if rosters.may_share_people(rosters.key(roster), rosters.key(use.roster_key)):
+            protected[column_key(use.column or "")] = id
+            counted |= dict.fromkeys(map(column_key, use.labels), id)
+    return protected, counted
+
+
+def exclusions(log: Log, request: ReleaseRequest) -> tuple[str, ...]:
+    """What this release cannot promise, given the earlier ones. It refuses to undo one of them unasked."""
+    protected, counted = _earlier(log, request.roster)
+    declared, said = set(map(column_key, request.public_column or ())), []
+    for label in dict.fromkeys(request.label_columns):
+        if (id := protected.get(column_key(label))) is None:
+            continue
+        if column_key(label) not in declared:
+            raise Refusal(
+                f'Entry {id} protected "{label}" with noise, for people who may be on this roster. Grouping or '
+                "filtering by it would publish its counts exactly, and undo that. If each person's "
+                f'"{label}" is public after all, add --public-column "{label}".'
+            )
+        said.append(f'Secrecy of "{label}": entry {id} protected it, but this release declares it public.')
+    if request.column and (id := counted.get(column_key(request.column))):
+        said.append(f'Secrecy of the counts by "{request.column}": entry {id} already published them exactly.')
+    return tuple(said)
+
+
+def with_exclusions(log: Log, request: ReleaseRequest, draft: Release) -> Release:
+    return replace(draft, excludes=(*draft.excludes, *exclusions(log, request)))
