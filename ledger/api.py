@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from ledger.accounting import records
 from ledger.accounting.answering import Source
-from ledger.accounting.importing import Imported, import_file
+from ledger.accounting.importing import Imported, Repeats, import_file
 from ledger.accounting.release import PlannedRelease, release
 from ledger.accounting.report import Report, report
 from ledger.audit import verify
@@ -181,11 +181,12 @@ class Ledger:
         decimal: str | None = None,
         encoding: str | None = None,
         count_again: bool = False,
+        same_rows: bool = False,
         dry_run: bool = False,
     ) -> Imported:
         """Record each row of a CSV file or workbook, all or nothing. Rows imported from it before are passed over."""
-        options = FileOptions.parse(_keywords(locals(), "path", "count_again", "dry_run"))
-        return import_file(self._store, Source(path), options, dry_run=dry_run, count_again=count_again)
+        options = FileOptions.parse(_keywords(locals(), "path", "count_again", "same_rows", "dry_run"))
+        return import_file(self._store, Source(path), options, Repeats(count_again, same_rows), dry_run=dry_run)
 
     def void(self, id: int, reason: str) -> Void:
         """Take a mistaken record out of the totals, or a declaration back. Both entries stay in the ledger."""

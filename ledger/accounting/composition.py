@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 from ledger import limits
 from ledger.errors import InvalidOption, require
 from ledger.model.entries import Json
-from ledger.model.guarantee import Cost
+from ledger.model.guarantee import Cost, epsilon_for
 from ledger.values import exact
 
-CONDITION = "It holds only if the epsilons were fixed in advance, as in a schedule."
+CONDITION = (
+    "It holds only if the epsilons were fixed in advance, as in a schedule. "
+    "It covers only the roster's own entries, in the dates shown."
+)
 
 # How many releases had each cost.
 Costs = Mapping[Cost, int]
@@ -81,26 +84,35 @@ def anytime(costs: Costs, delta: Decimal) -> Bound:
 
 
 def tight(costs: Costs, delta: Decimal) -> Bound:
-    """It holds for a plan fixed in advance. Noise of an unknown kind counts as the worst kind: randomised response."""
+    """It holds for a plan fixed in advance. A record counts as the worst noise that its guarantee allows.
+
+    For an epsilon, that is randomised response. Rhos are added up and converted, with their own half of the delta.
+    """
     accountant = require("dp_accounting.pld.privacy_loss_distribution", "tight", "--delta")
-    added = {cost: count for cost, count in costs.items() if cost.epsilon > _ADDED_ABOVE}
-    gaussian = {cost: count for cost, count in costs.items() if cost.noise == "gaussian" and cost not in added}
-    others = {cost: count for cost, count in costs.items() if cost not in added and cost not in gaussian}
-    rho = sum(float(cost.rho or 0) * count for cost, count in gaussian.items())
-    composed = _composed(accountant, others, rho, float(delta)) if others or rho else 0.0
+    added = {cost: count for cost, count in costs.items() if cost.epsilon > _ADDED_ABOVE and not cost.rho}
+    others = {cost: count for cost, count in costs.items() if cost not in added and not cost.rho}
+    rho = exact.total_of_counts((cost.rho, count) for cost, count in costs.items() if cost.rho)
+    share = delta / 2 if rho and others else delta
+    composed = _composed(accountant, others, float(share)) if others else 0.0
     if not math.isfinite(composed):
         return summed(costs)
-    epsilon = exact.add(exact.rounded_up(composed), summed(added).epsilon)
-    return _capped(Bound(epsilon, exact.add(delta, summed(added | others).delta)), costs)
+    epsilon = exact.add(exact.rounded_up(composed), epsilon_for(rho, share) if rho else Decimal(0))
+    if rho and others:  # An epsilon is also a rho, of half its square.
+        as_rho = exact.total_of_counts(
+            (exact.EXACT.multiply(cost.epsilon, cost.epsilon), n) for cost, n in others.items()
+        )
+        epsilon = min(epsilon, epsilon_for(exact.EXACT.fma(as_rho, Decimal("0.5"), rho), delta))
+    bound = Bound(exact.add(epsilon, summed(added).epsilon), exact.add(delta, summed(added | others).delta))
+    return _capped(bound, costs)
 
 
-def _composed(accountant: Any, costs: Costs, gaussian_rho: float, delta: float) -> float:
+def _composed(accountant: Any, costs: Costs, delta: float) -> float:
     rungs = {
-        is_laplace: _ladder({cost: count for cost, count in costs.items() if (cost.noise == "laplace") == is_laplace})
+        is_laplace: _ladder({cost: count for cost, count in costs.items() if cost.is_laplace == is_laplace})
         for is_laplace in (True, False)
     }
-    spread = math.sqrt(2 * gaussian_rho + sum(count * float(cost.epsilon) ** 2 for cost, count in costs.items()))
-    width = 20 * spread if gaussian_rho else min(2 * float(summed(costs).epsilon), 20 * spread)
+    spread = math.sqrt(sum(count * float(cost.epsilon) ** 2 for cost, count in costs.items()))
+    width = min(2 * float(summed(costs).epsilon), 20 * spread)
     step = max(width / _MAX_POINTS, min(1e-4, spread / math.sqrt(sum(costs.values()) or 1) / 100))
     # The accountant has no replace-one events; noise for a sensitivity of 1 is the same thing.
     losses = [
@@ -110,10 +122,6 @@ def _composed(accountant: Any, costs: Costs, gaussian_rho: float, delta: float) 
     losses += [
         _worst_loss(accountant, epsilon, step).self_compose(count) for epsilon, count in sorted(rungs[False].items())
     ]
-    if gaussian_rho:
-        losses.append(
-            accountant.from_gaussian_mechanism((2 * gaussian_rho) ** -0.5, value_discretization_interval=step)
-        )
     while len(losses) > 1:  # Pairwise, so that most of the work is on short distributions.
         paired = [left.compose(right) for left, right in zip(losses[::2], losses[1::2], strict=False)]
         losses = paired + losses[2 * len(paired) :]

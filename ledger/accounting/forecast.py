@@ -62,7 +62,7 @@ def forecast(store: Store, by_name: Mapping[str, Plan], delta: Decimal | None) -
             total, plan = totals.get(key), plans.get(key, Plan())
             costs = Counter(total.costs if total else {})
             for (_, epsilon), count in plan.items():
-                costs[Cost(epsilon, noise="laplace")] += count
+                costs[Cost(epsilon, is_laplace=True)] += count
             passes_on = _passes_budget_on(log, now, total, plans, lifetime, today) if total else None
             found.append(
                 Forecast(

@@ -21,6 +21,7 @@ from ledger.sources.titles import is_total
 from ledger.values import names
 
 _HEADERS = (*RecordRequest.options(), "lower", "upper")
+_UNTITLED = "(no title)"
 _NUMBERS = ("epsilon", "delta", "rho", "lower", "upper", "group_size", "mean")
 _DATE_FORMATS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%d-%b-%Y")
 _YES_OR_NO = dict.fromkeys(["true", "yes", "y", "1", "x"], True) | dict.fromkeys(["false", "no", "n", "0"], False)
@@ -54,7 +55,7 @@ def _bare(request: RecordRequest) -> RecordRequest:
 
 
 def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[list[Row], tuple[str, ...]]:
-    """The rows, and the titles of the columns that are not used."""
+    """The rows, and the titles of the columns that are not used. Their cells may hold a true mean, so none is kept."""
     reading = Reading(("roster",), options, whole_rows=True)
     rows: list[Row] = []
     problems: list[str] = []
@@ -64,6 +65,7 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
         columns, ignored = _columns(table.name, table.header)
         if columns.keys().isdisjoint(["rho", "exact"]):
             table.index("epsilon")  # Refuses a file that lacks it.
+        untitled = [index for index, title in enumerate(table.header) if not title.strip()]
         for line, cells in table.rows():
             if not any(as_text(cell) for cell in cells):
                 continue
@@ -85,6 +87,8 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
                 if len(problems) == limits.MAX_LINES_NAMED:
                     break
                 continue
+            if _UNTITLED not in ignored and any(as_text(cells[index]) for index in untitled):
+                ignored += (_UNTITLED,)
             if request.key:
                 keys.add(request.key)
             id = _id(request, seen)

@@ -6,15 +6,15 @@ from decimal import Decimal
 from ledger.accounting import import_rows, spending
 from ledger.accounting.import_rows import Row
 from ledger.accounting.records import draft_of
-from ledger.errors import Conflict, Refusal
-from ledger.model.entries import Json, Spend, json_value
+from ledger.errors import Conflict, InvalidOption, Refusal
+from ledger.model.entries import AnyEntry, Json, Record, Spend, json_value
 from ledger.model.fingerprints import fingerprint
 from ledger.model.formats import canonical, digest
 from ledger.model.requests import FileOptions
 from ledger.sources import Source
 from ledger.store.log import Log
 from ledger.store.store import Store
-from ledger.values import exact, names
+from ledger.values import exact, names, paths
 
 _DATED = "dated"
 
@@ -26,6 +26,8 @@ class Imported:
     epsilon: Decimal
     # Rows that equal earlier ones, but cannot be shown to be those: they may be repeats.
     counted_again: int
+    # Rows that stated no adjacency for a statistic other than a mean.
+    taken_for_add_remove: int
     ignored_columns: tuple[str, ...]
     dry_run: bool
     receipt: str | None
@@ -34,53 +36,98 @@ class Imported:
         return dict(json_value(self))
 
 
-def import_file(store: Store, source: Source, options: FileOptions, *, dry_run: bool, count_again: bool) -> Imported:
-    rows, ignored = import_rows.read(source, options, store.clock())
-    # Standard input may be another file each time, so its rows are never taken for repeats.
-    file_id = digest(canonical([source.identity, options.sheet and names.fold(options.sheet)])) if source.path else None
-    receipt = None
+@dataclass(frozen=True)
+class Repeats:
+    """What the user has said of rows that equal those of an earlier import."""
+
+    count_again: bool = False
+    same_rows: bool = False
+
+    def __post_init__(self) -> None:
+        if self.count_again and self.same_rows:
+            raise InvalidOption("same_rows", "cannot go with --count-again. Give the one that is true.")
+
+
+@dataclass(frozen=True)
+class _File:
+    """Standard input has no `id`: it may be another file each time. `changed` is in nanoseconds."""
+
+    id: str | None
+    changed: int
+    rows: list[Row]
+    unread: tuple[str, ...]
+
+    @property
+    def version(self) -> str | None:
+        """Cells that are not read can change unseen, so for such a file the entries keep when it was last changed."""
+        return str(self.changed) if self.id and self.unread else None
+
+    def has_changed_since(self, entry: AnyEntry) -> bool:
+        if isinstance(entry, Record) and entry.import_version:
+            return entry.import_version != self.version
+        return self.changed // 10**9 > entry.recorded_at.timestamp()
+
+
+def import_file(store: Store, source: Source, options: FileOptions, repeats: Repeats, *, dry_run: bool) -> Imported:
+    rows, unread = import_rows.read(source, options, store.clock())
+    id = digest(canonical([source.identity, options.sheet and names.fold(options.sheet)])) if source.path else None
+    version = source.path and paths.version(source.path)
+    file, receipt = _File(id, max(version.modified, version.changed) if version else 0, rows, unread), None
     if dry_run and store.awaits_first_write():
         new, again = [(row, "") for row in rows], 0
     elif dry_run:
         with store.read() as log:
-            new, again = _new_rows(log, rows, file_id, count_again)
+            new, again = _new_rows(log, file, repeats)
     else:
         with store.write() as appender:
-            new, again = _new_rows(appender, rows, file_id, count_again)
+            new, again = _new_rows(appender, file, repeats)
             for row, stored_id in new:
-                receipt = appender.append(draft_of(row.request, source.name, file_id, stored_id)).receipt
+                origin = {"import_file": file.id, "import_row": stored_id, "import_version": file.version}
+                receipt = appender.append(draft_of(row.request, source=source.name, **origin)).receipt
     epsilon = exact.total(cost.epsilon for row, _ in new if (cost := row.request.guarantee.cost))
-    return Imported(len(new), len(rows) - len(new), epsilon, again, ignored, dry_run, receipt)
+    assumed = sum(row.request.assumes_add_remove for row, _ in new)
+    return Imported(len(new), len(rows) - len(new), epsilon, again, assumed, unread, dry_run, receipt)
 
 
-def _new_rows(log: Log, rows: list[Row], file_id: str | None, count_again: bool) -> tuple[list[tuple[Row, str]], int]:
+def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[Row, str]], int]:
     """The rows to add, each with the id to store, and how many of them may be repeats.
 
     A key or a date identifies a row. Any other row is known only as part of an edition of the file: one whose rows
     are all still there. Without such an edition this may be a new list under the old name, and every row counts.
     """
-    stored = log.imported_rows(file_id) if file_id else {}
+    stored = log.imported_rows(file.id) if file.id else {}
     editions: dict[str, set[str]] = {}
     for edition, _, id in (each.partition(":") for each in stored):
         if edition != _DATED:
             editions.setdefault(edition, set()).add(id)
-    ids = {row.id for row in rows}
-    intact = [edition for edition, earlier in editions.items() if earlier <= ids]
-    edition = max(intact, key=lambda each: len(editions[each]), default=str(len(editions) + 1))
+    ids, fresh = {row.id for row in file.rows}, str(len(editions) + 1)
+    # The rows may look the same, and differ in a month or a description that is not read.
+    is_in_doubt = bool(stored and file.unread) and file.has_changed_since(log.entry(max(stored.values())))
+    counts_all = is_in_doubt and repeats.count_again
+    intact = [edition for edition, earlier in editions.items() if earlier <= ids and not counts_all]
+    edition = max(intact, key=lambda each: len(editions[each]), default=fresh)
     seen_before = set().union(*editions.values())
 
     new, again = [], 0
-    for row in rows:
-        stored_id = f"{_DATED if row.request.released_at or row.request.key else edition}:{row.id}"
+    for row in file.rows:
+        dated_id = f"{_DATED}:{row.id}"
+        is_dated = row.request.key or (row.request.released_at and not (counts_all and dated_id in stored))
+        stored_id = dated_id if is_dated else f"{edition}:{row.id}"
         if not (_has_its_key(log, row) if row.request.key else stored_id in stored):
             new.append((row, stored_id))
-            again += row.id in seen_before
-            if row.bare_id not in ids and not count_again:
+            again += row.id in seen_before or dated_id in stored
+            if row.bare_id not in ids and not repeats.count_again:
                 _check_not_recorded_bare(
                     log, row, [stored.get(f"{each}:{row.bare_id}") for each in (_DATED, *editions)]
                 )
-    elsewhere = log.imported_elsewhere([id for row, id in new if row.request.released_at and not row.request.key])
-    if elsewhere and len(elsewhere) == len(new) and not count_again:
+        elif is_in_doubt and not row.request.key and not repeats.same_rows:
+            raise Refusal(
+                f"{row.place} looks like entry {stored[stored_id]}, but the file has changed since it was imported, "
+                f"and has columns that are not read ({', '.join(file.unread)}). If such rows are further releases, add "
+                "--count-again. If they are the same ones, add --same-rows. A key column tells them apart for good."
+            )
+    elsewhere = log.imported_elsewhere([id for row, id in new if id.startswith(_DATED) and not row.request.key])
+    if elsewhere and len(elsewhere) == len(new) and not repeats.count_again:
         raise _moved(log, min(elsewhere.values()))
     return new, again + len(elsewhere)
 

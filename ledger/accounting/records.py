@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
 from ledger.accounting import spending
 from ledger.errors import Conflict, InvalidOption
@@ -26,9 +27,8 @@ def check_date(request: RecordRequest, now: datetime) -> None:
         raise InvalidOption("released_at", "is in the future. Record a release once it has been made.")
 
 
-def draft_of(
-    request: RecordRequest, source: str | None = None, import_file: str | None = None, import_row: str | None = None
-) -> Record:
+def draft_of(request: RecordRequest, **origin: Any) -> Record:
+    """`origin` has the fields that say where an imported record came from."""
     guarantee, bounds, size = request.guarantee, request.bounds, request.group_size
     cost, mean = guarantee.cost, None if request.mean is None else float(request.mean)
     derived = Accuracy(bounds.range, cost.epsilon, size or 1) if bounds and cost and request.is_laplace_mean else None
@@ -39,7 +39,6 @@ def draft_of(
         purpose=request.purpose,
         key=request.key,
         request=fingerprint(request) if request.key else None,
-        source=source,
         column=request.column,
         lower=bounds.lower if bounds else None,
         upper=bounds.upper if bounds else None,
@@ -56,8 +55,7 @@ def draft_of(
         excludes=assumptions.EXCLUDES,
         guarantee=None if guarantee.is_plain else guarantee,
         statistic=request.statistic,
-        import_file=import_file,
-        import_row=import_row,
+        **origin,
     )
 
 

@@ -64,9 +64,10 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
 )
 @options_of(FileOptions)
 @click.option("--count-again", is_flag=True, help="With --from: count rows that equal an earlier import's.")
+@click.option("--same-rows", is_flag=True, help="With --from: pass over such rows, though the file has changed.")
 @click.option("--dry-run", is_flag=True, help="With --from: check the file and count its new rows.")
 @formats("json")
-def record(file: str | None, count_again: bool, dry_run: bool, form: str | None, **options: Any) -> None:
+def record(file: str | None, form: str | None, **options: Any) -> None:
     """Record a release that was made elsewhere.
 
     \b
@@ -75,10 +76,10 @@ def record(file: str | None, count_again: bool, dry_run: bool, form: str | None,
       dp-ledger record --rho 0.02 --mechanism gaussian --adjacency add-remove --roster staff
       dp-ledger record --from earlier-releases.csv
     """
-    reading = {name: options.pop(name) for name in FileOptions.options()}
+    reading = {name: options.pop(name) for name in (*FileOptions.options(), "count_again", "same_rows", "dry_run")}
     if file is None:
-        if dry_run or count_again or any(reading.values()):
-            raise click.UsageError("--dry-run, --count-again, --sheet, --decimal and --encoding go with --from FILE.")
+        for name in filter(reading.get, reading):
+            raise click.UsageError(f"--{name.replace('_', '-')} goes with --from FILE.")
         from ledger.accounting import records
 
         _show_outcome(records.record(open_store(), RecordRequest.parse(options)), open_store().name, form)
@@ -87,7 +88,7 @@ def record(file: str | None, count_again: bool, dry_run: bool, form: str | None,
         raise click.UsageError("With --from, each release's options are columns of the file.")
     ledger = open_ledger()
     with working("Importing"):
-        result = ledger.record_from(file, count_again=count_again, dry_run=dry_run, **reading)
+        result = ledger.record_from(file, **reading)
     show(data.document(result.to_json()) if form else entry_text.imported(result, ledger.location))
 
 

@@ -1,19 +1,22 @@
 """A diffprivlib accountant that writes each spend to the ledger."""
 
+import inspect
 import math
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from diffprivlib import BudgetAccountant
+from diffprivlib.utils import PrivacyLeakWarning
 
 from ledger import limits
 from ledger.api import Ledger
-from ledger.errors import InvalidOption
+from ledger.errors import InvalidOption, LedgerError, Refusal
 from ledger.model.guarantee import Adjacency
 from ledger.model.requests import RecordRequest
+from ledger.values import urls
 
 
 class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
-    """Pass it as `accountant=`, or use it in a `with` block. A tool spends, and so records, before it returns.
+    """Pass it as `accountant=`. A tool spends, and so records, before it returns.
 
     diffprivlib does not say which adjacency a tool assumes, so you must: "replace-one" for its means, "add-remove" for
     its histograms. If in doubt, add-remove counts more. Its raw mechanisms call no accountant, and are not recorded.
@@ -23,11 +26,45 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
     def __init__(self, ledger: Ledger, *, roster: str, adjacency: Adjacency, **options: Any) -> None:
         if "key" in options:
             raise InvalidOption("key", "cannot be used here: each spend is a release of its own.")
+        for name in options.keys() & {"epsilon", "delta", "rho", "exact"}:
+            raise InvalidOption(name, "cannot be used here: each tool reports its own cost.")
         if not adjacency:
             raise InvalidOption("adjacency", 'is required: "replace-one" or "add-remove".')
-        self._ledger, self._options = ledger, {"roster": roster, "adjacency": adjacency, **options}
+        self._options = {"roster": roster, "adjacency": adjacency, **options}
         RecordRequest.parse({"epsilon": 1, **self._options})
+        self._open: Ledger | None = ledger
+        self._location, self._identity = ledger.location, None
         super().__init__()
+
+    def set_default(self) -> NoReturn:
+        """A `with` block calls this too."""
+        raise LedgerError(
+            "Pass the LedgerAccountant as accountant= to each tool and model. As the default, it would miss models "
+            "that were built earlier and all workers, and count a forest once for each tree."
+        )
+
+    def __enter__(self) -> NoReturn:
+        self.set_default()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted model can be pickled, with its ledger's name and no connection."""
+        return vars(self) | {"_open": None, "_identity": self._open.identity if self._open else self._identity}
+
+    @property
+    def _ledger(self) -> Ledger:
+        if self._open is None:
+            ledger = None if urls.is_url(self._location) else Ledger(self._location)
+            if ledger is None or ledger.identity != self._identity:
+                raise LedgerError(
+                    f"This accountant was pickled, and cannot reach its ledger, {self._location}, from here. "
+                    "Set the model's accountant anew, and fit it in the process that opened the ledger."
+                )
+            self._open = ledger
+        return self._open
+
+    def check(self, epsilon: float, delta: float) -> bool:
+        """Tools call this before they compute anything."""
+        return bool(self._ledger and super().check(epsilon, delta))
 
     def spend(self, epsilon: float, delta: float) -> Self:
         super().spend(epsilon, delta)
@@ -42,3 +79,19 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
     def __deepcopy__(self, memo: object) -> Self:
         """scikit-learn copies a model's options for each fold, and every copy must write to the same ledger."""
         return self
+
+
+def _refuse_if_recorded(warning: Warning, *message: object) -> None:
+    """diffprivlib only warns when it takes its bounds from the data, and then reports its epsilon as usual.
+
+    The user's filters may hide a warning, but Python makes it first, so this runs whatever they say.
+    """
+    frame = inspect.currentframe()
+    while frame := frame.f_back if frame else None:
+        if frame.f_globals.get("__name__", "").startswith("diffprivlib."):
+            accountant = frame.f_locals.get("accountant", getattr(frame.f_locals.get("self"), "accountant", None))
+            if isinstance(accountant, LedgerAccountant):
+                raise Refusal(f"No epsilon would cover this result. diffprivlib says: {' '.join(map(str, message))}")
+
+
+PrivacyLeakWarning.__init__ = _refuse_if_recorded

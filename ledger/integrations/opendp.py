@@ -2,14 +2,19 @@
 
 from typing import Any
 
+from opendp.mod import Measurement, OpenDPException
+
 from ledger.api import Ledger
 from ledger.errors import InvalidOption, LedgerError
 from ledger.model.guarantee import Adjacency
 from ledger.model.requests import RecordRequest
+from ledger.values import exact
 
-# The distance between two data sets in which one person's row was replaced. A symmetric distance of 1 would be
-# add-remove, and on data of a known size it is no change at all, so that the map would give 0.
+# The distance between two data sets in which one row was replaced. A symmetric distance of 1 would be add-remove, and
+# on data of a known size it is no change at all, so that the map would give 0.
 _ONE_REPLACED = {"SymmetricDistance": 2, "InsertDeleteDistance": 2, "HammingDistance": 1, "ChangeOneDistance": 1}
+_ONE_REPLACED |= {f"FrameDistance<{metric}>": distance for metric, distance in _ONE_REPLACED.items()}
+_GUARANTEE = ("epsilon", "delta", "rho", "exact", "mechanism")
 
 
 def run(
@@ -18,6 +23,7 @@ def run(
     data: Any,
     *,
     roster: str,
+    rows_per_person: int | None = None,
     d_in: Any = None,
     adjacency: Adjacency | None = None,
     delta: float | None = None,
@@ -25,21 +31,37 @@ def run(
 ) -> Any:
     """Give `measurement(data)`, once its cost is on disk. `options` are those of `Ledger.record`, such as `purpose`.
 
-    For a measurement on rows, one row a person, the adjacency follows from its metric. For any other, give `d_in`, the
-    most that one person can move the input, and the `adjacency` under which that holds.
+    For a measurement on rows, give `rows_per_person`, the most that anyone has. For any other, give `d_in`, the most
+    that one person can move the input, and the `adjacency` under which that holds.
     """
+    if not isinstance(measurement, Measurement):
+        raise _unrecordable(f"A {type(measurement).__name__} is not a Measurement, so its guarantee cannot be read")
     if "key" in options:
-        raise InvalidOption("key", "cannot be used here: a retry would draw a new answer, which must be recorded too.")
+        raise _not_run("key cannot be used here: a retry would draw a new answer, which must be recorded too")
+    for name in options.keys() & _GUARANTEE:
+        raise _not_run(f"{name} cannot be given: the guarantee is read from the measurement")
     metric = str(measurement.input_metric.type)
-    if d_in is None and adjacency is None and metric in _ONE_REPLACED:
-        d_in, adjacency = _ONE_REPLACED[metric], "replace-one"
-    if d_in is None or adjacency is None:
-        raise LedgerError(
-            f"For this measurement's {metric}, give both d_in, the most that one person can move the input, and "
-            'adjacency, "replace-one" or "add-remove". The measurement was not run.'
+    if metric in _ONE_REPLACED:
+        if rows_per_person is None or d_in is not None or adjacency is not None:
+            raise _not_run(
+                f"This measurement is on rows ({metric}). Give rows_per_person, the most rows that one person has, "
+                "and neither d_in nor adjacency, which follow from it"
+            )
+        d_in, adjacency = _ONE_REPLACED[metric] * exact.count("rows_per_person", rows_per_person), "replace-one"
+    elif d_in is None or adjacency is None or rows_per_person is not None:
+        raise _not_run(
+            f"This measurement is not on rows ({metric}), so it takes no rows_per_person. Give both d_in, the most "
+            'that one person can move the input, and adjacency, "replace-one" or "add-remove"'
         )
-    stated = {"roster": roster, "adjacency": adjacency, **_guarantee(measurement, d_in, delta), **options}
-    RecordRequest.parse(stated)  # A bad option should cost no answer.
+    try:
+        stated = {"roster": roster, "adjacency": adjacency, **_guarantee(measurement, d_in, delta), **options}
+        RecordRequest.parse(stated)  # A bad option should cost no answer.
+    except InvalidOption as error:
+        if error.option not in _GUARANTEE:
+            raise
+        raise _unrecordable(f"The measurement's {error.option} {error.problem.removesuffix('.')}") from None
+    except (OpenDPException, TypeError, ValueError) as error:
+        raise _unrecordable(f"OpenDP gives no guarantee for a distance of {d_in} in {metric}") from error
     answer = measurement(data)
     ledger.record(**stated)
     return answer
@@ -47,17 +69,28 @@ def run(
 
 def _guarantee(measurement: Any, d_in: Any, delta: float | None) -> dict[str, Any]:
     measure, d_out = str(measurement.output_measure.type), measurement.map(d_in)
-    if measure == "MaxDivergence":
-        return {"epsilon": d_out}
-    if measure == "Approximate<MaxDivergence>":
-        return {"epsilon": d_out[0], "delta": d_out[1]}
+    if measure in ("MaxDivergence", "Approximate<MaxDivergence>"):
+        if delta is not None:
+            raise _not_run("delta cannot be given: this measurement states its own")
+        return {"epsilon": d_out} if measure == "MaxDivergence" else {"epsilon": d_out[0], "delta": d_out[1]}
     if measure == "ZeroConcentratedDivergence":
         return {"rho": d_out, "delta": delta}
     if measure == "Approximate<ZeroConcentratedDivergence>" and not d_out[1]:
         return {"rho": d_out[0], "delta": delta}
     if measure == "SmoothedMaxDivergence" and delta:
         return {"epsilon": d_out.epsilon(delta), "delta": delta}
-    raise LedgerError(
+    raise _unrecordable(
         f"A guarantee in {measure} cannot be recorded as it is. Give delta for a privacy profile, or convert the "
-        "measurement with make_zCDP_to_approxDP and make_fix_delta. The measurement was not run."
+        "measurement with make_zCDP_to_approxDP and make_fix_delta"
+    )
+
+
+def _not_run(cause: str) -> LedgerError:
+    return LedgerError(f"{cause}. The measurement was not run.")
+
+
+def _unrecordable(cause: str) -> LedgerError:
+    return _not_run(
+        f"{cause}. To count it yourself, call Ledger.record with its cost for one person. For a Context, that is its "
+        'whole privacy_loss, once, with adjacency="add-remove" if its unit is contributions'
     )

@@ -56,7 +56,7 @@ def of_record(request: RecordRequest) -> tuple[str, ...]:
     guarantee, cost = request.guarantee, request.guarantee.cost
     if cost is None:
         return ("Published with no noise: no epsilon covers it.", _AS_GIVEN)
-    said = [f"{_roster(request.group_size)}.", *_bounded(request)]
+    said = [f"{_roster(request.group_size, one_row=request.bounds is not None)}.", *_bounded(request)]
     if guarantee.adjacency == "add-remove":
         said.append("Add-remove adjacency: neighbouring data sets differ in whether they hold one person.")
     else:
@@ -69,13 +69,15 @@ def of_record(request: RecordRequest) -> tuple[str, ...]:
         said.append(f"Stated as {stated}, which counts under replace-one as {counted}.")
     else:
         said.append(f"A guarantee of {counted}." if cost.delta else _positive(cost.epsilon))
+    if request.assumes_add_remove:
+        said[-1] += " No adjacency was stated, so add-remove is assumed: --adjacency replace-one states otherwise."
     if request.bounds and request.is_laplace_mean:
         return (*said, _DERIVED)
     return (*said, _AS_GIVEN)
 
 
-def _roster(size: int | None) -> str:
-    return f"A public roster of fixed size{f' ({size:,})' if size else ''}, one row a person"
+def _roster(size: int | None, *, one_row: bool = True) -> str:
+    return f"A public roster of fixed size{f' ({size:,})' if size else ''}{', one row a person' if one_row else ''}"
 
 
 def _amount(value: Decimal, unit: str | None) -> str:

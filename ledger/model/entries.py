@@ -18,7 +18,7 @@ Per = Literal["month", "quarter", "year"]
 PerPerson = Literal["sum", "mean"]
 
 POOL = "(other)"
-FORMAT = 2
+FORMAT = 3
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 
@@ -284,6 +284,7 @@ class Record(Spend):
     statistic: str | None = None
     import_file: str | None = None
     import_row: str | None = None
+    import_version: str | None = None
 
     @property
     def statistic_name(self) -> str:

@@ -18,7 +18,9 @@ _ADDED_IN_FORMAT_2 = """
 delta guarantee statistic corrects withdraws within disjoint_from merges_into per_person ignore_missing codes pool_below
 present centred_sum
 """
-HASHED_FIELDS = {1: frozenset(_FORMAT_1.split()), 2: frozenset(f"{_FORMAT_1} {_ADDED_IN_FORMAT_2}".split())}
+_ADDED_IN_FORMAT_3 = "import_version"
+_ADDED = (_FORMAT_1, _ADDED_IN_FORMAT_2, _ADDED_IN_FORMAT_3)
+HASHED_FIELDS = {format: frozenset(" ".join(_ADDED[:format]).split()) for format in (1, 2, 3)}
 _FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")
 
 canonical: Callable[[Any], str] = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
@@ -35,7 +37,7 @@ def digest(text: str) -> str:
 def content_of(entry: AnyEntry) -> Json:
     """The fields that the entry's hash covers, as JSON values.
 
-    Format 1 has null for each field that does not apply. Format 2 leaves out nulls, and a delta of 0.
+    Format 1 has null for each field that does not apply. Later ones leave out nulls, and a delta of 0.
     """
     hashed = HASHED_FIELDS[entry.format]
     content: Json = {

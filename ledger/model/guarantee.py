@@ -19,12 +19,15 @@ _FINE = Context(prec=30)
 
 
 class Cost(NamedTuple):
-    """Under replace-one. `rho` and `noise` are set where they are known, and make the composed bounds tighter."""
+    """Under replace-one. `rho` and `is_laplace` make the composed bounds tighter.
+
+    Only dp-ledger's own noise is known to be continuous Laplace noise. Whole-number noise composes worse.
+    """
 
     epsilon: Decimal
     delta: Decimal = Decimal(0)
     rho: Decimal | None = None
-    noise: Literal["laplace", "gaussian"] | None = None
+    is_laplace: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,19 +75,18 @@ class Guarantee:
         steps = 2 if self.adjacency == "add-remove" else 1
         if self.rho:
             rho, delta = exact.EXACT.multiply(self.rho, steps**2), self.delta or _DELTA_FOR_RHO
-            return Cost(_epsilon_for(rho, delta), delta, rho, "gaussian" if self.mechanism == "gaussian" else None)
+            return Cost(epsilon_for(rho, delta), delta, rho)
         if not self.epsilon:
             return None
         delta = self.delta or Decimal(0)
         if delta and steps == 2:
             growth = _FINE.add(1, _FINE.exp(min(self.epsilon, Decimal(1000))))
             delta = min(_DELTA_DIGITS.multiply(growth, delta), Decimal(1))
-        noise: Literal["laplace"] | None = "laplace" if self.mechanism == "laplace" and not delta else None
-        return Cost(exact.tidy(exact.EXACT.multiply(self.epsilon, steps)), exact.tidy(delta), None, noise)
+        return Cost(exact.tidy(exact.EXACT.multiply(self.epsilon, steps)), exact.tidy(delta))
 
 
 @functools.lru_cache(maxsize=1024)
-def _epsilon_for(rho: Decimal, delta: Decimal) -> Decimal:
+def epsilon_for(rho: Decimal, delta: Decimal) -> Decimal:
     """The epsilon that rho-zCDP gives at this delta (Canonne, Kamath and Steinke, 2020, corollary 13).
 
     Each order a > 1 gives a valid epsilon, so the search for the best one need not be exact.

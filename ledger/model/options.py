@@ -131,10 +131,6 @@ def flag(name: str, given: object) -> bool | None:
     return given or None
 
 
-def delta(name: str, given: object) -> Decimal | None:
-    return exact.number(name, given) or None
-
-
 def period(name: str, given: object) -> str:
     return times.period(name, given).label
 

@@ -190,11 +190,13 @@ class ReleaseRequest(TableOptions):
 class RecordRequest(Request):
     roster: str = _ROSTER.field(required=True)
     epsilon: Decimal | None = option(exact.epsilon, "NUMBER", "The release's epsilon. Give this, --rho or --exact.")
-    delta: Decimal | None = option(options.delta, "NUMBER", "Its delta. With --rho, the delta to count it at (1e-9).")
+    delta: Decimal | None = option(exact.number, "NUMBER", "Its delta. With --rho, the delta to count it at (1e-9).")
     rho: Decimal | None = option(exact.positive, "NUMBER", "Its rho, if it was zero-concentrated (zCDP).")
     exact: bool | None = option(flag, "", "It was published with no noise, so no epsilon covers it.")
     mechanism: Mechanism | None = option(one_of(*get_args(Mechanism)), "NAME", "laplace, gaussian or other.")
-    adjacency: Adjacency | None = option(one_of(*get_args(Adjacency)), "NAME", "replace-one (default) or add-remove.")
+    adjacency: Adjacency | None = option(
+        one_of(*get_args(Adjacency)), "NAME", "replace-one, the default for a mean; or add-remove, for all else."
+    )
     statistic: str | None = option(names.name, "NAME", "What was published, if not a mean: a count, a median.")
     bounds: Bounds | None = _BOUNDS.field()
     unit: str | None = _UNIT.field()
@@ -207,16 +209,32 @@ class RecordRequest(Request):
     key: str | None = _KEY.field()
 
     def __post_init__(self) -> None:
+        if self.delta == 0:
+            if self.rho:
+                raise InvalidOption("delta", "must be above 0 with --rho: no epsilon alone covers a rho.")
+            object.__setattr__(self, "delta", None)
         _ = self.guarantee  # It checks that the options fit together.
+
+    @property
+    def is_mean(self) -> bool:
+        return names.fold(self.statistic or "mean") == "mean"
+
+    @property
+    def assumes_add_remove(self) -> bool:
+        """Counts and histograms are mostly stated under add-remove, which is also the worse case."""
+        return not (self.adjacency or self.exact or self.is_mean)
 
     @functools.cached_property
     def guarantee(self) -> Guarantee:
-        return Guarantee(**{each.name: getattr(self, each.name) for each in fields(Guarantee)})
+        stated = {each.name: getattr(self, each.name) for each in fields(Guarantee)}
+        if self.assumes_add_remove:
+            stated["adjacency"] = "add-remove"
+        return Guarantee(**stated)
 
     @property
     def is_laplace_mean(self) -> bool:
         """If so, its sensitivity, scale, error and interval can be derived from its bounds."""
-        return self.guarantee.may_be_laplace and names.fold(self.statistic or "mean") == "mean"
+        return self.guarantee.may_be_laplace and self.is_mean
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -184,6 +184,10 @@ def _voiding(history: History, void: Void) -> tuple[Decimal, Rosters]:
             raise Conflict(f"A later declaration rests on entry {id}, so void that one first. {conflict}") from None
     if target.kind != Record.kind:
         raise Conflict(f"Entry {id} is a {target.kind} entry. Only a record or a declaration can be voided.")
+    # Entries of earlier formats were allowed to.
+    later = void.format >= 3 and (history.holder((("corrects", id),)) or history.holder((("withdraws", id),)))
+    if later:
+        raise Conflict(f"Entry {later} says that the figure of entry {id} was published, so its epsilon stays spent.")
     return (target.epsilon or Decimal(0)).copy_negate(), history.rosters()
 
 

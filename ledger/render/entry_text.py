@@ -181,6 +181,11 @@ def imported(result: "Imported", ledger: str) -> Iterator[str]:
             f" Counted again: {figures.counted(result.counted_again, 'row')} equal to earlier ones, which came from"
             " another file or have no date. A key column tells repeats apart, and void corrects them."
         )
+    if result.taken_for_add_remove:
+        said += (
+            f" Counted as add-remove, at twice the epsilon: {figures.counted(result.taken_for_add_remove, 'row')} of"
+            " other statistics than a mean. An adjacency column can say replace-one."
+        )
     if result.ignored_columns:
         said += f" Columns not used: {', '.join(result.ignored_columns)}."
     yield from wrapped(said)

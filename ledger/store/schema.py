@@ -11,7 +11,7 @@ from ledger.store import shorthand
 from ledger.values import names
 
 # One for each format. They are known without importing Alembic, and a test holds them to migrations/.
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 
 metadata = MetaData()
 
@@ -80,6 +80,9 @@ _partial_index("entries_by_withdrawal", "withdraws")
 _partial_index("entries_by_correction", "corrects")
 _partial_index("entries_by_request", "request", "id", unique=False)
 _partial_index("entries_without_epsilon", "id", where=_e.epsilon.is_(None), unique=False)
+# The entries whose cost is more than an epsilon: those with a delta, and those with no noise.
+BEYOND_EPSILON = _e.guarantee.is_not(None) & (_e.epsilon.is_(None) | _e.delta.is_not(None))
+_partial_index("entries_beyond_epsilon", "roster_key", "released_month", "delta", where=BEYOND_EPSILON, unique=False)
 
 tokens = Table(
     "tokens",
@@ -93,7 +96,7 @@ tokens = Table(
 
 COLUMNS = tuple(_e.keys())
 # By format.
-COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS}
+COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS, 3: COLUMNS}
 _repeated_in = attrgetter(*shorthand.COLUMNS)
 _LETTERS = str.maketrans("0123456789", "GHIJKLMNOP")
 _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
@@ -110,6 +113,7 @@ def added_columns(content: Json) -> tuple[Any, ...]:
     get, groups = content.get, content.get("groups") or ()
     texts = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")]
     texts += [group["group"] for group in groups]
+    texts += [get("statistic")] if get("format", 1) >= 3 else []
     return (
         content["released_at"][:10],
         content["released_at"][:7],

@@ -166,7 +166,7 @@ def _day(text: str) -> date:
 @functools.lru_cache(maxsize=4096)
 def _cost(kind: str, epsilon: str, guarantee: str | None) -> Cost | None:
     if guarantee is None:
-        return Cost(stored_number(epsilon), noise="laplace" if kind == Release.kind else None)
+        return Cost(stored_number(epsilon), is_laplace=kind == Release.kind)
     import msgspec
 
     cost = _stored(lambda text: msgspec.json.decode(text, type=Guarantee), guarantee).cost

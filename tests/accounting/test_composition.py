@@ -11,8 +11,8 @@ from ledger.model.guarantee import Cost, Guarantee
 DELTA = Decimal("1e-6")
 
 
-def spends(counts, noise="laplace"):
-    return {Cost(Decimal(str(epsilon)), noise=noise): count for epsilon, count in counts.items()}
+def spends(counts, is_laplace=True):
+    return {Cost(Decimal(str(epsilon)), is_laplace=is_laplace): count for epsilon, count in counts.items()}
 
 
 def tight_epsilon(costs, delta):
@@ -69,10 +69,10 @@ def test_the_report_labels_the_bound_and_keeps_it_from_the_budget(file_ledger, c
     ("bound", "costs", "expected"),
     [
         (tight, spends({0.1: 100}), 4.692668),
-        (tight, spends({0.1: 100}, None), 4.774568),
-        (tight, spends({1: 50}, None), 47.649402),
+        (tight, spends({0.1: 100}, False), 4.774568),
+        (tight, spends({1: 50}, False), 47.649402),
         (anytime, spends({0.1: 100}), 6.165877),
-        (anytime, spends({0.01: 1000}, None), 1.994906),
+        (anytime, spends({0.01: 1000}, False), 1.994906),
     ],
 )
 def test_the_designed_figures(bound, costs, expected):
@@ -81,7 +81,7 @@ def test_the_designed_figures(bound, costs, expected):
 
 @pytest.mark.parametrize(("epsilon", "count"), [(0.123457, 300), (1 / 3, 40), (0.00017, 5000)])
 def test_unknown_noise_is_bounded_as_randomised_response_exactly_is(epsilon, count):
-    bound = float(tight_epsilon(spends({epsilon: count}, None), DELTA))
+    bound = float(tight_epsilon(spends({epsilon: count}, False), DELTA))
     truths = np.arange(count + 1)
     chances, losses = stats.binom.pmf(truths, count, 1 / (1 + math.exp(-epsilon))), (2 * truths - count) * epsilon
 
@@ -115,3 +115,18 @@ def test_the_anytime_bound_is_crossed_less_often_than_delta_and_the_textbook_one
     textbook = chance_of_crossing(lambda steps: (rho := steps * 0.005) + 2 * math.sqrt(rho * math.log(1e6)))
     print(ours, textbook)
     assert 1e-7 < ours < 3e-7 and 3e-6 < textbook < 5e-6
+
+
+def test_no_record_s_noise_is_taken_for_continuous(file_ledger):
+    """The true figures are those of whole-number noise: 52 counts, and one Gaussian draw of variance 4."""
+    for _ in range(52):
+        file_ledger.record(roster="counts", epsilon=1, mechanism="laplace")
+    file_ledger.record(roster="gaussian", rho=0.125, mechanism="gaussian")
+    counts, gaussian = (each.tight_epsilon for each in file_ledger.report(delta=1e-6).rosters)
+    assert float(counts) == pytest.approx(49.15, abs=0.01) and 2.2758 < gaussian < 2.5
+
+
+def test_rhos_and_epsilons_together_cost_more_than_either_and_less_than_their_sum():
+    rhos, epsilons = {Guarantee(rho=Decimal("0.01")).cost: 20}, spends({0.1: 40}, False)
+    alone = [tight_epsilon(costs, DELTA) for costs in (rhos, epsilons)]
+    assert max(alone) < tight_epsilon(rhos | epsilons, DELTA) < sum(alone)

@@ -37,3 +37,14 @@ def test_only_a_standing_figure_on_the_same_roster_can_be_corrected_and_no_sourc
         ledger.withdraw(2, "twice")
     with pytest.raises(InvalidOption, match="--corrects"):
         ledger.release([1], **REQUEST, corrects=2)
+
+
+def test_a_record_whose_figure_was_taken_back_stays_spent(ledger):
+    for _ in range(2):
+        ledger.record(roster="staff", epsilon=1)
+    ledger.release([1], **REQUEST, corrects=1, reason="r")
+    ledger.withdraw(2, "wrong")
+    for id in (1, 2):
+        with pytest.raises(Conflict, match="stays spent"):
+            ledger.void(id, "never made")
+    assert ledger.report().total_epsilon == 3

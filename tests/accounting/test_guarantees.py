@@ -20,7 +20,7 @@ FIGURES = {"bounds": (0, 10), "group_size": 100, "mean": 4}
         ({"epsilon": 1, "delta": 1e-5, "mechanism": "gaussian"}, "1", "1e-5"),
         ({"epsilon": 1, "adjacency": "add-remove", "mechanism": "laplace"}, "2", "0"),
         ({"epsilon": 900, "delta": 0.5, "adjacency": "add-remove"}, "1800", "1"),
-        ({"epsilon": 1, "statistic": "median"}, "1", "0"),
+        ({"epsilon": 1, "statistic": "median"}, "2", "0"),
     ],
 )
 def test_a_guarantee_is_converted_and_gets_no_invented_interval(ledger, location, stated, epsilon, delta):
@@ -96,3 +96,17 @@ def test_a_moved_file_of_dated_rows_is_refused_unless_it_is_to_count_again(ledge
     assert refused.code == 1 and "first.csv" in refused.err and "--count-again" in refused.err
     assert cli("record", "--from", moved, "--count-again", "--json").json["counted_again"] == 2
     assert ledger.record_from(moved).added == 0 and ledger.report().total_epsilon == 6
+
+
+def test_another_statistic_than_a_mean_counts_as_add_remove_unless_stated(file_ledger, cli):
+    asked = ["record", "--roster", "staff", "--epsilon", 1, "--statistic"]
+    assert "--adjacency replace-one" in " ".join(cli(*asked, "histogram").out.split())
+    cli(*asked, "histogram", "--adjacency", "replace-one")
+    cli(*asked, "Mean")
+    assert [entry.epsilon for entry in file_ledger.entries()] == [2, 1, 1]
+    assert "Replace-one" not in " ".join(file_ledger.entry(1).assumptions)
+
+
+def test_a_rho_takes_no_delta_of_0(file_ledger, cli):
+    assert cli("record", "--roster", "staff", "--rho", 0.1, "--delta", 0).code == 2
+    assert file_ledger.record(roster="staff", epsilon=1, delta=0).guarantee is None

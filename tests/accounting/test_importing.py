@@ -80,3 +80,26 @@ def test_one_bad_row_records_nothing(file_ledger, tmp_path, text, message):
     with pytest.raises(Refusal, match=message):
         added(file_ledger, tmp_path / "a.csv", text)
     assert file_ledger.entries() == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "roster,epsilon,month,about\nstaff,0.5,{},Survey\n",
+        "roster,epsilon,released_at,month\nstaff,0.5,2026-03-31,{}\n",
+        "roster,epsilon,\nstaff,0.5,{}\n",
+    ],
+)
+def test_rows_that_differ_only_in_what_is_not_read_are_asked_about(ledger, tmp_path, text):
+    path = tmp_path / "a.csv"
+    assert (added(ledger, path, text.format("January")), ledger.record_from(path).added) == (1, 0)
+    with pytest.raises(Refusal, match=r"line 2.*--count-again.*--same-rows"):
+        added(ledger, path, text.format("February"))
+    assert ledger.record_from(path, same_rows=True).added == 0
+    assert [ledger.record_from(path, count_again=again).added for again in (True, True, False)] == [1, 0, 0]
+    assert ledger.report().total_epsilon == 1 and ledger.verify().ok and "ruary" not in "".join(ledger.export())
+
+
+def test_keyed_rows_need_no_question(file_ledger, tmp_path):
+    text = "roster,epsilon,key,month\nstaff,0.5,k,{}\n"
+    assert [added(file_ledger, tmp_path / "a.csv", text.format(month)) for month in ("Jan", "Feb")] == [1, 0]

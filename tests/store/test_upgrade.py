@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
+from ledger.model.entries import FORMAT
 from ledger.store import tokens
 from tests.support import ROOT, drop_trigger, flags, sql, store_of, write
 
@@ -116,7 +117,7 @@ def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(o
             tokens.holder(store_of(ledger), token).name == "t" and str(ledger.report().total_epsilon) == "2.250000001"
         )
         assert [entry.id for entry in ledger.entries(search="équipe")] == [1]
-        assert ledger.record(roster="staff", rho=1).format == 2 and ledger.withdraw(1, "wrong").id == 9
+        assert ledger.record(roster="staff", rho=1).format == FORMAT and ledger.withdraw(1, "wrong").id == 9
     assert sql(nowhere, "SELECT purpose FROM release_groups") == [("Équipe 😀",)] * 2
     assert cli("audit", "verify", *receipts).code == 0 and not cli("upgrade", "--json").json["upgraded"]
 
