@@ -58,6 +58,13 @@ class Ledger:
         self._store = Store.opened(location)
 
     @classmethod
+    def _on(cls, store: Store) -> Self:
+        """For the command line, which has the store open already."""
+        ledger = cls.__new__(cls)
+        ledger._store = store
+        return ledger
+
+    @classmethod
     def create(cls, location: Location | None = None) -> Self:
         with Store(location) as store:
             store.create()

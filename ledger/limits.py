@@ -44,6 +44,8 @@ CONNECT_SECONDS = 10
 LOCK_SECONDS = 120
 
 MAX_REQUEST_BYTES = 65_536
+# Each may take a pass over the whole ledger.
+MAX_FILES_TO_VERIFY = 10
 MAX_PAGE_ENTRIES = 1_000
 SIGN_IN_SECONDS = 12 * 3600
 # A document that lists more than this is too long to open; the export has them all.

@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import groupby, zip_longest
 
+from ledger.accounting.extras import Extras
 from ledger.model.entries import Budget, Json, json_value
 from ledger.model.outcome import BudgetUse
 from ledger.model.policy import Policy
@@ -29,7 +30,9 @@ class Breach(BudgetUse):
     until: str | None = None
 
     def to_json(self) -> Json:
-        return dict(json_value(self))
+        return {
+            name: json_value(getattr(self, name)) for name in ("budget", "per", "period", "spent", "since", "until")
+        }
 
     def __str__(self) -> str:
         since = f", from {self.since}" if self.since else ""
@@ -43,20 +46,38 @@ class Budgets:
         self._log, self._policy, self._through, self._lifetime, self._today = log, policy, through, lifetime, today
         self._exposures: dict[tuple[date, date, date], Exposure] = {}
         self._periods: dict[str, list[Period]] = {}
+        self._all_extras, self._extras = log.totals.extras(through), dict[Period | None, Extras]()
 
     def use(self, key: str, window: Window) -> BudgetUse | None:
-        """A budget per period is held against the current period, or the heaviest one that the window touches."""
-        budget = self._policy.budget(key)
-        if budget is None:
+        """A budget per period is held against the current period, or the window's that used most of its budget."""
+        latest = self._policy.budget(key)
+        if latest is None:
             return None
-        if not budget.per:
-            return BudgetUse(budget.budget, None, None, self._lifetime.against_budget(key))
-        periods = [Period.around(min(window.until or self._today, self._today), budget.per)]
+        if not latest.per:
+            return self.extras(None).use(latest, key, self._lifetime.against_budget(key))
+        periods = [Period.around(min(window.until or self._today, self._today), latest.per)]
         if window:
             since, until = window.since or date.min, window.until or date.max
-            periods += [each for each in self._active(budget.per) if each.first_day <= until and since <= each.last_day]
-        heaviest = max(periods, key=lambda period: self._in(period).against_budget(key))
-        return BudgetUse(budget.budget, budget.per, heaviest.label, self._in(heaviest).against_budget(key))
+            periods += [each for each in self._active(latest.per) if each.first_day <= until and since <= each.last_day]
+
+        def of(period: Period) -> BudgetUse:
+            then = self._policy.budget_on(key, period.last_day)
+            budget = then if then and then.per == latest.per else latest
+            return self.extras(period).use(budget, key, self._in(period).against_budget(key))
+
+        return max(map(of, periods), key=lambda use: (use.over, bool(use.exact_releases), use.spent / use.budget))
+
+    def extras(self, period: Period | None) -> Extras:
+        if period not in self._extras:
+            self._extras[period] = Extras(self._policy.rosters, self._all_extras, period)
+        return self._extras[period]
+
+    def has_new_exact_figure(self, key: str, use: BudgetUse | None) -> bool:
+        """True if the period compared has a figure with no noise, and no budget has been set since."""
+        budget = self._policy.budget(key)
+        if not (use and use.exact_releases and budget):
+            return False
+        return self.extras(Period.named(use.period or "")).last_exact(key) > budget.id
 
     def breaches(self, key: str) -> list[Breach]:
         """Before a roster's first budget, that one counts. Setting the same budget again changes nothing."""
@@ -69,7 +90,7 @@ class Budgets:
         return found
 
     def late_periods(self, key: str) -> list[str]:
-        """The earlier periods that are over today's budget through an entry of this period or the last."""
+        """The earlier periods that an entry of this period or the last has put over their own budget and today's."""
         budget = self._policy.budget(key)
         if budget is None or not budget.per:
             return []
@@ -80,6 +101,7 @@ class Budgets:
             for period in self._active(budget.per)
             if period < current
             and (spent := self._in(period).against_budget(key)) > budget.budget
+            and spent > (self._policy.budget_on(key, period.last_day) or budget).budget
             and spent > self._exposure(period.first_day, period.last_day, recent).against_budget(key)
         ]
 

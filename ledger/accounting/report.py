@@ -45,6 +45,10 @@ class WorstCase(NamedTuple):
     def meaning(self) -> str:
         return figures.meaning(*self)
 
+    @property
+    def besides(self) -> str:
+        return figures.besides(self.delta, self.exact_releases)
+
     def to_json(self) -> Json:
         return {
             "worst_case_epsilon": exact.plain(self.epsilon),
@@ -64,6 +68,7 @@ class RosterTotal:
     releases: int
     epsilon: Decimal
     delta: Decimal
+    exact_releases_in_dates: int
     voided_releases: int
     voided_epsilon: Decimal
     costs: Counter[Cost]
@@ -78,6 +83,7 @@ class RosterTotal:
     budget_use: BudgetUse | None
     breaches: tuple[Breach, ...]
     late_periods: tuple[str, ...]
+    has_new_exact_figure: bool
     worst_case: WorstCase
 
     @property
@@ -103,10 +109,12 @@ class RosterTotal:
     def to_json(self) -> Json:
         as_they_are = (
             "roster releases epsilon delta lifetime_epsilon lifetime_delta exact_releases voided_epsilon within "
-            "disjoint_set other_names budget budget_spent over_budget breaches late_periods analysts"
+            "disjoint_set other_names budget budget_spent over_budget late_periods analysts exact_releases_in_dates "
+            "has_new_exact_figure"
         )
         return {
             **{name: json_value(getattr(self, name)) for name in as_they_are.split()},
+            "breaches": [breach.to_json() for breach in self.breaches],
             "budget_per": self.budget_use and self.budget_use.per,
             "budget_period": self.budget_use and self.budget_use.period,
             **self.worst_case.to_json(),
@@ -136,6 +144,15 @@ class Report(Tabular):
         return exact.total(roster.epsilon for roster in self.rosters)
 
     @property
+    def total_delta(self) -> Decimal:
+        return exact.total(roster.delta for roster in self.rosters)
+
+    @property
+    def besides(self) -> str:
+        """What goes with `total_epsilon`."""
+        return figures.besides(self.total_delta, sum(roster.exact_releases_in_dates for roster in self.rosters))
+
+    @property
     def lifetime_epsilon(self) -> Decimal:
         return exact.total(roster.lifetime_epsilon for roster in self.rosters)
 
@@ -150,7 +167,7 @@ class Report(Tabular):
     @property
     def needs_attention(self) -> bool:
         """What `report --check` exits 3 for."""
-        return any(roster.over_budget or roster.late_periods for roster in self.rosters)
+        return any(roster.over_budget or roster.late_periods or roster.has_new_exact_figure for roster in self.rosters)
 
     @property
     def declarations(self) -> list[Declaration]:
@@ -177,7 +194,7 @@ class Report(Tabular):
             "since": self.window.since and self.window.since.isoformat(),
             "until": self.window.until and self.window.until.isoformat(),
             "total_epsilon": exact.plain(self.total_epsilon),
-            "total_delta": exact.plain(exact.total(roster.delta for roster in self.rosters)),
+            "total_delta": exact.plain(self.total_delta),
             "lifetime_epsilon": exact.plain(self.lifetime_epsilon),
             "exact_releases": sum(roster.exact_releases for roster in self.rosters),
             **self.worst_case.to_json(),
@@ -192,7 +209,8 @@ class Report(Tabular):
     def as_rows(self) -> list[Json]:
         """A row a roster."""
         columns = (
-            "roster within releases epsilon delta lifetime_epsilon worst_case_epsilon budget budget_spent over_budget"
+            "roster within releases epsilon delta lifetime_epsilon worst_case_epsilon budget budget_spent over_budget "
+            "exact_releases"
         )
         return [{name: getattr(roster, name) for name in columns.split()} for roster in self.rosters]
 
@@ -255,9 +273,8 @@ class _Adding:
         counted = [(key, spend.cost, spend.lifetime) for key, spends in self.spends.items() for spend in spends]
         times = exact.EXACT.multiply
         self.epsilons = Exposure(rosters, plus({}, ((key, times(cost.epsilon, n)) for key, cost, n in counted if cost)))
-        self.deltas = Exposure(rosters, plus({}, ((key, times(cost.delta, n)) for key, cost, n in counted if cost)))
-        self.exact = Exposure(rosters, plus({}, ((key, Decimal(n)) for key, cost, n in counted if not cost)))
         self.budgets = Budgets(log, self.policy, self.head.id, self.epsilons, store.clock().date())
+        self.deltas, self.exact = self.budgets.extras(None).deltas, self.budgets.extras(None).exact
 
     def roster(self, key: str) -> RosterTotal:
         rosters, spends, use = self.policy.rosters, self.spends[key], self.budgets.use(key, self.window)
@@ -272,6 +289,7 @@ class _Adding:
             releases=sum(spend.in_window for spend in spends),
             epsilon=epsilon,
             delta=delta,
+            exact_releases_in_dates=sum(spend.in_window for spend in spends if not spend.cost),
             voided_epsilon=composition.summed(_costs(self.voided[key])).epsilon if self.voided[key] else Decimal(0),
             voided_releases=sum(spend.in_window for spend in self.voided[key]),
             costs=costs,
@@ -284,6 +302,7 @@ class _Adding:
             budget_use=use,
             breaches=tuple(self.budgets.breaches(key)),
             late_periods=tuple(self.budgets.late_periods(key)),
+            has_new_exact_figure=self.budgets.has_new_exact_figure(key, use),
             worst_case=WorstCase(
                 self.epsilons.worst_case(key), self.deltas.worst_case(key), int(self.exact.worst_case(key))
             ),

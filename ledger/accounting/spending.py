@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar, cast
 
+from ledger.accounting.extras import Extras
 from ledger.errors import Conflict
 from ledger.model.entries import AnyEntry, Budget, Record, Release, Spend
 from ledger.model.outcome import BudgetUse, Outcome, Standing
@@ -10,7 +11,7 @@ from ledger.model.policy import Policy
 from ledger.model.rosters import Exposure
 from ledger.store.appending import Appender, stamped
 from ledger.store.log import Log, Position
-from ledger.store.totals import Spent, plus
+from ledger.store.totals import Extra, Spent, plus
 from ledger.values import names
 from ledger.values.times import Period
 
@@ -48,15 +49,20 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
     family = rosters.family(key)
     pending = [(name_key, entry.epsilon)] if isinstance(entry, Spend) and entry.epsilon and not entry.hash else []
     lifetime = Exposure(rosters, plus(_lifetime(log, position, name_key, policy), pending), family)
-    by_period: dict[Period, Exposure] = {}
+    found = log.totals.extras(position.head.id, rosters.names_of(family)) if position.has_extras else []
+    found += _extras_of_draft(entry)
+    by_period: dict[Period | None, tuple[Exposure, Extras]] = {None: (lifetime, Extras(rosters, found, None, family))}
 
     def use(budget: Budget) -> BudgetUse:
-        own = names.roster_key(budget.roster)
-        if not budget.per:
-            return BudgetUse(budget.budget, None, None, lifetime.against_budget(own))
-        if (period := Period.around(entry.released_at.date(), budget.per)) not in by_period:
-            by_period[period] = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), pending), family)
-        return BudgetUse(budget.budget, budget.per, period.label, by_period[period].against_budget(own))
+        own, period = (
+            names.roster_key(budget.roster),
+            budget.per and Period.around(entry.released_at.date(), budget.per),
+        )
+        if period and period not in by_period:
+            spent = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), pending), family)
+            by_period[period] = spent, Extras(rosters, found, period, family)
+        spent, extras = by_period[period]
+        return extras.use(budget, own, spent.against_budget(own))
 
     uses = {each: (budget.roster, use(budget)) for each in rosters.related(key) if (budget := policy.budget(each))}
     own_use = uses.pop(key)[1] if key in uses else None
@@ -64,7 +70,16 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
     is_scheduled = isinstance(entry, Release) and entry.job  # A schedule may start a thousand rosters at once.
     similar = names.similar(entry.roster, log.roster_names(rosters).values()) if is_new and not is_scheduled else []
     others_over = tuple((name, other) for name, other in uses.values() if other.over)
-    return Standing(lifetime.own(key), own_use, is_new, tuple(similar), others_over)
+    extras = by_period[None][1]
+    besides = extras.deltas.own(key), int(extras.exact.own(key))
+    return Standing(lifetime.own(key), own_use, is_new, tuple(similar), others_over, *besides)
+
+
+def _extras_of_draft(entry: AnyEntry) -> list[Extra]:
+    if entry.hash or not isinstance(entry, Record):
+        return []
+    month = entry.released_at.date().replace(day=1)
+    return [Extra(names.roster_key(entry.roster), month, entry.delta, int(entry.epsilon is None), 0)]
 
 
 def _lifetime(log: Log, position: Position, name_key: str, policy: Policy) -> Spent:

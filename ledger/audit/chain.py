@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from ledger.audit import merkle
 from ledger.audit.notes import Checkpoint, Rejected
+from ledger.audit.verdicts import Verdict
 from ledger.errors import Conflict, LedgerError, NotFound
 from ledger.model import formats, rules
 from ledger.model.entries import FORMAT, Json
@@ -26,8 +27,8 @@ _NOT_CHECKED = (
 _LIKE_A_SLIP = 0.8
 
 
-@dataclass(frozen=True)
-class Verification:
+@dataclass(frozen=True, kw_only=True)
+class Verification(Verdict):
     """`entries` and `receipt` are those of the part that is sound.
 
     `receipt_may_be_mistyped` is true if the only problems are receipts that nearly match.
@@ -36,18 +37,10 @@ class Verification:
     entries: int
     receipt: Receipt | None
     first_bad_entry: int | None
-    problems: tuple[str, ...]
     receipts_checked: int
     vouched_through: int | None
     checkpoint_origin: str | None
     receipt_may_be_mistyped: bool
-
-    @property
-    def ok(self) -> bool:
-        return not self.problems
-
-    def __bool__(self) -> bool:
-        return self.ok
 
     @property
     def scope(self) -> str:
@@ -155,30 +148,37 @@ class Chain:
                 )
             elif not broken:
                 problems.append(f"The receipt is for entry {receipt.id}, but the ledger ends at {self.length}: " + _CUT)
-        problems += [*self._against_checkpoint(broken), *other_problems]
         signed = self._checkpoint if isinstance(self._checkpoint, Checkpoint) else None
+        disagreements, unusable = self._against(signed, broken) if signed else ([], self._checkpoint)
+        problems += [*disagreements, *other_problems]
         vouched = [*(each.id for each in self._receipts), *([signed.size] if signed else [])]
         return Verification(
             entries=self.length,
             receipt=Receipt.of(self.length, self._hash) if self._hash else None,
             first_bad_entry=self.length + 1 if broken else None,
             problems=(*problems, *slips),
+            not_checked=str(unusable) if unusable else None,
             receipts_checked=len(self._receipts),
             vouched_through=max(vouched, default=None),
             checkpoint_origin=signed.origin if signed else None,
             receipt_may_be_mistyped=bool(slips) and not problems,
         )
 
-    def _against_checkpoint(self, broken: str | None) -> list[str]:
-        signed = self._checkpoint
-        if not isinstance(signed, Checkpoint):
-            return [str(signed)] if signed else []
+    def _against(self, signed: Checkpoint, broken: str | None) -> tuple[list[str], str | None]:
+        """How a well-signed checkpoint disagrees with the chain, and what is wrong with the proof that it came in."""
         if signed.size > self.length:
             cut = f"The checkpoint is of {signed.size:,} entries, but the ledger ends at {self.length:,}: {_CUT}"
-            return [] if broken else [cut]
-        if not signed.size or merkle.Tree(bytes(self._leaves)).root() != signed.root:
-            return [f"Up to entry {signed.size:,}, the ledger does not match the checkpoint: it was rebuilt or forked."]
-        return []
+            return [] if broken else [cut], None
+        tree = merkle.Tree(bytes(self._leaves))
+        if not signed.size or tree.root() != signed.root:
+            return [
+                f"Up to entry {signed.size:,}, the ledger does not match the checkpoint: it was rebuilt or forked."
+            ], None
+        if signed.growth and not (
+            0 < (old := signed.growth[0]) <= signed.size and tree.consistency(old) == signed.growth[1]
+        ):
+            return [], "The text is a proof of growth that was changed, though the checkpoint at its end holds."
+        return [], None
 
     def _slip(self, receipt: Receipt) -> str | None:
         """Why a receipt that does not match looks like a typing error."""

@@ -13,14 +13,19 @@ from ledger.values.paths import Location
 _ED25519 = b"\x01"
 _NAME = r"[^\s+\x00-\x1f\ud800-\udfff]+"
 _KEY = re.compile(rf"({_NAME})\+([0-9a-f]{{8}})\+([A-Za-z0-9+/]{{44}})")
-_PRIVATE = "PRIVATE+KEY+"
+PRIVATE = "PRIVATE+KEY+"
 # A size, and a hash in base 64.
 NUMBER, HASH = "0|[1-9][0-9]{0,18}", "[A-Za-z0-9+/]{43}="
 _NOTE = re.compile(rf"(([^\n]+)\n({NUMBER})\n({HASH})\n(?:[^\n]+\n)*)\n((?:— {_NAME} [A-Za-z0-9+/]+=*\n)+)")
+AS_A_FILE = "Mail may wrap or space such text, so use the file itself."
 
 
 class Rejected(Exception):
     """Why a checkpoint or a proof does not hold. The text is a whole sentence."""
+
+
+class Unchecked(Rejected):
+    """It is not in a form that can be checked, or not for this key. That says nothing against a ledger."""
 
 
 def encoded(data: bytes) -> str:
@@ -34,7 +39,7 @@ def decoded(text: str) -> bytes:
             return data
     except ValueError:
         pass
-    raise Rejected("Part of it is not valid base 64, so it was changed or damaged.")
+    raise Unchecked(f"Part of the text is not valid base 64. {AS_A_FILE}")
 
 
 def _ed25519() -> Any:
@@ -42,9 +47,12 @@ def _ed25519() -> Any:
 
 
 class Checkpoint(NamedTuple):
+    """If it came as the end of a proof of growth, `growth` has that proof's earlier size and its hashes."""
+
     origin: str
     size: int
     root: bytes
+    growth: tuple[int, list[bytes]] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,20 +84,20 @@ class VerifierKey:
 
         parts = _NOTE.fullmatch(note)
         if not parts:
-            raise Rejected("The checkpoint is not in the form that audit checkpoint writes.")
+            raise Unchecked(f"The text is not in the form that audit checkpoint writes. {AS_A_FILE}")
         lines = (line.split(" ") for line in parts[5].splitlines())
         signatures = [
             signed[4:] for _, name, text in lines if name == self.name and (signed := decoded(text))[:4] == self.id
         ]
         if not signatures:
-            raise Rejected("The checkpoint is not signed by this verifier key.")
+            raise Unchecked("The checkpoint is not signed by this verifier key. Check that it is the right key.")
         try:
             for signature in signatures:
                 public.verify(signature, parts[1].encode(errors="replace"))
         except InvalidSignature:
-            raise Rejected("The checkpoint's signature does not hold: it was changed after it was signed.") from None
+            raise Rejected("The checkpoint's signature does not hold: its text was changed, perhaps by mail.") from None
         if parts[2] != self.name:
-            raise Rejected("The checkpoint is of another ledger than this verifier key names.")
+            raise Unchecked("The checkpoint is of another ledger than this verifier key names.")
         return Checkpoint(parts[2], int(parts[3]), decoded(parts[4]))
 
 
@@ -108,7 +116,7 @@ class SigningKey:
         secret = encoded(_ED25519 + key._private.private_bytes_raw())
         try:
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
-                file.write(f"{_PRIVATE}{origin}+{key.verifier.id.hex()}+{secret}\n")
+                file.write(f"{PRIVATE}{origin}+{key.verifier.id.hex()}+{secret}\n")
                 file.flush()
                 os.fsync(file.fileno())
         except FileExistsError:
@@ -120,7 +128,7 @@ class SigningKey:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             is_shared = os.name == "posix" and os.fstat(file.fileno()).st_mode & 0o077
             text = file.read(4096).strip()
-        parts = _KEY.fullmatch(text.removeprefix(_PRIVATE)) if text.startswith(_PRIVATE) else None
+        parts = _KEY.fullmatch(text.removeprefix(PRIVATE)) if text.startswith(PRIVATE) else None
         key = parts and cls(parts[1], _ed25519().Ed25519PrivateKey.from_private_bytes(base64.b64decode(parts[3])[1:]))
         if not parts or not key or key.verifier.id.hex() != parts[2]:
             raise LedgerError(f"{path} is not a key that audit keygen made.")

@@ -5,7 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.audit import merkle
-from ledger.audit.notes import HASH, NUMBER, Checkpoint, Rejected, SigningKey, VerifierKey, as_note, decoded, encoded
+from ledger.audit.notes import (
+    AS_A_FILE,
+    HASH,
+    NUMBER,
+    Checkpoint,
+    Rejected,
+    SigningKey,
+    Unchecked,
+    VerifierKey,
+    as_note,
+    decoded,
+    encoded,
+)
+from ledger.audit.verdicts import Verdict
 from ledger.audit.verify import verify_ledger
 from ledger.errors import Conflict, Damaged, LedgerError
 from ledger.model import formats
@@ -82,27 +95,32 @@ def _note_in(text: str) -> str:
     return proof["note"] if proof else text
 
 
+def is_proof(text: str) -> bool:
+    """By its first line alone, so that a damaged proof is not taken for something else."""
+    return re.match(rf"{re.escape(_HEADER)}|old [0-9]", as_note(text)) is not None
+
+
 def opened(text: str, key: VerifierKey) -> Checkpoint | Rejected:
-    """What a ledger is to be held to, or why it cannot be."""
+    """What a ledger is to be held to, or why it cannot be. A proof serves, if all of it is sound."""
     try:
-        return key.open(_note_in(text))
+        signed = key.open(_note_in(text))
+        if parts := _CONSISTENCY.fullmatch(as_note(text)):
+            return signed._replace(growth=(int(parts["number"]), list(map(decoded, parts["path"].split()))))
+        if is_proof(text):
+            _check(as_note(text), key, None)
     except Rejected as cause:
         return cause
+    return signed
 
 
-@dataclass(frozen=True)
-class Proven:
+@dataclass(frozen=True, kw_only=True)
+class Proven(Verdict):
     """`entry` is set by a proof of one entry, and `extends` by a proof that a checkpoint of that size still holds."""
 
-    problem: str | None = None
     origin: str | None = None
     size: int | None = None
     entry: AnyEntry | None = None
     extends: int | None = None
-
-    @property
-    def ok(self) -> bool:
-        return self.problem is None
 
     @property
     def scope(self) -> str:
@@ -116,56 +134,53 @@ class Proven:
         )
 
     def to_json(self) -> Json:
-        found = {
-            "origin": self.origin,
-            "size": self.size,
-            "extends": self.extends,
-            "entry": self.entry and self.entry.to_json(),
-        }
-        return {
-            "ok": self.ok,
-            "problems": [self.problem] if self.problem else [],
-            **found,
-            "scope": self.scope if self.ok else None,
-        }
+        entry, scope = self.entry and self.entry.to_json(), self.scope if self.ok else None
+        return super().to_json() | vars(self) | {"entry": entry, "scope": scope}
 
 
 def check(proof: str, key: VerifierKey, earlier_note: str | None) -> Proven:
+    earlier = opened(earlier_note, key) if earlier_note else None
+    if isinstance(earlier, Rejected):
+        return Proven(not_checked=str(earlier))
     try:
-        return _check(as_note(proof), key, key.open(_note_in(earlier_note)) if earlier_note else None)
+        return _check(as_note(proof), key, earlier)
+    except Unchecked as cause:
+        return Proven(not_checked=str(cause))
     except Rejected as cause:
-        return Proven(str(cause))
+        return Proven(problems=(str(cause),))
 
 
 def _check(proof: str, key: VerifierKey, earlier: Checkpoint | None) -> Proven:
     parts = _INCLUSION.fullmatch(proof) or _CONSISTENCY.fullmatch(proof)
     if not parts:
-        raise Rejected("The proof is not in a form that audit prove writes.")
+        raise Unchecked(f"The text is not in a form that audit prove writes. {AS_A_FILE}")
     signed, number, path = key.open(parts["note"]), int(parts["number"]), list(map(decoded, parts["path"].split()))
     if parts.re is _CONSISTENCY:
         if earlier is None:
-            raise Rejected("This proof says that an earlier checkpoint still holds, so it needs that checkpoint too.")
-        if number != earlier.size or not merkle.extends(signed.size, signed.root, earlier.size, earlier.root, path):
+            raise Unchecked("This proof says that an earlier checkpoint still holds, so it needs that checkpoint too.")
+        if number != earlier.size:
+            raise Unchecked(f"This proof starts from a checkpoint of {number:,} entries, not the one that was given.")
+        if not merkle.extends(signed.size, signed.root, earlier.size, earlier.root, path):
             raise Rejected("The proof does not show that the new checkpoint extends the earlier one.")
-        return Proven(None, signed.origin, signed.size, extends=number)
+        return Proven(origin=signed.origin, size=signed.size, extends=number)
     text = decoded(parts["extra"]).decode("ascii", errors="replace")
     hash = formats.digest(text)
     if not merkle.includes(signed.size, signed.root, number, merkle.leaf_hash(bytes.fromhex(hash)), path):
         raise Rejected("The entry in the proof is not the one that was signed for: it, or the proof, was changed.")
-    if earlier and earlier != signed:
-        raise Rejected(
+    if earlier and earlier.size != signed.size:
+        raise Unchecked(
             "The proof is for another checkpoint than the one given. If the ledger has only grown, ask for a proof of "
             "that, from audit prove --since."
-            if earlier.size != signed.size
-            else "The key has signed two different ledgers."
         )
+    if earlier and earlier.root != signed.root:
+        raise Rejected("The key has signed two different ledgers.")
     try:
         content = formats.parse(text)
         if content["format"] > FORMAT:
-            raise LedgerError("The entry is from a newer dp-ledger. Check the proof with that version.")
+            raise Unchecked("The entry is from a newer dp-ledger. Check the proof with that version.")
         entry = formats.entry_from(content, hash=hash)
     except formats.UNREADABLE:
         raise Rejected("What was signed for is not an entry.") from None
     if entry.id != number + 1:
         raise Rejected("The entry is not in its own place in the ledger.")
-    return Proven(None, signed.origin, signed.size, entry)
+    return Proven(origin=signed.origin, size=signed.size, entry=entry)

@@ -79,6 +79,8 @@ def verify_export(path: Location, receipts: Sequence[Receipt] = (), checkpoint: 
         raise LedgerError(f"Cannot read {path}: {error.strerror}.") from None
     except Broken as reason:
         broken = str(reason)
+    except formats.RepeatedName as name:
+        broken = f'it has been changed: its line has "{name}" twice'
     except formats.UNREADABLE:
         broken = "its line is not one that audit export writes, in UTF-8"
     if broken and not chain.length and not _starts_as_an_export(path):

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from ledger.audit.publishing import Table
 from ledger.model.entries import Release
-from ledger.render import data, published
+from ledger.render import data, genuine, published
 from ledger.render.files import write_atomically
-from ledger.render.genuine import differences
 from ledger.store.store import Store
 
 
@@ -23,17 +22,25 @@ def write(path: Path, entry: Release) -> None:
             write_atomically(path, data.document(entry.to_json()))
 
 
+def _is_untouched(text: str, entry: Release) -> bool:
+    """As far as can be told: a table that an earlier version wrote cannot be checked, and is given the benefit."""
+    if genuine.receipts_in(text) != [entry.receipt]:
+        return False
+    verdict = genuine.held_to(text, entry)
+    return verdict.ok or (not verdict.problems and text.lstrip().startswith(("<", "*")))
+
+
 def is_current(text: str, entry: Release) -> bool:
-    return not differences(text, entry, with_status=True)
+    return _is_untouched(text, entry) and genuine.shows_its_status(text, entry)
 
 
 def is_outdated(store: Store, text: str, entry: Release) -> bool:
-    """True for an output that was right until its figure was withdrawn or corrected. Nobody's edit is lost with it."""
+    """True for an output that was right until its figure was withdrawn or corrected."""
     with store.read() as log:
         first = log.by_period([str(entry.job)], str(entry.period))
         earlier = log.with_corrections(first.id if first else entry.id)
     return not is_current(text, entry) and any(
-        isinstance(each, Release) and not differences(text, each) for each in earlier
+        isinstance(each, Release) and _is_untouched(text, each) for each in earlier
     )
 
 

@@ -68,10 +68,11 @@ def _forecast(each: Forecast) -> str:
     )
     if each.budget:
         budget = f"its budget of {figures.in_full(each.budget)}{f' per {each.budget_per}' if each.budget_per else ''}"
+        its = "Its epsilon" if each.lifetime_delta or each.exact_releases else "It"
         said += (
             f" It is past {budget} on {each.passes_budget_on}."
             if each.passes_budget_on
-            else f" It stays within {budget}."
+            else f" {its} stays within {budget}."
         )
     if each.worst_case_epsilon != each.total_epsilon:
         said += f" With the other rosters that its people may be on, it is {figures.in_full(each.worst_case_epsilon)}."

@@ -6,13 +6,13 @@ import sys
 
 import click
 
-from ledger.cli import admin, audit, batch, publish, roster, spend
+from ledger.cli import admin, audit, batch, commands, publish, roster, spend
 from ledger.cli.options import ledger_option
 from ledger.cli.output import complain
 from ledger.errors import InvalidOption, LedgerError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=commands.Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="dp-ledger", message="dp-ledger %(version)s")
 @ledger_option(hidden=False)
 def cli() -> None:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger, open_store
 from ledger.cli.output import FOUND_SOMETHING, show, working
 from ledger.errors import require
@@ -18,7 +19,7 @@ def _say(form: str | None, content: dict[str, Any], *lines: str) -> None:
     show(data.document(content) if form else map(safe, lines))
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @formats("json")
 def init(form: str | None) -> None:
     """Make a ledger. One that exists is left as it is.
@@ -37,7 +38,7 @@ def init(form: str | None) -> None:
     _say(form, {"ledger": store.name, "identity": identity, "created": created}, said)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @formats("json")
 def upgrade(form: str | None) -> int:
     """Bring a ledger to this version's format.
@@ -59,7 +60,7 @@ def _copied(form: str | None, copy: "Ledger", *advice: str) -> None:
     _say(form, {"ledger": copy.location, "receipt": receipt}, said, *advice, f"Receipt {receipt}")
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("file", type=click.Path(readable=False))
 @formats("json")
 def backup(file: str, form: str | None) -> None:
@@ -69,7 +70,7 @@ def backup(file: str, form: str | None) -> None:
     _copied(form, made)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("destination", type=click.Path(readable=False))
 @formats("json")
 def copy(destination: str, form: str | None) -> None:
@@ -84,7 +85,7 @@ def copy(destination: str, form: str | None) -> None:
     _copied(form, made, "From now on, write to only one of the two: each would miss the other's entries.")
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.option("--port", type=WholeNumber(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, TLS is required.")
 @click.option("--allowed-host", multiple=True, metavar="NAME", help="A name that clients use for this server.")
@@ -94,7 +95,7 @@ def copy(destination: str, form: str | None) -> None:
 @ledger_option()
 def serve(**options: Any) -> None:
     """Serve the dashboard and the accounting API."""
-    for module in ("fastapi", "uvicorn"):
+    for module in ("fastapi", "python_multipart", "uvicorn"):
         require(module, "web", "The server")
     from ledger.web.server import Address, serve
 
@@ -105,7 +106,7 @@ def serve(**options: Any) -> None:
     serve(store, address, lambda lines: show(map(safe, lines)))
 
 
-@click.group()
+@click.group(cls=commands.Group)
 def token() -> None:
     """Manage who may use the server."""
 

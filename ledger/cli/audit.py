@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ledger.cli import proving
+from ledger.cli import commands, proving
 from ledger.cli.options import WholeNumber, formats, html_option, open_ledger, open_store, options_of
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working, write_page
 from ledger.model.requests import EntryFilter
@@ -13,7 +13,7 @@ from ledger.render import data, entry_text
 from ledger.render.layout import safe
 
 
-@click.group()
+@click.group(cls=commands.Group)
 def audit() -> None:
     """Find entries, verify them, and prove them to others."""
 
@@ -70,11 +70,11 @@ for command in proving.COMMANDS:
     audit.add_command(command)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.option("--roster", multiple=True, metavar="NAME", help="Only this roster. May be repeated.")
 @options_of(EntryFilter, "since", "until")
 @click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds for this delta, such as 1e-6.")
-@click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, now or through a late entry.")
+@click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, or has a new figure with no noise.")
 @html_option("Write a page to hand over.")
 @proving.evidence_options
 @formats("json", "csv")
@@ -107,10 +107,13 @@ def report(check: bool, html: Path | None, evidence: proving.Evidence, form: str
     else:
         show(report_text.report(result))
         show([f"Wrote   {safe(str(html))}"] if html else [])
-    if verification is not None and not verification.ok:
+    if verification is not None and verification.problems:
         complain(f"The page says that the ledger does not verify. {verification.problems[0]}", prefix="")
-    is_unproven = any(evidence) and not verification
-    return FOUND_SOMETHING if is_unproven or (check and result.needs_attention) else 0
+    elif verification is not None and verification.not_checked:
+        complain(f"The page says that the checkpoint could not be checked. {verification.not_checked}", prefix="")
+    if check and result.needs_attention:
+        return FOUND_SOMETHING
+    return proving.exit_code(verification) if verification is not None and any(evidence) else 0
 
 
 COMMANDS = (audit, report)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, open_store
-from ledger.cli.output import FOUND_SOMETHING, complain, show, working
+from ledger.cli.output import FOUND_SOMETHING, STORE, complain, show, working
 from ledger.render import data
 from ledger.render.layout import safe
 from ledger.values import exact, figures
@@ -26,10 +27,11 @@ def _open(path: str) -> tuple["Store", "Config"]:
     store = click.get_current_context().with_resource(config.open_store())
     if ledger_location() is not None and open_store().name != store.name:
         raise click.UsageError("--ledger is not the ledger that the batch file names. Leave it out.")
+    click.get_current_context().meta[STORE] = store
     return store, config
 
 
-@click.group()
+@click.group(cls=commands.Group)
 def batch() -> None:
     """Run scheduled releases: each job and period exactly once."""
 

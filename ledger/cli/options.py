@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ledger import limits
+from ledger.cli.output import STORE
 from ledger.errors import InvalidOption, LedgerError
 from ledger.model.options import Option, Request, flag
 from ledger.values import exact
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ledger.store.store import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-Opened = TypeVar("Opened")
 
 _LOCATION = "ledger.location"
 _FORMATS = {
@@ -33,8 +32,8 @@ def ledger_option(*, hidden: bool = True) -> Callable[[Command], Command]:
     """It belongs before the command, and is accepted after it too."""
 
     def keep(context: click.Context, _: click.Parameter, location: str | None) -> None:
-        if location is not None:
-            context.meta[_LOCATION] = location
+        if location is not None and context.meta.setdefault(_LOCATION, location) != location:
+            raise click.UsageError("--ledger is given twice. Give it once.", context)
 
     return click.option(
         "--ledger",
@@ -54,39 +53,29 @@ def ledger_location() -> str | None:
 def open_ledger() -> "Ledger":
     from ledger.api import Ledger
 
-    return _opened_once(Ledger)
+    return Ledger._on(open_store())
 
 
 def open_store() -> "Store":
     """For the commands that need more than the Ledger class shows, or less start-up time than it takes."""
     from ledger.store.store import Store
 
-    return _opened_once(Store.opened)
-
-
-def _opened_once(opening: Callable[[str | None], AbstractContextManager[Opened]]) -> Opened:
-    context, key = click.get_current_context(), f"ledger.{opening.__name__}"
-    if key not in context.meta:
-        context.meta[key] = context.with_resource(opening(ledger_location()))
-    opened: Opened = context.meta[key]
+    context = click.get_current_context()
+    if STORE not in context.meta:
+        context.meta[STORE] = context.with_resource(Store.opened(ledger_location()))
+    opened: Store = context.meta[STORE]
     return opened
 
 
 def options_of(request: type[Request], *only: str) -> Callable[[Command], Command]:
     """A request's options. They arrive as text: the request checks them."""
 
-    def once(context: click.Context, option: click.Parameter, given: tuple[Any, ...]) -> Any:
-        # Taking the last of two columns or epsilons would spend on something that was not asked for.
-        if len(set(given)) > 1:
-            raise click.UsageError(f"{option.opts[0]} is given twice. Give it once.", context)
-        return given[0] if given else None
-
     def settings(name: str, option: Option) -> dict[str, Any]:
         if option.rule is flag:
             return {"is_flag": True, "default": None}
         if option.repeatable:
             return {"metavar": option.metavar, "multiple": True}
-        return {"metavar": option.metavar, "nargs": 2 if name == "bounds" else 1, "multiple": True, "callback": once}
+        return {"metavar": option.metavar, "nargs": 2 if name == "bounds" else 1}
 
     def decorate(command: Command) -> Command:
         for name, option in reversed(request.options().items()):

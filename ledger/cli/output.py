@@ -19,6 +19,14 @@ if TYPE_CHECKING:
     from ledger.accounting.answering import Progress
 
 FOUND_SOMETHING = 3
+# Where a command's context keeps the ledger that it has opened.
+STORE = "ledger.store"
+
+
+def recorded() -> int | None:
+    """The id of the last entry that this command has put on disk, if any."""
+    store = click.get_current_context().meta.get(STORE)
+    return store.last_written() if store else None
 
 
 def complain(message: str, prefix: str = "Error: ") -> None:
@@ -26,16 +34,16 @@ def complain(message: str, prefix: str = "Error: ") -> None:
         click.echo(prefix + "\n".join(map(safe, message.split("\n"))), err=True)
 
 
-def show(lines: Iterable[str], *, recorded: int | None = None) -> None:
-    """Print lines that are safe already. A reader may stop early, unless that loses the entry just `recorded`."""
+def show(lines: Iterable[str]) -> None:
+    """Print lines that are safe already. A reader may stop early, unless that loses an entry that was just recorded."""
     try:
         sys.stdout.writelines(f"{line}\n" for line in lines)
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
-        if recorded:
+        if id := recorded():
             raise LedgerError(
-                f"Entry {recorded} is recorded, but could not be printed. See it with dp-ledger audit show {recorded}."
+                f"Entry {id} is recorded, but could not be printed. See it with dp-ledger audit show {id}."
             ) from None
         if not isinstance(error, BrokenPipeError):
             raise LedgerError(f"Cannot write the output: {error.strerror}.") from None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from ledger import limits
+from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_option, open_store
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working
 from ledger.errors import LedgerError
@@ -17,6 +18,7 @@ from ledger.render import audit_text, data
 
 if TYPE_CHECKING:
     from ledger.audit.chain import Against
+    from ledger.audit.verdicts import Verdict
 
 _FILE = click.Path(readable=False)
 _key_file = click.option("--key-file", type=_FILE, required=True, help="The file that holds the private key.")
@@ -35,6 +37,10 @@ def _show_note(note: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     show([note.removesuffix("\n")])
+
+
+def exit_code(verdict: "Verdict") -> int:
+    return FOUND_SOMETHING if verdict.problems else 1 if verdict.not_checked else 0
 
 
 class Evidence(NamedTuple):
@@ -69,14 +75,16 @@ def evidence_options(command: Callable[..., int]) -> Callable[..., int]:
     return with_evidence
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @evidence_options
 @click.option("--file", type=_FILE, metavar="EXPORT", help="Check this export, not the ledger.")
 @click.option("--published", type=_FILE, help="Check that this file of one release is what the ledger recorded.")
 @click.option("--proof", type=_FILE, help="Check this proof from audit prove. It needs no ledger.")
 @formats("json")
 def verify(evidence: Evidence, file: str | None, published: str | None, proof: str | None, form: str | None) -> int:
-    """Check that the ledger is whole, or that a file is genuine. Exit 3 if not.
+    """Check that the ledger is whole, or that a file is genuine.
+
+    Exit 3 if it is not, and 1 if the check could not be made.
 
     \b
     Examples:
@@ -91,7 +99,7 @@ def verify(evidence: Evidence, file: str | None, published: str | None, proof: s
         raise click.UsageError("Give only one of --file, --published and --proof.")
     if (published is not None and any(evidence)) or (proof is not None and evidence.receipt):
         raise click.UsageError("Check the ledger against receipts and checkpoints in a command of its own.")
-    result: verify.Verification | genuine.Verdict | proofs.Proven
+    result: verify.Verification | genuine.Published | proofs.Proven
     with working("Verifying"):
         if proof is not None:
             earlier = evidence.checkpoint and _read(evidence.checkpoint)
@@ -107,10 +115,10 @@ def verify(evidence: Evidence, file: str | None, published: str | None, proof: s
             result = verify.verify_ledger(open_store(), *evidence.parsed())
             lines = audit_text.verification(result, open_store().name)
     show(data.document(result.to_json()) if form else lines)
-    return 0 if result.ok else FOUND_SOMETHING
+    return exit_code(result)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("origin")
 @_key_file
 @ledger_option()
@@ -127,7 +135,7 @@ def keygen(origin: str, key_file: str) -> None:
         complain(f"Give that line to whoever will check your checkpoints. Keep {key_file} to yourself.", prefix="")
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @_key_file
 @ledger_option()
 def checkpoint(key_file: str) -> None:
@@ -143,7 +151,7 @@ def checkpoint(key_file: str) -> None:
     _show_note(note)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("id", type=WholeNumber(), required=False)
 @click.option("--since", type=_FILE, metavar="CHECKPOINT", help="Prove that the ledger extends this checkpoint.")
 @_key_file

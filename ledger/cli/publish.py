@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
+from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, html_option, open_ledger
 from ledger.cli.output import show, write_page
 from ledger.render import data
 from ledger.render.layout import safe
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("a")
 @click.argument("b")
 @formats("json")
@@ -29,7 +30,7 @@ def compare(a: str, b: str, form: str | None) -> None:
     show(data.document(result.to_json()) if form else published.comparison(result))
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("ids", nargs=-1, type=WholeNumber(), metavar="[ID]...")
 @click.option("--job", metavar="NAME", help="Every period of this scheduled job, in place of ids.")
 @html_option("Write a page, with a chart if it is a job's.")

@@ -2,6 +2,7 @@
 
 import click
 
+from ledger.cli import commands
 from ledger.cli.options import formats, open_ledger, open_store
 from ledger.cli.output import show
 from ledger.cli.spend import show_entry
@@ -21,10 +22,11 @@ def _show(entry: Declaration, form: str | None) -> None:
     for name in entry.rosters:
         if now.policy.rosters.key(name) not in used:
             said += f' "{name}" has no releases yet.{names.suggestion(name, used.values())}'
-    show_entry(entry, f"{said} The worst-off person now has {figures.cost(*now.worst_case[:2])}.", form)
+    worst = f"epsilon {figures.in_full(now.worst_case.epsilon)}{now.worst_case.besides}"
+    show_entry(entry, f"{said} The worst-off person now has {worst}.", form)
 
 
-@click.group()
+@click.group(cls=commands.Group)
 def roster() -> None:
     """List the rosters, and say how they relate.
 

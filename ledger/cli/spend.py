@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, open_ledger, open_store, options_of
 from ledger.cli.output import show, working
 from ledger.model.entries import AnyEntry, Record, Release
@@ -12,6 +13,7 @@ from ledger.model.outcome import Outcome
 from ledger.model.requests import FileOptions, PlanRequest, RecordRequest, ReleaseRequest
 from ledger.render import data, entry_text
 from ledger.render.layout import wrapped
+from ledger.values import figures
 
 
 def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str | None) -> None:
@@ -19,16 +21,16 @@ def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str |
         lines = data.document(outcome.to_json() | {"ledger": location})
     else:
         lines = list(data.groups_csv(outcome) if form == "csv" else entry_text.outcome(outcome, location))
-    show(lines, recorded=outcome.id)
+    show(lines)
 
 
 def show_entry(entry: AnyEntry, said: str, form: str | None) -> None:
     """For an entry that was just written and has no figure."""
     lines = chain(wrapped(said), entry_text.footer(open_ledger().location, entry.receipt))
-    show(data.document(entry.to_json()) if form else lines, recorded=entry.id)
+    show(data.document(entry.to_json()) if form else lines)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("source", type=click.Path(allow_dash=True, readable=False))
 @options_of(ReleaseRequest)
 @click.option("--dry-run", is_flag=True, help="Read the source and state the cost, with no draw and no entry.")
@@ -57,7 +59,7 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
     _show_outcome(outcome, store.name, form)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @options_of(RecordRequest)
 @click.option(
     "--from", "file", type=click.Path(readable=False), help="Record each row of this CSV file or workbook instead."
@@ -92,7 +94,7 @@ def record(file: str | None, form: str | None, **options: Any) -> None:
     show(data.document(result.to_json()) if form else entry_text.imported(result, ledger.location))
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("id", type=WholeNumber())
 @click.option("--reason", required=True, help="Why the record was a mistake.")
 @formats("json")
@@ -104,12 +106,11 @@ def void(id: int, reason: str, form: str | None) -> None:
     ledger = open_ledger()
     entry = ledger.void(id, reason)
     total = ledger.report(entry.roster).rosters[0]
-    show_entry(
-        entry, f'Entry {id} is voided. Roster "{total.roster}": epsilon {total.lifetime_epsilon:,f} so far.', form
-    )
+    so_far = f"{total.lifetime_epsilon:,f} so far{figures.besides(total.lifetime_delta, total.exact_releases)}"
+    show_entry(entry, f'Entry {id} is voided. Roster "{total.roster}": epsilon {so_far}.', form)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("id", type=WholeNumber())
 @click.option("--reason", required=True, help="What is wrong with the figure.")
 @formats("json")
@@ -121,7 +122,7 @@ def withdraw(id: int, reason: str, form: str | None) -> None:
     show_entry(open_ledger().withdraw(id, reason), f"Entry {id} is withdrawn. Its epsilon stays spent.", form)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @click.argument("roster")
 @click.argument("epsilon")
 @click.option("--per", type=click.Choice(["month", "quarter", "year"]), help="For each calendar period, not for life.")
@@ -138,10 +139,10 @@ def budget(roster: str, epsilon: str, per: Any, form: str | None) -> None:
     ledger = open_ledger()
     entry = ledger.budget(roster, epsilon, per)
     lines = chain(entry_text.standing(entry), entry_text.footer(ledger.location, entry.receipt))
-    show(data.document(entry.to_json()) if form else lines, recorded=entry.id)
+    show(data.document(entry.to_json()) if form else lines)
 
 
-@click.command()
+@click.command(cls=commands.Command)
 @options_of(PlanRequest)
 @formats("json")
 def plan(form: str | None, **options: Any) -> None:

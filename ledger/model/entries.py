@@ -18,6 +18,7 @@ Per = Literal["month", "quarter", "year"]
 PerPerson = Literal["sum", "mean"]
 
 POOL = "(other)"
+TOO_NOISY = "too noisy to publish"
 FORMAT = 3
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
@@ -129,8 +130,9 @@ class Spend(Entry):
     @property
     def summary(self) -> str:
         if self.mean is None:
-            return self.column or self.purpose or "a release made elsewhere"
-        return " ".join(filter(None, [self.statistic_name, self.column, self.shown_mean(self)]))
+            is_named = self.statistic_name != "mean"
+            return self.title if is_named else self.column or self.purpose or "a release made elsewhere"
+        return " ".join(filter(None, [self.statistic_name, self.column, self.marked_mean(self)]))
 
     @property
     def statistic_name(self) -> str:
@@ -154,6 +156,10 @@ class Spend(Entry):
         """Its mean or a group's, with the digits that the noise supports. A record's is shown as it was given."""
         error = part.mean_error if isinstance(self, Release) else None
         return "" if part.mean is None else figures.with_unit(figures.noisy(part.mean, error), self.unit)
+
+    def marked_mean(self, part: "Spend | Group") -> str:
+        """For a list or a page, where the figure stands alone."""
+        return self.shown_mean(part) + (f" ({TOO_NOISY})" if self.is_too_noisy(part) else "")
 
     def draws_in(self, part: "Spend | Group") -> int:
         """How many Laplace draws bear on its mean or a group's, at the worst."""

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ledger.model.entries import AS_THEY_ARE, KINDS, AnyEntry, Json, json_value
@@ -24,7 +25,6 @@ HASHED_FIELDS = {format: frozenset(" ".join(_ADDED[:format]).split()) for format
 _FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")
 
 canonical: Callable[[Any], str] = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
-_decode = json.JSONDecoder(parse_constant=int).decode  # `int` refuses NaN and Infinity.
 
 # What `entry_from`, and reading the JSON before it, raise for something that is no entry.
 UNREADABLE = (ValueError, TypeError, KeyError, ArithmeticError, RecursionError)
@@ -70,6 +70,21 @@ def entry_from(content: Json, **derived: Any) -> AnyEntry:
     if content_of(entry) != content:
         raise ValueError("A field is unknown, missing, or not spelled as dp-ledger spells it.")
     return entry
+
+
+class RepeatedName(ValueError):
+    """Readers differ on which of the two values counts, so one of them could show a figure that was never checked."""
+
+
+def without_repeats(pairs: Iterable[tuple[str, Any]]) -> Json:
+    found = dict(pairs := list(pairs))
+    if len(found) < len(pairs):
+        raise RepeatedName(Counter(name for name, _ in pairs).most_common(1)[0][0])
+    return found
+
+
+# `int` refuses NaN and Infinity.
+_decode = json.JSONDecoder(parse_constant=int, object_pairs_hook=without_repeats).decode
 
 
 def parse(text: str | bytes) -> Json:

@@ -1,6 +1,6 @@
 """What a write returns: the entry, and where its roster then stands."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
@@ -13,20 +13,31 @@ Kind = TypeVar("Kind", bound=AnyEntry, covariant=True)
 
 @dataclass(frozen=True)
 class BudgetUse:
-    """A roster's budget beside what it is compared with: the lifetime total, or that of one period."""
+    """A roster's budget beside what it is compared with: the lifetime total, or that of one period.
+
+    `delta` and `exact_releases` are of the same entries as `spent`. A budget limits neither.
+    """
 
     budget: Decimal
     per: Per | None
     period: str | None
     spent: Decimal
+    _: KW_ONLY
+    delta: Decimal = Decimal(0)
+    exact_releases: int = 0
 
     @property
     def over(self) -> bool:
         return self.spent > self.budget
 
+    @property
+    def verdict(self) -> str:
+        return "Over budget" if self.over else "Not covered by the budget" if self.exact_releases else "Within budget"
+
     def __str__(self) -> str:
         span = f"per {self.per}, in {self.period}" if self.per else "for life"
-        return f"{figures.in_full(self.spent)} of a budget of {figures.in_full(self.budget)} {span}"
+        said = f"{figures.in_full(self.spent)} of a budget of {figures.in_full(self.budget)} {span}"
+        return said + figures.besides(self.delta, self.exact_releases)
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,9 @@ class Standing:
     similar_rosters: tuple[str, ...] = ()
     # The rosters around it and within it that are over their budgets, by name.
     others_over_budget: tuple[tuple[str, BudgetUse], ...] = ()
+    # Of the same entries as `epsilon`.
+    delta: Decimal = Decimal(0)
+    exact_releases: int = 0
 
 
 @Entry.register
@@ -87,6 +101,8 @@ class Outcome(Generic[Kind]):
         return self.entry.to_json() | {
             "replayed": self.replayed,
             "roster_epsilon": exact.plain(self.roster_epsilon),
+            "roster_delta": exact.plain(self.standing.delta),
+            "roster_exact_releases": self.standing.exact_releases,
             "over_budget": self.over_budget,
             "others_over_budget": [name for name, _ in self.standing.others_over_budget],
             "warning": self.warning,
@@ -100,6 +116,7 @@ class Outcome(Generic[Kind]):
 
     def __repr__(self) -> str:
         flags = {"replayed": self.replayed, "over budget": self.over_budget, "a new roster": self.standing.first_use}
-        notes = [f"roster total {exact.plain(self.roster_epsilon)}", *(note for note, holds in flags.items() if holds)]
+        total = exact.plain(self.roster_epsilon) + figures.besides(self.standing.delta, self.standing.exact_releases)
+        notes = [f"roster total {total}", *(note for note, holds in flags.items() if holds)]
         notes += [f"like {name!r}" for name in self.standing.similar_rosters]
         return f"{repr(self.entry).removesuffix('>')}; {', '.join(notes)}>"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ledger.render import entry_text
+from ledger.render import entry_text, words
 from ledger.render.layout import safe, wrapped
 from ledger.values import figures
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ledger.audit.chain import Verification
     from ledger.audit.proofs import Proven
     from ledger.audit.upgrade import Upgrade
-    from ledger.render.genuine import Verdict
+    from ledger.render.genuine import Published
 
 
 def verification(result: "Verification", subject: str) -> Iterator[str]:
@@ -20,6 +20,10 @@ def verification(result: "Verification", subject: str) -> Iterator[str]:
         yield f"Its chain of {figures.counted(result.entries, 'entry', 'entries')} is unbroken."
         yield from wrapped(result.scope)
         yield f"Receipt {result.receipt}"
+        return
+    if not result.problems:
+        yield f"Not checked against the checkpoint: {safe(subject)}"
+        yield from wrapped(f"{result.not_checked} {words.NO_ACCUSATION}")
         return
     yield f"NOT VERIFIED: {safe(subject)}"
     if result.receipt_may_be_mistyped:
@@ -38,19 +42,19 @@ def upgrade(result: "Upgrade") -> Iterator[str]:
         yield from wrapped(problem, "  - ")
 
 
-def published(result: "Verdict", subject: str) -> Iterator[str]:
+def published(result: "Published", subject: str) -> Iterator[str]:
     if result.ok and result.entry:
         but = ", but no longer stands" if result.entry.why_not_to_use else ""
-        yield f"Genuine{but}: {safe(subject)} is what entry {result.entry.id} published."
+        yield f"Genuine{but}: {safe(subject)} has the recorded fields of entry {result.entry.id}."
     else:
-        yield f"NOT GENUINE: {safe(subject)}"
-    for sentence in (*result.problems, *result.status):
+        yield f"{'NOT GENUINE' if result.problems else 'Not checked'}: {safe(subject)}"
+    for sentence in filter(None, (*result.problems, result.not_checked, *result.status, *result.scope)):
         yield from wrapped(sentence, "  - ")
 
 
 def proof(result: "Proven", subject: str) -> Iterator[str]:
-    yield f"{'Proven' if result.ok else 'NOT PROVEN'}: {safe(subject)}"
-    yield from wrapped(result.problem or result.scope)
+    yield f"{'Proven' if result.ok else 'NOT PROVEN' if result.problems else 'Not checked'}: {safe(subject)}"
+    yield from wrapped(" ".join(result.problems) or result.not_checked or result.scope)
     if result.entry:
         yield ""
         yield from entry_text.entry(result.entry, str(result.origin))

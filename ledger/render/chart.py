@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ledger.audit.publishing import EVERYONE, Table
-from ledger.model.outcome import BudgetUse
+from ledger.model.entries import Budget
 from ledger.values import figures
 from ledger.values.times import Period, Window
 
@@ -41,22 +41,34 @@ class Scale:
         return [(self.height(value), figures.rounded(value, 6)) for value in values]
 
 
+class BudgetLevel(NamedTuple):
+    start: float
+    end: float
+    height: float
+    budget: Decimal
+
+
 @dataclass(frozen=True)
 class Chart:
     line: str
     levels: list[tuple[float, str]]
     ticks: list[tuple[float, str]]
-    budget_level: float | None
+    budgets: list[BudgetLevel]
     first_day: date
     last_day: date
     highest: Decimal
 
 
-def chart(points: Sequence[tuple[date, Decimal]], use: BudgetUse | None, window: Window, today: date) -> Chart | None:
-    """A roster's total over the window. Each step is on its day, and so is each restart of a budget per period."""
+def chart(
+    points: Sequence[tuple[date, Decimal]], budgets: Sequence[Budget], window: Window, today: date
+) -> Chart | None:
+    """A roster's total over the window. Each step is on its day, and so is each restart of a budget per period.
+
+    Each budget is drawn for the time that it was in force, if it is for the same length of time as the latest.
+    """
     if not points:
         return None
-    per = use.per if use else None
+    per = budgets[-1].per if budgets else None
     last = min(window.until or date.max, max(today, points[-1][0]))
     first = window.since or points[0][0] - timedelta(max(1, (last - points[0][0]).days // 25))
     steps: list[tuple[date, Decimal]] = []
@@ -69,14 +81,20 @@ def chart(points: Sequence[tuple[date, Decimal]], use: BudgetUse | None, window:
     highest = max([opening, *(total for _, total in steps)])
     if not highest or last < first:
         return None
-    scale = Scale.over(0, float(max(highest, use.budget if use else 0)))
+    changes = [first, *(max(each.recorded_at.date(), first) for each in budgets[1:])]
+    ends = [min(day, last + timedelta(1)) for day in (*changes[1:], date.max)]
+    spans = [span for span in zip(changes, ends, budgets, strict=False) if span[0] < span[1] and span[2].per == per]
+    scale = Scale.over(0, float(max([highest, *(each.budget for *_, each in spans)])))
 
     def across(day: date) -> float:
         return round(100 * (day - first).days / ((last - first).days + 1), 3)  # The last day has a width too.
 
     line = f"M0,100V{scale.height(opening)}" + "".join(f"H{across(day)}V{scale.height(total)}" for day, total in steps)
     ticks = [(across(period.first_day), period.label) for period in _ticks(first, last)]
-    return Chart(f"{line}H100", scale.levels, ticks, scale.height(use.budget) if use else None, first, last, highest)
+    levels = [
+        BudgetLevel(across(start), across(end), scale.height(each.budget), each.budget) for start, end, each in spans
+    ]
+    return Chart(f"{line}H100", scale.levels, ticks, levels, first, last, highest)
 
 
 def _ticks(first: date, last: date) -> list[Period]:

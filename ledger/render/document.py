@@ -18,7 +18,8 @@ from ledger.store.store import Store
 
 
 def chart_of(store: Store, days: Days, report: Report, roster: RosterTotal) -> Chart | None:
-    return chart(trend(days, report, roster), roster.budget_use, report.window, store.clock().date())
+    budgets = report.policy.budgets.get(roster.key, ())
+    return chart(trend(days, report, roster), budgets, report.window, store.clock().date())
 
 
 def _most_each(counts: Sequence[int]) -> int:

@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
 from ledger.model import laplace
-from ledger.model.entries import AnyEntry, Group, Record, Release, Spend
+from ledger.model.entries import TOO_NOISY, AnyEntry, Group, Record, Release, Spend
 from ledger.model.outcome import Outcome
 from ledger.model.requests import EntryFilter, PlanRequest
 from ledger.render import words
@@ -31,14 +31,13 @@ def _answer(entry: Release | Record) -> Iterator[str]:
     if not entry.hash:
         yield from wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
     elif entry.mean is None:
-        yield from wrapped(
-            f"Entry {entry.id}: a release made elsewhere{f', of {entry.column}' if entry.column else ''}."
-        )
+        what = f": {entry.summary}" if entry.column or entry.statistic_name != "mean" else ""
+        yield from wrapped(f"Entry {entry.id}: a release made elsewhere{what}.")
     else:
         interval = f" (95% interval {words.interval(entry)})" if entry.interval_95 else ""
         yield from wrapped(f"{entry.title}: {entry.shown_mean(entry)}{interval}", rest="  ")
     if entry.too_noisy:
-        yield words.TOO_NOISY
+        yield f"{TOO_NOISY.capitalize()}: an interval can be as wide as the bounds."
     if isinstance(entry, Release) and entry.groups:
         yield ""
         yield from _groups(entry)
@@ -60,7 +59,7 @@ def _groups(entry: Release) -> Iterator[str]:
     if noisy := sum(map(entry.is_too_noisy, groups)):
         verb = "would be" if not entry.hash else "is" if noisy == 1 else "are"
         advice = "--json has the figures" if entry.hash else "--pool-below N draws small groups as one"
-        why = f"too noisy to publish, since an interval can be as wide as the bounds. {advice}."
+        why = f"{TOO_NOISY}, since an interval can be as wide as the bounds. {advice}."
         yield from wrapped(f"{figures.counted(noisy, 'group')} {verb} {why}", "  ")
     if entry.hash:
         yield "  The overall mean is derived from the groups, at no further cost."
@@ -75,13 +74,13 @@ def _terms(entry: Release | Record) -> Iterator[str]:
 
 def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
     now = outcome.standing
-    total = f"epsilon {figures.in_full(now.epsilon)}"
+    total, besides = f"epsilon {figures.in_full(now.epsilon)}", figures.besides(now.delta, now.exact_releases)
     said = f'Roster "{outcome.entry.roster}"{" (new)" if now.first_use else ""}: '
-    said += f"{total} so far." if outcome.id else f"this would make {total}."
+    said += f"{total} so far{besides}." if outcome.id else f"this would make {total}{besides}."
     if now.similar_rosters:
         said += " Similar rosters exist: " + ", ".join(f'"{name}"' for name in now.similar_rosters) + "."
     if now.budget:
-        said += f" {'Over budget' if now.budget.over else 'Within budget'}: {now.budget}."
+        said += f" {now.budget.verdict}: {now.budget}."
     for name, use in now.others_over_budget:
         said += f' "{name}" is over budget: {use}.'
     yield from wrapped(said, rest="  ")

@@ -9,6 +9,7 @@ from ledger.audit.publishing import Row, Table
 from ledger.render import data, layout
 from ledger.render.chart import trend_chart
 from ledger.render.layout import safe, wrapped
+from ledger.render.seals import seal_of
 from ledger.values import figures, units
 
 DASH = "–"
@@ -70,7 +71,12 @@ def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.)", r"\\\1", safe(text))
 
 
-def as_markdown(table: Table) -> Iterator[str]:
+def as_markdown(table: Table) -> list[str]:
+    lines = list(_markdown(table))
+    return [*lines, "", seal_of("\n".join(lines))]
+
+
+def _markdown(table: Table) -> Iterator[str]:
     shown = columns(table)
     yield f"**{_escaped(table.title)}**"
     yield ""
@@ -86,7 +92,8 @@ def as_markdown(table: Table) -> Iterator[str]:
 def as_html(table: Table) -> str:
     from ledger.render.pages import page
 
-    return page("table.html", table=table, columns=columns(table), trend=trend_chart(table) if table.job else None)
+    text = page("table.html", table=table, columns=columns(table), trend=trend_chart(table) if table.job else None)
+    return f"{text}\n{seal_of(text)}"
 
 
 def comparison(result: Comparison) -> Iterator[str]:

@@ -22,7 +22,8 @@ def _bar(use: BudgetUse) -> str:
 def _roster(roster: RosterTotal, shown: Report) -> Iterator[str]:
     title = f"{roster.roster}, within {roster.within}" if roster.within else roster.roster
     total = f"{figures.cost(roster.epsilon, roster.delta)} in {figures.counted(roster.releases, 'release')}"
-    lifetime = f" (lifetime {figures.in_full(roster.lifetime_epsilon)})" if shown.window else ""
+    besides = figures.besides(roster.lifetime_delta, roster.exact_releases)
+    lifetime = f" (lifetime {figures.in_full(roster.lifetime_epsilon)}{besides})" if shown.window else ""
     yield from wrapped(f"{title}: {total}{lifetime}", rest="  ")
     if roster.budget_use:
         yield from wrapped(_bar(roster.budget_use), "  ", "    ")
@@ -78,7 +79,8 @@ def rosters(shown: Report) -> Iterator[str]:
     while waiting:
         depth, roster = waiting.pop()
         waiting += [(depth + 1, child) for child in within.get(roster.roster, ())]
-        notes = [f"disjoint (entry {roster.disjoint_set})"] if roster.disjoint_set else []
+        notes = [roster.worst_case.besides.removeprefix(", ")] if roster.worst_case.besides else []
+        notes += [f"disjoint (entry {roster.disjoint_set})"] if roster.disjoint_set else []
         notes += [f'also "{name}"' for name in roster.other_names]
         totals = map(figures.in_full, (roster.lifetime_epsilon, roster.budget_spent, roster.worst_case.epsilon))
         own, against_budget, worst = totals

@@ -7,7 +7,8 @@ from ledger.values.times import Window
 
 BOUNDS_NOTE = (
     "The anytime bound holds however the releases were chosen. The tight bound holds only if the epsilons were fixed "
-    "in advance, as in a schedule. Neither is compared with a budget."
+    "in advance, as in a schedule. Each covers only a roster's own entries in these dates, and no figure without "
+    "noise. Neither is compared with a budget."
 )
 
 
@@ -46,13 +47,13 @@ def notes(roster: RosterTotal, report: Report) -> list[str]:
     said = []
     if roster.other_names:
         said.append("also recorded as " + ", ".join(f'"{name}"' for name in roster.other_names))
-    if roster.exact_releases:
-        said.append(
-            f"{figures.counted(roster.exact_releases, 'figure')} published with no noise, which no epsilon covers"
-        )
+    if count := roster.exact_releases_in_dates:
+        said.append(f"{figures.counted(count, 'figure')} published with no noise, which no epsilon covers")
+    if roster.has_new_exact_figure:
+        said.append("report --check exits 3 for a figure with no noise, until the budget is set again")
     if report.declarations and roster.worst_case.epsilon != roster.lifetime_epsilon:
-        worst = figures.cost(roster.worst_case.epsilon, roster.worst_case.delta)
-        said.append(f"with the other rosters that its people may be on: {worst}")
+        worst = figures.in_full(roster.worst_case.epsilon) + roster.worst_case.besides
+        said.append(f"with the other rosters that its people may be on: epsilon {worst}")
     if roster.voided_epsilon:
         said.append(f"voided, and not counted: epsilon {figures.in_full(roster.voided_epsilon)}")
     for name, bound in roster.composed._asdict().items() if roster.composed else ():
@@ -63,8 +64,9 @@ def notes(roster: RosterTotal, report: Report) -> list[str]:
 def breaches(roster: RosterTotal) -> list[str]:
     """Those that its budget's line does not show already."""
     use = roster.budget_use
-    earlier = [each for each in roster.breaches if each.until or not use or each.period != use.period]
+    shown = (use.budget, use.period, None) if use and use.over else None
+    earlier = [each for each in roster.breaches if (each.budget, each.period, each.until) != shown]
     said = [f"was over budget: {each}" for each in earlier]
     if roster.late_periods:
-        said.append(f"a recent entry counts in {', '.join(roster.late_periods)}, which is over today's budget")
+        said.append(f"a recent entry counts in {', '.join(roster.late_periods)}, which is over budget")
     return said

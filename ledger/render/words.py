@@ -4,10 +4,9 @@ from decimal import Decimal
 
 from ledger.model.entries import AnyEntry, Group, Record, Release, Spend
 from ledger.values import figures, units
-from ledger.values.times import Window
 
 ERROR_NOTE = "Error and interval cover the noise alone, not the effect of clamping."
-TOO_NOISY = "Too noisy to publish: an interval can be as wide as the bounds."
+NO_ACCUSATION = "That says nothing against the ledger, whose own chain is unbroken."
 # What an entry's `excludes` are called.
 EXCLUDES = "Does not promise"
 
@@ -84,7 +83,7 @@ def epsilon_in_list(entry: AnyEntry) -> str:
 
 
 def group_in_list(entry: Spend, group: Group) -> str:
-    return f"{group.name}: {entry.shown_mean(group)}{' (too noisy)' if entry.is_too_noisy(group) else ''}"
+    return f"{group.name}: {entry.marked_mean(group)}"
 
 
 def size(entry: Spend, part: Release | Group) -> str:
@@ -108,9 +107,3 @@ def particulars(entry: AnyEntry) -> dict[str, str]:
         options = (_as_typed(name, value) for name, value in (entry.reading or {}).items())
         known |= {"read with": ", ".join(options), "job": entry.job and f"{entry.job}, period {entry.period}"}
     return {name: text for name, text in known.items() if text}
-
-
-def window(days: Window) -> str:
-    if days.since and days.until:
-        return f"{days.since} to {days.until}"
-    return f"from {days.since}" if days.since else f"up to {days.until}" if days.until else "all time"

@@ -51,7 +51,7 @@ class Appender(Log):
         self._rosters: Rosters | None = None
         self._claims: dict[Claim, int] = {}
         self._imports: dict[object, dict[str, int]] = {}
-        self._head: Receipt | None = None
+        self.last: Receipt | None = None
         self._waiting: list[tuple[Any, ...]] = []
 
     def position(self, roster: str) -> Position:
@@ -84,7 +84,7 @@ class Appender(Log):
     def append(self, draft: Kind) -> Kind:
         """Put a draft at the end of the chain, if the rules admit it."""
         position = self.position(draft.roster)
-        head, self._rosters = self._head or position.head, self._rosters or position.policy.rosters
+        head, self._rosters = self.last or position.head, self._rosters or position.policy.rosters
         entry = _with(stamped(draft, self.recorded_by, self.now), id=head.id + 1, previous_hash=head.hash)
         after, self._rosters = rules.admit(self, entry)
         self._totals[names.roster_key(after.name)] = after
@@ -95,7 +95,7 @@ class Appender(Log):
         content = formats.content_of(entry)
         text = formats.canonical(content)
         hash = formats.digest(text)
-        self._head = Receipt.of(entry.id, hash)
+        self.last = Receipt.of(entry.id, hash)
         self._claims.update(dict.fromkeys(rules.claims(entry), entry.id))
         self._waiting.append(
             schema.row_of(content, hash, shorthand.shortened(text, [*map(content.get, shorthand.COLUMNS)]))

@@ -46,6 +46,7 @@ _POSITION = select(
     _last_of_roster.with_only_columns(_e.roster).scalar_subquery(),
     _last_of_roster.with_only_columns(_e.running_epsilon).scalar_subquery(),
     _POLICY_HASH.scalar_subquery(),
+    select(_e.roster_key).where(schema.BEYOND_EPSILON).exists(),
 )
 
 
@@ -65,6 +66,8 @@ class Position(NamedTuple):
     head: Receipt
     roster: RosterState | None
     policy: Policy
+    # Whether any entry has a delta, or no noise.
+    has_extras: bool
 
 
 def damaged(id: int) -> Damaged:
@@ -108,9 +111,9 @@ class Log:
     def position(self, roster: str) -> Position:
         """All that an append needs to know, in one round trip."""
         row = self.connection.execute(_POSITION, {"roster_key": names.fold(roster)}).one()
-        id, hash, name, total, policy_hash = row
+        id, hash, name, total, policy_hash, has_extras = row
         state = RosterState(name, stored_number(total)) if name else None
-        return Position(Receipt.of(id, hash), state, self._policy(policy_hash))
+        return Position(Receipt.of(id, hash), state, self._policy(policy_hash), has_extras)
 
     def policy(self) -> Policy:
         return self._policy(self.connection.scalar(_POLICY_HASH))
@@ -119,7 +122,7 @@ class Log:
         known, policy = self._remembered.policy
         if known.hash == (latest_hash or ""):
             return policy
-        if not self._still_has(known):
+        if not self.has(known):
             known, policy = Receipt.of(0, ""), Policy()
         last = self.connection.execute(_POLICY_HASH.add_columns(_e.id)).first()
         through = Receipt.of(last.id, last.hash) if last else known
@@ -133,14 +136,14 @@ class Log:
         self._remembered.policy = through, policy
         return policy
 
-    def _still_has(self, known: Receipt) -> bool:
+    def has(self, known: Receipt) -> bool:
         return bool(self.connection.scalar(select(_e.hash).where(_e.id == known.id)) == known.hash)
 
     def column_uses(self) -> dict[Use, int]:
         """Each with the id of the first release that had it."""
         (known, uses), head = self._remembered.column_uses, self.head()
         if known != head:
-            after, uses = (known.id, uses) if self._still_has(known) else (0, {})
+            after, uses = (known.id, uses) if self.has(known) else (0, {})
             uses = column_uses.between(self.connection, after, head.id) | uses
             self._remembered.column_uses = head, uses
         return uses

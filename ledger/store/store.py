@@ -55,6 +55,8 @@ class Store:
         self._format: int | None = None
         self._checked_at_change = 0
         self._remembered = Remembered()
+        # The last entries of the last two transactions, newest first.
+        self._written: tuple[Receipt | None, Receipt | None] = None, None
 
     @classmethod
     def opened(cls, location: Location | None) -> Self:
@@ -127,6 +129,14 @@ class Store:
             appender = Appender(connection, self._remembered, recorded_by or self.login, self.clock())
             yield appender
             appender.flush()
+            self._written = (appender.last, self._written[0]) if appender.last else self._written
+
+    def last_written(self) -> int | None:
+        """The id of the last entry that this store wrote. It asks the ledger, since a commit can be interrupted."""
+        if not any(self._written):
+            return None
+        with self.read() as log:
+            return next((each.id for each in self._written if each and log.has(each)), None)
 
     def create(self) -> bool:
         """Make the ledger. False if it is there already."""

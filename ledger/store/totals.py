@@ -47,6 +47,16 @@ class SpendCount(NamedTuple):
     an_id: int
 
 
+class Extra(NamedTuple):
+    """What one roster's entries of one month cost besides their epsilon. `last_exact` is an id, or 0."""
+
+    roster_key: str
+    month: date
+    delta: Decimal
+    exact_releases: int
+    last_exact: int
+
+
 class Totals:
     """`through` is the id of the last entry to count, so that all of one report is of one moment."""
 
@@ -96,6 +106,20 @@ class Totals:
             key = tuple(values) if len(values) > 1 else values[0]
             sums[key] = exact.EXACT.fma(stored_number(epsilon), count, sums[key])
         return dict(sums)
+
+    def extras(self, through: int, keys: Sequence[str] | None = None) -> list[Extra]:
+        """With no keys, of every roster."""
+        by = (_e.roster_key, _e.released_month, _e.delta)
+        query = select(*by, func.count(), func.max(_e.id)).where(
+            schema.BEYOND_EPSILON, through >= _ID, ~_voided(through)
+        )
+        found = self._connection.execute(query.where(*([_e.roster_key.in_(keys)] if keys else [])).group_by(*by))
+        return [
+            Extra(key, _day(f"{month}-01"), exact.EXACT.multiply(stored_number(delta), count), 0, 0)
+            if delta
+            else Extra(key, _day(f"{month}-01"), Decimal(0), count, last)
+            for key, month, delta, count, last in found
+        ]
 
     def by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
         """By the month of release, the roster key and the month of recording. A month is given by its first day."""

@@ -68,6 +68,13 @@ def small(value: Decimal) -> str:
     return f"{value.normalize(exact.EXACT):e}" if 0 < value < Decimal("0.0001") else in_full(value)
 
 
+def besides(delta: Decimal, exact_releases: int) -> str:
+    """What must follow any total of epsilon, for it not to mislead. For most totals, it is nothing."""
+    said = [f"delta {small(delta)}"] if delta else []
+    said += [f"{counted(exact_releases, 'figure')} with no noise"] if exact_releases else []
+    return f", plus {' and '.join(said)}" if said else ""
+
+
 def cost(epsilon: Decimal, delta: Decimal) -> str:
     return f"epsilon {in_full(epsilon)} and delta {small(delta)}" if delta else f"epsilon {in_full(epsilon)}"
 

@@ -11,16 +11,15 @@ from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 
 from ledger.accounting.report import report
 from ledger.accounting.trend import days_of
-from ledger.audit import notes, proofs, search
+from ledger.audit import search
 from ledger.audit.verify import verify_ledger
 from ledger.errors import InvalidOption
 from ledger.model.entries import Json
-from ledger.model.receipt import Receipt
 from ledger.model.requests import EntryFilter
 from ledger.render import data, report_words
 from ledger.render.document import chart_of, document
 from ledger.store.store import Store
-from ledger.web.replies import DELTA, FILTERS, Body, ReceiptsQuery, as_page, cursor_of, query, wording
+from ledger.web.replies import DELTA, FILTERS, Body, as_page, cursor_of, query
 from ledger.web.sign_ins import SignIns
 
 _PAGE = 50
@@ -72,11 +71,6 @@ def _form(body: bytes, *fields: str) -> dict[str, str]:
     return {name: given.get(name, [""])[0].strip() for name in fields}
 
 
-def _verify_page(status: int = 200, **shown: object) -> Response:
-    blank: dict[str, object] = {"receipts": [], "typed": {}, "result": None, "proven": None, "problem": None}
-    return as_page("verify.html", status, **blank | shown)
-
-
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     router = APIRouter(dependencies=[Depends(sign_ins.caller)])
 
@@ -104,30 +98,6 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     @router.get("/entries/{id}")
     def entry(id: str) -> Response:
         return as_page("entry.html", entry=search.entry(store, id))
-
-    @router.get("/verify")
-    def verify(request: Request, given: ReceiptsQuery) -> Response:
-        """Verification can be long, so it waits for the button, which sends `receipt` even if it is blank."""
-        receipts = given.get("receipt", [])
-        try:
-            result = verify_ledger(store, Receipt.parse_each(receipts)) if request.query_params else None
-        except InvalidOption as error:
-            return _verify_page(422, receipts=receipts, problem=wording(error))
-        return _verify_page(receipts=receipts, result=result)
-
-    @router.post("/verify")
-    def verify_signed(body: Body) -> Response:
-        typed = _form(body, "verifier_key", "checkpoint", "proof")
-        try:
-            key = notes.VerifierKey.parse(typed["verifier_key"])
-            if typed["proof"]:
-                return _verify_page(typed=typed, proven=proofs.check(typed["proof"], key, typed["checkpoint"] or None))
-            if not typed["checkpoint"]:
-                raise InvalidOption("checkpoint", "or a proof is required.")
-        except InvalidOption as error:
-            # What was pasted may be the private key.
-            return _verify_page(422, typed=typed | {"verifier_key": ""}, problem=wording(error))
-        return _verify_page(typed=typed, result=verify_ledger(store, (), proofs.opened(typed["checkpoint"], key)))
 
     @router.get("/entries.csv")
     def entries_csv(given: Annotated[Json, query(FILTERS)]) -> Response:

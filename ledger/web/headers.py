@@ -1,6 +1,7 @@
-"""What every request and answer passes, after Starlette's checks of the host and the size."""
+"""What every request and answer passes, besides Starlette's check of the host."""
 
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -17,8 +18,20 @@ _HEADERS = [
 # Starlette's middleware refuses in plain text. These take its place, so that every refusal has one form.
 _REFUSALS = {
     400: "This server does not answer to that Host. Start it with --allowed-host NAME.",
-    413: f"A request's body may have at most {limits.MAX_REQUEST_BYTES:,} bytes.",
+    413: f"A request's body may have at most {limits.MAX_REQUEST_BYTES:,} bytes, "
+    f"or on the verify page {limits.MAX_PROOF_CHARS:,}.",
 }
+
+
+class BodyLimit:
+    """Only the verify page takes files."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        most = limits.MAX_PROOF_CHARS if scope["path"] == "/verify" else limits.MAX_REQUEST_BYTES
+        await RequestBodyLimitMiddleware(self._app, most)(scope, receive, send)
 
 
 class Headers:

@@ -15,6 +15,7 @@ from ledger.accounting.report import report
 from ledger.audit import search
 from ledger.audit.verify import verify_ledger
 from ledger.errors import InvalidOption, LedgerError
+from ledger.model import formats
 from ledger.model.entries import Json
 from ledger.model.receipt import Receipt
 from ledger.model.requests import EntryFilter, RecordRequest
@@ -133,18 +134,10 @@ def _header_text(header: str) -> str:
 
 
 def _object(body: bytes) -> dict[str, Any]:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for name, value in pairs:
-            if name in found:
-                raise InvalidOption(name, "is given twice.")
-            found[name] = value
-        return found
-
     try:
-        given = json.loads(body, parse_float=Decimal, object_pairs_hook=without_repeats)
-    except InvalidOption:
-        raise
+        given = json.loads(body, parse_float=Decimal, object_pairs_hook=formats.without_repeats)
+    except formats.RepeatedName as name:
+        raise InvalidOption(str(name), "is given twice.") from None
     except (ValueError, ArithmeticError, RecursionError):
         given = None
     if not isinstance(given, dict):

@@ -10,14 +10,12 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import Depends, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from ledger import limits
 from ledger.errors import InvalidOption, LedgerError
 from ledger.store.store import Store
-from ledger.web import dashboard, json_api, replies
-from ledger.web.headers import Headers
+from ledger.web import dashboard, json_api, replies, verifying
+from ledger.web.headers import BodyLimit, Headers
 from ledger.web.sign_ins import SignIns
 
 
@@ -74,6 +72,7 @@ def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastA
     app.include_router(json_api.routes(store, sign_ins))
     app.include_router(json_api.open_routes(store))
     app.include_router(dashboard.routes(store, sign_ins), include_in_schema=False)
+    app.include_router(verifying.routes(store, sign_ins), include_in_schema=False)
     app.include_router(dashboard.open_routes(sign_ins), include_in_schema=False)
 
     @app.get("/openapi.json", dependencies=[Depends(sign_ins.caller)], include_in_schema=False)
@@ -85,7 +84,7 @@ def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastA
 
     for kind in (LedgerError, HTTPException):
         app.add_exception_handler(kind, refuse)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.MAX_REQUEST_BYTES)
+    app.add_middleware(BodyLimit)
     # Another site's name can be pointed at this address, and its scripts would then pass for ours.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
     app.add_middleware(Headers)

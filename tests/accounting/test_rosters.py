@@ -3,6 +3,7 @@
 import itertools
 import random
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -191,3 +192,43 @@ def test_no_possible_person_exceeds_the_worst_case_and_some_person_reaches_it(tm
                 assert roster.worst_case_epsilon == max(total for on, total in totals if roster.roster in on)
             shapes |= {(bool(each.within), bool(each.merges_into)) for each in declared}
     assert len(shapes) == 3
+
+
+@pytest.mark.parametrize(("then", "now", "was_over"), [(1, 5, True), (5, 1, False)])
+def test_a_past_year_is_held_to_the_budget_that_it_had(file_ledger, cli, then, now, was_over):
+    at(file_ledger, "2025-12-01").budget("staff", then, per="year")
+    file_ledger.record(roster="staff", epsilon=2)
+    at(file_ledger, "2026-01-05").budget("staff", now, per="year")
+    assert not file_ledger.report().needs_attention
+    for dates in ([], ["--since", 2025, "--until", 2025]):
+        text = cli("report", *dates, "--html", "page.html").out + Path("page.html").read_text()
+        assert text.lower().count("over budget") >= 2 if was_over else "over budget" not in text.lower()
+
+
+def test_no_total_stands_without_its_delta_and_its_exact_figures(ledger, cli):
+    ledger.budget("staff", 5)
+    ledger.record(roster="staff", epsilon=1, delta=1e-6)
+    commands = [["record", "--roster", "staff", "--exact"], ["record", "--roster", "staff", "--epsilon", 1]]
+    commands += [
+        ["void", 4, "--reason", "r"],
+        ["roster", "list"],
+        ["roster", "nest", "a", "--within", "staff"],
+        ["report"],
+    ]
+    for command in commands:
+        said = " ".join(cli(*command).out.split())
+        assert "plus delta 1e-6 and 1 figure with no noise" in said and "Within budget" not in said, command
+    assert "Not covered by the budget" in " ".join(cli("record", "--roster", "staff", "--epsilon", 1).out.split())
+
+
+def test_an_exact_figure_raises_the_alarm_in_its_period_until_a_budget_is_set_again(ledger):
+    at(ledger, "2026-03-10").budget("staff", 5, per="year")
+    ledger.nest("nurses", within="staff")
+    ledger.record(roster="nurses", exact=True, released_at="2025-06-01")
+    assert not ledger.report().needs_attention and ledger.report(since=2025, until=2025).needs_attention
+    ledger.record(roster="nurses", exact=True)
+    assert ledger.report("staff").needs_attention
+    [nurses] = ledger.report("nurses", since=2026).rosters
+    assert (nurses.exact_releases_in_dates, nurses.exact_releases) == (1, 2)
+    ledger.budget("staff", 5, per="year")
+    assert not ledger.report().needs_attention

@@ -4,6 +4,7 @@ import base64
 import os
 import shutil
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -74,7 +75,9 @@ def test_go_and_dp_ledger_accept_what_is_signed_and_reject_any_change(file_ledge
 
         assert verdicts(path) == (0, 0)
         for text in altered(path.read_text()):
-            assert verdicts(write(Path("altered"), text)) == (3, 3), text
+            ours, theirs = verdicts(write(Path("altered"), text))
+            assert theirs == 3 and ours in ((1,) if option == "--checkpoint" else (1, 3)), text
+            assert cli("audit", "verify", "--checkpoint", "altered", "--verifier-key", key).code == 1, text
             rejected += 1
     assert rejected > 40
 
@@ -151,3 +154,15 @@ def test_the_key_is_for_its_owner_alone(file_ledger, cli, key):
     assert mistaken.code == 2 and secret[-20:].strip() not in mistaken.err
     os.chmod("ledger.key", 0o644)
     assert "chmod 600" in cli("audit", "checkpoint", *SIGNED).err
+
+
+def test_only_a_well_signed_checkpoint_can_accuse_the_ledger(file_ledger, cli, key):
+    grow(file_ledger, 3)
+    note = cli("audit", "checkpoint", *SIGNED).out
+    other = cli("audit", "keygen", "example.org/pay-ledger", "--key-file", "other.key").out.strip()
+    wrapped = "\n".join(textwrap.fill(line, 72) for line in note.splitlines())
+    for text, verifier in ((wrapped, key), (note.replace("\n", "\n\n"), key), ("hello", key), (note, other)):
+        kept = ("--checkpoint", write(Path("kept"), text), "--verifier-key", verifier)
+        result = cli("audit", "verify", *kept)
+        assert result.code == cli("report", "--html", "page.html", *kept).code == 1
+        assert result.out.startswith("Not checked") and "Do not rely" not in Path("page.html").read_text()

@@ -150,7 +150,8 @@ def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
 
 
 def test_the_frozen_ledger_of_format_2_keeps_its_meaning(tmp_path):
-    with Ledger(shutil.copy(FROZEN / "format-2.db", tmp_path)) as ledger:
+    Ledger.upgrade(path := shutil.copy(FROZEN / "format-2.db", tmp_path))
+    with Ledger(path) as ledger:
         [survey] = ledger.report("survy").rosters
         assert (survey.roster, survey.releases, survey.exact_releases) == ("survey", 4, 1)
         assert survey.budget_spent == survey.lifetime_epsilon + 1 and ledger.entry(9).superseded_by == 11

@@ -12,6 +12,7 @@ import threading
 import time
 
 import pytest
+import sqlalchemy as sa
 
 from ledger.sources import duck
 from tests.support import CHECKED_SALARIES, SALARIES, finish, flags, start, write
@@ -209,3 +210,44 @@ def test_an_odd_source_is_refused_in_a_line(file_ledger, cli, source):
 def test_with_standard_output_closed_nothing_is_spent(file_ledger):
     result = finish(start("release", *CHECKED_SALARIES, *flags(), preexec_fn=lambda: os.close(1)))
     assert result.code == 1 and "closed" in result.err and file_ledger.entries() == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["table", "--job", "a", "--job", "b"],
+        ["void", 1, "--reason", "a", "--reason", "b"],
+        ["budget", "staff", 1, "--per", "year", "--per=month"],
+        ["audit", "verify", "--file", "a", "--file", "b"],
+        ["--ledger", "a", "report", "--ledger", "b"],
+        ["--ledger", "a", "--ledger", "b", "report"],
+    ],
+)
+def test_no_repeated_option_is_dropped(cli, words):
+    result = cli(*words)
+    assert result.code == 2 and "given twice" in result.err
+
+
+@pytest.mark.parametrize(
+    "words", [["record", "--from", "old.csv"], ["budget", "staff", 1], ["void", 1, "--reason", "r"]]
+)
+def test_a_full_output_or_ctrl_c_after_the_commit_says_what_was_recorded(
+    file_ledger, cli, monkeypatch, tmp_path, words
+):
+    write(tmp_path / "old.csv", "roster,epsilon\nstaff,1\n")
+    file_ledger.record(roster="staff", epsilon=1)
+    file_ledger.backup("second.db").close()
+    with open("/dev/full", "w") as full:
+        assert "Entry 2 is recorded" in finish(start(*words, stdout=full)).err
+
+    def interrupted(connection, commit=sa.Connection.commit):
+        commit(connection)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sa.Connection, "commit", interrupted)
+    assert "entry 2 is recorded" in cli("--ledger", "second.db", *words).err
+
+
+def test_ctrl_c_just_before_the_commit_claims_no_entry(file_ledger, cli, monkeypatch):
+    monkeypatch.setattr(sa.Connection, "commit", lambda connection: signal.raise_signal(signal.SIGINT))
+    assert cli("budget", "staff", 1).err.strip() == "Error: Interrupted." and file_ledger.entries() == []

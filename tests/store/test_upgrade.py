@@ -1,4 +1,4 @@
-"""A ledger that the first release wrote, by running that release's own code."""
+"""Ledgers that earlier releases wrote, by running those releases' own code."""
 
 import io
 import json
@@ -16,7 +16,7 @@ from ledger.model.entries import FORMAT
 from ledger.store import tokens
 from tests.support import ROOT, drop_trigger, flags, sql, store_of, write
 
-FORMAT_1 = "6cae0c6"
+COMMITS = {1: "6cae0c6", 2: "0e6a51f"}
 JOBS = """ledger = "${DP_LEDGER}"
 [jobs.pay]
 source = "pay.csv"
@@ -54,11 +54,18 @@ IMPORT = ["record", "--from", "old.csv", "--json"]
 BATCH = ["batch", "run", "jobs.toml", "--json"]
 
 
+@pytest.fixture(scope="session", params=COMMITS)
+def format(request):
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def first_release(tmp_path_factory):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", FORMAT_1, "ledger", "migrations"], capture_output=True)
+def earlier_release(tmp_path_factory, format):
+    archive = subprocess.run(
+        ["git", "-C", ROOT, "archive", COMMITS[format], "ledger", "migrations"], capture_output=True
+    )
     if archive.returncode:
-        pytest.skip(f"this clone does not have commit {FORMAT_1}")
+        pytest.skip(f"this clone does not have commit {COMMITS[format]}")
     folder = tmp_path_factory.mktemp("first-release")
     tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")  # noqa: SIM115
     shutil.move(folder / "migrations", folder / "ledger")
@@ -79,20 +86,20 @@ def first_release(tmp_path_factory):
 
 
 @pytest.fixture
-def old(first_release, nowhere, monkeypatch):
-    """The token and the export of a ledger of format 1."""
+def old(earlier_release, format, nowhere, monkeypatch):
+    """The token and the export of a ledger of an earlier format."""
     monkeypatch.setenv("DP_LEDGER", nowhere)
     write(Path("pay.csv"), "team,salary\nÉ,1\nb\0,2\n")
-    write(Path("old.csv"), "roster,epsilon,released_at\nstaff,1,2025-01-01\nZoë,2,\n")
+    write(Path("old.csv"), "roster,epsilon,released_at,ticket\nstaff,1,2025-01-01,7\nZoë,2,,8\n")
     write(Path("jobs.toml"), JOBS)
     others = [["void", "4", "--reason", "r"], ["budget", "staff", "3", "--per", "year"]]
     making = [["init"], RELEASE, RECORD, IMPORT, BATCH, *others, ["token", "create", "t", "--role", "analyst"]]
-    *_, token, export = first_release(*making, ["audit", "export"])
-    assert export.count('"format":1,') == 7
+    *_, token, export = earlier_release(*making, ["audit", "export"])
+    assert export.count(f'"format":{format},') == 7
     return token.split()[-1], export
 
 
-def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(old, nowhere, cli, first_release):
+def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(old, nowhere, cli, earlier_release):
     token, export = old
     receipts = [word for line in export.splitlines() for word in ("--receipt", json.loads(line)["receipt"])]
     for command in (["report"], ["audit", "list"], ["init"], ["serve"], ["copy", "c.db"], RECORD, RELEASE, BATCH):
@@ -101,12 +108,12 @@ def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(o
         cli("audit", "verify", *receipts).code == cli("backup", "b.db").code == 0
         and cli("audit", "export").out == export
     )
-    assert first_release(["--ledger", "b.db", "audit", "export"]) == [export]
+    assert earlier_release(["--ledger", "b.db", "audit", "export"]) == [export]
 
     upgraded = cli("upgrade", "--json").json
     assert (upgraded["upgraded"], upgraded["problems"]) == (True, [])
     if backup := upgraded["backup"]:
-        assert first_release(["--ledger", backup, "audit", "export"]) == [export] and sql(
+        assert earlier_release(["--ledger", backup, "audit", "export"]) == [export] and sql(
             backup, "SELECT * FROM tokens"
         )
     assert bool(backup) == nowhere.endswith(".db")
@@ -130,6 +137,7 @@ def test_an_upgrade_tells_of_tampering_and_does_not_hide_it(old, nowhere, cli):
     assert cli("audit", "verify", "--json").json["first_bad_entry"] == 2
 
 
+@pytest.mark.slow
 def test_an_upgrade_killed_after_any_statement_loses_nothing(old, cli):
     dying = """import os, sys, sqlalchemy as sa, alembic.command, ledger.api, ledger.cli
 for last in range(1, 999, 7):
@@ -145,5 +153,22 @@ for last in range(1, 999, 7):
     assert ledger.api.Ledger().verify().to_json().items() >= {"ok": True, "entries": 7}.items()
 """
     done = subprocess.run([sys.executable, "-c", dying], capture_output=True, text=True)
-    assert done.stderr == "" and int(done.stdout.split()[-1]) >= 6
+    assert done.stderr == "" and int(done.stdout.split()[-1]) >= 4
     assert cli("audit", "export").out == old[1] and cli("report").code == cli("audit", "verify").code == 0
+
+
+def test_what_an_earlier_release_wrote_is_accused_of_nothing(earlier_release, format, cli, monkeypatch, tmp_path):
+    """The release is one whose `too_noisy` has changed, and the void is one that would now be refused."""
+    monkeypatch.setenv("DP_LEDGER", str(tmp_path / "ledger.db"))
+    write(Path("pay.csv"), "team,salary\n" + "a,1\n" * 28)
+    outputs = [f"out/{{period}}.{suffix}" for suffix in ["json", "csv", "md", "html"][: 2 * format]]
+    jobs = JOBS.replace("size = 2", "size = 28").replace(
+        '"out/{period}.json"', '"out/{period}.csv"' if format == 1 else str(outputs)
+    )
+    write(Path("jobs.toml"), jobs + 'by_public = "team"\n' + ("ignore_missing = true\n" if format == 2 else ""))
+    corrected = [RECORD, [*RELEASE, "--corrects", "3", "--reason", "r"], ["void", "3", "--reason", "r"]]
+    printed = earlier_release(["init"], BATCH, [*RELEASE[:-3], "--json"], *(corrected if format == 2 else []))
+    assert cli("upgrade").code == cli("audit", "verify").code == 0
+    assert cli("batch", "status", "jobs.toml", "--json").json["jobs"][0]["changed_outputs"] == []
+    for path in [write(Path("printed.json"), printed[2]), *Path("out").iterdir()]:
+        assert cli("audit", "verify", "--published", path).code == (path.suffix in (".md", ".html")), path

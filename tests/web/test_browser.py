@@ -47,10 +47,10 @@ def test_an_auditor_walks_from_an_empty_ledger_to_a_verified_receipt(file_ledger
         for receipt, verdict in (
             (entry.receipt, "1 receipt matched"),
             ("61:" + "0" * 64, "Not verified"),
-            ("61", "ID:HASH"),
+            ("61:" + "0" * 63, "ID:HASH"),
         ):
-            page.get_by_label("Receipt").fill(receipt)
-            page.keyboard.press("Enter")
+            page.get_by_label("Paste it").fill(receipt)
+            page.get_by_role("button", name="Verify").click()
             expect(page.locator(".panel")).to_contain_text(verdict)
 
 

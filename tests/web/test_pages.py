@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from ledger.store import tokens
 from tests.servers import TlsProxy
 from tests.serving import Server
-from tests.support import BY_EMPLOYEE, SALARIES, make_certificate, store_of, write
+from tests.support import BY_EMPLOYEE, REQUEST, SALARIES, Clock, make_certificate, store_of, write
 
 
 @pytest.fixture
@@ -127,21 +127,80 @@ def test_on_a_phone_no_table_is_cut(file_ledger, page, site):
     assert errors == pytest.approx([group.mean_error for group in entry.groups], rel=0.01)
 
 
-def test_the_verify_page_takes_a_checkpoint_or_a_proof(file_ledger, page, site, cli):
-    file_ledger.record(epsilon=1, roster="staff", purpose="pay gap")
-    key = cli("audit", "keygen", "example.org/pay", "--key-file", "key").out
-    checkpoint, proof = (cli("audit", *words, "--key-file", "key").out for words in (["checkpoint"], ["prove", 1]))
-    for field, text, verdict in (
-        ("Checkpoint", checkpoint, "Verified against 1 checkpoint signed by example.org/pay"),
-        ("Checkpoint", checkpoint.replace("\n1\n", "\n2\n"), "Not verified"),
-        ("Proof", proof, "pay gap"),
-        ("Proof", proof.replace("index 0", "index 1"), "Not proven"),
+def test_the_verify_page_takes_whatever_an_outsider_holds(file_ledger, page, site, cli):
+    first = file_ledger.record(epsilon=0.125, roster="staff", purpose="pay gap").receipt
+    key = cli("audit", "keygen", "example.org/pay", "--key-file", "key").out.strip()
+    checkpoint = cli("audit", "checkpoint", "--key-file", "key").out
+    teams = {"team": [f"team {n}" for n in range(300)] * 2, "salary": [1] * 600}
+    second = file_ledger.release(teams, **REQUEST, by_public="team").receipt
+    proof, large, growth = (
+        cli("audit", "prove", *words, "--key-file", "key").out
+        for words in ([1], [2], ["--since", write(Path("old"), checkpoint)])
+    )
+    published = cli("audit", "show", 2, "--json").out
+    for text, files, verdict in (
+        (f"Receipt {first}\n{second}", [], "Verified against 2 receipts"),
+        (checkpoint, [], "Verified against 1 checkpoint signed by example.org/pay"),
+        (checkpoint.replace("\n1\n", "\n2\n"), [], "could not be checked"),
+        ("hello", [], "could not be checked"),
+        (proof, [], "0.125"),
+        (proof.replace("index 0", "index 1"), [], "Not proven"),
+        ("", [large], "Proven."),
+        (checkpoint, [growth], "it is the ledger of the earlier checkpoint"),
+        ("", [published], "Genuine."),
+        ("", [published.replace("team 7", "team 8")], "Not genuine."),
     ):
         site("/verify")
-        page.get_by_label("Verifier key").fill(key.strip())
-        page.get_by_label(field).fill(text)
-        page.get_by_role("button", name="Check the signature").click()
-        expect(page.get_by_role("status")).to_contain_text(verdict)
+        page.get_by_label("Verifier key").fill(key)
+        page.get_by_label("Paste it").fill(text)
+        page.get_by_label("choose files").set_input_files([write(Path("held"), each) for each in files])
+        page.get_by_role("button", name="Verify").click()
+        expect(page.get_by_role("status").last).to_contain_text(verdict)
+        assert "Do not rely" not in page.content()
+
+
+def test_a_mistake_in_the_verify_form_keeps_what_was_typed_but_not_a_private_key(file_ledger, page, site, cli):
+    key = cli("audit", "keygen", "example.org/pay", "--key-file", "key").out.strip()
+    for typed, kept in ((key[:-1], key[:-1]), (Path("key").read_text().strip(), "")):
+        site("/verify")
+        page.get_by_label("Verifier key").fill(typed)
+        page.get_by_label("Paste it").fill("a\nb")
+        page.get_by_role("button", name="Verify").click()
+        expect(page.get_by_role("alert")).to_contain_text("public key")
+        assert (page.get_by_label("Verifier key").input_value(), page.get_by_label("Paste it").input_value()) == (
+            kept,
+            "a\nb\n",
+        )
+
+
+def test_a_chart_draws_each_budget_for_its_own_time(file_ledger, page, site):
+    for day, budget in (("2024-01-01", 1), ("2025-01-01", 4)):
+        store_of(file_ledger).clock = Clock(day)
+        file_ledger.budget("staff", budget, per="year")
+    spend(file_ledger, ("2024-06-01", 2))
+    site("/roster?roster=staff&since=2024-01-01&until=2025-12-31")
+    ends = [
+        [round(float(line.get_attribute(end)[:-1])) for end in ("x1", "x2")]
+        for line in page.locator("line.budget").all()
+    ]
+    assert ends == [[0, 50], [50, 100]] and page.locator("text.budget").all_text_contents() == [
+        "budget 1",
+        "budget 4 per year",
+    ]
+
+
+def test_every_page_says_too_noisy_and_a_record_s_statistic(file_ledger, page, site, cli):
+    file_ledger.release([1], **REQUEST)
+    file_ledger.record(roster="staff", epsilon=1, statistic="histogram", column="age")
+    for paths, words in (
+        (["/entries/1"], "too noisy to publish"),
+        (["/entries/2", "/entries?search=histo"], "Histogram of age"),
+    ):
+        for path in [*paths, "/entries"]:
+            site(path)
+            assert words in page.inner_text("main")
+        cli("report", "--html", "report.html")
+        assert words in Path("report.html").read_text() and words in cli("audit", "list").out
 
 
 def test_in_an_outage_sign_out_works_and_a_stranger_learns_no_path(file_ledger, page):

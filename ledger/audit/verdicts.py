@@ -1,0 +1,23 @@
+"""A check has three outcomes: it holds, it fails, or it could not be made. The third accuses nobody."""
+
+from dataclasses import dataclass
+
+from ledger.model.entries import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """`problems` say why it fails, and `not_checked` why it could not be made. Each is a whole sentence."""
+
+    problems: tuple[str, ...] = ()
+    not_checked: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not (self.problems or self.not_checked)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def to_json(self) -> Json:
+        return {"ok": self.ok, "problems": self.problems, "not_checked": self.not_checked}
