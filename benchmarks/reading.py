@@ -1,9 +1,11 @@
 """The cost of untidy work, beside that of a clean file whose size is stated. Each is a whole process."""
 
+import random
 from functools import partial
 
 from benchmarks.measure import WORK, compare, empty_ledger, installed, process, release, row, salaries, table, target
 from tests.books import write_book
+from tests.support import write_rows
 
 ROWS = 10**7
 
@@ -19,6 +21,15 @@ def _scattered(content):
     lines = content.split(b"\n")
     lines[400_000::400_000] = [b"0,Ops,"] * len(lines[400_000::400_000])
     return b"\n".join(lines)
+
+
+def _wide(columns, rows):
+    path, draw = WORK / f"wide-{columns}.csv", random.Random(columns)
+    if not path.exists():
+        header = ["id", "salary", *(f"q{n}" for n in range(columns - 2))]
+        body = ([n, draw.randrange(200_000), *draw.choices("12345", k=columns - 2)] for n in range(rows))
+        write_rows(path, [header, *body])
+    return path
 
 
 def run():
@@ -44,7 +55,7 @@ def run():
         "with `--skip-footer`": (partial(of, footer, "--skip-footer", 1), 3),
         "refused for a bad cell at the end": (partial(of, bad, refused=last_line), 3),
         "refused for one in the middle": (partial(of, middle, refused="line 5000002"), None),
-        "refused for 25 scattered blanks": (partial(of, scattered, refused="line 400001"), None),
+        "refused for 25 scattered blanks": (partial(of, scattered, refused="line 400001"), 3),
         "in cp1252": (partial(of, accents, "--encoding", "cp1252"), 4),
         "with groups and `$1,234.56` cells": (partial(of, dollars, "--by-public", "department"), 3),
         "with `--group-size auto`": (partial(of, clean, size="auto"), 1.5),
@@ -84,12 +95,16 @@ def run():
     is_met = ours.seconds <= 1.5 * floor.seconds and ours.megabytes < 400
     table("10M rows of 1M people", "whole process", "against DuckDB", "target")
     for words, cost in costs.items():
-        row(
-            words,
-            cost,
-            f"{cost.seconds / floor.seconds:.2f}x",
-            target("1.5x and 400 MB", is_met) if cost is ours else "",
-        )
+        verdict = target("1.5x and 400 MB", is_met)
+        verdict = verdict if cost is ours else target("2x the clean run", cost.seconds <= 2 * ours.seconds)
+        row(words, cost, f"{cost.seconds / floor.seconds:.2f}x", "" if cost is floor else verdict)
+
+    table("a wide file", "stated size", "`auto`", "ratio", "target")
+    for columns, rows in ((1_000, 20_000), (3_000, 7_000)):
+        path = _wide(columns, rows)
+        stated, auto = compare({size: partial(of, path, size=size) for size in (rows, "auto")}, rounds=5).values()
+        ratio = auto.seconds / stated.seconds
+        row(f"{columns:,} columns, {rows:,} rows", stated, auto, f"{ratio:.2f}x", target("3x", ratio <= 3))
 
     def book(suffix, rows):
         path = WORK / f"salaries-{rows}.{suffix}"

@@ -8,9 +8,8 @@ from decimal import Decimal
 from typing import Any, Literal, Self
 
 from ledger.accounting import records
-from ledger.accounting.answering import Source
 from ledger.accounting.importing import Imported, Repeats, import_file
-from ledger.accounting.release import PlannedRelease, release
+from ledger.accounting.release import PlannedRelease, Source, release
 from ledger.accounting.report import Report, report
 from ledger.audit import verify
 from ledger.audit.chain import Verification
@@ -152,7 +151,7 @@ class Ledger:
         request = ReleaseRequest.parse(_keywords(locals(), "source", "source_label", "dry_run"))
         _warn_if_weak(request.epsilon)
         planned = PlannedRelease(Source(source, request.table, source_label), request)
-        return release(self._store, planned, dry_run=dry_run)
+        return release(lambda: self._store, planned, dry_run=dry_run)
 
     def record(
         self,

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from ledger import Ledger
 from ledger.cli import run
-from tests import servers
+from tests import routes, servers
 from tests.support import SHARED, Result
 
 settings.register_profile(
@@ -117,12 +117,7 @@ def cli(capfd):
     return call
 
 
-@pytest.fixture(params=["rows", "bulk"])
+@pytest.fixture(params=["python", "duckdb"])
 def route(request, monkeypatch):
-    """Small inputs go row by row. With "bulk" they take the route of large ones."""
-    if request.param == "bulk":
-        monkeypatch.setattr("ledger.sources.text.delimited_rows.BULK_FROM_BYTES", 0)
-        monkeypatch.setattr("ledger.sources.frames.BULK_FROM_ROWS", 1)
-    else:
-        monkeypatch.setattr("ledger.scanning.bulk.summarise", lambda *arguments: None)
-    return request.param
+    """Python reads every row, or DuckDB adds up the ordinary ones of any table with over a hundred or so."""
+    routes.shrink(monkeypatch, duckdb=request.param == "duckdb")

@@ -85,7 +85,11 @@ def sums(data, **options):
     source = sources.Source(data, request.table)
     with hiding_raw_values(source.typed_name):
         return [
-            ("(other)" if group.labels is None else " / ".join(group.labels), group.size, group.steps)
+            (
+                "(other)" if group.labels is None else " / ".join(group.labels),
+                group.size,
+                *(each.steps for each in group.columns),
+            )
             for group in exact_sums(source, request)
         ]
 

@@ -16,7 +16,7 @@ from ledger.model.formats import canonical, digest
 from ledger.model.requests import FileOptions, RecordRequest
 from ledger.sources import numerals
 from ledger.sources.failures import hiding_raw_values
-from ledger.sources.table import Reading, as_text
+from ledger.sources.table import Reading, as_text, no_shortcut
 from ledger.sources.titles import is_total
 from ledger.values import names
 
@@ -66,7 +66,7 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
         if columns.keys().isdisjoint(["rho", "exact"]):
             table.index("epsilon")  # Refuses a file that lacks it.
         untitled = [index for index, title in enumerate(table.header) if not title.strip()]
-        for line, cells in table.rows():
+        for line, cells in table.rows(no_shortcut):
             if not any(as_text(cell) for cell in cells):
                 continue
             place = table.place([line])

@@ -15,7 +15,7 @@ from ledger.store.totals import Extra, Spent, plus
 from ledger.values import names
 from ledger.values.times import Period
 
-Kind = TypeVar("Kind", Release, Record)
+SomeSpend = TypeVar("SomeSpend", Release, Record)
 
 
 def under_key(log: Log, key: str, fingerprints: Sequence[str | None]) -> Release | Record | None:
@@ -30,12 +30,12 @@ def under_key(log: Log, key: str, fingerprints: Sequence[str | None]) -> Release
     return entry
 
 
-def replayed(log: Log, entry: AnyEntry, kind: type[Kind]) -> Outcome[Kind]:
+def replayed(log: Log, entry: AnyEntry, kind: type[SomeSpend]) -> Outcome[SomeSpend]:
     """The outcome of a retry. The request matched, so the entry is of the kind that was asked for."""
-    return Outcome(cast(Kind, entry), standing(log, entry), replayed=True)
+    return Outcome(cast(SomeSpend, entry), standing(log, entry), replayed=True)
 
 
-def spend(log: Appender, draft: Kind, repeats: int | None = None) -> Outcome[Kind]:
+def spend(log: Appender, draft: SomeSpend, repeats: int | None = None) -> Outcome[SomeSpend]:
     after = standing(log, stamped(draft, log.recorded_by, log.now))
     return Outcome(log.append(draft), after, repeats=repeats)
 

@@ -106,7 +106,7 @@ def _row(entry: Release | Record, group: str | None, part: Spend | Group) -> Row
         figure=entry.title,
         group=group or (EVERYONE if entry.parts[1:] else None),
         group_size=part.group_size,
-        present=None if present is None else entry.about(present, part),
+        present=None if present is None else entry.rounded_count(present, part),
         mean=figures.noisy(part.mean, part.mean_error) if is_shown and part.mean is not None else None,
         interval_95_low=low,
         interval_95_high=high,

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ledger.accounting.answering import Progress, Source
-from ledger.accounting.release import PlannedRelease
+from ledger.accounting.release import PlannedRelease, Progress, Source
 from ledger.batch.safeguards import Safeguards
 from ledger.batch.schedule import Schedule
 from ledger.errors import InvalidOption, LedgerError, NotFound, Refusal, column_required, raise_alone

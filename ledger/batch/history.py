@@ -57,7 +57,7 @@ class History:
         self._store = store
         with store.read() as log:
             self._by_job = log.periods_by_job()
-            self._corrections, self.withdrawn = log.second_thoughts()
+            self._corrections, self.withdrawn = log.corrections_and_withdrawals()
         self.corrections = set(self._corrections.values())
         self._unlisted = self._by_job.keys() - config.jobs.keys()
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ledger.accounting.answering import Progress
-from ledger.accounting.release import PlannedRelease, recorded, release
+from ledger.accounting.recording import recorded
+from ledger.accounting.release import PlannedRelease, Progress, release
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, History, PeriodState
@@ -150,7 +150,7 @@ class _JobRun:
                         f"{unexplained[0].shown(label)} exists, but the ledger has no entry for it. This may be the "
                         "wrong ledger, or an old backup. If it is the right one, move the output away."
                     )
-                outcome = release(context.store, self._guarded(planned, period), dry_run=context.dry_run)
+                outcome = release(lambda: context.store, self._guarded(planned, period), dry_run=context.dry_run)
         except LedgerError as error:
             return self._refused(label, error, is_redo=bool(corrects))
         size = outcome.entry.group_size

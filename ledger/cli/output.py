@@ -16,7 +16,7 @@ from ledger.render.files import write_atomically
 from ledger.render.layout import safe
 
 if TYPE_CHECKING:
-    from ledger.accounting.answering import Progress
+    from ledger.accounting.release import Progress
 
 FOUND_SOMETHING = 3
 # Where a command's context keeps the ledger that it has opened.
@@ -66,10 +66,10 @@ class Activity:
 
     def watch(self, words: str | None = None) -> "Progress":
         """Start on a source."""
-        from ledger.accounting.answering import Progress
+        from ledger.accounting.release import Progress
 
         self.words = words or self.words
-        self.progress = Progress(is_shown=sys.stderr.isatty())
+        self.progress = Progress()
         return self.progress
 
     @contextmanager

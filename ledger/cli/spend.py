@@ -46,17 +46,13 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
       dp-ledger release pay.csv --column salary --bounds 0 200000 --unit USD \\
           --epsilon 1 --group-size 1000 --roster staff
     """
-    from ledger.accounting.answering import Source, answer_ahead
+    from ledger.accounting.release import PlannedRelease, Source, release
 
     request = ReleaseRequest.parse(options)
     with working("Reading the source") as activity:
-        named = Source(source, request.table, progress=activity.watch())
-        answer = answer_ahead(named, request, draw=not dry_run)
-        from ledger.accounting.release import PlannedRelease, release
-
-        store = open_store()
-        outcome = release(store, PlannedRelease(named, request), dry_run=dry_run, answer=answer)
-    _show_outcome(outcome, store.name, form)
+        planned = PlannedRelease(Source(source, request.table, progress=activity.watch()), request)
+        outcome = release(open_store, planned, dry_run=dry_run)
+    _show_outcome(outcome, open_store().name, form)
 
 
 @click.command(cls=commands.Command)

@@ -144,7 +144,7 @@ class Spend(Entry):
         name = self.statistic_name
         return name[0].upper() + name[1:] + (f" of {self.column}" if self.column else "")
 
-    def about(self, present: float, part: "Spend | Group") -> int:
+    def rounded_count(self, present: float, part: "Spend | Group") -> int:
         """A noisy count of people, as a number that the group can have."""
         return max(0, min(round(present), part.group_size or 0))
 

@@ -8,7 +8,7 @@ from ledger.model.entries import AnyEntry, Entry, Json, Per, Spend
 from ledger.values import exact, figures
 from ledger.values.tabular import as_html
 
-Kind = TypeVar("Kind", bound=AnyEntry, covariant=True)
+SomeEntry = TypeVar("SomeEntry", bound=AnyEntry, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class Standing:
 
 @Entry.register
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcome(Generic[Kind]):
+class Outcome(Generic[SomeEntry]):
     """It serves as its entry too: `outcome.mean` is `outcome.entry.mean`."""
 
-    entry: Kind
+    entry: SomeEntry
     standing: Standing
     replayed: bool = False
     # An earlier entry that made the same request.

@@ -14,6 +14,7 @@ from ledger.errors import InvalidOption
 from ledger.model import options
 from ledger.model.entries import KINDS, AnyEntry, Group, PerPerson, Release, json_value
 from ledger.model.guarantee import Adjacency, Guarantee, Mechanism
+from ledger.model.measures import Measure
 from ledger.model.options import Option, Request, flag, one_of, option
 from ledger.model.scenario import Accuracy, Bounds, Plan, solve
 from ledger.values import exact, names, times, units
@@ -37,7 +38,7 @@ _KEY = Option(names.name, "KEY", "Makes a retry safe: the same request under thi
 class Columns(NamedTuple, Generic[Place]):
     """Where a request's columns are in a source. `filters` has the labels to keep for each of its columns."""
 
-    value: Place
+    values: tuple[Place, ...]
     groups: tuple[Place, ...]
     filters: dict[Place, tuple[str, ...]]
     person: Place | None
@@ -122,6 +123,12 @@ class ReleaseRequest(TableOptions):
         if self.fill_missing is not None and not self.bounds.lower <= self.fill_missing <= self.bounds.upper:
             raise InvalidOption("fill_missing", "must lie within --bounds.")
 
+    @functools.cached_property
+    def measures(self) -> tuple[Measure, ...]:
+        rules = {"ignore_missing": bool(self.ignore_missing), "fill_missing": self.fill_missing}
+        coding = {"codes": self.code, "code_other": self.code_other}
+        return (Measure(column=self.column, bounds=self.bounds, unit=self.unit, **rules, **coding),)  # type: ignore[arg-type]
+
     @property
     def group_columns(self) -> tuple[str, ...]:
         return self.by_public or ()
@@ -140,7 +147,7 @@ class ReleaseRequest(TableOptions):
     def named_columns(self) -> tuple[str, ...]:
         """All that the request names, the values first."""
         person = [self.person_column] if self.person_column else []
-        return (self.column or "", *self.label_columns, *person)
+        return (*(each.column or "" for each in self.measures), *self.label_columns, *person)
 
     @property
     def rests_on_a_word(self) -> bool:
@@ -149,7 +156,8 @@ class ReleaseRequest(TableOptions):
 
     @property
     def allows_missing(self) -> bool:
-        return self.fill_missing is not None or bool(self.ignore_missing)
+        """True if a person may have no value at all."""
+        return all(measure.allows_missing for measure in self.measures)
 
     @property
     def filters(self) -> dict[str, list[str]]:
@@ -170,19 +178,19 @@ class ReleaseRequest(TableOptions):
     def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
         """Look up each column with `find`. Every route gets its columns from here.
 
-        Labels are published as they are, so one that resolves to the value column is refused.
+        Labels are published as they are, so one that resolves to a value column is refused.
         """
-        value = find(self.column or "")
+        values = tuple(find(measure.column or "") for measure in self.measures)
 
         def label(option: str, column: str) -> Place:
-            if (place := find(column)) == value:
+            if (place := find(column)) in values:
                 raise InvalidOption(option, "must not name the value column: the values are private.")
             return place
 
         filters = {label("where_public", column): tuple(wanted) for column, wanted in self.filters.items()}
         groups = tuple(label("by_public", column) for column in self.group_columns)
         return Columns(
-            value, groups, filters, label("person_column", self.person_column) if self.person_column else None
+            values, groups, filters, label("person_column", self.person_column) if self.person_column else None
         )
 
 

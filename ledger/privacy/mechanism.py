@@ -22,6 +22,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ledger.model.requests import ReleaseRequest
+from ledger.model.scenario import Bounds
 from ledger.privacy import estimates
 from ledger.privacy.estimates import Estimate
 from ledger.privacy.grid import GRID_STEPS
@@ -30,14 +31,22 @@ from ledger.privacy.sampler import laplace_midpoint
 _HALF = GRID_STEPS // 2
 
 
-@dataclass
+@dataclass(frozen=True)
+class ColumnSum:
+    """The bounds are public. How many of a group have a value, and the sum of their steps, are private."""
+
+    bounds: Bounds
+    present: int = field(repr=False)
+    steps: int = field(repr=False)
+
+
+@dataclass(frozen=True)
 class GroupSum:
-    """`labels` and `size` are public; a pool has no labels. How many have a value, and their sum, are private."""
+    """`labels` and `size` are public; a pool has no labels."""
 
     labels: tuple[str, ...] | None
-    size: int = 0
-    present: int = field(default=0, repr=False)
-    steps: int = field(default=0, repr=False)
+    size: int
+    columns: Sequence[ColumnSum]
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,8 @@ def noisy_sum(total: int, epsilon: Fraction) -> Fraction:
 
 def exact_totals(group: GroupSum, *, ignore_missing: bool) -> tuple[int, ...]:
     """What takes the noise. Replacing one person moves these by at most GRID_STEPS in all."""
-    return (group.steps - group.present * _HALF, group.present * _HALF) if ignore_missing else (group.steps,)
+    [own] = group.columns
+    return (own.steps - own.present * _HALF, own.present * _HALF) if ignore_missing else (own.steps,)
 
 
 def answer(groups: Sequence[GroupSum], request: ReleaseRequest, *, draw: bool) -> Answer:

@@ -39,7 +39,7 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
         cost["mechanism"] = entry.guarantee.mechanism
     named = cost | scenario(entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
     if isinstance(entry, Release) and entry.present is not None:
-        named["with a value"] = f"about {entry.about(entry.present, entry):,}"
+        named["with a value"] = f"about {entry.rounded_count(entry.present, entry):,}"
     return named
 
 
@@ -87,7 +87,7 @@ def group_in_list(entry: Spend, group: Group) -> str:
 
 
 def size(entry: Spend, part: Release | Group) -> str:
-    present = "" if part.present is None else f", about {entry.about(part.present, part):,} with a value"
+    present = "" if part.present is None else f", about {entry.rounded_count(part.present, part):,} with a value"
     return f"{part.group_size:,}{present}"
 
 

@@ -1,38 +1,26 @@
 """Turns a table into exact sums, or refuses it.
 
-Three routes make the same `Summary`: rows.py in Python, bulk.py in DuckDB, and pushdown.py in a database.
-judge.py gives the one verdict on it. rows.py hands the dull stretches of a large table to DuckDB, through pieces.py.
+rows.py, in Python, is the reference. It lets DuckDB add up the ordinary rows of a large table, through quick.py.
+pushdown.py works inside a database. Both make a `Summary`, on which judge.py gives the one verdict.
 """
-
-import logging
 
 from ledger import sources
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
-from ledger.scanning import bulk, judge, rows
-from ledger.scanning.bulk_scan import Sample
+from ledger.scanning import judge, rows
 from ledger.scanning.layout import Layout
 from ledger.sources.table import Progress, Reading
 
 
 def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> list[GroupSum]:
-    """Each group's sum of grid steps, by the quickest route that the source allows."""
+    """Each group's sums of grid steps."""
     if source.is_database:
         from ledger.scanning import pushdown
 
         return judge.verdict(pushdown.summarise(source, request), request, None, min_size)
-    reading = Reading(request.named_columns, request)
-    with sources.open_table(source, reading) as table:
+    with sources.open_table(source, Reading(request.named_columns, request, len(request.measures))) as table:
         layout = Layout(table, request)
         judge.check_a_row_is_a_person(table.name, table.other_titles or table.header, request)
-        body = rows.Body(layout)
-        sample = Sample(layout, body.top)
-        summary = bulk.summarise(sample, body.top, source.progress or Progress())
-        if summary is None or judge.findings(summary, layout):  # A refusal needs its lines.
-            summary = rows.summarise(sample, body)
+        summary = rows.summarise(layout, source.progress or Progress())
         judge.check_a_row_is_a_person(table.name, table.other_titles, request)  # Later JSON records may add keys.
-        sums = judge.verdict(summary, request, layout, min_size)
-    if sample.is_unparsable and 2 * summary.rows_in_pieces < summary.overall.size:
-        cause = "it is not strict CSV in UTF-8" if table.separator else "DuckDB cannot read it"
-        logging.getLogger("ledger").warning("%s was read row by row, about ten times slower: %s.", table.name, cause)
-    return sums
+        return judge.verdict(summary, request, layout, min_size)

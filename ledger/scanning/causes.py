@@ -26,6 +26,8 @@ ONE_ROW_EACH = "Give each person one row, or combine their rows with --per-perso
 BLANK_OR_REPEATED = f"is blank or repeats. {ONE_ROW_EACH}"
 BLANK_ID = "is blank, so this may be someone's second row. Fill it in"
 TWO_LABELS = "has rows in two groups of --by-public. Give each person one label"
+# What a title would be refused for, were it taken for a value.
+NO_NUMBER_CAUSES = (NOT_A_NUMBER, NO_CODE, SECOND_HEADER)
 
 
 class BadCell(Exception):

@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import accumulate, pairwise, takewhile
 
+from ledger.privacy.grid import Grid
 from ledger.scanning import shapes
-from ledger.scanning.causes import NO_CODE, NOT_A_NUMBER, BadCell
+from ledger.scanning.causes import NO_NUMBER_CAUSES, BadCell
 from ledger.scanning.layout import Layout
-from ledger.scanning.summary import Sums, TailRow
+from ledger.scanning.summary import Summary, Sums, TailRow
 from ledger.sources.numerals import looks_numeric
 from ledger.sources.table import Cells, Row, as_text
 from ledger.values import names
@@ -23,13 +24,13 @@ _UNITS = re.compile(r"[\[(].*[\])]")
 
 def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
     """The rows of units, titles or column numbers below the header. There are none unless a person follows them."""
-    if vouched and layout.request.code_other is not None:
+    if vouched and any(each.code_other is not None for each in layout.request.measures):
         return []
     found = 0
     for count, (_, cells) in enumerate(top[:_MOST_HEADER_ROWS], 1):
         if not vouched and layout.keeps(cells) and _numbers_the_columns(layout, cells, top[count:]):
             found = count
-        elif layout.number(cells) is not None:
+        elif layout.first_number(cells) is not None:
             return list(top[:found])
         elif layout.keeps(cells) and (_has_title(layout, cells) or (not vouched and _has_units(layout, cells))):
             found = count
@@ -46,22 +47,24 @@ def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> 
     if numbers[0] > 3 or any(right != left + 1 for left, right in pairwise(numbers)):
         return False
     # Two bare numbers are often a person's id and answer, unless the answers below are all far larger.
-    others = (layout.number(row) for _, row in below[:_MOST_HEADER_ROWS])
+    others = (layout.first_number(row) for _, row in below[:_MOST_HEADER_ROWS])
     return len(numbers) > 2 or not filled[0].isdigit() or (bool(below) and all(abs(each or 0) > 50 for each in others))
 
 
 def _has_title(layout: Layout, cells: Cells) -> bool:
-    try:
-        layout.reader.number(cell := cells[layout.columns.value], 0)
-    except BadCell as cause:
-        return str(cause) in (NOT_A_NUMBER, NO_CODE) and isinstance(cell, str) and not looks_numeric(cell)
+    for reader, place in zip(layout.readers, layout.columns.values, strict=True):
+        try:
+            reader.number(cell := cells[place], 0)
+        except BadCell as cause:
+            if str(cause) in NO_NUMBER_CAUSES and isinstance(cell, str) and not looks_numeric(cell):
+                return True
     return False
 
 
 def _has_units(layout: Layout, cells: Cells) -> bool:
     """For a row whose value is missing: it has no name and no number, or only text in brackets."""
     filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
-    is_unnamed = layout.columns.value > 0 and not as_text(cells[0]) and not any(map(looks_numeric, filled))
+    is_unnamed = 0 not in layout.columns.values and not as_text(cells[0]) and not any(map(looks_numeric, filled))
     return bool(filled) and (is_unnamed or all(map(_UNITS.fullmatch, filled)))
 
 
@@ -70,34 +73,41 @@ def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
     rows = [row for row in top if layout.keeps(row[1])]
     if not shapes.may_have_doubts(" ".join(cell for _, cells in rows for cell in cells if type(cell) is str)):
         return None
-    above: list[float] = []
-    for line, cells in rows:
-        value = layout.number(cells)
-        if len(above) >= 2 and shapes.may_be_total(layout, cells) and _equals(value, sum(above)):
-            return line
-        above += [value] if value else []
-    return None
+    suspects = [at for at, (_, cells) in enumerate(rows) if shapes.may_be_total(layout, cells)]
+    found = []
+    for measure in range(len(layout.readers) if suspects else 0):
+        values = [layout.number(cells, measure) or 0 for _, cells in rows[: suspects[-1] + 1]]
+        totals, nonzero = [0, *accumulate(values)], [0, *accumulate(map(bool, values))]
+        found += [rows[at][0] for at in suspects if nonzero[at] >= 2 and _equals(values[at], totals[at])]
+    return min(found, default=None)
 
 
-def footer(layout: Layout, tail: Sequence[TailRow], everyone: Sums, *, vouched: bool) -> list[TailRow]:
+def footer(layout: Layout, summary: Summary, *, vouched: bool) -> list[TailRow]:
     """The totals and notes that end the table. `vouched` says that a stated size counts every row."""
-    found, above = 0, everyone
+    tail = list(summary.tail)
+    found = max(_footer_rows(layout, tail, at, summary.over_rows(at), vouched) for at in range(len(layout.readers)))
+    rows = tail[len(tail) - found :]
+    return rows if any(row.is_counted or row.is_bad for row in rows) else []
+
+
+def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone: Sums, vouched: bool) -> int:
+    """How many there are, as far as one measure shows."""
+    found, above, grid = 0, everyone, Grid(layout.request.measures[measure].bounds)
     for count, row in enumerate(reversed(tail), 1):
-        value = layout.number(row.cells) if row.is_counted else None
-        above = above.plus(Sums.of(layout.grid, [value]), -1) if row.is_counted else above
+        value = layout.number(row.cells, measure) if row.is_counted else None
+        above = above.plus(Sums.of(grid, [value]), -1) if row.is_counted else above
         is_sum = above.nonzero >= 2 and _equals(value, above.total)
         if shapes.is_labelled_total(layout, row.cells) or (is_sum and shapes.may_be_total(layout, row.cells)):
             found = count
         elif vouched or not layout.table.free_form:
             break
-        elif _is_note(layout, row, tail) or _is_figure(layout, row.cells, value, above, is_sum):
+        elif _is_note(layout, row, tail) or _is_figure(layout, row.cells, value, grid, above, is_sum):
             found = count
         elif not (row.is_bad or _has_summary_word(layout, row.cells)):
             break  # Those two kinds belong to the footer only if a total stands above them.
         if is_sum:
             break
-    rows = list(tail)[len(tail) - found :]
-    return rows if any(row.is_counted or row.is_bad for row in rows) else []
+    return found
 
 
 def _equals(value: float | None, figure: float) -> bool:
@@ -117,20 +127,21 @@ def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
         return len(filled) == 1 or _NOTE.fullmatch(names.fold(filled[0])) is not None
     if shapes.has_one_cell(layout, row.cells):
         return not all(shapes.has_one_cell(layout, other.cells) for other in tail)
-    has_no_value = layout.number(row.cells) is None and (len(filled) == 1 or row.is_bad)
+    has_no_value = layout.first_number(row.cells) is None and (len(filled) == 1 or row.is_bad)
     return has_no_value and _NOTE.fullmatch(names.fold(filled[0])) is not None
 
 
-def _is_figure(layout: Layout, cells: Cells, value: float | None, above: Sums, is_sum: bool) -> bool:
+def _is_figure(layout: Layout, cells: Cells, value: float | None, grid: Grid, above: Sums, is_sum: bool) -> bool:
     """Whether the value is the sum, the average or the count of those above it, and too unlikely as a person's."""
-    is_unnamed = layout.width > 1 and all(shapes.is_blank(cells[place]) for place in shapes.label_places(layout)[:1])
+    is_beyond_bounds = value is not None and not grid.lower <= value <= grid.upper
+    is_unnamed = bool(layout.other_places) and all(shapes.is_blank(cells[place]) for place in layout.label_places[:1])
     is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
     if is_sum and (above.nonzero >= 3 or is_unlabelled):
         return True
-    is_large = layout.is_beyond_bounds(value) or (above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0)
+    is_large = is_beyond_bounds or (above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0)
     if is_unlabelled and is_large and above.present >= 2:  # A total that was not brought up to date.
         return True
-    if layout.is_beyond_bounds(value) and above.present >= 2 and _equals(value, above.total):
+    if is_beyond_bounds and above.present >= 2 and _equals(value, above.total):
         return True
     is_average = above.present >= 2 and _equals(value, above.total / above.present)
     is_count = value == above.size

@@ -4,60 +4,53 @@ from collections.abc import Iterable, Sequence
 
 from ledger import limits
 from ledger.errors import CellRefusal, NotArrived, Refusal
-from ledger.model.entries import POOL
 from ledger.model.requests import ReleaseRequest
-from ledger.privacy.grid import Grid
 from ledger.privacy.mechanism import GroupSum
-from ledger.scanning import edges, shapes
+from ledger.scanning import edges, groups, shapes
 from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, about
-from ledger.scanning.labels import group_key
 from ledger.scanning.layout import Layout
-from ledger.scanning.summary import NO_LINE, Findings, Summary, Sums
+from ledger.scanning.summary import NO_LINE, Findings, Summary
 from ledger.sources.titles import names_a_person
 from ledger.values.names import column_key
 
 _VOUCH = "if it is a person, state the size with --group-size N"
-_LEAST_TO_JUDGE_BOUNDS = 20
-_LEAST_GROUPS_TO_JUDGE = 10
 
 
 def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, min_size: int) -> list[GroupSum]:
     """`layout` is None for a database, whose rows are all records and have no order."""
-    if summary.problems and summary.reached_the_end and summary.overall.size + summary.bad_rows < min_size:
+    if summary.problems and not summary.stopped_at and summary.size + summary.bad_rows < min_size:
         raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
-    if found := findings(summary, layout) if layout else summary.problems:
+    if found := _findings(summary, layout) if layout else summary.problems:
         raise _refusal(summary.source, layout.table.row_word if layout else "", found)
     if layout and (missing := _empty_rows_that_are_people(summary, layout)):
-        summary.add(("",) * len(request.group_columns), Sums(size=missing))
+        summary.add(("",) * len(request.group_columns), summary.blank(missing))
     _check_size(summary, request, min_size)
-    _check_bounds(summary, request)
-    return _groups(summary, request)
+    return groups.of(summary, request)
 
 
-def findings(summary: Summary, layout: Layout) -> Findings:
+def _findings(summary: Summary, layout: Layout) -> Findings:
     """Every cause for refusal that belongs to a line."""
-    request, everyone = layout.request, summary.overall
+    request, found = layout.request, summary.problems
     people_in_empty_rows = _empty_rows_that_are_people(summary, layout)
-    vouched = request.group_size == everyone.size + summary.bad_rows + people_in_empty_rows
-    found = Findings()
-    found.extend(summary.problems)
+    vouched = not summary.stopped_at and request.group_size == summary.size + summary.bad_rows + people_in_empty_rows
     if layout.checks_each_row:
         _add_doubts(found, summary, layout)
-    elif people_in_empty_rows and not request.allows_missing:
-        found.add(about(request.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
+    elif people_in_empty_rows:
+        for measure in (each for each in request.measures if not each.allows_missing):
+            found.add(about(measure.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
 
     if layout.table.free_form and (header := edges.extra_header(layout, summary.top, vouched=vouched)):
         skip = (request.skip_after_header or 0) + len(header)
         lines = [line for line, _ in header]
         cause = f"this may be a second header, such as a row of units. Leave it out with --skip-after-header {skip}"
-        as_cells = (about(request.column, each) for each in (NOT_A_NUMBER, NO_CODE))
+        as_cells = (about(measure.column, each) for measure in request.measures for each in (NOT_A_NUMBER, NO_CODE))
         if as_cell := next((each for each in as_cells if not set(lines).isdisjoint(found.get(each, []))), None):
             _replace(found, f"{cause}; if it is a person, {as_cell}", lines)
         else:
             _replace(found, cause if vouched else f"{cause}; {_VOUCH}", lines)
-    if summary.reached_the_end and (
-        footer := edges.footer(layout, summary.tail, summary.of_rows or everyone, vouched=vouched)
-    ):
+    if summary.stopped_at:
+        found.drop([line for lines in found.values() for line in lines if line > summary.stopped_at])
+    elif footer := edges.footer(layout, summary, vouched=vouched):
         skip = (request.skip_footer or 0) + len(footer)
         cause = f"this looks like a total or a note, not a person. Leave it out with --skip-footer {skip}"
         is_labelled = any(shapes.is_labelled_total(layout, row.cells) for row in footer)
@@ -73,7 +66,7 @@ def _replace(found: Findings, cause: str, lines: Sequence[int]) -> None:
 
 def _add_doubts(found: Findings, summary: Summary, layout: Layout) -> None:
     lone = summary.rows_with_one_cell
-    if 0 < 2 * lone.count <= (summary.of_rows or summary.overall).size + summary.bad_rows:
+    if lone.count and (summary.stopped_at or 2 * lone.count <= summary.over_rows(0).size + summary.bad_rows):
         _replace(found, shapes.ONE_CELL, lone.first)
     for cause, lines in summary.doubts.items():
         _replace(found, cause, lines)
@@ -93,8 +86,8 @@ def _empty_row_may_be_a_person(layout: Layout) -> bool:
 
 def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
     """As many empty rows are people with no value as a stated size calls for."""
-    size, filled = layout.request.group_size, summary.overall.size + summary.bad_rows
-    if size == "auto" or not filled or not _empty_row_may_be_a_person(layout):
+    size, filled = layout.request.group_size, summary.size + summary.bad_rows
+    if size == "auto" or summary.stopped_at or not filled or not _empty_row_may_be_a_person(layout):
         return 0
     return size - filled if 0 < size - filled <= summary.empty_rows.count else 0
 
@@ -108,7 +101,7 @@ def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
 
 
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:
-    name, size, stated = summary.source, summary.overall.size, request.group_size
+    name, size, stated = summary.source, summary.size, request.group_size
     either = '" or "'
     which = " and".join(f' where "{column}" is "{either.join(labels)}"' for column, labels in request.filters.items())
     rows = "people" if request.per_person else "rows"
@@ -136,8 +129,8 @@ def check_a_row_is_a_person(source: str, titles: Iterable[str], request: Release
     """Each further row of a person would cost them the epsilon again. This reads the header alone."""
     if not request.rests_on_a_word:
         return
-    value = column_key(request.column or "")
-    ids = next((title.strip() for title in titles if names_a_person(title) and column_key(title) != value), None)
+    values = {column_key(measure.column or "") for measure in request.measures}
+    ids = next((title.strip() for title in titles if names_a_person(title) and column_key(title) not in values), None)
     column = f'"{ids}"' if ids else "COLUMN"
     ways = [
         f"--person-column {column} checks the ids, and with --per-person sum or mean it combines a person's rows.",
@@ -152,52 +145,3 @@ def check_a_row_is_a_person(source: str, titles: Iterable[str], request: Release
         return
     opening = f"{cause}. A person with two rows would pay the epsilon twice. Give one of these:"
     raise Refusal("\n  ".join([opening, *ways]))
-
-
-def _check_bounds(summary: Summary, request: ReleaseRequest) -> None:
-    everyone = summary.overall
-    is_mostly_beyond = 20 * max(everyone.below, everyone.above) >= 19 * everyone.present
-    if everyone.present >= _LEAST_TO_JUDGE_BOUNDS and is_mostly_beyond and not request.allow_clamping:
-        unit = f"in {request.unit}" if request.unit else "in the unit of --bounds"
-        raise CellRefusal(
-            f"{summary.source}: nearly all values lie beyond one bound, so the answer would only repeat that bound. "
-            f"Are they {unit}? If they are, and you mean to clamp them, add --allow-clamping."
-        )
-
-
-def _groups(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
-    """Of the spellings of one label, the first in sorted order is shown, so that row order does not matter."""
-    stand_in = None if request.fill_missing is None else Grid(request.bounds).step(float(request.fill_missing))
-    groups: dict[tuple[str, ...], GroupSum] = {}
-    for labels, sums in sorted(summary.parts.items()):
-        filled = 0 if stand_in is None else sums.size - sums.present
-        own = GroupSum(labels, sums.size, sums.present + filled, sums.steps + filled * (stand_in or 0))
-        _add_to(groups.setdefault(group_key(labels), GroupSum(labels)), own)
-    if len(groups) > limits.MAX_GROUPS:
-        raise summary.too_many_groups()
-    _check_labels(summary, request, list(groups.values()))
-    pool, kept = GroupSum(None), []
-    for key, group in sorted(groups.items()):
-        if request.pool_below and (group.size < request.pool_below or key == (POOL,)):
-            _add_to(pool, group)
-        else:
-            kept.append(group)
-    return [*kept, pool] if pool.size else kept
-
-
-def _add_to(group: GroupSum, more: GroupSum) -> None:
-    group.size, group.present, group.steps = (
-        group.size + more.size,
-        group.present + more.present,
-        group.steps + more.steps,
-    )
-
-
-def _check_labels(summary: Summary, request: ReleaseRequest, groups: Sequence[GroupSum]) -> None:
-    is_mostly_single = 2 * sum(group.size == 1 for group in groups) > len(groups)
-    if len(groups) >= _LEAST_GROUPS_TO_JUDGE and is_mostly_single and not request.labels_are_public:
-        raise Refusal(
-            f"{summary.source}: most groups of --by-public have one person, so a label may be that person's own "
-            "private fact. Labels and counts are published exactly, with no noise, and stored for ever. Use a coarser "
-            "column; or, if every label is already public, add --labels-are-public."
-        )

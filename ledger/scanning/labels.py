@@ -1,13 +1,12 @@
 """When two labels, or two people's ids, are the same; and which rows --where-public keeps."""
 
-import functools
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
 from ledger import limits
-from ledger.scanning.causes import NOT_TEXT, BadCell
+from ledger.scanning.causes import BLANK_ID, NOT_TEXT, BadCell
 from ledger.sources.table import Labelled, Unreadable, as_text
 from ledger.values import names
 
@@ -27,9 +26,11 @@ def key(cell: Any) -> str:
     return names.fold(shown(cell))
 
 
-def id_key(cell: Any) -> str:
+def of_person(cell: Any) -> str:
     """Equal for cells that are one person. Two people's ids may have one label."""
-    return key(cell.code if isinstance(cell, Labelled) else cell)
+    if not (id := key(cell.code if isinstance(cell, Labelled) else cell)):
+        raise BadCell(BLANK_ID)
+    return id
 
 
 def group_key(group: tuple[str, ...]) -> tuple[str, ...]:
@@ -50,11 +51,8 @@ class Wanted:
         self._keys = {key(label) for label in labels}
         # A typed number has no spelling of its own, so 1.10 must find it.
         self._numbers = {as_text(Decimal(each)) for each in self._keys if re.fullmatch(r"-?[0-9]+\.[0-9]+", each)}
-        self._has_text = functools.lru_cache(maxsize=4096)(lambda text: key(text) in self._keys)
 
     def __contains__(self, cell: Any) -> bool:
-        if isinstance(cell, str):
-            return self._has_text(cell)
         if isinstance(cell, Labelled):
             return any(name in self for name in cell.names)
         return key(cell) in self._keys or (isinstance(cell, float | Decimal) and key(cell) in self._numbers)

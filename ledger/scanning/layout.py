@@ -1,10 +1,9 @@
-"""A request laid over a table: where its columns are, and what every route and check asks of a row."""
+"""A request laid over a table: where its columns are, and what the scan and the checks ask of a row."""
 
 from dataclasses import replace
 from functools import cached_property
 
 from ledger.model.requests import ReleaseRequest
-from ledger.privacy.grid import Grid
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
 from ledger.scanning.labels import Filter
@@ -16,13 +15,22 @@ class Layout:
         self.table, self.request = table, request
         self.columns = request.resolve_columns(table.index)
         self.filter = Filter(self.columns.filters.values())
-        self.grid = Grid(request.bounds)
-        # A value of more than this size is likelier a sum than a person's own.
-        self.huge = 2 * float(request.bounds.size)
         self.width = len(table.header)
         self.titled = [place for place, title in enumerate(table.header) if title.strip()]
+        self.other_places = sorted(set(range(self.width)) - set(self.columns.values))
+        # For each measure, a value of more than this size is likelier a sum than a person's own.
+        self.huge = [2 * float(measure.bounds.size) for measure in request.measures]
         # If a stated size matches, each row is taken for a person. If it does not, the table is refused anyway.
         self.checks_each_row = table.free_form and request.group_size == "auto"
+
+    @cached_property
+    def label_places(self) -> list[int]:
+        """Where a total's label stands in a row that starts with a filled cell. A later column may be a category."""
+        start = 0 if self.table.separator else self.titled[0]
+        return [place for place in self.other_places if place >= start][:2]
+
+    def title(self, place: int) -> str:
+        return self.table.header[place].strip()
 
     def keeps(self, cells: Cells) -> bool:
         """False for a row that --where-public leaves out, or cannot judge."""
@@ -33,17 +41,25 @@ class Layout:
         except BadCell:
             return False
 
-    def number(self, cells: Cells) -> float | None:
-        """For the checks: a row's value, or None if it has none that can be read."""
+    @cached_property
+    def readers(self) -> list[CellReader]:
+        """For the checks, to which text that has no code of its own may be a title or a note."""
+        return [CellReader(replace(measure, code_other=None), self.request) for measure in self.request.measures]
+
+    def number(self, cells: Cells, measure: int) -> float | None:
+        """For the checks: one of a row's values, or None if it has none that can be read."""
         try:
-            return self.reader.number(cells[self.columns.value], 0) if len(cells) == self.width else None
+            return (
+                self.readers[measure].number(cells[self.columns.values[measure]], 0)
+                if len(cells) == self.width
+                else None
+            )
         except BadCell:
             return None
 
-    @cached_property
-    def reader(self) -> CellReader:
-        """To the checks, text that has no code of its own may be a title or a note."""
-        return CellReader(replace(self.request, code_other=None))
+    def first_number(self, cells: Cells) -> float | None:
+        numbers = (self.number(cells, measure) for measure in range(len(self.readers)))
+        return next((number for number in numbers if number is not None), None)
 
-    def is_beyond_bounds(self, value: float | None) -> bool:
-        return value is not None and not self.grid.lower <= value <= self.grid.upper
+    def is_huge(self, cells: Cells) -> bool:
+        return any(abs(self.number(cells, measure) or 0) > huge for measure, huge in enumerate(self.huge))

@@ -1,63 +1,71 @@
-"""People, as the row-by-row scan meets them: it checks that each has one row, or makes their rows one value."""
+"""People, as Python meets them: it checks that each has one row, or makes their rows one value for each measure."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 from ledger import limits
-from ledger.scanning import labels
-from ledger.scanning.causes import BLANK_ID, BadCell
-from ledger.scanning.layout import Layout
-from ledger.scanning.summary import Summary, Sums
+from ledger.model.requests import ReleaseRequest
+from ledger.scanning.labels import group_key
+from ledger.scanning.summary import Labels, Summary, Values
 from ledger.sources.table import TAIL_ROWS
 
 # Some may turn out to be in a footer. Enough must be left for a message.
-MOST_REPEATS = TAIL_ROWS + limits.MAX_LINES_NAMED
+MOST_EXTRA_ROWS = TAIL_ROWS + limits.MAX_LINES_NAMED
 
 
 @dataclass(slots=True, repr=False)
 class Person:
+    """With --per-person, `totals` has each measure's sum, and `counts` how many values went into it."""
+
     line: int
-    group: tuple[str, ...]
-    total: float = 0.0
-    values: int = 0
+    group: Labels
+    totals: list[float]
+    counts: list[int]
 
 
 class People:
-    def __init__(self, layout: Layout) -> None:
-        self._layout, self._way = layout, layout.request.per_person
+    """An extra row is one that should not be there: a repeat; or with --per-person, a first row in a second group."""
+
+    def __init__(self, request: ReleaseRequest) -> None:
+        self._way, self._measures = request.per_person, len(request.measures) if request.per_person else 0
         self._by_id: dict[str, Person] = {}
-        # The first rows that should not be there: a repeat; or with --per-person, a first row in another group.
-        self._strays: dict[Hashable, tuple[str, Person]] = {}
+        self._extra: dict[Hashable, tuple[str, Person]] = {}
 
-    def meet(self, id_cell: Any, line: int, group: tuple[str, ...]) -> Person:
-        """The person whose row this is. It raises BadCell if the id is blank."""
-        if not (id := labels.id_key(id_cell)):
-            raise BadCell(BLANK_ID)
-        if (person := self._by_id.get(id)) is None:
-            person = self._by_id[id] = Person(line, group)
-        elif len(self._strays) < MOST_REPEATS:
-            if not self._way:
-                self._strays[line] = id, Person(line, group)
-            elif group != person.group and labels.group_key(group) != labels.group_key(person.group):
-                self._strays.setdefault((id, labels.group_key(group)), (id, Person(line, group)))
-        return person
+    def meet(self, ids: Sequence[str], lines: Sequence[int], groups: Sequence[Labels], values: Values) -> None:
+        for at, id in enumerate(ids):
+            line, group = lines[at], groups[at]
+            if (person := self._by_id.get(id)) is None:
+                person = self._by_id[id] = self._new(line, group)
+            elif len(self._extra) < MOST_EXTRA_ROWS:
+                if not self._way:
+                    self._extra[line] = id, self._new(line, group)
+                elif group != person.group and group_key(group) != group_key(person.group):
+                    self._extra.setdefault((id, group_key(group)), (id, self._new(line, group)))
+            for measure in range(self._measures):
+                if (value := values[measure][at]) is not None:
+                    person.totals[measure] += value
+                    person.counts[measure] += 1
 
-    def first_strays(self) -> list[tuple[int, int]]:
-        """Their lines, each with the line on which its id first stood."""
-        return [(stray.line, self._by_id[id].line) for id, stray in self._strays.values()]
+    def _new(self, line: int, group: Labels) -> Person:
+        return Person(line, group, [0.0] * self._measures, [0] * self._measures)
+
+    def extra_rows(self) -> list[tuple[int, int]]:
+        """The first of their lines, each with the line on which its id first stood."""
+        return [(extra.line, self._by_id[id].line) for id, extra in self._extra.values()]
 
     def met(self) -> Iterator[tuple[str, Person]]:
-        """Each id with its person, and then with its strays."""
-        return chain(self._by_id.items(), self._strays.values())
+        """Each id with its person, and then with its extra rows."""
+        return chain(self._by_id.items(), self._extra.values())
 
     def add_to(self, summary: Summary) -> None:
-        """With --per-person, give the summary each person's one value."""
-        values: dict[tuple[str, ...], list[float | None]] = defaultdict(list)
+        """With --per-person, give the summary each person's values."""
+        by_group = defaultdict(list)
         for person in self._by_id.values() if self._way else ():
-            divisor = person.values if self._way == "mean" else 1
-            values[person.group].append(person.total / divisor if person.values else None)
-        for group, found in values.items():
-            summary.add(group, Sums.of(self._layout.grid, found))
+            parts = zip(person.totals, person.counts, strict=True)
+            by_group[person.group].append(
+                [total / (n if self._way == "mean" else 1) if n else None for total, n in parts]
+            )
+        for group, people in by_group.items():
+            summary.add(group, summary.sums_of(list(zip(*people, strict=True))))

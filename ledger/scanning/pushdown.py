@@ -1,6 +1,7 @@
 """Summarises a table inside its database, read-only. Only labels, distinct texts, counts and sums come back."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 from sqlalchemy import func
@@ -13,7 +14,7 @@ from ledger.scanning import grid_sql, judge, labels
 from ledger.scanning.causes import BLANK_ID, BLANK_OR_REPEATED, MISSING, TWO_LABELS, BadCell, about
 from ledger.scanning.cells import CellReader
 from ledger.scanning.grid_sql import Sql
-from ledger.scanning.summary import MOST_PARTS, NO_LINE, Summary, Sums
+from ledger.scanning.summary import MOST_PARTS, NO_LINE, Summary, Sums, grids_of
 from ledger.sources import Source
 from ledger.sources.databases.database import DatabaseTable, open_database
 from ledger.sources.databases.engines import NUMBERS
@@ -22,7 +23,7 @@ _UNUSABLE = "has a value that is infinite or not a number. Mend it"
 
 
 def summarise(source: Source, request: ReleaseRequest) -> Summary:
-    if not request.column:
+    if not request.measures[0].column:
         raise column_required()
     for option in TableOptions.options():
         if getattr(request, option):
@@ -47,99 +48,106 @@ class _Values(NamedTuple):
 
 
 def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str]) -> Summary:
+    summary = Summary(table.name, grids_of(request))
     kept = [_is_wanted(table, title, labels.Wanted(wanted)) for title, wanted in columns.filters.items()]
-    values, groups = _values(table, columns.value, request, kept), [table.label(title) for title in columns.groups]
-    is_lacking = values.is_unusable if request.allows_missing else values.number.is_(None)
+    groups, source = [table.label(title) for title in columns.groups], cast(sa.FromClause, table.sql)
+    values = [
+        _values(table, title, CellReader(measure, request), kept)
+        for title, measure in zip(columns.values, request.measures, strict=True)
+    ]
     # For each cause for refusal, SQL for how many rows or people have it.
-    causes: dict[str, Sql] = {about(request.column, _UNUSABLE): func.count().filter(values.is_unusable)}
-    source: sa.FromClause = table.sql
+    causes: dict[str, Sql] = {}
+    for measure, each in zip(request.measures, values, strict=True):
+        causes[about(measure.column, _UNUSABLE)] = func.count().filter(each.is_unusable)
+        if not measure.allows_missing:
+            causes[about(measure.column, MISSING)] = func.count() - func.count().filter(each.is_present)
     if request.per_person and columns.person:
-        source = people = _people(table, request, columns, values, is_lacking).where(*kept).subquery()
-        groups, kept = [people.c[f"label_{index}"] for index in range(len(groups))], []
-        values = _Values(people.c.number, people.c.number.is_not(None), sa.false(), people.c.number)
-        causes = {
-            about(request.column, _UNUSABLE): func.sum(people.c.unusable),
-            about(request.column, MISSING): func.sum(people.c.lacking),
-            about(request.person_column, BLANK_ID): func.count().filter(people.c.person.is_(None)),
-            about(request.person_column, TWO_LABELS): func.count().filter(people.c.is_split),
-        }
+        for spelled in _every_spelling(table, groups, kept):
+            summary.add(tuple(map(labels.of_group, spelled)), summary.blank())
+        source = people = _people(table, request, columns, values, list(causes.values())).where(*kept).subquery()
+        groups, kept = [people.c[f"label{at}"] for at in range(len(groups))], []
+        numbers = (people.c[f"number{at}"] for at in range(len(values)))
+        values = [_Values(number, number.is_not(None), sa.false(), number) for number in numbers]
+        causes = {cause: func.sum(people.c[f"cause{at}"]) for at, cause in enumerate(causes)}
+        causes[about(request.person_column, BLANK_ID)] = func.count().filter(people.c.person.is_(None))
+        causes[about(request.person_column, TWO_LABELS)] = func.count().filter(people.c.is_split)
     elif columns.person:
         causes[about(request.person_column, BLANK_OR_REPEATED)] = _repeated_people(table, columns.person, kept)
 
-    grid = Grid(request.bounds)
-    steps = table.engine.exact_sums(grid_sql.step(grid, values.number, table.dialect))
-    counts = [
-        func.count(),
-        func.count().filter(values.is_present),
-        func.count().filter(values.comparable < sa.literal_column(repr(grid.lower)), values.is_present),
-        func.count().filter(values.comparable > sa.literal_column(repr(grid.upper)), values.is_present),
-    ]
-    query = (
-        sa.select(*groups, *causes.values(), *counts, *(total for total, _ in steps)).select_from(source).where(*kept)
-    )
+    sums = [_sums(table, grid, values[measure]) for measure, grid in summary.grids]
+    figures = [func.count(), *causes.values(), *(sql for each in sums for field in each for sql, _ in field)]
+    query = sa.select(*groups, *figures).select_from(source).where(*kept)
     if groups:
-        query = query.group_by(*(sa.literal_column(str(place + 1)) for place in range(len(groups)))).limit(
-            MOST_PARTS + 1
-        )
-
-    summary, found = Summary(table.name), table.connection.execute(query).all()
+        query = query.group_by(*(sa.literal_column(str(at + 1)) for at in range(len(groups)))).limit(MOST_PARTS + 1)
+    found = table.connection.execute(query).all()
     if len(found) > MOST_PARTS:
         raise summary.too_many_groups()
     for row in found:
-        size, present, below, above, *parts = row[len(groups) + len(causes) :]
-        had = [cause for cause, count in zip(causes, row[len(groups) :], strict=False) if count]
-        had += [about(request.column, MISSING)] if present < size and not request.allows_missing else []
+        numbers_found = (int(figure or 0) for figure in row[len(groups) :])
+        size, had = next(numbers_found), [cause for cause in causes if next(numbers_found)]
         summary.problems.update({cause: [NO_LINE] for cause in had[:1]})
-        total = sum(int(part or 0) * weight for part, (_, weight) in zip(parts, steps, strict=True))
-        summary.add(tuple(map(labels.of_group, row[: len(groups)])), Sums(size, present, total, below, above))
+        own = [
+            Sums(size, *(sum(next(numbers_found) * weight for _, weight in field) for field in each)) for each in sums
+        ]
+        summary.add(tuple(map(labels.of_group, row[: len(groups)])), own)
     return summary
 
 
-def _values(table: DatabaseTable, title: str, request: ReleaseRequest, kept: list[Sql]) -> _Values:
+def _sums(table: DatabaseTable, grid: Grid, values: _Values) -> list[list[tuple[Sql, int]]]:
+    """For the fields of `Sums` from `present` to `above`: the SQL for its parts, each with its weight."""
+    below = func.count().filter(values.comparable < sa.literal_column(repr(grid.lower)), values.is_present)
+    above = func.count().filter(values.comparable > sa.literal_column(repr(grid.upper)), values.is_present)
+    steps = table.engine.exact_sums(grid_sql.step(grid, values.number, table.dialect))
+    return [[(func.count().filter(values.is_present), 1)], steps, [(below, 1)], [(above, 1)]]
+
+
+def _values(table: DatabaseTable, title: str, reader: CellReader, kept: list[Sql]) -> _Values:
     engine, column = table.engine, table.value_column(title)
-    if not request.code and engine.is_text(column) is None:
-        number, is_finite = engine.number(column), engine.is_finite(column)
-        comparable = number if column.kind == "integer" else column.sql
-        return _Values(number, is_finite, ~is_finite & ~engine.is_missing(column), comparable)
-    reader, cases = CellReader(request), []
+    is_text = engine.is_text(column)
 
     def constant(number: float | None) -> Sql:
         return sa.cast(sa.null(), sa.Double) if number is None else grid_sql.double(number, table.dialect)
 
-    if (is_text := engine.is_text(column)) is not None:
+    cases = []
+    if is_text is not None:
         text = engine.text(column)
         listing = sa.select(text).select_from(table.sql).where(is_text, *kept).distinct().limit(limits.MAX_GROUPS + 1)
         cells = table.connection.scalars(listing).all()
         try:
             if len(cells) > limits.MAX_GROUPS:
                 raise BadCell(f"has over {limits.MAX_GROUPS:,} different texts. Cast it to a number in a view")
-            cases += [(text == cell, constant(reader.number(cell, NO_LINE))) for cell in cells]
+            cases += [(is_text & (text == cell), constant(reader.number(cell, NO_LINE))) for cell in cells]
             if reader.doubtful_lines:
                 raise BadCell("has a text with two readings, as a decimal and as thousands. Cast it in a view")
         except BadCell as cause:
-            raise CellRefusal(f"{table.name}: {about(request.column, cause)}.") from None
-    uncoded = constant(None)
-    is_unusable: Sql = sa.false()
-    if column.kind in NUMBERS:
-        uncoded = engine.number(column)
-        cases += [
-            (uncoded == constant(each), constant(reader.number(each, NO_LINE))) for each in reader.coded_numbers()
-        ]
-        is_unusable = sa.and_(
-            ~engine.is_finite(column), ~engine.is_missing(column), sa.true() if is_text is None else ~is_text
-        )
-    number = sa.case(*cases, else_=uncoded) if cases else uncoded
+            raise CellRefusal(f"{table.name}: {about(reader.measure.column, cause)}.") from None
+    if column.kind not in NUMBERS:
+        number = sa.case(*cases, else_=constant(None)) if cases else constant(None)
+        return _Values(number, number.is_not(None), sa.false(), number)
+    number, is_finite = engine.number(column), engine.is_finite(column)
+    is_unusable = sa.and_(~is_finite, ~engine.is_missing(column), ~is_text if is_text is not None else sa.true())
+    cases += [(number == constant(coded), constant(meant)) for coded, meant in reader.coded_numbers.items()]
+    if not cases:
+        return _Values(number, is_finite, is_unusable, number if column.kind == "integer" else column.sql)
+    number = sa.case(*cases, else_=number)
     return _Values(number, number.is_not(None), is_unusable, number)
 
 
+def _every_spelling(table: DatabaseTable, groups: list[Sql], kept: list[Sql]) -> Sequence[Sequence[Any]]:
+    """A person's rows may spell their label in several ways, and the one to show is the first of all."""
+    listing = sa.select(*groups).select_from(table.sql).where(*kept).distinct().limit(MOST_PARTS + 1)
+    return table.connection.execute(listing).all() if groups else []
+
+
 def _people(
-    table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], values: _Values, is_lacking: Sql
+    table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], values: list[_Values], causes: list[Sql]
 ) -> sa.Select[*tuple[Any, ...]]:
-    """A row for each person, with their one value."""
-    total = func.sum(values.number, type_=sa.Double)
-    number = (
-        total if request.per_person == "sum" else total / sa.cast(func.nullif(func.count(values.number), 0), sa.Double)
-    )
+    """A row for each person, with their one value for each measure."""
+
+    def combined(number: Sql) -> Sql:
+        total = func.sum(number, type_=sa.Double)
+        return total if request.per_person == "sum" else total / sa.cast(func.nullif(func.count(number), 0), sa.Double)
+
     keys = [table.key(title) for title in columns.groups]
     is_split = (
         (func.min(key) != func.max(key)) | ((func.count(key) > 0) & (func.count(key) < func.count())) for key in keys
@@ -147,11 +155,10 @@ def _people(
     return (
         sa.select(
             table.key(str(columns.person)).label("person"),
-            number.label("number"),
-            func.count().filter(values.is_unusable).label("unusable"),
-            func.count().filter(is_lacking).label("lacking"),
             sa.or_(sa.false(), *is_split).label("is_split"),
-            *(func.min(table.label(title)).label(f"label_{index}") for index, title in enumerate(columns.groups)),
+            *(combined(each.number).label(f"number{at}") for at, each in enumerate(values)),
+            *(count.label(f"cause{at}") for at, count in enumerate(causes)),
+            *(func.min(table.label(title)).label(f"label{at}") for at, title in enumerate(columns.groups)),
         )
         .select_from(table.sql)
         .group_by(sa.literal_column("1"))

@@ -1,12 +1,15 @@
 """Tells from one row's shape that it may be no person. Like every check, it can only cause a refusal."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 
+from ledger import limits
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Summary
 from ledger.sources import titles
 from ledger.sources.numerals import looks_numeric
-from ledger.sources.table import Cells, is_empty
+from ledger.sources.table import Cells, Row, is_empty
 
 SUBTOTAL = "this looks like a total, not a person. Delete it; if it is a person, state the size with --group-size N"
 SWALLOWED = (
@@ -21,7 +24,6 @@ ONLY_THE_VALUE = (
     "this row has only one filled cell, its value. With a blank there it would be an empty row, so the row count would "
     "show who has a value. State the size with --group-size N; if the row is no person, delete it"
 )
-_ANY_TOTAL_WORD = re.compile(titles.ANY_TOTAL_WORD)
 
 
 def is_blank(cell: object) -> bool:
@@ -29,26 +31,19 @@ def is_blank(cell: object) -> bool:
 
 
 def texts(layout: Layout, cells: Cells) -> list[tuple[int, str]]:
-    """The cells that have letters, with their places, but for the value."""
-    others = ((place, cell) for place, cell in enumerate(cells) if place != layout.columns.value)
+    """The cells that have letters, with their places, but for the values."""
+    others = ((place, cell) for place, cell in enumerate(cells) if place not in layout.columns.values)
     return [(place, cell) for place, cell in others if isinstance(cell, str) and any(map(str.isalpha, cell))]
 
 
-def label_places(layout: Layout) -> list[int]:
-    """Where a total's label stands in a row that starts with a filled cell. A later column may be a category."""
-    start = 0 if layout.table.separator else layout.titled[0]
-    return [place for place in range(start, layout.width) if place != layout.columns.value][:2]
-
-
 def has_one_cell(layout: Layout, cells: Cells) -> bool:
-    filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
+    filled = list(islice((place for place, cell in enumerate(cells) if not is_blank(cell)), 2))
     return len(layout.titled) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
 
 
 def hangs_on_its_value(layout: Layout, cells: Cells) -> bool:
-    """True if the row would not be counted, were its value blank, although blanks are allowed."""
-    place = layout.columns.value
-    return layout.request.allows_missing and is_empty([*cells[:place], *cells[place + 1 :]])
+    """True if the row would not be counted, were its values blank, although blanks are allowed."""
+    return layout.request.allows_missing and is_empty(cells[place] for place in layout.other_places)
 
 
 def is_labelled_total(layout: Layout, cells: Cells) -> bool:
@@ -71,29 +66,34 @@ def may_be_total(layout: Layout, cells: Cells) -> bool:
 
 def may_have_doubts(text: str) -> bool:
     """A quick look at the joined text of one row or many. If it is False, only rows with one cell can be doubtful."""
-    return "\n" in text or "\r" in text or _ANY_TOTAL_WORD.search(text.lower()) is not None
+    return "\n" in text or "\r" in text or titles.ANY_TOTAL_WORD.search(text.lower()) is not None
 
 
-def check(
-    layout: Layout, summary: Summary, line: int, cells: Cells, *, kept: bool, is_huge: bool, count: int = 1
-) -> None:
-    """Note in the summary why `count` rows like this one may be no people. `is_huge` is about their value."""
-    if _swallows_rows(layout, cells):
-        summary.doubts.add(SWALLOWED, line)
-    elif kept and _is_subtotal(layout, cells, is_huge):
-        summary.doubts.add(SUBTOTAL, line)
-    elif kept and hangs_on_its_value(layout, cells):
-        summary.doubts.add(ONLY_THE_VALUE, line)
-    elif kept and has_one_cell(layout, cells):
-        summary.rows_with_one_cell.add(line, count)
+def check(layout: Layout, summary: Summary, block: Sequence[Row]) -> None:
+    """Note in the summary which of these rows may be no people."""
+    for line, cells in block:
+        if len(cells) != layout.width:
+            continue
+        has_words = may_have_doubts(" ".join(cell for cell in cells if type(cell) is str))
+        if has_words and _swallows_rows(layout, cells):
+            summary.doubts.add(SWALLOWED, line)
+        elif has_words and _is_subtotal(layout, cells) and layout.keeps(cells):
+            summary.doubts.add(SUBTOTAL, line)
+        elif hangs_on_its_value(layout, cells) and layout.keeps(cells):
+            summary.doubts.add(ONLY_THE_VALUE, line)
+            if len(summary.doubts[ONLY_THE_VALUE]) > limits.MAX_LINES_NAMED:  # Most likely every row is like it.
+                summary.stopped_at = line
+                return
+        elif has_one_cell(layout, cells) and layout.keeps(cells):
+            summary.rows_with_one_cell.add(line)
 
 
-def _is_subtotal(layout: Layout, cells: Cells, is_huge: bool) -> bool:
-    labels, places = texts(layout, cells), label_places(layout)
+def _is_subtotal(layout: Layout, cells: Cells) -> bool:
+    labels, places = texts(layout, cells), layout.label_places
     if not labels:
         return False
     is_label = is_blank(cells[places[0]]) or labels[0][0] in places
-    return (is_label and is_labelled_total(layout, cells)) or (is_huge and may_be_total(layout, cells))
+    return (is_label and is_labelled_total(layout, cells)) or (may_be_total(layout, cells) and layout.is_huge(cells))
 
 
 def _swallows_rows(layout: Layout, cells: Cells) -> bool:
@@ -105,6 +105,6 @@ def _swallows_rows(layout: Layout, cells: Cells) -> bool:
             rows[0][:0] = cells[:place]
             rows[-1].extend(cells[place + 1 :])
             if all(len(row) == layout.width for row in rows):
-                values = [row[layout.columns.value].strip(' "') for row in rows]
+                values = [row[layout.columns.values[0]].strip(' "') for row in rows]
                 return all(len(value) <= 4 or looks_numeric(value) for value in values)
     return False

@@ -6,13 +6,23 @@ from typing import NamedTuple
 
 from ledger import limits
 from ledger.errors import Refusal
+from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
 from ledger.sources.table import Cells, Row
 
-# DuckDB and databases do not know where a row stands.
+# A database does not know where a row stands.
 NO_LINE = 0
 # Each group's label may have several spellings.
 MOST_PARTS = 10 * limits.MAX_GROUPS
+
+Labels = tuple[str, ...]
+# For each measure, some people's or rows' values.
+Values = Sequence[Sequence[float | None]]
+
+
+def grids_of(request: ReleaseRequest) -> list[tuple[int, Grid]]:
+    """A scan makes one `Sums` for each of these: a measure's place in the request, and one pair of its bounds."""
+    return [(at, Grid(bounds)) for at, measure in enumerate(request.measures) for bounds in measure.every_bounds]
 
 
 class Findings(dict[str, list[int]]):
@@ -21,10 +31,6 @@ class Findings(dict[str, list[int]]):
     def add(self, cause: str, *lines: int) -> None:
         known = self.setdefault(cause, [])
         known += lines[: limits.MAX_LINES_NAMED + 1 - len(known)]
-
-    def extend(self, others: "Findings") -> None:
-        for cause, lines in others.items():
-            self.add(cause, *lines)
 
     def drop(self, lines: Iterable[int]) -> None:
         dropped = set(lines)
@@ -41,9 +47,9 @@ class Lines:
     count: int = 0
     first: list[int] = field(default_factory=list)
 
-    def add(self, line: int, count: int = 1) -> None:
-        self.count += count
-        if count and len(self.first) <= limits.MAX_LINES_NAMED:
+    def add(self, line: int) -> None:
+        self.count += 1
+        if len(self.first) <= limits.MAX_LINES_NAMED:
             self.first.append(line)
 
 
@@ -67,6 +73,10 @@ class Sums(NamedTuple):
         steps, nonzero = sum(map(grid.step, present)), len(present) - present.count(0)
         return cls(len(values), len(present), steps, below, above, sum(present), nonzero)
 
+    @classmethod
+    def of_all(cls, parts: Iterable["Sums"]) -> "Sums":
+        return cls._make(map(sum, zip(cls(), *parts, strict=True)))
+
     def plus(self, other: "Sums", times: int = 1) -> "Sums":
         return Sums._make(ours + theirs * times for ours, theirs in zip(self, other, strict=True))
 
@@ -81,43 +91,53 @@ class TailRow(NamedTuple):
 
 @dataclass(repr=False)
 class Summary:
-    """Only `parts` and `problems` apply to a database."""
+    """Only `parts` and `problems` apply to a database. Each list of sums has one for each of `grids`."""
 
     source: str
+    grids: list[tuple[int, Grid]]
     # By the labels of --by-public, as the rows spell them.
-    parts: dict[tuple[str, ...], Sums] = field(default_factory=dict)
+    parts: dict[Labels, list[Sums]] = field(default_factory=dict)
     # With --per-person, `parts` are of people, and this is of the rows.
-    of_rows: Sums | None = None
-    # Rows that cannot be read. After too many of them, a scan stops before the end.
+    of_rows: list[Sums] | None = None
+    # Rows that cannot be read. After too many of them, a scan stops, and what it found past that line does not count.
     problems: Findings = field(default_factory=Findings)
     bad_rows: int = 0
-    reached_the_end: bool = True
+    stopped_at: int | None = None
     # Rows that may be no people. They are looked for only under --group-size auto.
     doubts: Findings = field(default_factory=Findings)
     rows_with_one_cell: Lines = field(default_factory=Lines)
     # Empty rows that have all their separators, and those of them that stand between people.
     empty_rows: Lines = field(default_factory=Lines)
     empty_between: Lines = field(default_factory=Lines)
-    # Of a table that was read row by row, how many rows DuckDB took all the same.
-    rows_in_pieces: int = 0
     # The first and the last rows with content.
     top: Sequence[Row] = ()
     tail: Sequence[TailRow] = ()
 
-    def add(self, labels: tuple[str, ...], sums: Sums, times: int = 1) -> None:
-        self.parts[labels] = self.parts.get(labels, Sums()).plus(sums, times)
+    def sums_of(self, values: Values) -> list[Sums]:
+        return [Sums.of(grid, values[measure]) for measure, grid in self.grids]
+
+    def blank(self, size: int = 0) -> list[Sums]:
+        return [Sums(size)] * len(self.grids)
+
+    def add(self, labels: Labels, sums: Sequence[Sums]) -> None:
+        self.parts[labels] = list(map(Sums.plus, self.parts[labels], sums)) if labels in self.parts else list(sums)
         if len(self.parts) > MOST_PARTS:
             raise self.too_many_groups()
 
-    def add_rows(self, labels: tuple[str, ...], sums: Sums) -> None:
+    def add_rows(self, labels: Labels, sums: Sequence[Sums]) -> None:
         """With --per-person, this only notes the label. Its people are added once all their rows are known."""
-        self.add(labels, sums if self.of_rows is None else Sums())
         if self.of_rows is not None:
-            self.of_rows = self.of_rows.plus(sums)
+            self.of_rows, sums = list(map(Sums.plus, self.of_rows, sums)), self.blank()
+        self.add(labels, sums)
 
     def too_many_groups(self) -> Refusal:
         return Refusal(f"{self.source} has over {limits.MAX_GROUPS:,} groups. Give --by-public a coarser column.")
 
     @property
-    def overall(self) -> Sums:
-        return Sums._make(map(sum, zip(Sums(), *self.parts.values(), strict=True)))
+    def size(self) -> int:
+        return sum(sums[0].size for sums in self.parts.values())
+
+    def over_rows(self, measure: int) -> Sums:
+        """Of every row that counts."""
+        at = [each for each, _ in self.grids].index(measure)
+        return self.of_rows[at] if self.of_rows else Sums.of_all(sums[at] for sums in self.parts.values())

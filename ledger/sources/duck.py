@@ -1,16 +1,14 @@
 """DuckDB, set up so that it writes no file, fetches nothing and takes a path as a path."""
 
-import functools
 import glob
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.sources.failures import Unparsable
-from ledger.sources.table import Progress
 from ledger.values import names
 
 if TYPE_CHECKING:
@@ -30,24 +28,17 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 
 @contextmanager
-def connect(progress: Progress | None = None, database: Any = None) -> Iterator["DuckDBPyConnection"]:
+def connect(database: Any = None) -> Iterator["DuckDBPyConnection"]:
     """A connection to a new database, or to that of an open connection."""
     import duckdb
 
-    progress = progress if progress and progress.is_shown else None
     with database.cursor() if database else duckdb.connect(config=_SETTINGS) as connection:
-        if progress:
-            connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
-            before, progress.share_done = progress.share_done, functools.partial(_share_done, connection)
-        else:
-            connection.execute("SET enable_progress_bar = false")
+        connection.execute("SET enable_progress_bar = false")
         try:
             with in_our_words():
                 yield connection
         finally:
             connection.interrupt()  # Or closing would wait for an abandoned query.
-            if progress:
-                progress.share_done = before
 
 
 @contextmanager
@@ -69,23 +60,22 @@ def in_our_words() -> Iterator[None]:
         raise Unparsable from None
 
 
-def _share_done(connection: "DuckDBPyConnection") -> float | None:
-    percent = connection.query_progress()
-    return percent / 100 if percent >= 0 else None
-
-
 def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+    return " || chr(0) || ".join("'" + part.replace("'", "''") + "'" for part in text.split("\0"))
 
 
 def double(number: float | None) -> str:
     return "NULL::DOUBLE" if number is None else f"'{number!r}'::DOUBLE"
 
 
+def any_of(conditions: Iterable[str]) -> str:
+    return f"({' OR '.join(conditions) or 'false'})"
+
+
 def is_one_of(column: str, cells: Collection[Any]) -> str:
     """SQL that is true where the column has one of these cells, which came from it. DuckDB casts each text back."""
     known = [str(cell) for cell in cells if cell is not None and names.is_unicode(str(cell))]
-    listed = ", ".join(literal(text).replace("\0", "' || chr(0) || '") for text in known)
+    listed = ", ".join(map(literal, known))
     if len(known) > _SHORT_LIST and all(isinstance(cell, str | int | None) for cell in cells):
         kind = "VARCHAR" if any(isinstance(cell, str) for cell in cells) else "HUGEINT"
         listed = f"SELECT unnest([{listed}]::{kind}[])"

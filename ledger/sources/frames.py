@@ -1,22 +1,20 @@
 """Data in memory: sequences, NumPy arrays, Pint quantities, and pandas, Polars or Arrow frames. None is imported."""
 
-import re
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from datetime import date
 from itertools import chain
 from typing import Any
 
 from ledger.errors import Refusal, column_required
-from ledger.sources.table import TAIL_ROWS, Bulk, Measured, Reading, Row, Table, narrowed
+from ledger.sources import frame_pieces
+from ledger.sources.numbered import NumberedRows
+from ledger.sources.table import Cells, Measured, Progress, Reading, Row, Shortcut, Table, locate, narrowed
 from ledger.sources.workbooks.sheets import DATE
 
-# Below this, Python has summed an array before DuckDB has loaded.
-BULK_FROM_ROWS = 100_000
+# Below this, Python has read a frame before DuckDB has loaded.
+QUICK_FROM_CELLS = 100_000
 _SLICE = 50_000
-_FRAME_PACKAGES = ("pandas", "polars", "pyarrow")
-_PLAIN_TYPE = re.compile(r"(?i)u?int(8|16|32|64)|float(32|64)?|double")
 
 
 def _columns(data: Any) -> tuple[list[Any], Any] | None:
@@ -69,16 +67,10 @@ def _from(column: Any, start: int, count: int) -> Any:
     return getattr(column, "iloc", column)[start : start + count]
 
 
-def _array(column: Any) -> Any:
-    """The column as an array of floats, if it is of a listed type. NumPy changes the cells of some others."""
-    numpy, package = sys.modules.get("numpy"), type(column).__module__.partition(".")[0]
-    if numpy is None or (package not in _FRAME_PACKAGES and type(column) is not numpy.ndarray):
-        return None
-    kind = column.type if package == "pyarrow" else column.dtype
-    if not _PLAIN_TYPE.fullmatch(str(kind)):
-        return None
-    array = numpy.asarray(column)
-    return numpy.ascontiguousarray(array, dtype=float) if array.dtype.kind in "iuf" else None
+def _picked(column: Any, places: Sequence[int]) -> Iterable[Any]:
+    if isinstance(places, range):
+        return _cells(_from(column, places.start, len(places)))
+    return _cells(column.take(places) if hasattr(column, "to_pylist") else getattr(column, "iloc", column)[places])
 
 
 @contextmanager
@@ -107,19 +99,15 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[Table]:
     if len(lengths) > 1:
         raise Refusal(f"{name} has columns of different lengths.")
 
-    def rows() -> Iterator[Row]:
+    count, named = max(lengths, default=0), sorted({locate(name, header, column) for column in reading.columns})
+    for_duckdb = count * len(named) >= QUICK_FROM_CELLS and frame_pieces.described(columns, named)
+
+    def cells_at(places: Sequence[int]) -> Iterable[Cells]:
+        return zip(*(_picked(column, places) for column in columns), strict=True)
+
+    def rows(shortcut: Shortcut) -> Iterator[Row]:
+        if for_duckdb:
+            return NumberedRows(count, cells_at, *for_duckdb, len(named)).rows(shortcut, Progress())
         return enumerate(zip(*map(_cells, columns), strict=True), 1)
 
-    def bulk() -> Bulk | None:
-        place = opened.index(reading.columns[0])
-        if len(reading.columns) > 1 or max(lengths, default=0) < BULK_FROM_ROWS:
-            return None
-        if (array := _array(columns[place])) is None:
-            return None
-        start = max(len(array) - TAIL_ROWS, 0)
-        tail = list(zip(*(_cells(_from(column, start, TAIL_ROWS)) for column in columns), strict=True))
-        cells = ["c" if index == place else None for index in range(len(columns))]
-        return Bulk("frame", cells, cells, tail, arrays={"frame": {"c": array}})
-
-    opened = Table(name, header, rows, "row", bulk=bulk, other_titles=titles)
-    yield opened
+    yield Table(name, header, rows, "row", other_titles=titles)

@@ -1,24 +1,21 @@
 """A Parquet file, or a folder of parts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from itertools import pairwise
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ledger.errors import Refusal
 from ledger.sources import arrow_schema, duck, parquet_parts
 from ledger.sources.files import File
-from ledger.sources.table import TAIL_ROWS, Bulk, Piece, Reading, Row, Shortcut, Table, locate, narrowed
+from ledger.sources.numbered import NumberedRows
+from ledger.sources.table import Cells, Reading, Table, locate, narrowed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-# The first rows are read in Python, which learns from them how to read the rest.
-FIRST_ROWS = 2_000
-PIECE_ROWS, SMALL_PIECE_ROWS = 1_000_000, 20_000
-# Finding where a piece starts costs more in a larger file.
-_MOST_PIECES = 32
 
 
 def _sql_for(file: Path, name: str) -> str:
@@ -68,56 +65,38 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
             if all(each[index] == kinds[index] for _, each in schemas)
         ]
 
-        def relation(files: list[str]) -> str:
-            picked = ", ".join(f"#{index + 1} AS c{place}" for place, index in enumerate(chosen))
-            return f"(SELECT {picked} FROM read_parquet([{', '.join(files)}], hive_partitioning=false))"
-
         cells, numbers = duck.columns([kinds[index] for index in chosen])
-        selected = ", ".join(cells)
-
-        shortcut = Shortcut()
-
-        def between(start: int, end: int) -> str:
-            return f"(FROM {relation(parts)} LIMIT {end - start} OFFSET {start})"
-
-        def rows() -> Iterator[Row]:
-            [(count,)] = connection.execute(f"SELECT count(*) FROM {relation(parts)}").fetchall()
-            last = max(count - shortcut.spare_rows, 0)
-            cuts = sorted({0, *range(FIRST_ROWS, last, max(PIECE_ROWS, count // _MOST_PIECES)), last, count})
-            for start, end in pairwise(cuts):
-                yield from offered(start, end) if 0 < start < last else read(start, end)
-
-        def offered(start: int, end: int) -> Iterator[Row]:
-            whole, lines = Bulk(between(start, end), cells, numbers), range(start + 1, end + 1)
-            if shortcut.take and shortcut.take(Piece(start + 1, lambda: nullcontext(whole), lambda count: lines)):
-                return
-            if not shortcut.take or end - start <= SMALL_PIECE_ROWS:
-                yield from read(start, end)
-                return
-            for part in pairwise([*range(start, end, (end - start) // 8 + 1), end]):
-                yield from offered(*part)
-
-        def read(start: int, end: int) -> Iterator[Row]:
-            result = connection.cursor().execute(f"SELECT {selected} FROM {between(start, end)}")
-            while page := result.fetchmany(2_048):
-                yield from enumerate(page, start + 1)
-                start += len(page)
-
-        def bulk() -> Bulk:
-            tail = []
-            if any(kinds[index] == "VARCHAR" for index in chosen):
-                [(count,)] = connection.execute(f"SELECT count(*) FROM {relation(parts[-1:])}").fetchall()
-                query = f"SELECT {selected} FROM {relation(parts[-1:])} OFFSET {max(count - TAIL_ROWS, 0)}"
-                tail = connection.execute(query).fetchall()
-            return Bulk(relation(parts), cells, numbers, tail)
-
+        stored = _Parts(connection, parts, chosen, cells)
+        rows = NumberedRows(stored.count, stored.cells_at, stored.relation, cells, numbers, len(named)).rows
+        header = [titles[index] for index in chosen]
         yield Table(
-            name,
-            [titles[index] for index in chosen],
-            rows,
-            "row",
-            bulk=bulk,
-            shortcut=shortcut,
-            other_titles=titles,
-            database=connection,
+            name, header, partial(rows, progress=file.progress), "row", other_titles=titles, database=connection
         )
+
+
+class _Parts:
+    """The parts end to end, with the chosen columns as c0, c1, ..."""
+
+    def __init__(self, connection: "DuckDBPyConnection", parts: list[str], chosen: list[int], cells: list[str]) -> None:
+        self._connection, self._parts, self._cells = connection, parts, cells
+        self._columns = ", ".join(f"#{index + 1} AS c{place}" for place, index in enumerate(chosen))
+        sizes = connection.execute(f"SELECT num_rows FROM parquet_file_metadata([{', '.join(parts)}])").fetchall()
+        self._starts = [0, *accumulate(size for (size,) in sizes)]
+        self.count = self._starts[-1]
+
+    def _between(self, start: int, end: int) -> str:
+        first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end)
+        rows = (
+            f"SELECT {self._columns} FROM read_parquet([{', '.join(self._parts[first:last])}], hive_partitioning=false)"
+        )
+        return f"({rows} LIMIT {end - start} OFFSET {start - self._starts[first]})"
+
+    def relation(self, places: range, connection: Any) -> AbstractContextManager[str]:
+        return nullcontext(self._between(places.start, places.stop))
+
+    def cells_at(self, places: Sequence[int]) -> list[Cells]:
+        rows = self._between(places[0], places[-1] + 1)
+        if len(places) <= places[-1] - places[0]:
+            numbered = f"SELECT *, row_number() OVER () + {places[0] - 1} AS place FROM {rows}"
+            rows = f"({numbered}) WHERE place IN (SELECT unnest({list(places)})) ORDER BY place"
+        return list(self._connection.execute(f"SELECT {', '.join(self._cells)} FROM {rows}").fetchall())

@@ -53,7 +53,7 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
     columns, about = _read(file, source, reading, usecols=[titles[at] for at in narrowed(file.name, titles, reading)])
     named = [titles[locate(file.name, titles, name)] for name in reading.columns]
     for title, codes in columns.items():
-        format = about.original_variable_types.get(title) if title == named[0] else None
+        format = about.original_variable_types.get(title) if title in named[: reading.values] else None
         columns[title] = _cells(codes, about.variable_value_labels.get(title, {}) if title in named else {}, format)
     with frames.open_frame(columns, file.name, reading) as table:
         yield replace(table, other_titles=titles, assumptions=(_NO_WEIGHT,) if file.suffix.endswith("sav") else ())

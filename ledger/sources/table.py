@@ -17,11 +17,17 @@ Cells = Sequence[Any]
 # The physical line or row number, and its cells.
 Row = tuple[int, Cells]
 
+# Given a DuckDB connection, this gives the FROM clause for one query.
+Relation = Callable[[Any], AbstractContextManager[str]]
+
 # A row that holds only these is empty.
 FILLER = " \t\r\n\xa0,;|" + names.INVISIBLE
 
 # DuckDB casts "1_000", "+-5" and "17.583" to numbers without a doubt.
 CAST_TRAPS = ("_", "+", ".")
+# In a piece, this stands for bytes that are not text.
+NOT_TEXT_MARK = "\ufffd"
+MARKS = (*CAST_TRAPS, '"', NOT_TEXT_MARK)
 
 # The checks for footers see this many of the last rows.
 TAIL_ROWS = 20
@@ -37,7 +43,7 @@ class Measured:
     unit: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labelled:
     """A code to which a statistics file gives a label. A filter finds it by any of `names`."""
 
@@ -58,70 +64,62 @@ class Unreadable:
 
 
 class Progress:
-    """How far a scan has come. `share_done` may be called from another thread, if `is_shown`."""
+    """How far a scan has come. `share_done` may be called from another thread."""
 
-    def __init__(self, *, is_shown: bool = False) -> None:
-        self.is_shown = is_shown
+    def __init__(self) -> None:
         self.share_done: Callable[[], float | None] = lambda: None
-        # Called just before a query that leaves Python idle.
-        self.before_long_query: Callable[[], object] = lambda: None
+        # Called once DuckDB starts on a large table, which leaves Python idle.
+        self.when_idle: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How to open a source. The first of `columns` marks the header.
+    """How to open a source. The first of `columns` marks the header, and the first `values` of them hold values.
 
     `whole_rows` asks for the unnamed columns too.
     """
 
     columns: tuple[str, ...]
     options: FileOptions = field(default_factory=FileOptions)
+    values: int = 1
     whole_rows: bool = False
 
 
 @dataclass(frozen=True)
-class Bulk:
-    """A table as DuckDB can scan it."""
-
-    # Its FROM clause, and the NumPy arrays that this names.
-    relation: str
-    # SQL for each column: for the cell that `Table.rows` gives, and for the nearest float if it is a typed number.
-    # `cells` has None for a column that DuckDB cannot see.
-    cells: Sequence[str | None]
-    numbers: Sequence[str | None]
-    # The last rows with content, and how many empty ones with all their separators follow them.
-    tail: Sequence[Cells] = ()
-    trailing_empty_rows: int = 0
-    # Those of CAST_TRAPS that may occur in it, and whether a cell may be quoted.
-    traps: Sequence[str] = CAST_TRAPS
-    has_quotes: bool = False
-    arrays: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Piece:
-    """Some of a table's rows, from `first_line` on. `open` may be called once."""
+    """A table's next rows, as DuckDB can scan them. A row's place is its number in the piece, from 0."""
 
-    first_line: int
-    open: Callable[[], AbstractContextManager[Bulk]]
-    # Given how many rows DuckDB found, the line of each; or None if `Table.rows` would give another number.
+    relation: Relation
+    # SQL for each column: for the cell that `Table.rows` would give, and for the nearest float if it is a typed number.
+    cells: Sequence[str]
+    numbers: Sequence[str | None]
+    # The lines, or the row numbers, that it covers. Ask only after a query.
+    span: Callable[[], range]
+    # Given how many rows DuckDB found, the line of each; or None if `Table.rows` would find another number.
     lines: Callable[[int], Sequence[int] | None]
+    # Gives the rows that start on these lines, and moves the table on past the piece.
+    take: Callable[[Sequence[int]], Iterable[Row]]
+    # Those of MARKS that may occur in its text.
+    marks: Collection[str] = CAST_TRAPS
+    # Where `relation` runs on to the end of a file, this gives those last rows, which are not part of the piece.
+    overrun: Relation | None = None
 
 
-@dataclass
-class Shortcut:
-    """Once `take` is set, a large table offers it pieces, and `Table.rows` leaves out each piece that it takes.
+# The share that asks for all the rest at once, from a table that can give it without holding it in memory.
+ALL = float("inf")
+# Given a share of the largest size, and how many rows with content must follow it, this gives a piece if there is one.
+Offer = Callable[[float, int], Piece | None]
+# A reader calls this between its rows. It takes what pieces it can, and gives the rows of theirs that it could not.
+Shortcut = Callable[[Offer], Iterable[Row]]
 
-    A piece that it turns down is offered again in smaller parts. At least `spare_rows` rows follow every piece.
-    """
 
-    take: Callable[[Piece], bool] | None = None
-    spare_rows: int = TAIL_ROWS
+def no_shortcut(offer: Offer) -> Iterable[Row]:
+    return ()
 
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` may be called once. `bulk` gives the same rows quicker, if it can, but without their line numbers.
+    """`rows` may be called once.
 
     In a `free_form` table (text or a sheet) a row may be empty, a note or a total; in the others each is a record.
     Only text has a `separator`. `other_titles` are those of the columns that the rows leave out.
@@ -129,12 +127,10 @@ class Table:
 
     name: str
     header: Sequence[str]
-    rows: Callable[[], Iterator[Row]]
+    rows: Callable[[Shortcut], Iterator[Row]]
     row_word: str
     free_form: bool = False
     separator: str | None = None
-    bulk: Callable[[], Bulk | None] = lambda: None
-    shortcut: Shortcut = field(default_factory=Shortcut)
     other_titles: Collection[str] = ()
     # What a release from this table must say about how it was read.
     assumptions: tuple[str, ...] = ()
@@ -205,5 +201,5 @@ def _spelled(number: float) -> str:
     return repr(number)
 
 
-def is_empty(cells: Cells) -> bool:
+def is_empty(cells: Iterable[Any]) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip(FILLER)) for cell in cells)

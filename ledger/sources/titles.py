@@ -10,13 +10,15 @@ _TOTALS = (
 )
 # These mean "total" too, but they are also people's names, so they never count beside another word.
 _ALSO_NAMES = "suma|summa|somme|sum|count"
-_TOTAL = re.compile(
-    rf"\W*(?:(?:sub|sous|zwischen|grand)[- ]?)?(?:{_TOTALS})(?: g[eé]n[eé]rale?| geral)?\W*(?:\(.*\))?|.*\stotals?\W*"
-)
+_STARTS = rf"^\W*(?:(?:sub|sous|zwischen|grand)[- ]?)?(?:{_TOTALS})"
+# These two patterns are valid in DuckDB too. The second is found in each text that a function below accepts.
+TOTAL = rf"{_STARTS}(?: g[eé]n[eé]rale?| geral)?\W*(?:\(.*\))?\s*$|\stotals?\W*$"
+MAY_BE_TOTAL = rf"total|{_STARTS}|^\W*(?:{_ALSO_NAMES})\W*$"
+_TOTAL = re.compile(TOTAL)
 _TOTAL_OR_NAME = re.compile(rf"\W*(?:{_ALSO_NAMES})\W*")
 _HAS_TOTAL_WORD = re.compile(rf"total|^\W*(?:{_TOTALS})")  # A surname comes last.
-# Found in the lower case of every text that one of the three functions below accepts. It is valid in DuckDB too.
-ANY_TOTAL_WORD = f"{_TOTALS}|{_ALSO_NAMES}"
+# For a quick look at many cells at once.
+ANY_TOTAL_WORD = re.compile(f"{_TOTALS}|{_ALSO_NAMES}")
 _LONGEST_LABEL = 100
 
 _PERSON = (
@@ -32,7 +34,7 @@ _NAMES_A_PERSON = re.compile(
 
 def is_total(label: str) -> bool:
     """True for "Total", "Sales total" or "Summe:", but not for "Total Rewards" or "Anna Summe"."""
-    return len(label) < _LONGEST_LABEL and _TOTAL.fullmatch(label.strip().lower()) is not None
+    return len(label) < _LONGEST_LABEL and _TOTAL.search(label.strip().lower()) is not None
 
 
 def is_total_or_name(label: str) -> bool:

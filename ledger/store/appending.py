@@ -16,19 +16,19 @@ from ledger.store import schema, shorthand
 from ledger.store.log import PAGE, Log, Position, Remembered
 from ledger.values import names
 
-Kind = TypeVar("Kind", bound=AnyEntry)
+SomeEntry = TypeVar("SomeEntry", bound=AnyEntry)
 
 _INSERT = insert(schema.entries)
 
 
-def _with(entry: Kind, **changes: Any) -> Kind:
+def _with(entry: SomeEntry, **changes: Any) -> SomeEntry:
     """As `dataclasses.replace`, which would take a third of an import's time."""
     changed = copy.copy(entry)
     vars(changed).update(changes)
     return changed
 
 
-def stamped(draft: Kind, recorded_by: str, now: datetime) -> Kind:
+def stamped(draft: SomeEntry, recorded_by: str, now: datetime) -> SomeEntry:
     """Add who writes a draft and when. Those also stand in for an analyst or a date that it lacks."""
     now = now.replace(microsecond=0)
     released_at = now if draft.released_at == UNDATED else draft.released_at.replace(microsecond=0)
@@ -81,7 +81,7 @@ class Appender(Log):
             self._imports[file] = self.imported_rows(str(file))
         return self._imports[file].get(str(row))
 
-    def append(self, draft: Kind) -> Kind:
+    def append(self, draft: SomeEntry) -> SomeEntry:
         """Put a draft at the end of the chain, if the rules admit it."""
         position = self.position(draft.roster)
         head, self._rosters = self.last or position.head, self._rosters or position.policy.rosters

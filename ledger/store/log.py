@@ -208,7 +208,7 @@ class Log:
             found.append(self.entry(found[-1].superseded_by))
         return found
 
-    def second_thoughts(self) -> tuple[dict[int, int], set[int]]:
+    def corrections_and_withdrawals(self) -> tuple[dict[int, int], set[int]]:
         """For each corrected entry, the id of its correction; and the ids of the withdrawn ones."""
         corrections = self.connection.execute(select(_e.corrects, _e.id).where(_e.corrects.is_not(None)))
         withdrawn = self.connection.scalars(select(_e.withdraws).where(_e.withdraws.is_not(None)))

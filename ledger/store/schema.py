@@ -109,7 +109,7 @@ def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
 
 
 def added_columns(content: Json) -> tuple[Any, ...]:
-    """Migration 0002 fills these in for the entries of format 1."""
+    """For the entries of format 1, migration 0002 has a frozen copy, with which this must go on agreeing."""
     get, groups = content.get, content.get("groups") or ()
     texts = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")]
     texts += [group["group"] for group in groups]

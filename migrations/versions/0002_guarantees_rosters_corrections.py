@@ -1,12 +1,14 @@
-"""Format 2: guarantees, declarations about rosters, corrections and search. No entry's text or hash changes."""
+"""Format 2: guarantees, declarations about rosters, corrections and search. No entry's text or hash changes.
+
+It imports nothing from the package, so that it goes on doing what it did when it was released.
+"""
 
 import json
+import unicodedata
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-
-from ledger.store.schema import added_columns
 
 revision = "0002"
 down_revision = "0001"
@@ -54,8 +56,43 @@ def _fill_in() -> None:
 
 def _values(released_at: str, text: str | bytes) -> dict[str, Any]:
     try:
-        values = added_columns(json.loads(text))
+        values = _added_columns(json.loads(text))
     except (ValueError, TypeError, KeyError, AttributeError):
         # A damaged entry stays as it is, for `audit verify` to name, and still counts in the totals.
-        values = added_columns({"released_at": str(released_at), "recorded_at": str(released_at)})
+        values = _added_columns({"released_at": str(released_at), "recorded_at": str(released_at)})
     return dict(zip(_ADDED, values, strict=False))
+
+
+def _added_columns(content: dict[str, Any]) -> tuple[Any, ...]:
+    get, groups = content.get, content.get("groups") or ()
+    texts = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")]
+    texts += [group["group"] for group in groups]
+    return (
+        content["released_at"][:10],
+        content["released_at"][:7],
+        content["recorded_at"][:7],
+        get("delta"),
+        get("guarantee") and _canonical(content["guarantee"]),
+        get("withdraws"),
+        get("corrects"),
+        get("merges_into"),
+        get("merges_into") and _folded(content["merges_into"]),
+        _searchable("\n".join(filter(None, texts))) or None,
+        _canonical([group["mean"] for group in groups]) if groups else None,
+    )
+
+
+def _canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
+def _folded(name: str) -> str:
+    if name.isascii():
+        return name.strip().lower()
+    visible = name.translate(str.maketrans("", "", "\u200b\u2060\ufeff"))
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).strip()
+
+
+def _searchable(text: str) -> str:
+    letters, folded = str.maketrans("0123456789", "GHIJKLMNOP"), _folded(text).replace("\0", "")
+    return "".join(char if char.isascii() else f"X{ord(char):X}".translate(letters) + "Z" for char in folded)

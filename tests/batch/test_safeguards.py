@@ -153,7 +153,7 @@ def test_metrics_give_the_last_release_and_the_open_periods(file_ledger, cli):
     ],
     ids=["blank", "text", "quote", "clamping"],
 )
-def test_a_log_has_one_cause_for_every_check_on_cells_and_a_dry_run_has_the_detail(file_ledger, route, text, cause):
+def test_a_log_has_one_cause_for_every_check_on_cells_and_a_dry_run_has_the_detail(file_ledger, text, cause):
     configure()
     deliver("2020-01", text=text)
     [logged], [rehearsed] = (run(file_ledger, "2020-02-02", dry_run=dry).values() for dry in (False, True))

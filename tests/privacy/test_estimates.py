@@ -16,7 +16,7 @@ from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import Bounds
 from ledger.privacy import estimates, mechanism
 from ledger.privacy.grid import GRID_STEPS
-from ledger.privacy.mechanism import GroupSum
+from ledger.privacy.mechanism import ColumnSum, GroupSum
 from tests.privacy.checks import ALPHA, assert_share
 from tests.support import CHECKED_SALARIES, REQUEST, flags
 
@@ -46,7 +46,9 @@ def test_with_no_sign_of_anyone_the_mean_is_the_midpoint_and_the_interval_the_wh
 def draws(runs, *groups, **options):
     """Each group is its size, how many have a value, and their mean as a share of the range."""
     request = ReleaseRequest.parse(REQUEST | options)
-    sums = [GroupSum((), size, present, round(present * share * GRID_STEPS)) for size, present, share in groups]
+    sums = [
+        GroupSum((), size, [ColumnSum(request.bounds, n, round(n * share * GRID_STEPS))]) for size, n, share in groups
+    ]
     return (mechanism.answer(sums, request, draw=True).overall for _ in range(runs))
 
 

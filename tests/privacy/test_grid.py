@@ -2,6 +2,7 @@ import itertools
 from decimal import Decimal
 
 import duckdb
+import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from ledger import InvalidOption
 from ledger.model.scenario import Bounds
 from ledger.privacy.grid import GRID_STEPS, Grid
-from ledger.scanning import bulk_scan
+from ledger.scanning import quick_cells
 from tests.support import sums, true_mean
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -39,13 +40,13 @@ def test_every_step_is_on_the_grid(limits, value):
 @given(bounds(), st.floats(-0.2, 1.2))
 def test_duckdb_gives_the_same_step_as_python(limits, share):
     grid, value = Grid(limits), float(limits.lower + Decimal(share) * limits.range)
-    query = "SELECT " + bulk_scan.step(grid, f"'{value!r}'::DOUBLE")
+    query = "SELECT " + quick_cells.step(grid, f"'{value!r}'::DOUBLE")
     assert duckdb.execute(str(query)).fetchone() == (grid.step(value),)
 
 
 def test_row_order_never_moves_the_sum(route):
     orders = itertools.permutations([2.0**53, 1.0, 1.0])
-    assert len({sums(list(order), bounds=(0, 2**53))[0] for order in orders}) == 1
+    assert len({sums(np.array(order * 200), bounds=(0, 2**53))[0] for order in orders}) == 1
 
 
 def test_values_are_clamped_to_both_bounds():

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 from scipy import stats
 
-from ledger.accounting.answering import noisy_answer
+from ledger.accounting.release import PlannedRelease, _noisy_answer
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy import mechanism
 from ledger.privacy.grid import GRID_STEPS, Grid
@@ -33,7 +33,7 @@ def release(file_ledger):
 
 def unrecorded(data, **options):
     """The same path without the ledger, which is several times quicker."""
-    answer = noisy_answer(Source(data), ReleaseRequest.parse(REQUEST | options))
+    answer = _noisy_answer(PlannedRelease(Source(data), ReleaseRequest.parse(REQUEST | options)), draw=True)
     return SimpleNamespace(**vars(answer.overall), groups=[estimate for _, estimate in answer.groups])
 
 

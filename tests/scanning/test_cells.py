@@ -1,4 +1,4 @@
-"""What one cell means, by both routes."""
+"""What one cell means."""
 
 import re
 from decimal import Decimal
@@ -12,9 +12,15 @@ from ledger.model.requests import ReleaseRequest
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
 from ledger.sources import numerals
+from tests.routes import both_ways
 from tests.support import REQUEST, true_mean, write_rows
 
 WIDE = {"bounds": (-(2**23), 2**23)}
+
+
+def reader_for(**options):
+    request = ReleaseRequest.parse(REQUEST | options)
+    return CellReader(request.measures[0], request)
 
 
 def column(tmp_path, *cells):
@@ -61,19 +67,30 @@ MISSING = [
 
 
 @pytest.mark.parametrize(("cell", "unit", "value"), READ)
-def test_a_cell_with_one_reading_is_read(tmp_path, route, cell, unit, value):
+def test_a_cell_with_one_reading_is_read(tmp_path, cell, unit, value):
     assert true_mean(column(tmp_path, cell, cell), unit=unit, **WIDE) == pytest.approx(value, abs=1e-4)
 
 
 @pytest.mark.parametrize(("cell", "unit"), REFUSED)
-def test_anything_else_is_refused_by_line_even_with_a_stand_in(tmp_path, route, cell, unit):
+def test_anything_else_is_refused_by_line_even_with_a_stand_in(tmp_path, cell, unit):
     with pytest.raises(Refusal, match="line 3") as refusal:
         true_mean(column(tmp_path, "7", cell, "8"), unit=unit, fill_missing=0)
     assert not re.search(rf"(?<!\w){re.escape(cell)}(?!\w)", str(refusal.value).replace(str(tmp_path), ""))
 
 
+@pytest.mark.parametrize(
+    ("cell", "unit"), [*(each[:2] for each in READ), *REFUSED, *((each, None) for each in MISSING), ("0" * 500, None)]
+)
+def test_duckdb_reads_a_cell_as_python_does_the_first_time_and_once_it_is_usual(tmp_path, monkeypatch, cell, unit):
+    for top in (["7.5"] * 200, ["7", cell, "7", "7", "7"] * 25):
+        rows = [("name", "salary"), *(("a person of no note", each) for each in [*top, *["8"] * 99, cell, *["9"] * 99])]
+        options = WIDE | {"unit": unit, "fill_missing": 3, "group_size": len(rows) - 1}
+        alone, with_duckdb, taken = both_ways(monkeypatch, write_rows(tmp_path / "pay.csv", rows), **options)
+        assert alone == with_duckdb and taken
+
+
 @pytest.mark.parametrize("cell", MISSING)
-def test_a_missing_value_takes_only_a_declared_stand_in(tmp_path, route, cell):
+def test_a_missing_value_takes_only_a_declared_stand_in(tmp_path, cell):
     path = column(tmp_path, "100", cell, "500")
     assert true_mean(path, fill_missing=30) == pytest.approx(210)
     with pytest.raises(Refusal, match=r"line 3.*--fill-missing"):
@@ -99,7 +116,7 @@ def test_a_missing_value_takes_only_a_declared_stand_in(tmp_path, route, cell):
         (["4,4", "4.6"], 100, ".", None),
     ],
 )
-def test_two_readings_are_settled_by_the_file_the_bounds_or_the_option(tmp_path, route, cells, upper, decimal, mean):
+def test_two_readings_are_settled_by_the_file_the_bounds_or_the_option(tmp_path, cells, upper, decimal, mean):
     options = {"bounds": (0, upper), "decimal": decimal}
     if mean is None:
         with pytest.raises(Refusal, match=r"line 2.*--decimal"):
@@ -113,13 +130,13 @@ def test_the_bounds_are_judged_in_the_cell_s_own_unit(tmp_path):
         true_mean(column(tmp_path, "1,750 m"), unit="mm", bounds=(0, 2500))
 
 
-def test_a_decimal_comma_in_a_row_that_is_left_out_still_raises_the_doubt(tmp_path, route):
+def test_a_decimal_comma_in_a_row_that_is_left_out_still_raises_the_doubt(tmp_path):
     path = write_rows(tmp_path / "pay.csv", [("site", "salary"), ("a", "1,250"), ("b", "980,5")])
     with pytest.raises(Refusal, match="--decimal"):
         true_mean(path, where_public="site=a")
 
 
-def test_a_second_currency_is_refused_without_a_unit_too(tmp_path, route):
+def test_a_second_currency_is_refused_without_a_unit_too(tmp_path):
     with pytest.raises(Refusal, match=r"line 4.*second currency"):
         true_mean(column(tmp_path, "$5", "5 USD", "5 CAD", "6"))
 
@@ -138,7 +155,7 @@ def test_a_written_number_gives_itself_or_a_doubt(number, marks, currency, negat
     text = (negative if number < 0 else "{}").format(currency.format(digits))
     bounds = (-999, 999) if abs(number) < 999 else (-(10**9), 10**9)
     options = {"unit": "USD", "bounds": bounds, "decimal": marks[0] if stated else None}
-    reader = CellReader(ReleaseRequest.parse(REQUEST | options))
+    reader = reader_for(**options)
     value = reader.number(text, 2)
     assert (reader.doubtful_lines and not stated) or value == float(number)
 
@@ -146,7 +163,7 @@ def test_a_written_number_gives_itself_or_a_doubt(number, marks, currency, negat
 @given(st.text("0123456789.,' -+()$€eEkm%\xa0", max_size=9) | st.text(max_size=6), st.sampled_from([None, "USD", "m"]))
 def test_any_text_gives_a_number_made_of_its_digits_or_a_clean_refusal(text, unit):
     try:
-        value = CellReader(ReleaseRequest.parse(REQUEST | {"unit": unit})).number(text, 2)
+        value = reader_for(unit=unit).number(text, 2)
     except BadCell:
         return
     if value and text.isascii() and not re.search("[eEkm]", text):
@@ -158,7 +175,7 @@ def test_no_numeral_fits_two_styles(numeral, decimal):
     assert sum(bool(style.regex.fullmatch(numeral)) for style in numerals.STYLES[decimal]) <= 1
 
 
-def test_a_whole_number_in_brackets_is_negative_only_where_a_value_may_be(tmp_path, route):
+def test_a_whole_number_in_brackets_is_negative_only_where_a_value_may_be(tmp_path):
     path = column(tmp_path, "(2)", "4")
     with pytest.raises(Refusal, match=r"line 2.*brackets.*--code"):
         true_mean(path, bounds=(1, 5))

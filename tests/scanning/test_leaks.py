@@ -20,7 +20,9 @@ SECRETS = (MARKER, "73,911", "74911.42", "37455.710", "37,455.71")
 
 
 def test_a_release_shows_and_stores_no_value_and_no_true_mean(file_ledger, cli, route, tmp_path):
-    path = write(tmp_path / "pay.csv", f"id,salary\nx{MARKER},{MARKER}.4217\nb,1000\n")
+    path = write(
+        tmp_path / "pay.csv", "id,salary\n" + "".join(f"x{MARKER}{n},{MARKER}.4217\nb{n},1000\n" for n in range(300))
+    )
     said = [
         cli("release", path, *flags(person_column="id"), *form) for form in ([], ["--json"], ["--csv"], ["--dry-run"])
     ]
@@ -60,10 +62,11 @@ def parquet(path):
         lambda at: write(at / "a.xls", f"{MARKER},salary\n"),
         lambda at: parquet(at / "a.parquet"),
         lambda at: write_book(at / "a.xlsx", [("id", "salary"), ("a", int(MARKER)), ("b", f"x{MARKER}")]),
+        lambda at: write(at / "a.csv", "id,salary\n" + "a,1\n" * 300_000 + f"a,{MARKER},5\n" + "a,1\n" * 30_000),
         lambda at: Hostile(),
     ],
 )
-def test_a_refusal_carries_no_cell_in_its_text_its_chain_or_its_frames(file_ledger, route, tmp_path, source, recwarn):
+def test_a_refusal_carries_no_cell_in_its_text_its_chain_or_its_frames(file_ledger, tmp_path, source, recwarn):
     with pytest.raises(LedgerError) as raised:
         file_ledger.release(source(tmp_path), **REQUEST)
     error = raised.value
@@ -88,7 +91,7 @@ def test_no_spelling_of_the_value_column_serves_as_a_label(file_ledger, cli, tmp
 
 
 @pytest.mark.parametrize("kind", ["csv", "json", "frame", "database"])
-def test_every_route_compares_the_columns_that_it_resolved(monkeypatch, route, tmp_path, kind):
+def test_every_route_compares_the_columns_that_it_resolved(monkeypatch, tmp_path, kind):
     monkeypatch.setattr(ReleaseRequest, "__post_init__", lambda request: None)  # The early check, by name.
     sql("hr.db", 'CREATE TABLE pay AS SELECT 5 AS "annual salary"')
     source = {
@@ -106,7 +109,9 @@ def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monke
     asked = REQUEST | {"column": "annual salary", "public_column": "annual salary"}
     file_ledger.release(data, **asked, by_public="team")
     monkeypatch.setattr(
-        ReleaseRequest, "resolve_columns", lambda request, find: Columns(0, (0,) * len(request.group_columns), {}, None)
+        ReleaseRequest,
+        "resolve_columns",
+        lambda request, find: Columns((0,), (0,) * len(request.group_columns), {}, None),
     )
     file_ledger.release(data, **asked, by_public=SPELLINGS[0])
     file_ledger.release(data, **asked, where_public=f"{SPELLINGS[3]}=5")

@@ -57,7 +57,7 @@ def test_a_name_or_a_department_is_no_total(tmp_path, route, row):
         ("Who,Where,Pay in 2026\n(text),(text),\n", "", "--skip-after-header 2"),
     ],
 )
-def test_the_advice_settles_a_file_in_one_go(tmp_path, route, top, end, advice):
+def test_the_advice_settles_a_file_in_one_go(tmp_path, top, end, advice):
     path = write(tmp_path / "pay.csv", f"{HEADER}{top}a,x,10000\nb,x,20000\nc,y,30000\n{end}")
     with pytest.raises(Refusal, match=advice) as refusal:
         sums(path)
@@ -66,17 +66,17 @@ def test_the_advice_settles_a_file_in_one_go(tmp_path, route, top, end, advice):
     assert true_mean(path, **{option.replace("-", "_"): int(count)}) == pytest.approx(20_000)
 
 
-def test_a_subtotal_with_a_weak_label_is_known_by_its_sum(tmp_path, route):
+def test_a_subtotal_with_a_weak_label_is_known_by_its_sum(tmp_path):
     with pytest.raises(Refusal, match=r"line 4: .*a total"):
         sums(write(tmp_path / "pay.csv", "name,salary\na,1\nb,2\nTotal Sales,3\nc,4\nd,9\n"))
 
 
-def test_a_row_with_only_its_person_s_id_is_a_person(tmp_path, route):
+def test_a_row_with_only_its_person_s_id_is_a_person(tmp_path):
     path = write(tmp_path / "pay.csv", f"{HEADER}a,x,100\nb,,\nc,y,500\n")
     assert true_mean(path, person_column="name", fill_missing=0) == pytest.approx(200)
 
 
-def test_an_empty_row_between_people_is_settled_by_a_stated_size(tmp_path, route):
+def test_an_empty_row_between_people_is_settled_by_a_stated_size(tmp_path):
     path = write(tmp_path / "pay.csv", "team,salary\nx,100\n,\n\ny,500\n,\n")
     with pytest.raises(Refusal, match=r"csv, line 3: .*--group-size"):
         sums(path, fill_missing=0)
@@ -108,7 +108,7 @@ HOLDERS = {
 
 
 @pytest.mark.parametrize("holder", HOLDERS)
-def test_auto_needs_ids_or_the_analyst_s_word_and_offers_the_check_first(tmp_path, route, holder):
+def test_auto_needs_ids_or_the_analyst_s_word_and_offers_the_check_first(tmp_path, holder):
     source = HOLDERS[holder](tmp_path, payslips(5, 2, "idcode"))
     options = {"one_row_per_person": None, "table": "pay" if holder == "sqlite" else None}
     with pytest.raises(Refusal, match=r"(?s)--person-column.*--group-size N.*--one-row-per-person"):
@@ -118,7 +118,7 @@ def test_auto_needs_ids_or_the_analyst_s_word_and_offers_the_check_first(tmp_pat
 
 
 @pytest.mark.parametrize("holder", HOLDERS)
-def test_a_word_is_not_enough_where_a_title_names_people(tmp_path, route, holder):
+def test_a_word_is_not_enough_where_a_title_names_people(tmp_path, holder):
     source = HOLDERS[holder](tmp_path, payslips(5, 1, "staff_no"))
     options = {"table": "pay" if holder == "sqlite" else None}
     with pytest.raises(Refusal, match=r'(?s)--person-column "staff_no".*--group-size N') as refusal:
@@ -155,9 +155,7 @@ def test_a_stored_key_replays_without_the_word(file_ledger, cli, tmp_path):
 
 
 @pytest.mark.parametrize("far", [10**7, -5])
-def test_values_nearly_all_beyond_one_bound_are_refused_until_clamping_is_allowed(
-    file_ledger, cli, tmp_path, route, far
-):
+def test_values_nearly_all_beyond_one_bound_are_refused_until_clamping_is_allowed(file_ledger, cli, tmp_path, far):
     path = write_rows(tmp_path / "pay.csv", [("site", "salary"), ("a", 5), *[("a", far)] * 19])
     refused = cli("release", path, *flags(group_size=20, unit="GBP"))
     assert refused.code == 1 and "in GBP?" in refused.err and str(far) not in refused.err.replace(str(path), "")
@@ -165,7 +163,7 @@ def test_values_nearly_all_beyond_one_bound_are_refused_until_clamping_is_allowe
     assert sums([far] * 19) and sums([5, 5, *[far] * 18]) and sums([10**7, -5] * 10)
 
 
-def test_a_typed_label_is_its_number(tmp_path, route):
+def test_a_typed_label_is_its_number(tmp_path):
     grades = pa.array([Decimal("7.00"), Decimal("1.10"), Decimal("70.00")])
     pq.write_table(pa.table({"grade": grades, "salary": [1, 2, 4]}), path := tmp_path / "a.parquet")
     assert [label for label, _, _ in sums(path, by_public="grade")] == ["1.1", "7", "70"]
@@ -180,9 +178,7 @@ def test_a_typed_label_is_its_number(tmp_path, route):
 @pytest.mark.parametrize("others", [["team"], ["team", "site"], []])
 @pytest.mark.parametrize("place", [0, 99])
 @pytest.mark.parametrize("blanks", [{"ignore_missing": True}, {"fill_missing": 0}])
-def test_the_size_does_not_show_whether_a_first_or_last_person_has_a_value(
-    tmp_path, route, name, others, place, blanks
-):
+def test_the_size_does_not_show_whether_a_first_or_last_person_has_a_value(tmp_path, name, others, place, blanks):
     rows = [[n % 5, *["x"] * len(others)] for n in range(99)]
     rows.insert(place, [4, *[None] * len(others)])
     path = (write_rows if name == "a.csv" else write_book)(tmp_path / name, [["salary", *others], *rows])

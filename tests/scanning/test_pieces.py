@@ -1,49 +1,22 @@
-"""A table whose dull stretches go to DuckDB gets the verdict, and the lines, that Python alone gives it."""
+"""A table whose ordinary rows go to DuckDB gets the verdict, and the lines, that Python alone gives it."""
 
 import csv
 import io
 import random
-import sys
 from collections import Counter
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ledger.scanning.pieces import Pieces
-from tests.scanning.test_routes import verdict
-
-ROWS = "ledger.sources.text.delimited_rows"
-SMALL = {
-    f"{ROWS}.BULK_FROM_BYTES": 0,
-    f"{ROWS}.BLOCK_CHARS": 500,
-    f"{ROWS}.PIECE_CHARS": 30_000,
-    f"{ROWS}.SMALL_PIECE_CHARS": 5_000,
-    "ledger.sources.parquet.FIRST_ROWS": 100,
-    "ledger.sources.parquet.PIECE_ROWS": 800,
-    "ledger.sources.parquet.SMALL_PIECE_ROWS": 150,
-    "ledger.scanning.rows._TOP_ROWS": 50,
-    "ledger.scanning.rows._BLOCK": 25,
-}
+from tests import routes
+from tests.support import write
 
 
 @pytest.fixture
 def both_ways(monkeypatch):
-    """Gives the verdict of Python alone, the verdict with pieces, and how many pieces were taken."""
-    for name, size in SMALL.items():
-        monkeypatch.setattr(name, size)
-    monkeypatch.setattr("ledger.scanning.bulk.summarise", lambda *arguments: None)
-
-    def call(source, content=b"", **options):
-        taken, verdicts = [], []
-        for take in (None, lambda *given, real=Pieces.take: taken.append(real(*given)) or taken[-1]):
-            with monkeypatch.context() as patch:
-                patch.setattr(Pieces, "take", take)
-                patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-                verdicts.append(verdict(source, **options))
-        return *verdicts, sum(taken)
-
-    return call
+    return partial(routes.both_ways, monkeypatch)
 
 
 VALUES = [
@@ -116,7 +89,7 @@ def untidy_table(draw):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
-def test_untidy_text_gets_one_verdict(both_ways, seed):
+def test_untidy_text_gets_one_verdict(both_ways, tmp_path, seed):
     draw, seen = random.Random(seed), Counter()
     for _ in range(40):
         text = untidy_table(draw)
@@ -125,9 +98,10 @@ def test_untidy_text_gets_one_verdict(both_ways, seed):
             options.pop("ignore_missing", None)
         options |= draw.choice([{}, {}, {"group_size": 2_500}]) | draw.choice([{}, {"encoding": "cp1252"}])
         content = text.encode(draw.choice([options.get("encoding", "utf-8"), "cp1252"]), "surrogateescape")
-        alone, with_pieces, taken = both_ways("-", content, **options)
+        (path := tmp_path / "pay.csv").write_bytes(content)
+        alone, with_pieces, taken = both_ways(draw.choice(["-", path]), content, **options)
         assert alone == with_pieces, options
-        seen["refused" if isinstance(alone, str) else "accepted"] += taken > 0
+        seen["refused" if isinstance(alone, str) else "accepted"] += bool(taken)
     assert seen["accepted"] >= 10 and seen["refused"] >= 10, seen
 
 
@@ -157,7 +131,7 @@ def test_payslips_get_one_verdict(both_ways, seed):
         options |= draw.choice([{}, {}, {"group_size": people}, {"skip_footer": 1}])
         alone, with_pieces, taken = both_ways("-", text.encode(), **options)
         assert alone == with_pieces, options
-        seen["accepted" if not isinstance(alone, str) else "split" if "two groups" in alone else "other"] += taken > 0
+        seen["accepted" if not isinstance(alone, str) else "split" if "two groups" in alone else "other"] += bool(taken)
     assert seen["accepted"] >= 5 and seen["split"] >= 2 and seen["other"] >= 5, seen
 
 
@@ -191,3 +165,21 @@ def test_a_repeat_is_named_by_its_true_lines_after_blank_and_long_rows(both_ways
     rows[8_050] = "P4050 ,ok,5\n"
     _, message, taken = both_ways("-", ("id,note,salary\n" + "".join(rows)).encode(), person_column="id")
     assert taken and 'line 8214: "id" is the same as on line 4134' in message
+
+
+def test_where_memory_has_no_files_a_pipe_carries_the_pieces(both_ways, monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    for late, found in [("7", list), ("on leave", str), ("7,8", str)]:
+        rows = ["a,5\n"] * 9_000 + [f"b,{late}\n"] + ["c,6\n"] * 9_000
+        alone, with_pieces, taken = both_ways("-", ("team,salary\n" + "".join(rows)).encode())
+        assert taken and alone == with_pieces and isinstance(alone, found)
+
+
+@pytest.mark.parametrize("top", ["", "\ufeff", "Payroll\n\n", 'A 5" title\r\n', '"Two\nlines"\n', "sep=,\n"])
+@pytest.mark.parametrize("early", ["", "\n", '"a\nb",5\n', "a,5\r"])
+@pytest.mark.parametrize("end", ["z,9", "z,9\n\n\n", "z,oops\n"])
+def test_a_file_that_is_read_in_place_loses_no_row_and_no_line(both_ways, tmp_path, top, early, end):
+    rows = "".join(f"p{n},{n}\n" for n in range(2_000))
+    alone, with_pieces, taken = both_ways(write(tmp_path / "pay.csv", f"{top}name,salary\n{early}{rows}{end}"))
+    assert alone == with_pieces and isinstance(alone, str) == ("oops" in end)
+    assert taken[0].overrun or '"' in top + early or "\r" in top + early

@@ -2,6 +2,7 @@
 
 import random
 from decimal import Decimal
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -13,6 +14,7 @@ from ledger import InvalidOption, Refusal, sources
 from ledger.model.fingerprints import fingerprint
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning import exact_sums
+from tests.routes import shrink
 from tests.sources.test_database_sources import Warehouse
 from tests.support import REQUEST, flags, sums, true_mean, write_rows
 
@@ -25,12 +27,10 @@ def held(request, tmp_path, monkeypatch):
 
     def hold(columns, **types):
         rows, where = list(zip(*columns.values(), strict=True)), {}
+        shrink(monkeypatch, duckdb=request.param != "rows")
         if request.param == "parquet":
             pq.write_table(pa.table(columns), source := tmp_path / "pay.parquet")
         elif request.param in ("rows", "duckdb"):
-            monkeypatch.setattr(
-                "ledger.sources.text.delimited_rows.BULK_FROM_BYTES", 0 if request.param == "duckdb" else 10**9
-            )
             source = write_rows(tmp_path / "pay.csv", [list(columns), *rows])
         else:
             warehouse = Warehouse(request.param, request, tmp_path)
@@ -41,20 +41,15 @@ def held(request, tmp_path, monkeypatch):
             warehouse.execute(f"INSERT INTO real_table VALUES ({'), ('.join(spelled)})")
             source, where = warehouse.url, {"table": "real_table"}
 
-        def summed(*, in_python=False, **options):
-            with monkeypatch.context() as patch:
-                if request.param in ("duckdb", "parquet") and not in_python:
-                    patch.setattr("ledger.scanning.rows.summarise", None)
-                return groups(source, **where, **options)
-
-        return summed
+        return partial(groups, source, **where)
 
     return hold
 
 
 def groups(source, **options):
     request = ReleaseRequest.parse(REQUEST | options)
-    return [tuple(vars(group).values()) for group in exact_sums(sources.Source(source, request.table), request)]
+    found = exact_sums(sources.Source(source, request.table), request)
+    return [(group.labels, group.size, group.columns[0].present, group.columns[0].steps) for group in found]
 
 
 def payslips():
@@ -108,7 +103,7 @@ def test_a_person_s_rows_become_one_value_before_it_is_clamped():
 def test_what_cannot_be_one_person_s_value_is_refused(held, row, options, message):
     columns = dict(zip(("id", "team", "salary"), zip(("a", "x", 5.0), row, ("b", "y", 7.0), strict=True), strict=True))
     with pytest.raises(Refusal, match=message):
-        held(columns)(in_python=True, person_column="id", per_person="sum", **options)
+        held(columns)(person_column="id", per_person="sum", **options)
 
 
 def test_answers_are_read_by_their_codes_and_no_other_text_is(held):
@@ -119,7 +114,7 @@ def test_answers_are_read_by_their_codes_and_no_other_text_is(held):
     assert summed(code=codes, **options) == groups([1, 1, 0, 0, None, 1, None], **options)
     del codes["None"]
     with pytest.raises(Refusal, match="has no code"):
-        summed(in_python=True, code=codes, **options)
+        summed(code=codes, **options)
 
 
 def test_true_and_false_take_codes(held, request):
@@ -202,7 +197,7 @@ def test_all_other_text_takes_one_meaning(held, other, meant):
     options = {"bounds": (0, 1), "ignore_missing": True, "group_size": 5}
     assert summed(code="Yes=1", code_other=other, **options) == groups([1, meant, meant, None, meant], **options)
     with pytest.raises(Refusal, match="--code-other missing"):
-        summed(in_python=True, code="Yes=1", **options)
+        summed(code="Yes=1", **options)
 
 
 def test_other_text_is_not_stored_and_hides_no_second_header_or_currency(file_ledger, tmp_path):

@@ -1,4 +1,4 @@
-"""One table gets one verdict, and the same lines, whether it is read row by row, by DuckDB or from standard input."""
+"""Made-up cases and random tables get the right verdict, from a file and from standard input."""
 
 import csv
 import io
@@ -6,38 +6,12 @@ import json
 import random
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from ledger import LedgerError, Refusal
-from ledger.scanning import rows
+from tests.routes import both_ways, shrink, verdict
 from tests.support import ROOT, flags, sums, write, write_rows
-
-
-@pytest.fixture
-def by_route(monkeypatch):
-    """Calls `action(source)` by one route. Gives its result, and whether Python read the rows."""
-
-    def call(route, path, action):
-        read_by_python = []
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                rows, "summarise", lambda *given, real=rows.summarise: read_by_python.append(1) or real(*given)
-            )
-            patch.setattr("ledger.sources.text.delimited_rows.BULK_FROM_BYTES", 0 if route == "bulk" else 10**12)
-            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(path).read_bytes())))
-            return action("-" if route == "stdin" else path), bool(read_by_python)
-
-    return call
-
-
-def verdict(source, **options):
-    try:
-        return sums(source, **options)
-    except Refusal as refusal:
-        return str(refusal).replace("standard input", "FILE").replace(str(source) if source != "-" else "FILE", "FILE")
-
 
 CASES = ROOT / "tests/cases"
 
@@ -47,22 +21,26 @@ CASES = ROOT / "tests/cases"
     [case for file in sorted(CASES.glob("*.json")) for case in json.loads(file.read_text())],
     ids=lambda case: case["name"],
 )
-def test_every_case_holds_by_every_route_and_a_dry_run_agrees(file_ledger, cli, by_route, tmp_path, case):
+def test_every_case_holds_by_every_route_and_a_dry_run_agrees(file_ledger, cli, monkeypatch, tmp_path, case):
     if "path" in case:
-        path, routes = CASES / case["path"], ["rows"]
+        sources = [path := CASES / case["path"]]
     else:
         path = write(tmp_path / case.get("file", "pay.csv"), case["text"], case.get("encoding", "utf-8"))
-        routes = ["rows", "bulk", "stdin"]
+        sources = [path, "-"]
     bounds = tuple(case.get("bounds", (0, 200_000)))
     options = flags(column=case.get("column", "salary"), bounds=bounds, group_size=case["group_size"], epsilon=10**6)
     options = [word for word in options if not (case.get("unvouched") and word == "--one-row-per-person")]
     options += case["options"]
     messages = set()
-    for route in routes:
-        before = file_ledger.receipt
-        rehearsal, _ = by_route(route, path, lambda source: cli("release", source, *options, "--dry-run"))
+
+    def release(source, last):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+        return cli("release", source, *options, last)
+
+    for source in sources:
+        before, rehearsal = file_ledger.receipt, release(source, "--dry-run")
         assert file_ledger.receipt == before
-        result, _ = by_route(route, path, lambda source: cli("release", source, *options, "--json"))
+        result = release(source, "--json")
         assert (rehearsal.code, rehearsal.err) == (result.code, result.err)
         message = result.err.replace(str(path), "FILE").replace("standard input", "FILE")
         messages.add(message if result.code else "")
@@ -89,7 +67,7 @@ VALUES = {
 
 def real_people(draw):
     """A table in which each row is a person, and options that fit it."""
-    size, value = draw.choice([5, 12, 40, 40, 150]), VALUES[draw.choice(list(VALUES))]
+    size, value = draw.choice([5, 12, 40, 40, 150, 500]), VALUES[draw.choice(list(VALUES))]
     cells = {
         "id": lambda n: str(n + 101),
         "name": lambda n: (
@@ -131,29 +109,29 @@ def spoil(draw, header, people):
 
 
 @pytest.mark.slow
-def test_every_route_gives_one_verdict_and_real_people_are_rarely_refused(by_route, tmp_path):
+def test_every_route_gives_one_verdict_and_real_people_are_rarely_refused(monkeypatch, tmp_path):
     draw, seen = random.Random(13), Counter()
-    for _ in range(250):
+    for _ in range(300):
         header, people, options = real_people(draw)
         is_spoiled = draw.random() < 0.4
         table = [header, *(spoil(draw, header, people) if is_spoiled else people)]
         path = write_rows(tmp_path / "pay.csv", table, delimiter=draw.choice(",;\t"), lineterminator="\n")
-        (first, _), (second, by_python), (third, _) = (
-            by_route(route, path, lambda source, options=options: verdict(source, **options))
-            for route in ("rows", "bulk", "stdin")
-        )
-        assert first == second == third, path.read_text()
+        alone, with_pieces, taken = both_ways(monkeypatch, path, **options)
+        assert alone == with_pieces, path.read_text()
+        seen["DuckDB"] += bool(taken)
+        if len(people) > 150:  # Among so many, some have a total's name and little else in their row.
+            continue
+        first = verdict(path, **options)
         seen["spoiled" if is_spoiled else "real", "refused" if isinstance(first, str) else "accepted"] += 1
-        seen["DuckDB alone"] += not by_python
         if not is_spoiled and "where_public" not in options:  # A size that matches settles any doubt about real people.
             assert sum(size for _, size, _ in sums(path, **options, group_size=len(people))) == len(people)
     print(seen)
-    assert seen["DuckDB alone"] >= 125 and seen["spoiled", "refused"] >= 60
+    assert seen["DuckDB"] >= 45 and seen["spoiled", "refused"] >= 60
     assert seen["real", "accepted"] >= 130 and seen["real", "refused"] <= 0.05 * seen["real", "accepted"]
 
 
 @pytest.mark.slow
-def test_whatever_duckdb_accepts_of_odd_quoting_it_reads_as_python_does(by_route, tmp_path):
+def test_whatever_duckdb_accepts_of_odd_quoting_it_reads_as_python_does(monkeypatch, tmp_path):
     draw, by_duckdb = random.Random(1), 0
     pieces = ['"', " ", "a", "1", "2.5", ",", "\n", "\r\n", '""', "$", "-"]
     for _ in range(250):
@@ -162,14 +140,12 @@ def test_whatever_duckdb_accepts_of_odd_quoting_it_reads_as_python_does(by_route
         ]
         cell, noise = draw.randrange(2), "".join(draw.choices(pieces, k=draw.randint(1, 3)))
         body[draw.randrange(3)][cell] = draw.choice([noise, '"{}"'.format(noise.replace('"', '""'))]) + "5" * cell
-        text = draw.choice(["", "T\n\n"]) + "team,salary\n" + "".join(",".join(row) + "\n" for row in body) + "z,9\n"
-        path, options = write(tmp_path / "pay.csv", text), {"by_public": "team", "fill_missing": 3}
-        (slow, _), (quick, by_python) = (
-            by_route(route, path, lambda source, options=options: verdict(source, **options))
-            for route in ("rows", "bulk")
-        )
-        assert slow == quick, text
-        by_duckdb += not by_python
+        usual = 'z,9\n"y","$2.5"\n' * 200
+        text = "team,salary\n" + usual + "".join(",".join(row) + "\n" for row in body) + usual
+        path = write(tmp_path / "pay.csv", text)
+        slow, quick, taken = both_ways(monkeypatch, path, by_public="team", fill_missing=3)
+        assert slow == quick, body
+        by_duckdb += any(403 in piece.span() for piece in taken)
     assert by_duckdb >= 80
 
 
@@ -212,18 +188,18 @@ def test_under_any_titles_the_result_is_right_or_refused(tmp_path):
     assert right >= 450
 
 
-def test_a_title_that_ends_differently_hides_no_rows(by_route, tmp_path):
+def test_a_title_that_ends_differently_hides_no_rows(route, tmp_path):
     path = write(tmp_path / "pay.csv", "Payroll\nteam,salary\r\n" + "a,100\r\n" * 3000)
-    assert by_route("bulk", path, sums)[0] == sums([100] * 3000)
+    assert sums(path) == sums([100] * 3000)
 
 
-def test_a_failure_in_duckdb_is_told_and_a_fault_of_ours_is_not_blamed_on_the_file(
-    by_route, tmp_path, monkeypatch, caplog
-):
-    path = write(tmp_path / "pay.csv", "team,salary\n" + "a,100\n" * 3000 + "b,100\r\nc,100\n")
-    assert by_route("bulk", path, sums)[0] == sums([100] * 3002) and "row by row" in caplog.text
+def test_a_failure_in_duckdb_is_told_and_a_fault_of_ours_is_not_blamed_on_the_file(tmp_path, monkeypatch, caplog):
+    shrink(monkeypatch)
+    monkeypatch.setattr("ledger.scanning.quick._LEAST_TO_WARN_OF", 1_000)
+    path = write(tmp_path / "pay.csv", "team,salary\n" + "b,100\r\nc,100\n" * 1500)
+    assert sums(path) == sums([100] * 3000) and "row by row" in caplog.text
     for broken in (lambda grid, value: "no_such_function(1)", lambda grid, value: None + 1):
-        monkeypatch.setattr("ledger.scanning.bulk_scan.step", broken)
+        monkeypatch.setattr("ledger.scanning.quick_cells.step", broken)
         with pytest.raises(LedgerError, match="stopped on") as raised:
-            by_route("bulk", write(path, "team,salary\na,100\n"), sums)
+            sums(write(path, "team,salary\n" + "a,100\n" * 3000))
         assert not isinstance(raised.value, Refusal)

@@ -122,13 +122,13 @@ def test_every_format_gives_the_same_integer_sums(tmp_path, route, holder, optio
         pa.chunked_array([[100], [None, 300]]),
     ],
 )
-def test_a_column_in_memory_follows_the_same_rules(route, values):
+def test_a_column_in_memory_follows_the_same_rules(values):
     assert true_mean(values, column=None, fill_missing=50) == pytest.approx(150)
     with pytest.raises(Refusal, match=r"row 2.*--fill-missing"):
         sums(values, column=None)
 
 
-def test_quantities_are_converted_to_the_unit(route):
+def test_quantities_are_converted_to_the_unit():
     options = {"unit": "cm", "bounds": (0, 300)}
     assert true_mean(Quantity(np.array([1.5, 2.0]), "m"), **options) == pytest.approx(175)
     assert true_mean([Quantity(1.5, "m"), Quantity(2000, "mm")], **options) == pytest.approx(175)
@@ -160,7 +160,7 @@ def test_quantities_are_converted_to_the_unit(route):
         pd.DataFrame({"id": ["a", "b", "Total"], "salary": [1, 2, 3]}),
     ],
 )
-def test_what_is_not_a_column_of_numbers_is_refused(route, values):
+def test_what_is_not_a_column_of_numbers_is_refused(values):
     with pytest.raises(Refusal):
         sums(values, fill_missing=0)
 
@@ -170,7 +170,7 @@ def test_a_frame_needs_a_column():
         sums(pd.DataFrame(COLUMNS), column=None)
 
 
-def test_parquet_faults_are_refused_by_row_or_by_name(tmp_path, route):
+def test_parquet_faults_are_refused_by_row_or_by_name(tmp_path):
     path = tmp_path / "a.parquet"
     for table, message in (
         (pa.table({"salary": [1.0, float("inf")]}), "row 2.*infinite"),
@@ -191,7 +191,7 @@ def test_parquet_parts_of_different_types_are_not_rounded_to_one(tmp_path):
         sums(tmp_path / "parts")
 
 
-def test_a_nested_parquet_column_does_not_shift_the_others(tmp_path, route):
+def test_a_nested_parquet_column_does_not_shift_the_others(tmp_path):
     pq.write_table(pa.table({"about": [{"salary": 9, "tags": [1]}], "salary": [5]}), tmp_path / "a.parquet")
     assert true_mean(tmp_path / "a.parquet") == pytest.approx(5)
 
@@ -237,7 +237,7 @@ def test_a_format_that_is_not_read_is_refused_as_what_it_is(tmp_path, source, wo
 
 
 @pytest.mark.parametrize("hold", [pa.table, pl.DataFrame, pd.DataFrame, "parquet"])
-def test_a_32_bit_float_matches_its_code_and_its_label(tmp_path, route, hold):
+def test_a_32_bit_float_matches_its_code_and_its_label(tmp_path, hold):
     columns = {"grade": np.float32([1.1, 1.1, 2.5]), "salary": np.float32([10, 99.9, 20])}
     pq.write_table(pa.table(columns), tmp_path / "a.parquet")
     source = tmp_path / "a.parquet" if hold == "parquet" else hold(columns)

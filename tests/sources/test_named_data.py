@@ -30,7 +30,7 @@ def saved(path, **columns):
 
 @pytest.mark.parametrize("change", [os.replace, shutil.copyfile, lambda new, old: os.remove(old)])
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
-def test_a_file_that_changes_after_its_header_was_read_is_refused(file_ledger, route, monkeypatch, suffix, change):
+def test_a_file_that_changes_after_its_header_was_read_is_refused(file_ledger, monkeypatch, suffix, change):
     path, swapped = saved(f"pay{suffix}", salary=[50, 61], bonus=[1, 7]), saved(f"new{suffix}", bonus=[1], salary=[5])
 
     def once(table, column):
@@ -45,7 +45,7 @@ def test_a_file_that_changes_after_its_header_was_read_is_refused(file_ledger, r
     assert file_ledger.entries() == []
 
 
-def test_a_part_that_arrives_during_the_scan_is_noticed(route, monkeypatch):
+def test_a_part_that_arrives_during_the_scan_is_noticed(monkeypatch):
     part("pay/a.parquet")
     monkeypatch.setattr(Table, "index", lambda table, column: part("pay/b.parquet") and 0)
     with pytest.raises(Refusal, match="changed while"):

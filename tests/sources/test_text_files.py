@@ -8,6 +8,7 @@ import pytest
 from ledger import Refusal
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
+from tests.routes import shrink
 from tests.support import REQUEST, finish, flags, start, sums, true_mean, write, write_rows
 
 
@@ -47,7 +48,7 @@ def test_the_public_files_give_their_known_means(shared, file_ledger, cli, route
         "salary\n100,0\n300,00\n",
     ],
 )
-def test_an_untidy_file_gives_the_clean_file_s_result(tmp_path, route, text):
+def test_an_untidy_file_gives_the_clean_file_s_result(tmp_path, text):
     assert sums(write(tmp_path / "pay.csv", text)) == sums([100, 300])
 
 
@@ -89,7 +90,7 @@ def test_an_untidy_file_gives_the_clean_file_s_result(tmp_path, route, text):
         ("id,salary\na,1\n", {"where_public": "id=b"}, 'no rows where "id" is "b"'),
     ],
 )
-def test_a_doubtful_file_is_refused_with_its_line_and_remedy(tmp_path, route, text, options, message):
+def test_a_doubtful_file_is_refused_with_its_line_and_remedy(tmp_path, text, options, message):
     with pytest.raises(Refusal, match=message):
         sums(write(tmp_path / "pay.csv", text), **options)
 
@@ -105,7 +106,7 @@ def test_a_doubtful_file_is_refused_with_its_line_and_remedy(tmp_path, route, te
         ("site,id,salary\na,1,100\nb,1,5\na,2,200\na,3,300\n", {"where_public": "site=a", "person_column": "id"}),
     ],
 )
-def test_options_settle_what_the_file_leaves_open(tmp_path, route, text, options):
+def test_options_settle_what_the_file_leaves_open(tmp_path, text, options):
     assert sums(write(tmp_path / "pay.csv", text), **options) == sums([100, 200, 300])
 
 
@@ -116,12 +117,12 @@ def test_a_subtotal_amid_the_rows_is_refused_unless_the_group_size_vouches_for_i
         sums(path)
 
 
-def test_labels_match_as_rosters_do_and_a_blank_one_is_a_group(tmp_path, route):
+def test_labels_match_as_rosters_do_and_a_blank_one_is_a_group(tmp_path):
     path = write(tmp_path / "pay.csv", 'team,salary\nCafé,1\n cafe\u0301 ,2\nCAFÉ,3\n,4\nOps,5\n  "Ops",6\n')
     assert [group[:2] for group in sums(path, by_public="Team")] == [("", 1), ("CAFÉ", 3), ("Ops", 2)]
 
 
-def test_other_encodings_are_read_when_named_and_refused_when_not(tmp_path, route):
+def test_other_encodings_are_read_when_named_and_refused_when_not(tmp_path):
     for encoding, text in (("utf-16", "team\tsalary\nZoë\t100\n"), ("cp1252", "team,salary\nZoë,100\n")):
         path = write(tmp_path / "pay.txt", text, encoding)
         assert sums(path, encoding=encoding, by_public="team")[0][0] == "Zoë"
@@ -139,8 +140,8 @@ def test_a_gzip_file_with_a_bad_checksum_or_no_end_is_refused(tmp_path, route):
 
 @pytest.mark.parametrize("name", ["a[1].csv", "a*.csv", "a?.csv", "salary=9/a.csv", "it's.csv", "b\\[1].csv"])
 def test_a_path_is_never_a_pattern(tmp_path, route, name):
-    write(tmp_path / "a1.csv", "id,salary\nx,999\n")
-    assert true_mean(write(tmp_path / name, "id,salary\na,100\nb,300\n")) == pytest.approx(200)
+    write(tmp_path / "a1.csv", "id,salary\n" + "x,999\n" * 2_000)
+    assert true_mean(write(tmp_path / name, "id,salary\n" + "a,100\nb,300\n" * 1_000)) == pytest.approx(200)
 
 
 @pytest.mark.parametrize("source", ["-", "/dev/stdin"])
@@ -194,9 +195,10 @@ def test_a_late_decimal_comma_puts_an_earlier_point_in_doubt(tmp_path, route):
 
 
 def test_a_large_file_stays_in_duckdb_when_its_forms_change_late(tmp_path, monkeypatch):
-    monkeypatch.setattr("ledger.scanning.rows.summarise", None)
+    taken = shrink(monkeypatch)
     values = [n / 4 for n in range(4_000)] + [1000 + n / 4 for n in range(100_000)]
     cells = [f"{value}" if value < 1000 else f"${value:,.2f}" for value in values]
     path = write_rows(tmp_path / "pay.csv", [("id", "salary"), *enumerate([*cells, "N/A"])])
     grid = Grid(ReleaseRequest.parse(REQUEST).bounds)
     assert sums(path, fill_missing=9) == [("", len(values) + 1, sum(map(grid.step, [*values, 9])))]
+    assert sum(len(piece.span()) for piece in taken) > 0.99 * len(values)

@@ -10,23 +10,25 @@ from ledger.errors import NotArrived
 from ledger.sources import header
 from ledger.sources.files import File
 from ledger.sources.header import Candidate
-from ledger.sources.table import Bulk, Reading, Row, Shortcut, Table, is_empty
-from ledger.sources.text import check_not_utf16, csv_records, delimited_bulk, delimited_rows
+from ledger.sources.table import Reading, Table, is_empty
+from ledger.sources.text import check_not_utf16, csv_records
+from ledger.sources.text.chunks import Chunks
+from ledger.sources.text.delimited_rows import Rows
 from ledger.values import names
 
 # A file with one column has no separator, so "4,4" in it is one cell. This one occurs in no text.
 _NO_SEPARATOR = "\x1f"
 _SEPARATORS = (_NO_SEPARATOR, ",", ";", "\t", "|")
+_TOP_LINES = limits.MAX_HEADER_ROW + 20
 
 
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[Table]:
-    name, path = file.name, file.path
+    name = file.name
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
-    with file.text(reading.options.encoding) as text:
-        lines = delimited_rows.Lines(text, name)
-        read = lines.top()
-        top = read[: limits.MAX_HEADER_ROW + 20]
+    with Chunks(file, reading.options.encoding) as chunks:
+        read = _first_lines(chunks)
+        top = read[:_TOP_LINES]
         if is_empty(top):
             raise NotArrived(f"{name} is empty: it has no header and no rows.")
         check_not_utf16(name, top[0])
@@ -34,24 +36,15 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
         if not all(names.is_unicode(line) and "\0" not in line for line in top):
             advice = " If it is a text file, name its encoding with --encoding, such as cp1252 or utf-16."
         found = header.find(name, _readings(top), reading.columns[0], advice)
+        yield Table(name, found.cells, Rows(name, chunks, read, found).rows, "line", True, found.separator)
 
-        named = set(map(names.column_key, reading.columns))
-        shortcut, places = Shortcut(), [place for place, key in enumerate(found.keys) if key in named]
 
-        def rows() -> Iterator[Row]:
-            return delimited_rows.Rows(lines, found, shortcut, places).after(read)
-
-        def bulk() -> Bulk | None:
-            # DuckDB counts skipped lines its own way when they hold quotes or end differently, and has few encodings.
-            plain_top = found.line == found.last_line and '"' not in "".join(top[: found.line - 1])
-            ends = {line[len(line.rstrip("\r\n")) :] for line in top[: found.line + 1]} - {""}
-            utf8 = reading.options.encoding in (None, "utf-8", "utf8", "utf-8-sig")
-            large = path is not None and path.stat().st_size >= delimited_rows.BULK_FROM_BYTES
-            return delimited_bulk.describe(file, found) if large and plain_top and len(ends) == 1 and utf8 else None
-
-        yield Table(
-            name, found.cells, rows, "line", free_form=True, separator=found.separator, bulk=bulk, shortcut=shortcut
-        )
+def _first_lines(chunks: Chunks) -> list[str]:
+    """Enough to hold the header."""
+    lines: list[str] = []
+    while len(lines) <= _TOP_LINES and sum(map(len, lines)) <= limits.MAX_LINE_CHARS and (more := chunks.next_lines()):
+        lines += more if lines else [more[0].removeprefix("\ufeff"), *more[1:]]
+    return lines
 
 
 def _readings(top: list[str]) -> Iterator[dict[str, Candidate]]:

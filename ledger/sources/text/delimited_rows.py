@@ -1,203 +1,143 @@
-"""The rows of a CSV file, with their lines. Those of a large file are first offered in pieces to a `Shortcut`."""
+"""The rows of a CSV file, with their lines; and its pieces, wherever DuckDB will see the same rows as Python does."""
 
 import csv
-import io
 import os
 import re
-import threading
 from array import array
-from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
-from typing import IO
+from pathlib import Path
+from typing import Any
 
 from ledger import limits
 from ledger.errors import row_refusal
+from ledger.sources import duck
 from ledger.sources.header import Candidate
-from ledger.sources.table import Bulk, Piece, Row, Shortcut, is_empty
-from ledger.sources.text import csv_records, delimited_bulk
+from ledger.sources.table import ALL, Piece, Row, Shortcut, is_empty
+from ledger.sources.text import csv_records
+from ledger.sources.text.chunks import Chunk, Chunks, ascii_marks
 
-# Below this size, Python has read the file before DuckDB has loaded.
-BULK_FROM_BYTES = 1_000_000
-BLOCK_CHARS, PIECE_CHARS, SMALL_PIECE_CHARS = 65_536, 16_000_000, 300_000
-# DuckDB reads each pipe with one thread.
-_PIPES = min(os.cpu_count() or 1, 4)
-_LINE_END = re.compile(r"\r\n?|\n")
 _BAD_QUOTE = (
     "a quotation mark is not closed, or text follows the closing one. "
     "Mend the quotes; inside a quoted cell, double them."
 )
 
 
-class Lines:
-    """A text's lines, read a block at a time, so that no line is held in memory past the limit."""
-
-    def __init__(self, text: IO[str], name: str) -> None:
-        self._text, self.name = text, name
-        self.count = self.chars = 0
-
-    def block(self, size: int) -> str:
-        """Whole lines. If they end inside quotes, a few more are added to close them."""
-        block = self._text.read(size) + self._text.readline(limits.MAX_LINE_CHARS + 1)
-        is_open = '"' in block and block.count('"') % 2
-        more: list[str] = []
-        while is_open and len(more) < 20 and (more[-1] if more else block).endswith(("\r", "\n")):
-            more.append(self._text.readline(limits.MAX_LINE_CHARS + 1))
-            is_open = more[-1].count('"') % 2 == 0
-        self.chars += len(block)
-        return "".join([block, *more])
-
-    def split(self, block: str) -> list[str]:
-        lines = _split(block)
-        if len(block) > limits.MAX_LINE_CHARS:
-            for number, line in enumerate(lines, self.count + 1):
-                if len(line) > limits.MAX_LINE_CHARS:
-                    cause = f"it is longer than {limits.MAX_LINE_CHARS:,} characters. Check that this is a CSV file."
-                    raise row_refusal(self.name, number, cause)
-        self.count += len(lines)
-        return lines
-
-    def top(self) -> list[str]:
-        """Enough lines to hold the header."""
-        top: list[str] = []
-        while len(top) <= limits.MAX_HEADER_ROW + 20 and self.chars <= limits.MAX_LINE_CHARS:
-            if not (block := self.block(BLOCK_CHARS)):
-                break
-            top += self.split(block if top else block.removeprefix("\ufeff"))
-        return top
-
-
-def _split(text: str) -> list[str]:
-    return io.StringIO(text, newline="").readlines()
-
-
 class Rows:
-    """`read_places` are those of the columns in which a byte that is not text would cause a refusal."""
+    """`top` are the lines that have been read so far, the header's among them."""
 
-    def __init__(self, lines: Lines, found: Candidate, shortcut: Shortcut, read_places: Sequence[int]) -> None:
-        self._lines, self._found, self._shortcut, self._read_places = lines, found, shortcut, read_places
-        # Where the next record starts, and how many lines before it the CSV reader was not given.
-        self._line, self._passed = found.last_line + 1, found.last_line
+    def __init__(self, name: str, chunks: Chunks, top: list[str], found: Candidate) -> None:
+        self._name, self._chunks, self._separator = name, chunks, found.separator
+        self._first, self._columns = top[found.last_line :], [f"c{index}" for index in range(len(found.cells))]
+        # Python drops the spaces after a separator. No rule heeds them, but they would make each cell an unknown one.
+        is_padded = f"{found.separator} " in re.sub('"[^"]*"', "", "".join(self._first[:5]))
+        self._cells = [f"ltrim({column}, ' ')" for column in self._columns] if is_padded else self._columns
+        # DuckDB and Python read spaces outside quotes differently. Among quotes, the space is the rarer byte.
+        edge = re.escape(f"{found.separator}\r\n".encode())
+        loose = re.compile(b' (?:(?<=" ) *(?:$|["%s])|(?<![^%s] ) +")' % (edge, edge))
+        chunks.is_plain = lambda data: not (b'"' in data and loose.search(data))
 
-    def after(self, top: list[str]) -> Iterator[Row]:
-        records = csv_records(chain(top[self._passed :], chain.from_iterable(self._blocks())), self._found.separator)
-        try:
-            for cells in records:
-                yield self._line, cells
-                self._line = self._passed + records.line_num + 1
-        except csv.Error:
-            raise row_refusal(self._lines.name, self._line, _BAD_QUOTE) from None
-
-    def _blocks(self) -> Iterator[list[str]]:
-        can_offer = os.path.isdir("/dev/fd")
+    def rows(self, shortcut: Shortcut) -> Iterator[Row]:
+        yield from self._read(self._first)
         while True:
-            is_large = can_offer and self._shortcut.take and self._lines.chars >= BULK_FROM_BYTES
-            if not (block := self._lines.block(PIECE_CHARS if is_large else BLOCK_CHARS)):
+            yield from shortcut(self._offer)
+            if not (lines := self._chunks.next_lines()):
                 return
-            yield from map(self._lines.split, self._not_taken(block) if is_large else [block])
+            yield from self._read(lines)
 
-    def _not_taken(self, block: str) -> Iterator[str]:
-        is_between_records = self._line == self._lines.count + 1
-        if is_between_records and (end := self._end_of_piece(block)) and (count := self._offer(block[:end])):
-            self._lines.count, self._line, self._passed = (
-                self._lines.count + count,
-                self._line + count,
-                self._passed + count,
-            )
-            yield block[end:]
-        elif len(block) <= SMALL_PIECE_CHARS or len(parts := _parts(block, 8)) == 1:
-            yield block
-        else:
-            for part in parts:
-                yield from self._not_taken(part)
+    def _read(self, lines: list[str]) -> Iterator[Row]:
+        """The records that start in these lines, and in any more that it takes to end the last of them."""
+        chunks = self._chunks
+        line = first = chunks.line - len(lines)
+        records = csv_records(chain(lines, chain.from_iterable(iter(chunks.next_lines, []))), self._separator)
+        try:
+            for cells in records if lines else ():
+                yield line, cells
+                if (line := first + records.line_num) == chunks.line:
+                    return
+        except csv.Error:
+            raise row_refusal(self._name, line, _BAD_QUOTE) from None
 
-    def _end_of_piece(self, block: str) -> int:
-        """Where to cut a block so that the spare rows follow the cut; 0 if there is no such place."""
-        spare, end, quotes = self._shortcut.spare_rows, len(block), 0
-        mark = "\n" if block.endswith("\n") or "\n" in block else "\r"
-        for count in range(1, 8 * spare):
-            start = block.rfind(mark, 0, end - 1) + 1
-            end, quotes = start, quotes + block.count('"', start, end)
-            if not end or (count >= 3 * spare and quotes % 2 == 0):
-                break
-        records = csv_records(_split(block[end:]), self._found.separator) if end else ()
+    def _offer(self, share: float, spare: int) -> Piece | None:
+        if share == ALL and self._chunks.path and (piece := self._all_the_rest(self._chunks.path, spare)):
+            return piece
+        if not (chunks := self._chunks.for_piece(share, spare, self._count_rows)):
+            return None
+        span = range(self._chunks.line, self._chunks.line + sum(chunk.line_count for chunk in chunks))
+
+        def take(wanted: Sequence[int]) -> Iterator[Row]:
+            found = self._chunks.take(len(chunks), wanted)
+            return ((line, next(csv_records(lines, self._separator))) for line, lines in found)
+
+        marks = frozenset[str]().union(*(chunk.marks for chunk in chunks))
+        relation, lines = partial(self._relation, chunks), partial(self._lines, chunks, span)
+        return Piece(relation, self._cells, [None] * len(self._cells), lambda: span, lines, take, marks)
+
+    def _all_the_rest(self, path: Path, spare: int) -> Piece | None:
+        """It stands only if every line turns out to be one row, and to have no mark that both ends of the file lack."""
+        from ledger.sources.text import in_place
+
+        chunks, first, target = self._chunks, self._chunks.line, duck.exact_path(path)
+        if not target or path.stat().st_size < chunks.offset + in_place.FROM_BYTES or not os.path.isdir("/dev/fd"):
+            return None
+        last = chunks.chunk(in_place.last_lines(path))
+        if self._count_rows(last, spare) < spare or any(line.count('"') % 2 for line in last.lines()):
+            return None
+        marks, span = last.marks | ascii_marks("".join(self._first).encode(errors="replace")), range(first, first)
+
+        def is_as_expected(data: bytes) -> bool:
+            return ascii_marks(data) <= marks and chunks.is_plain(data)
+
+        @contextmanager
+        def relation(connection: Any) -> Iterator[str]:
+            nonlocal span
+            with in_place.counting_lines(path, chunks.offset, is_as_expected) as counting:
+                yield self._read_csv(target, skip=first - 1)
+                span = range(first, first + counting.result() - last.line_count)
+
+        def take(wanted: Sequence[int]) -> Iterable[Row]:
+            chunks.skip_to(last, span.stop)
+            return ()
+
+        def lines(count: int) -> range | None:
+            return span if 0 < count == len(span) else None
+
+        numbers, overrun = [None] * len(self._cells), partial(self._relation, [last])
+        return Piece(relation, self._cells, numbers, lambda: span, lines, take, marks, overrun)
+
+    def _count_rows(self, chunk: Chunk, most: int) -> int:
         with suppress(csv.Error):
-            if len(list(islice((cells for cells in records if not is_empty(cells)), spare))) == spare:
-                return end
+            return len(
+                list(islice((row for row in csv_records(chunk.lines(), self._separator) if not is_empty(row)), most))
+            )
         return 0
 
-    def _offer(self, text: str) -> int:
-        """Gives the number of lines in the text if it was taken, and else 0."""
-        parts, checked = _parts(text, _PIPES), list[int]()
-        try:
-            data = [part.encode() for part in parts]
-        except UnicodeError:
-            data, checked = [part.encode(errors="replace") for part in parts], list(self._read_places)
-        for each in data:
-            # DuckDB would drop a byte-order mark.
-            if each.startswith(BOM_UTF8) or delimited_bulk.has_spaces_outside_quotes(each, self._found.separator):
-                return 0
-        count = sum(map(_count_lines, data))
-        piece = Piece(self._line, lambda: self._opened(data, checked), lambda rows: self._lines_of(text, count, rows))
-        return count if self._shortcut.take and self._shortcut.take(piece) else 0
-
     @contextmanager
-    def _opened(self, data: Sequence[bytes], checked: Sequence[int]) -> Iterator[Bulk]:
-        """Each byte that was not text is now "?". The scan fails if a column in `checked` may have had one."""
-        with ExitStack() as pipes:
-            paths = [pipes.enter_context(_piped(each)) for each in data]
-            bulk = delimited_bulk.as_bulk(str(paths), self._found, set().union(*map(delimited_bulk.marks_in, data)))
-            has_mark = " OR ".join(f"contains({bulk.cells[place]}, '?')" for place in checked)
-            guarded = f"(FROM {bulk.relation} WHERE CASE WHEN {has_mark} THEN error('') ELSE true END)"
-            yield replace(bulk, relation=guarded) if checked else bulk
+    def _relation(self, chunks: list[Chunk], connection: Any) -> Iterator[str]:
+        with self._chunks.as_path(chunks) as path:
+            yield self._read_csv(duck.literal(path))
 
-    def _lines_of(self, text: str, count: int, rows: int) -> Sequence[int] | None:
-        if rows == count:
-            return range(self._line, self._line + count)
-        lines, line = array("q"), self._line
-        records = csv_records(io.StringIO(text, newline=""), self._found.separator)
-        try:
+    def _read_csv(self, target: str, skip: int = 0) -> str:
+        # With an empty nullstr, DuckDB ignores extra empty fields; without one, it drops the blank lines of one column.
+        nullstr = "\x01\x02" if len(self._columns) > 1 else ""
+        return (
+            f"read_csv({target}, skip={skip}, auto_detect=false, header=false, strict_mode=true, "
+            f"""delim={duck.literal(self._separator)}, quote='"', escape='"', nullstr={duck.literal(nullstr)}, """
+            f"compression='none', buffer_size={2 * limits.MAX_LINE_CHARS}, max_line_size={limits.MAX_LINE_CHARS}, "
+            f"hive_partitioning=false, columns={dict.fromkeys(self._columns, 'VARCHAR')})"
+        )
+
+    def _lines(self, chunks: list[Chunk], span: range, count: int) -> Sequence[int] | None:
+        if count == len(span):
+            return span
+        lines, line = array("q"), span.start
+        records = csv_records(chain.from_iterable(chunk.lines() for chunk in chunks), self._separator)
+        with suppress(csv.Error):
             for cells in records:
-                if cells or len(self._found.cells) == 1:
+                if cells or len(self._columns) == 1:
                     lines.append(line)
-                line = self._line + records.line_num
-        except csv.Error:
-            return None
-        return lines if len(lines) == rows else None
-
-
-def _count_lines(data: bytes) -> int:
-    return data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
-
-
-def _parts(block: str, count: int) -> list[str]:
-    """About `count` parts of whole lines, which end outside quotes if they can."""
-    parts, start, has_quotes = [], 0, '"' in block
-    while start < len(block):
-        end, counted_to, quotes = len(block), start, 0
-        for line_end in islice(_LINE_END.finditer(block, start + len(block) // count), 20):
-            end = line_end.end()
-            counted_to, quotes = end, quotes + (block.count('"', counted_to, end) if has_quotes else 0)
-            if quotes % 2 == 0:
-                break
-        parts.append(block[start:end])
-        start = end
-    return parts
-
-
-@contextmanager
-def _piped(data: bytes) -> Iterator[str]:
-    """A path from which the data can be read once. No file holds it."""
-    reading, writing = os.pipe()
-
-    def write() -> None:
-        with suppress(BrokenPipeError), open(writing, "wb") as pipe:
-            pipe.write(data)
-
-    threading.Thread(target=write, daemon=True).start()
-    try:
-        yield f"/dev/fd/{reading}"
-    finally:
-        os.close(reading)
+                line = span.start + records.line_num
+            return lines if len(lines) == count else None
+        return None

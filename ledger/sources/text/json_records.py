@@ -11,7 +11,7 @@ from typing import IO, Any
 from ledger import limits
 from ledger.errors import Refusal, row_refusal
 from ledger.sources.files import File
-from ledger.sources.table import LABEL_COLUMNS, Reading, Row, Table, locate, no_such_column
+from ledger.sources.table import LABEL_COLUMNS, Reading, Row, Shortcut, Table, locate, no_such_column
 from ledger.sources.text import check_not_utf16
 from ledger.values.names import column_key
 
@@ -122,7 +122,7 @@ def _table(name: str, records: Iterator[tuple[int, _Object]], reading: Reading) 
             *found,
         ]
 
-    def rows() -> Iterator[Row]:
+    def rows(shortcut: Shortcut) -> Iterator[Row]:
         # A record that lacks a key has a missing value; if all the first ones lack it, the name is wrong.
         waiting = []
         for line, record in chain(first, records):

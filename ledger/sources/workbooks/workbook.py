@@ -30,15 +30,16 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.simplefilter("ignore")  # The libraries' warnings quote cells.
         sheet, found = _choose(_READERS[file.suffix](book, stack), file.name, reading)
-        place = found.keys.index(names.column_key(reading.columns[0]))
+        titles = set(map(names.column_key, reading.columns[: reading.values]))
+        values = {place for place, key in enumerate(found.keys) if key in titles}
         name = f'{file.name}, sheet "{sheet.name}"'
-        yield Table(name, found.cells, lambda: _rows(sheet, found, place), "row", free_form=True)
+        yield Table(name, found.cells, lambda shortcut: _rows(sheet, found, values), "row", free_form=True)
 
 
-def _rows(sheet: Sheet, found: Candidate, value_column: int) -> Iterator[Row]:
+def _rows(sheet: Sheet, found: Candidate, value_columns: set[int]) -> Iterator[Row]:
     """Every row below the header, empty ones too."""
     width, previous = len(found.cells), found.line
-    totals = [area for area in sheet.totals() if area.has_column(value_column)]
+    totals = [area for area in sheet.totals() if any(map(area.has_column, value_columns))]
     waiting = sorted((area for area in sheet.merged() if area.first_row > found.line), reverse=True)
     # The merges that the rows have reached, each with what it shows.
     merges: dict[Area, Any] = {}
@@ -46,7 +47,7 @@ def _rows(sheet: Sheet, found: Candidate, value_column: int) -> Iterator[Row]:
         if number <= found.line:
             continue
         # Where one person takes up several merged rows, the later ones are no empty rows.
-        covered = max((area.last_row for area in merges if area.has_column(value_column)), default=0)
+        covered = max((area.last_row for area in merges if any(map(area.has_column, value_columns))), default=0)
         yield from ((empty, [None] * width) for empty in range(max(previous, covered) + 1, number))
         previous = number
         # A cell keeps its column whatever stands beside it, so no row has too many or too few.
@@ -56,18 +57,18 @@ def _rows(sheet: Sheet, found: Candidate, value_column: int) -> Iterator[Row]:
             merges[area] = cells[area.first_column] if area.first_row == number and area.first_column < width else None
         merges = {area: content for area, content in merges.items() if number <= area.last_row}
         for area, content in merges.items():
-            _spread(area, content, number, cells, value_column)
+            _spread(area, content, number, cells, value_columns)
         is_total = any(area.first_row <= number <= area.last_row for area in totals)
         yield number, DeclaredTotal(cells) if is_total else cells
 
 
-def _spread(area: Area, content: Any, number: int, cells: list[Any], value_column: int) -> None:
+def _spread(area: Area, content: Any, number: int, cells: list[Any], value_columns: set[int]) -> None:
     """Put what a merge shows in place of what it hides. A label holds for all its cells, and a value for one."""
     outside = [cell for column, cell in enumerate(cells) if not area.has_column(column)]
     is_heading = area.first_row == area.last_row and is_empty(outside)
     for column in range(area.first_column, min(area.last_column + 1, len(cells))):
         if (number, column) != (area.first_row, area.first_column):
-            cells[column] = None if is_heading else _MERGED if value_column in (column, area.first_column) else content
+            cells[column] = None if is_heading else _MERGED if value_columns & {column, area.first_column} else content
 
 
 def _check_size(book: Path | io.BytesIO, name: str, *, zipped: bool) -> None:

@@ -1,0 +1,39 @@
+"""A measure: one column of values, and all that says how its cells become numbers within bounds."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from ledger.model.scenario import Bounds
+
+
+class Band(NamedTuple):
+    """The bounds for people with one label. With no label, they are for everyone else."""
+
+    label: str | None
+    bounds: Bounds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """With `bands`, each person is held to the bounds of their label in `band_column`, and `bounds` span them all."""
+
+    column: str | None
+    bounds: Bounds
+    unit: str | None = None
+    ignore_missing: bool = False
+    fill_missing: Decimal | None = None
+    codes: dict[str, Decimal | None] | None = None
+    code_other: Decimal | Literal["missing"] | None = None
+    title: str | None = None
+    band_column: str | None = None
+    bands: tuple[Band, ...] = ()
+
+    @property
+    def allows_missing(self) -> bool:
+        return self.ignore_missing or self.fill_missing is not None
+
+    @property
+    def every_bounds(self) -> list[Bounds]:
+        """A scan adds up the values within each of these, so that it need not know whose they are."""
+        return [band.bounds for band in self.bands] or [self.bounds]

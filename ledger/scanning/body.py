@@ -1,0 +1,55 @@
+"""Which of a table's rows may be people: those with content, less any that the options or the file leave out."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+from ledger import limits
+from ledger.scanning.layout import Layout
+from ledger.scanning.summary import Summary
+from ledger.sources.table import FILLER, Cells, DeclaredTotal, Row, is_empty
+
+
+def body(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
+    """It notes the empty rows in the summary."""
+    filled = (row for row in rows if not _is_empty(layout, row[1]))
+    deque(islice(filled, layout.request.skip_after_header or 0), maxlen=0)
+    if footer := layout.request.skip_footer:
+        rows = _without_footer(layout, rows, footer)
+    return _without_empty_ones(layout, rows, summary) if layout.table.free_form else rows
+
+
+def _is_empty(layout: Layout, cells: Cells) -> bool:
+    return layout.table.free_form and is_empty(cells)
+
+
+def _without_footer(layout: Layout, rows: Iterator[Row], footer: int) -> Iterator[Row]:
+    """Empty rows within the footer are part of it."""
+    held: deque[list[Row]] = deque()
+    for row in rows:
+        if not _is_empty(layout, row[1]):
+            held.append([row])
+            if len(held) > footer:
+                yield from held.popleft()
+        elif held:
+            held[-1].append(row)
+        else:
+            yield row
+
+
+def _without_empty_ones(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
+    after_a_person, waiting = False, list[int]()
+    for row in rows:
+        line, cells = row
+        if type(cells) is DeclaredTotal:
+            continue
+        # Most rows show by their first character that they have content.
+        if (cells and type(first := cells[0]) is str and first[:1] not in FILLER) or not is_empty(cells):
+            while waiting:
+                summary.empty_between.add(waiting.pop(0))
+            after_a_person = True
+            yield row
+        elif len(cells) == layout.width or layout.table.has_one_column:
+            summary.empty_rows.add(line)
+            if after_a_person and len(waiting) <= limits.MAX_LINES_NAMED:
+                waiting.append(line)

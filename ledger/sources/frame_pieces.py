@@ -1,0 +1,73 @@
+"""Hands a large frame to DuckDB, if its columns are of listed types. With some others, cells change on the way."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from ledger.sources import duck
+
+# As NumPy, pandas, Polars and Arrow name them, and as DuckDB will have them.
+_TYPES = {
+    "u?int(8|16|32|64)": "BIGINT",
+    "float(32|64)?|double": "DOUBLE",
+    "str|string|large_string|string_view": "VARCHAR",
+}
+
+
+def _package(column: Any) -> str:
+    is_array = type(column) is getattr(sys.modules.get("numpy"), "ndarray", None)
+    package = type(column).__module__.partition(".")[0]
+    return package if is_array or package in ("pandas", "polars", "pyarrow") else ""
+
+
+def _type(column: Any) -> str | None:
+    package = _package(column)
+    name = str(column.type if package == "pyarrow" else column.dtype).lower() if package else ""
+    name = name.removesuffix("[pyarrow]")
+    if package == "pandas" and name in ("object", "category"):
+        texts = column.cat.categories if name == "category" else column
+        name = sys.modules["pandas"].api.types.infer_dtype(texts, skipna=True).replace("float", "mixed")
+    if package == "polars" and name.startswith(("categorical", "enum")):
+        name = "string"
+    return next((kind for pattern, kind in _TYPES.items() if re.fullmatch(pattern, name)), None)
+
+
+def _frame(columns: dict[str, Any], places: range) -> Any:
+    """Those rows, in the columns' own library."""
+    package = _package(next(iter(columns.values())))
+    cut = {name: getattr(column, "iloc", column)[places.start : places.stop] for name, column in columns.items()}
+    if package == "numpy":
+        return {name: sys.modules["numpy"].ascontiguousarray(column) for name, column in cut.items()}
+    if package == "pandas":
+        frame = sys.modules["pandas"].DataFrame({name: column.array for name, column in cut.items()}, copy=False)
+        # DuckDB would turn text that pandas keeps in Arrow into Python's strings.
+        return sys.modules["pyarrow"].table(frame) if "pyarrow" in sys.modules else frame
+    return sys.modules["pyarrow"].table(cut) if package == "pyarrow" else _Stream(sys.modules["polars"].DataFrame(cut))
+
+
+class _Stream:
+    """A Polars frame as a plain Arrow stream, which DuckDB can read without pyarrow."""
+
+    def __init__(self, frame: Any) -> None:
+        self.__arrow_c_stream__ = frame.__arrow_c_stream__
+
+
+def described(
+    columns: Sequence[Any], named: Sequence[int]
+) -> tuple[Callable[[range, Any], AbstractContextManager[str]], list[str], list[str | None]] | None:
+    """What `NumberedRows` needs: a relation, and SQL for the cells and numbers. Only the named columns are in it."""
+    kinds = [_type(column) if place in named else "VARCHAR" for place, column in enumerate(columns)]
+    if None in kinds or len({_package(columns[place]) for place in named}) > 1:
+        return None
+
+    @contextmanager
+    def relation(places: range, connection: Any) -> Iterator[str]:
+        connection.register("frame", _frame({f"c{place}": columns[place] for place in named}, places))
+        try:
+            yield "frame"
+        finally:
+            connection.unregister("frame")
+
+    return relation, *duck.columns(list(map(str, kinds)))

@@ -1,0 +1,54 @@
+"""Makes a table of a few hundred rows take the routes of a large one."""
+
+import io
+import sys
+
+from ledger import Refusal
+from ledger.scanning.quick import Quick
+from tests.support import sums
+
+SMALL = {
+    "ledger.sources.text.chunks.QUICK_FROM_BYTES": 0,
+    "ledger.sources.text.chunks.CHUNK_BYTES": 900,
+    "ledger.sources.text.chunks.PIECE_CHUNKS": 32,
+    "ledger.sources.text.in_place.FROM_BYTES": 2_000,
+    "ledger.sources.frames.QUICK_FROM_CELLS": 0,
+    "ledger.sources.numbered.STRETCH_ROWS": 60,
+    "ledger.sources.numbered.PIECE_CELLS": 1_600,
+    "ledger.scanning.rows.BLOCK_ROWS": 50,
+}
+
+
+def shrink(patch, *, duckdb=True):
+    """Gives a list, which gets each piece that DuckDB adds up."""
+    for name, size in SMALL.items():
+        patch.setattr(name, size)
+    taken = []
+
+    def add(quick, piece, real=Quick._add):
+        lines = real(quick, piece)
+        taken.extend([] if lines is None else [piece])
+        return lines
+
+    patch.setattr(Quick, *(("_add", add) if duckdb else ("take", lambda quick, offer: None)))
+    return taken
+
+
+def verdict(source, **options):
+    """The exact sums, or the refusal."""
+    try:
+        return sums(source, **options)
+    except Refusal as refusal:
+        name = "standard input" if isinstance(source, str) and source == "-" else str(source)
+        return str(refusal).replace(name, "FILE")
+
+
+def both_ways(monkeypatch, source, content=b"", **options):
+    """The verdict of Python alone, the verdict with DuckDB, and the pieces that DuckDB took. "-" reads `content`."""
+    verdicts = []
+    for duckdb in (False, True):
+        with monkeypatch.context() as patch:
+            taken = shrink(patch, duckdb=duckdb)
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+            verdicts.append(verdict(source, **options))
+    return *verdicts, taken

@@ -1,0 +1,233 @@
+"""The contract of every reader and route: the reference's exact sums or its refusal, and one person's share at most.
+
+The reference is Python alone, on plain lists.
+"""
+
+import gzip
+import json
+import random
+import re
+from collections import Counter
+from decimal import Decimal
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
+import pytest
+
+from ledger.privacy.grid import GRID_STEPS
+from ledger.scanning.quick_people import QuickPeople
+from ledger.sources import frame_pieces
+from ledger.sources.numbered import NumberedRows
+from tests.books import write_book
+from tests.routes import shrink, verdict
+from tests.sources.test_database_sources import Warehouse
+from tests.support import write, write_rows
+
+TEAMS = [["Sales", " sales", "SALES", "Ops"], ["Café", "CAFE\u0301", "Straße", "STRASSE", None], ["7", "7.0", "07"]]
+# Some pairs of the last kind have one hash in DuckDB.
+IDS = ["E-{}".format, "é{}".format, lambda n: f"Region {n // 10 % 10} Store {n % 10} desk {n // 100}"]
+# For each kind of value: a type in Arrow and in SQL, and how to draw one. Quarters add up the same in any order.
+KINDS = {
+    "double": (pa.float64(), "double precision", lambda draw: draw.randrange(-400, 10**6) / 4),
+    "32-bit": (pa.float32(), "real", lambda draw: draw.randrange(-400, 10**6) / 4),
+    "whole": (pa.int32(), "bigint", lambda draw: draw.randrange(-100, 250_000)),
+    "decimal": (pa.decimal128(12, 2), "decimal(12, 2)", lambda draw: Decimal(draw.randrange(10**6)) / 4),
+    "text": (pa.string(), "varchar", lambda draw: draw.choice(["Low", "HIGH ", "52000", "$1,250.25"])),
+}
+CODES = {"double": 17.583, "32-bit": 99.9, "whole": -99, "decimal": Decimal("99.90"), "text": "Refused"}
+
+
+class Case:
+    """A table with ordinary oddities, and options that mostly fit it."""
+
+    def __init__(self, draw):
+        self.kind, self.options = draw.choice(list(KINDS)), {"labels_are_public": True}
+        options, count, new_value = self.options, draw.choice([12, 500, 500, 500]), partial(KINDS[self.kind][2], draw)
+        teams, id, codes = draw.choice(TEAMS), draw.choice(IDS), ["Low=10", "high=90"] * (self.kind == "text")
+        options |= draw.choice([{}, {"fill_missing": 5}, {"ignore_missing": True}])
+        self.odd = [None, CODES[self.kind]] if "fill_missing" in options or "ignore_missing" in options else []
+        options["code"] = codes + [f"{CODES[self.kind]}=missing"] * bool(self.odd)
+        way = draw.choice([None, None, "once", "sum", "mean"])
+        options |= {"person_column": "key", "per_person": None if way == "once" else way} if way else {}
+        options |= draw.choice([{}, {"by_public": "team"}, {"by_public": "team"}, {"where_public": f"team={teams[1]}"}])
+        options |= draw.choice([{}, {}, {"where_public": "month=1"}])
+        self.value = lambda: draw.choice(self.odd) if self.odd and draw.random() < 0.2 else new_value()
+        people = [(id(n), draw.choice(teams)) for n in range(count)]
+        months = [1, 2] if options.get("per_person") else [None]
+        self.rows = [[*person, month or draw.choice([1, 1, 2]), self.value()] for person in people for month in months]
+        if draw.random() < 0.4:
+            place, cell = draw.choice([(3, None), (0, people[3][0].upper() + " "), (0, None)])
+            draw.choice(self.rows)[place] = cell
+        footer = draw.choice([0, 0, 0, 0, 1, 45])
+        self.footer = [["Total", teams[1], 1, new_value()] for _ in range(footer)]
+        options["skip_footer"] = footer or None
+
+    def columns(self):
+        cells = zip(*self.rows, *self.footer, strict=True)
+        return dict(zip(["key", "team", "month", "salary"], map(list, cells), strict=True))
+
+    def table(self):
+        columns = self.columns()
+        return pa.table(columns | {"salary": pa.array(columns["salary"], KINDS[self.kind][0])})
+
+    def grid(self):
+        """As a sheet holds it."""
+        rows = ([float(cell) if isinstance(cell, Decimal) else cell for cell in row] for row in self.rows + self.footer)
+        return [list(self.columns()), *rows]
+
+
+def with_dictionaries(table):
+    return pa.table({name: table[name].dictionary_encode() for name in table.column_names})
+
+
+def in_parquet(table, path):
+    pq.write_table(table, path, row_group_size=170)
+    return path
+
+
+def in_gzip(case, folder):
+    (folder / "a.csv.gz").write_bytes(gzip.compress(write_rows(folder / "a.csv", case.grid()).read_bytes()))
+    return folder / "a.csv.gz"
+
+
+def in_statistics(writer, name, case, folder):
+    header, *rows = case.grid()
+    writer(pd.DataFrame(rows, columns=header).fillna({"key": "", "team": ""}), folder / name)
+    return folder / name
+
+
+def records(case):
+    header, *rows = case.grid()
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+# Of these, DuckDB reads a large one.
+QUICK_HOLDERS = {
+    "csv": lambda case, at: write_rows(at / "a.csv", case.grid()),
+    "quoted tsv": lambda case, at: write_rows(at / "a.tsv", case.grid(), delimiter="\t", quoting=1),
+    "gzip": in_gzip,
+    "parquet": lambda case, at: in_parquet(case.table(), at / "a.parquet"),
+    "parquet dictionary": lambda case, at: in_parquet(with_dictionaries(case.table()), at / "a.parquet"),
+    "arrow": lambda case, at: case.table(),
+    "pandas": lambda case, at: case.table().to_pandas(),
+    "pandas category": lambda case, at: case.table().to_pandas().astype({"team": "category"}),
+    "pandas arrow": lambda case, at: case.table().to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": lambda case, at: pl.from_arrow(case.table()),
+}
+HOLDERS = QUICK_HOLDERS | {
+    "arrow dictionary": lambda case, at: with_dictionaries(case.table()),
+    "numpy": lambda case, at: {name: column.to_numpy() for name, column in case.table().to_pandas().items()},
+    "json": lambda case, at: write(at / "a.json", json.dumps(records(case))),
+    "jsonl": lambda case, at: write(at / "a.jsonl", "\n".join(map(json.dumps, records(case)))),
+    "xlsx": lambda case, at: write_book(at / "a.xlsx", case.grid()),
+    "xls": lambda case, at: write_book(at / "a.xls", case.grid()),
+    "ods": lambda case, at: write_book(at / "a.ods", case.grid()),
+    "spss": partial(in_statistics, pyreadstat.write_sav, "a.sav"),
+    "stata": partial(in_statistics, pyreadstat.write_dta, "a.dta"),
+    "sas": partial(in_statistics, pyreadstat.write_xport, "a.xpt"),
+}
+
+
+def gist(found):
+    """A refusal's causes, without the places, which differ with the format."""
+    return set(re.findall(r'"\w+" \w+ \w+', found)) or "refused" if isinstance(found, str) else found
+
+
+def check(hold, monkeypatch, seed, count, *, in_database=False):
+    """Gives how many cases were accepted, how many refused, and in how many DuckDB took part."""
+    draw, seen = random.Random(seed), Counter()
+    for _ in range(count):
+        case = Case(draw)
+        if in_database:
+            case.footer, case.options["skip_footer"] = [], None
+        expected = verdict(case.columns(), **case.options)
+        draw.shuffle(case.rows)
+        with monkeypatch.context() as patch:
+            taken = shrink(patch) if draw.random() < 0.8 else []
+            read = partial(verdict, **case.options, table="pay" if in_database else None)
+            found = read(hold(case))
+            assert isinstance(found, str) == isinstance(expected, str), (found, expected, case.options)
+            has_own_words = isinstance(found, str) and (in_database or "a total or a note" in found)
+            assert has_own_words or gist(found) == gist(expected), case.options
+            seen.update({"refused" if isinstance(found, str) else "accepted": 1, "duckdb": bool(taken)})
+            if not isinstance(found, str):
+                check_one_person_s_share(case, draw, found, lambda: read(hold(case)))
+    return seen
+
+
+def check_one_person_s_share(case, draw, before, read):
+    person = draw.choice(case.rows)
+    for row in case.rows:
+        if row is person or (case.options.get("per_person") and row[0] == person[0]):
+            row[3] = case.value()
+    after = read()
+    assert [group[:2] for group in after] == [group[:2] for group in before]
+    moved = [abs(ours[2] - theirs[2]) for ours, theirs in zip(before, after, strict=True) if ours != theirs]
+    assert len(moved) <= 1 and sum(moved) <= GRID_STEPS
+
+
+@pytest.mark.parametrize("count", [8, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_every_format_and_frame_keeps_the_contract(tmp_path, monkeypatch, holder, count):
+    seen = check(lambda case: HOLDERS[holder](case, tmp_path), monkeypatch, f"{holder} {count}", count)
+    assert seen["accepted"] >= count // 2 and seen["refused"] >= count // 16, seen
+    assert seen["duckdb"] >= count // 4 or holder not in QUICK_HOLDERS, seen
+
+
+@pytest.mark.parametrize(("engine", "count"), [("sqlite", 30), ("postgresql", 30), ("trino", 12)])
+def test_every_database_keeps_the_contract(request, tmp_path, monkeypatch, engine, count):
+    warehouse = Warehouse(engine, request, tmp_path)
+
+    def hold(case):
+        kind = KINDS[case.kind][1]
+        spelled = (", ".join("NULL" if cell is None else f"'{cell}'" for cell in row) for row in case.rows)
+        warehouse.execute("DROP TABLE IF EXISTS pay")
+        warehouse.execute(f'CREATE TABLE pay ("key" varchar, team varchar, "month" bigint, salary {kind})')
+        rows = f"VALUES ({'), ('.join(spelled)})"
+        typed = f"SELECT a, b, CAST(c AS bigint), CAST(d AS {kind}) FROM ({rows}) AS given (a, b, c, d)"
+        warehouse.execute(f"INSERT INTO pay {rows if engine == 'sqlite' else typed}")
+        return warehouse.url
+
+    seen = check(hold, monkeypatch, engine, count, in_database=True)
+    assert seen["accepted"] >= count // 2 and seen["refused"] >= 1, seen
+
+
+def dictionaries_through_numpy(patch):
+    real = frame_pieces._frame
+    patch.setattr(frame_pieces, "_type", lambda column: "VARCHAR" if column.type.value_type == "string" else "DOUBLE")
+    patch.setattr(
+        frame_pieces,
+        "_frame",
+        lambda columns, places: real({name: pa.array(np.asarray(each)) for name, each in columns.items()}, places),
+    )
+
+
+def people_by_their_hash(patch):
+    def insert(people, known, real=QuickPeople._insert):
+        real(people, known)
+        people._connection.execute("UPDATE people SET id = hash(id)")
+
+    patch.setattr(QuickPeople, "_insert", insert)
+
+
+def pieces_that_forget_the_footer(patch):
+    patch.setattr(NumberedRows, "_offer", lambda rows, share, spare, real=NumberedRows._offer: real(rows, share, 20))
+
+
+@pytest.mark.parametrize(
+    ("plant", "holder"),
+    [
+        (dictionaries_through_numpy, "arrow dictionary"),
+        (people_by_their_hash, "parquet"),
+        (pieces_that_forget_the_footer, "parquet"),
+    ],
+)
+def test_the_contract_catches_a_planted_fault(tmp_path, monkeypatch, plant, holder):
+    plant(monkeypatch)
+    with pytest.raises(AssertionError):
+        check(lambda case: HOLDERS[holder](case, tmp_path), monkeypatch, f"{holder} 50", 50)
