@@ -29,8 +29,8 @@ _PACKAGES = {
 _TITLES = {"DuckDB": "DuckDB avg (no privacy)", "script": "DuckDB + python-dp script"}
 # Both draw whole numbers exactly, at the scale that a release with epsilon 1 uses.
 _OUR_DRAWS = (
-    "from fractions import Fraction; from ledger.privacy.sampler import laplace_midpoint; scale = Fraction(2**40); "
-    "work = lambda: [laplace_midpoint(scale) for _ in range(20000)]"
+    "from fractions import Fraction; from ledger.privacy.sampler import laplace_midpoints; scale = Fraction(2**40); "
+    "work = lambda: [laplace_midpoints(1, scale) for _ in range(20000)]"
 )
 _OPENDP = "import opendp.prelude as dp; dp.enable_features('contrib'); atom = dp.atom_domain(T='i64'); "
 _OPENDP_DRAWS = {

@@ -9,12 +9,12 @@ from typing import Any, Literal, Self
 
 from ledger.accounting import records
 from ledger.accounting.importing import Imported, Repeats, import_file
-from ledger.accounting.release import PlannedRelease, Source, release
+from ledger.accounting.release import PlannedRelease, Source, release, request_of
 from ledger.accounting.report import Report, report
 from ledger.audit import verify
 from ledger.audit.chain import Verification
-from ledger.audit.comparing import Comparison, compare
-from ledger.audit.publishing import Table, table
+from ledger.audit.comparing import compare
+from ledger.audit.publishing import selected
 from ledger.audit.search import entry, stream
 from ledger.audit.upgrade import Upgrade, upgrade
 from ledger.errors import LedgerError, WeakEpsilonWarning
@@ -22,14 +22,17 @@ from ledger.model.entries import AnyEntry, Budget, Declaration, Per, PerPerson, 
 from ledger.model.guarantee import Adjacency, Mechanism
 from ledger.model.options import one_of
 from ledger.model.outcome import Outcome
+from ledger.model.queries import CompareRequest, EntryFilter, TableRequest
 from ledger.model.receipt import Receipt
-from ledger.model.requests import EntryFilter, FileOptions, PlanRequest, RecordRequest, ReleaseRequest
+from ledger.model.requests import FileOptions, PlanRequest, RecordRequest
 from ledger.model.scenario import Plan
+from ledger.render.published import Comparison, Table
 from ledger.store.store import Store
 from ledger.values import exact, figures, names
 from ledger.values.paths import Location
 
 Number = int | float | str | Decimal
+Reference = int | str | AnyEntry | Outcome[Any]
 Day = str | date | datetime
 
 
@@ -110,8 +113,9 @@ class Ledger:
         self,
         source: object,
         *,
-        column: str | None = None,
-        bounds: Sequence[Number],
+        column: str | Sequence[str] | None = None,
+        bounds: Sequence[Number] | None = None,
+        codebook: object = None,
         unit: str | None = None,
         epsilon: Number,
         group_size: int | Literal["auto"],
@@ -143,12 +147,13 @@ class Ledger:
         source_label: str | None = None,
         dry_run: bool = False,
     ) -> Outcome[Release]:
-        """Release the mean of a column with Laplace noise. The entry is on disk before this returns.
+        """Release the means of one or more columns, for one epsilon. The entry is on disk before this returns.
 
         `source` is a path, a database URL, a sequence, a NumPy array, a Pint quantity or a data frame.
+        `codebook` is a path, a data frame or a list of dicts.
         `source_label` names data in memory, which it needs to use a `key`.
         """
-        request = ReleaseRequest.parse(_keywords(locals(), "source", "source_label", "dry_run"))
+        request = request_of(_keywords(locals(), "source", "source_label", "dry_run"))
         _warn_if_weak(request.epsilon)
         planned = PlannedRelease(Source(source, request.table, source_label), request)
         return release(lambda: self._store, planned, dry_run=dry_run)
@@ -256,13 +261,36 @@ class Ledger:
         """Exact totals of epsilon by roster and analyst, beside the budgets."""
         return report(self._store, roster, since=since, until=until, delta=delta)
 
-    def compare(self, a: int | str, b: int | str) -> Comparison:
-        """The difference and the ratio of two recorded figures, each an id or "ID/GROUP". It spends nothing."""
-        return compare(self._store, a, b)
+    def compare(
+        self,
+        a: Reference,
+        b: Reference,
+        *,
+        by: str | Sequence[str] | None = None,
+        column: str | Sequence[str] | None = None,
+        title: str | None = None,
+    ) -> Comparison:
+        """Differences and ratios of recorded figures. It spends nothing.
 
-    def table(self, *ids: int, job: str | None = None) -> Table:
-        """What one would publish of some entries, or of every period of a scheduled job."""
-        return table(self._store, ids, job)
+        A reference is an entry, an id or "JOB@PERIOD". Text may go on with "/GROUP" or "/COLUMN=VALUE".
+        """
+        found = compare(self._store, a, b, CompareRequest.parse(_keywords(locals(), "a", "b")))
+        return Comparison(found.selections, found.differences, found.given_title)
+
+    def table(
+        self,
+        *references: Reference | Sequence[Reference],
+        job: str | None = None,
+        by: str | Sequence[str] | None = None,
+        average: bool = False,
+        since: Day | None = None,
+        until: Day | None = None,
+        title: str | None = None,
+    ) -> Table:
+        """What one would publish of some entries, or of a scheduled job's periods. It spends nothing."""
+        request = TableRequest.parse(_keywords(locals(), "references"))
+        each = [one for given in references for one in (given if isinstance(given, list | tuple | range) else [given])]
+        return Table(selected(self._store, each, request), request)
 
     @staticmethod
     def plan(
@@ -273,6 +301,8 @@ class Ledger:
         group_size: int | None = None,
         error: Number | None = None,
         small_group_size: int | None = None,
+        columns: int | None = None,
+        ignore_missing: bool = False,
     ) -> Plan:
         """Work out epsilon, group size or error from the other two."""
         plan = PlanRequest.parse(_keywords(locals())).solved()

@@ -83,6 +83,6 @@ def test_the_ledger_class_shows_what_the_reference_shows():
 
 
 def test_the_views_have_the_documented_columns(file_ledger):
-    views = ("releases", "release_groups")
+    views = ("releases", "release_columns", "release_groups")
     columns = {row[1] for view in views for row in sql(file_ledger.location, f"PRAGMA table_info({view})")}
     assert set(re.findall(r"`(\w+)`", reference("## Views", "## Limits"))) == {*views, *columns}

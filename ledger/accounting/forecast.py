@@ -17,8 +17,8 @@ from ledger.store.totals import Spent, plus
 from ledger.values import exact
 from ledger.values.times import Period
 
-# How many releases of each epsilon are to be made on each day.
-Plan = Counter[tuple[date, Decimal]]
+# How many releases of each cost are to be made on each day.
+Plan = Counter[tuple[date, Cost]]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def forecast(store: Store, by_name: Mapping[str, Plan], delta: Decimal | None) -
     spelled = {rosters.key(name): name for name in by_name}
     lifetime = {key: total.lifetime_epsilon for key, total in totals.items()}
     planned = (
-        (key, exact.EXACT.multiply(epsilon, n)) for key, plan in plans.items() for (_, epsilon), n in plan.items()
+        (key, exact.EXACT.multiply(cost.epsilon, n)) for key, plan in plans.items() for (_, cost), n in plan.items()
     )
     after = Exposure(rosters, plus(lifetime, planned))
     affected = {other for key in plans for other in rosters.related(key) if now.policy.budget(other)}
@@ -61,8 +61,8 @@ def forecast(store: Store, by_name: Mapping[str, Plan], delta: Decimal | None) -
         for key in sorted(plans.keys() | affected):
             total, plan = totals.get(key), plans.get(key, Plan())
             costs = Counter(total.costs if total else {})
-            for (_, epsilon), count in plan.items():
-                costs[Cost(epsilon, is_laplace=True)] += count
+            for (_, cost), count in plan.items():
+                costs[cost] += count
             passes_on = _passes_budget_on(log, now, total, plans, lifetime, today) if total else None
             found.append(
                 Forecast(
@@ -91,8 +91,8 @@ def _passes_budget_on(
     related = rosters.related(total.key)
     by_day = defaultdict(list)
     for key in related:
-        for (day, epsilon), count in plans.get(key, {}).items():
-            by_day[day].append((key, exact.EXACT.multiply(epsilon, count)))
+        for (day, cost), count in plans.get(key, {}).items():
+            by_day[day].append((key, exact.EXACT.multiply(cost.epsilon, count)))
     period = Period.around(today, use.per) if use.per else None
     so_far = log.totals.in_period(period, now.receipt.id) if period else lifetime
     spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far}

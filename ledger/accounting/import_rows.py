@@ -142,17 +142,11 @@ def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
 
 @functools.lru_cache(maxsize=1024)
 def _number(name: str, text: str, decimal: str | None) -> str:
-    """A number as a spreadsheet saves it, in plain digits."""
-    prefix, numeral, suffix = numerals.split(text)
-    style = numerals.style_of(numeral, decimal)
-    if style is None or suffix or prefix not in ("", "-", "+", "−"):
-        return text
-    if style.doubtful and not decimal:
-        if name == "group_size":  # People come in whole numbers.
-            return re.sub("[.,]", "", numeral)
-        if name not in ("epsilon", "rho") or style.grouping:  # No one spends thousands, so 1.250 is a decimal.
-            raise InvalidOption(name, 'has two readings. State the decimal mark with --decimal "." or --decimal ",".')
-    return prefix + style.plain(numeral)
+    if name == "group_size" and not decimal and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
+        return re.sub("[.,]", "", text)  # People come in whole numbers.
+    if name in ("epsilon", "rho") and not decimal and re.fullmatch(r"[0-9]+\.[0-9]{3}", text):
+        return text  # No one spends thousands, so 1.250 is a decimal.
+    return numerals.plain_number(name, text, decimal)
 
 
 def _date(text: str) -> object:

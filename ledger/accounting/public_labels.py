@@ -35,8 +35,9 @@ def exclusions(log: Log, request: ReleaseRequest) -> tuple[str, ...]:
                 f'"{label}" is public after all, add --public-column "{label}".'
             )
         said.append(f'Secrecy of "{label}": entry {id} protected it, but this release declares it public.')
-    if request.column and (id := counted.get(column_key(request.column))):
-        said.append(f'Secrecy of the counts by "{request.column}": entry {id} already published them exactly.')
+    for column in filter(None, (measure.column for measure in request.measures)):
+        if id := counted.get(column_key(column)):
+            said.append(f'Secrecy of the counts by "{column}": entry {id} already published them exactly.')
     return tuple(said)
 
 

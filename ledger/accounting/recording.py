@@ -1,14 +1,17 @@
 """A release's dealings with the ledger: the replay, the questions before the scan, and the entry."""
 
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from ledger.accounting import public_labels, spending
 from ledger.model import assumptions, rules
-from ledger.model.entries import POOL, AnyEntry, Group, Release
+from ledger.model.answers import POOL, Column, Group
+from ledger.model.entries import AnyEntry, Json, Release, shared_by
+from ledger.model.estimates import estimate
 from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
-from ledger.model.scenario import noise_scale
-from ledger.privacy.estimates import Estimate
+from ledger.model.scenario import Bounds, noise_scale
 from ledger.privacy.mechanism import Answer
 from ledger.store.appending import stamped
 from ledger.store.log import Log
@@ -29,8 +32,8 @@ def check(store: Store, planned: "PlannedRelease") -> tuple[str | None, str | No
     return wrong.job, wrong.period
 
 
-def record(store: Store, planned: "PlannedRelease", answer: Answer) -> Outcome[Release]:
-    draft = _draft(planned, answer)
+def record(store: Store, planned: "PlannedRelease", answers: Sequence[Answer]) -> Outcome[Release]:
+    draft = _draft(planned, answers)
     with store.write() as log:
         if known := _replay(log, planned):
             return known
@@ -38,9 +41,9 @@ def record(store: Store, planned: "PlannedRelease", answer: Answer) -> Outcome[R
         return spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
 
 
-def rehearse(store: Store, planned: "PlannedRelease", answer: Answer) -> Outcome[Release]:
+def rehearse(store: Store, planned: "PlannedRelease", answers: Sequence[Answer]) -> Outcome[Release]:
     """What the release would cost. It has no mean, no id and no receipt."""
-    draft = stamped(_draft(planned, answer), store.login, store.clock())
+    draft = stamped(_draft(planned, answers), store.login, store.clock())
     if store.awaits_first_write():
         return Outcome(draft, Standing(draft.epsilon, first_use=True))
     with store.read() as log:
@@ -73,8 +76,10 @@ def _replay(log: Log, planned: "PlannedRelease") -> Outcome[Release] | None:
     return spending.replayed(log, entry, Release) if entry else None
 
 
-def _draft(planned: "PlannedRelease", answer: Answer) -> Release:
-    request, overall = planned.request, answer.overall
+def _draft(planned: "PlannedRelease", answers: Sequence[Answer]) -> Release:
+    request = planned.request
+    columns = tuple(_column(request, at, answers) for at in range(len(request.measures)))
+    is_plain = len(columns) == 1 and not (columns[0].title or columns[0].bounds_by)
     where = (f"{column}={' or '.join(labels)}" for column, labels in request.filters.items())
     return Release(
         roster=request.roster,
@@ -83,29 +88,15 @@ def _draft(planned: "PlannedRelease", answer: Answer) -> Release:
         key=request.key,
         request=planned.fingerprints[0],
         source=planned.source.name,
-        column=request.column,
-        lower=request.bounds.lower,
-        upper=request.bounds.upper,
-        unit=request.unit,
         epsilon=request.epsilon,
-        sensitivity=request.bounds.range,
-        noise_scale=noise_scale(request.bounds.range, request.epsilon),
-        group_size=overall.size,
-        mean=overall.mean,
-        mean_error=overall.mean_error,
-        interval_95=overall.interval,
-        present=overall.present,
-        centred_sum=overall.centred_sum,
-        assumptions=(*assumptions.of_release(request, overall.size), *planned.source.assumptions),
+        **shared_by(columns),
+        stored_columns=None if is_plain else columns,
+        assumptions=(*assumptions.of_release(request, columns[0].group_size or 0), *planned.source.assumptions),
         excludes=assumptions.EXCLUDES,
         per_person=request.per_person,
-        ignore_missing=request.ignore_missing,
-        fill_missing=request.fill_missing,
-        codes=request.code,
         pool_below=request.pool_below,
         by_public=" / ".join(request.group_columns) or None,
         where_public=" and ".join(where) or None,
-        groups=tuple(_group(request, *each) for each in answer.groups) if request.by_public else None,
         reading=request.reading or None,
         job=planned.job,
         period=planned.period,
@@ -115,14 +106,33 @@ def _draft(planned: "PlannedRelease", answer: Answer) -> Release:
     )
 
 
-def _group(request: ReleaseRequest, labels: tuple[str, ...] | None, estimate: Estimate) -> Group:
-    return Group(
-        group=POOL if labels is None else " / ".join(labels),
-        labels=None if labels is None else dict(zip(request.group_columns, labels, strict=True)),
-        group_size=estimate.size,
-        mean=estimate.mean,
-        mean_error=estimate.mean_error,
-        interval_95=estimate.interval,
-        present=estimate.present,
-        centred_sum=estimate.centred_sum,
+def _column(request: ReleaseRequest, at: int, answers: Sequence[Answer]) -> Column:
+    measure = request.measures[at]
+    groups = (
+        Group(
+            group=POOL if labels is None else " / ".join(labels),
+            labels=None if labels is None else dict(zip(request.group_columns, labels, strict=True)),
+            **(_scale(bounds[at], bounds[at].range, request) if measure.band_column else {}),
+            **estimate([parts[at]])._asdict(),
+        )
+        for labels, bounds, parts in answers
     )
+    bands = {answer.bounds[at] for answer in answers}
+    outermost = Bounds(min(band.lower for band in bands), max(band.upper for band in bands))
+    return Column(
+        column=measure.column,
+        title=measure.title,
+        unit=measure.unit,
+        ignore_missing=measure.ignore_missing or None,
+        fill_missing=measure.fill_missing,
+        codes=measure.codes,
+        bounds_by=measure.band_column,
+        groups=tuple(groups) if request.by_public else None,
+        **_scale(outermost, max(band.range for band in bands), request),
+        **estimate([answer.parts[at] for answer in answers])._asdict(),
+    )
+
+
+def _scale(bounds: Bounds, sensitivity: Decimal, request: ReleaseRequest) -> Json:
+    scale = noise_scale(sensitivity, request.epsilon)
+    return {"lower": bounds.lower, "upper": bounds.upper, "sensitivity": sensitivity, "noise_scale": scale}

@@ -5,9 +5,10 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from ledger.accounting.codebooks import request_of
 from ledger.errors import InvalidOption
 from ledger.model.entries import Release
 from ledger.model.fingerprints import fingerprint
@@ -22,7 +23,7 @@ from ledger.sources.table import Progress
 if TYPE_CHECKING:
     from ledger.store.store import Store
 
-__all__ = ["PlannedRelease", "Progress", "Source", "release"]
+__all__ = ["PlannedRelease", "Progress", "Source", "release", "request_of"]
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,20 @@ def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: b
     elif source.progress:
         source.progress.when_idle = threading.Thread(target=importlib.import_module, args=["sqlalchemy"]).start
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
-    answer = _noisy_answer(planned, draw=not dry_run)
-    planned.check_size(answer.overall.size)
+    answers = _noisy_answers(planned, draw=not dry_run)
+    planned.check_size(sum(answer.parts[0].size for answer in answers))
     from ledger.accounting import recording
 
-    return recording.rehearse(store(), planned, answer) if dry_run else recording.record(store(), planned, answer)
+    return recording.rehearse(store(), planned, answers) if dry_run else recording.record(store(), planned, answers)
 
 
-def _noisy_answer(planned: PlannedRelease, *, draw: bool) -> mechanism.Answer:
+def _noisy_answers(planned: PlannedRelease, *, draw: bool) -> list[mechanism.Answer]:
     """The data goes down once and the answer comes back once. No variable here holds a sum, for a traceback to show."""
     source, request = planned.source, planned.request
     with hiding_raw_values(source.typed_name):
-        return mechanism.answer(exact_sums(source, request, planned.min_group_size), request, draw=draw)
+        return list(
+            map(
+                partial(mechanism.answer, request=request, draw=draw),
+                exact_sums(source, request, planned.min_group_size),
+            )
+        )

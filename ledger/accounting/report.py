@@ -13,8 +13,8 @@ from ledger.model.entries import Declaration, Json, json_value
 from ledger.model.guarantee import Cost
 from ledger.model.outcome import BudgetUse
 from ledger.model.policy import Policy
+from ledger.model.queries import EntryFilter
 from ledger.model.receipt import Receipt
-from ledger.model.requests import EntryFilter
 from ledger.model.rosters import Exposure
 from ledger.store.log import Log
 from ledger.store.store import Store

@@ -1,136 +1,160 @@
-"""The difference and the ratio of two recorded figures. It reads no data, spends nothing and writes no entry."""
+"""Differences and ratios of recorded figures. It reads no data, spends nothing and writes no entry."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
+from ledger.audit import references
+from ledger.audit.deriving import EVERYONE, Combination, Mean, matched, means_of
+from ledger.audit.publishing import notes_on
+from ledger.audit.references import Selection
 from ledger.errors import Conflict, NotFound
 from ledger.model import laplace
-from ledger.model.entries import Group, Json, Record, Release, json_value
-from ledger.model.scenario import Accuracy, Bounds
-from ledger.privacy.estimates import interval_of_those_present
-from ledger.store.log import Log
+from ledger.model.entries import Json, Record, Release, json_value
+from ledger.model.estimates import Interval
+from ledger.model.queries import CompareRequest
 from ledger.store.store import Store
-from ledger.values import exact, names
-
-Interval = tuple[float, float]
-
-
-class Figure(NamedTuple):
-    """An entry's mean, or that of one of its groups."""
-
-    entry: Release | Record
-    group: Group | None
-    mean: float
-
-    @property
-    def name(self) -> str:
-        return f"{self.entry.id}/{self.group.name}" if self.group else str(self.entry.id)
-
-    @property
-    def error(self) -> float:
-        return (self.group or self.entry).mean_error or 0
-
-    @property
-    def draws(self) -> int:
-        return 1 if self.group else max(len(self.entry.parts) - 1, 1)
-
-    @property
-    def has_one_draw(self) -> bool:
-        """True if its noise is one Laplace draw of scale `error`. A figure with no noise has one of scale 0."""
-        return self.draws == 1 and not (isinstance(self.entry, Release) and self.entry.ignore_missing)
-
-    def interval(self, miss: float) -> Interval:
-        entry, part = self.entry, self.group or self.entry
-        if entry.epsilon is None or entry.lower is None or entry.upper is None:
-            return self.mean, self.mean
-        bounds = Bounds(entry.lower, entry.upper)
-        if isinstance(part, Release | Group) and part.present is not None and part.centred_sum is not None:
-            return interval_of_those_present(bounds, entry.epsilon, self.draws, part.centred_sum, part.present, miss)
-        return Accuracy(bounds.range, entry.epsilon, part.group_size or 1, self.draws).interval(self.mean, miss)
+from ledger.values import names
+from ledger.values.tabular import Tabular
 
 
-@dataclass(frozen=True, repr=False)
-class Comparison:
+@dataclass(frozen=True)
+class Difference:
     """The intervals cover 95% if `is_exact`, and else at least 95%. One that has no end is None."""
 
-    a: Figure
-    b: Figure
+    a: Mean
+    b: Mean
     difference: float
-    interval_95: Interval
+    interval_95: Interval | None
     ratio: float | None
     ratio_interval_95: Interval | None
     is_exact: bool
 
-    def to_json(self) -> Json:
-        figures = {name: json_value(value) for name, value in vars(self).items() if name not in ("a", "b")}
-        means = {"a_mean": self.a.mean, "b_mean": self.b.mean}
-        return {"a": self.a.name, "b": self.b.name, **means, "unit": self.a.entry.unit, **figures}
+    @property
+    def excludes_zero(self) -> bool:
+        return self.interval_95 is not None and not self.interval_95[0] <= 0 <= self.interval_95[1]
 
-    def __repr__(self) -> str:
-        return f"<comparison: {self.to_json()}>"
-
-
-def compare(store: Store, first: object, second: object) -> Comparison:
-    with store.read() as log:
-        return of_figures(_figure(log, first), _figure(log, second))
+    @property
+    def error(self) -> float:
+        """To round by."""
+        return (self.a.figure.error_to_round_by or 0) + (self.b.figure.error_to_round_by or 0)
 
 
-def of_figures(a: Figure, b: Figure) -> Comparison:
-    if a.entry.unit != b.entry.unit:
-        raise Conflict(f"The units differ: {a.entry.unit or 'none'} and {b.entry.unit or 'none'}.")
-    if a.entry.id == b.entry.id and (a.group == b.group or not (a.group and b.group)):
-        raise Conflict(f"{a.name} and {b.name} share a draw of noise, so they cannot be compared. Compare two groups.")
-    difference, ratio = a.mean - b.mean, a.mean / b.mean if b.mean else None
-    if a.has_one_draw and b.has_one_draw:
-        reach = laplace.quantile_of_two(a.error, b.error)
-        return Comparison(a, b, difference, (difference - reach, difference + reach), ratio, _ratios(a, b), True)
-    # Each of these misses half as often, so at least 95% of the time both hold.
-    (a_low, a_high), (b_low, b_high) = a.interval(laplace.MISS / 2), b.interval(laplace.MISS / 2)
-    corners = [top / bottom for top in (a_low, a_high) for bottom in (b_low, b_high) if b_low * b_high > 0]
-    ratios = (min(corners), max(corners)) if corners else None
-    return Comparison(a, b, difference, (a_low - b_high, a_high - b_low), ratio, ratios, False)
+def difference(a: Mean, b: Mean) -> Difference:
+    noise, gap = Combination([a, b]), a.value - b.value
+    ratio = a.value / b.value if b.value else None
+    if not noise.has_an_interval:
+        return Difference(a, b, gap, None, ratio, None, False)
+    reach = laplace.half_width(noise.draws(1, -1))
+    return Difference(a, b, gap, (gap - reach, gap + reach), ratio, _ratios(a.value, b.value, noise), noise.is_exact)
 
 
-def _ratios(a: Figure, b: Figure) -> Interval | None:
+def _ratios(a: float, b: float, noise: Combination) -> Interval | None:
     """Every r for which A - rB could be noise alone. They have no end if B itself could be."""
-    if abs(b.mean) <= b.error * laplace.quantile(1) * (1 + 1e-9):
+    slack = abs(b) - laplace.half_width(noise.draws(0, 1))
+    if slack <= abs(b) * 1e-9:
         return None
 
-    def is_plausible(ratio: float) -> bool:
-        return laplace.tail(abs(a.mean - ratio * b.mean), a.error, abs(ratio) * b.error) >= laplace.MISS
+    def room(ratio: float) -> float:
+        return laplace.half_width(noise.draws(1, -ratio)) - abs(a - ratio * b)
 
     def end(direction: int) -> float:
-        step = direction * max((a.error + abs(best) * b.error) / abs(b.mean), math.ulp(best))
-        while is_plausible(best + step):
+        step = direction * max(room(a / b) / slack, math.ulp(a / b))
+        while room(a / b + step) > 0:
             step *= 2
-        return laplace.edge(is_plausible, best, best + step)
+        return laplace.edge(room, a / b, a / b + step, precision=1e-4)
 
-    best = a.mean / b.mean
     return end(-1), end(1)
 
 
-def _figure(log: Log, reference: object) -> Figure:
-    """From ID or ID/GROUP."""
-    id, has_group, label = str(reference).partition("/")
-    entry = log.entry(exact.count("id", id))
-    if not isinstance(entry, Release | Record) or entry.mean is None:
-        raise Conflict(f"Entry {entry.id} has no figure.")
-    if entry.epsilon is not None and entry.mean_error is None:
-        raise Conflict(f"The noise in entry {entry.id} is not known, so no interval can be given.")
-    if problem := entry.why_not_to_use:
-        raise Conflict(problem)
-    if not has_group:
-        return Figure(entry, None, entry.mean)
-    groups = [part for _, part in entry.parts if isinstance(part, Group)]
-    found = [group for group in groups if _key(label) in (_key(group.group), _key(group.name))]
-    if len(found) != 1 or found[0].mean is None:
-        hint = (
-            names.suggestion(label, [group.name for group in groups]) or f" dp-ledger audit show {entry.id} lists them."
-        )
-        raise NotFound(f'Entry {entry.id} has {"several groups" if found else "no group"} named "{label}".{hint}')
-    return Figure(entry, found[0], found[0].mean)
+@dataclass(frozen=True, repr=False)
+class Comparison(Tabular):
+    """If it has one row, that row's fields are its own too."""
+
+    selections: tuple[Selection, Selection]
+    differences: Sequence[Difference]
+    given_title: str | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        rows = vars(self).get("differences") and self.rows
+        if rows and name in rows[0] and rows[1:]:
+            raise AttributeError(f"This comparison has {len(rows)} rows, each with its own {name}. See its rows.")
+        if not rows or name not in rows[0]:
+            raise AttributeError(name)
+        return tuple(rows[0][name]) if isinstance(rows[0][name], list) else rows[0][name]
+
+    @property
+    def entries(self) -> list[Release | Record]:
+        return list(dict.fromkeys(selection.entry for selection in self.selections))
+
+    @property
+    def title(self) -> str:
+        a, b = self.selections
+        if a.entry == b.entry:
+            return self.given_title or f"{a.entry.title}: {a.label or 'everyone'} less {b.label or 'everyone'}"
+        what = a.entry.title if a.entry.title == b.entry.title else "Differences"
+        return self.given_title or f"{what}: {a.description} less {b.description}"
+
+    @property
+    def footnote(self) -> str:
+        said = [
+            "A star marks a difference whose interval leaves out 0. Of those that are truly 0, "
+            "about one in twenty will get a star by chance."
+        ]
+        if any(each.interval_95 is None for each in self.differences):
+            said.append("There is no interval where nobody may have a value.")
+        means = [mean for each in self.differences for mean in (each.a, each.b)]
+        return " ".join([*said, *notes_on(self.entries, means, "difference")])
+
+    @property
+    def rows(self) -> list[Json]:
+        return [self._row(each) for each in self.differences]
+
+    def _row(self, each: Difference) -> Json:
+        a, b = each.a, each.b
+        figures = {name: json_value(value) for name, value in vars(each).items() if name not in ("a", "b")}
+        named = {"column": a.column.column, "group": self.group_of(each)}
+        named |= {"a": self.selections[0].name, "b": self.selections[1].name, "unit": a.column.unit}
+        return named | {"a_mean": a.value, "b_mean": b.value, **figures, "excludes_zero": each.excludes_zero}
+
+    def group_of(self, each: Difference) -> str | None:
+        return each.a.group if each.a.key else EVERYONE if self.differences[0].a.key else None
+
+    def as_rows(self) -> list[Json]:
+        rows = self.rows
+        for row, name in itertools.product(rows, ("interval_95", "ratio_interval_95")):
+            row[f"{name}_low"], row[f"{name}_high"] = row.pop(name) or (None, None)
+        return rows
+
+    def to_json(self) -> Json:
+        rows, receipts = self.rows, [entry.receipt for entry in self.entries]
+        top = rows[0] if len(rows) == 1 else {name: rows[0][name] for name in ("a", "b")}
+        return top | {"title": self.title, "rows": rows, "footnote": self.footnote, "receipts": receipts}
+
+    def __repr__(self) -> str:
+        return f"<comparison: {self.rows[0]}>" if len(self.differences) == 1 else f"<{self.title}. {self.footnote}>"
 
 
-def _key(label: str) -> list[str]:
-    return [names.label_key(part) for part in label.split("/")]
+def compare(store: Store, first: object, second: object, request: CompareRequest) -> Comparison:
+    with store.read() as log:
+        a, b = references.select(log, first), references.select(log, second)
+    tables = [means_of(each, request.by or ()) for each in (a, b)]
+    if request.column:
+        tables = [_picked(table, request.column) for table in tables]
+    pairs = [(x, y) for x, y in matched(tables) if x.entry != y.entry or list(x.places) != list(y.places)]
+    if not pairs:
+        raise Conflict(f"{a.name} and {b.name} are the same figure. Compare two entries, or two groups.")
+    if request.by and not any(x.key for x, _ in pairs):
+        raise Conflict(f"{a.name} and {b.name} have no label of {' and '.join(request.by)} in common.")
+    return Comparison((a, b), [difference(x, y) for x, y in pairs], request.title)
+
+
+def _picked(table: list[list[Mean]], wanted: Sequence[str]) -> list[list[Mean]]:
+    known = {names.column_key(row[0].column.column or ""): row for row in table}
+    for name in wanted:
+        if names.column_key(name) not in known:
+            hint = names.suggestion(name, [row[0].column.column or "" for row in table])
+            raise NotFound(f'Entry {table[0][0].entry.id} has no column "{name}".{hint}')
+    return [known[names.column_key(name)] for name in wanted]

@@ -1,25 +1,31 @@
-"""A table to publish: recorded figures, rounded to their noise. It has no path and no login."""
+"""A table to publish: recorded and derived figures, rounded to their noise. It has no path and no login."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
-from ledger.audit.search import listed
+from ledger.audit import references
+from ledger.audit.deriving import EVERYONE, Combination, Mean, matched, means_of, weighted
+from ledger.audit.references import Selection
 from ledger.errors import Conflict, InvalidOption, NotFound
-from ledger.model.entries import Group, Json, Record, Release, Spend
-from ledger.model.requests import EntryFilter
+from ledger.model import laplace
+from ledger.model.answers import Column, Figure
+from ledger.model.entries import Json, Record, Release
+from ledger.model.queries import TableRequest
 from ledger.store.store import Store
-from ledger.values import exact, figures, names
+from ledger.values import exact, figures
 from ledger.values.tabular import Tabular
-from ledger.values.times import Period
 
-EVERYONE = "(all)"
+AVERAGE = "average"
 
 
 class Row(NamedTuple):
     """`mean` and the interval are rounded text, and None for a figure that is too noisy or withdrawn."""
 
-    entry: int
+    entry: int | None
     period: str | None
     figure: str
     group: str | None
@@ -32,46 +38,85 @@ class Row(NamedTuple):
     too_noisy: bool
     withdrawn: bool
     receipt: str | None
+    column: str | None
+
+
+class Line(NamedTuple):
+    """One column's rows, from one selection or from the average of them all."""
+
+    selection: Selection | None
+    column: Column
+    rows: list[Row]
 
 
 @dataclass(frozen=True, repr=False)
 class Table(Tabular):
-    entries: tuple[Release | Record, ...]
-    job: str | None = None
+    selections: Sequence[Selection]
+    request: TableRequest
+
+    def __post_init__(self) -> None:
+        _ = self.lines  # What cannot be derived is refused at once.
+
+    @classmethod
+    def of(cls, entry: Release | Record) -> "Table":
+        return cls([Selection(entry)], TableRequest())
+
+    @property
+    def entries(self) -> list[Release | Record]:
+        return list(dict.fromkeys(selection.entry for selection in self.selections))
 
     @property
     def title(self) -> str:
         titles = {entry.title for entry in self.entries}
-        return titles.pop() if len(titles) == 1 else "Published figures"
+        return self.request.title or (titles.pop() if len(titles) == 1 else "Published figures")
+
+    @cached_property
+    def _means(self) -> list[list[list[Mean]]]:
+        return [means_of(selection, self.request.by) for selection in self.selections]
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        lines = [
+            Line(selection, means[0].column, [_row(selection, mean, mean.figure) for mean in means])
+            for selection, table in zip(self.selections, self._means, strict=True)
+            for means in table
+        ]
+        return [*lines, *(self._averages() if self.request.average else ())]
+
+    def _averages(self) -> list[Line]:
+        tables = [table for table in self._means if not table[0][0].entry.withdrawn_by]
+        if len(tables) < 2:
+            raise Conflict("An average needs at least two entries whose figures stand.")
+        lines: dict[str | None, Line] = {}
+        for means in matched(tables):
+            first, groups = means[0], {mean.group for mean in means}
+            row = _row(self.selections[0], first, average(means))
+            row = row._replace(
+                entry=None,
+                withdrawn=False,
+                period=AVERAGE,
+                receipt=None,
+                group=first.group if first.key or len(groups) == 1 else EVERYONE,
+            )
+            lines.setdefault(first.column.column, Line(None, first.column, [])).rows.append(row)
+        return list(lines.values())
 
     @property
     def rows(self) -> list[Row]:
-        """A row for each group, and one for all of an entry's people."""
-        return [_row(entry, name, part) for entry in self.entries for name, part in (*entry.parts[1:], entry.parts[0])]
+        return [row for line in self.lines for row in line.rows]
 
-    @property
+    @cached_property
     def footnote(self) -> str:
-        costs = ", ".join(dict.fromkeys(entry.shown_cost for entry in self.entries))
-        said = []
-        if any(entry.epsilon for entry in self.entries):
-            said.append(
-                f"Random noise was added to protect each person's value ({costs} for each release), and figures are "
-                "rounded to match. An interval holds the true mean 95% of the time; it allows for that noise alone."
-            )
-        if ranges := dict.fromkeys(_range(entry) for entry in self.entries if entry.lower is not None):
-            said.append(f"Values outside the bounds ({'; '.join(ranges)}) count as the nearer bound.")
-        if any(entry.epsilon is None for entry in self.entries):
-            said.append("A figure with no interval may have been published with no noise.")
         rows = self.rows
-        if any(row.present is not None for row in rows):
-            said.append("The number who have a value is noisy too.")
+        said = notes_on(self.entries, [mean for table in self._means for means in table for mean in means], "mean")
+        if any(row.group_size for row in rows) and all(isinstance(entry, Release) for entry in self.entries):
+            is_noisy = any(row.present is not None for row in rows)
+            said.append(f"The numbers of people are exact{'; how many have a value is noisy' * is_noisy}.")
+        if self.request.average:
+            but = ", but for the withdrawn" * any(row.withdrawn for row in rows)
+            said.append(f"The average weighs the entries equally{but}, and is given only for what they all have.")
         if any(row.too_noisy for row in rows):
             said.append("A dash is a figure too noisy to say anything.")
-        said += [
-            f"Entry {each.id} corrects entry {each.corrects}."
-            for each in self.entries
-            if isinstance(each, Release) and each.corrects
-        ]
         return " ".join(said)
 
     def as_rows(self) -> list[Json]:
@@ -87,66 +132,98 @@ class Table(Tabular):
         return f"<{self.title}. {self.footnote}>"
 
 
-def _range(entry: Spend) -> str:
-    return figures.with_unit(f"{figures.in_full(entry.lower or 0)} to {figures.in_full(entry.upper or 0)}", entry.unit)
+def average(means: Sequence[Mean]) -> Figure:
+    noise, weights = Combination(means), [1 / len(means)] * len(means)
+    if noise.shares_a_draw:
+        raise Conflict("Those references overlap. Give each entry, or each group, once.")
+    mean, draws = math.fsum(each.value for each in means) / len(means), noise.draws(*weights)
+    found = Figure(mean=mean, mean_error=laplace.expected_size(draws), too_noisy=False)
+    if noise.has_an_interval and (reach := laplace.half_width(draws)):
+        found = replace(found, interval_95=(mean - reach, mean + reach))
+    ends = [end for each in means for end in (each.figure.lower, each.figure.upper) if end is not None]
+    if len(ends) < 2 * len(means):
+        return found
+    planned = laplace.half_width(weighted([each.planned for each in means], weights))
+    return replace(found, lower=min(ends), upper=max(ends), too_noisy=2 * planned >= max(ends) - min(ends))
 
 
-def _row(entry: Release | Record, group: str | None, part: Spend | Group) -> Row:
-    is_too_noisy, is_withdrawn = entry.is_too_noisy(part), bool(entry.withdrawn_by)
-    is_shown = not (is_too_noisy or is_withdrawn)
-    low, high = (
-        (figures.noisy(end, part.mean_error) for end in part.interval_95)
-        if is_shown and part.interval_95
-        else (None, None)
-    )
-    present = part.present if isinstance(part, Release | Group) and is_shown else None
+def _row(selection: Selection, mean: Mean, figure: Figure) -> Row:
+    entry, column = mean.entry, mean.column
+    is_shown = not (figure.too_noisy or entry.withdrawn_by)
+
+    def shown(value: float | None) -> str | None:
+        if not is_shown or value is None:
+            return None
+        text = figures.noisy(value, figure.error_to_round_by)
+        if figure.lower is None or figure.upper is None or not figure.mean_error:
+            return text
+        within = min(max(Decimal(text.replace(",", "")), figure.lower), figure.upper)
+        rounded = figures.noisy(float(within), figure.error_to_round_by)
+        return rounded if Decimal(rounded.replace(",", "")) == within else figures.in_full(within)
+
+    low, high = map(shown, figure.interval_95 or (None, None))
     return Row(
         entry=entry.id,
-        period=entry.period if isinstance(entry, Release) else None,
-        figure=entry.title,
-        group=group or (EVERYONE if entry.parts[1:] else None),
-        group_size=part.group_size,
-        present=None if present is None else entry.rounded_count(present, part),
-        mean=figures.noisy(part.mean, part.mean_error) if is_shown and part.mean is not None else None,
+        period=selection.period,
+        figure=entry.title_of(column),
+        group=mean.group,
+        group_size=figure.group_size,
+        present=figure.rounded_count if is_shown else None,
+        mean=shown(figure.mean),
         interval_95_low=low,
         interval_95_high=high,
-        unit=entry.unit,
-        too_noisy=is_too_noisy,
-        withdrawn=is_withdrawn,
+        unit=column.unit,
+        too_noisy=bool(figure.too_noisy),
+        withdrawn=bool(entry.withdrawn_by),
         receipt=entry.receipt,
+        column=column.column,
     )
 
 
-def table(store: Store, ids: Sequence[object], job: str | None) -> Table:
-    if bool(ids) == (job is not None):
-        raise InvalidOption("job", "or the ids of entries is required, but not both.")
-    if job is not None:
-        return _of_job(store, names.name("job", job))
-    found = []
-    with store.read() as log:
-        for entry in (log.entry(exact.count("id", id)) for id in ids):
-            if not isinstance(entry, Release | Record) or entry.mean is None:
-                raise Conflict(f"Entry {entry.id} has no figure.")
-            if problem := entry.why_not_to_use:
-                raise Conflict(problem)
-            found.append(entry)
-    return Table(tuple(found))
+def notes_on(entries: Sequence[Release | Record], means: Sequence[Mean], truth: str) -> list[str]:
+    """What any table of these entries must say. `truth` is what its intervals hold."""
+    said = []
+    if noisy := [entry for entry in entries if entry.epsilon]:
+        epsilon = exact.total_of_counts((entry.epsilon, 1) for entry in noisy if entry.epsilon)
+        cost = figures.cost(epsilon, exact.total_of_counts((entry.delta, 1) for entry in noisy))
+        over = f", over {len(noisy)} releases" if noisy[1:] else ""
+        at_least = "at least " * any(mean.column.ignore_missing for mean in means)
+        said.append(
+            f"Random noise was added to protect each person's values, at a total privacy cost of {cost}{over}. An "
+            f"interval holds the true {truth} {at_least}95% of the time; it allows for that noise alone."
+        )
+    ranges = dict.fromkeys(_range(mean.column) for mean in means if mean.column.lower is not None and not mean.key)
+    if ranges:
+        listed = "; ".join(ranges) if len(ranges) <= 3 else "each column has its own"
+        said.append(f"Values outside the bounds ({listed}) count as the nearer bound.")
+    if len(noisy) < len(entries):
+        said.append("Some figures were published with no noise, and no epsilon covers them.")
+    corrections = (each for each in entries if isinstance(each, Release) and each.corrects)
+    return [
+        *said,
+        *(f"Entry {each.id} corrects entry {each.corrects}, whose cost is not counted here." for each in corrections),
+    ]
 
 
-def _of_job(store: Store, job: str) -> Table:
-    """In period order, with each correction in place of what it corrects, and with the job's former names."""
-    by_period: dict[str, Release] = {}
+def _range(column: Column) -> str:
+    if column.bounds_by:
+        return f"a band for each {column.bounds_by}"
+    return figures.with_unit(
+        f"{figures.in_full(column.lower or 0)} to {figures.in_full(column.upper or 0)}", column.unit
+    )
+
+
+def selected(store: Store, given: Sequence[object], request: TableRequest) -> list[Selection]:
+    if bool(given) == bool(request.job):
+        raise InvalidOption(
+            "job", "or an entry is required, but not both: table 7, or table --job NAME. audit list shows the ids."
+        )
     with store.read() as log:
-        waiting, seen = [job], {job}
-        for name in waiting:
-            for entry in listed(log, EntryFilter(job=name), log.last_id(), beyond=None, newest_first=False):
-                if isinstance(entry, Release) and not entry.superseded_by:
-                    by_period.setdefault(str(entry.period), entry)
-                    waiting += [other for other in entry.earlier_jobs or () if other not in seen]
-                    seen.update(waiting)
-        if not by_period:
-            raise NotFound(
-                f'The ledger has no release by the job "{job}".{names.suggestion(job, log.periods_by_job())}'
-            )
-    periods = sorted(filter(None, map(Period.named, by_period)))
-    return Table(tuple(by_period[period.label] for period in periods), job)
+        if not request.job:
+            return [references.select(log, reference) for reference in given]
+        since, until = request.window.days
+        periods = references.periods_of(log, request.job).items()
+    found = [entry for period, entry in periods if since <= str(period.first_day) and str(period.last_day) <= until]
+    if not found:
+        raise NotFound(f'The job "{request.job}" has no release for a period within those dates.')
+    return list(map(Selection, found))

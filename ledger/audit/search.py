@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ledger.model.entries import AnyEntry
-from ledger.model.requests import EntryFilter
+from ledger.model.queries import EntryFilter
 from ledger.store import finding
 from ledger.store.log import Log
 from ledger.store.store import Store

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ledger.accounting.release import PlannedRelease, Progress, Source
+from ledger.accounting.release import PlannedRelease, Progress, Source, request_of
 from ledger.batch.safeguards import Safeguards
 from ledger.batch.schedule import Schedule
 from ledger.errors import InvalidOption, LedgerError, NotFound, Refusal, column_required, raise_alone
@@ -204,7 +204,7 @@ def _job(name: str, given: dict[str, Any], folder: str) -> Job:
                 raise InvalidOption(
                     key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
                 )
-    if "column" not in given:
+    if not (given.get("column") or "codebook" in given):
         raise column_required()
     listed = given.get("output", [])
     outputs = [
@@ -212,9 +212,10 @@ def _job(name: str, given: dict[str, Any], folder: str) -> Job:
     ]
     if not all("{period}" in each and each.lower().endswith((".json", ".csv", ".md", ".html")) for each in outputs):
         raise InvalidOption("output", "must hold {period}, and end in .json, .csv, .md or .html.")
+    codebook = {key: _place(key, given[key], folder).template() for key in given.keys() & {"codebook"}}
     job = Job(
         name=name,
-        request=ReleaseRequest.parse({key: value for key, value in given.items() if key in _REQUEST_KEYS}),
+        request=request_of({key: value for key, value in given.items() if key in _REQUEST_KEYS} | codebook),
         schedule=Schedule.parse({key: value for key, value in given.items() if key in Schedule.options()}),
         source=_place("source", given.get("source"), folder),
         outputs=tuple(_place("output", each, folder) for each in dict.fromkeys(outputs)),

@@ -15,9 +15,9 @@ def write(path: Path, entry: Release) -> None:
         case ".csv":
             write_atomically(path, data.groups_csv(entry))
         case ".md":
-            write_atomically(path, published.as_markdown(Table((entry,))))
+            write_atomically(path, published.as_markdown(Table.of(entry)))
         case ".html":
-            write_atomically(path, [published.as_html(Table((entry,)))])
+            write_atomically(path, [published.as_html(Table.of(entry))])
         case _:
             write_atomically(path, data.document(entry.to_json()))
 

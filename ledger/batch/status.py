@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from ledger.accounting import composition
-from ledger.accounting.forecast import Forecast, forecast
+from ledger.accounting.forecast import Forecast, Plan, forecast
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
 from ledger.batch.history import History, PeriodState
@@ -71,7 +71,7 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
 
     history = History(store, config)
     jobs, periods = [], []
-    planned: dict[str, Counter[tuple[date, Decimal]]] = defaultdict(Counter)
+    planned: dict[str, Plan] = defaultdict(Counter)
     for job in config.jobs.values():
         backlog = history.backlog(job, now)
         # A job whose latest period takes the place of missed ones has been late since the first of them.
@@ -97,7 +97,7 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
         if last_day:
             due_by_then = job.schedule.due_by(datetime.combine(last_day, time.max, UTC)).values()
             days = [now.date()] * len(open_) + [at.date() for at in map(job.schedule.due_at, due_by_then) if at > now]
-            planned[job.request.roster].update((day, job.request.epsilon) for day in days)
+            planned[job.request.roster].update((day, job.request.cost) for day in days)
 
     forecasts = forecast(store, planned, checked_delta) if last_day else []
     return Status(jobs, periods, last_day, checked_delta, forecasts)

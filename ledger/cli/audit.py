@@ -8,7 +8,7 @@ import click
 from ledger.cli import commands, proving
 from ledger.cli.options import WholeNumber, formats, html_option, open_ledger, open_store, options_of
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working, write_page
-from ledger.model.requests import EntryFilter
+from ledger.model.queries import EntryFilter
 from ledger.render import data, entry_text
 from ledger.render.layout import safe
 

@@ -36,7 +36,7 @@ def show_entry(entry: AnyEntry, said: str, form: str | None) -> None:
 @click.option("--dry-run", is_flag=True, help="Read the source and state the cost, with no draw and no entry.")
 @formats("json", "csv")
 def release(source: str, dry_run: bool, form: str | None, **options: Any) -> None:
-    """Release a noisy mean, and record what it cost.
+    """Release noisy means, and record what they cost.
 
     SOURCE is a CSV, TSV, Parquet, JSON, SPSS, Stata or SAS file, a workbook, a zip that holds one table, - for
     standard input, or a database URL.
@@ -46,9 +46,9 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
       dp-ledger release pay.csv --column salary --bounds 0 200000 --unit USD \\
           --epsilon 1 --group-size 1000 --roster staff
     """
-    from ledger.accounting.release import PlannedRelease, Source, release
+    from ledger.accounting.release import PlannedRelease, Source, release, request_of
 
-    request = ReleaseRequest.parse(options)
+    request = request_of(options)
     with working("Reading the source") as activity:
         planned = PlannedRelease(Source(source, request.table, progress=activity.watch()), request)
         outcome = release(open_store, planned, dry_run=dry_run)

@@ -1,9 +1,13 @@
 """The assumptions of a release or a record, in the words that its entry stores."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from ledger.model.entries import POOL
+from ledger.model.answers import POOL
+from ledger.model.measures import Measure
 from ledger.model.requests import RecordRequest, ReleaseRequest
+from ledger.model.scenario import Bounds
 from ledger.values import figures
 
 EXCLUDES = (
@@ -16,19 +20,18 @@ _DERIVED = "Released elsewhere, and taken for a Laplace mean: its sensitivity, s
 
 
 def of_release(request: ReleaseRequest, group_size: int) -> tuple[str, ...]:
-    said = [_people(request, group_size), *_bounded(request), _REPLACE_ONE, _positive(request.epsilon)]
+    measures = request.measures
+    adjacency = _REPLACE_ONE if len(measures) == 1 else _REPLACE_ONE.replace("value.", "values, in any or all columns.")
+    said = [_people(request, group_size), *_bounds(measures), adjacency, _positive(request.epsilon)]
+    if len(measures) > 1:
+        each = " for each group" if request.by_public else ""
+        said.append(
+            f"The {len(measures)} columns share that epsilon. One draw of noise{each} hides "
+            "all of a person's values together: Laplace noise in the maximum norm."
+        )
     if request.group_size == "auto":
         said.append("The number of people is public." if request.per_person else "The source's row count is public.")
-    meanings = {f'"{text}"': number for text, number in (request.code or {}).items()}
-    if request.code_other is not None:
-        meanings["any other text"] = None if request.code_other == "missing" else request.code_other
-    if meanings:
-        codes = (f"{text} is {'missing' if n is None else figures.in_full(n)}" for text, n in meanings.items())
-        said.append(f"Codes, chosen without looking at the data: {', '.join(codes)}.")
-    if request.fill_missing is not None:
-        said.append(f"A missing value counts as the public stand-in {_amount(request.fill_missing, request.unit)}.")
-    if request.ignore_missing:
-        said.append("Missing values are left out. Who has a value is hidden; how many is noisy.")
+    said += [*_by_column(measures, _codes), *_by_column(measures, _blanks)]
     if request.by_public:
         columns = " and ".join(f'"{column}"' for column in request.by_public)
         verb = "is" if len(request.by_public) == 1 else "are"
@@ -40,6 +43,50 @@ def of_release(request: ReleaseRequest, group_size: int) -> tuple[str, ...]:
         public = "Who has such a row is public" if request.per_person else f'Each person\'s "{column}" is public'
         said.append(f'Only rows whose "{column}" is {kept} are used. {public}.')
     return tuple(said)
+
+
+def _by_column(measures: Sequence[Measure], sentence: Callable[[Measure], str | None]) -> list[str]:
+    """Each distinct sentence once, with the columns that it is true of, unless it is true of all."""
+    columns = defaultdict(list)
+    for measure in measures:
+        columns[sentence(measure)].append(f'"{measure.column}"')
+    return [
+        text if len(columns) == 1 else f"For {', '.join(named)}: {text[0].lower()}{text[1:]}"
+        for text, named in columns.items()
+        if text
+    ]
+
+
+def _bounds(measures: Sequence[Measure]) -> list[str]:
+    def sentence(measure: Measure) -> str:
+        if not measure.band_column:
+            return _bounded(measure.bounds, measure.unit)
+        bands = (
+            f"{_span(bounds, measure.unit)} for {'all others' if label is None else label or '(blank)'}"
+            for label, bounds in measure.bands
+        )
+        return (
+            f'Bounded values, by "{measure.band_column}": {"; ".join(bands)}. '
+            "These bands are public, and were chosen without looking at the data."
+        )
+
+    return _by_column(measures, sentence)
+
+
+def _codes(measure: Measure) -> str | None:
+    meanings = {f'"{text}"': number for text, number in (measure.codes or {}).items()}
+    if measure.code_other is not None:
+        meanings["any other text"] = None if measure.code_other == "missing" else measure.code_other
+    codes = (f"{text} is {'missing' if n is None else figures.in_full(n)}" for text, n in meanings.items())
+    return f"Codes, chosen without looking at the data: {', '.join(codes)}." if meanings else None
+
+
+def _blanks(measure: Measure) -> str | None:
+    if measure.fill_missing is not None:
+        return f"A missing value counts as the public stand-in {_amount(measure.fill_missing, measure.unit)}."
+    return (
+        "Missing values are left out. Who has a value is hidden; how many is noisy." if measure.ignore_missing else None
+    )
 
 
 def _people(request: ReleaseRequest, size: int) -> str:
@@ -56,7 +103,8 @@ def of_record(request: RecordRequest) -> tuple[str, ...]:
     guarantee, cost = request.guarantee, request.guarantee.cost
     if cost is None:
         return ("Published with no noise: no epsilon covers it.", _AS_GIVEN)
-    said = [f"{_roster(request.group_size, one_row=request.bounds is not None)}.", *_bounded(request)]
+    said = [f"{_roster(request.group_size, one_row=request.bounds is not None)}."]
+    said += [_bounded(request.bounds, request.unit)] if request.bounds else []
     if guarantee.adjacency == "add-remove":
         said.append("Add-remove adjacency: neighbouring data sets differ in whether they hold one person.")
     else:
@@ -84,11 +132,12 @@ def _amount(value: Decimal, unit: str | None) -> str:
     return figures.with_unit(figures.in_full(value), unit)
 
 
-def _bounded(request: ReleaseRequest | RecordRequest) -> list[str]:
-    if not request.bounds:
-        return []
-    span = f"{figures.in_full(request.bounds.lower)} to {_amount(request.bounds.upper, request.unit)}"
-    return [f"Bounded values: {span}, chosen without looking at the data."]
+def _span(bounds: Bounds, unit: str | None) -> str:
+    return f"{figures.in_full(bounds.lower)} to {_amount(bounds.upper, unit)}"
+
+
+def _bounded(bounds: Bounds, unit: str | None) -> str:
+    return f"Bounded values: {_span(bounds, unit)}, chosen without looking at the data."
 
 
 def _positive(epsilon: Decimal) -> str:

@@ -2,12 +2,13 @@
 
 import functools
 from abc import abstractmethod
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
-from ledger.model import laplace
+from ledger.model.answers import TOO_NOISY, Column, Figure, Group
 from ledger.model.guarantee import Guarantee
 from ledger.model.receipt import Receipt
 from ledger.values import exact, figures, times
@@ -17,28 +18,8 @@ Json = dict[str, Any]
 Per = Literal["month", "quarter", "year"]
 PerPerson = Literal["sum", "mean"]
 
-POOL = "(other)"
-TOO_NOISY = "too noisy to publish"
 FORMAT = 3
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Group:
-    """The answer for one public group. A dry run has no mean, and a pool no labels."""
-
-    group: str
-    labels: dict[str, str] | None = None
-    group_size: int
-    mean: float | None = None
-    mean_error: float
-    interval_95: tuple[float, float] | None = None
-    present: float | None = None
-    centred_sum: float | None = None
-
-    @property
-    def name(self) -> str:
-        return self.group or "(blank)"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -89,7 +70,7 @@ class Entry(Tabular):
 
     def to_json(self) -> Json:
         """The entry as the command line prints it."""
-        known = {name: json_value(getattr(self, name)) for name in _field_names(type(self)) if name != "hash"}
+        known = {name: json_value(getattr(self, name)) for name in _field_names(type(self)) if name in FIELDS}
         return dict.fromkeys(FIELDS) | known | {"id": self.id or None, "kind": self.kind, "receipt": self.receipt}
 
     def __repr__(self) -> str:
@@ -127,12 +108,48 @@ class Spend(Entry):
     assumptions: tuple[str, ...]
     excludes: tuple[str, ...]
 
+    @functools.cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """Every entry's answers have this one shape, however they are stored."""
+        return tuple(each.completed(self.noise_dimensions or 1, self.epsilon) for each in self._as_stored())
+
+    def _as_stored(self) -> tuple[Column, ...]:
+        return (Column(**{name: getattr(self, name) for name in SHARED_FIELDS}),)
+
+    @property
+    def noise_dimensions(self) -> int | None:
+        return None
+
+    @property
+    def has_several_columns(self) -> bool:
+        return len(self.columns) > 1
+
+    @property
+    def has_figures(self) -> bool:
+        return self.columns[0].mean is not None
+
+    @property
+    def every_figure(self) -> list[tuple[Column, Figure]]:
+        """For each column, its groups and then itself."""
+        return [(column, each) for column in self.columns for each in (*(column.groups or ()), column)]
+
+    @property
+    def inner_figures(self) -> list[tuple[Column, Figure]]:
+        """Those that its summary does not show."""
+        return [each for each in self.every_figure if each[1] is not each[0] or self.has_several_columns]
+
+    def name_of(self, column: Column, figure: Figure) -> str:
+        """What tells one of its figures from the others."""
+        parts = [column.name * self.has_several_columns, figure.name if isinstance(figure, Group) else ""]
+        return ", ".join(filter(None, parts))
+
     @property
     def summary(self) -> str:
         if self.mean is None:
             is_named = self.statistic_name != "mean"
             return self.title if is_named else self.column or self.purpose or "a release made elsewhere"
-        return " ".join(filter(None, [self.statistic_name, self.column, self.marked_mean(self)]))
+        marked = self.shown_mean + (f" ({TOO_NOISY})" if self.too_noisy else "")
+        return " ".join(filter(None, [self.statistic_name, self.column, marked]))
 
     @property
     def statistic_name(self) -> str:
@@ -141,42 +158,27 @@ class Spend(Entry):
     @property
     def title(self) -> str:
         """What the figure is, such as "Mean of salary"."""
-        name = self.statistic_name
-        return name[0].upper() + name[1:] + (f" of {self.column}" if self.column else "")
+        return self.title_of(self.columns[0])
 
-    def rounded_count(self, present: float, part: "Spend | Group") -> int:
-        """A noisy count of people, as a number that the group can have."""
-        return max(0, min(round(present), part.group_size or 0))
+    def title_of(self, column: Column) -> str:
+        name = self.statistic_name
+        return name[0].upper() + name[1:] + (f" of {column.name}" if column.name else "")
 
     @property
     def shown_cost(self) -> str:
         return "no noise" if self.epsilon is None else figures.cost(self.epsilon, self.delta)
 
-    def shown_mean(self, part: "Spend | Group") -> str:
-        """Its mean or a group's, with the digits that the noise supports. A record's is shown as it was given."""
-        error = part.mean_error if isinstance(self, Release) else None
-        return "" if part.mean is None else figures.with_unit(figures.noisy(part.mean, error), self.unit)
-
-    def marked_mean(self, part: "Spend | Group") -> str:
-        """For a list or a page, where the figure stands alone."""
-        return self.shown_mean(part) + (f" ({TOO_NOISY})" if self.is_too_noisy(part) else "")
-
-    def draws_in(self, part: "Spend | Group") -> int:
-        """How many Laplace draws bear on its mean or a group's, at the worst."""
-        return 1
-
-    def is_too_noisy(self, part: "Spend | Group") -> bool:
-        """True if, with everyone present, an interval could be as wide as the bounds.
-
-        It uses public numbers alone. Hiding a figure for the noise that it drew would leave all the misses in print.
-        """
-        if self.epsilon is None or self.sensitivity is None or not part.group_size:
-            return False
-        return 2 * laplace.quantile(self.draws_in(part)) >= part.group_size * float(self.epsilon)
+    @property
+    def shown_mean(self) -> str:
+        """A record's is shown as it was given."""
+        error = self.mean_error if isinstance(self, Release) else None
+        return "" if self.mean is None else figures.with_unit(figures.noisy(self.mean, error), self.unit)
 
     @property
-    def too_noisy(self) -> bool:
-        return self.is_too_noisy(self)
+    def too_noisy(self) -> bool | None:
+        """None if its columns differ in that."""
+        verdicts = {column.too_noisy for column in self.columns}
+        return verdicts.pop() if len(verdicts) == 1 else None
 
     @property
     def why_not_to_use(self) -> str | None:
@@ -186,29 +188,18 @@ class Spend(Entry):
             return f"Entry {self.id} was withdrawn by entry {self.withdrawn_by}: its figure is wrong."
         return f"Entry {self.id} was voided by entry {self.voided_by}." if self.voided_by else None
 
-    @property
-    def parts(self) -> "list[tuple[str | None, Spend | Group]]":
-        """Each of its figures, with the name of its group."""
-        return [(None, self)]
-
     def as_rows(self) -> list[Json]:
-        """A row for each group, or one if there are none."""
+        """A row for each column and group."""
         rows = []
-        for name, part in self.parts[1:] or self.parts:
-            low, high = part.interval_95 or (None, None)
-            labels = {"group": name, **(part.labels or {})} if isinstance(part, Group) else {}
-            answer = {
-                "mean": part.mean,
-                "interval_95_low": low,
-                "interval_95_high": high,
-                "mean_error": part.mean_error,
-            }
-            present = (
-                {"present": part.present} if isinstance(part, Release | Group) and part.present is not None else {}
-            )
-            rows.append(
-                {**labels, "group_size": part.group_size, **present, **answer, "too_noisy": self.is_too_noisy(part)}
-            )
+        for column in self.columns:
+            named = {"column": column.column, "title": column.title} if self.has_several_columns else {}
+            for each in column.groups or [column]:
+                low, high = each.interval_95 or (None, None)
+                labels = {"group": each.name, **(each.labels or {})} if isinstance(each, Group) else {}
+                present = {} if each.present is None else {"present": each.present}
+                own = {"group_size": each.group_size, **present, "mean": each.mean, "interval_95_low": low}
+                own |= {"interval_95_high": high, "mean_error": each.mean_error, "too_noisy": each.too_noisy}
+                rows.append({**named, **labels, **own, **named})
         return rows
 
     def to_json(self) -> Json:
@@ -221,7 +212,7 @@ class Spend(Entry):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Release(Spend):
-    """A mean that dp-ledger drew."""
+    """Means that dp-ledger drew, for one epsilon. Each of SHARED_FIELDS is None unless all its columns agree on it."""
 
     kind = "release"
 
@@ -231,7 +222,6 @@ class Release(Spend):
     fill_missing: Decimal | None = None
     codes: dict[str, Decimal | None] | None = None
     pool_below: int | None = None
-    # With --ignore-missing: the noisy count of those who have a value, and the noisy sum that goes with it.
     present: float | None = None
     centred_sum: float | None = None
     by_public: str | None = None
@@ -243,40 +233,63 @@ class Release(Spend):
     earlier_jobs: tuple[str, ...] | None = None
     corrects: int | None = None
     reason: str | None = None
+    # None if the shared fields say it all, as they do for one column with no title and one pair of bounds.
+    stored_columns: tuple[Column, ...] | None = None
+
+    def _as_stored(self) -> tuple[Column, ...]:
+        if self.stored_columns:
+            return self.stored_columns
+        [column] = super()._as_stored()
+        if self.format == 1 and self.groups:  # It had one column of labels, and no pool.
+            labelled = (replace(group, labels={str(self.by_public): group.group}) for group in self.groups)
+            column = replace(column, groups=tuple(labelled))
+        return (column,)
+
+    @property
+    def noise_dimensions(self) -> int:
+        return sum(2 if each.ignore_missing else 1 for each in self.stored_columns or [self])
+
+    @property
+    def has_several_columns(self) -> bool:
+        return len(self.stored_columns or ()) > 1
 
     @property
     def summary(self) -> str:
-        scope = {"by": self.by_public, "for": self.period}
-        return ", ".join(
-            [super().summary, *self.qualifiers, *(f"{word} {text}" for word, text in scope.items() if text)]
-        )
+        named = [str(column.column) for column in self.stored_columns or ()]
+        listed = f"means of {len(named)} columns ({', '.join(named[:3])}{', ...' * (len(named) > 3)})"
+        scope = (f"{word} {text}" for word, text in {"by": self.by_public, "for": self.period}.items() if text)
+        return ", ".join([listed if self.has_several_columns else super().summary, *self.qualifiers, *scope])
 
     @property
     def title(self) -> str:
-        return ", ".join([super().title, *self.qualifiers])
+        several = ", ".join([f"Means of {len(self.columns)} columns", *self.qualifiers])
+        return several if self.has_several_columns else super().title
+
+    def title_of(self, column: Column) -> str:
+        return ", ".join([super().title_of(column), *self._scope, *column.qualifiers])
 
     @property
     def qualifiers(self) -> list[str]:
-        """What anyone who reads the mean must know of what it is a mean of."""
-        said = [f"as each person's {'total' if self.per_person == 'sum' else 'average'}"] if self.per_person else []
-        if self.where_public:
-            said.append(f"where {self.where_public}")
-        if self.ignore_missing:
-            said.append("among those who have a value")
-        if self.fill_missing is not None:
-            said.append(f"with {figures.in_full(self.fill_missing)} for a missing value")
-        return said
-
-    def draws_in(self, part: Spend | Group) -> int:
-        return (len(self.groups) if self.groups and part is self else 1) * (2 if self.ignore_missing else 1)
+        """What anyone who reads any of its means must know of what it is a mean of."""
+        return self._scope + Column(ignore_missing=self.ignore_missing, fill_missing=self.fill_missing).qualifiers
 
     @property
-    def parts(self) -> list[tuple[str | None, Spend | Group]]:
-        return [(None, self), *((group.name, group) for group in self.groups or ())]
+    def _scope(self) -> list[str]:
+        said = [f"as each person's {'total' if self.per_person == 'sum' else 'average'}"] if self.per_person else []
+        return said + ([f"where {self.where_public}"] if self.where_public else [])
 
     def to_json(self) -> Json:
-        groups = [json_value(group) | {"too_noisy": self.is_too_noisy(group)} for group in self.groups or ()]
-        return super().to_json() | {"groups": groups or None}
+        columns = json_value(self.columns)
+        groups = columns[0]["groups"] if self.groups else None
+        return super().to_json() | {"groups": groups, "columns": columns, "noise_dimensions": self.noise_dimensions}
+
+
+def shared_by(columns: Sequence[Column]) -> Json:
+    """A release's SHARED_FIELDS."""
+    first = {name: getattr(columns[0], name) for name in SHARED_FIELDS}
+    return {
+        name: value if all(getattr(each, name) == value for each in columns) else None for name, value in first.items()
+    }
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -376,7 +389,10 @@ SPENDING_KINDS = tuple(kind for kind, each in KINDS.items() if issubclass(each, 
 _NAMES = (each.name for kind in KINDS.values() for each in fields(kind))
 DERIVED_FIELDS = ("hash", "voided_by", "withdrawn_by", "superseded_by")
 # Those of an entry's JSON.
-FIELDS = tuple(name for name in dict.fromkeys(["id", "kind", *_NAMES, "too_noisy", "receipt"]) if name != "hash")
+_WORKED_OUT = ("too_noisy", "noise_dimensions", "columns", "receipt")
+FIELDS = {name: None for name in ["id", "kind", *_NAMES, *_WORKED_OUT] if name not in ("hash", "stored_columns")}
+# Those that a release has, and each of its columns too.
+SHARED_FIELDS = tuple(each.name for each in fields(Column) if each.name in FIELDS and each.name not in _WORKED_OUT)
 # Values of these types need no call to `json_value`.
 AS_THEY_ARE = frozenset([str, int, float, bool])
 
@@ -393,7 +409,8 @@ def json_value(value: Any) -> Any:
         return value
     if isinstance(value, dict):
         return {name: json_value(each) for name, each in value.items()}
-    return {each.name: json_value(getattr(value, each.name)) for each in fields(value)}
+    own = ((name, getattr(value, name)) for name in _field_names(value.__class__))
+    return {name: each if each is None or type(each) in AS_THEY_ARE else json_value(each) for name, each in own}
 
 
 @functools.cache

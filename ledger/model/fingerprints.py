@@ -1,15 +1,19 @@
 """What tells a retry from a new request."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ledger.model.entries import json_value
 from ledger.model.formats import canonical, digest
+from ledger.model.measures import Measure
 from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.values import names
 
 # Who asks and why, and the answers to questions that could only have stopped the release.
 _NO_PART_OF_IT = {"analyst", "purpose", "key", "reason"}
 _NO_PART_OF_IT |= {"allow_clamping", "labels_are_public", "one_row_per_person", "public_column"}
+# Its path and its titles. What else it says is in the measures.
+_NO_PART_OF_IT |= {"codebook"}
 
 
 def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = None) -> str:
@@ -18,16 +22,45 @@ def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = No
     Stored fingerprints are compared for ever, so options that were not given are left out: a new option changes none.
     """
     given = {name: value for name in request.options() if (value := getattr(request, name)) is not None}
-    options = {name: _comparable(name, value) for name, value in given.items() if name not in _NO_PART_OF_IT}
+    given |= _of_measures(request.measures) if isinstance(request, ReleaseRequest) else {}
+    options = _each_comparable({name: value for name, value in given.items() if name not in _NO_PART_OF_IT})
     return digest(canonical({"source": source, **options}))
+
+
+def _each_comparable(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: _comparable(name, value) for name, value in options.items() if value is not None}
+
+
+def _of_measures(measures: Sequence[Measure]) -> dict[str, Any]:
+    """What the options and the codebook say between them. One measure has the options' own names."""
+    each = [
+        {
+            "column": measure.column,
+            "bounds": measure.bounds,
+            "unit": measure.unit,
+            "ignore_missing": measure.ignore_missing or None,
+            "fill_missing": measure.fill_missing,
+            "code": measure.codes,
+            "code_other": measure.code_other,
+            "band_column": measure.band_column,
+            "bands": measure.bands or None,
+        }
+        for measure in measures
+    ]
+    if len(each) == 1:
+        return each[0]
+    return dict.fromkeys(each[0]) | {"columns": sorted(map(_each_comparable, each), key=canonical)}
 
 
 def _comparable(name: str, value: Any) -> Any:
     """A repeatable option that was given once is that one value, as it was before it could be repeated."""
-    if name in ("roster", "column", "person_column", "sheet"):
+    if name in ("roster", "column", "person_column", "sheet", "band_column"):
         return names.fold(value)
     if name == "bounds":
         return json_value((value.lower, value.upper))
+    if name == "bands":
+        bands = ([label and names.label_key(label), _comparable("bounds", bounds)] for label, bounds in value)
+        return sorted(bands, key=canonical)
     if name == "code":
         return {names.label_key(text): json_value(number) for text, number in value.items()}
     if name == "by_public":

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ledger.model.entries import AS_THEY_ARE, KINDS, AnyEntry, Json, json_value
+from ledger.model.entries import AS_THEY_ARE, KINDS, AnyEntry, Json, Release, json_value
 
 # The fields that each format hashes. A list never changes once its format is released.
 _FORMAT_1 = """
@@ -19,7 +19,7 @@ _ADDED_IN_FORMAT_2 = """
 delta guarantee statistic corrects withdraws within disjoint_from merges_into per_person ignore_missing codes pool_below
 present centred_sum
 """
-_ADDED_IN_FORMAT_3 = "import_version"
+_ADDED_IN_FORMAT_3 = "import_version stored_columns"
 _ADDED = (_FORMAT_1, _ADDED_IN_FORMAT_2, _ADDED_IN_FORMAT_3)
 HASHED_FIELDS = {format: frozenset(" ".join(_ADDED[:format]).split()) for format in (1, 2, 3)}
 _FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")
@@ -54,18 +54,22 @@ def content_of(entry: AnyEntry) -> Json:
     if "guarantee" in content:
         content["guarantee"] = _without_nulls(content["guarantee"])
     if "groups" in content:
-        content["groups"] = [_without_nulls(group) for group in content["groups"]]
+        content["groups"] = list(map(_without_nulls, content["groups"]))
+    if isinstance(entry, Release) and (columns := content.pop("stored_columns", None)):
+        content |= {"columns": list(map(_without_nulls, columns)), "noise_dimensions": entry.noise_dimensions}
     return content
 
 
 def _without_nulls(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
+    kept = {name: value for name, value in fields.items() if value is not None}
+    return kept | {"groups": list(map(_without_nulls, kept["groups"]))} if "groups" in kept else kept
 
 
 def entry_from(content: Json, **derived: Any) -> AnyEntry:
     """The entry that has exactly this content. `derived` gives the fields that are not hashed, such as `hash`."""
     import msgspec
 
+    derived |= {"stored_columns": content["columns"]} if "columns" in content else {}
     entry = msgspec.convert(content | derived, KINDS[content["kind"]])
     if content_of(entry) != content:
         raise ValueError("A field is unknown, missing, or not spelled as dp-ledger spells it.")

@@ -1,65 +1,144 @@
-"""How large Laplace noise is likely to be. This is arithmetic on public numbers."""
+"""How large the noise in a figure is likely to be. This is arithmetic on public numbers.
+
+The noise in any figure, released or derived, is a sum over independent draws. A draw of D numbers adds R (a U + b V),
+where R is Gamma(D + 1), and U and V are uniform on (-1, 1). For D = 1, that is a Laplace draw of scale a.
+"""
 
 import functools
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 # The share of draws that a 95% interval misses.
 MISS = 0.05
+# Several draws are added through their characteristic functions, by the midpoint rule. It is right to four digits.
+_STEPS, _PERIOD_IN_DEVIATIONS = 300, 60
 
 
-def tail(x: float, a: float, b: float = 0) -> float:
-    """The chance that two independent draws, of scales a and b, add up to more than x in size."""
-    a, b = max(a, b), min(a, b)
-    if not a:
-        return float(x <= 0)
+class Draw(NamedTuple):
+    """`b` is 0 unless blanks are ignored."""
+
+    dimensions: int
+    a: float
+    b: float = 0.0
+
+    @property
+    def variance(self) -> float:
+        return (self.dimensions + 1) * (self.dimensions + 2) * (self.a**2 + self.b**2) / 3
+
+
+# Draws with a >= b, the largest a being 1; each with how often it occurs.
+_Sum = tuple[tuple[Draw, int], ...]
+
+
+def half_width(draws: Iterable[Draw]) -> float:
+    """The size that the sum of these draws stays within 95% of the time: ln 20 for one Laplace draw of scale 1."""
+    scale, scaled = _at_unit_scale(draws)
+    return scale and scale * _half_width(scaled)
+
+
+def expected_size(draws: Iterable[Draw]) -> float:
+    scale, scaled = _at_unit_scale(draws)
+    return scale and scale * _expected_size(scaled)
+
+
+def _at_unit_scale(draws: Iterable[Draw]) -> tuple[float, _Sum]:
+    counts = Counter(draws)
+    scale = max((max(abs(draw.a), abs(draw.b)) for draw in counts), default=0.0)
+    scaled = Counter[Draw]()
+    for (dimensions, *sizes), count in counts.items():
+        b, a = sorted(round(abs(size) / (scale or 1), 12) for size in sizes)
+        if a:  # A tiny b changes nothing, and would cancel in the formulas below.
+            scaled[Draw(dimensions, a, b if b > a / 1e4 else 0.0)] += count
+    return scale, tuple(sorted(scaled.items()))
+
+
+@functools.lru_cache(maxsize=4096)
+def _half_width(draws: _Sum) -> float:
+    is_one = len(draws) == draws[0][1] == 1
+    step, points = (0.0, []) if is_one else _characteristic(draws)
+
+    def tail(x: float) -> float:
+        if is_one:
+            return _tail(draws[0][0], x)
+        return 1 - 2 / math.pi * step * sum([math.sin(x * t) * value / t for t, value in points])
+
+    deviation = _deviation(draws)
+    return edge(lambda x: tail(x) - MISS, 1.6 * deviation, 2.3 * deviation, precision=1e-12 if is_one else 1e-6)
+
+
+@functools.lru_cache(maxsize=4096)
+def _expected_size(draws: _Sum) -> float:
+    if len(draws) == draws[0][1] == 1:
+        dimensions, a, b = draws[0][0]
+        return (dimensions + 1) * (a / 2 + b * b / (6 * a))
+    step, points = _characteristic(draws)
+    return math.pi / step - 2 / math.pi * step * math.fsum(value / t**2 for t, value in points)
+
+
+def _deviation(draws: _Sum) -> float:
+    return math.sqrt(sum(draw.variance * count for draw, count in draws))
+
+
+def _tail(draw: Draw, x: float) -> float:
+    """The chance that one draw is larger than x in size."""
+    dimensions, a, b = draw
     if not b:
-        return math.exp(-x / a)
-    if a - b < 1e-6 * a:
-        return (1 + x / (2 * a)) * math.exp(-x / a)
-    return (math.exp(-x / a) - (b / a) ** 2 * math.exp(-x / b)) / (1 - (b / a) ** 2)
+        _, middle, top = _gamma_tails(dimensions, x / a)
+        return top - x / a * middle / dimensions
+
+    def g(c: float) -> float:
+        bottom, middle, top = _gamma_tails(dimensions, x / c) if c else (0, 0, 0)
+        return c * c * top - 2 * c * x * middle / dimensions + x * x * bottom / (dimensions * (dimensions - 1))
+
+    return (g(a + b) - g(a - b)) / (4 * a * b)
 
 
-def edge(is_inside: Callable[[float], bool], inside: float, outside: float) -> float:
-    """Where `is_inside` stops being true, between a point where it is and one where it is not."""
-    for _ in range(60):
-        middle = (inside + outside) / 2
-        inside, outside = (middle, outside) if is_inside(middle) else (inside, middle)
-    return outside
+def _gamma_tails(shape: int, z: float) -> tuple[float, float, float]:
+    """The chances that a Gamma of `shape` - 1, of `shape` and of `shape` + 1 exceeds z. Each is a Poisson sum."""
+    tails, term = (0.0, 0.0, 0.0), math.exp(-z)
+    for count in range(1, shape + 2):
+        tails, term = (tails[1], tails[2], tails[2] + term), term * z / count
+    return tails
 
 
-def quantile_of_two(a: float, b: float, miss: float = MISS) -> float:
-    return edge(lambda x: tail(x, a, b) >= miss, 0, 20 * max(a, b))
+def _characteristic(draws: _Sum) -> tuple[float, list[tuple[float, float]]]:
+    """The step, and the sum's characteristic function at each midpoint."""
+    step = 2 * math.pi / (_PERIOD_IN_DEVIATIONS * _deviation(draws))
+    points = [(index + 0.5) * step for index in range(_STEPS)]
+    values = [1.0] * _STEPS
+    for draw, count in draws:
+        values = [value * own**count for value, own in zip(values, _of_one(draw, points), strict=True)]
+        while abs(values[-1]) < 1e-7 > abs(values[-2]):  # These add nothing, and further draws only lessen them.
+            del values[-1], points[-1]
+    return step, list(zip(points, values, strict=True))
 
 
-def expected_size_of_two(a: float, b: float) -> float:
-    return (a * a + a * b + b * b) / (a + b)
-
-
-def expected_size(draws: int) -> float:
-    """Of a sum of k draws of scale 1: 2k C(2k, k) / 4^k, which is 1 for one draw."""
-    return 2 * draws * math.comb(2 * draws, draws) / (1 << 2 * draws)
-
-
-@functools.cache
-def quantile(draws: int, miss: float = MISS) -> float:
-    """The size that a sum of `draws` draws of scale 1 exceeds with the chance `miss`: ln 20 for one draw and 5%.
-
-    That size is Gamma(j + 1) with probability C(n, draws - 1) / 2^n, where n = 2 draws - 2 - j, and a Gamma(j + 1)
-    exceeds t as often as a Poisson(t) is at most j.
-    """
-    if draws == 1:
-        return math.log(1 / miss)
-    weights = [
-        math.exp(math.lgamma(n + 1) - math.lgamma(draws) - math.lgamma(n - draws + 2) - n * math.log(2))
-        for n in range(2 * draws - 2, draws - 2, -1)
+def _of_one(draw: Draw, points: list[float]) -> list[float]:
+    d, a, b = draw
+    if not b:
+        return [(complex(1, -a * t) ** -d).imag / (d * a * t) for t in points]
+    variance, divisor = draw.variance, 2 * d * (d - 1) * a * b
+    return [
+        (complex(1, (b - a) * t) ** (1 - d) - complex(1, -(a + b) * t) ** (1 - d)).real / (divisor * t * t)
+        if variance * t * t > 1e-4
+        else math.exp(-variance * t * t / 2)  # Near 0, the difference would cancel.
+        for t in points
     ]
 
-    def is_exceeded_often(t: float) -> bool:
-        chance = poisson = 0.0
-        for j, weight in enumerate(weights):
-            poisson += math.exp(j * math.log(t) - t - math.lgamma(j + 1))
-            chance += weight * poisson
-        return chance > miss
 
-    return edge(is_exceeded_often, 0, 5 * math.sqrt(draws))
+def edge(room: Callable[[float], float], inside: float, outside: float, precision: float = 1e-7) -> float:
+    """Where `room` falls to 0, between a point where it is positive and one where it is not (the Illinois method)."""
+    (old, at_old), (new, at_new) = (inside, room(inside)), (outside, room(outside))
+    close_enough = precision * min(abs(at_old), abs(at_new))
+    for _ in range(100):
+        if abs(at_new) <= close_enough or at_new == at_old:
+            break
+        point = new - at_new * (new - old) / (at_new - at_old)
+        if point in (old, new):
+            return point
+        at_point = room(point)
+        old, at_old = (new, at_new) if at_point * at_new < 0 else (old, at_old / 2)
+        new, at_new = point, at_point
+    return new

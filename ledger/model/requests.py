@@ -5,20 +5,21 @@ Each option's rule and help are written here, once.
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 
+from ledger import limits
 from ledger.errors import InvalidOption
 from ledger.model import options
-from ledger.model.entries import KINDS, AnyEntry, Group, PerPerson, Release, json_value
-from ledger.model.guarantee import Adjacency, Guarantee, Mechanism
+from ledger.model.codebook import Codebook, measures
+from ledger.model.entries import PerPerson, json_value
+from ledger.model.guarantee import Adjacency, Cost, Guarantee, Mechanism
 from ledger.model.measures import Measure
 from ledger.model.options import Option, Request, flag, one_of, option
-from ledger.model.scenario import Accuracy, Bounds, Plan, solve
+from ledger.model.scenario import Bounds, Plan, solve
 from ledger.values import exact, names, times, units
-from ledger.values.figures import Rounded
 
 Place = TypeVar("Place")
 
@@ -65,8 +66,14 @@ class TableOptions(FileOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ReleaseRequest(TableOptions):
-    column: str | None = _COLUMN.field()
-    bounds: Bounds = _BOUNDS.field(required=True)
+    column: tuple[str, ...] | None = option(
+        options.columns, "COLUMN", "The column that holds the values. Several share one epsilon.", repeatable=True
+    )
+    bounds: Bounds | None = _BOUNDS.field()
+    # accounting/codebooks.py reads it, and checks each line.
+    codebook: Codebook | None = option(
+        lambda _, lines: lines, "FILE", "A table of the columns, with each one's bounds, title and codes."
+    )
     unit: str | None = _UNIT.field()
     epsilon: Decimal = _EPSILON.field(required=True)
     group_size: int | Literal["auto"] = option(
@@ -111,7 +118,6 @@ class ReleaseRequest(TableOptions):
     allow_clamping: bool | None = option(flag, "", "Release even if nearly all values lie beyond one bound.")
 
     def __post_init__(self) -> None:
-        self.resolve_columns(names.column_key)
         if (self.corrects is None) != (self.reason is None):
             raise InvalidOption("reason", "and --corrects go together.")
         if self.per_person and not self.person_column:
@@ -120,14 +126,18 @@ class ReleaseRequest(TableOptions):
             raise InvalidOption("pool_below", "needs --by-public.")
         if self.ignore_missing and self.fill_missing is not None:
             raise InvalidOption("ignore_missing", "cannot go with --fill-missing. They answer different questions.")
-        if self.fill_missing is not None and not self.bounds.lower <= self.fill_missing <= self.bounds.upper:
+        stand_in, bounds = self.fill_missing, None if self.codebook else self.bounds
+        if stand_in is not None and bounds and not bounds.lower <= stand_in <= bounds.upper:
             raise InvalidOption("fill_missing", "must lie within --bounds.")
+        self.resolve_columns(names.column_key)
 
     @functools.cached_property
     def measures(self) -> tuple[Measure, ...]:
-        rules = {"ignore_missing": bool(self.ignore_missing), "fill_missing": self.fill_missing}
-        coding = {"codes": self.code, "code_other": self.code_other}
-        return (Measure(column=self.column, bounds=self.bounds, unit=self.unit, **rules, **coding),)  # type: ignore[arg-type]
+        return measures(self)
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.epsilon, is_laplace=len(self.measures) == 1)
 
     @property
     def group_columns(self) -> tuple[str, ...]:
@@ -255,43 +265,22 @@ class PlanRequest(Request):
     group_size: int | None = _PEOPLE.field()
     error: Decimal | None = option(exact.positive, "NUMBER", "The expected error that you can accept in the mean.")
     small_group_size: int | None = option(exact.count, "N", "Also show the error for a group this small.")
+    columns: int | None = option(
+        functools.partial(exact.count, most=limits.MAX_MEASURES), "N", "How many columns share the epsilon."
+    )
+    ignore_missing: bool | None = option(flag, "", "Plan for means of those who have a value.")
 
     def solved(self) -> Plan:
-        accuracy, small = solve(self.bounds.range, self.epsilon, self.group_size, self.error), self.small_group_size
+        dimensions, small = (self.columns or 1) * (2 if self.ignore_missing else 1), self.small_group_size
+        accuracy = solve(self.bounds.range, dimensions, self.epsilon, self.group_size, self.error)
         return Plan(
             epsilon=accuracy.epsilon,
             group_size=accuracy.group_size,
             unit=self.unit,
             sensitivity=accuracy.sensitivity,
             noise_scale=accuracy.noise_scale,
+            noise_dimensions=dimensions,
             mean_error=accuracy.mean_error,
-            small_group_error=Accuracy(accuracy.sensitivity, accuracy.epsilon, small).mean_error if small else None,
+            planned_half_width=accuracy.half_width,
+            small_group_error=replace(accuracy, group_size=small).mean_error if small else None,
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class EntryFilter(Request):
-    roster: str | None = option(names.name, "NAME", "Only this roster.")
-    analyst: str | None = option(names.name, "NAME", "Only this analyst.")
-    job: str | None = option(names.name, "NAME", "Only this scheduled job.")
-    kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
-    period: str | None = option(options.period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
-    search: str | None = option(names.name, "TEXT", "Only with this text in the purpose, column, source or a label.")
-    figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a mean, or a group's, that rounds to this.")
-    since: times.Period | None = option(times.span, "DATE", "From this day on, in UTC. 2026 and 2026-03 work too.")
-    until: times.Period | None = option(times.span, "DATE", "Up to and including this day, month or year.")
-
-    def __post_init__(self) -> None:
-        if self.since and self.until and self.since.first_day > self.until.last_day:
-            raise InvalidOption("since", "must not be later than the end of the range.")
-
-    def groups_of(self, entry: AnyEntry) -> list[Group]:
-        """The groups that this search found in an entry; all of them if it found the entry by something else."""
-        groups = list(entry.groups or ()) if isinstance(entry, Release) else []
-        by_figure = [group for group in groups if self.figure and self.figure.matches(group.mean)]
-        by_label = [group for group in groups if self.search and names.fold(self.search) in names.fold(group.group)]
-        return by_figure or by_label or groups
-
-    @property
-    def window(self) -> times.Window:
-        return times.Window(self.since.first_day if self.since else None, self.until.last_day if self.until else None)

@@ -5,7 +5,19 @@ from typing import NamedTuple, Protocol, assert_never
 
 from ledger import limits
 from ledger.errors import Conflict, NotFound
-from ledger.model.entries import UNDATED, AnyEntry, Budget, Declaration, Record, Release, Spend, Void, Withdrawal
+from ledger.model.answers import Column, Figure
+from ledger.model.entries import (
+    UNDATED,
+    AnyEntry,
+    Budget,
+    Declaration,
+    Record,
+    Release,
+    Spend,
+    Void,
+    Withdrawal,
+    shared_by,
+)
 from ledger.model.rosters import Rosters
 from ledger.model.scenario import noise_scale
 from ledger.values import exact
@@ -148,13 +160,22 @@ def _check_epsilon(epsilon: Decimal) -> None:
 def _check_scale(entry: Spend) -> None:
     if entry.sensitivity is None and isinstance(entry, Record):
         return
-    width = None if entry.lower is None or entry.upper is None else exact.EXACT.subtract(entry.upper, entry.lower)
-    if (
-        not width
-        or not entry.epsilon
-        or (entry.sensitivity, entry.noise_scale) != (width, noise_scale(width, entry.epsilon))
-    ):
-        raise Conflict("The sensitivity and the noise scale must follow from the bounds and the epsilon.")
+    columns = entry.stored_columns if isinstance(entry, Release) else None
+    if columns and any(getattr(entry, name) != value for name, value in shared_by(columns).items()):
+        raise Conflict("A release's own fields must be those that its columns share.")
+    for each in columns or [entry]:
+        bands = each.groups or () if isinstance(each, Column) and each.bounds_by else ()
+        widths = [(band, _width(band)) for band in bands]
+        for figure, width in [*widths, (each, max((width for _, width in widths), default=_width(each)))]:
+            expected = width and entry.epsilon and (width, noise_scale(width, entry.epsilon))
+            if (figure.sensitivity, figure.noise_scale) != expected:
+                raise Conflict("The sensitivity and the noise scale must follow from the bounds and the epsilon.")
+
+
+def _width(figure: Figure | Spend) -> Decimal:
+    return (
+        Decimal(0) if figure.lower is None or figure.upper is None else exact.EXACT.subtract(figure.upper, figure.lower)
+    )
 
 
 def _target(history: History, id: int, roster: str) -> Earlier:

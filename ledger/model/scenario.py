@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ledger import limits
 from ledger.errors import InvalidOption
 from ledger.model import laplace
+from ledger.model.laplace import Draw
 from ledger.values import exact, units
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Bounds:
             raise InvalidOption(option, "are too close for their size to compute with. Widen them.")
         return bounds
 
-    @property
+    @functools.cached_property
     def range(self) -> Decimal:
         """The most that replacing one value can move the sum: its sensitivity."""
         return exact.tidy(exact.EXACT.subtract(self.upper, self.lower))
@@ -59,12 +60,12 @@ def noise_scale(sensitivity: Decimal, epsilon: Decimal) -> float:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How far the noise moves a mean of `group_size` values whose sum took `draws` Laplace draws."""
+    """How far one draw of `dimensions` numbers moves a mean of `group_size` values."""
 
     sensitivity: Decimal
     epsilon: Decimal
     group_size: int
-    draws: int = 1
+    dimensions: int = 1
 
     @property
     def noise_scale(self) -> float:
@@ -73,11 +74,14 @@ class Accuracy:
     @property
     def mean_error(self) -> float:
         """The expected absolute error."""
-        return self.noise_scale * laplace.expected_size(self.draws) / self.group_size
+        return laplace.expected_size([Draw(self.dimensions, self.noise_scale / self.group_size)])
 
-    def interval(self, mean: float, miss: float = laplace.MISS) -> tuple[float, float]:
-        half_width = self.noise_scale * laplace.quantile(self.draws, miss) / self.group_size
-        return mean - half_width, mean + half_width
+    @property
+    def half_width(self) -> float:
+        return laplace.half_width([Draw(self.dimensions, self.noise_scale / self.group_size)])
+
+    def interval(self, mean: float) -> tuple[float, float]:
+        return mean - self.half_width, mean + self.half_width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,25 +91,31 @@ class Plan:
     unit: str | None
     sensitivity: Decimal
     noise_scale: float
+    noise_dimensions: int
     mean_error: float
+    planned_half_width: float
     small_group_error: float | None
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"epsilon": exact.plain(self.epsilon), "sensitivity": exact.plain(self.sensitivity)}
 
 
-def solve(sensitivity: Decimal, epsilon: Decimal | None, group_size: int | None, error: Decimal | None) -> Accuracy:
+def solve(
+    sensitivity: Decimal, dimensions: int, epsilon: Decimal | None, group_size: int | None, error: Decimal | None
+) -> Accuracy:
     """Work out the third of epsilon, group size and expected error, rounding up so that the error is met."""
+    # The expected error for one person and an epsilon of 1. A half is exact as a float.
+    noise = exact.EXACT.multiply(sensitivity, Decimal(laplace.expected_size([Draw(dimensions, 1)])))
     if epsilon and group_size and not error:
-        return Accuracy(sensitivity, epsilon, group_size)
+        return Accuracy(sensitivity, epsilon, group_size, dimensions)
     if epsilon and error and not group_size:
-        needed = math.ceil(Fraction(sensitivity) / Fraction(epsilon) / Fraction(error))
+        needed = math.ceil(Fraction(noise) / Fraction(epsilon) / Fraction(error))
         if needed <= limits.MAX_COUNT:
-            return Accuracy(sensitivity, epsilon, needed)
+            return Accuracy(sensitivity, epsilon, needed, dimensions)
     elif group_size and error and not epsilon:
-        cost = Context(prec=6, rounding=ROUND_CEILING).divide(sensitivity, exact.EXACT.multiply(error, group_size))
+        cost = Context(prec=6, rounding=ROUND_CEILING).divide(noise, exact.EXACT.multiply(error, group_size))
         if cost <= limits.MAX_EPSILON:
-            return Accuracy(sensitivity, max(cost, limits.MIN_EPSILON), group_size)
+            return Accuracy(sensitivity, max(cost, limits.MIN_EPSILON), group_size, dimensions)
     else:
         raise InvalidOption("epsilon", "and --group-size and --error: give any two, and the third is worked out.")
     raise InvalidOption("error", "is too small for any release to reach. Allow more, or narrow the bounds.")

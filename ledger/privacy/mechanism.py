@@ -1,34 +1,31 @@
 """The noisy answer: the only thing that leaves the private part of a release.
 
-Why a release is epsilon-private, for data sets that differ in one person's value:
+Why a release is epsilon-private, for data sets that differ in one person's values, in any or all of its columns:
 
 1. A person's value depends only on their own cells, the header and the options (scanning/cells.py). Other cells can
    only cause a refusal, and a refusal releases nothing. With --per-person, all of a person's rows are first made one
    value, and it is that value which is clamped.
-2. Each value becomes a whole number from 0 to GRID_STEPS (grid.py), and those are added exactly. So replacing one
-   value moves one group's sum by at most GRID_STEPS, and no other group's at all: labels and sizes are public.
-   Small groups are pooled by their sizes alone, so a pool is one more public group.
-3. Each sum takes its own Laplace draw of scale GRID_STEPS / epsilon, which makes that sum epsilon-private. The sum is
-   whole, so rounding the draw to the midpoint of its step is the same as rounding the noisy sum: post-processing.
-4. With --ignore-missing, who has a value is private too, so a group has two sums. With H for half of GRID_STEPS, a
-   person with step s adds (s - H, H), and one with no value adds (0, 0). Another value moves the pair by at most
-   (2H, 0); a value for a blank moves it by at most (H, H). Either way the two moves add up to at most GRID_STEPS, so
-   one draw of that same scale on each sum makes the pair epsilon-private.
-5. Everything after that uses only the noisy sums and public numbers (estimates.py).
+2. Labels and sizes are public, and so are each group's bounds, which follow from its label. Small groups are pooled by
+   their sizes alone, so a pool is one more public group.
+3. Each value becomes a whole number s from 0 to GRID_STEPS within those bounds (grid.py). A column gives a group the
+   exact sum of s. Where blanks are ignored it also gives the sum of GRID_STEPS - s, and a blank adds to neither. So
+   replacing one person moves each of one group's sums by at most GRID_STEPS, and no other group's at all.
+4. Each group takes its own draw, of one number for each sum, with density proportional to exp(-max |x| / scale), where
+   the scale is GRID_STEPS / epsilon (sampler.py). Such a move changes that maximum by at most GRID_STEPS, and so the
+   chance of any output by at most a factor e^epsilon. For one sum, the draw is plain Laplace noise.
+5. Everything after that uses only the noisy sums and public numbers (model/estimates.py).
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import NamedTuple
 
+from ledger.model.estimates import Part
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import Bounds
-from ledger.privacy import estimates
-from ledger.privacy.estimates import Estimate
-from ledger.privacy.grid import GRID_STEPS
-from ledger.privacy.sampler import laplace_midpoint
-
-_HALF = GRID_STEPS // 2
+from ledger.privacy.grid import GRID_STEPS, Grid
+from ledger.privacy.sampler import laplace_midpoints
 
 
 @dataclass(frozen=True)
@@ -49,44 +46,37 @@ class GroupSum:
     columns: Sequence[ColumnSum]
 
 
-@dataclass(frozen=True)
-class Answer:
-    """Without --by-public there is one group."""
+class Answer(NamedTuple):
+    """One group's, with its bounds and a part for each column. Without --by-public there is one group."""
 
-    overall: Estimate
-    groups: list[tuple[tuple[str, ...] | None, Estimate]]
-
-
-def noisy_sum(total: int, epsilon: Fraction) -> Fraction:
-    """Hide any change of up to GRID_STEPS in a sum."""
-    return total + laplace_midpoint(GRID_STEPS / epsilon)
+    labels: tuple[str, ...] | None
+    bounds: list[Bounds]
+    parts: list[Part]
 
 
-def exact_totals(group: GroupSum, *, ignore_missing: bool) -> tuple[int, ...]:
-    """What takes the noise. Replacing one person moves these by at most GRID_STEPS in all."""
-    [own] = group.columns
-    return (own.steps - own.present * _HALF, own.present * _HALF) if ignore_missing else (own.steps,)
+def exact_totals(column: ColumnSum, *, ignore_missing: bool) -> list[int]:
+    """What takes the noise. Replacing one person moves each by at most GRID_STEPS."""
+    return [column.steps, column.present * GRID_STEPS - column.steps] if ignore_missing else [column.steps]
 
 
-def answer(groups: Sequence[GroupSum], request: ReleaseRequest, *, draw: bool) -> Answer:
+def noisy_sums(totals: Sequence[int], epsilon: Fraction) -> list[Fraction]:
+    """Hide a change of up to GRID_STEPS in every one of these sums at once."""
+    noise = laplace_midpoints(len(totals), GRID_STEPS / epsilon)
+    return [total + each for total, each in zip(totals, noise, strict=True)]
+
+
+def answer(group: GroupSum, request: ReleaseRequest, *, draw: bool) -> Answer:
     """Without `draw`, the answer has only what is public."""
-    epsilon, ignore_missing = Fraction(request.epsilon), bool(request.ignore_missing)
-    noisy = [
-        [noisy_sum(total, epsilon) for total in exact_totals(group, ignore_missing=ignore_missing)] if draw else []
-        for group in groups
-    ]
-    together = [sum(totals, Fraction(0)) for totals in zip(*noisy, strict=True)]
-    return Answer(
-        _estimate(request, sum(group.size for group in groups), len(groups), together),
-        [
-            (group.labels, _estimate(request, group.size, 1, totals))
-            for group, totals in zip(groups, noisy, strict=True)
-        ],
-    )
-
-
-def _estimate(request: ReleaseRequest, size: int, draws: int, noisy: Sequence[Fraction]) -> Estimate:
-    if not noisy:
-        return estimates.planned(request.bounds, request.epsilon, size, draws)
-    estimate = estimates.of_those_present if request.ignore_missing else estimates.of_everyone
-    return estimate(request.bounds, request.epsilon, size, draws, *noisy)
+    columns = list(zip(group.columns, (measure.ignore_missing for measure in request.measures), strict=True))
+    totals = [total for column, ignores in columns for total in exact_totals(column, ignore_missing=ignores)]
+    noisy, parts = iter(noisy_sums(totals, Fraction(request.epsilon)) if draw else ()), []
+    for column, ignores in columns:
+        bounds = column.bounds
+        part = Part(len(totals), float(request.epsilon), float(bounds.lower), float(bounds.upper), group.size)
+        if draw and ignores:
+            s, t = next(noisy) / GRID_STEPS, next(noisy) / GRID_STEPS
+            part = part._replace(present=float(s + t), centred_sum=float((s - t) / 2))
+        elif draw:
+            part = part._replace(mean=Grid(bounds).value(next(noisy) / group.size))
+        parts.append(part)
+    return Answer(group.labels, [column.bounds for column in group.columns], parts)

@@ -1,6 +1,8 @@
 """Exact Laplace noise, in integer arithmetic, from the operating system's generator.
 
-The method is that of Canonne, Kamath and Steinke, "The Discrete Gaussian for Differential Privacy" (2020), section 5.
+The geometric draw is that of Canonne, Kamath and Steinke, "The Discrete Gaussian for Differential Privacy" (2020).
+Noise in the maximum norm is from Hardt and Talwar, "On the Geometry of Differential Privacy" (2010), and from Steinke
+and Ullman, "Between Pure and Approximate Differential Privacy" (2016).
 """
 
 import math
@@ -62,18 +64,26 @@ def _geometric(randbelow: Callable[[int], int], scale: Fraction) -> int:
     return (widths * width + remainder) // scale.denominator
 
 
-def laplace_midpoint(scale: Fraction) -> Fraction:
-    """A Laplace draw of this scale, reported as the midpoint of the unit step that it falls in.
+def _radius(randbelow: Callable[[int], int], dimensions: int, scale: Fraction) -> int:
+    """A whole number r >= 0, with probability proportional to (r + 1)^D exp(-r / scale), for D dimensions.
 
-    The size of a Laplace draw is exponential, and the whole part of an exponential is geometric.
+    A sum of D + 1 geometric draws has (r + 1)(r + 2)...(r + D) in place of (r + 1)^D, and is kept with their ratio.
     """
-    return Fraction(_half_steps(scale), 2)
+    while True:
+        radius = sum(_geometric(randbelow, scale) for _ in range(dimensions + 1))
+        if all(randbelow(radius + i) <= radius for i in range(2, dimensions + 1)):
+            return radius
 
 
-def _half_steps(scale: Fraction) -> int:
+def laplace_midpoints(dimensions: int, scale: Fraction) -> list[Fraction]:
+    """Midpoints of unit steps, x, with probability proportional to exp(-max |x| / scale).
+
+    Each is uniform on the 2(r + 1) midpoints up to r + 1/2 in size. So every radius that can give x adds a share
+    proportional to exp(-r / scale), and those add up to a multiple of the first.
+    """
     randbelow = _Bits().below
-    odd = 2 * _geometric(randbelow, scale) + 1
-    return odd if randbelow(2) else -odd
+    sides = _radius(randbelow, dimensions, scale) + 1
+    return [Fraction(2 * (randbelow(2 * sides) - sides) + 1, 2) for _ in range(dimensions)]
 
 
 @dataclass(frozen=True)
@@ -95,4 +105,4 @@ class Laplacian:
 
     def sample(self) -> float:
         """One draw. Adding it to a float is not a private release: `Ledger.release` is."""
-        return self.b * (_half_steps(_GRID_SCALE) / (2 * GRID_STEPS))
+        return self.b * (float(laplace_midpoints(1, _GRID_SCALE)[0]) / GRID_STEPS)

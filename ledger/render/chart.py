@@ -7,7 +7,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from ledger.audit.publishing import EVERYONE, Table
+from ledger.audit.deriving import EVERYONE
+from ledger.audit.publishing import AVERAGE, Table
 from ledger.model.entries import Budget
 from ledger.values import figures
 from ledger.values.times import Period, Window
@@ -125,11 +126,11 @@ class Trend:
 
 def trend_chart(table: Table) -> Trend | None:
     """A line for each group if there are only a few, and else one for everyone."""
-    rows = table.as_rows()
+    rows = [row for row in table.as_rows() if row["period"] != AVERAGE]
     has_few_groups = len({row["group"] for row in rows}) <= _MOST_LINES
     shown = [row for row in rows if row["mean"] is not None and (has_few_groups or row["group"] in (None, EVERYONE))]
     periods = {row["period"]: period for row in rows if (period := Period.named(row["period"]))}
-    if not shown:
+    if not shown or len({row["column"] for row in rows}) > 1:
         return None
     scale = Scale.over(min(row["interval_95_low"] for row in shown), max(row["interval_95_high"] for row in shown))
     first, last = min(periods.values()).first_day, max(period.last_day for period in periods.values())

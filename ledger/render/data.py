@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from ledger.model.entries import AnyEntry, Json
+from ledger.model.entries import AnyEntry, Json, Release
 from ledger.model.outcome import Outcome
 from ledger.render.layout import safe
 
@@ -23,7 +23,7 @@ _WHO = "id kind released_at recorded_at analyst recorded_by roster purpose key j
 _WHAT = "source column lower upper unit epsilon sensitivity noise_scale fill_missing by_public where_public"
 _LATER = "voided_by withdrawn_by superseded_by corrects delta rho exact mechanism adjacency statistic"
 _ENTRY_COLUMNS = f"{_WHO} {_WHAT} {_ESTIMATE} budget per voids reason receipt {_LATER}"
-_ENTRY_COLUMNS += " withdraws voided_epsilon groups present summary"
+_ENTRY_COLUMNS += " withdraws voided_epsilon groups present summary noise_dimensions"
 _REPORT_COLUMNS = (
     "roster releases epsilon lifetime_epsilon voided_epsilon budget budget_per budget_period budget_spent over_budget"
 )
@@ -85,7 +85,11 @@ def _flat(content: Json) -> Json:
 def _entry_row(entry: AnyEntry) -> Json:
     """A voided epsilon has a column of its own, so that the epsilon column sums to what a report says."""
     row = _flat(entry.to_json())
-    groups = "; ".join(f"{group['group']}: {group['mean']!r}" for group in row["groups"] or ())
+    groups = (
+        "; ".join(f"{entry.name_of(*each)}: {each[1].mean!r}" for each in entry.inner_figures)
+        if isinstance(entry, Release)
+        else ""
+    )
     voided = {"epsilon": None, "delta": None, "voided_epsilon": row["epsilon"]} if entry.voided_by else {}
     return row | voided | {"groups": groups or None, "summary": entry.summary}
 
@@ -96,11 +100,12 @@ def entries_csv(entries: Iterable[AnyEntry]) -> Iterator[str]:
 
 
 def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
-    """A row a group. They share the entry's one epsilon."""
+    """A row for each column and group. They share the entry's one epsilon."""
     content = entry.to_json()
     outcome = "replayed roster_epsilon over_budget warning" if isinstance(entry, Outcome) else ""
-    columns = f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER} present too_noisy"
-    return as_csv(columns.split(), (_flat(content | group) for group in content["groups"] or [{}]))
+    fields = f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER} present too_noisy title noise_dimensions"
+    rows = (content | column | group for column in content["columns"] or [{}] for group in column.get("groups") or [{}])
+    return as_csv(fields.split(), map(_flat, rows))
 
 
 def report_csv(report: "Report") -> Iterator[str]:

@@ -10,7 +10,7 @@ from ledger.accounting.trend import Days, days_of, trend
 from ledger.audit.chain import Verification
 from ledger.audit.search import listed
 from ledger.model.entries import SPENDING_KINDS, AnyEntry, Budget, Void, Withdrawal
-from ledger.model.requests import EntryFilter
+from ledger.model.queries import EntryFilter
 from ledger.render.chart import Chart, chart
 from ledger.render.pages import page
 from ledger.store.log import Log

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from ledger.model import laplace
-from ledger.model.entries import TOO_NOISY, AnyEntry, Group, Record, Release, Spend
+from ledger.model.answers import TOO_NOISY, Column, Group
+from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.model.outcome import Outcome
-from ledger.model.requests import EntryFilter, PlanRequest
-from ledger.render import words
+from ledger.model.queries import EntryFilter
+from ledger.model.requests import PlanRequest
+from ledger.render import answers, words
+from ledger.render.blocks import DASH, block_as_text
 from ledger.render.layout import safe, table, wrapped
 from ledger.values import figures, units
 
@@ -30,38 +32,55 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         yield from wrapped(sentence, rest="  ")
     if not entry.hash:
         yield from wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
+        if not (entry.has_several_columns or entry.too_noisy):
+            unit = units.of_differences(entry.unit)
+            yield f"Expect a 95% interval of {safe(figures.with_unit(answers.planned(entry.columns[0]), unit))}."
+    elif entry.has_several_columns:
+        yield from wrapped(f"{entry.title}, with 95% intervals:", rest="  ")
     elif entry.mean is None:
         what = f": {entry.summary}" if entry.column or entry.statistic_name != "mean" else ""
         yield from wrapped(f"Entry {entry.id}: a release made elsewhere{what}.")
     else:
         interval = f" (95% interval {words.interval(entry)})" if entry.interval_95 else ""
-        yield from wrapped(f"{entry.title}: {entry.shown_mean(entry)}{interval}", rest="  ")
-    if entry.too_noisy:
+        yield from wrapped(f"{entry.title}: {entry.shown_mean}{interval}", rest="  ")
+    if entry.too_noisy and not entry.has_several_columns:
         yield f"{TOO_NOISY.capitalize()}: an interval can be as wide as the bounds."
-    if isinstance(entry, Release) and entry.groups:
+    if isinstance(entry, Release) and (entry.groups or entry.has_several_columns):
         yield ""
-        yield from _groups(entry)
+        yield from _figures(entry)
+    for block in answers.scales(entry):
+        yield from ("", *block_as_text(block, "  "))
     yield ""
     yield from _in_two_columns(words.scenario_of(entry))
     for note in filter(None, [words.error_note(entry), figures.weakness(entry.epsilon)]):
         yield from wrapped(note, "  ")
 
 
-def _group_row(entry: Release, group: Group) -> tuple[str, ...]:
-    is_too_noisy = entry.is_too_noisy(group)
-    answer = ("–", "too noisy") if is_too_noisy else (entry.shown_mean(group), words.interval(group))
-    return group.name, words.size(entry, group), *answer, figures.rounded(group.mean_error)
+def _group_row(column: Column, group: Group) -> tuple[str, ...]:
+    answer = (
+        (DASH, "too noisy")
+        if group.too_noisy
+        else (column.shown(group), words.interval(group) or answers.planned(group))
+    )
+    return group.name, words.size(group), *answer, figures.rounded(group.mean_error or 0)
 
 
-def _groups(entry: Release) -> Iterator[str]:
-    groups, titles = entry.groups or (), (str(entry.by_public), "size", "mean", "95% interval", "expected error")
-    yield from table([titles, *(_group_row(entry, group) for group in groups)], "<>>>>", "  ")
-    if noisy := sum(map(entry.is_too_noisy, groups)):
+def _figures(entry: Release) -> Iterator[str]:
+    column, is_several = entry.columns[0], entry.has_several_columns
+    if is_several:
+        for block in answers.grids(entry, titled=False):
+            yield from block_as_text(block, "  ")
+    else:
+        titles = (str(entry.by_public), "size", "mean", "95% interval", "expected error")
+        yield from table([titles, *(_group_row(column, group) for group in column.groups or ())], "<>>>>", "  ")
+    shown = [figure for _, figure in entry.every_figure] if is_several else column.groups or ()
+    if noisy := sum(bool(figure.too_noisy) for figure in shown):
         verb = "would be" if not entry.hash else "is" if noisy == 1 else "are"
-        advice = "--json has the figures" if entry.hash else "--pool-below N draws small groups as one"
+        advice = "--pool-below N draws small groups as one" if column.groups else "Release fewer columns, or spend more"
+        advice = "--json has the figures" if entry.hash else advice
         why = f"{TOO_NOISY}, since an interval can be as wide as the bounds. {advice}."
-        yield from wrapped(f"{figures.counted(noisy, 'group')} {verb} {why}", "  ")
-    if entry.hash:
+        yield from wrapped(f"{figures.counted(noisy, 'figure' if is_several else 'group')} {verb} {why}", "  ")
+    if entry.hash and column.groups:
         yield "  The overall mean is derived from the groups, at no further cost."
 
 
@@ -130,8 +149,8 @@ def _in_list(each: AnyEntry, wanted: EntryFilter) -> Iterator[tuple[str, ...]]:
     day, kind = each.released_at.date().isoformat(), words.state(each) or each.kind
     yield str(each.id), day, kind, each.roster, each.analyst, words.epsilon_in_list(each), each.summary
     if isinstance(each, Release):
-        groups = wanted.groups_of(each)
-        said = [words.group_in_list(each, group) for group in groups[:_GROUPS_IN_A_LIST]]
+        groups = wanted.figures_of(each)
+        said = [words.figure_in_list(each, *found) for found in groups[:_GROUPS_IN_A_LIST]]
         said += [f"and {len(groups) - len(said):,} more"] if len(groups) > len(said) else []
         yield from (("", "", "", "", "", "", f"  {line}") for line in said)
 
@@ -158,11 +177,14 @@ def plan(request: PlanRequest) -> Iterator[str]:
     unknown = "epsilon" if not request.epsilon else "group size" if not request.group_size else "expected error"
     yield f"{unknown.capitalize()}: {safe(named[unknown])}"
     yield ""
-    named["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.mean_error * laplace.quantile(1)), unit)
+    named["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.planned_half_width), unit)
+    if request.columns:
+        named["columns"] = str(request.columns)
     if small := accuracy.small_group_error:
         named[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
     yield from _in_two_columns(named)
     yield f"  {words.ERROR_NOTE}"
+    yield from wrapped(words.BLANKS_NOTE, "  ") if request.ignore_missing else ()
     yield ""
     yield from wrapped(
         f"For this release alone, {figures.meaning(accuracy.epsilon)}. {figures.weakness(accuracy.epsilon) or ''}"

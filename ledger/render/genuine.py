@@ -18,7 +18,8 @@ from ledger.render import data, published, seals, words
 from ledger.store.store import Store
 
 # No hash covers these. They say how an entry came about, or are worked out by a rule that a later version may change.
-_NOT_HASHED = {"ledger", "replayed", "warning", "repeats", "new_roster", "similar_rosters", "too_noisy"}
+_NOT_HASHED = {"ledger", "replayed", "warning", "repeats", "new_roster", "similar_rosters"}
+_NOT_HASHED |= {"too_noisy", "planned_half_width"}
 _NOT_HASHED |= {"roster_epsilon", "roster_delta", "roster_exact_releases", "over_budget", "others_over_budget"}
 # The columns of a release's CSV that hold hashed fields under other names.
 _HASHED_COLUMNS = {"group", "interval_95_low", "interval_95_high", "rho", "exact", "mechanism", "adjacency"}
@@ -90,7 +91,7 @@ def shows_its_status(text: str, entry: Release) -> bool:
 
 
 def _table_like(text: str, entry: Release | Record) -> str:
-    table = Table((entry,))
+    table = Table.of(entry)
     return published.as_html(table) if text.lstrip().startswith("<") else "\n".join(published.as_markdown(table))
 
 
@@ -116,7 +117,7 @@ def _rows(text: str, entry: Release | Record) -> tuple[list[Json], list[Json], l
     if not re.match(r'\s*"?group"?,', text):
         return None
     ours = _csv("\n".join(data.groups_csv(entry)))
-    hashed = content.keys() | _HASHED_COLUMNS
+    hashed = _HASHED_COLUMNS.union(content, *content.get("columns", ()))
     return _csv(text), ours, [{name: cell for name, cell in row.items() if cell and name in hashed} for row in ours]
 
 

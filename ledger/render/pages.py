@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ledger.model.entries import KINDS
-from ledger.render import report_words, words
+from ledger.render import answers, report_words, words
 from ledger.render.layout import safe
 from ledger.values import figures
 
@@ -42,7 +42,13 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: safe(value) if type(value) is str else value,
     )
     environment.globals.update(
-        figures=figures, kinds=KINDS, words=words, style=Markup(_STYLE), policy=POLICY, report_words=report_words
+        answers=answers,
+        figures=figures,
+        kinds=KINDS,
+        words=words,
+        style=Markup(_STYLE),
+        policy=POLICY,
+        report_words=report_words,
     )
     environment.filters.update(exact=figures.in_full, brief=_brief)
     return environment

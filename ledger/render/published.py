@@ -1,128 +1,123 @@
-"""A table to publish, as text, CSV, Markdown or a page; and a comparison, as text."""
+"""A table or a comparison to publish, as text, CSV, Markdown or a page."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from ledger.audit.comparing import Comparison
-from ledger.audit.publishing import Row, Table
-from ledger.render import data, layout
+from ledger.audit import comparing, publishing
+from ledger.model.entries import Release
+from ledger.render import data, sheets
+from ledger.render.blocks import Cell, block_as_text
 from ledger.render.chart import trend_chart
 from ledger.render.layout import safe, wrapped
 from ledger.render.seals import seal_of
 from ledger.values import figures, units
 
-DASH = "–"
+Result = publishing.Table | comparing.Comparison
 
 
-class Column(NamedTuple):
-    title: str
-    is_number: bool
-    text: Callable[[Row], str]
+class Table(publishing.Table):
+    """Figures to publish."""
+
+    def to_html(self) -> str:
+        return as_html(self)
+
+    def to_markdown(self) -> str:
+        return "\n".join(as_markdown(self))
 
 
-def _mean(row: Row) -> str:
-    return "withdrawn" if row.withdrawn else DASH if row.mean is None else figures.with_unit(row.mean, row.unit)
+class Comparison(comparing.Comparison):
+    """Differences and ratios to publish."""
+
+    def to_html(self) -> str:
+        return as_html(self)
+
+    def to_markdown(self) -> str:
+        return "\n".join(as_markdown(self))
 
 
-def _interval(row: Row) -> str:
-    return f"{row.interval_95_low} to {row.interval_95_high}" if row.interval_95_low else ""
+def _sheet(result: Result) -> sheets.Sheet:
+    return sheets.of_table(result) if isinstance(result, publishing.Table) else sheets.of_comparison(result)
 
 
-def columns(table: Table) -> list[Column]:
-    """Those that have anything to say."""
-    rows = table.rows
-    by = {getattr(entry, "by_public", None) for entry in table.entries} - {None}
-    every = [
-        Column("Period", False, lambda row: row.period or ""),
-        Column("Entry", True, lambda row: str(row.entry) if table.entries[1:] and not table.job else ""),
-        Column("Figure", False, lambda row: "" if row.figure == title else row.figure),
-        Column(str(by.pop()) if len(by) == 1 else "Group", False, lambda row: row.group or ""),
-        Column("People", True, lambda row: f"{row.group_size:,}" if row.group_size else ""),
-        Column("With a value", True, lambda row: "" if row.present is None else f"about {row.present:,}"),
-        Column("Mean" if all(entry.statistic_name == "mean" for entry in table.entries) else "Value", True, _mean),
-        Column("95% interval", True, _interval),
-    ]
-    title = table.title
-    return [column for column in every if any(map(column.text, rows))]
-
-
-def as_text(table: Table) -> Iterator[str]:
-    shown = columns(table)
-    yield from wrapped(table.title)
+def as_text(result: Result) -> Iterator[str]:
+    if isinstance(result, comparing.Comparison) and len(result.differences) == 1:
+        yield from _one_difference(result)
+        return
+    sheet = _sheet(result)
+    yield from wrapped(sheet.title)
+    for block in sheet.blocks:
+        yield ""
+        yield from block_as_text(block)
     yield ""
-    lines = [[each.title for each in shown], *([each.text(row) for each in shown] for row in table.rows)]
-    yield from layout.table(lines, "".join(">" if each.is_number else "<" for each in shown), widest=120)
-    yield ""
-    yield from wrapped(table.footnote)
-    yield from (f"Receipt {entry.receipt}" for entry in table.entries)
+    for text in (*sheet.keys, sheet.footnote):
+        yield from wrapped(text)
+    yield from (f"Receipt {receipt}" for receipt in sheet.receipts)
 
 
-def as_csv(table: Table) -> Iterator[str]:
-    numbers = ("mean", "interval_95_low", "interval_95_high")
-    rows = (row._asdict() for row in table.rows)
-    plain = (row | {name: row[name] and data.Digits(row[name].replace(",", "")) for name in numbers} for row in rows)
-    return data.as_csv(
-        [*Row._fields, "note"], (row | {"note": None if index else table.footnote} for index, row in enumerate(plain))
-    )
+def as_csv(result: Result) -> Iterator[str]:
+    """A row for each figure. The first has the footnote."""
+    if isinstance(result, publishing.Table):
+        numbers, given = ("mean", "interval_95_low", "interval_95_high"), [row._asdict() for row in result.rows]
+        rows = [
+            row | {name: row[name] and data.Digits(row[name].replace(",", "")) for name in numbers} for row in given
+        ]
+        fields = [*publishing.Row._fields[:-1], "note", "column"]
+    else:
+        receipts = " ".join(str(entry.receipt) for entry in result.entries)
+        rows = [row | {"receipts": receipts} for row in result.as_rows()]
+        fields = [*rows[0], "note"]
+    return data.as_csv(fields, [rows[0] | {"note": result.footnote}, *rows[1:]])
 
 
 def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.)", r"\\\1", safe(text))
 
 
-def as_markdown(table: Table) -> list[str]:
-    lines = list(_markdown(table))
+def as_markdown(result: Result) -> list[str]:
+    lines = list(_markdown(_sheet(result)))
     return [*lines, "", seal_of("\n".join(lines))]
 
 
-def _markdown(table: Table) -> Iterator[str]:
-    shown = columns(table)
-    yield f"**{_escaped(table.title)}**"
-    yield ""
-    yield f"| {' | '.join(_escaped(each.title) for each in shown)} |"
-    yield f"| {' | '.join('---:' if each.is_number else '---' for each in shown)} |"
-    yield from (f"| {' | '.join(_escaped(each.text(row)) for each in shown)} |" for row in table.rows)
-    yield ""
-    yield _escaped(table.footnote)
-    yield ""
-    yield from (f"- Receipt `{entry.receipt}`" for entry in table.entries)
+def _markdown(sheet: sheets.Sheet) -> Iterator[str]:
+    def line(cells: list[Cell]) -> str:
+        return f"| {' | '.join(_escaped(f'{text} ({note})' if note else text) for text, note in cells)} |"
+
+    yield from (f"**{_escaped(sheet.title)}**", "")
+    for block in sheet.blocks:
+        yield from (f"*{_escaped(block.caption)}*", "") if block.caption else ()
+        yield line(block.head)
+        yield f"| {' | '.join('---' if at < block.text_columns else '---:' for at in range(len(block.head)))} |"
+        yield from (*map(line, block.body), "")
+    for text in (*sheet.keys, sheet.footnote):
+        yield from (_escaped(text), "")
+    yield from (f"- Receipt `{receipt}`" for receipt in sheet.receipts)
 
 
-def as_html(table: Table) -> str:
+def as_html(result: Result) -> str:
     from ledger.render.pages import page
 
-    text = page("table.html", table=table, columns=columns(table), trend=trend_chart(table) if table.job else None)
+    trend = trend_chart(result) if isinstance(result, publishing.Table) and result.request.job else None
+    text = page("table.html", sheet=_sheet(result), trend=trend)
     return f"{text}\n{seal_of(text)}"
 
 
-def comparison(result: Comparison) -> Iterator[str]:
-    a, b = result.a, result.b
-    error = a.error + b.error
-    difference = figures.with_unit(figures.noisy(result.difference, error), units.of_differences(a.entry.unit))
-    covers = "95% interval" if result.is_exact else "interval of at least 95%"
+def _one_difference(result: comparing.Comparison) -> Iterator[str]:
+    [each] = result.differences
+    difference = figures.with_unit(figures.noisy(each.difference, each.error), units.of_differences(each.a.column.unit))
+    covers = "95% interval" if each.is_exact else "interval of at least 95%"
+    interval = f"{covers} {figures.interval(each.interval_95, each.error)}" if each.interval_95 else "no interval"
+    yield from wrapped(f"Difference, A - B: {difference} ({interval})", rest="  ")
+    ratio = sheets.ratio(each)
+    said = f"{ratio.text} ({covers} {ratio.note})" if ratio.note else "not known, since B cannot be told from 0."
     yield from wrapped(
-        f"Difference, A - B: {difference} ({covers} {figures.interval(result.interval_95, error)})", rest="  "
+        f"Ratio, A / B: {said if each.interval_95 else 'not known, since nobody may have a value.'}", rest="  "
     )
-    if result.ratio is not None and result.ratio_interval_95:
-        low, high = result.ratio_interval_95
-        ratio_error = (high - low) / 6
-        ends = figures.interval(result.ratio_interval_95, ratio_error)
-        yield from wrapped(f"Ratio, A / B: {figures.noisy(result.ratio, ratio_error)} ({covers} {ends})", rest="  ")
-    else:
-        yield "Ratio, A / B: not known, since B cannot be told from 0."
     yield ""
-    for letter, each in (("A", a), ("B", b)):
+    for letter, selection, mean in zip("AB", result.selections, (each.a, each.b), strict=True):
+        shown = mean.column.shown(mean.figure) if isinstance(mean.entry, Release) else mean.entry.shown_mean
         yield from wrapped(
-            f"{each.name}: {each.entry.title}, {each.entry.shown_mean(each.group or each.entry)}",
-            f"  {letter} is entry ",
-            "    ",
+            f"{selection.name}: {mean.entry.title_of(mean.column)}, {shown}", f"  {letter} is entry ", "    "
         )
     yield ""
-    low, high = result.interval_95
-    yield (
-        "The noise alone could explain this difference."
-        if low <= 0 <= high
-        else "The noise alone is unlikely to explain this difference."
-    )
+    yield f"The noise alone {'is unlikely to' if each.excludes_zero else 'could'} explain this difference."
     yield "This comes from the recorded answers: nothing was spent."

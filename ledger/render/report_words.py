@@ -1,7 +1,7 @@
 """A report's sentences, which the terminal and the pages share."""
 
 from ledger.accounting.report import Report, RosterTotal
-from ledger.model.requests import EntryFilter
+from ledger.model.queries import EntryFilter
 from ledger.values import figures
 from ledger.values.times import Window
 

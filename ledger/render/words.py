@@ -2,16 +2,18 @@
 
 from decimal import Decimal
 
-from ledger.model.entries import AnyEntry, Group, Record, Release, Spend
+from ledger.model.answers import Column, Figure
+from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.values import figures, units
 
 ERROR_NOTE = "Error and interval cover the noise alone, not the effect of clamping."
+BLANKS_NOTE = "Error and interval are for a mean near a bound, and no blanks. They grow with each blank."
 NO_ACCUSATION = "That says nothing against the ledger, whose own chain is unbroken."
 # What an entry's `excludes` are called.
 EXCLUDES = "Does not promise"
 
 
-def interval(part: Spend | Group) -> str:
+def interval(part: Spend | Figure) -> str:
     return figures.interval(part.interval_95, part.mean_error)
 
 
@@ -38,24 +40,24 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
     if isinstance(entry, Record) and entry.guarantee and entry.guarantee.mechanism:
         cost["mechanism"] = entry.guarantee.mechanism
     named = cost | scenario(entry.sensitivity, entry.noise_scale, entry.group_size, entry.mean_error, entry.unit)
+    if entry.has_several_columns:
+        named["noise dimensions"] = str(entry.noise_dimensions)
     if isinstance(entry, Release) and entry.present is not None:
-        named["with a value"] = f"about {entry.rounded_count(entry.present, entry):,}"
+        named["with a value"] = f"about {entry.columns[0].rounded_count:,}"
     return named
 
 
 def error_note(entry: AnyEntry) -> str | None:
     """What the error and the interval leave out. It names only what applies to this entry."""
-    if not isinstance(entry, Spend) or not entry.mean_error:
+    if not isinstance(entry, Spend) or not entry.columns[0].mean_error:
         return None
     if isinstance(entry, Record):
         return "Sensitivity, scale, error and interval are derived, for a Laplace mean."
-    if entry.ignore_missing and not entry.hash:
-        return "This error is the least to expect: it grows with each blank, and for a mean near a bound."
-    return (
-        "Error and interval cover the noise alone, not clamping or the stand-in."
-        if entry.fill_missing is not None
-        else ERROR_NOTE
-    )
+    if not entry.hash and any(column.ignore_missing for column in entry.columns):
+        return BLANKS_NOTE
+    if any(column.fill_missing is not None for column in entry.columns):
+        return "Error and interval cover the noise alone, not clamping or the stand-in."
+    return ERROR_NOTE
 
 
 def status(entry: AnyEntry) -> list[tuple[str, int]]:
@@ -82,13 +84,13 @@ def epsilon_in_list(entry: AnyEntry) -> str:
     return "no noise" if entry.epsilon is None else figures.in_full(entry.epsilon)
 
 
-def group_in_list(entry: Spend, group: Group) -> str:
-    return f"{group.name}: {entry.marked_mean(group)}"
+def figure_in_list(entry: Spend, column: Column, figure: Figure) -> str:
+    return f"{entry.name_of(column, figure)}: {column.marked(figure)}"
 
 
-def size(entry: Spend, part: Release | Group) -> str:
-    present = "" if part.present is None else f", about {entry.rounded_count(part.present, part):,} with a value"
-    return f"{part.group_size:,}{present}"
+def size(figure: Figure) -> str:
+    present = "" if figure.present is None else f", about {figure.rounded_count:,} with a value"
+    return f"{figure.group_size:,}{present}"
 
 
 def _as_typed(option: str, value: object) -> str:

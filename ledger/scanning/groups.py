@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ledger import limits
 from ledger.errors import CellRefusal, Refusal
-from ledger.model.entries import POOL
+from ledger.model.answers import POOL
 from ledger.model.measures import Measure
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
@@ -36,6 +36,11 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
     _check_labels(summary.source, request, list(sizes.values()))
     pooled = [key for key in own if request.pool_below and (sizes[key] < request.pool_below or key == (POOL,))]
     pool = [_group(request, None, [own.pop(key) for key in pooled])] if pooled else []
+    if (len(own) + len(pool)) * len(request.measures) > limits.MAX_FIGURES:
+        raise Refusal(
+            f"{summary.source} would give over {limits.MAX_FIGURES:,} figures. "
+            "Give --by-public a coarser column, or release fewer columns at a time."
+        )
     return [*(_group(request, shown[key], [each]) for key, each in own.items()), *pool]
 
 

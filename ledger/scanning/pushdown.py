@@ -26,7 +26,7 @@ def summarise(source: Source, request: ReleaseRequest) -> Summary:
     if not request.measures[0].column:
         raise column_required()
     for option in TableOptions.options():
-        if getattr(request, option):
+        if getattr(request, option) and not (option == "decimal" and request.codebook):
             raise InvalidOption(option, "applies to files, not to a database.")
     with open_database(str(source.data), str(source.table), source.typed_name) as table:
         columns = request.resolve_columns(table.title)

@@ -4,6 +4,8 @@ import functools
 import re
 from dataclasses import dataclass
 
+from ledger.errors import InvalidOption
+
 _SPACERS = " '’\xa0\u202f\u2009"
 _LEAD = "[1-9][0-9]{0,2}"
 _EXPONENT = "[eE][-+]?[0-9]+"
@@ -92,3 +94,14 @@ def looks_numeric(text: str) -> bool:
 def is_plain_number(text: str) -> bool:
     prefix, numeral, suffix = split(text.strip())
     return prefix in ("", "-", "+", "−") and not suffix and style_of(numeral, None) is not None
+
+
+def plain_number(option: str, text: str, decimal: str | None) -> str:
+    """An option's number as a spreadsheet saves it, in plain digits. Other text is left as it is."""
+    prefix, numeral, suffix = split(text)
+    style = style_of(numeral, decimal)
+    if style is None or suffix or prefix not in ("", "-", "+", "−"):
+        return text
+    if style.doubtful and not decimal:
+        raise InvalidOption(option, 'has two readings. State the decimal mark with --decimal "." or --decimal ",".')
+    return prefix + style.plain(numeral)

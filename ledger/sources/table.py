@@ -166,6 +166,8 @@ def no_such_column(source: str, column: str, titles: Iterable[str], advice: str 
 
 def narrowed(source: str, header: Sequence[str], reading: Reading) -> list[int]:
     """The columns that a typed source must give: those asked for, and the first few, which may label a total."""
+    if reading.whole_rows:
+        return list(range(len(header)))
     return sorted({*range(len(header))[:LABEL_COLUMNS], *(locate(source, header, name) for name in reading.columns)})
 
 

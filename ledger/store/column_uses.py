@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, func, literal_column, select, text
 
 from ledger.model.entries import Release
 from ledger.store import schema, views
@@ -29,12 +29,22 @@ class Use(NamedTuple):
 
 def between(connection: Connection, after: int, through: int) -> dict[Use, int]:
     """The uses of these entries, each with the first that had it."""
-    document = views.document(connection.dialect.name)
-    by = [
-        _e.roster_key,
-        *(literal_column(views.field_of(connection.dialect.name, document, name)) for name in Use._fields[1:]),
-    ]
+    dialect = connection.dialect.name
     # From the start, it is quicker to go by the index of requests, which leaves out most records.
     ids = _e.id if after else _e.id + 0
-    query = select(*by, func.min(_e.id)).where(_e.request > "", _e.kind == Release.kind, ids > after, ids <= through)
-    return {Use(*row[:-1]): row[-1] for row in connection.execute(query.group_by(*by))}
+    is_wanted = _e.request > "", _e.kind == Release.kind, ids > after, ids <= through
+    labels: list[ColumnElement[str]] = [
+        literal_column(views.field_of(dialect, views.document(dialect), name)) for name in Use._fields[2:]
+    ]
+    found: dict[Use, int] = {}
+    # Only a release of several columns has a guarantee, and the others are quicker to read without the join.
+    for json, tables, is_of_that_kind in (
+        (views.document(dialect), [], _e.guarantee.is_(None)),
+        ("c.value", [text(views.columns_of_entry(dialect))], _e.guarantee.is_not(None)),
+    ):
+        by = [_e.roster_key, literal_column(views.field_of(dialect, json, "column")), *labels]
+        query = select(*by, func.min(_e.id)).select_from(schema.entries, *tables).where(*is_wanted, is_of_that_kind)
+        for row in connection.execute(query.group_by(*by)):
+            use, first = Use(*row[:-1]), int(row[-1])
+            found[use] = min(first, found.get(use, first))
+    return found

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import JSON, ColumnElement, Double, exists, func, select
 
-from ledger.model.requests import EntryFilter
+from ledger.model.queries import EntryFilter
 from ledger.store import schema
 from ledger.store.log import PAGE, Log
 from ledger.values import names

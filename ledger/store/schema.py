@@ -110,22 +110,27 @@ def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
 
 def added_columns(content: Json) -> tuple[Any, ...]:
     """For the entries of format 1, migration 0002 has a frozen copy, with which this must go on agreeing."""
-    get, groups = content.get, content.get("groups") or ()
+    get, columns = content.get, content.get("columns") or ()
+    groups = (columns[0] if columns else content).get("groups") or ()
     texts = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")]
     texts += [group["group"] for group in groups]
     texts += [get("statistic")] if get("format", 1) >= 3 else []
+    texts += [column.get(name) for column in columns for name in ("column", "title")]
+    means = [each["mean"] for column in columns for each in (column, *column.get("groups", ()))]
+    # Several columns are no one-dimensional Laplace noise, so totals must take them for any pure epsilon.
+    guarantee = {"epsilon": content["epsilon"], "mechanism": "other"} if columns[1:] else get("guarantee")
     return (
         content["released_at"][:10],
         content["released_at"][:7],
         content["recorded_at"][:7],
         get("delta"),
-        get("guarantee") and canonical(content["guarantee"]),
+        guarantee and canonical(guarantee),
         get("withdraws"),
         get("corrects"),
         get("merges_into"),
         get("merges_into") and names.roster_key(content["merges_into"]),
         searchable("\n".join(filter(None, texts))) or None,
-        canonical([group["mean"] for group in groups]) if groups else None,
+        canonical(means or [group["mean"] for group in groups]) if means or groups else None,
     )
 
 

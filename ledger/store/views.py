@@ -32,8 +32,15 @@ def field_of(dialect: str, json: str, name: str, index: int | None = None) -> st
     return f"{json} ->> '{name}'" if index is None else f"{json} -> '{name}' ->> {index}"
 
 
+def columns_of_entry(dialect: str) -> str:
+    """SQL for a table `c`, with each column of a release as JSON in `value`. With none stored, it is its own."""
+    if dialect == "sqlite":
+        return "json_each(coalesce(json_extract(content, '$.columns'), '[' || content || ']')) AS c"
+    return f"json_array_elements(coalesce({_POSTGRESQL_JSON} -> 'columns', json_build_array({_POSTGRESQL_JSON}))) AS c"
+
+
 def queries(dialect: str, format: int) -> dict[str, str]:
-    """Each view's query, by its name. Format 1's must stay as it is, for a ledger of that format to verify."""
+    """Each view's query, by its name. An earlier format's must stay as they are, for a ledger of it to verify."""
     instant, number = _TYPES[dialect]
     dated = f"CAST(released_at AS {instant}) AS released_at"
     figures = (
@@ -45,30 +52,53 @@ def queries(dialect: str, format: int) -> dict[str, str]:
 
     content, field = document(dialect), functools.partial(field_of, dialect)
     roster = "coalesce(merged.name, roster) AS roster"
-    about = (
-        f'{field(content, "column")} AS "column", {field(content, "purpose")} AS purpose, job, period, '
-        f"{field(content, 'by_public')} AS by_public, {field(content, 'where_public')} AS where_public, "
-        "(SELECT w.id FROM entries AS w WHERE w.withdraws = entries.id) AS withdrawn_by, "
-        "(SELECT c.id FROM entries AS c WHERE c.corrects = entries.id) AS superseded_by"
-    )
     entries = f"entries LEFT JOIN ({_MERGED}) AS merged ON merged.wrong = roster_key"
-    groups = "json_each(content, '$.groups')" if dialect == "sqlite" else f"json_array_elements({content} -> 'groups')"
-    of_group = {
-        "mean": field("g.value", "mean"),
-        "mean_error": field("g.value", "mean_error"),
-        "interval_95_low": field("g.value", "interval_95", 0),
-        "interval_95_high": field("g.value", "interval_95", 1),
-    }
+
+    def about(column: str) -> str:
+        return (
+            f'{field(column, "column")} AS "column", {field(content, "purpose")} AS purpose, job, period, '
+            f"{field(content, 'by_public')} AS by_public, {field(content, 'where_public')} AS where_public, "
+            "(SELECT w.id FROM entries AS w WHERE w.withdraws = entries.id) AS withdrawn_by, "
+            "(SELECT c.id FROM entries AS c WHERE c.corrects = entries.id) AS superseded_by"
+        )
+
+    def estimate(json: str) -> str:
+        ends = {f"interval_95_{end}": field(json, "interval_95", at) for at, end in enumerate(["low", "high"])}
+        each = {"mean": field(json, "mean"), "mean_error": field(json, "mean_error"), **ends}
+        floats = (f"CAST({sql} AS double precision) AS {name}" for name, sql in each.items())
+        return f"CAST({field(json, 'group_size')} AS bigint) AS group_size, {', '.join(floats)}"
+
+    def groups_of(json: str) -> str:
+        return f"json_each({json}, '$.groups')" if dialect == "sqlite" else f"json_array_elements({json} -> 'groups')"
+
+    def scale(*jsons: str) -> str:
+        """From the first of these that has it."""
+        kinds = {"lower": number, "upper": number, "sensitivity": number, "noise_scale": "double precision"}
+        found = {name: ", ".join(field(json, name) for json in jsons) for name in kinds}
+        return ", ".join(f'CAST(coalesce({found[name]}, NULL) AS {kind}) AS "{name}"' for name, kind in kinds.items())
+
+    releases = (
+        f"SELECT id, kind, {dated}, analyst, {roster}, {figures}, CAST(coalesce(delta, '0') AS {number}) AS delta, "
+        f"epsilon IS NULL AS exact, {about(content)}"
+    )
+    # The other views have no epsilon, which a sum over their rows would count many times.
+    groups = f'SELECT entries.id, {dated}, {roster}, {field("g.value", "group")} AS "group", {estimate("g.value")}'
+    if format == 2:
+        return {
+            "releases": f"{releases} FROM {entries} WHERE {_SPENDS}",
+            "release_groups": f"{groups}, unit, {about(content)} "
+            f"FROM {entries} CROSS JOIN {groups_of(content)} AS g WHERE group_means IS NOT NULL",
+        }
+    dimensions = (
+        f"CASE WHEN kind = 'release' THEN coalesce(CAST({field(content, 'noise_dimensions')} AS integer), "
+        f"CASE WHEN {field(content, 'ignore_missing')} IS NULL THEN 1 ELSE 2 END) END AS noise_dimensions"
+    )
+    of_column = f"{field('c.value', 'unit')} AS unit, {about('c.value')}, {field('c.value', 'title')} AS title"
+    columns = f"{entries} CROSS JOIN {columns_of_entry(dialect)}"
     return {
-        "releases": (
-            f"SELECT id, kind, {dated}, analyst, {roster}, {figures}, CAST(coalesce(delta, '0') AS {number}) AS delta, "
-            f"epsilon IS NULL AS exact, {about} FROM {entries} WHERE {_SPENDS}"
-        ),
-        # It has no epsilon, which a sum over groups would count many times.
-        "release_groups": (
-            f'SELECT entries.id, {dated}, {roster}, {field("g.value", "group")} AS "group", '
-            f"CAST({field('g.value', 'group_size')} AS bigint) AS group_size, "
-            + "".join(f"CAST({sql} AS double precision) AS {name}, " for name, sql in of_group.items())
-            + f"unit, {about} FROM {entries} CROSS JOIN {groups} AS g WHERE group_means IS NOT NULL"
-        ),
+        "releases": f"{releases}, {dimensions} FROM {entries} WHERE {_SPENDS}",
+        "release_columns": f"SELECT entries.id, {dated}, {roster}, {estimate('c.value')}, {of_column}, "
+        f"{scale('c.value')} FROM {columns} WHERE kind = 'release'",
+        "release_groups": f"{groups}, {of_column}, {scale('g.value', 'c.value')} "
+        f"FROM {columns} CROSS JOIN {groups_of('c.value')} AS g WHERE group_means IS NOT NULL",
     }

@@ -15,7 +15,7 @@ from ledger.audit import search
 from ledger.audit.verify import verify_ledger
 from ledger.errors import InvalidOption
 from ledger.model.entries import Json
-from ledger.model.requests import EntryFilter
+from ledger.model.queries import EntryFilter
 from ledger.render import data, report_words
 from ledger.render.document import chart_of, document
 from ledger.store.store import Store

@@ -17,8 +17,9 @@ from ledger.audit.verify import verify_ledger
 from ledger.errors import InvalidOption, LedgerError
 from ledger.model import formats
 from ledger.model.entries import Json
+from ledger.model.queries import EntryFilter
 from ledger.model.receipt import Receipt
-from ledger.model.requests import EntryFilter, RecordRequest
+from ledger.model.requests import RecordRequest
 from ledger.render import metrics
 from ledger.store.store import Store
 from ledger.store.tokens import Token

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 
 from ledger.errors import Conflict, InvalidOption, NotFound, Unavailable
 from ledger.model.entries import Json
-from ledger.model.requests import EntryFilter
+from ledger.model.queries import EntryFilter
 from ledger.render import pages
 from ledger.values import exact, names
 

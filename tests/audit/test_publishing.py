@@ -28,13 +28,11 @@ def test_groups_are_compared_by_label_and_what_cannot_be_compared_is_refused(fil
     file_ledger.record(roster="staff", epsilon=1, bounds=(0, 9), mean=5, group_size=9, unit="EUR")
     file_ledger.record(roster="staff", rho=1, mean=5, unit="USD")
     file_ledger.record(roster="staff", exact=True, mean=90_000, unit="USD")
-    assert (
-        file_ledger.compare("1/support/porto", "1/Support / Lyon").is_exact and not file_ledger.compare(1, 5).is_exact
-    )
+    for a, b in (("1/support/porto", "1/Support / Lyon"), (1, 5), (1, "1/Support/Lyon"), ("1/site=lyon", 1)):
+        assert file_ledger.compare(a, b).is_exact
     assert file_ledger.compare(1, 2).ratio_interval_95 is file_ledger.compare(5, 2).ratio_interval_95 is None
     for a, b, cause in (
-        (1, "1/Support/Lyon", "share a draw"),
-        (2, 2, "share a draw"),
+        (2, 2, "the same figure"),
         (2, 3, "units"),
         (2, 4, "not known"),
     ):

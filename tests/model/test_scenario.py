@@ -7,6 +7,7 @@ import pytest
 from scipy import integrate
 
 from ledger import LaplaceMeanReleaseScenario, Laplacian, Quantity, Scenarios, calc_laplace_scale
+from ledger.model import laplace
 from ledger.model.scenario import Accuracy
 
 GOOD = {"value_range": Quantity(200_000, "USD"), "epsilon": 1, "group_size": 1000}
@@ -64,10 +65,10 @@ def test_a_laplacian_needs_a_positive_scale(bad):
 
 @pytest.mark.parametrize("draws", [2, 5, 300, 10_000])
 def test_the_error_of_a_sum_of_draws_matches_its_characteristic_function(draws):
-    accuracy = Accuracy(Decimal(1), Decimal(1), 1, draws)
-    half_width, top = accuracy.interval(0)[1], 400 / draws**0.8
+    noise = [laplace.Draw(1, 1)] * draws
+    half_width, top = laplace.half_width(noise), 400 / draws**0.8
     top = max(top, 10 / math.sqrt(draws))
     covered = integrate.quad(lambda u: math.sin(half_width * u) / u * (1 + u * u) ** -draws, 0, top, limit=2000)[0]
     size = integrate.quad(lambda u: -math.expm1(-draws * math.log1p(u * u)) / u**2, 0, top, limit=2000)[0] + 1 / top
     assert 2 / math.pi * covered == pytest.approx(0.95, abs=1e-5)
-    assert 2 / math.pi * size == pytest.approx(accuracy.mean_error, rel=1e-5)
+    assert 2 / math.pi * size == pytest.approx(laplace.expected_size(noise), rel=1e-5)

@@ -1,7 +1,7 @@
 """Statistical checks on releases. They see only what an analyst sees: data goes in, means come out.
 
 Each use of `epsilon_lower_bound` or `assert_fits` wrongly accuses a sound mechanism with probability at most ALPHA.
-The quick audit has fewer than 50 such uses, so it raises a false alarm less than once in 20 million runs.
+The quick audit has fewer than 100 such uses, so it raises a false alarm less than once in 10 million runs.
 """
 
 import math
@@ -65,6 +65,35 @@ def _both_sums_moved(direction):
 PRESENT_AT_TOP = Neighbours({"salary": [None, 0]}, {"salary": [FAR, 0]}, _IGNORING, -1e-9, _both_sums_moved(1))
 PRESENT_AT_BOTTOM = Neighbours({"salary": [None, 0]}, {"salary": [-FAR, 0]}, _IGNORING, -1e-9, _both_sums_moved(-1))
 PRESENT_AT_BOTH = Neighbours(PLAIN.low, PLAIN.high, _IGNORING, 0.5, lambda answer: answer.centred_sum)
+
+
+def _survey(*first):
+    return {name: [cell, 0] for name, cell in zip("abc", first, strict=False)}
+
+
+def _least_mean(answer):
+    return min(column.mean for column in answer.columns)
+
+
+def _least_sum(answer):
+    """Of each column's noisy sum of steps, as a share of the grid."""
+    return min(column.centred_sum + column.present / 2 for column in answer.columns)
+
+
+_TWO, _THREE = ({"bounds": (-10, 10), "column": list(names)} for names in ("ab", "abc"))
+TWO_COLUMNS = Neighbours(_survey(-FAR, -FAR), _survey(FAR, FAR), _TWO, 5, _least_mean)
+THREE_COLUMNS = Neighbours(_survey(-FAR, -FAR, -FAR), _survey(FAR, FAR, FAR), _THREE, 5, _least_mean)
+BLANKS_IN_TWO = Neighbours(_survey(None, None), _survey(FAR, FAR), _TWO | _IGNORING, 1.5, _least_sum)
+
+_BANDS = [
+    {"column": "salary", "group": f"team={team}", "lower": -top, "upper": top} for team, top in (("a", 1), ("b", 10))
+]
+_BANDED = {"codebook": _BANDS, "by_public": "team"}
+# The values lie outside the narrow band, and within the wide one.
+NARROW_BAND = Neighbours(_teams(-9), _teams(9), _BANDED, 1, GROUPED.statistic)
+WIDE_BAND = Neighbours(
+    *({"team": ["a", "b"], "salary": [0, value]} for value in (-FAR, FAR)), _BANDED, 10, lambda it: it.groups[1].mean
+)
 
 
 def epsilon_lower_bound(release, neighbours, runs):

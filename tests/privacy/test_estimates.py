@@ -1,95 +1,175 @@
 """Intervals cover what they say. Each `assert_share` holds the coverage to 95%, with a false-alarm rate of 1e-9.
 
-At 6,000 runs that is a tolerance of 1.7 points; at full length, of 0.7.
+At 1,500 runs that is a tolerance of 3.5 points; at full length, of 1.
 """
 
+import math
+from collections import defaultdict
+from dataclasses import replace
 from decimal import Decimal
-from fractions import Fraction
 
+import numpy as np
 import pytest
 from scipy import stats
 
-from ledger.audit import comparing
+from ledger.accounting import recording
+from ledger.accounting.release import PlannedRelease, Source, request_of
+from ledger.audit import comparing, publishing
+from ledger.audit.deriving import means_of
+from ledger.audit.references import Selection
 from ledger.model import laplace
 from ledger.model.entries import Release
-from ledger.model.requests import ReleaseRequest
+from ledger.model.estimates import Part, estimate
+from ledger.model.laplace import Draw
 from ledger.model.scenario import Bounds
-from ledger.privacy import estimates, mechanism
+from ledger.privacy import mechanism
 from ledger.privacy.grid import GRID_STEPS
 from ledger.privacy.mechanism import ColumnSum, GroupSum
 from tests.privacy.checks import ALPHA, assert_share
 from tests.support import CHECKED_SALARIES, REQUEST, flags
 
-BOUNDS = Bounds(Decimal(0), Decimal(200_000))
+BANDS = {"x": (0, 20), "y": (10, 100)}
 
 
 @pytest.fixture
 def runs(long):
-    return 40_000 if long else 6_000
+    return 40_000 if long else 3_000
 
 
-def test_the_designed_figures():
-    found = estimates.of_those_present(
-        BOUNDS, Decimal(1), 1000, 1, Fraction(-160 * GRID_STEPS), Fraction(400 * GRID_STEPS)
+@pytest.mark.parametrize(
+    ("draws", "half_width"),
+    [
+        ([(1, 1)], 2.995732),
+        ([(3, 1)], 5.186330),
+        ([(20, 1)], 22.018275),
+        ([(2, 0.75, 0.25)], 3.273905),
+        ([(40, 0.75, 0.25)], 34.191225),
+        ([(20, 1)] * 2, 33.5242),
+        ([(20, 1)] * 7, 64.0567),
+        ([(1, 1)] * 14, 10.4518),
+        ([(3, 1), (3, 2), (3, 3)], 19.1697),
+        ([(1, 10), (20, 1)], 36.9836),
+    ],
+)
+def test_the_designed_half_widths(draws, half_width):
+    assert laplace.half_width(Draw(*each) for each in draws) == pytest.approx(
+        half_width, abs=1e-3 if draws[1:] else 1e-6
     )
-    assert (found.mean, found.present, *found.interval) == pytest.approx((60_000, 800, 59_205.98, 60_790.38), abs=0.01)
-    assert [laplace.quantile_of_two(1, b) for b in (0, 0.5, 1)] == pytest.approx([2.995732, 3.273905, 4.113003])
-    assert laplace.quantile(2) == pytest.approx(4.113003)
+
+
+@pytest.mark.parametrize(
+    "draws",
+    [[(400, 1, 1)], [(400, 1, 2e-4)], [(2, 1, 0.3), (400, 1e-7, 1e-8)], [(6, 1, -0.4), (1, -3)], [(2, 1, 1e-3)] * 200],
+)
+def test_the_rule_agrees_with_simulation_at_the_extremes(draws):
+    draws, random = [Draw(*each) for each in draws], np.random.default_rng(1)
+    noise = sum(random.gamma(d + 1, size=10**5) * (random.uniform(-1, 1, (10**5, 2)) @ (a, b)) for d, a, b in draws)
+    assert np.mean(abs(noise) < laplace.half_width(draws)) == pytest.approx(0.95, abs=0.003)
+    assert np.mean(abs(noise)) == pytest.approx(laplace.expected_size(draws), rel=0.01)
+
+
+def test_the_designed_mean_of_those_present():
+    found = estimate([Part(2, 1, 0, 200_000, 1000, present=800, centred_sum=-160)])
+    assert (found.mean, *found.interval_95) == pytest.approx((60_000, 59_205.98, 60_790.38), abs=0.01)
 
 
 def test_with_no_sign_of_anyone_the_mean_is_the_midpoint_and_the_interval_the_whole_range():
-    for a, b in ((0, -1), (50, 0), (50, -3)):
-        found = estimates.of_those_present(BOUNDS, Decimal(1), 9, 1, Fraction(a * GRID_STEPS), Fraction(b * GRID_STEPS))
-        assert (found.mean, found.interval) == (100_000, (0, 200_000))
+    for centred_sum, present in ((0, -1), (50, 0), (50, -3)):
+        found = estimate([Part(2, 1, 0, 200_000, 9, present=present, centred_sum=centred_sum)])
+        assert (found.mean, found.interval_95) == (100_000, (0, 200_000))
 
 
-def draws(runs, *groups, **options):
-    """Each group is its size, how many have a value, and their mean as a share of the range."""
-    request = ReleaseRequest.parse(REQUEST | options)
-    sums = [
-        GroupSum((), size, [ColumnSum(request.bounds, n, round(n * share * GRID_STEPS))]) for size, n, share in groups
-    ]
-    return (mechanism.answer(sums, request, draw=True).overall for _ in range(runs))
+class Design:
+    """Groups by grade and sex, each with its size, how many have a value, and their mean as a share of its range."""
+
+    def __init__(self, groups, columns=1, *, banded=False, blanks=False, epsilon=1):
+        bands = BANDS if banded else dict.fromkeys(BANDS, (0, 100))
+        codebook = [
+            {"column": f"q{n}", "lower": lower, "upper": upper, "group": f"grade={grade}" if banded else None}
+            for n in range(columns)
+            for grade, (lower, upper) in list(bands.items())[: 2 if banded else 1]
+        ]
+        options = {"column": None, "codebook": codebook, "by_public": ["grade", "sex"], "epsilon": epsilon}
+        self.planned = PlannedRelease(Source([]), request_of(REQUEST | options | {"ignore_missing": blanks}))
+        self.sums, self._values = [], {}
+        for labels, (size, present, share) in groups.items():
+            bounds, present = Bounds(*map(Decimal, bands[labels[0]])), present if blanks else size
+            column = ColumnSum(bounds, present, round(present * share * GRID_STEPS))
+            self.sums.append(GroupSum(tuple(labels), size, [column] * columns))
+            self._values[labels] = present, float(bounds.lower) + share * float(bounds.range)
+
+    def truth(self, label=""):
+        counts, means = zip(*(each for labels, each in self._values.items() if label in labels), strict=True)
+        return np.average(means, weights=counts)
+
+    def means(self, id):
+        """Of a fresh release's last column: F, M and everyone."""
+        answers = [mechanism.answer(group, self.planned.request, draw=True) for group in self.sums]
+        column = recording._column(self.planned.request, -1, answers)
+        entry = Release(id=id, roster="staff", epsilon=self.planned.request.epsilon, assumptions=(), excludes=())
+        entry = replace(entry, stored_columns=(column,) * len(answers[0].parts))
+        vars(entry)["columns"] = (column.completed(entry.noise_dimensions, entry.epsilon),)  # The others are alike.
+        return means_of(Selection(entry), ["sex"])[0]
+
+
+LARGE = {"xF": (900, 700, 0.3), "xM": (500, 450, 0.9), "yF": (300, 280, 0.5), "yM": (2000, 1500, 0.4)}
+SMALL_AT_A_BOUND = {"xF": (30, 12, 1.0), "xM": (400, 300, 0.0)}
+
+
+def coverage(design, runs):
+    """For each kind of figure: how many intervals held the truth, their widths, and the sizes of their errors."""
+    women, men, everyone = design.truth("F"), design.truth("M"), design.truth()
+    found = defaultdict(list)
+    for _ in range(runs):
+        (f, m, all_), (f2, _, all_2) = design.means(1), design.means(2)
+        gap, within, change = (comparing.difference(*pair) for pair in ((f, m), (f, all_), (all_, all_2)))
+        average = publishing.average([f, f2])
+        for kind, truth, value, interval in (
+            ("group", design.truth("xF"), f.column.groups[0].mean, f.column.groups[0].interval_95),
+            ("margin", women, f.value, f.figure.interval_95),
+            ("overall", everyone, all_.value, all_.figure.interval_95),
+            ("gap", women - men, gap.difference, gap.interval_95),
+            ("against its own total", women - everyone, within.difference, within.interval_95),
+            ("change", 0, change.difference, change.interval_95),
+            ("ratio", men and women / men, gap.ratio or 0, men and gap.ratio_interval_95),
+            ("average", women, average.mean, average.interval_95),
+        ):
+            low, high = interval or (-math.inf, math.inf)
+            found[kind].append((low <= truth <= high, (high - low) / 2, abs(value - truth)))
+    return {kind: np.array(each).T for kind, each in found.items()}
 
 
 def at_least_95(hits, runs):
     return stats.binomtest(hits, runs, 0.95, alternative="less").pvalue > ALPHA
 
 
-@pytest.mark.parametrize(("present", "share", "epsilon"), [(800, 0.3, 1), (500, 0.95, 0.5), (3, 0.5, 20)])
 @pytest.mark.slow
-def test_the_interval_of_those_present_covers_95_percent(runs, present, share, epsilon):
-    answers = draws(runs, (1000, present, share), ignore_missing=True, epsilon=epsilon)
-    assert_share(sum(low <= share * 200_000 <= high for low, high in (each.interval for each in answers)), runs, 0.95)
+@pytest.mark.parametrize(("columns", "banded"), [(1, False), (1, True), (3, True), (20, False)])
+def test_every_interval_covers_95_percent(runs, columns, banded):
+    for kind, (hits, _, _) in coverage(Design(LARGE, columns, banded=banded), runs // 2).items():
+        print(f"{columns} columns, {kind}: {hits.mean():.2%}")
+        assert_share(int(hits.sum()), len(hits), 0.95)
 
 
-@pytest.mark.parametrize("groups", [[(9, 3, 0.02)], [(9, 3, 0.7)], [(500, 400, 0.9), (90, 3, 0.9), (9, 0, 0.9)]])
 @pytest.mark.slow
-def test_with_few_people_or_several_groups_it_covers_at_least_that(runs, groups):
-    answers = draws(runs // 2, *groups, ignore_missing=True)
-    assert at_least_95(
-        sum(each.interval[0] <= groups[0][2] * 200_000 <= each.interval[1] for each in answers), runs // 2
-    )
+@pytest.mark.parametrize(("columns", "banded"), [(1, False), (3, True), (20, False)])
+def test_with_blanks_it_covers_at_least_that_and_is_not_much_wider(runs, columns, banded):
+    for kind, (hits, widths, errors) in coverage(Design(LARGE, columns, banded=banded, blanks=True), runs // 3).items():
+        excess = np.median(widths) / np.quantile(errors, 0.95)
+        print(f"{columns} columns with blanks, {kind}: {hits.mean():.2%}, {excess:.2f} times the least width")
+        assert at_least_95(int(hits.sum()), len(hits)), kind
+        # The quantile of a thousand errors is known to a tenth or so.
+        assert excess < 1.3 * (1 + 6 / math.sqrt(len(hits))), kind
+        if kind in ("group", "margin", "overall"):
+            assert_share(int(hits.sum()), len(hits), 0.95)
 
 
-def figure(id, estimate, **fields):
-    known = {"lower": BOUNDS.lower, "upper": BOUNDS.upper, "epsilon": Decimal(1), "assumptions": (), "excludes": ()}
-    known |= {"group_size": estimate.size, "mean_error": estimate.mean_error, "present": estimate.present}
-    entry = Release(id=id, roster="staff", centred_sum=estimate.centred_sum, **known, **fields)
-    return comparing.Figure(entry, None, estimate.mean)
-
-
-@pytest.mark.parametrize("ignore_missing", [False, True])
 @pytest.mark.slow
-def test_differences_and_ratios_are_covered(runs, ignore_missing):
-    runs //= 3 if ignore_missing else 1
-    pairs = zip(draws(runs, (400, 400, 0.3), ignore_missing=ignore_missing), draws(runs, (60, 60, 0.375)), strict=True)
-    found = [comparing.of_figures(figure(1, a, ignore_missing=ignore_missing), figure(2, b)) for a, b in pairs]
-    for hits in (
-        sum(each.interval_95[0] <= -15_000 <= each.interval_95[1] for each in found),
-        sum(each.ratio_interval_95[0] <= 0.8 <= each.ratio_interval_95[1] for each in found),
-    ):
-        assert at_least_95(hits, runs) if ignore_missing else assert_share(hits, runs, 0.95) is None
+@pytest.mark.parametrize("columns", [1, 3])
+def test_a_small_group_at_a_bound_is_covered_too(runs, columns):
+    for kind, (hits, _, _) in coverage(Design(SMALL_AT_A_BOUND, columns, blanks=True), runs // 2).items():
+        print(f"{columns} columns, a small group, {kind}: {hits.mean():.2%}")
+        assert at_least_95(int(hits.sum()), len(hits)), kind
 
 
 @pytest.mark.parametrize(("options", "least"), [({}, 600), ({"ignore_missing": True}, 823)])
@@ -110,5 +190,5 @@ def test_the_intervals_that_are_printed_cover_95_percent(file_ledger, size, epsi
     assert len(shown) == printed and (not shown or at_least_95(hits, printed))
 
 
-def test_a_dry_run_with_blanks_says_that_its_error_is_the_least(file_ledger, cli):
-    assert "the least to expect" in cli("release", *CHECKED_SALARIES, *flags(ignore_missing=True, dry_run=True)).out
+def test_a_dry_run_with_blanks_says_that_blanks_widen_its_interval(file_ledger, cli):
+    assert "They grow with" in cli("release", *CHECKED_SALARIES, *flags(ignore_missing=True, dry_run=True)).out

@@ -1,28 +1,28 @@
 """A black-box audit of releases, and proof that it catches broken ones.
 
-Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; this file makes 13 of them. The quick
+Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; this file makes under 30. The quick
 sample sizes put every planted fault, and the floor under each honest bound, over 6 standard deviations from a miss.
 """
 
-import itertools
 import math
 import random
 from dataclasses import replace
 from fractions import Fraction
-from types import SimpleNamespace
 
 import pytest
 from scipy import stats
 
-from ledger.accounting.release import PlannedRelease, _noisy_answer
-from ledger.model.requests import ReleaseRequest
-from ledger.privacy import mechanism
+from ledger.accounting import recording
+from ledger.accounting.release import PlannedRelease, _noisy_answers, request_of
+from ledger.privacy import mechanism, sampler
 from ledger.privacy.grid import GRID_STEPS, Grid
-from ledger.privacy.sampler import laplace_midpoint
+from ledger.privacy.sampler import laplace_midpoints
 from ledger.sources import Source
 from tests.privacy import checks
 from tests.privacy.checks import assert_fits, assert_share, epsilon_lower_bound, off_grid
 from tests.support import REQUEST
+
+SEVERAL = ["TWO_COLUMNS", "THREE_COLUMNS", "BLANKS_IN_TWO", "NARROW_BAND", "WIDE_BAND"]
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def release(file_ledger):
 
 def unrecorded(data, **options):
     """The same path without the ledger, which is several times quicker."""
-    answer = _noisy_answer(PlannedRelease(Source(data), ReleaseRequest.parse(REQUEST | options)), draw=True)
-    return SimpleNamespace(**vars(answer.overall), groups=[estimate for _, estimate in answer.groups])
+    planned = PlannedRelease(Source(data), request_of(REQUEST | options))
+    return recording._draft(planned, _noisy_answers(planned, draw=True))
 
 
 @pytest.mark.parametrize("name", ["PLAIN", "FILLED", "GROUPED"])
@@ -48,10 +48,12 @@ def test_the_outputs_prove_no_more_than_the_recorded_epsilon(release, file_ledge
     assert (0.9 if long else 0.05) * recorded < proven <= recorded
 
 
-@pytest.mark.parametrize("name", ["TWELVE_ROWS", "POOLED", "PRESENT_AT_TOP", "PRESENT_AT_BOTTOM", "PRESENT_AT_BOTH"])
+@pytest.mark.parametrize(
+    "name", ["TWELVE_ROWS", "POOLED", "PRESENT_AT_TOP", "PRESENT_AT_BOTTOM", "PRESENT_AT_BOTH", *SEVERAL]
+)
 @pytest.mark.slow
 def test_the_estimates_for_real_tables_prove_no_more_either(long, name):
-    runs = 80_000 if long else 3_500
+    runs = 80_000 if long else 4_000
     proven = epsilon_lower_bound(unrecorded, getattr(checks, name), runs)
     print(f"\n{name}: epsilon >= {proven:.3f} with confidence 1 - {checks.ALPHA}; recorded 1; {runs} runs a side")
     assert (0.8 if long else 0.05) < proven <= 1
@@ -88,19 +90,19 @@ def test_each_group_s_interval_and_the_derived_one_cover_95_percent(release, lon
 
 
 def scaled_noise(factor):
-    return lambda total, epsilon: total + laplace_midpoint(factor * GRID_STEPS / epsilon)
+    return lambda totals, epsilon: [total + laplace_midpoints(1, factor * GRID_STEPS / epsilon)[0] for total in totals]
 
 
 @pytest.mark.slow
 def test_a_scale_30_percent_too_small_is_caught(monkeypatch):
-    monkeypatch.setattr(mechanism, "noisy_sum", scaled_noise(Fraction(7, 10)))
+    monkeypatch.setattr(mechanism, "noisy_sums", scaled_noise(Fraction(7, 10)))
     assert epsilon_lower_bound(unrecorded, checks.PLAIN, 16_000) > 1
 
 
 @pytest.mark.slow
 def test_the_upper_bound_taken_for_the_sensitivity_is_caught(monkeypatch):
     lower, upper = checks.PLAIN.options["bounds"]
-    monkeypatch.setattr(mechanism, "noisy_sum", scaled_noise(Fraction(upper, upper - lower)))
+    monkeypatch.setattr(mechanism, "noisy_sums", scaled_noise(Fraction(upper, upper - lower)))
     assert epsilon_lower_bound(unrecorded, checks.PLAIN, 5_000) > 1
 
 
@@ -110,19 +112,19 @@ def test_a_lack_of_clamping_is_caught(monkeypatch):
 
 
 def test_textbook_float_noise_is_caught(monkeypatch):
-    def textbook(total, epsilon):
+    def textbook(totals, epsilon):
         uniform = random.random() - 0.5
         noise = -math.copysign(math.log(1 - 2 * abs(uniform)), uniform) / float(epsilon)
-        return Fraction(total / GRID_STEPS + noise) * GRID_STEPS
+        return [Fraction(totals[0] / GRID_STEPS + noise) * GRID_STEPS]
 
-    monkeypatch.setattr(mechanism, "noisy_sum", textbook)
+    monkeypatch.setattr(mechanism, "noisy_sums", textbook)
     assert off_grid(unrecorded, 200) > 0
 
 
 def test_one_draw_shared_by_all_groups_is_caught(monkeypatch):
     def sharing(data, **options):
-        draw = laplace_midpoint(Fraction(GRID_STEPS))
-        monkeypatch.setattr(mechanism, "noisy_sum", lambda total, epsilon: total + draw)
+        [draw] = laplace_midpoints(1, Fraction(GRID_STEPS))
+        monkeypatch.setattr(mechanism, "noisy_sums", lambda totals, epsilon: [totals[0] + draw])
         return unrecorded(data, **options)
 
     assert epsilon_lower_bound(sharing, checks.GROUPS_COMPARED, 300) > 1
@@ -134,19 +136,57 @@ def test_clamping_each_row_and_not_the_person_is_caught(monkeypatch):
 
 
 def test_dividing_by_the_true_count_is_caught(monkeypatch):
-    honest, is_count = mechanism.noisy_sum, itertools.cycle([False, True])
-    monkeypatch.setattr(
-        mechanism, "noisy_sum", lambda total, epsilon: Fraction(total) if next(is_count) else honest(total, epsilon)
-    )
+    def noise_that_cancels(totals, epsilon):
+        [noise] = laplace_midpoints(1, GRID_STEPS / epsilon)
+        return [totals[0] + noise, totals[1] - noise]
+
+    monkeypatch.setattr(mechanism, "noisy_sums", noise_that_cancels)
     assert epsilon_lower_bound(unrecorded, checks.PRESENT_AT_TOP, 600) > 1
 
 
 @pytest.mark.slow
-def test_the_pair_u_and_one_minus_u_at_our_scale_is_caught(monkeypatch):
-    opposed = replace(
-        checks.PRESENT_AT_BOTH, threshold=0, statistic=lambda it: min(it.centred_sum - 1.5, 1 - it.present)
-    )
+@pytest.mark.parametrize(("neighbours", "runs"), [(checks.THREE_COLUMNS, 5_000), (checks.BLANKS_IN_TWO, 7_000)])
+def test_a_draw_of_its_own_for_each_sum_is_caught(monkeypatch, neighbours, runs):
+    monkeypatch.setattr(mechanism, "noisy_sums", scaled_noise(1))
+    assert epsilon_lower_bound(unrecorded, neighbours, runs) > 1
+
+
+@pytest.mark.slow
+def test_a_radius_with_one_draw_too_few_is_caught(monkeypatch):
+    """The density then has a peak at 0, so an answer close to one neighbour's truth tells on it."""
     monkeypatch.setattr(
-        mechanism, "exact_totals", lambda group, **_: (group.steps, group.present * GRID_STEPS - group.steps)
+        sampler, "_radius", lambda bits, dimensions, scale, real=sampler._radius: real(bits, dimensions - 1, scale)
     )
-    assert epsilon_lower_bound(unrecorded, opposed, 7_000) > 1
+    close = replace(
+        checks.TWO_COLUMNS, threshold=-4, statistic=lambda it: -max(abs(each.mean - 5) for each in it.columns)
+    )
+    assert epsilon_lower_bound(unrecorded, close, 14_000) > 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_one_radius_for_all_groups_is_caught_across_groups(monkeypatch, is_shared):
+    """Where the other groups' noise is small, so is this one's."""
+
+    def release(data, **options):
+        with monkeypatch.context() as patch:
+            if is_shared:
+                radius = sampler._radius(random.randrange, 1, Fraction(GRID_STEPS))
+                patch.setattr(sampler, "_radius", lambda *given: radius)
+            return unrecorded(data, **options)
+
+    def statistic(answer):
+        own, *others = (group.mean for group in answer.groups)
+        return -max(abs(own - 10), *map(abs, others))
+
+    low, high = ({"team": list("abcd"), "salary": [value, 0, 0, 0]} for value in (-10, 10))
+    neighbours = checks.Neighbours(low, high, checks.GROUPED.options, -12, statistic)
+    assert (epsilon_lower_bound(release, neighbours, 5_000) > 1) == is_shared
+
+
+def test_a_band_s_noise_with_the_column_s_outer_clamp_is_caught(monkeypatch):
+    def step(grid, value):
+        return round((min(max(value, -10), 10) - grid.lower) * grid.steps_per_unit)
+
+    monkeypatch.setattr(Grid, "step", step)
+    assert epsilon_lower_bound(unrecorded, checks.NARROW_BAND, 500) > 1

@@ -1,5 +1,6 @@
-"""Each `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; this file makes 13 of them."""
+"""Each `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; this file makes 22 of them."""
 
+import itertools
 import math
 from collections import Counter
 from fractions import Fraction
@@ -10,7 +11,7 @@ import pytest
 from scipy import stats
 
 from ledger import Laplacian
-from ledger.privacy.sampler import laplace_midpoint
+from ledger.privacy.sampler import laplace_midpoints
 from tests.privacy.checks import assert_fits, assert_share
 
 
@@ -22,12 +23,31 @@ def runs(long):
 @pytest.mark.parametrize("scale", [Fraction(1), Fraction(7, 3), Fraction(2, 5)])
 def test_on_a_small_grid_the_draws_have_the_exact_distribution(scale, runs):
     reach = math.ceil(4 * scale)
-    draws = [laplace_midpoint(scale) for _ in range(runs)]
+    draws = [laplace_midpoints(1, scale)[0] for _ in range(runs)]
     assert all(draw.denominator == 2 for draw in draws)
     seen = Counter(max(-reach, min(reach - 1, math.floor(draw))) for draw in draws)
     edges = [-math.inf, *range(1 - reach, reach), math.inf]
     expected = runs * np.diff(stats.laplace.cdf(edges, scale=float(scale)))
     assert_fits(stats.chisquare([seen[step] for step in range(-reach, reach)], expected).pvalue)
+
+
+@pytest.mark.parametrize("dimensions", [2, 3, 6])
+def test_in_the_maximum_norm_the_draws_have_the_exact_distribution(dimensions, runs):
+    """Under the law, a point's chance depends on its shell alone: so test the shells, and the points within one."""
+    scale, runs = Fraction(3, 2 * dimensions), runs // 3
+    draws = [tuple(laplace_midpoints(dimensions, scale)) for _ in range(runs)]
+    shells = np.arange(200.0)
+    weights = ((2 * shells + 2) ** dimensions - (2 * shells) ** dimensions) * np.exp(-shells / float(scale))
+    chances, seen = weights / weights.sum(), Counter(min(math.floor(max(map(abs, draw))), 3) for draw in draws)
+    assert_fits(
+        stats.chisquare([seen[shell] for shell in range(4)], runs * np.append(chances[:3], chances[3:].sum())).pvalue
+    )
+    second = [draw for draw in draws if max(map(abs, draw)) == Fraction(3, 2)]
+    points = [each for each in itertools.product([-1.5, -0.5, 0.5, 1.5], repeat=dimensions) if max(map(abs, each)) > 1]
+    for pair in (slice(2), slice(-2, None)):
+        found, expected = Counter(draw[pair] for draw in second), Counter(point[pair] for point in points)
+        shares = np.array(list(expected.values())) / len(points)
+        assert_fits(stats.chisquare([found[each] for each in expected], len(second) * shares).pvalue)
 
 
 @pytest.mark.parametrize(("b", "beyond_1", "beyond_2"), [(1, 0.368, 0.135), (2, 0.607, 0.368)])
@@ -49,5 +69,5 @@ def test_the_draws_cannot_be_told_from_opendp_s(runs):
 
 
 def test_the_low_bits_of_a_draw_are_uniform(runs):
-    seen = Counter(math.floor(laplace_midpoint(Fraction(2**40) / Fraction("0.3"))) % 16 for _ in range(runs))
+    seen = Counter(math.floor(laplace_midpoints(1, 2**40 / Fraction("0.3"))[0]) % 16 for _ in range(runs))
     assert_fits(stats.chisquare([seen[bits] for bits in range(16)]).pvalue)

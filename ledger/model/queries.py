@@ -1,0 +1,74 @@
+"""Requests that only read the ledger: a search, a table and a comparison."""
+
+from dataclasses import dataclass
+
+from ledger.errors import InvalidOption
+from ledger.model import options
+from ledger.model.answers import Column, Figure
+from ledger.model.entries import KINDS, AnyEntry, Release
+from ledger.model.options import Option, Request, flag, one_of, option
+from ledger.values import names, times
+from ledger.values.figures import Rounded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dates(Request):
+    since: times.Period | None = option(times.span, "DATE", "From this day on, in UTC. 2026 and 2026-03 work too.")
+    until: times.Period | None = option(times.span, "DATE", "Up to and including this day, month or year.")
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since.first_day > self.until.last_day:
+            raise InvalidOption("since", "must not be later than the end of the range.")
+
+    @property
+    def window(self) -> times.Window:
+        return times.Window(self.since.first_day if self.since else None, self.until.last_day if self.until else None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntryFilter(Dates):
+    roster: str | None = option(names.name, "NAME", "Only this roster.")
+    analyst: str | None = option(names.name, "NAME", "Only this analyst.")
+    job: str | None = option(names.name, "NAME", "Only this scheduled job.")
+    kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
+    period: str | None = option(options.period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
+    search: str | None = option(names.name, "TEXT", "Only with this text in the purpose, column, source or a label.")
+    figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a mean, or a group's, that rounds to this.")
+
+    def figures_of(self, entry: AnyEntry) -> list[tuple[Column, Figure]]:
+        """Those that this search found in an entry, beyond its summary; or else a single column's groups."""
+        if not isinstance(entry, Release):
+            return []
+        every = entry.inner_figures
+        text = names.fold(self.search or "")
+        by_figure = [(column, figure) for column, figure in every if self.figure and self.figure.matches(figure.mean)]
+        by_text = [
+            (column, figure) for column, figure in every if text and text in names.fold(entry.name_of(column, figure))
+        ]
+        by_name = [each for each in every if each[1] is each[0] and text == names.fold(each[0].column or "")]
+        return by_figure or by_text or by_name or ([] if entry.has_several_columns else every)
+
+
+_TITLE = Option(names.text, "TEXT", "The heading.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableRequest(Dates):
+    job: str | None = option(names.name, "NAME", "Every period of this scheduled job, in place of references.")
+    by: tuple[str, ...] | None = option(
+        options.columns, "COLUMN", "The margin by this label, out of a finer release.", repeatable=True
+    )
+    average: bool | None = option(flag, "", "Also give the plain mean of the entries' figures.")
+    title: str | None = _TITLE.field()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.window and not self.job:
+            raise InvalidOption("since" if self.since else "until", "picks a job's periods, so it needs --job.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareRequest(Request):
+    by: tuple[str, ...] | None = option(options.columns, "COLUMN", "Also a row for each such label.", repeatable=True)
+    column: tuple[str, ...] | None = option(options.columns, "COLUMN", "Only this column.", repeatable=True)
+    title: str | None = _TITLE.field()

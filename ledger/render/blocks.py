@@ -1,0 +1,56 @@
+"""Ruled tables of figures, before they become text, Markdown or HTML."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ledger.render import layout
+from ledger.render.layout import wrapped
+
+DASH = "–"
+# More figures than this do not fit across a page.
+_MOST_ACROSS = 9
+# In a terminal, a longer heading takes a line of its own.
+_LONGEST_HEADING = 24
+
+
+class Cell(NamedTuple):
+    """`note` goes below the text, or after it."""
+
+    text: str
+    note: str = ""
+
+
+class Block(NamedTuple):
+    """One ruled table. Its first `text_columns` hold words, and the rest figures."""
+
+    caption: str
+    head: list[Cell]
+    body: list[list[Cell]]
+    text_columns: int = 1
+    is_grid: bool = False
+
+
+def grid(caption: str, groups: list[Cell], body: list[list[Cell]]) -> list[Block]:
+    """Groups go across, unless they are too many and the columns are fewer."""
+    cells = [[Cell(""), *groups], *body]
+    if len(groups) > max(_MOST_ACROSS, len(body)):
+        cells = [list(each) for each in zip(*cells, strict=True)]
+    blocks = []
+    for start in range(1, len(cells[0]), _MOST_ACROSS):
+        head, *rows = ([row[0], *row[start : start + _MOST_ACROSS]] for row in cells)
+        blocks.append(Block(caption, head, rows, is_grid=True))
+    return blocks
+
+
+def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
+    yield from wrapped(block.caption, indent)
+    lines, headings = list[list[str]](), dict[int, str]()
+    for row in (block.head, *block.body):
+        texts, notes = map(list, zip(*row, strict=True))
+        if block.is_grid and len(texts[0]) > _LONGEST_HEADING:
+            headings[len(lines)], texts[0] = texts[0], ""
+        lines += [texts, notes] if any(notes) else [texts]
+    align = "<" * block.text_columns + ">" * (len(block.head) - block.text_columns)
+    for at, line in enumerate(layout.table(lines, align, indent, widest=120)):
+        yield from wrapped(headings.get(at, ""), indent)
+        yield line
