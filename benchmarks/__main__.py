@@ -1,8 +1,11 @@
 import sys
 
-from benchmarks import auditing, batches, beside_peers, engines, reading
+from benchmarks import accuracy, auditing, batches, beside_peers, engines, reading, tables
 
 SECTIONS = {
+    "accuracy": accuracy.run,
+    "tables": tables.run,
+    "sources": tables.sources,
     "peers": beside_peers.run,
     "reading": reading.run,
     "writes": auditing.writes,

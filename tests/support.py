@@ -17,7 +17,7 @@ from typing import NamedTuple
 import psycopg
 
 from ledger import sources
-from ledger.model.requests import ReleaseRequest
+from ledger.accounting.codebooks import request_of
 from ledger.privacy.grid import GRID_STEPS
 from ledger.scanning import exact_sums
 from ledger.sources.failures import hiding_raw_values
@@ -81,7 +81,7 @@ def finish(process, given=None):
 
 def sums(data, **options):
     """The exact sums, before any noise: (label, size, steps) for each group."""
-    request = ReleaseRequest.parse(REQUEST | options)
+    request = request_of(REQUEST | options)
     source = sources.Source(data, request.table)
     with hiding_raw_values(source.typed_name):
         return [

@@ -91,11 +91,15 @@ class Comparison(Tabular):
 
     @property
     def title(self) -> str:
+        return self.given_title or self.description
+
+    @property
+    def description(self) -> str:
         a, b = self.selections
         if a.entry == b.entry:
-            return self.given_title or f"{a.entry.title}: {a.label or 'everyone'} less {b.label or 'everyone'}"
+            return f"{a.entry.title}: {a.label or 'everyone'} less {b.label or 'everyone'}"
         what = a.entry.title if a.entry.title == b.entry.title else "Differences"
-        return self.given_title or f"{what}: {a.description} less {b.description}"
+        return f"{what}: {a.description} less {b.description}"
 
     @property
     def footnote(self) -> str:

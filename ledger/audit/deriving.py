@@ -12,7 +12,7 @@ from ledger.errors import Conflict
 from ledger.model import estimates, laplace
 from ledger.model.answers import POOL, Column, Figure
 from ledger.model.entries import Record, Release
-from ledger.model.estimates import Interval, Part
+from ledger.model.estimates import Part
 from ledger.model.laplace import Draw
 from ledger.values import names
 
@@ -77,16 +77,6 @@ class Mean:
             [Draw(p.dimensions, (p.upper - mean) / divisor, (p.lower - mean) / divisor) for p in self.parts]
         )
 
-    @property
-    def at_the_bounds(self) -> Interval:
-        """What the mean would be with every group at its lower bound, and at its upper."""
-        weights = [max(part.present or 0, 0) for part in self.parts]
-        lower, upper = (
-            sum(weight * end for weight, end in zip(weights, ends, strict=True)) / (sum(weights) or 1)
-            for ends in ([part.lower for part in self.parts], [part.upper for part in self.parts])
-        )
-        return lower, upper
-
 
 def means_of(selection: Selection, by: Sequence[str] | None) -> list[list[Mean]]:
     """For each column: a mean for each label of `by`, or with None for each group, and last one for all of them."""
@@ -112,8 +102,8 @@ def means_of(selection: Selection, by: Sequence[str] | None) -> list[list[Mean]]
 class Combination:
     """The noise in a weighted sum of some means.
 
-    With blanks ignored, each mean is taken to be at the bound where its noise is larger. Means that share a draw can
-    be noisier together than either would be there, so they are taken at the worst ends of their own intervals.
+    With blanks ignored, each mean is taken to be at the end of its own interval where the noise is larger. Taking it
+    to be what was estimated would cover too little.
     """
 
     def __init__(self, means: Sequence[Mean]) -> None:
@@ -126,9 +116,9 @@ class Combination:
     def _cases_of(self, mean: Mean) -> list[Noise]:
         if mean.figure.present is None:
             return [mean.planned]
-        if self.shares_a_draw:
-            return [mean.noise_at(end) for end in mean.figure.interval_95 or ()]
-        return [max(map(mean.noise_at, mean.at_the_bounds), key=lambda noise: _variance(list(noise.values())))]
+        cases = [mean.noise_at(end) for end in mean.figure.interval_95 or ()]
+        # Which end is the worse for a shared draw depends on the other means too.
+        return cases if self.shares_a_draw else [max(cases, key=lambda noise: _variance(list(noise.values())))]
 
     def draws(self, *weights: float) -> list[Draw]:
         return max((weighted(case, weights) for case in itertools.product(*self._cases)), key=_variance)

@@ -67,8 +67,15 @@ class Table(Tabular):
 
     @property
     def title(self) -> str:
-        titles = {entry.title for entry in self.entries}
-        return self.request.title or (titles.pop() if len(titles) == 1 else "Published figures")
+        return self.request.title or self.description
+
+    @cached_property
+    def description(self) -> str:
+        """What all its figures are."""
+        if len(titles := {entry.title for entry in self.entries}) == 1:
+            return titles.pop()
+        shared = {tuple(entry.qualifiers) if isinstance(entry, Release) else None for entry in self.entries}
+        return ", ".join(["Means", *said]) if len(shared) == 1 and (said := shared.pop()) else "Published figures"
 
     @cached_property
     def _means(self) -> list[list[list[Mean]]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ledger.model.answers import Column, Figure, Group
 from ledger.model.entries import AnyEntry, Release
-from ledger.render.blocks import DASH, Block, Cell, grid
+from ledger.render.blocks import DASH, Block, Cell, grid, heading
 from ledger.values import figures, units
 
 
@@ -22,8 +22,7 @@ def _cell(figure: Figure) -> Cell:
 
 
 def _name(column: Column, *, titled: bool) -> Cell:
-    name = column.name if titled else str(column.column)
-    return Cell(f"{name} ({column.unit})" if column.unit else name)
+    return Cell(heading(column.name if titled else str(column.column), column.unit))
 
 
 def grids(entry: Release, *, titled: bool = True) -> list[Block]:

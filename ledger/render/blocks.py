@@ -30,6 +30,10 @@ class Block(NamedTuple):
     is_grid: bool = False
 
 
+def heading(name: str, unit: str | None) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
 def grid(caption: str, groups: list[Cell], body: list[list[Cell]]) -> list[Block]:
     """Groups go across, unless they are too many and the columns are fewer."""
     cells = [[Cell(""), *groups], *body]

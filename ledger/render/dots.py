@@ -1,6 +1,6 @@
 """The geometry of a chart of dots and intervals, in percent of the plot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.render.chart import Scale
@@ -25,19 +25,19 @@ class Panel(NamedTuple):
     ticks: list[tuple[float, str]]
 
 
-def panels(dots: Mapping[str, Sequence[Dot]], *, around_zero: bool = False) -> list[Panel]:
-    """One for each column, or one for them all if each has a single figure and they are of a like size."""
-    spans = {title: _span(own, around_zero) for title, own in dots.items() if any(dot.values for dot in own)}
-    if not spans or sum(map(len, dots.values())) < 2:
+def panels(titled: Sequence[tuple[str, Sequence[Dot]]], *, around_zero: bool = False) -> list[Panel]:
+    """One for each column, or one for them all if each has a single figure. Those of a like size share their axis."""
+    titled = [(title, dots) for title, dots in titled if any(dot.values for dot in dots)]
+    every = [dot for _, dots in titled for dot in dots]
+    if len(every) < 2:
         return []
-    whole = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
-    sizes = [max(-low, high) for low, high in spans.values()]
-    is_alike = max(sizes) <= 5 * min(sizes)
-    if is_alike and all(len(own) == 1 for own in dots.values()):
-        dots, spans = {"": [own[0]._replace(name=title) for title, own in dots.items()]}, {"": whole}
-    if len(spans) > _MOST_PANELS or max(map(len, dots.values())) > _MOST_DOTS:
+    sizes = [max(abs(value) for dot in dots for value in dot.values) for _, dots in titled]
+    is_alike = max(sizes) <= 8 * min(sizes)
+    if is_alike and len(every) == len(titled):
+        titled = [("", [dots[0]._replace(name=title) for title, dots in titled])]
+    if len(titled) > _MOST_PANELS or any(len(dots) > _MOST_DOTS for _, dots in titled):
         return []
-    return [_panel(title, dots[title], Scale.over(*(whole if is_alike else span))) for title, span in spans.items()]
+    return [_panel(title, dots, Scale.over(*_span(every if is_alike else dots, around_zero))) for title, dots in titled]
 
 
 def _span(dots: Sequence[Dot], around_zero: bool) -> tuple[float, float]:

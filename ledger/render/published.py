@@ -44,7 +44,7 @@ def as_text(result: Result) -> Iterator[str]:
         yield from _one_difference(result)
         return
     sheet = _sheet(result)
-    yield from wrapped(sheet.title)
+    yield from (*wrapped(sheet.title), *wrapped(sheet.subtitle))
     for block in sheet.blocks:
         yield ""
         yield from block_as_text(block)
@@ -83,6 +83,7 @@ def _markdown(sheet: sheets.Sheet) -> Iterator[str]:
         return f"| {' | '.join(_escaped(f'{text} ({note})' if note else text) for text, note in cells)} |"
 
     yield from (f"**{_escaped(sheet.title)}**", "")
+    yield from (_escaped(sheet.subtitle), "") if sheet.subtitle else ()
     for block in sheet.blocks:
         yield from (f"*{_escaped(block.caption)}*", "") if block.caption else ()
         yield line(block.head)

@@ -9,7 +9,7 @@ from ledger.audit.comparing import Comparison, Difference
 from ledger.audit.publishing import AVERAGE, Line, Row, Table
 from ledger.model.answers import Column
 from ledger.model.entries import Record, Release
-from ledger.render.blocks import DASH, Block, Cell, grid
+from ledger.render.blocks import DASH, Block, Cell, grid, heading
 from ledger.render.dots import Dot, Panel, panels
 from ledger.values import figures, units
 
@@ -20,11 +20,16 @@ _Listed = tuple[str, list[str]]
 @dataclass(frozen=True)
 class Sheet:
     title: str
+    description: str
     blocks: list[Block]
     keys: list[str]
     footnote: str
     receipts: list[str]
     panels: list[Panel]
+
+    @property
+    def subtitle(self) -> str:
+        return "" if self.description == self.title else self.description
 
 
 def of_table(table: Table) -> Sheet:
@@ -34,10 +39,12 @@ def of_table(table: Table) -> Sheet:
     for line in lines:
         for row in line.rows:
             name = ", ".join(filter(None, [_origin(line) if len(table.selections) > 1 else "", row.group]))
-            dots[_heading(table, line)].append(_dot(name, row.mean, row.interval_95_low, row.interval_95_high))
+            dots[line.column.column, _heading(table, line)].append(
+                _dot(name, row.mean, row.interval_95_low, row.interval_95_high)
+            )
     blocks = _grids(table) if has_several else [_as_list(table)]
-    keys = _keys([line.column for line in lines])
-    return Sheet(table.title, blocks, keys, table.footnote, _receipts(table.entries), panels(dots))
+    keys, drawn = _keys([line.column for line in lines]), panels([(title, own) for (_, title), own in dots.items()])
+    return Sheet(table.title, table.description, blocks, keys, table.footnote, _receipts(table.entries), drawn)
 
 
 def _dot(name: str, *texts: str | None, is_marked: bool = False) -> Dot:
@@ -66,8 +73,8 @@ def _heading(table: Table, line: Line) -> str:
     """A column's name and unit, with whatever else the table's title does not say of it."""
     column, said = line.column, line.rows[0].figure
     others = said.removeprefix(f"Mean of {column.name}")
-    name = said if others == said else column.name + ("" if table.title.endswith(others) else others)
-    return f"{name} ({column.unit})" if column.unit else name
+    name = said if others == said else column.name + ("" if table.description.endswith(others) else others)
+    return heading(name, column.unit)
 
 
 def _mean(row: Row, unit: str | None = None) -> str:
@@ -117,7 +124,7 @@ def _as_list(table: Table) -> Block:
     words = [
         ("Period", [row.period or "" for row in rows]),
         ("Entry", [str(row.entry or "") if is_numbered else "" for row in rows]),
-        ("Figure", [] if {row.figure for row in rows} == {table.title} else headings),
+        ("Figure", [] if {row.figure for row in rows} == {table.description} else headings),
         (str(by.pop()) if len(by) == 1 else "Group", [row.group or "" for row in rows]),
     ]
     numbers = [
@@ -133,19 +140,25 @@ def _as_list(table: Table) -> Block:
 
 
 def of_comparison(result: Comparison) -> Sheet:
-    by_column: dict[str, list[Difference]] = defaultdict(list)
-    for each in result.differences:
-        unit = units.of_differences(each.a.column.unit)
-        by_column[f"{each.a.column.name} ({unit})" if unit else each.a.column.name].append(each)
-    first = next(iter(by_column.values()))
+    rows = [list(row) for _, row in groupby(result.differences, lambda each: each.a.column.column)]
+    by_column = [(heading(row[0].a.column.name, units.of_differences(row[0].a.column.unit)), row) for row in rows]
+    first = rows[0]
     if len(by_column) > 1 and first[1:]:
-        body = [[Cell(name), *map(_difference, row)] for name, row in by_column.items()]
+        body = [[Cell(name), *map(_difference, row)] for name, row in by_column]
         blocks = grid("", [Cell(result.group_of(each) or "") for each in first], body)
     else:
         blocks = [_differences_as_list(result, is_named=len(by_column) > 1)]
-    dots = {name: [_dot_of(result, each) for each in row] for name, row in by_column.items()}
+    dots = [(name, [_dot_of(result, each) for each in row]) for name, row in by_column]
     keys = _keys([each.a.column for each in result.differences])
-    return Sheet(result.title, blocks, keys, result.footnote, _receipts(result.entries), panels(dots, around_zero=True))
+    return Sheet(
+        result.title,
+        result.description,
+        blocks,
+        keys,
+        result.footnote,
+        _receipts(result.entries),
+        panels(dots, around_zero=True),
+    )
 
 
 def _dot_of(result: Comparison, each: Difference) -> Dot:

@@ -5,7 +5,7 @@ The quick audit has fewer than 100 such uses, so it raises a false alarm less th
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from scipy import stats
@@ -84,6 +84,25 @@ _TWO, _THREE = ({"bounds": (-10, 10), "column": list(names)} for names in ("ab",
 TWO_COLUMNS = Neighbours(_survey(-FAR, -FAR), _survey(FAR, FAR), _TWO, 5, _least_mean)
 THREE_COLUMNS = Neighbours(_survey(-FAR, -FAR, -FAR), _survey(FAR, FAR, FAR), _THREE, 5, _least_mean)
 BLANKS_IN_TWO = Neighbours(_survey(None, None), _survey(FAR, FAR), _TWO | _IGNORING, 1.5, _least_sum)
+
+
+def _farthest_sum_moved_up(moved, still=lambda column: 0):
+    """The worst case for the maximum norm: of all the noisy sums, the farthest from `high`'s is above it."""
+
+    def statistic(answer):
+        distances = [moved(column) for column in answer.columns]
+        return max(distances) - max(map(abs, [*distances, *map(still, answer.columns)]))
+
+    return {"threshold": -1e-9, "statistic": statistic}
+
+
+EVERY_COLUMN = replace(THREE_COLUMNS, **_farthest_sum_moved_up(lambda it: it.mean - 5))
+EVERY_BLANK = replace(
+    BLANKS_IN_TWO,
+    **_farthest_sum_moved_up(
+        lambda it: it.present / 2 + it.centred_sum - 1.5, lambda it: it.present / 2 - it.centred_sum - 0.5
+    ),
+)
 
 _BANDS = [
     {"column": "salary", "group": f"team={team}", "lower": -top, "upper": top} for team, top in (("a", 1), ("b", 10))

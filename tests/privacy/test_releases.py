@@ -22,7 +22,7 @@ from tests.privacy import checks
 from tests.privacy.checks import assert_fits, assert_share, epsilon_lower_bound, off_grid
 from tests.support import REQUEST
 
-SEVERAL = ["TWO_COLUMNS", "THREE_COLUMNS", "BLANKS_IN_TWO", "NARROW_BAND", "WIDE_BAND"]
+SEVERAL = ["EVERY_COLUMN", "EVERY_BLANK", "NARROW_BAND", "WIDE_BAND"]
 
 
 @pytest.fixture

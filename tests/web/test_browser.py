@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from ledger.store import tokens
 from tests.serving import Server
-from tests.support import BY_EMPLOYEE, SALARIES, store_of, write
+from tests.support import BY_EMPLOYEE, ROOT, SALARIES, store_of, write
 
 MARKUP = "<img src=x onerror=alert(1)>&/../?#"
 
@@ -13,6 +13,10 @@ def fits(page):
     return page.evaluate(
         "document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).margin == '0px'"
     )
+
+
+def pages(page):
+    return page.pdf(format="A4").count(b"/Type /Page\n")
 
 
 def test_an_auditor_walks_from_an_empty_ledger_to_a_verified_receipt(file_ledger, page, tmp_path):
@@ -87,3 +91,21 @@ def test_the_document_stands_alone_and_prints(file_ledger, page, cli, tmp_path):
     ):
         assert words in text
     assert fits(page) and page.locator("path.line").bounding_box()["height"] > 20 and page.pdf().startswith(b"%PDF")
+
+
+def test_a_survey_and_its_changes_fit_a_phone_and_three_pages(file_ledger, page, tmp_path):
+    options = {
+        "codebook": ROOT / "config/survey-codebook.csv",
+        "by_public": "department",
+        "person_column": "respondent",
+    }
+    options |= {"epsilon": 2, "group_size": "auto", "roster": "staff"}
+    old, new = (file_ledger.release(ROOT / f"config/survey-{year}.csv", **options) for year in (2025, 2026))
+    for result in (file_ledger.table(new, title="Staff survey"), file_ledger.compare(new, old, by="department")):
+        page.goto(write(tmp_path / "table.html", result.to_html()).as_uri())
+        assert fits(page) and page.locator("circle").count() == 160 and page.locator("tbody tr").count() == 20
+        assert 1 < pages(page) <= 3
+    with Server() as server:
+        page.goto(server.link)
+        page.goto(f"{server.url}/entries/2")
+        assert fits(page) and "My workload is manageable" in page.inner_text("main")

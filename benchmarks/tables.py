@@ -1,0 +1,104 @@
+"""Many columns, derived figures, and the sources that are not CSV or Parquet."""
+
+import random
+import sys
+from functools import partial
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyreadstat
+
+from benchmarks.measure import PROGRAM, WORK, call, compare, empty_ledger, process, release, row, salaries, table
+from ledger import Ledger
+from tests.books import write_book
+from tests.support import ROOT, write_rows
+
+WORDS = ["Never", "Rarely", "Sometimes", "Often", "Always"]
+
+
+def _query(sql):
+    return process(sys.executable, "-c", f"import duckdb; print(duckdb.sql({sql!r}).fetchall())")
+
+
+def _beside(work, ours, other_name, other):
+    ours, other = compare({"ours": ours, "other": other}).values()
+    row(work, ours, other_name, other, f"{ours.seconds / other.seconds:.2f}x")
+
+
+def _survey(ledger, path, columns, size, *more):
+    named = [word for at in range(columns) for word in ("--column", f"q{at}")]
+    scenario = ["--bounds", 1, 5, "--epsilon", 2, "--group-size", size, "--roster", "staff", "--by-public", "team"]
+    return process(*PROGRAM, "--ledger", ledger, "release", path, *named, *scenario, *more, keep_output=False)
+
+
+def _numbers(rows, columns, teams):
+    path = WORK / f"survey-{rows}-{columns}.csv"
+    if not path.exists():
+        answers = ", ".join(f"1 + hash(i, {at}) % 5 AS q{at}" for at in range(columns))
+        duckdb.sql(f"COPY (SELECT 'team ' || i % {teams} AS team, {answers} FROM range({rows}) t(i)) TO '{path}'")
+    return path
+
+
+def _words(columns, suffix):
+    path, draw = WORK / f"words-{columns}.{suffix}", random.Random(columns)
+    if not path.exists():
+        rows = [["team", *(f"q{at}" for at in range(columns))]]
+        rows += ([f"team {n % 7}", *draw.choices(WORDS, k=columns)] for n in range(5_000))
+        (write_rows if suffix == "csv" else write_book)(path, rows)
+    return path
+
+
+def sources():
+    ledger, rows = empty_ledger(), 10**6
+    table("1M rows, grouped", "dp-ledger", "beside", "its time", "ratio")
+    parquet, scenario = salaries(rows, "parquet"), {"column": "salary", "bounds": (0, 200_000), "epsilon": 1}
+    with Ledger(ledger) as opened:
+        of = partial(opened.release, **scenario, group_size=rows, roster="staff", by_public="department")
+        for name, frame in (("pandas", pd.read_parquet(parquet)), ("Polars", pl.read_parquet(parquet))):
+            for words, options in (("", {}), (", with ids", {"person_column": "id"})):
+                ours, other = (partial(call, partial(of, source, **options)) for source in (frame, parquet))
+                _beside(f"a {name} frame{words}, in Python", ours, "the same Parquet file", other)
+    of = partial(release, ledger, size=rows)
+    lines = salaries(rows, "jsonl")
+    floor = partial(_query, f"SELECT department, avg(salary) FROM '{lines}' GROUP BY ALL")
+    _beside("JSON Lines", partial(of, lines, "--by-public", "department"), "DuckDB's own query", floor)
+    for name, suffix in (("SPSS", "sav"), ("Stata", "dta")):
+        if not (path := WORK / f"salaries-{rows}.{suffix}").exists():
+            getattr(pyreadstat, f"write_{suffix}")(pd.read_parquet(parquet), path)
+        floor = partial(process, sys.executable, "-c", f"import pyreadstat; pyreadstat.read_{suffix}({str(path)!r})")
+        _beside(name, partial(of, path, "--by-public", "department"), "pyreadstat's read", floor)
+
+
+def run():
+    ledger, path = empty_ledger(), _numbers(2_000_000, 20, 7)
+    table("whole process", "dp-ledger", "beside", "its time", "ratio")
+    sums = ", ".join(f"sum(least(greatest(q{at}, 1), 5))" for at in range(20))
+    floor = partial(_query, f"SELECT team, {sums} FROM '{path}' GROUP BY team")
+    _beside(
+        "20 columns of 2M rows, grouped", partial(_survey, ledger, path, 20, 2_000_000), "DuckDB's clamped sums", floor
+    )
+
+    table("5,000 people, with text codes", "50 columns", "200 columns")
+    codes = [word for at, text in enumerate(WORDS, 1) for word in ("--code", f"{text}={at}")]
+    for suffix in ("csv", "xlsx"):
+        row(suffix, *(_survey(ledger, _words(columns, suffix), columns, 5_000, *codes) for columns in (50, 200)))
+
+    table("whole process", "time")
+    for words, options in (("", []), (", with blanks ignored", ["--ignore-missing"])):
+        program = [*PROGRAM, "--ledger", ledger := empty_ledger()]
+        row(f"a release of 100,000 figures{words}", _survey(ledger, _numbers(50_000, 200, 500), 200, 50_000, *options))
+        row("its `table --csv`", process(*program, "table", 1, "--csv", keep_output=False))
+    with Ledger(ledger := empty_ledger()) as opened:
+        options = {"codebook": ROOT / "config/survey-codebook.csv", "person_column": "respondent", "roster": "staff"}
+        for year in (2025, 2026):
+            opened.release(
+                ROOT / f"config/survey-{year}.csv", **options, by_public="department", epsilon=2, group_size="auto"
+            )
+    program = [*PROGRAM, "--ledger", ledger]
+    works = {
+        "a table of 160 changes": ["compare", 2, 1, "--by", "department"],
+        "start-up: `audit show`": ["audit", "show", 1],
+    }
+    for words, cost in compare({words: partial(process, *program, *work) for words, work in works.items()}).items():
+        row(words, cost)
