@@ -27,6 +27,7 @@ from ledger.model.receipt import Receipt
 from ledger.model.requests import FileOptions, PlanRequest, RecordRequest
 from ledger.model.scenario import Plan
 from ledger.render.published import Comparison, Table
+from ledger.render.statement import Statement
 from ledger.store.store import Store
 from ledger.values import exact, figures, names
 from ledger.values.paths import Location
@@ -260,6 +261,12 @@ class Ledger:
     ) -> Report:
         """Exact totals of epsilon by roster and analyst, beside the budgets."""
         return report(self._store, roster, since=since, until=until, delta=delta)
+
+    def statement(
+        self, roster: str | Sequence[str] | None = None, *, since: Day | None = None, until: Day | None = None
+    ) -> Statement:
+        """What an organisation can publish about its own releases, in plain words."""
+        return Statement(self.report(roster, since=since, until=until), self.verify())
 
     def compare(
         self,

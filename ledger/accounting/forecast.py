@@ -22,6 +22,16 @@ Plan = Counter[tuple[date, Cost]]
 
 
 @dataclass(frozen=True)
+class PeriodForecast:
+    """What will count against a budget in one of its periods. A budget for life has one, with no name."""
+
+    period: str | None
+    epsilon: Decimal
+    budget: Decimal
+    over_budget: bool
+
+
+@dataclass(frozen=True)
 class Forecast:
     """`passes_budget_on` is today for a roster that is over its budget already."""
 
@@ -35,6 +45,7 @@ class Forecast:
     budget: Decimal | None
     budget_per: str | None
     passes_budget_on: str | None
+    periods: list[PeriodForecast]
     composed: Composed | None
 
     def to_json(self) -> Json:
@@ -42,9 +53,9 @@ class Forecast:
         return fields | (self.composed.to_json() if self.composed else {"tight_epsilon": None})
 
 
-def forecast(store: Store, by_name: Mapping[str, Plan], delta: Decimal | None) -> list[Forecast]:
+def forecast(store: Store, by_name: Mapping[str, Plan], until: date, delta: Decimal | None) -> list[Forecast]:
     """For each roster in the plan, and each other whose budget the plan counts against."""
-    now, today = report(store), store.clock().date()
+    now, today = report(store, brief=True), store.clock().date()
     rosters, totals = now.policy.rosters, {total.key: total for total in now.rosters}
     plans: dict[str, Plan] = defaultdict(Plan)
     for name, plan in by_name.items():
@@ -63,7 +74,7 @@ def forecast(store: Store, by_name: Mapping[str, Plan], delta: Decimal | None) -
             costs = Counter(total.costs if total else {})
             for (_, cost), count in plan.items():
                 costs[cost] += count
-            passes_on = _passes_budget_on(log, now, total, plans, lifetime, today) if total else None
+            periods, passes_on = _against_budget(log, now, total, plans, lifetime, today, until)
             found.append(
                 Forecast(
                     roster=total.roster if total else spelled[key],
@@ -76,30 +87,41 @@ def forecast(store: Store, by_name: Mapping[str, Plan], delta: Decimal | None) -
                     budget=total.budget if total else None,
                     budget_per=total.budget_use.per if total and total.budget_use else None,
                     passes_budget_on=passes_on.isoformat() if passes_on else None,
+                    periods=periods,
                     composed=Composed.of(costs, delta) if delta else None,
                 )
             )
     return found
 
 
-def _passes_budget_on(
-    log: Log, now: Report, total: RosterTotal, plans: Mapping[str, Plan], lifetime: Spent, today: date
-) -> date | None:
-    use, rosters = total.budget_use, now.policy.rosters
-    if use is None or use.over:
-        return today if use else None
+def _against_budget(
+    log: Log,
+    now: Report,
+    total: RosterTotal | None,
+    plans: Mapping[str, Plan],
+    lifetime: Spent,
+    today: date,
+    until: date,
+) -> tuple[list[PeriodForecast], date | None]:
+    """Each period of the budget from today on, and the first day on which one is exceeded."""
+    if total is None or (use := total.budget_use) is None:
+        return [], None
+    rosters = now.policy.rosters
     related = rosters.related(total.key)
-    by_day = defaultdict(list)
+    by_period: dict[Period | None, dict[date, list[tuple[str, Decimal]]]] = defaultdict(lambda: defaultdict(list))
     for key in related:
         for (day, cost), count in plans.get(key, {}).items():
-            by_day[day].append((key, exact.EXACT.multiply(cost.epsilon, count)))
-    period = Period.around(today, use.per) if use.per else None
-    so_far = log.totals.in_period(period, now.receipt.id) if period else lifetime
-    spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far}
-    for day in sorted(by_day):
-        if period and day > period.last_day:
-            period, spent = Period.around(day, period.length), {}
-        spent = plus(spent, by_day[day])
-        if Exposure(rosters, spent, related).against_budget(total.key) > use.budget:
-            return day
-    return None
+            spend = key, exact.EXACT.multiply(cost.epsilon, count)
+            by_period[Period.around(day, use.per) if use.per else None][day].append(spend)
+    current = Period.around(today, use.per) if use.per else None
+    so_far = log.totals.in_period(current, now.receipt.id) if current else lifetime
+    found, passes_on = [], today if use.over else None
+    for period in current.through(until) if current else [None]:
+        spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far and period == current}
+        for day, spends in sorted(by_period[period].items()):
+            spent = plus(spent, spends)
+            if not passes_on and Exposure(rosters, spent, related).against_budget(total.key) > use.budget:
+                passes_on = day
+        epsilon = Exposure(rosters, spent, related).against_budget(total.key)
+        found.append(PeriodForecast(period.label if period else None, epsilon, use.budget, epsilon > use.budget))
+    return found, passes_on

@@ -17,7 +17,7 @@ def _earlier(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
     for use, id in sorted(log.column_uses().items(), key=lambda each: -each[1]):
         if rosters.may_share_people(rosters.key(roster), rosters.key(use.roster_key)):
             protected[column_key(use.column or "")] = id
-            counted |= dict.fromkeys(map(column_key, use.labels), id)
+            counted |= dict.fromkeys(map(column_key, [*use.labels, use.by_public or ""]), id)  # A name may hold " / ".
     return protected, counted
 
 

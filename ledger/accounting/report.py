@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import NamedTuple
 
 from ledger.accounting import composition
 from ledger.accounting.budgets import Breach, Budgets
 from ledger.accounting.composition import Composed
+from ledger.accounting.details import PurposeTotal, details
 from ledger.model.entries import Declaration, Json, json_value
 from ledger.model.guarantee import Cost
 from ledger.model.outcome import BudgetUse
@@ -17,6 +18,7 @@ from ledger.model.queries import EntryFilter
 from ledger.model.receipt import Receipt
 from ledger.model.rosters import Exposure
 from ledger.store.log import Log
+from ledger.store.practice import NO_COUNTS, Counts
 from ledger.store.store import Store
 from ledger.store.totals import SpendCount, plus
 from ledger.values import exact, figures, names
@@ -85,6 +87,9 @@ class RosterTotal:
     late_periods: tuple[str, ...]
     has_new_exact_figure: bool
     worst_case: WorstCase
+    # A brief report leaves these empty.
+    years: dict[str, Decimal] = field(default_factory=dict)
+    public_labels: Sequence[str] = ()
 
     @property
     def budget(self) -> Decimal | None:
@@ -110,7 +115,7 @@ class RosterTotal:
         as_they_are = (
             "roster releases epsilon delta lifetime_epsilon lifetime_delta exact_releases voided_epsilon within "
             "disjoint_set other_names budget budget_spent over_budget late_periods analysts exact_releases_in_dates "
-            "has_new_exact_figure"
+            "has_new_exact_figure years public_labels"
         )
         return {
             **{name: json_value(getattr(self, name)) for name in as_they_are.split()},
@@ -137,11 +142,23 @@ class Report(Tabular):
     is_partial: bool
     # Everyone who has ever released on those rosters.
     analyst_names: tuple[str, ...]
+    # A brief report leaves these empty.
+    purposes: Sequence[PurposeTotal] = ()
+    counts: Counts = NO_COUNTS
 
     @property
     def total_epsilon(self) -> Decimal:
         """The plain sum over the rosters shown, in the window."""
         return exact.total(roster.epsilon for roster in self.rosters)
+
+    @property
+    def releases(self) -> int:
+        return sum(roster.releases for roster in self.rosters)
+
+    @property
+    def worst_off(self) -> RosterTotal | None:
+        """Of the rosters that the worst-off person may be on, the one that has spent most."""
+        return max(self.rosters, key=lambda each: (each.worst_case.epsilon, each.lifetime_epsilon), default=None)
 
     @property
     def total_delta(self) -> Decimal:
@@ -193,6 +210,10 @@ class Report(Tabular):
             "receipt": self.receipt,
             "since": self.window.since and self.window.since.isoformat(),
             "until": self.window.until and self.window.until.isoformat(),
+            "releases": self.releases,
+            **self.counts._asdict(),
+            "purposes": json_value(list(self.purposes)),
+            "worst_off_roster": self.worst_off and self.worst_off.roster,
             "total_epsilon": exact.plain(self.total_epsilon),
             "total_delta": exact.plain(self.total_delta),
             "lifetime_epsilon": exact.plain(self.lifetime_epsilon),
@@ -229,8 +250,9 @@ def report(
     since: object = None,
     until: object = None,
     delta: object = None,
+    brief: bool = False,
 ) -> Report:
-    """Takes the options as users give them."""
+    """Takes the options as users give them. A brief report leaves out what details.py works out."""
     wanted = [names.name("roster", name) for name in ([roster] if isinstance(roster, str) else roster or [])]
     window = EntryFilter.parse({"since": since, "until": until}).window
     checked_delta = None if delta is None else composition.parse_delta(delta)
@@ -240,7 +262,7 @@ def report(
         rosters = tuple(map(adding.roster, keys))
         parts = zip(WorstCase(Decimal(0), Decimal(0), 0), *(each.worst_case for each in rosters), strict=True)
         worst, is_partial = WorstCase._make(map(max, parts)), len(rosters) < len(adding.names)
-        return Report(
+        totals = Report(
             store.name,
             log.identity(),
             adding.head,
@@ -252,6 +274,14 @@ def report(
             is_partial,
             tuple(sorted(adding.analyst_names.values(), key=names.fold)),
         )
+        if brief:
+            return totals
+        total = PurposeTotal(None, totals.releases, totals.total_epsilon)
+        more = details(log, adding.policy.rosters, list(keys), window, adding.head.id, total)
+    rosters = tuple(
+        replace(each, years=more.years[each.key], public_labels=more.public_labels[each.key]) for each in rosters
+    )
+    return replace(totals, rosters=rosters, purposes=more.purposes, counts=more.counts)
 
 
 class _Adding:

@@ -104,8 +104,9 @@ class _JobRun:
 
     def _not_open(self, period: Period) -> PeriodState:
         state, plan, now = "failed", self.job.schedule, self.context.now
-        if plan.ends_at(period) > now:
-            cause = f"It has not ended: it is in the future until {times.stamp(plan.ends_at(period))}."
+        if plan.opens_at(period) > now:
+            cause = f"It has not {'begun' if plan.early else 'ended'}: it is in the future until "
+            cause += f"{times.stamp(plan.opens_at(period))}."
         elif not plan.includes(period):
             cause = "It is outside the job's start and end, or in its skip list."
         elif plan.due_at(period) > now:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ledger.errors import InvalidOption
-from ledger.model.options import Request, one_of, option
+from ledger.model.options import Request, flag, one_of, option
 from ledger.values import names, times
 from ledger.values.times import PERIOD_EXAMPLES, Period
 
@@ -47,7 +47,8 @@ class Schedule(Request):
     end: Period | None = option(times.period, "", "The last period to release.")
     skip: frozenset[Period] | None = option(_periods, "", "Periods to leave out.")
     timezone: tzinfo | None = option(_timezone, "", "Where periods begin and end.")
-    delay: Duration | None = option(_duration, "", "How long after its end a period falls due.")
+    early: bool | None = option(flag, "", "A period falls due at its start, not its end.")
+    delay: Duration | None = option(_duration, "", "How long after that a period falls due.")
     overdue_after: Duration | None = option(_duration, "", "How long a period may stay due.")
 
     def __post_init__(self) -> None:
@@ -71,18 +72,19 @@ class Schedule(Request):
     def begins_at(self, period: Period) -> datetime:
         return datetime.combine(period.first_day, time(), self.timezone or UTC)
 
-    def ends_at(self, period: Period, *later: Duration | None) -> datetime:
+    def opens_at(self, period: Period, *later: Duration | None) -> datetime:
+        """When it may first be released, but for any waits."""
         waits = [wait for wait in later if wait]
-        day = period.following.first_day + timedelta(sum(wait.days for wait in waits))
+        day = (period if self.early else period.following).first_day + timedelta(sum(wait.days for wait in waits))
         midnight = datetime.combine(day, time(), self.timezone or UTC).astimezone(UTC)
         return midnight + timedelta(minutes=sum(wait.minutes for wait in waits))
 
     def due_at(self, period: Period) -> datetime:
-        return self.ends_at(period, self.delay)
+        return self.opens_at(period, self.delay)
 
     def overdue_at(self, period: Period) -> datetime:
         return (
-            self.ends_at(period, self.delay, self.overdue_after)
+            self.opens_at(period, self.delay, self.overdue_after)
             if self.overdue_after
             else self.due_at(period.following)
         )
@@ -107,4 +109,4 @@ def _due_by(schedule: Schedule, moment: datetime) -> dict[str, Period]:
 
 @functools.lru_cache(maxsize=64)
 def _begun(start: Period, moment: datetime) -> list[tuple[str, Period]]:
-    return [(each.label, each) for each in start.through(moment.date())]
+    return [(each.label, each) for each in start.through(moment.date() + timedelta(1))]  # Some zones are ahead of UTC.

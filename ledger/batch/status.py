@@ -12,7 +12,7 @@ from ledger.accounting.forecast import Forecast, Plan, forecast
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
 from ledger.batch.history import History, PeriodState
-from ledger.errors import InvalidOption, Refusal
+from ledger.errors import InvalidOption, LedgerError, Refusal
 from ledger.model.entries import Json, Release
 from ledger.store.log import PAGE
 from ledger.store.store import Store
@@ -60,7 +60,7 @@ class Status:
         return content | ({"tight_condition": composition.CONDITION} if self.delta else {})
 
 
-def status(store: Store, config: Config, *, until: object = None, delta: object = None) -> Status:
+def status(store: Store, *configs: Config, until: object = None, delta: object = None) -> Status:
     now = store.clock()
     last_day = None if until is None else times.span("until", until).last_day
     checked_delta = None if delta is None else composition.parse_delta(delta)
@@ -69,10 +69,15 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
     if checked_delta and not last_day:
         raise InvalidOption("delta", "needs --until: it applies to the forecast.")
 
-    history = History(store, config)
+    every_job = [
+        (history, job) for config in configs for history in [History(store, config)] for job in config.jobs.values()
+    ]
+    for name, count in Counter(job.name for _, job in every_job).items():
+        if count > 1:
+            raise LedgerError(f'Two of these files have a job "{name}", and the ledger takes them for one. Rename one.')
     jobs, periods = [], []
     planned: dict[str, Plan] = defaultdict(Counter)
-    for job in config.jobs.values():
+    for history, job in every_job:
         backlog = history.backlog(job, now)
         # A job whose latest period takes the place of missed ones has been late since the first of them.
         open_ = [_state(job, period, [*backlog.missed, period][0], now) for period in backlog.open.values()]
@@ -99,7 +104,7 @@ def status(store: Store, config: Config, *, until: object = None, delta: object 
             days = [now.date()] * len(open_) + [at.date() for at in map(job.schedule.due_at, due_by_then) if at > now]
             planned[job.request.roster].update((day, job.request.cost) for day in days)
 
-    forecasts = forecast(store, planned, checked_delta) if last_day else []
+    forecasts = forecast(store, planned, last_day, checked_delta) if last_day else []
     return Status(jobs, periods, last_day, checked_delta, forecasts)
 
 

@@ -11,6 +11,8 @@ from ledger.render import report_words
 from ledger.render.layout import table, wrapped
 from ledger.values import figures
 
+_MOST_PERIODS = 13
+
 
 def period(state: PeriodState) -> str | None:
     """A line for a period in which something happened, or should have."""
@@ -57,8 +59,25 @@ def status(shown: Status) -> Iterator[str]:
         yield f"Forecast to {shown.until}"
         for each in shown.forecast:
             yield from wrapped(_forecast(each), "  ", "    ")
+            yield from _periods(each)
         if shown.delta:
             yield from wrapped(report_words.BOUNDS_NOTE)
+
+
+def _periods(each: Forecast) -> Iterator[str]:
+    rows = (
+        (
+            f"{one.period}:",
+            figures.in_full(one.epsilon),
+            f"of {figures.in_full(one.budget)}",
+            "OVER BUDGET" * one.over_budget,
+        )
+        for one in each.periods[:_MOST_PERIODS]
+        if one.period
+    )
+    yield from table(rows, "<><<", "    ")
+    if more := len(each.periods[_MOST_PERIODS:]):
+        yield f"    and {more:,} more, which --json lists"
 
 
 def _forecast(each: Forecast) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ledger.cli import commands, proving
-from ledger.cli.options import WholeNumber, formats, html_option, open_ledger, open_store, options_of
+from ledger.cli.options import OUTPUT_FILE, WholeNumber, formats, html_option, open_ledger, open_store, options_of
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working, write_page
 from ledger.model.queries import EntryFilter
 from ledger.render import data, entry_text
@@ -75,10 +75,13 @@ for command in proving.COMMANDS:
 @options_of(EntryFilter, "since", "until")
 @click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds for this delta, such as 1e-6.")
 @click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, or has a new figure with no noise.")
-@html_option("Write a page to hand over.")
+@html_option("Write a page for insiders, with a row for each release.")
+@click.option("--statement", type=OUTPUT_FILE, help="Write a statement for the public, as .md or .html.")
 @proving.evidence_options
 @formats("json", "csv")
-def report(check: bool, html: Path | None, evidence: proving.Evidence, form: str | None, **options: Any) -> int:
+def report(
+    check: bool, html: Path | None, statement: Path | None, evidence: proving.Evidence, form: str | None, **options: Any
+) -> int:
     """Total the epsilon spent, and say what it means.
 
     \b
@@ -88,25 +91,32 @@ def report(check: bool, html: Path | None, evidence: proving.Evidence, form: str
     from ledger.accounting.report import report
     from ledger.render import report_text
 
-    if any(evidence) and not html:
-        raise click.UsageError("--receipt and --checkpoint go with --html. Without it, use dp-ledger audit verify.")
+    if any(evidence) and not (html or statement):
+        raise click.UsageError("--receipt and --checkpoint go with --html or --statement. Else use audit verify.")
+    if statement and (statement.suffix.lower() not in (".md", ".html", ".htm") or statement == html):
+        raise click.UsageError("--statement must name a file of its own, ending in .md or .html.")
     store, verification = open_store(), None
     with working("Adding up"):
         result = report(store, **options)
-        if html:
+        if html or statement:
             from ledger.audit.verify import verify_ledger
             from ledger.render.document import document
+            from ledger.render.statement import Statement
 
-            dates = EntryFilter.parse({name: options[name] for name in ("since", "until")})
             verification = verify_ledger(store, *evidence.parsed())
-            write_page(html, document(store, result, verification, dates))
+            if html:
+                dates = EntryFilter.parse({name: options[name] for name in ("since", "until")})
+                write_page(html, document(store, result, verification, dates))
+            if statement:
+                said = Statement(result, verification)
+                write_page(statement, said.to_markdown() if statement.suffix.lower() == ".md" else said.to_html())
     if form == "json":
         show(data.document(result.to_json()))
     elif form == "csv":
         show(data.report_csv(result))
     else:
         show(report_text.report(result))
-        show([f"Wrote   {safe(str(html))}"] if html else [])
+        show(f"Wrote   {safe(str(path))}" for path in (html, statement) if path)
     if verification is not None and verification.problems:
         complain(f"The page says that the ledger does not verify. {verification.problems[0]}", prefix="")
     elif verification is not None and verification.not_checked:

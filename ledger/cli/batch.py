@@ -20,15 +20,17 @@ if TYPE_CHECKING:
     from ledger.store.store import Store
 
 
-def _open(path: str) -> tuple["Store", "Config"]:
+def _open(*paths: str) -> tuple["Store", list["Config"]]:
     from ledger.batch.config import load
 
-    config = load(path)
-    store = click.get_current_context().with_resource(config.open_store())
+    context, configs = click.get_current_context(), [load(path) for path in paths]
+    store, *others = (context.with_resource(config.open_store()) for config in configs)
+    if any(other.name != store.name for other in others):
+        raise click.UsageError("These files name different ledgers. Give only those of one.")
     if ledger_location() is not None and open_store().name != store.name:
         raise click.UsageError("--ledger is not the ledger that the batch file names. Leave it out.")
-    click.get_current_context().meta[STORE] = store
-    return store, config
+    context.meta[STORE] = store
+    return store, configs
 
 
 @click.group(cls=commands.Group)
@@ -46,7 +48,7 @@ _dry_run = click.option(
 @batch.command()
 @_config
 @click.option("--job", metavar="NAME", help="Only this job.")
-@click.option("--period", metavar="PERIOD", help="Only this period, which must have ended.")
+@click.option("--period", metavar="PERIOD", help="Only this period, which must be due.")
 @_group_size
 @click.option("--backfill", is_flag=True, help="Let a job with no history release several periods.")
 @_dry_run
@@ -91,7 +93,7 @@ def _show_periods(
     """Do the work, and show each period as it ends."""
     from ledger.batch import text
 
-    store, checked = _open(config)
+    store, [checked] = _open(config)
     periods, counts, cost, said_before = [], Counter[str](), Decimal(0), None
     with working("Checking the schedule") as activity:
         for state in work(store, checked, starting=lambda *which: activity.watch(" ".join(which)), **options):
@@ -119,18 +121,20 @@ def _show_periods(
 
 
 @batch.command()
-@_config
+@click.argument("configs", nargs=-1, required=True, type=click.Path(readable=False), metavar="CONFIG...")
 @click.option("--until", metavar="DATE", help="Add a forecast of each roster's total on this day.")
 @click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds to the forecast.")
 @formats("json", "metrics")
-def status(config: str, form: str | None, **options: Any) -> int:
+def status(configs: tuple[str, ...], form: str | None, **options: Any) -> int:
     """Show where each job stands.
 
+    Give every file that writes to the ledger, so that a forecast counts them all.
     Exit 3 if a period is overdue, or an output no longer matches its entry; but not with --metrics.
     """
     from ledger.batch import status, text
 
-    result = status.status(*_open(config), **options)
+    store, checked = _open(*configs)
+    result = status.status(store, *checked, **options)
     if form == "metrics":
         show(text.metrics(result))
         return 0

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import io
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 _LOCATION = "ledger.location"
 _FORMATS = {
     "json": "Print one JSON document.",
@@ -95,6 +98,8 @@ def formats(*names: str) -> Callable[[Command], Command]:
     def choose(context: click.Context, option: click.Parameter, chosen: bool) -> None:
         if chosen and context.params.get("form"):
             raise click.UsageError(f"Give only one of {' and '.join(f'--{name}' for name in names)}.", context)
+        if chosen and option.name != "json" and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # It is for a file, not this terminal.
         context.params["form"] = option.name if chosen else context.params.get("form")
 
     def decorate(command: Command) -> Command:
@@ -113,9 +118,7 @@ def html_option(help: str) -> Callable[[Command], Command]:
             raise LedgerError(f"{path} exists and is not an .html file, so it was not overwritten.")
         return path
 
-    return click.option(
-        "--html", type=click.Path(dir_okay=False, readable=False, path_type=Path), callback=check, help=help
-    )
+    return click.option("--html", type=OUTPUT_FILE, callback=check, help=help)
 
 
 class WholeNumber(click.ParamType):  # type: ignore[type-arg]  # Only newer versions of Click take one.

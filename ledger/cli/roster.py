@@ -16,7 +16,7 @@ _reason = click.option("--reason", help="How you know. It is stored, and shown i
 def _show(entry: Declaration, form: str | None) -> None:
     from ledger.accounting.report import report
 
-    now = report(open_store())
+    now = report(open_store(), brief=True)
     used = {total.key: total.roster for total in now.rosters if total.releases or total.budget}
     said = f"Declared in entry {entry.id}: {entry.summary.removesuffix('.')}."
     for name in entry.rosters:

@@ -183,7 +183,7 @@ class Spend(Entry):
     @property
     def why_not_to_use(self) -> str | None:
         if self.superseded_by:
-            return f"Entry {self.id} was corrected by entry {self.superseded_by}: use that figure instead."
+            return f"Entry {self.id} was corrected by entry {self.superseded_by}: its figure is wrong."
         if self.withdrawn_by:
             return f"Entry {self.id} was withdrawn by entry {self.withdrawn_by}: its figure is wrong."
         return f"Entry {self.id} was voided by entry {self.voided_by}." if self.voided_by else None

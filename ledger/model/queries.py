@@ -1,6 +1,7 @@
 """Requests that only read the ledger: a search, a table and a comparison."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ledger.errors import InvalidOption
 from ledger.model import options
@@ -32,8 +33,16 @@ class EntryFilter(Dates):
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
     kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
     period: str | None = option(options.period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
-    search: str | None = option(names.name, "TEXT", "Only with this text in the purpose, column, source or a label.")
+    search: str | None = option(names.name, "TEXT", "Only with this in a purpose, column, source, label or figure.")
     figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a mean, or a group's, that rounds to this.")
+
+    @cached_property
+    def searched_figure(self) -> Rounded | None:
+        """The text to search for, if it can be read as a figure."""
+        try:
+            return Rounded.parse("search", self.search) if self.search else None
+        except InvalidOption:
+            return None
 
     def figures_of(self, entry: AnyEntry) -> list[tuple[Column, Figure]]:
         """Those that this search found in an entry, beyond its summary; or else a single column's groups."""
@@ -41,7 +50,8 @@ class EntryFilter(Dates):
             return []
         every = entry.inner_figures
         text = names.fold(self.search or "")
-        by_figure = [(column, figure) for column, figure in every if self.figure and self.figure.matches(figure.mean)]
+        rounded = self.figure or self.searched_figure
+        by_figure = [(column, figure) for column, figure in every if rounded and rounded.matches(figure.mean)]
         by_text = [
             (column, figure) for column, figure in every if text and text in names.fold(entry.name_of(column, figure))
         ]

@@ -1,10 +1,11 @@
 """Ruled tables of figures, before they become text, Markdown or HTML."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ledger.render import layout
-from ledger.render.layout import wrapped
+from ledger.render.layout import safe, wrapped
 
 DASH = "–"
 # More figures than this do not fit across a page.
@@ -58,3 +59,18 @@ def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
     for at, line in enumerate(layout.table(lines, align, indent, widest=120)):
         yield from wrapped(headings.get(at, ""), indent)
         yield line
+
+
+def escaped(text: str) -> str:
+    """For Markdown."""
+    return re.sub(r"([\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.)", r"\\\1", safe(text))
+
+
+def block_as_markdown(block: Block) -> Iterator[str]:
+    def line(cells: list[Cell]) -> str:
+        return f"| {' | '.join(escaped(f'{text} ({note})' if note else text) for text, note in cells)} |"
+
+    yield from (f"*{escaped(block.caption)}*", "") if block.caption else ()
+    yield line(block.head)
+    yield f"| {' | '.join('---' if at < block.text_columns else '---:' for at in range(len(block.head)))} |"
+    yield from (*map(line, block.body), "")

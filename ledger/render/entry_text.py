@@ -147,7 +147,7 @@ def entry(shown: AnyEntry, ledger: str) -> Iterator[str]:
 
 def _in_list(each: AnyEntry, wanted: EntryFilter) -> Iterator[tuple[str, ...]]:
     day, kind = each.released_at.date().isoformat(), words.state(each) or each.kind
-    yield str(each.id), day, kind, each.roster, each.analyst, words.epsilon_in_list(each), each.summary
+    yield str(each.id), day, kind, each.roster, each.analyst, words.epsilon_in_list(each), words.in_list(each)
     if isinstance(each, Release):
         groups = wanted.figures_of(each)
         said = [words.figure_in_list(each, *found) for found in groups[:_GROUPS_IN_A_LIST]]

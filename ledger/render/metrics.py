@@ -8,6 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from ledger.accounting.report import Report, RosterTotal
+from ledger.render.layout import safe
 
 Figure = Decimal | float | None
 
@@ -36,7 +37,8 @@ class Gauges(Collector):
             gauge = GaugeMetricFamily(f"dp_ledger_{name}", help, labels=[self._label])
             for label, figures in self._rows:
                 if (figure := figures[name]) is not None:
-                    gauge.add_metric([label], float(figure))
+                    # The format has an escape for a line break, but for no other control character.
+                    gauge.add_metric(["\n".join(map(safe, label.split("\n")))], float(figure))
             yield gauge
 
     def text(self) -> str:

@@ -1,14 +1,13 @@
 """A table or a comparison to publish, as text, CSV, Markdown or a page."""
 
-import re
 from collections.abc import Iterator
 
 from ledger.audit import comparing, publishing
 from ledger.model.entries import Release
 from ledger.render import data, sheets
-from ledger.render.blocks import Cell, block_as_text
+from ledger.render.blocks import block_as_markdown, block_as_text, escaped
 from ledger.render.chart import trend_chart
-from ledger.render.layout import safe, wrapped
+from ledger.render.layout import wrapped
 from ledger.render.seals import seal_of
 from ledger.values import figures, units
 
@@ -69,28 +68,18 @@ def as_csv(result: Result) -> Iterator[str]:
     return data.as_csv(fields, [rows[0] | {"note": result.footnote}, *rows[1:]])
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.)", r"\\\1", safe(text))
-
-
 def as_markdown(result: Result) -> list[str]:
     lines = list(_markdown(_sheet(result)))
     return [*lines, "", seal_of("\n".join(lines))]
 
 
 def _markdown(sheet: sheets.Sheet) -> Iterator[str]:
-    def line(cells: list[Cell]) -> str:
-        return f"| {' | '.join(_escaped(f'{text} ({note})' if note else text) for text, note in cells)} |"
-
-    yield from (f"**{_escaped(sheet.title)}**", "")
-    yield from (_escaped(sheet.subtitle), "") if sheet.subtitle else ()
+    yield from (f"**{escaped(sheet.title)}**", "")
+    yield from (escaped(sheet.subtitle), "") if sheet.subtitle else ()
     for block in sheet.blocks:
-        yield from (f"*{_escaped(block.caption)}*", "") if block.caption else ()
-        yield line(block.head)
-        yield f"| {' | '.join('---' if at < block.text_columns else '---:' for at in range(len(block.head)))} |"
-        yield from (*map(line, block.body), "")
+        yield from block_as_markdown(block)
     for text in (*sheet.keys, sheet.footnote):
-        yield from (_escaped(text), "")
+        yield from (escaped(text), "")
     yield from (f"- Receipt `{receipt}`" for receipt in sheet.receipts)
 
 

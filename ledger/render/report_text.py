@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from ledger.accounting.report import Report, RosterTotal
 from ledger.model.outcome import BudgetUse
 from ledger.render import report_words
+from ledger.render.blocks import block_as_text
 from ledger.render.entry_text import footer
 from ledger.render.layout import table, wrapped
 from ledger.values import figures
 
 _BAR = 20
 _MOST_BREACHES = 6
+_MOST_PURPOSES = 20
 _DEEPEST_INDENT = 10
 
 
@@ -52,6 +54,8 @@ def report(shown: Report) -> Iterator[str]:
     for roster in shown.rosters:
         yield ""
         yield from _roster(roster, shown)
+    if any(each.purpose for each in shown.purposes):
+        yield from ("", *block_as_text(report_words.purposes(shown, _MOST_PURPOSES)))
     yield from _declarations(shown)
     yield ""
     if not shown.rosters:

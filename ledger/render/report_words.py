@@ -2,6 +2,8 @@
 
 from ledger.accounting.report import Report, RosterTotal
 from ledger.model.queries import EntryFilter
+from ledger.render.blocks import Block, Cell
+from ledger.render.words import brief
 from ledger.values import figures
 from ledger.values.times import Window
 
@@ -30,6 +32,7 @@ def worst_case(report: Report) -> str:
         who = "For a person on this roster"
     else:
         who = f"For the worst-off person on these {len(report.rosters):,} rosters"
+        who += f', who is on "{report.worst_off.roster}"' if report.worst_off else ""
     if report.is_partial and report.worst_case.epsilon > max(each.lifetime_epsilon for each in report.rosters):
         who += " and any others that they may be on"
     return f"{who}{', over all time' if report.window else ''}, {report.worst_case.meaning}."
@@ -42,9 +45,21 @@ def overlap(report: Report) -> str | None:
     return "Rosters are taken to overlap, so they add. Say how they relate with dp-ledger roster."
 
 
+def purposes(report: Report, most: int) -> Block:
+    """The costliest."""
+    rows = [
+        [brief(each.purpose or "(none stated)"), f"{each.releases:,}", figures.in_full(each.epsilon)]
+        for each in report.purposes[:most]
+    ]
+    head = ["Purpose" if len(rows) == len(report.purposes) else "Costliest purposes", "Releases", "Epsilon"]
+    return Block("", list(map(Cell, head)), [list(map(Cell, row)) for row in rows])
+
+
 def notes(roster: RosterTotal, report: Report) -> list[str]:
     """What there is to say of a roster besides its totals and its budget. For most, there is nothing."""
     said = []
+    if roster.public_labels:
+        said.append(f"counts published exactly, with no noise, by: {', '.join(roster.public_labels)}")
     if roster.other_names:
         said.append("also recorded as " + ", ".join(f'"{name}"' for name in roster.other_names))
     if count := roster.exact_releases_in_dates:

@@ -65,7 +65,7 @@ def status(entry: AnyEntry) -> list[tuple[str, int]]:
     said = [
         (f"Voided by entry {entry.voided_by}: it counts in no total.", entry.voided_by),
         (f"Withdrawn by entry {entry.withdrawn_by}: this figure is wrong.", entry.withdrawn_by),
-        (f"Corrected by entry {entry.superseded_by}: use that figure instead.", entry.superseded_by),
+        (f"Corrected by entry {entry.superseded_by}: this figure is wrong.", entry.superseded_by),
     ]
     if isinstance(entry, Release):
         said.append((f"Corrects entry {entry.corrects}, whose epsilon stays spent: {entry.reason}", entry.corrects))
@@ -82,6 +82,16 @@ def epsilon_in_list(entry: AnyEntry) -> str:
     if not isinstance(entry, Spend):
         return ""
     return "no noise" if entry.epsilon is None else figures.in_full(entry.epsilon)
+
+
+def brief(text: str, most: int = 80) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def in_list(entry: AnyEntry) -> str:
+    """Its summary, and its purpose unless that is the summary."""
+    purpose = entry.purpose if isinstance(entry, Spend) and entry.purpose != entry.summary else None
+    return f"{entry.summary} (for: {brief(purpose)})" if purpose else entry.summary
 
 
 def figure_in_list(entry: Spend, column: Column, figure: Figure) -> str:

@@ -21,8 +21,8 @@ class Use(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        """A name that holds " / " or " and " cannot be told from two names, so both readings are given."""
-        groups = [self.by_public, *self.by_public.split(" / ")] if self.by_public else []
+        """The columns of its groups and its filters."""
+        groups = self.by_public.split(" / ") if self.by_public else []
         conditions = re.findall(r"(?:^| and )(?=([^=]+)=)", self.where_public or "")
         return list(dict.fromkeys([*groups, *conditions]))
 

@@ -9,6 +9,7 @@ from ledger.model.queries import EntryFilter
 from ledger.store import schema
 from ledger.store.log import PAGE, Log
 from ledger.values import names
+from ledger.values.figures import Rounded
 
 _e = schema.entries.c
 
@@ -73,13 +74,13 @@ def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
         conditions.append(day.between(*wanted.window.days))
     is_sqlite = log.connection.dialect.name == "sqlite"
     if wanted.search:
-        conditions.append(
-            (func.instr if is_sqlite else func.strpos)(_e.search_text, schema.searchable(wanted.search)) > 0
-        )
-    if figure := wanted.figure:
-        means = (
-            func.json_each(_e.group_means) if is_sqlite else func.json_array_elements_text(_e.group_means.cast(JSON))
-        )
-        of_a_group = exists().where(means.table_valued("value").c.value.cast(Double).between(figure.low, figure.high))
-        conditions.append(_e.mean.between(figure.low, figure.high) | (_e.group_means.is_not(None) & of_a_group))
-    return conditions
+        has_text = (func.instr if is_sqlite else func.strpos)(_e.search_text, schema.searchable(wanted.search)) > 0
+        figure = wanted.searched_figure
+        conditions.append(has_text | _has_figure(figure, is_sqlite) if figure else has_text)
+    return [*conditions, _has_figure(wanted.figure, is_sqlite)] if wanted.figure else conditions
+
+
+def _has_figure(figure: Rounded, is_sqlite: bool) -> ColumnElement[bool]:
+    means = func.json_each(_e.group_means) if is_sqlite else func.json_array_elements_text(_e.group_means.cast(JSON))
+    of_a_group = exists().where(means.table_valued("value").c.value.cast(Double).between(figure.low, figure.high))
+    return _e.mean.between(figure.low, figure.high) | (_e.group_means.is_not(None) & of_a_group)

@@ -3,10 +3,10 @@
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, column, table
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, column, literal_column, table
 
 from ledger.model.entries import Json
-from ledger.model.formats import canonical
+from ledger.model.formats import canonical, digest
 from ledger.store import shorthand
 from ledger.values import names
 
@@ -46,7 +46,7 @@ entries = Table(
     Column("analyst_key", Text, nullable=False),
     Column("hash", Text, nullable=False),
     Column("content", Text, nullable=False),
-    # Format 2 added the rest. `added_columns` says what each holds.
+    # Format 2 added these. `added_columns` says what each holds.
     Column("released_day", Text),
     Column("released_month", Text),
     Column("recorded_month", Text),
@@ -58,6 +58,8 @@ entries = Table(
     Column("merges_into_key", Text),
     Column("search_text", Text),
     Column("group_means", Text),
+    # Format 3 added this: a short hash of the purpose, or "" if there is none.
+    Column("purpose_key", Text),
     Index("entries_by_roster", "roster_key", "id"),
     Index("entries_totals", "roster_key", "analyst_key", "epsilon", "kind", "guarantee", "released_day"),
     Index("entries_by_day", "roster_key", "released_day", "epsilon"),
@@ -83,6 +85,10 @@ _partial_index("entries_without_epsilon", "id", where=_e.epsilon.is_(None), uniq
 # The entries whose cost is more than an epsilon: those with a delta, and those with no noise.
 BEYOND_EPSILON = _e.guarantee.is_not(None) & (_e.epsilon.is_(None) | _e.delta.is_not(None))
 _partial_index("entries_beyond_epsilon", "roster_key", "released_month", "delta", where=BEYOND_EPSILON, unique=False)
+HAS_A_PURPOSE = _e.purpose_key != literal_column("''")
+_partial_index(
+    "entries_by_purpose", "purpose_key", "roster_key", "epsilon", "released_day", where=HAS_A_PURPOSE, unique=False
+)
 
 tokens = Table(
     "tokens",
@@ -96,7 +102,7 @@ tokens = Table(
 
 COLUMNS = tuple(_e.keys())
 # By format.
-COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS, 3: COLUMNS}
+COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS[:-1], 3: COLUMNS}
 _repeated_in = attrgetter(*shorthand.COLUMNS)
 _LETTERS = str.maketrans("0123456789", "GHIJKLMNOP")
 _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
@@ -105,7 +111,8 @@ _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
 def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
     """The row for this content, in the order of COLUMNS. Appending writes it, and verification expects it."""
     keys = names.roster_key(content["roster"]), names.roster_key(content["analyst"])
-    return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added_columns(content))
+    purpose_key = digest(canonical(purpose))[:16] if (purpose := content.get("purpose")) else ""
+    return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added_columns(content), purpose_key)
 
 
 def added_columns(content: Json) -> tuple[Any, ...]:

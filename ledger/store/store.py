@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -209,7 +208,7 @@ class Store:
 @contextmanager
 def _new_file(path: Path) -> Iterator[Path]:
     """A file to fill, which gets its name only once it is whole, so that a killed backup cannot pass for one."""
-    draft = path.with_name(f"{path.name[:100]}.partial-{secrets.token_hex(4)}")
+    draft = paths.draft_beside(path)
     try:
         Database(draft).make_file()
         yield draft

@@ -83,7 +83,7 @@ class Totals:
         return self._spends(window, through >= _ID)
 
     def voided(self, window: Window, through: int) -> list[SpendCount]:
-        return self._spends(window, _voided(through))
+        return self._spends(window, voided(through))
 
     def _spends(self, window: Window, condition: ColumnElement[bool]) -> list[SpendCount]:
         in_window = func.count().filter(_e.released_day.between(*window.days)) if window else func.count()
@@ -99,7 +99,7 @@ class Totals:
 
     def _sums(self, by: Sequence[Any], through: int, *conditions: Any) -> dict[Any, Decimal]:
         """The epsilon that stands, by the values of some columns."""
-        standing = _e.epsilon.is_not(None), through >= _ID, ~_voided(through)
+        standing = _e.epsilon.is_not(None), through >= _ID, ~voided(through)
         query = select(*by, _e.epsilon, func.count()).where(*standing, *conditions).group_by(*by, _e.epsilon)
         sums: dict[Any, Decimal] = defaultdict(Decimal)
         for *values, epsilon, count in self._connection.execute(query):
@@ -111,7 +111,7 @@ class Totals:
         """With no keys, of every roster."""
         by = (_e.roster_key, _e.released_month, _e.delta)
         query = select(*by, func.count(), func.max(_e.id)).where(
-            schema.BEYOND_EPSILON, through >= _ID, ~_voided(through)
+            schema.BEYOND_EPSILON, through >= _ID, ~voided(through)
         )
         found = self._connection.execute(query.where(*([_e.roster_key.in_(keys)] if keys else [])).group_by(*by))
         return [
@@ -197,5 +197,5 @@ def _cost(kind: str, epsilon: str, guarantee: str | None) -> Cost | None:
     return cost and cost._replace(epsilon=stored_number(epsilon))
 
 
-def _voided(through: int) -> ColumnElement[bool]:
+def voided(through: int) -> ColumnElement[bool]:
     return _e.id.in_(select(_voiding.voids).where(_voiding.voids > 0, _voiding.id + 0 <= through))

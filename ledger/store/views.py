@@ -26,10 +26,12 @@ def document(dialect: str) -> str:
     return "content" if dialect == "sqlite" else _POSTGRESQL_JSON
 
 
-def field_of(dialect: str, json: str, name: str, index: int | None = None) -> str:
+def field_of(dialect: str, json: str, name: str, inner: int | str | None = None) -> str:
+    """`inner` is a place in that field's list, or a name in its object."""
     if dialect == "sqlite":
-        return f"json_extract({json}, '$.{name}{'' if index is None else f'[{index}]'}')"
-    return f"{json} ->> '{name}'" if index is None else f"{json} -> '{name}' ->> {index}"
+        path = "" if inner is None else f"[{inner}]" if isinstance(inner, int) else f".{inner}"
+        return f"json_extract({json}, '$.{name}{path}')"
+    return f"{json} ->> '{name}'" if inner is None else f"{json} -> '{name}' ->> {inner!r}"
 
 
 def columns_of_entry(dialect: str) -> str:

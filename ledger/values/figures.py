@@ -9,6 +9,9 @@ from typing import NamedTuple
 from ledger import limits
 from ledger.values import exact
 
+# What stands beside a printed figure: a currency's sign or code before it, or a unit after it.
+_UNIT = re.compile(r"[A-Z]{0,2}[$£¥₠-₿] ?|^[A-Z]{3} |(?<=[0-9])(?: ?%| [^\d\s]\S*)$")
+
 
 class Rounded(NamedTuple):
     """A figure as it was printed somewhere, and the range of numbers that round to it."""
@@ -21,7 +24,7 @@ class Rounded(NamedTuple):
     def parse(cls, option: str, given: object) -> "Rounded":
         """It was rounded at its last written decimal, or else at its last digit that is not zero."""
         text = str(given).strip()
-        digits = re.sub(r"(?<=[0-9])[, ](?=[0-9]{3}(?![0-9]))", "", text)
+        digits = re.sub(r"(?<=[0-9])[, ](?=[0-9]{3}(?![0-9]))", "", _UNIT.sub("", text))
         value = exact.number(option, digits)
         written = Decimal(digits.replace("−", "-"))
         last_place = written.as_tuple().exponent if "." in digits else value.normalize(exact.EXACT).as_tuple().exponent
@@ -79,13 +82,17 @@ def cost(epsilon: Decimal, delta: Decimal) -> str:
     return f"epsilon {in_full(epsilon)} and delta {small(delta)}" if delta else f"epsilon {in_full(epsilon)}"
 
 
-def meaning(epsilon: Decimal, delta: Decimal = Decimal(0), exact_releases: int = 0) -> str:
-    """What a total allows: a guess between two equally likely values is right (e^epsilon + delta) / (e^epsilon + 1)."""
+def chance(epsilon: Decimal, delta: Decimal) -> str:
+    """In percent: a guess between two equally likely values is right (e^epsilon + delta) / (e^epsilon + 1) at best."""
     odds_against = math.exp(-float(epsilon))
     tenths = math.ceil(1000 * (1 + float(delta) * odds_against) / (1 + odds_against))
-    chance = "over 99.9" if tenths > 999 else f"{tenths / 10:.1f}"
+    return "over 99.9" if tenths > 999 else f"{tenths / 10:.1f}"
+
+
+def meaning(epsilon: Decimal, delta: Decimal = Decimal(0), exact_releases: int = 0) -> str:
+    """What a total allows."""
     said = (
-        f"{cost(epsilon, delta)}: at worst, a 50% guess about one person's value becomes {chance}%, "
+        f"{cost(epsilon, delta)}: at worst, a 50% guess about one person's value becomes {chance(epsilon, delta)}%, "
         "for someone who already knows everyone else's"
     )
     if delta:

@@ -1,9 +1,18 @@
-"""Whether a file is there, and whether it is still the same one."""
+"""Whether a file is there, whether it is still the same one, and the drafts of files that are being written."""
 
+import functools
 import os
+import platform
+import re
+import secrets
+import time
+import zlib
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 Location = str | os.PathLike[str]
+_DRAFT = re.compile(r"\.dp-ledger-([0-9a-f]{8})-([0-9]{1,9})-[0-9a-f]{8}\.tmp(?:-journal)?")
 
 
 class Version(NamedTuple):
@@ -36,3 +45,33 @@ def rename_durably(draft: Location, path: Location) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def draft_beside(path: Path) -> Path:
+    """A name under which to write a file until it is whole. It says whose it is, in case that process is killed."""
+    _remove_dead_drafts(path.absolute().parent)
+    return path.with_name(f".dp-ledger-{_machine()}-{os.getpid()}-{secrets.token_hex(4)}.tmp")
+
+
+def _machine() -> str:
+    return f"{zlib.crc32(platform.node().encode(errors='replace')):08x}"
+
+
+@functools.lru_cache(maxsize=64)
+def _remove_dead_drafts(folder: Path) -> None:
+    """Those of this machine's processes that have ended, and any that nobody has written to for a day."""
+    with suppress(OSError):
+        for found in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):
+            with suppress(OSError):
+                is_stale = (folder / found[0]).stat().st_mtime < time.time() - 24 * 3600
+                if is_stale or (found[1] == _machine() and _has_ended(int(found[2]))):
+                    (folder / found[0]).unlink()
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        if os.name == "posix":
+            os.kill(process, 0)  # This only asks.
+    except ProcessLookupError:
+        return True
+    return False

@@ -18,6 +18,7 @@ from ledger.model.entries import Json
 from ledger.model.queries import EntryFilter
 from ledger.render import data, report_words
 from ledger.render.document import chart_of, document
+from ledger.render.statement import Statement
 from ledger.store.store import Store
 from ledger.web.replies import DELTA, FILTERS, Body, as_page, cursor_of, query
 from ledger.web.sign_ins import SignIns
@@ -77,14 +78,14 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     @router.get("/")
     def rosters(given: Annotated[Json, query({"since": "", "until": ""})]) -> Response:
         form = Form.of(given)
-        return as_page("rosters.html", form.status, report=report(store, **form.scope), form=form)
+        return as_page("rosters.html", form.status, report=report(store, **form.scope, brief=True), form=form)
 
     @router.get("/roster")
     def roster(given: Listing) -> Response:
         if "roster" not in given:
             return RedirectResponse("/", 303)
         cursor, form = cursor_of(given), Form.of(given)
-        totals, page = report(store, **form.scope), search.newest_first(store, form.wanted, _PAGE, cursor)
+        totals, page = report(store, **form.scope, brief=True), search.newest_first(store, form.wanted, _PAGE, cursor)
         with store.read() as log:
             chart = chart_of(store, days_of(log, totals), totals, totals.rosters[0])
         return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form)
@@ -93,11 +94,15 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     def entries(given: Listing) -> Response:
         cursor, form = cursor_of(given), Form.of(given)
         page = search.newest_first(store, form.wanted, _PAGE, cursor)
-        return as_page("search.html", form.status, page=page, form=form, analysts=report(store).analyst_names)
+        return as_page(
+            "search.html", form.status, page=page, form=form, analysts=report(store, brief=True).analyst_names
+        )
 
     @router.get("/entries/{id}")
     def entry(id: str) -> Response:
-        return as_page("entry.html", entry=search.entry(store, id))
+        found = search.entry(store, id)
+        with store.read() as log:
+            return as_page("entry.html", entry=found, latest=log.with_corrections(found.id)[-1])
 
     @router.get("/entries.csv")
     def entries_csv(given: Annotated[Json, query(FILTERS)]) -> Response:
@@ -122,6 +127,12 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         name = _attachment("privacy report", rosters, wanted, ".html")
         return HTMLResponse(document(store, totals, verify_ledger(store), wanted), headers=name)
 
+    @router.get("/statement.html")
+    def statement(given: Annotated[Json, query({"since": "", "until": ""}, {"roster": ""})]) -> Response:
+        rosters = given.pop("roster", [])
+        page = Statement(report(store, rosters, **given), verify_ledger(store)).to_html()
+        return HTMLResponse(page, headers=_attachment("privacy statement", rosters, EntryFilter.parse(given), ".html"))
+
     return router
 
 
@@ -129,10 +140,10 @@ def open_routes(sign_ins: SignIns) -> APIRouter:
     router = APIRouter()
 
     @router.get("/sign-in")
-    def sign_in_page(code: str | None = None) -> Response:
+    def sign_in_page(request: Request, code: str | None = None) -> Response:
         if code is None:
             return as_page("sign_in.html", problem=None, next="/")
-        if sign_ins.with_code(code, home := RedirectResponse("/", 303)):
+        if sign_ins.with_code(code, home := RedirectResponse("/", 303)) or sign_ins.is_signed_in(request):
             return home
         return as_page("sign_in.html", 401, problem="That link has been used, or has expired.", next="/")
 

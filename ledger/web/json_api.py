@@ -106,7 +106,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     @router.get("/metrics", response_class=PlainTextResponse)
     def gauges() -> Response:
         """Spend and budget per roster, for Prometheus."""
-        return Response(metrics.of_report(report(store)), media_type=CONTENT_TYPE_LATEST)
+        return Response(metrics.of_report(report(store, brief=True)), media_type=CONTENT_TYPE_LATEST)
 
     return router
 

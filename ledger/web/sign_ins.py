@@ -36,11 +36,13 @@ class SignIns:
         if bearer:
             if token := self._holder(bearer.credentials.strip()):
                 return token
-        else:
-            secret, ends = self._open.get(request.cookies.get(self._cookie, ""), (None, 0.0))
-            if time.monotonic() < ends and (secret is None or self._holder(secret)):
-                return None
+        elif self.is_signed_in(request):
+            return None
         raise HTTPException(401, "A live token is needed, as the header Authorization: Bearer TOKEN.")
+
+    def is_signed_in(self, request: Request) -> bool:
+        secret, ends = self._open.get(request.cookies.get(self._cookie, ""), (None, 0.0))
+        return time.monotonic() < ends and (secret is None or self._holder(secret) is not None)
 
     def _holder(self, secret: str) -> Token | None:
         try:

@@ -71,7 +71,7 @@ def test_a_document_is_cut_only_if_it_passes_the_limit(file_ledger, cli, count, 
         file_ledger.budget(f"empty {number}", 1)
     cli("report", "--html", "report.html")
     text = Path("report.html").read_text()
-    assert (text.count("<article>"), "Only the latest" in text) == (listed, listed < count)
+    assert (text.count('<td class="soft">'), "Only the latest" in text) == (listed, listed < count)
 
 
 def test_one_year_of_the_whole_ledger_is_downloaded_under_its_own_name(file_ledger, page, site):
@@ -94,12 +94,13 @@ def test_both_downloads_follow_a_search(file_ledger, page, site):
     for department in ("Legal", "Sales"):
         file_ledger.record(epsilon=1, roster="staff", purpose=f"pay in {department}")
     site("/entries")
-    page.get_by_label("Text or label").fill("legal")
+    page.get_by_label("Text or figure").fill("legal")
     page.keyboard.press("Enter")
     expect(page.get_by_role("link", name="Entry ")).to_have_count(1)
     for link in ("Download these entries", "Download the report"):
         name, content = download(page, link)
-        assert "legal" in name and b"pay in Legal" in content and b"pay in Sales" not in content
+        listed = content.rpartition(b"<h3>Releases")[2]  # The report's totals count every purpose.
+        assert "legal" in name and b"pay in Legal" in listed and b"pay in Sales" not in listed
 
 
 def test_a_bad_range_is_said_beside_its_field_and_pages_go_both_ways(file_ledger, page, site):

@@ -1,0 +1,69 @@
+"""A report's details: what epsilon was spent on and when, and what it does not cover."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ledger.model.rosters import Rosters
+from ledger.store.log import Log
+from ledger.store.practice import Counts, Practice
+from ledger.values import exact, names
+from ledger.values.times import Window
+
+
+@dataclass(frozen=True)
+class PurposeTotal:
+    """Entries that state no purpose have None."""
+
+    purpose: str | None
+    releases: int
+    epsilon: Decimal
+
+
+@dataclass(frozen=True)
+class Details:
+    """`years` and `public_labels` are by roster key. The labels are of all time, and the rest of the report's dates."""
+
+    purposes: list[PurposeTotal]
+    years: Mapping[str, dict[str, Decimal]]
+    public_labels: Mapping[str, list[str]]
+    counts: Counts
+
+
+def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through: int, total: PurposeTotal) -> Details:
+    """`total` is of all the report's entries."""
+    stored = set(rosters.names_of(keys))
+    practice = Practice(log.connection, stored, window, through)
+    years: dict[str, dict[str, Decimal]] = defaultdict(dict)
+    for (day, name), epsilon in sorted(log.totals.by_day(None, window, through).items()):
+        own, year = years[rosters.key(name)], str(day.year)
+        own[year] = exact.add(own.get(year, Decimal(0)), epsilon)
+    labels: dict[str, dict[str, str]] = defaultdict(dict)
+    for use, first in log.column_uses().items():
+        for label in use.labels if first <= through else ():
+            labels[rosters.key(use.roster_key)].setdefault(names.column_key(label), label)
+    public = {key: sorted(labels[key].values(), key=names.fold) for key in keys}
+    return Details(_purposes(practice, total), {key: years[key] for key in keys}, public, practice.counts())
+
+
+def _purposes(practice: Practice, total: PurposeTotal) -> list[PurposeTotal]:
+    """The costliest first. Spellings that differ in case or spacing are one purpose."""
+    alike = defaultdict(list)
+    for each in practice.purposes():
+        alike[names.column_key(each.purpose)].append(each)
+    found = [
+        PurposeTotal(
+            min(each.purpose for each in own),
+            sum(each.releases for each in own),
+            exact.total_of_counts((each.epsilon, each.releases) for each in own),
+        )
+        for own in alike.values()
+    ]
+    if others := total.releases - sum(each.releases for each in found):
+        found.append(
+            PurposeTotal(
+                None, others, exact.add(total.epsilon, exact.total(each.epsilon for each in found).copy_negate())
+            )
+        )
+    return sorted(found, key=lambda each: (-each.epsilon, each.purpose or ""))

@@ -1,0 +1,72 @@
+"""What a report's entries were for, and what they rest on. `keys` are the stored names of its rosters."""
+
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, literal_column, select
+
+from ledger.model.entries import Record, Release
+from ledger.store import schema, shorthand, views
+from ledger.store.log import PAGE
+from ledger.store.totals import stored_number, voided
+from ledger.values.times import Window
+
+_e = schema.entries.c
+_later = schema.entries.alias("later").c
+
+
+class PurposeCount(NamedTuple):
+    purpose: str
+    epsilon: Decimal
+    releases: int
+
+
+class Counts(NamedTuple):
+    records: int
+    releases_without_ids: int
+    corrected: int
+    withdrawn: int
+
+
+NO_COUNTS = Counts(0, 0, 0, 0)
+
+
+class Practice:
+    def __init__(self, connection: Connection, keys: Collection[str], window: Window, through: int) -> None:
+        self._connection, self._keys, self._through = connection, keys, through
+        self._dialect = connection.dialect.name
+        # The additions keep the planner off the indexes of ids and days, which cover none of these queries.
+        self._stands = [_e.id + 0 <= through, ~voided(through)]
+        self._stands += [(_e.released_day + "").between(*window.days)] if window else []
+
+    def purposes(self) -> Iterator[PurposeCount]:
+        """One for each spelling and epsilon. A figure with no noise counts with an epsilon of 0."""
+        by = _e.purpose_key, _e.roster_key, _e.epsilon
+        query = select(*by, func.count(), func.min(_e.id)).where(schema.HAS_A_PURPOSE, *self._stands).group_by(*by)
+        found = [row for row in self._connection.execute(query) if row.roster_key in self._keys]
+        examples, texts = list({row.purpose_key: row[-1] for row in found}.values()), {}
+        for start in range(0, len(examples), PAGE):
+            page = select(_e.purpose_key, self._field("purpose")).where(_e.id.in_(examples[start : start + PAGE]))
+            texts.update(
+                {key: shorthand.expanded(text or "", [None] * 4) for key, text in self._connection.execute(page)}
+            )
+        for key, _, epsilon, count, _ in found:
+            yield PurposeCount(texts[key], stored_number(epsilon or "0"), count)
+
+    def counts(self) -> Counts:
+        return Counts(
+            self._count(_e.kind == Record.kind),
+            self._count(_e.request > "", _e.kind == Release.kind, self._field("reading", "person_column").is_(None)),
+            *(
+                self._count(_e.id.in_(select(named).where(named > 0, _later.id + 0 <= self._through)))
+                for named in (_later.corrects, _later.withdraws)
+            ),
+        )
+
+    def _field(self, name: str, inner: str | None = None) -> ColumnElement[str]:
+        return literal_column(f"({views.field_of(self._dialect, views.document(self._dialect), name, inner)})")
+
+    def _count(self, *conditions: Any) -> int:
+        query = select(_e.roster_key, func.count()).where(*conditions, *self._stands).group_by(_e.roster_key)
+        return sum(count for key, count in self._connection.execute(query) if key in self._keys)
