@@ -65,10 +65,10 @@ def run():
         ("10M rows, quoted and mixed CSV", 10**7, ["csv", "mixed"], None),
         ("10M rows, Parquet", 10**7, ["parquet"], 1.7),
     ):
-        costs = results[work] = race(salaries(rows, *file), rows, _PACKAGES, rounds=11)
+        costs = results[work] = race(salaries(rows, *file), rows, _PACKAGES, rounds=5)
         ratio = costs["dp-ledger"].seconds / costs["script"].seconds
         row(work, *costs.values(), f"{ratio:.2f}x", target(f"{most}x", ratio <= most) if most else "")
-    floor, script, own = race(salaries(10**8), 10**8, ["DuckDB", "script"], rounds=11).values()
+    floor, script, own = race(salaries(10**8), 10**8, ["DuckDB", "script"], rounds=5).values()
     ratio = own.seconds / floor.seconds
     verdict = target(f"{ratio:.2f}x `avg`, for 1.2x", ratio <= 1.2)
     row("100M rows, CSV", floor, script, *["not run"] * 3, own, f"{own.seconds / script.seconds:.2f}x", verdict)

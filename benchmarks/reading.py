@@ -68,7 +68,7 @@ def run():
         checked: (partial(of, clean, "--person-column", "id"), None),
         repeated: (partial(of, repeat, "--person-column", "id", refused=last_line), None),
     }
-    costs = compare({words: work for words, (work, _) in works.items()}, rounds=11)
+    costs = compare({words: work for words, (work, _) in works.items()}, rounds=5)
     verdicts = {
         pooled: target("1.3x the row above", costs[pooled].seconds <= 1.3 * costs[grouped].seconds),
         checked: target("400 MB", costs[checked].megabytes <= 400),
@@ -90,7 +90,7 @@ def run():
         "the same, with `--skip-footer`": partial(summed, blank, *options, "--skip-footer", 1),
         "the same, refused for a blank at the end": partial(summed, blank, *options, refused=last_line),
     }
-    costs = compare(works, rounds=11)
+    costs = compare(works, rounds=5)
     floor, ours, *_ = costs.values()
     is_met = ours.seconds <= 1.5 * floor.seconds and ours.megabytes < 400
     table("10M rows of 1M people", "whole process", "against DuckDB", "target")

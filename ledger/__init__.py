@@ -1,4 +1,4 @@
-"""dp-ledger: release a mean with Laplace noise, and keep a verifiable ledger of the privacy it cost."""
+"""dp-ledger: release means with Laplace noise, and keep a verifiable ledger of the privacy they cost."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

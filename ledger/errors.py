@@ -1,12 +1,22 @@
 """What can go wrong. Every message is safe to show: it says what, where and what to do, and quotes no data."""
 
 import importlib
+from collections.abc import Callable
 from types import ModuleType
 from typing import NoReturn
 
 
 class LedgerError(Exception):
     """The base of every error that dp-ledger raises on purpose."""
+
+    # Messages name options as the command line does. Another door may set how it spells them.
+    respell: Callable[[str], str] | None = None
+
+    def __str__(self) -> str:
+        return self.respell(self._message()) if self.respell else self._message()
+
+    def _message(self) -> str:
+        return super().__str__()
 
 
 class InvalidOption(LedgerError, ValueError):
@@ -17,14 +27,14 @@ class InvalidOption(LedgerError, ValueError):
         self.option = option
         self.problem = problem
 
-    def __str__(self) -> str:
+    def _message(self) -> str:
         return f"--{self.option.replace('_', '-')} {self.problem}"
 
 
 class Refusal(LedgerError, ValueError):
     """The input cannot be read with certainty, so nothing was recorded."""
 
-    def __str__(self) -> str:
+    def _message(self) -> str:
         return f"{self.args[0]} Nothing was recorded."
 
 

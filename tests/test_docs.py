@@ -55,7 +55,7 @@ def options(command):
 def test_no_list_of_commands_cuts_a_line_short():
     for group in [cli, *(each for each in cli.commands.values() if isinstance(each, click.Group))]:
         text = group.get_help(click.Context(group, terminal_width=78))
-        assert "..." not in text.partition("Commands:")[2], group.name
+        assert "..." not in text.partition("Publish figures:" if group is cli else "Commands:")[2], group.name
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)

@@ -18,10 +18,10 @@ _OTHER_WORDS = {"min": "lower", "minimum": "lower", "low": "lower", "max": "uppe
 _OTHER_WORDS |= {"bounds": "lower", "band": "group", "fill missing": "missing", "ignore missing": "missing"}
 
 
-def request_of(given: Mapping[str, Any]) -> ReleaseRequest:
-    """A release's request, with its codebook read in."""
+def request_of(given: Mapping[str, Any], *, needs_a_column: bool = False) -> ReleaseRequest:
+    """A release's request, with its codebook read in. Only data in memory may go without a column."""
     if given.get("codebook") is None:
-        return ReleaseRequest.parse(given)
+        return ReleaseRequest.parse(given, ["column", "bounds"] if needs_a_column else ["bounds"])
     try:
         codebook = _read(sources.Source(given["codebook"]), FileOptions.parse({"decimal": given.get("decimal")}))
     except Refusal as refusal:

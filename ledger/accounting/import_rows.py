@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from itertools import islice
 from typing import Any
 
 from ledger import limits, sources
@@ -66,12 +67,11 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
         if columns.keys().isdisjoint(["rho", "exact"]):
             table.index("epsilon")  # Refuses a file that lacks it.
         untitled = [index for index, title in enumerate(table.header) if not title.strip()]
-        for line, cells in table.rows(no_shortcut):
-            if not any(as_text(cell) for cell in cells):
-                continue
+        filled = (row for row in table.rows(no_shortcut) if any(map(as_text, row[1])))
+        if len(found := list(islice(filled, limits.MAX_IMPORT_ROWS + 1))) > limits.MAX_IMPORT_ROWS:
+            raise Refusal(f"{table.name} has over {limits.MAX_IMPORT_ROWS:,} rows. Split it.")
+        for line, cells in found:
             place = table.place([line])
-            if len(rows) >= limits.MAX_IMPORT_ROWS:
-                raise Refusal(f"{table.name} has over {limits.MAX_IMPORT_ROWS:,} rows. Split it.")
             try:
                 if len(cells) != len(table.header):
                     raise Refusal("the row has more or fewer fields than the header.")

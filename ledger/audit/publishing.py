@@ -222,9 +222,7 @@ def _range(column: Column) -> str:
 
 def selected(store: Store, given: Sequence[object], request: TableRequest) -> list[Selection]:
     if bool(given) == bool(request.job):
-        raise InvalidOption(
-            "job", "or an entry is required, but not both: table 7, or table --job NAME. audit list shows the ids."
-        )
+        raise InvalidOption("job", "or an entry is required, but not both.")
     with store.read() as log:
         if not request.job:
             return [references.select(log, reference) for reference in given]

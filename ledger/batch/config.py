@@ -14,7 +14,7 @@ from urllib.parse import quote
 from ledger.accounting.release import PlannedRelease, Progress, Source, request_of
 from ledger.batch.safeguards import Safeguards
 from ledger.batch.schedule import Schedule
-from ledger.errors import InvalidOption, LedgerError, NotFound, Refusal, column_required, raise_alone
+from ledger.errors import InvalidOption, LedgerError, NotFound, Refusal, raise_alone
 from ledger.model.requests import ReleaseRequest
 from ledger.store.store import Store
 from ledger.values import names, paths, urls
@@ -204,8 +204,6 @@ def _job(name: str, given: dict[str, Any], folder: str) -> Job:
                 raise InvalidOption(
                     key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
                 )
-    if not (given.get("column") or "codebook" in given):
-        raise column_required()
     listed = given.get("output", [])
     outputs = [
         names.text("output", each).replace("{job}", name) for each in (listed if isinstance(listed, list) else [listed])
@@ -215,7 +213,9 @@ def _job(name: str, given: dict[str, Any], folder: str) -> Job:
     codebook = {key: _place(key, given[key], folder).template() for key in given.keys() & {"codebook"}}
     job = Job(
         name=name,
-        request=request_of({key: value for key, value in given.items() if key in _REQUEST_KEYS} | codebook),
+        request=request_of(
+            {key: value for key, value in given.items() if key in _REQUEST_KEYS} | codebook, needs_a_column=True
+        ),
         schedule=Schedule.parse({key: value for key, value in given.items() if key in Schedule.options()}),
         source=_place("source", given.get("source"), folder),
         outputs=tuple(_place("output", each, folder) for each in dict.fromkeys(outputs)),

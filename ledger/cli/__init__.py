@@ -11,12 +11,23 @@ from ledger.cli.options import ledger_option
 from ledger.cli.output import complain
 from ledger.errors import InvalidOption, LedgerError
 
+_SECTIONS = {
+    "Publish figures": "release table compare plan",
+    "See what was spent": "report audit serve",
+    "Keep the accounts true": "record budget roster withdraw void",
+    "Run it for others": "batch init upgrade backup copy token",
+}
 
-@click.group(cls=commands.Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+@click.group(
+    cls=commands.Group,
+    sections=_SECTIONS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="dp-ledger", message="dp-ledger %(version)s")
 @ledger_option(hidden=False)
 def cli() -> None:
-    """Release a mean with Laplace noise, and keep a verifiable ledger of the privacy it cost.
+    """Release means with Laplace noise, and keep a verifiable ledger of the privacy they cost.
 
     \b
     Example:
@@ -46,6 +57,7 @@ def run(arguments: list[str] | None = None) -> int:
         complain(f"{error.format_message()}\nSee {error.ctx.command_path if error.ctx else 'dp-ledger'} --help.")
         return 2
     except LedgerError as error:
+        error.respell = None
         complain(str(error))
         return 2 if isinstance(error, InvalidOption) else 1
     except OSError as error:

@@ -64,6 +64,8 @@ def table(references: tuple[str, ...], html: Path | None, form: str | None, **op
       dp-ledger table 7 --by grade --html pay.html
       dp-ledger table --job monthly-pay --since 2026 --average
     """
+    if not (references or options["job"]):
+        raise click.UsageError("Name what to show, as in table 7, or table --job NAME. audit list shows the ids.")
     _publish(open_ledger().table(*references, **options), html, form)
 
 

@@ -30,7 +30,18 @@ def show_entry(entry: AnyEntry, said: str, form: str | None) -> None:
     show(data.document(entry.to_json()) if form else lines)
 
 
-@click.command(cls=commands.Command)
+_RELEASE_SECTIONS = {
+    "What to release": "column bounds unit epsilon group_size roster codebook purpose dry_run",
+    "Groups and filters": "by_public where_public pool_below",
+    "Blanks and codes": "ignore_missing fill_missing code code_other",
+    "What makes one person": "person_column per_person one_row_per_person",
+    "Reading the source": "sheet table encoding decimal skip_after_header skip_footer",
+    "Retries and corrections": "key corrects reason",
+    "If a release is refused, and you are sure": "allow_clamping labels_are_public public_column",
+}
+
+
+@click.command(cls=commands.Command, sections=_RELEASE_SECTIONS)
 @click.argument("source", type=click.Path(allow_dash=True, readable=False))
 @options_of(ReleaseRequest)
 @click.option("--dry-run", is_flag=True, help="Read the source and state the cost, with no draw and no entry.")
@@ -39,7 +50,7 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
     """Release noisy means, and record what they cost.
 
     SOURCE is a CSV, TSV, Parquet, JSON, SPSS, Stata or SAS file, a workbook, a zip that holds one table, - for
-    standard input, or a database URL.
+    standard input, or a database URL. Give --column and --bounds, or else --codebook.
 
     \b
     Example:
@@ -48,7 +59,7 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
     """
     from ledger.accounting.release import PlannedRelease, Source, release, request_of
 
-    request = request_of(options)
+    request = request_of(options, needs_a_column=True)
     with working("Reading the source") as activity:
         planned = PlannedRelease(Source(source, request.table, progress=activity.watch()), request)
         outcome = release(open_store, planned, dry_run=dry_run)

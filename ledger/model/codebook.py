@@ -59,9 +59,7 @@ def measures(request: "ReleaseRequest") -> tuple[Measure, ...]:
         described[names.column_key(line.column)][place] = line
     if not described:
         if request.bounds is None:
-            raise InvalidOption(
-                "bounds", "is required. Values are clamped to these: LOW HIGH, chosen without the data."
-            )
+            raise InvalidOption("bounds", "is required, unless a codebook gives them.")
         found = [_from_options(request, column, request.bounds) for column in request.column or [None]]
     else:
         for column in request.column or ():

@@ -2,7 +2,7 @@
 
 import functools
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -395,13 +395,14 @@ FIELDS = {name: None for name in ["id", "kind", *_NAMES, *_WORKED_OUT] if name n
 SHARED_FIELDS = tuple(each.name for each in fields(Column) if each.name in FIELDS and each.name not in _WORKED_OUT)
 # Values of these types need no call to `json_value`.
 AS_THEY_ARE = frozenset([str, int, float, bool])
+SPELLINGS: dict[type, Callable[[Any], str]] = {Decimal: exact.plain, datetime: times.stamp}
 
 
 def json_value(value: Any) -> Any:
     """A field as JSON has it. Exact numbers and instants become text, each in its one spelling."""
-    if isinstance(value, Decimal):
-        return exact.plain(value)
-    if isinstance(value, datetime):
+    if spelling := SPELLINGS.get(type(value)):
+        return spelling(value)
+    if isinstance(value, datetime):  # Such as pandas's own kind.
         return times.stamp(value)
     if isinstance(value, (tuple, list)):
         return [each if type(each) in AS_THEY_ARE else json_value(each) for each in value]

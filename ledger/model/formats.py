@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ledger.model.entries import AS_THEY_ARE, KINDS, AnyEntry, Json, Release, json_value
+from ledger.model.entries import AS_THEY_ARE, KINDS, SPELLINGS, AnyEntry, Json, Release, json_value
 
 # The fields that each format hashes. A list never changes once its format is released.
 _FORMAT_1 = """
@@ -41,7 +41,7 @@ def content_of(entry: AnyEntry) -> Json:
     """
     hashed = HASHED_FIELDS[entry.format]
     content: Json = {
-        name: value if type(value) in AS_THEY_ARE else json_value(value)
+        name: value if type(value) in AS_THEY_ARE else (SPELLINGS.get(type(value)) or json_value)(value)
         for name, value in vars(entry).items()
         if value is not None and name in hashed
     }

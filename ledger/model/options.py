@@ -2,7 +2,7 @@
 
 import functools
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from typing import Any, Literal, Self
@@ -41,15 +41,17 @@ class Request:
         return {each.name: each.metadata["option"] for each in own_first}
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
+    def parse(cls, given: Mapping[str, Any], also_required: Collection[str] = ()) -> Self:
         """Check every option. None means that it was not given."""
         options = cls.options()
         for name in given.keys() - options.keys():
             raise InvalidOption(name, f"is not a known option.{names.suggestion(name, options)}")
         values = {name: options[name].rule(name, value) for name, value in given.items() if value is not None}
-        for name, each in options.items():
-            if each.required and name not in values:
-                raise InvalidOption(name, f"is required. {each.help}")
+        required = (name for name, each in options.items() if each.required or name in also_required)
+        if missing := [name for name in required if values.get(name) is None]:
+            others = ", ".join(f"--{name.replace('_', '-')} {options[name].metavar}".strip() for name in missing[1:])
+            also = f" These are missing too: {others}." if others else ""
+            raise InvalidOption(missing[0], f"is required. {options[missing[0]].help}{also}")
         return cls(**values)
 
 

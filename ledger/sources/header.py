@@ -47,11 +47,12 @@ def find(
     key = column_key(column)
     header: Candidate | None = None
     titles: list[str] = []
-    above_data, after_gap = True, False
+    above_data, after_gap, last_line = True, False, 0
     for readings in top:
         widest = max(readings.values(), key=lambda each: len(each.cells), default=None)
         if widest is None or (header and widest.line <= header.last_line):
             continue
+        last_line = widest.line
         if len(widest.cells) > limits.MAX_COLUMNS:
             raise Refusal(f"{source} has over {limits.MAX_COLUMNS:,} columns. Save fewer.")
         if not widest.filled:
@@ -69,7 +70,8 @@ def find(
         elif _could_be_record(readings.get(header.separator), header, key):
             break
     if header is None:
-        raise no_such_column(source, column, titles, advice)
+        limit = f" The header must be within the first {limits.MAX_HEADER_ROW} rows."
+        raise no_such_column(source, column, titles, advice + limit * (last_line >= limits.MAX_HEADER_ROW))
     return header
 
 

@@ -160,6 +160,9 @@ def locate(source: str, header: Sequence[str], column: str) -> int:
 
 
 def no_such_column(source: str, column: str, titles: Iterable[str], advice: str = " Check its name.") -> NoSuchColumn:
+    if "," in column and set(map(column_key, column.split(","))) <= set(map(column_key, titles := list(titles))):
+        each = " ".join(f'--column "{part.strip()}"' for part in column.split(","))
+        return NoSuchColumn(f'{source} has no column "{column}". For several, repeat the option, as in {each}.')
     hint = names.suggestion(column, (title.strip() for title in titles if names.is_unicode(title)))
     return (MisspeltColumn if hint else NoSuchColumn)(f'{source} has no column "{column}".{hint or advice}')
 

@@ -30,21 +30,22 @@ class Use(NamedTuple):
 def between(connection: Connection, after: int, through: int) -> dict[Use, int]:
     """The uses of these entries, each with the first that had it."""
     dialect = connection.dialect.name
+    entry = views.ascii_document(dialect)
     # From the start, it is quicker to go by the index of requests, which leaves out most records.
     ids = _e.id if after else _e.id + 0
     is_wanted = _e.request > "", _e.kind == Release.kind, ids > after, ids <= through
     labels: list[ColumnElement[str]] = [
-        literal_column(views.field_of(dialect, views.document(dialect), name)) for name in Use._fields[2:]
+        literal_column(views.field_of(dialect, entry, name)) for name in Use._fields[2:]
     ]
     found: dict[Use, int] = {}
     # Only a release of several columns has a guarantee, and the others are quicker to read without the join.
     for json, tables, is_of_that_kind in (
-        (views.document(dialect), [], _e.guarantee.is_(None)),
-        ("c.value", [text(views.columns_of_entry(dialect))], _e.guarantee.is_not(None)),
+        (entry, [], _e.guarantee.is_(None)),
+        ("c.value", [text(views.columns_of(dialect, entry))], _e.guarantee.is_not(None)),
     ):
         by = [_e.roster_key, literal_column(views.field_of(dialect, json, "column")), *labels]
         query = select(*by, func.min(_e.id)).select_from(schema.entries, *tables).where(*is_wanted, is_of_that_kind)
         for row in connection.execute(query.group_by(*by)):
-            use, first = Use(*row[:-1]), int(row[-1])
+            use, first = Use(row[0], *map(views.unescaped, row[1:-1])), int(row[-1])
             found[use] = min(first, found.get(use, first))
     return found

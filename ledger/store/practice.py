@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select
 
 from ledger.model.entries import Record, Release
-from ledger.store import schema, shorthand, views
+from ledger.store import schema, views
 from ledger.store.log import PAGE
 from ledger.store.totals import stored_number, voided
 from ledger.values.times import Window
@@ -48,9 +48,7 @@ class Practice:
         examples, texts = list({row.purpose_key: row[-1] for row in found}.values()), {}
         for start in range(0, len(examples), PAGE):
             page = select(_e.purpose_key, self._field("purpose")).where(_e.id.in_(examples[start : start + PAGE]))
-            texts.update(
-                {key: shorthand.expanded(text or "", [None] * 4) for key, text in self._connection.execute(page)}
-            )
+            texts.update({key: views.unescaped(text) or "" for key, text in self._connection.execute(page)})
         for key, _, epsilon, count, _ in found:
             yield PurposeCount(texts[key], stored_number(epsilon or "0"), count)
 
@@ -65,7 +63,7 @@ class Practice:
         )
 
     def _field(self, name: str, inner: str | None = None) -> ColumnElement[str]:
-        return literal_column(f"({views.field_of(self._dialect, views.document(self._dialect), name, inner)})")
+        return literal_column(f"({views.field_of(self._dialect, views.ascii_document(self._dialect), name, inner)})")
 
     def _count(self, *conditions: Any) -> int:
         query = select(_e.roster_key, func.count()).where(*conditions, *self._stands).group_by(_e.roster_key)

@@ -1,6 +1,9 @@
 """The views that auditors query. docs/reference.md lists their columns."""
 
 import functools
+from json import dumps, loads
+
+from ledger.store import shorthand
 
 _LIVE = "NOT EXISTS (SELECT 1 FROM entries AS v WHERE v.voids = entries.id)"
 _SPENDS = f"kind IN ('release', 'record') AND {_LIVE}"
@@ -26,6 +29,17 @@ def document(dialect: str) -> str:
     return "content" if dialect == "sqlite" else _POSTGRESQL_JSON
 
 
+def ascii_document(dialect: str) -> str:
+    """The same, but its texts keep their escapes, which a database in any encoding can hold. See `unescaped`."""
+    text = r"replace(replace(content, '\\', '\u005c'), '\u', '\\u')"
+    return text if dialect == "sqlite" else f"CAST({text} AS json)"
+
+
+def unescaped(text: str | None) -> str | None:
+    """A field of `ascii_document`, as its entry has it."""
+    return text and loads(dumps(shorthand.expanded(text, [None] * 4)).replace("\\\\u", "\\u"))
+
+
 def field_of(dialect: str, json: str, name: str, inner: int | str | None = None) -> str:
     """`inner` is a place in that field's list, or a name in its object."""
     if dialect == "sqlite":
@@ -34,11 +48,11 @@ def field_of(dialect: str, json: str, name: str, inner: int | str | None = None)
     return f"{json} ->> '{name}'" if inner is None else f"{json} -> '{name}' ->> {inner!r}"
 
 
-def columns_of_entry(dialect: str) -> str:
+def columns_of(dialect: str, entry: str) -> str:
     """SQL for a table `c`, with each column of a release as JSON in `value`. With none stored, it is its own."""
     if dialect == "sqlite":
-        return "json_each(coalesce(json_extract(content, '$.columns'), '[' || content || ']')) AS c"
-    return f"json_array_elements(coalesce({_POSTGRESQL_JSON} -> 'columns', json_build_array({_POSTGRESQL_JSON}))) AS c"
+        return f"json_each(coalesce(json_extract({entry}, '$.columns'), '[' || {entry} || ']')) AS c"
+    return f"json_array_elements(coalesce({entry} -> 'columns', json_build_array({entry}))) AS c"
 
 
 def queries(dialect: str, format: int) -> dict[str, str]:
@@ -96,7 +110,7 @@ def queries(dialect: str, format: int) -> dict[str, str]:
         f"CASE WHEN {field(content, 'ignore_missing')} IS NULL THEN 1 ELSE 2 END) END AS noise_dimensions"
     )
     of_column = f"{field('c.value', 'unit')} AS unit, {about('c.value')}, {field('c.value', 'title')} AS title"
-    columns = f"{entries} CROSS JOIN {columns_of_entry(dialect)}"
+    columns = f"{entries} CROSS JOIN {columns_of(dialect, content)}"
     return {
         "releases": f"{releases}, {dimensions} FROM {entries} WHERE {_SPENDS}",
         "release_columns": f"SELECT entries.id, {dated}, {roster}, {estimate('c.value')}, {of_column}, "

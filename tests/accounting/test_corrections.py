@@ -35,7 +35,7 @@ def test_only_a_standing_figure_on_the_same_roster_can_be_corrected_and_no_sourc
     ledger.withdraw(2, "wrong too")
     with pytest.raises(Conflict, match="already withdrawn"):
         ledger.withdraw(2, "twice")
-    with pytest.raises(InvalidOption, match="--corrects"):
+    with pytest.raises(InvalidOption, match="reason and corrects"):
         ledger.release([1], **REQUEST, corrects=2)
 
 

@@ -66,7 +66,7 @@ def test_a_date_with_one_reading_is_read(file_ledger, tmp_path, day):
     [
         (HEAD + "staff,1\nstaff,0\nstaff,1\n,1\n", r'(?s)line 3: "epsilon".*line 5: "roster"'),
         (HEAD + "staff,1\nstaff,0,5\n", "line 3.*fields"),
-        (HEAD + 'staff,1\nstaff,"1,250"\n', "line 3.*--decimal"),
+        (HEAD + 'staff,1\nstaff,"1,250"\n', "line 3.*decimal="),
         (HEAD + "staff,1\nTotal,1\n", "line 3.*totals"),
         ("roster,epsilon,released_at\nstaff,1,01/02/2026\n", "line 2.*day first"),
         ("roster,epsilon,released_at\nstaff,1,46053\n", "line 2.*released_at"),
@@ -93,7 +93,7 @@ def test_one_bad_row_records_nothing(file_ledger, tmp_path, text, message):
 def test_rows_that_differ_only_in_what_is_not_read_are_asked_about(ledger, tmp_path, text):
     path = tmp_path / "a.csv"
     assert (added(ledger, path, text.format("January")), ledger.record_from(path).added) == (1, 0)
-    with pytest.raises(Refusal, match=r"line 2.*--count-again.*--same-rows"):
+    with pytest.raises(Refusal, match=r"line 2.*count_again=True.*same_rows=True"):
         added(ledger, path, text.format("February"))
     assert ledger.record_from(path, same_rows=True).added == 0
     assert [ledger.record_from(path, count_again=again).added for again in (True, True, False)] == [1, 0, 0]

@@ -13,7 +13,7 @@ STAYING = REQUEST | {"column": "would stay", "bounds": (0, 1)}
 def test_a_protected_column_is_no_label_until_it_is_declared_public(ledger, label):
     ledger.release(SURVEY, **STAYING)
     for options in ({}, {"dry_run": True}, {"roster": "others"}, {"public_column": "site"}):
-        with pytest.raises(Refusal, match=r"Entry 1 protected.*--public-column"):
+        with pytest.raises(Refusal, match=r"Entry 1 protected.*public_column"):
             ledger.release(SURVEY, **REQUEST | label | options)
     declared = ledger.release(SURVEY, **REQUEST, **label, public_column="would stay")
     assert declared.id == 2 and "entry 1 protected it" in declared.excludes[-1]

@@ -78,7 +78,7 @@ def test_what_cannot_be_derived_is_refused_with_the_reason(file_ledger):
         (lambda: table(foreign), NotFound, "another ledger"),
         (lambda: table(1, average=True), Conflict, "at least two"),
         (lambda: table(1, "1/sex=F", average=True), Conflict, "overlap"),
-        (lambda: table(1, since="2026"), InvalidOption, "--job"),
+        (lambda: table(1, since="2026"), InvalidOption, "needs job"),
         (lambda: compare(1, 3), Conflict, 'units of "pay" differ'),
         (lambda: compare(1, 4), Conflict, "no column in common"),
         (lambda: compare(1, 2, column="mood"), NotFound, 'Entry 2 has no column "mood"'),

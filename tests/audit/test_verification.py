@@ -12,6 +12,7 @@ from ledger.model.entries import FIELDS
 from ledger.model.formats import canonical, digest
 from ledger.store import schema, tokens
 from ledger.store.appending import insert_rows
+from tests.accounting.test_several_columns import TABLE
 from tests.serving import Server
 from tests.support import REQUEST, ROOT, drop_trigger, sql, store_of, write
 
@@ -160,6 +161,14 @@ def test_the_frozen_ledger_of_format_2_keeps_its_meaning(tmp_path):
         assert (
             ledger.release([], **options, by_public="team", pool_below=2, source_label="survey", key="format-2").id == 9
         )
+
+
+def test_the_frozen_ledger_of_format_3_keeps_its_meaning(tmp_path):
+    Ledger.upgrade(path := shutil.copy(FROZEN / "format-3.db", tmp_path))
+    with Ledger(path) as ledger:
+        entry = ledger.release([], **TABLE | {"roster": "shop"}, source_label="shop", key="format-3")
+        assert entry.replayed and (entry.format, entry.noise_dimensions, entry.columns[0].bounds_by) == (3, 4, "grade")
+        assert [each.purpose for each in ledger.report("shop").purposes] == ["Pay review"]
 
 
 def forge(ledger, location, **changes):

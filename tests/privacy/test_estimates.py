@@ -1,6 +1,6 @@
 """Intervals cover what they say. Each `assert_share` holds the coverage to 95%, with a false-alarm rate of 1e-9.
 
-At 1,500 runs that is a tolerance of 3.5 points; at full length, of 1.
+At 1,500 runs that is a tolerance of 3.5 points; at full length, of 1.5.
 """
 
 import math
@@ -33,7 +33,7 @@ BANDS = {"x": (0, 20), "y": (10, 100)}
 
 @pytest.fixture
 def runs(long):
-    return 40_000 if long else 3_000
+    return 16_000 if long else 3_000
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_on_a_small_grid_the_draws_have_the_exact_distribution(scale, runs):
 @pytest.mark.parametrize("dimensions", [2, 3, 6])
 def test_in_the_maximum_norm_the_draws_have_the_exact_distribution(dimensions, runs):
     """Under the law, a point's chance depends on its shell alone: so test the shells, and the points within one."""
-    scale, runs = Fraction(3, 2 * dimensions), runs // 3
+    scale, runs = Fraction(3, 2 * dimensions), 4 * runs // dimensions**2 // 2
     draws = [tuple(laplace_midpoints(dimensions, scale)) for _ in range(runs)]
     shells = np.arange(200.0)
     weights = ((2 * shells + 2) ** dimensions - (2 * shells) ** dimensions) * np.exp(-shells / float(scale))

@@ -183,3 +183,49 @@ def test_a_file_that_is_read_in_place_loses_no_row_and_no_line(both_ways, tmp_pa
     alone, with_pieces, taken = both_ways(write(tmp_path / "pay.csv", f"{top}name,salary\n{early}{rows}{end}"))
     assert alone == with_pieces and isinstance(alone, str) == ("oops" in end)
     assert taken[0].overrun or '"' in top + early or "\r" in top + early
+
+
+JSON_VALUES = [
+    "-0",
+    "-0.0",
+    "1e2",
+    "1E400",
+    "12345678901234567890",
+    "0.1",
+    "true",
+    "null",
+    "NaN",
+    "[1]",
+    '{"salary": 1}',
+]
+JSON_VALUES += [
+    '"7"',
+    '""',
+    '"\\ud83d\\ude00"',
+    '"\\ud83d"',
+    '"\\u0000"',
+    '"a\\nb\\u00e9"',
+    '"\t"',
+    '"\\ufffd"',
+    "07",
+    '"\udce9"',
+]
+JSON_LINES = [
+    *(f'{{"a/~b": 1, "team": "x", "salary": {value}}}' for value in JSON_VALUES),
+    *(f'{{"a/~b": {value}, "team": "x", "salary": 1}}' for value in JSON_VALUES),
+    *(f'{{"a/~b": 1, "team": {value}, "salary": 1}}' for value in JSON_VALUES),
+    '{"a/~b": 1, "team": "x", "salary": 1, "salary": 2}',
+    '{"a/~b": 1, "team": "x", "salary": 1, "employee": 2}',
+    '{"a/~b": 1, "team": "x", "salary": 1}{"salary": 2}',
+    '{"a/~b": 1, "team": "x",\n"salary": 1}',
+    '{"a/~b": 1, "team": "x", "salary": 1}\x1f',
+    "",
+]
+
+
+def test_json_lines_get_one_verdict(both_ways, tmp_path):
+    usual = '{"a/~b": 1, "team": "x", "salary": 5.5}\n' * 200
+    for line in JSON_LINES:
+        (path := tmp_path / "pay.jsonl").write_bytes(f"{usual}{line}\n{usual}".encode(errors="surrogateescape"))
+        alone, with_pieces, taken = both_ways(path, by_public=["team", "a/~b"], fill_missing=1)
+        assert alone == with_pieces and (taken or isinstance(alone, str)), line

@@ -10,7 +10,7 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from ledger import Ledger, Unavailable
+from ledger import Ledger, LedgerError, Unavailable
 from ledger.store import tokens
 from tests import servers
 from tests.support import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, ROOT, SALARIES, flags, sql, store_of
@@ -158,3 +158,15 @@ def test_a_ledger_works_in_a_database_that_is_not_utf8(postgresql, encoding):
         if encoding == "LATIN1":
             with pytest.raises(Unavailable, match="encoding lacks a character"):
                 ledger.record(epsilon=1, roster="給与")
+
+
+@pytest.mark.parametrize("encoding", ["UTF8", "LATIN1", "SQL_ASCII"])
+def test_names_and_purposes_come_back_whole_in_any_encoding(postgresql, encoding):
+    odd = '東京 😀 \\u0041 \\\\u "é"'
+    with Ledger.create(postgresql.new_database(encoding)) as ledger:
+        data = {odd: ["a"], "salary": [1], "Ж": [2]}
+        ledger.release(data, **REQUEST | {"column": ["salary", "Ж"]}, by_public=odd, purpose=odd)
+        report = ledger.report()
+        assert (report.purposes[0].purpose, report.rosters[0].public_labels) == (odd, [odd])
+        with pytest.raises(LedgerError, match="Entry 1 protected"):
+            ledger.release(data, **REQUEST, by_public="ж")

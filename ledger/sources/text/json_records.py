@@ -3,18 +3,21 @@
 import functools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 from ledger import limits
 from ledger.errors import Refusal, row_refusal
 from ledger.sources.files import File
 from ledger.sources.table import LABEL_COLUMNS, Reading, Row, Shortcut, Table, locate, no_such_column
 from ledger.sources.text import check_not_utf16
+from ledger.sources.text.chunks import Chunks
+from ledger.sources.text.json_lines import JsonLines
 from ledger.values.names import column_key
 
+_READ_CHARS = 500_000
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 
 
@@ -25,9 +28,9 @@ class _Object(tuple[tuple[str, Any], ...]):
 class _Stream:
     """Hands the standard decoder one value at a time, and counts physical lines."""
 
-    def __init__(self, text: IO[str], name: str) -> None:
-        self._text, self._name = text, name
-        self._buffer, self._at, self._ended = "", 0, False
+    def __init__(self, read: Callable[[], str], name: str) -> None:
+        self._read, self._name = read, name
+        self._buffer, self._at = "", 0
         self._decode = json.JSONDecoder(object_pairs_hook=_Object, strict=False).raw_decode
         self.line = 1
 
@@ -40,17 +43,21 @@ class _Stream:
             self.line += passed.count("\n") or passed.count("\r")
             self._at = to
 
+    def _read_more(self) -> bool:
+        more = self._read()
+        self._buffer, self._at = self._buffer[self._at :] + more, 0
+        return bool(more)
+
+    def is_drained(self) -> bool:
+        """Pass any spaces. True if nothing that has been read is left."""
+        self._advance(_SPACE.match(self._buffer, self._at).end())  # type: ignore[union-attr]
+        return self._at == len(self._buffer)
+
     def peek(self) -> str:
-        """The next character that is not a space, with a record's worth of text ready behind it."""
-        while True:
-            if not self._ended and len(self._buffer) - self._at <= limits.MAX_LINE_CHARS:
-                more = self._text.read(2 * limits.MAX_LINE_CHARS)
-                self._buffer, self._at, self._ended = self._buffer[self._at :] + more, 0, not more
-                continue
-            end = _SPACE.match(self._buffer, self._at).end()  # type: ignore[union-attr]
-            if end == self._at:
-                return self._buffer[end : end + 1]
-            self._advance(end)
+        """The next character that is not a space."""
+        while self.is_drained() and self._read_more():
+            pass
+        return self._buffer[self._at : self._at + 1]
 
     def take(self, character: str) -> bool:
         found = self.peek() == character
@@ -62,12 +69,15 @@ class _Stream:
             check_not_utf16(self._name, self._buffer)
             raise self.refusal('expected an object such as {"id": 1, ...}, one a person.')
         too_deep = f"the record is nested more than {limits.MAX_JSON_DEPTH} deep. Flatten it."
-        try:
-            record, end = self._decode(self._buffer, self._at)
-        except RecursionError:
-            raise self.refusal(too_deep) from None
-        except ValueError:
-            end = None
+        end = None
+        while end is None:
+            try:
+                record, end = self._decode(self._buffer, self._at)
+            except RecursionError:
+                raise self.refusal(too_deep) from None
+            except ValueError:
+                if len(self._buffer) - self._at > limits.MAX_LINE_CHARS or not self._read_more():
+                    break
         if end is None or end - self._at > limits.MAX_LINE_CHARS:
             raise self.refusal(f"the record is not valid JSON, or is longer than {limits.MAX_LINE_CHARS:,} characters.")
         if end - self._at > 2 * limits.MAX_JSON_DEPTH and _depth(record) > limits.MAX_JSON_DEPTH:
@@ -101,11 +111,25 @@ def _depth(record: _Object) -> int:
 
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[Table]:
+    if _has_a_record_a_line(file, reading):
+        with Chunks(file, reading.options.encoding) as chunks:
+            lines = JsonLines(chunks)
+            yield _table(file.name, _Stream(lines.read, file.name), reading, lines)
+    else:
+        with file.text(reading.options.encoding) as text:
+            yield _table(file.name, _Stream(functools.partial(text.read, _READ_CHARS), file.name), reading, None)
+
+
+def _has_a_record_a_line(file: File, reading: Reading) -> bool:
+    """To go by its first line. That only chooses the quicker of two ways to read it."""
+    if file.path is None:
+        return False
     with file.text(reading.options.encoding) as text:
-        yield _table(file.name, _Stream(text, file.name).records(), reading)
+        return bool(re.fullmatch(r"\{.*\}\r?\n", text.readline(_READ_CHARS)))
 
 
-def _table(name: str, records: Iterator[tuple[int, _Object]], reading: Reading) -> Table:
+def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None) -> Table:
+    records = stream.records()
     first = list(islice(records, 1))
     first_keys = [key for _, record in first for key, _ in record]
     columns = list({column_key(column): column for column in reading.columns}.values())
@@ -131,6 +155,9 @@ def _table(name: str, records: Iterator[tuple[int, _Object]], reading: Reading) 
             if not unseen:
                 yield from waiting
                 waiting.clear()
+                if lines and stream.is_drained():
+                    yield from shortcut(lines.offer(record, places(keys)))
+                    stream.line = lines.chunks.line
             elif len(waiting) > limits.MAX_JSON_LOOKAHEAD:
                 break
         if waiting:

@@ -1,0 +1,91 @@
+"""Pieces of a JSON Lines file: runs of lines that have the same keys, in one order, with plain values."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ledger import limits
+from ledger.sources import duck
+from ledger.sources.table import LABEL_COLUMNS, NOT_TEXT_MARK, Offer, Piece, Row
+from ledger.sources.text.chunks import Chunk, Chunks
+from ledger.values import names
+
+# Only what DuckDB reads as Python does: no control character, no half of a surrogate pair, and no long whole number.
+_HEX = "[0-9a-fA-F]"
+_ESCAPE = rf'\\["\\/bfnrt]|\\u(?:00[2-9a-fA-F]|0[1-9a-fA-F]{_HEX}|[1-9a-cA-CeE]{_HEX}{{2}}){_HEX}'
+_PAIR = rf"\\u[dD][89abAB]{_HEX}{{2}}\\u[dD][c-fC-F]{_HEX}{{2}}"
+_TEXT = rf'"(?:[^"\\\x00-\x1f]|{_ESCAPE}|{_PAIR})*"'
+_NUMBER = r"(?:(?:0|-?[1-9][0-9]{0,14})(?:\.[0-9]+)?|-0\.[0-9]*[1-9][0-9]*)(?:[eE][-+]?[0-9]{1,2})?"
+_VALUES = {"VARCHAR": f"{_TEXT}|null", "DOUBLE": f"{_NUMBER}|null", None: f"{_TEXT}|{_NUMBER}|null|true|false"}
+
+# Each key, with the type of its values if it is one that a release names.
+_Shape = tuple[tuple[str, str | None], ...]
+
+
+@functools.lru_cache(maxsize=16)
+def _pattern(shape: _Shape) -> str:
+    """It is valid both in Python and in DuckDB."""
+
+    def spelled(key: str) -> str:
+        spellings = {json.dumps(key), json.dumps(key, ensure_ascii=False)}
+        return "|".join(re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", each) for each in sorted(spellings))
+
+    return r"\{ ?" + ", ?".join(f"(?:{spelled(key)}) ?: ?(?:{_VALUES[kind]})" for key, kind in shape) + r" ?\}"
+
+
+class JsonLines:
+    def __init__(self, chunks: Chunks) -> None:
+        self.chunks, self._last_read = chunks, list[str]()
+        self._kinds: dict[str, str] = {}
+        chunks.is_plain = lambda data: True
+
+    def read(self) -> str:
+        self._last_read = self.chunks.next_lines()
+        return "".join(self._last_read)
+
+    def offer(self, record: Sequence[tuple[str, Any]], places: Sequence[int | None]) -> Offer:
+        """Of lines like this record, if those just read were like it. `places` are of the cells in a row."""
+        named = [record[place] for place in places[LABEL_COLUMNS:] if place is not None]
+        self._kinds |= {
+            key: "VARCHAR" if isinstance(value, str) else "DOUBLE" for key, value in named if value is not None
+        }
+        shape = tuple((key, self._kinds.get(key, "DOUBLE") if key in dict(named) else None) for key, _ in record)
+        is_usual = None not in places[LABEL_COLUMNS:] and all(names.is_unicode(key) for key, _ in record)
+        if is_usual and all(re.fullmatch(_pattern(shape), line.rstrip("\r\n")) for line in self._last_read[-20:]):
+            return functools.partial(self._piece, shape, places)
+        return lambda share, spare: None
+
+    def _piece(self, shape: _Shape, places: Sequence[int | None], share: float, spare: int) -> Piece | None:
+        chunks = self.chunks.for_piece(
+            share, spare, lambda chunk, most: chunk.data.count(b"}\n") + chunk.data.count(b"}\r")
+        )
+        if not chunks or any(NOT_TEXT_MARK in chunk.marks for chunk in chunks):
+            return None
+        span = range(self.chunks.line, self.chunks.line + sum(chunk.line_count for chunk in chunks))
+        named = tuple(shape[place or 0] for place in places[LABEL_COLUMNS:])
+
+        def take(wanted: Sequence[int]) -> Iterator[Row]:
+            found = self.chunks.take(len(chunks), wanted)
+            records = ((line, list(json.loads(next(iter(lines))).values())) for line, lines in found)
+            return ((line, [None if place is None else values[place] for place in places]) for line, values in records)
+
+        cells, numbers = duck.columns([*["VARCHAR"] * LABEL_COLUMNS, *(str(kind) for _, kind in named)])
+        relation = functools.partial(self._relation, chunks, _pattern(shape), named)
+        return Piece(relation, cells, numbers, lambda: span, lambda count: span if count == len(span) else None, take)
+
+    @contextmanager
+    def _relation(self, chunks: list[Chunk], pattern: str, named: _Shape, connection: Any) -> Iterator[str]:
+        """The query fails on a line that does not fit the pattern."""
+        pointers = (duck.literal("/" + key.replace("~", "~0").replace("/", "~1")) for key, _ in named)
+        cells = (f"CAST(found[{at + 1}] AS {kind}) AS c{LABEL_COLUMNS + at}" for at, (_, kind) in enumerate(named))
+        with self.chunks.as_path(chunks) as path:
+            lines = (
+                f"read_csv('{path}', auto_detect=false, header=false, delim='\x1f', quote='', escape='', "
+                f"nullstr='\x01', buffer_size={2 * limits.MAX_LINE_CHARS}, columns={{'line': 'VARCHAR'}})"
+            )
+            checked = f"CASE WHEN regexp_full_match(line, {duck.literal(pattern)}) THEN line ELSE error('unlike') END"
+            found = f"SELECT json_extract_string({checked}, [{', '.join(pointers)}]) AS found FROM {lines}"
+            yield f"(SELECT {', '.join(cells)} FROM ({found}))"
