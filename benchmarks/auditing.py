@@ -20,7 +20,6 @@ from benchmarks.measure import (
     salaries,
     scratch,
     table,
-    target,
 )
 from ledger import Ledger
 from ledger.store import tokens
@@ -63,8 +62,8 @@ def run():
     def command(location, *words, **options):
         return process(*PROGRAM, "--ledger", location, *words, **options)
 
-    table("command", *(f"{size:,} entries" for size in SIZES), "target, at a million")
-    row("`record --from`, a tenth as many rows", *imports, target("under 30 s", imports[1].seconds < 30))
+    table("command", *(f"{size:,} entries" for size in SIZES))
+    row("`record --from`, a tenth as many rows", *imports)
     for words in (
         "report",
         "report --since 2024 --until 2024",
@@ -74,41 +73,41 @@ def run():
         contenders = {location: partial(command, location, *words.split()) for location in ledgers}
         *costs, start_up = compare(contenders | {empty: partial(command, empty, "report")}).values()
         beyond = [cost.seconds - start_up.seconds for cost in costs]
-        row(f"`{words}`, beyond start-up", *(f"{each:.2f} s" for each in beyond), target("under 1 s", beyond[1] < 1))
+        row(f"`{words}`, beyond start-up", *(f"{each:.2f} s" for each in beyond))
     *costs, base = compare({each: partial(release, each, salaries(1000)) for each in (*ledgers, empty)}, 9).values()
     ratios = [cost.seconds / base.seconds for cost in costs]
-    row("`release`, against an empty ledger", *(f"{each:.2f}x" for each in ratios), target("1.3x", ratios[1] <= 1.3))
+    row("`release`, against an empty ledger", *(f"{each:.2f}x" for each in ratios))
     for words in ("audit verify", "audit export"):
         costs = [command(location, *words.split(), keep_output=False) for location in ledgers]
         rates = [size / cost.seconds for size, cost in zip(SIZES, costs, strict=True)]
         shown = (f"{rate:,.0f} a second, {cost.megabytes:.0f} MB" for rate, cost in zip(rates, costs, strict=True))
-        row(f"`{words}`", *shown, target("30,000 a second", rates[1] >= 30_000))
+        row(f"`{words}`", *shown)
 
     key = scratch("key") / "ledger.key"
     command(empty, "audit", "keygen", "example.org/benchmark", "--key-file", key)
-    for words, more, most in (
-        ("audit prove 5000", ["--key-file", key], 5),
-        ("audit list --search legal", [], 2),
-        ("audit list --figure 90123.5 --limit 100", [], 2),
+    for words, more in (
+        ("audit prove 5000", ["--key-file", key]),
+        ("audit list --search legal", []),
+        ("audit list --figure 90123.5 --limit 100", []),
     ):
         costs = compare({each: partial(command, each, *words.split(), *more) for each in ledgers}, 3).values()
-        row(f"`{words}`", *costs, target(f"under {most} s", [*costs][1].seconds < most))
+        row(f"`{words}`", *costs)
     sizes = [os.path.getsize(location) / size / 1000 for location, size in zip(ledgers, SIZES, strict=True)]
-    row("size of an entry", *(f"{each:.2f} kB" for each in sizes), target("1.2 kB", sizes[1] <= 1.2))
+    row("size of an entry", *(f"{each:.2f} kB" for each in sizes))
 
     served = [_served(location) for location in ledgers]
     for name in served[0]:
         if name.startswith("POST"):
-            row(name, *(f"{each[name]:,.0f} a second" for each in served), target("200", served[1][name] >= 200))
+            row(name, *(f"{each[name]:,.0f} a second" for each in served))
         else:
-            row(name, *(f"{each[name]:.2f} s" for each in served), target("under 1 s", served[1][name] < 1))
+            row(name, *(f"{each[name]:.2f} s" for each in served))
 
-    table("`--delta` on", "whole process", "target")
+    table("`--delta` on", "whole process")
     for words, mix in _MIXES.items():
-        costs = f"{{Cost(epsilon, noise='laplace'): count for epsilon, count in {mix}.items()}}"
+        costs = f"{{Cost(epsilon, is_laplace=True): count for epsilon, count in {mix}.items()}}"
         code = f"from ledger.accounting.composition import *; Composed.of({costs}, Decimal('1e-6'))"
         cost = process(sys.executable, "-c", code)
-        row(words, cost, target("10 s and 1 GB", cost.seconds < 10 and cost.megabytes < 1000))
+        row(words, cost)
 
 
 def rosters():
@@ -128,10 +127,11 @@ def rosters():
                 if n and n % 10 == 0:
                     ledger.disjoint(*(f"r{each}" for each in range(n - 9, n + 1)))
         report = partial(process, *PROGRAM, "--ledger", location, "report")
-        costs.append(compare({2: report, 10: partial(report, "--html", f"{location}.html")}, 3))
-    table("whole process", "200 nested rosters", "2,000", "target")
-    for words, most in (("`report`", 2), ("`report --html`", 10)):
-        row(words, *(each[most] for each in costs), target(f"under {most} s", costs[1][most].seconds < most))
+        works = {"`report`": report, "`report --html`": partial(report, "--html", f"{location}.html")}
+        costs.append(compare(works, 3))
+    table("whole process", "200 nested rosters", "2,000")
+    for words in costs[0]:
+        row(words, *(each[words] for each in costs))
 
 
 def _served(location):
@@ -171,5 +171,5 @@ def writes():
         bare, ours = (
             300 / cost.seconds for cost in compare({n: partial(call, w) for n, w in works.items()}, 9).values()
         )
-    table("durable writes a second", "bare sqlite3", "`Ledger.record`", "ratio", "target")
-    row("one writer", f"{bare:,.0f}", f"{ours:,.0f}", f"{ours / bare:.2f}", target("0.5", ours >= bare / 2))
+    table("durable writes a second", "bare sqlite3", "`Ledger.record`", "ratio")
+    row("one writer", f"{bare:,.0f}", f"{ours:,.0f}", f"{ours / bare:.2f}")

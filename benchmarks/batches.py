@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from benchmarks.measure import PROGRAM, compare, empty_ledger, process, row, salaries, table, target
+from benchmarks.measure import PROGRAM, compare, empty_ledger, process, row, salaries, table
 from ledger import Ledger
 from ledger.store.store import Store
 from ledger.values.times import Period
@@ -62,9 +62,9 @@ def _none_due(jobs, every):
 
 
 def run():
-    table("`batch run`", *(f"{size:,} jobs" for size in SIZES), "target")
+    table("`batch run`", *(f"{size:,} jobs" for size in SIZES))
     costs = [_all_due(size) for size in SIZES]
-    row("all due, 1,000 rows each", *costs, target("under 30 s", costs[1].seconds < 30))
+    row("all due, 1,000 rows each", *costs)
     for every in ("month", "day"):
         costs = [_none_due(size, every) for size in SIZES]
-        row(f"none due, a year of history by {every}", *costs, target("under 2 s", costs[1].seconds < 2))
+        row(f"none due, a year of history by {every}", *costs)

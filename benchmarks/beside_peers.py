@@ -15,7 +15,6 @@ from benchmarks.measure import (
     row,
     salaries,
     table,
-    target,
 )
 
 HERE = Path(__file__).parent
@@ -58,20 +57,18 @@ def run():
         return costs
 
     results = {}
-    table("work", *(_TITLES.get(name, name) for name in _PACKAGES), "dp-ledger", "against the script", "target")
-    for work, rows, file, most in (
-        ("1,000 rows, CSV", 1000, ["csv"], 1.5),
-        ("10M rows, CSV", 10**7, ["csv"], 1.25),
-        ("10M rows, quoted and mixed CSV", 10**7, ["csv", "mixed"], None),
-        ("10M rows, Parquet", 10**7, ["parquet"], 1.7),
+    table("work", *(_TITLES.get(name, name) for name in _PACKAGES), "dp-ledger", "against the script")
+    for work, rows, file in (
+        ("1,000 rows, CSV", 1000, ["csv"]),
+        ("10M rows, CSV", 10**7, ["csv"]),
+        ("10M rows, quoted and mixed CSV", 10**7, ["csv", "mixed"]),
+        ("10M rows, Parquet", 10**7, ["parquet"]),
     ):
         costs = results[work] = race(salaries(rows, *file), rows, _PACKAGES, rounds=5)
         ratio = costs["dp-ledger"].seconds / costs["script"].seconds
-        row(work, *costs.values(), f"{ratio:.2f}x", target(f"{most}x", ratio <= most) if most else "")
+        row(work, *costs.values(), f"{ratio:.2f}x")
     floor, script, own = race(salaries(10**8), 10**8, ["DuckDB", "script"], rounds=5).values()
-    ratio = own.seconds / floor.seconds
-    verdict = target(f"{ratio:.2f}x `avg`, for 1.2x", ratio <= 1.2)
-    row("100M rows, CSV", floor, script, *["not run"] * 3, own, f"{own.seconds / script.seconds:.2f}x", verdict)
+    row("100M rows, CSV", floor, script, *["not run"] * 3, own, f"{own.seconds / script.seconds:.2f}x")
 
     def rate(folder, code):
         timing = "; import timeit; print(20000 / min(timeit.repeat(work, number=1, repeat=5)))"

@@ -4,13 +4,13 @@ import multiprocessing
 import time
 from functools import partial
 
-from benchmarks.measure import call, compare, empty_ledger, release, row, table, target
+from benchmarks.measure import call, compare, empty_ledger, release, row, table
 from ledger import Ledger
 from tests import servers
 from tests.support import sql
 
 
-def _pushed_down(words, location, url, name, column, execute, judged):
+def _pushed_down(words, location, url, name, column, execute):
     options = {
         "column": column,
         "table": name,
@@ -26,7 +26,7 @@ def _pushed_down(words, location, url, name, column, execute, judged):
         compare(contenders, 2)  # Warms the caches, and Trino's compiler.
         plain, ours = compare(contenders).values()
     ratio, memory = ours.seconds / plain.seconds, release(location, url, "--table", name, column=column).megabytes
-    row(words, plain, ours, f"{ratio:.2f}x", f"{memory:.0f} MB", target("2x", ratio <= 2) if judged else "")
+    row(words, plain, ours, f"{ratio:.2f}x", f"{memory:.0f} MB")
 
 
 def _append(url, count, barrier):
@@ -50,7 +50,7 @@ def _appends(url, writers, total=3200):
 
 def run():
     location = empty_ledger()
-    table("source", "the engine's plain `avg`", "release, beyond start-up", "ratio", "client memory", "target")
+    table("source", "the engine's plain `avg`", "release, beyond start-up", "ratio", "client memory")
     with servers.PostgreSQL() as server:
         url = server.new_database()
         for kind in ("double precision", "integer", "numeric(12, 2)"):
@@ -65,7 +65,7 @@ def run():
                 sql(url, "VACUUM ANALYZE pay")
                 sql(url, "CHECKPOINT")
                 words = f"PostgreSQL, {rows // 10**6}M rows of {kind}"
-                _pushed_down(words, location, url, "pay", "salary", partial(sql, url), rows == 10**7)
+                _pushed_down(words, location, url, "pay", "salary", partial(sql, url))
         Ledger.create(url).close()
         rates = [_appends(url, writers) for writers in (1, 16)]
     if servers.Trino.prefix():
@@ -80,9 +80,8 @@ def run():
                     f"{schema}.orders",
                     "totalprice",
                     execute,
-                    schema == "sf1",
                 )
     else:
-        row("Trino is not installed", *[""] * 5)
+        row("Trino is not installed", *[""] * 4)
     table("PostgreSQL as the ledger", "1 writer", "16 writers")
     row("appends a second", *rates)

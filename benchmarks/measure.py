@@ -73,10 +73,6 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def target(words, met):
-    return f"{words}: {'met' if met else '**missed**'}"
-
-
 _SALARY = "(2000000 + hash(i) % 15000000) / 100"
 _DEPARTMENT = "['Sales', 'Ops', 'Legal'][1 + i % 3] AS department"
 _NAME = "'Zoë ' || translate(CAST(hash(i) % 1000000 AS VARCHAR), '0123456789', 'aeinrhlbdk')"

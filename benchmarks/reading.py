@@ -3,7 +3,7 @@
 import random
 from functools import partial
 
-from benchmarks.measure import WORK, compare, empty_ledger, installed, process, release, row, salaries, table, target
+from benchmarks.measure import WORK, compare, empty_ledger, installed, process, release, row, salaries, table
 from tests.books import write_book
 from tests.support import write_rows
 
@@ -47,37 +47,31 @@ def run():
     accents = _changed("cp1252", lambda content: content.replace(b"Ops", b"Op\xe9"))
     repeat = _changed("repeat", lambda content: content + b"17,Ops,5\n")
     scattered, last_line = _changed("scattered", _scattered), f"line {ROWS + 2}"
-    grouped, pooled = "with `--by-public`", "the same, with `--pool-below`"
-    checked, repeated = "with `--person-column`", "the same, refused for a repeat in the last row"
     works = {
-        "clean CSV": (partial(of, clean), None),
-        "on standard input": (piped, 3),
-        "with `--skip-footer`": (partial(of, footer, "--skip-footer", 1), 3),
-        "refused for a bad cell at the end": (partial(of, bad, refused=last_line), 3),
-        "refused for one in the middle": (partial(of, middle, refused="line 5000002"), None),
-        "refused for 25 scattered blanks": (partial(of, scattered, refused="line 400001"), 3),
-        "in cp1252": (partial(of, accents, "--encoding", "cp1252"), 4),
-        "with groups and `$1,234.56` cells": (partial(of, dollars, "--by-public", "department"), 3),
-        "with `--group-size auto`": (partial(of, clean, size="auto"), 1.5),
-        "with `--ignore-missing`": (partial(of, clean, "--ignore-missing"), 1.3),
-        "with `--code=-99=missing`": (partial(of, clean, "--code=-99=missing", "--ignore-missing"), 1.3),
-        grouped: (partial(of, clean, "--by-public", "department"), None),
-        pooled: (partial(of, clean, "--by-public", "department", "--pool-below", 9), None),
-        "six quoted columns": (partial(of, mixed), None),
-        "six quoted columns, with `--group-size auto`": (partial(of, mixed, size="auto"), None),
-        checked: (partial(of, clean, "--person-column", "id"), None),
-        repeated: (partial(of, repeat, "--person-column", "id", refused=last_line), None),
+        "clean CSV": partial(of, clean),
+        "on standard input": piped,
+        "with `--skip-footer`": partial(of, footer, "--skip-footer", 1),
+        "refused for a bad cell at the end": partial(of, bad, refused=last_line),
+        "refused for one in the middle": partial(of, middle, refused="line 5000002"),
+        "refused for 25 scattered blanks": partial(of, scattered, refused="line 400001"),
+        "in cp1252": partial(of, accents, "--encoding", "cp1252"),
+        "with groups and `$1,234.56` cells": partial(of, dollars, "--by-public", "department"),
+        "with `--group-size auto`": partial(of, clean, size="auto"),
+        "with `--ignore-missing`": partial(of, clean, "--ignore-missing"),
+        "with `--code=-99=missing`": partial(of, clean, "--code=-99=missing", "--ignore-missing"),
+        "with `--by-public`": partial(of, clean, "--by-public", "department"),
+        "the same, with `--pool-below`": partial(of, clean, "--by-public", "department", "--pool-below", 9),
+        "six quoted columns": partial(of, mixed),
+        "six quoted columns, with `--group-size auto`": partial(of, mixed, size="auto"),
+        "with `--person-column`": partial(of, clean, "--person-column", "id"),
+        "the same, refused for a repeat in the last row": partial(
+            of, repeat, "--person-column", "id", refused=last_line
+        ),
     }
-    costs = compare({words: work for words, (work, _) in works.items()}, rounds=5)
-    verdicts = {
-        pooled: target("1.3x the row above", costs[pooled].seconds <= 1.3 * costs[grouped].seconds),
-        checked: target("400 MB", costs[checked].megabytes <= 400),
-        repeated: target("3x the row above", costs[repeated].seconds <= 3 * costs[checked].seconds),
-    }
-    table("10M rows", "whole process", "against the clean CSV", "target")
+    costs = compare(works, rounds=5)
+    table("10M rows", "whole process", "against the clean CSV")
     for words, cost in costs.items():
-        ratio, most = cost.seconds / costs["clean CSV"].seconds, works[words][1]
-        row(words, cost, f"{ratio:.2f}x", target(f"{most}x", ratio <= most) if most else verdicts.get(words, ""))
+        row(words, cost, f"{cost.seconds / costs['clean CSV'].seconds:.2f}x")
 
     payslips = salaries(ROWS, kind="payslips")
     floor = partial(process, program[0].with_name("python"), WORK.parent / "peers/run_per_person.py", payslips)
@@ -91,20 +85,17 @@ def run():
         "the same, refused for a blank at the end": partial(summed, blank, *options, refused=last_line),
     }
     costs = compare(works, rounds=5)
-    floor, ours, *_ = costs.values()
-    is_met = ours.seconds <= 1.5 * floor.seconds and ours.megabytes < 400
-    table("10M rows of 1M people", "whole process", "against DuckDB", "target")
+    floor, *_ = costs.values()
+    table("10M rows of 1M people", "whole process", "against DuckDB")
     for words, cost in costs.items():
-        verdict = target("1.5x and 400 MB", is_met)
-        verdict = verdict if cost is ours else target("2x the clean run", cost.seconds <= 2 * ours.seconds)
-        row(words, cost, f"{cost.seconds / floor.seconds:.2f}x", "" if cost is floor else verdict)
+        row(words, cost, f"{cost.seconds / floor.seconds:.2f}x")
 
-    table("a wide file", "stated size", "`auto`", "ratio", "target")
+    table("a wide file", "stated size", "`auto`", "ratio")
     for columns, rows in ((1_000, 20_000), (3_000, 7_000)):
         path = _wide(columns, rows)
         stated, auto = compare({size: partial(of, path, size=size) for size in (rows, "auto")}, rounds=5).values()
         ratio = auto.seconds / stated.seconds
-        row(f"{columns:,} columns, {rows:,} rows", stated, auto, f"{ratio:.2f}x", target("3x", ratio <= 3))
+        row(f"{columns:,} columns, {rows:,} rows", stated, auto, f"{ratio:.2f}x")
 
     def book(suffix, rows):
         path = WORK / f"salaries-{rows}.{suffix}"

@@ -43,7 +43,7 @@ def between(connection: Connection, after: int, through: int) -> dict[Use, int]:
         (entry, [], _e.guarantee.is_(None)),
         ("c.value", [text(views.columns_of(dialect, entry))], _e.guarantee.is_not(None)),
     ):
-        by = [_e.roster_key, literal_column(views.field_of(dialect, json, "column")), *labels]
+        by = [schema.UNINDEXED_ROSTER_KEY, literal_column(views.field_of(dialect, json, "column")), *labels]
         query = select(*by, func.min(_e.id)).select_from(schema.entries, *tables).where(*is_wanted, is_of_that_kind)
         for row in connection.execute(query.group_by(*by)):
             use, first = Use(row[0], *map(views.unescaped, row[1:-1])), int(row[-1])

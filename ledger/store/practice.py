@@ -48,16 +48,24 @@ class Practice:
         examples, texts = list({row.purpose_key: row[-1] for row in found}.values()), {}
         for start in range(0, len(examples), PAGE):
             page = select(_e.purpose_key, self._field("purpose")).where(_e.id.in_(examples[start : start + PAGE]))
-            texts.update({key: views.unescaped(text) or "" for key, text in self._connection.execute(page)})
+            texts.update({key: views.unescaped(said) or "" for key, said in self._connection.execute(page)})
         for key, _, epsilon, count, _ in found:
             yield PurposeCount(texts[key], stored_number(epsilon or "0"), count)
 
     def counts(self) -> Counts:
         return Counts(
-            self._count(_e.kind == Record.kind),
-            self._count(_e.request > "", _e.kind == Release.kind, self._field("reading", "person_column").is_(None)),
+            self._count(_e.roster_key, _e.kind == Record.kind),
+            self._count(
+                schema.UNINDEXED_ROSTER_KEY,
+                _e.request > "",
+                _e.kind == Release.kind,
+                self._field("reading", "person_column").is_(None),
+            ),
             *(
-                self._count(_e.id.in_(select(named).where(named > 0, _later.id + 0 <= self._through)))
+                self._count(
+                    schema.UNINDEXED_ROSTER_KEY,
+                    _e.id.in_(select(named).where(named > 0, _later.id + 0 <= self._through)),
+                )
                 for named in (_later.corrects, _later.withdraws)
             ),
         )
@@ -65,6 +73,6 @@ class Practice:
     def _field(self, name: str, inner: str | None = None) -> ColumnElement[str]:
         return literal_column(f"({views.field_of(self._dialect, views.ascii_document(self._dialect), name, inner)})")
 
-    def _count(self, *conditions: Any) -> int:
-        query = select(_e.roster_key, func.count()).where(*conditions, *self._stands).group_by(_e.roster_key)
-        return sum(count for key, count in self._connection.execute(query) if key in self._keys)
+    def _count(self, key: ColumnElement[str], *conditions: Any) -> int:
+        query = select(key, func.count()).where(*conditions, *self._stands).group_by(key)
+        return sum(count for name, count in self._connection.execute(query) if name in self._keys)

@@ -85,6 +85,8 @@ _partial_index("entries_without_epsilon", "id", where=_e.epsilon.is_(None), uniq
 # The entries whose cost is more than an epsilon: those with a delta, and those with no noise.
 BEYOND_EPSILON = _e.guarantee.is_not(None) & (_e.epsilon.is_(None) | _e.delta.is_not(None))
 _partial_index("entries_beyond_epsilon", "roster_key", "released_month", "delta", where=BEYOND_EPSILON, unique=False)
+# To group by. With the column itself, the planner may go through every entry, roster by roster.
+UNINDEXED_ROSTER_KEY = _e.roster_key.concat(literal_column("''"))
 HAS_A_PURPOSE = _e.purpose_key != literal_column("''")
 _partial_index(
     "entries_by_purpose", "purpose_key", "roster_key", "epsilon", "released_day", where=HAS_A_PURPOSE, unique=False
