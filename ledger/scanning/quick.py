@@ -5,8 +5,8 @@ Every other row is odd, and goes back to the reference with its line. So DuckDB 
 """
 
 import logging
-from collections.abc import Iterable
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +53,7 @@ class Quick(ExitStack):
         """Add up the next piece, and give its odd rows. It gives None if the reference must read what comes next."""
         while piece := offer(self._share, TAIL_ROWS + (self._layout.request.skip_footer or 0)):
             try:
-                with duck.in_our_words():
+                with duck.in_our_words(), self._showing_progress():
                     odd_lines = self._add(piece)
             except (Unparsable, BadCell) as cause:
                 odd_lines, self._was_unparsable = None, self._was_unparsable or isinstance(cause, Unparsable)
@@ -64,6 +64,18 @@ class Quick(ExitStack):
                 break
             self._share = 1 if self._share == ALL else max(self._share / 8, _LEAST_SHARE)
         return None
+
+    @contextmanager
+    def _showing_progress(self) -> Iterator[None]:
+        """While DuckDB takes all of a table at once, only it knows how far it has come."""
+        usual, connection = self._progress.share_done, self._connection
+        if self._share == ALL:
+            connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+            self._progress.share_done = lambda: max(connection.query_progress(), 0) / 100
+        try:
+            yield
+        finally:
+            self._progress.share_done = usual
 
     def _add(self, piece: Piece) -> list[int] | None:
         """Gives the lines of the odd rows; or None, having added nothing, if the piece is not for DuckDB."""
