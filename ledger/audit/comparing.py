@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ledger.audit import references
-from ledger.audit.deriving import EVERYONE, Combination, Mean, matched, means_of
+from ledger.audit.deriving import Combination, Mean, matched, means_of
 from ledger.audit.publishing import notes_on
 from ledger.audit.references import Selection
 from ledger.errors import Conflict, NotFound
 from ledger.model import laplace
+from ledger.model.answers import EVERYONE
 from ledger.model.entries import Json, Record, Release, json_value
 from ledger.model.estimates import Interval
 from ledger.model.queries import CompareRequest

@@ -10,13 +10,12 @@ from functools import cached_property
 from ledger.audit.references import Selection
 from ledger.errors import Conflict
 from ledger.model import estimates, laplace
-from ledger.model.answers import POOL, Column, Figure
+from ledger.model.answers import EVERYONE, POOL, Column, Figure
 from ledger.model.entries import Record, Release
 from ledger.model.estimates import Part
 from ledger.model.laplace import Draw
 from ledger.values import names
 
-EVERYONE = "(all)"
 # What each draw adds to a figure, by the entry's id and the group's place.
 Noise = dict[tuple[int, int], Draw]
 
@@ -53,7 +52,7 @@ class Mean:
             lower=min(group.lower or Decimal(0) for group in own),
             upper=max(group.upper or Decimal(0) for group in own),
             planned_half_width=planned,
-            too_noisy=estimates.is_too_noisy(planned, self.parts),
+            too_noisy=estimates.is_too_noisy(planned, *estimates.bounds_of(self.parts)),
             **estimates.estimate(self.parts)._asdict(),
         )
 

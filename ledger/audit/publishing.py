@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ledger.audit import references
-from ledger.audit.deriving import EVERYONE, Combination, Mean, matched, means_of, weighted
+from ledger.audit.deriving import Combination, Mean, matched, means_of, weighted
 from ledger.audit.references import Selection
 from ledger.errors import Conflict, InvalidOption, NotFound
-from ledger.model import laplace
-from ledger.model.answers import Column, Figure
+from ledger.model import estimates, laplace
+from ledger.model.answers import EVERYONE, Column, Figure
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import TableRequest
 from ledger.store.store import Store
@@ -151,7 +151,9 @@ def average(means: Sequence[Mean]) -> Figure:
     if len(ends) < 2 * len(means):
         return found
     planned = laplace.half_width(weighted([each.planned for each in means], weights))
-    return replace(found, lower=min(ends), upper=max(ends), too_noisy=2 * planned >= max(ends) - min(ends))
+    lower, upper = min(ends), max(ends)
+    too_noisy = estimates.is_too_noisy(planned, float(lower), float(upper))
+    return replace(found, lower=lower, upper=upper, too_noisy=too_noisy)
 
 
 def _row(selection: Selection, mean: Mean, figure: Figure) -> Row:
@@ -191,8 +193,8 @@ def notes_on(entries: Sequence[Release | Record], means: Sequence[Mean], truth: 
     """What any table of these entries must say. `truth` is what its intervals hold."""
     said = []
     if noisy := [entry for entry in entries if entry.epsilon]:
-        epsilon = exact.total_of_counts((entry.epsilon, 1) for entry in noisy if entry.epsilon)
-        cost = figures.cost(epsilon, exact.total_of_counts((entry.delta, 1) for entry in noisy))
+        epsilon = exact.total(entry.epsilon for entry in noisy if entry.epsilon)
+        cost = figures.cost(epsilon, exact.total(entry.delta for entry in noisy))
         over = f", over {len(noisy)} releases" if noisy[1:] else ""
         at_least = "at least " * any(mean.column.ignore_missing for mean in means)
         said.append(

@@ -110,9 +110,10 @@ def void(id: int, reason: str, form: str | None) -> None:
 
     Both entries stay in the ledger. A release cannot be voided, since its answer was seen: withdraw it instead.
     """
-    ledger = open_ledger()
-    entry = ledger.void(id, reason)
-    total = ledger.report(entry.roster).rosters[0]
+    from ledger.accounting.report import report
+
+    entry = open_ledger().void(id, reason)
+    total = report(open_store(), entry.roster, brief=True).rosters[0]
     so_far = f"{total.lifetime_epsilon:,f} so far{figures.besides(total.lifetime_delta, total.exact_releases)}"
     show_entry(entry, f'Entry {id} is voided. Roster "{total.roster}": epsilon {so_far}.', form)
 

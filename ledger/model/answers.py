@@ -8,6 +8,7 @@ from ledger.model import estimates, laplace
 from ledger.model.estimates import Part
 from ledger.values import figures
 
+EVERYONE = "(all)"
 POOL = "(other)"
 TOO_NOISY = "too noisy to publish"
 
@@ -106,4 +107,7 @@ class Column(Figure):
 
 def _planned(parts: list[Part]) -> dict[str, Any]:
     half_width = laplace.half_width(estimates.planned_draws(parts))
-    return {"planned_half_width": half_width, "too_noisy": estimates.is_too_noisy(half_width, parts)}
+    return {
+        "planned_half_width": half_width,
+        "too_noisy": estimates.is_too_noisy(half_width, *estimates.bounds_of(parts)),
+    }

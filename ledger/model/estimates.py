@@ -53,12 +53,11 @@ def planned_draws(parts: Sequence[Part]) -> list[Draw]:
     return [Draw(part.dimensions, (part.upper - part.lower) / part.epsilon / size) for part in parts]
 
 
-def is_too_noisy(planned_half_width: float, parts: Iterable[Part]) -> bool:
+def is_too_noisy(planned_half_width: float, lower: float, upper: float) -> bool:
     """True if the planned draws give an interval as wide as the bounds.
 
     It uses public numbers alone. Hiding a figure for the noise that it drew would leave all the misses in print.
     """
-    lower, upper = bounds_of(parts)
     return 2 * planned_half_width >= upper - lower
 
 

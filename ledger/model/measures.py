@@ -34,11 +34,6 @@ class Measure:
         return self.ignore_missing or self.fill_missing is not None
 
     @property
-    def dimensions(self) -> int:
-        """How many sums take noise."""
-        return 2 if self.ignore_missing else 1
-
-    @property
     def every_bounds(self) -> list[Bounds]:
         """A scan adds up the values within each of these, so that it need not know whose they are."""
         return [band.bounds for band in self.bands] or [self.bounds]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ledger.model.answers import Column, Figure, Group
+from ledger.model.answers import EVERYONE, Column, Figure, Group
 from ledger.model.entries import AnyEntry, Release
 from ledger.render.blocks import DASH, Block, Cell, grid, heading
 from ledger.values import figures, units
@@ -36,7 +36,8 @@ def grids(entry: Release, *, titled: bool = True) -> list[Block]:
         return [Block("", head, rows)]
     groups = [
         Cell(
-            each.name if isinstance(each, Group) else "(all)", figures.counted(each.group_size or 0, "person", "people")
+            each.name if isinstance(each, Group) else EVERYONE,
+            figures.counted(each.group_size or 0, "person", "people"),
         )
         for each in (*first.groups, first)
     ]

@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from ledger.audit.deriving import EVERYONE
 from ledger.audit.publishing import AVERAGE, Table
+from ledger.model.answers import EVERYONE
 from ledger.model.entries import Budget
 from ledger.values import figures
 from ledger.values.times import Period, Window
