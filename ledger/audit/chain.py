@@ -1,8 +1,10 @@
 """Follows a chain of entries from its start, holding each entry to its hash, to the one before, and to the rules."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from struct import Struct
 
 from ledger.audit import merkle
 from ledger.audit.notes import Checkpoint, Rejected
@@ -71,6 +73,25 @@ class Broken(Exception):
     """Why the next entry does not continue the chain."""
 
 
+class _Holders:
+    """The entry that holds each claim, in 12 bytes: the claim's hash, and the id. A dict would take ten times that."""
+
+    _HASH, _ID, _BUCKETS = Struct("q"), Struct("I"), 16_384
+
+    def __init__(self) -> None:
+        self._buckets: dict[int, bytearray] = defaultdict(bytearray)
+
+    def add(self, claim: Claim, id: int) -> None:
+        code = hash(claim)
+        self._buckets[code % self._BUCKETS] += self._HASH.pack(code) + self._ID.pack(id)
+
+    def get(self, claim: Claim) -> int | None:
+        code = hash(claim)
+        bucket = self._buckets[code % self._BUCKETS]
+        start = bucket.find(self._HASH.pack(code))
+        return None if start < 0 else int(self._ID.unpack_from(bucket, start + self._HASH.size)[0])
+
+
 class Chain:
     """The `rules.History` of the entries so far. An export's `identity` is None until its first line."""
 
@@ -86,8 +107,7 @@ class Chain:
         self._rosters = Rosters()
         self._earlier: list[Earlier] = []
         self._alike: dict[Earlier, Earlier] = {}
-        # By each claim's hash, which takes a third of the memory.
-        self._holders: dict[int, int] = {}
+        self._holders = _Holders()
 
     def roster(self, name: str) -> RosterState | None:
         return self._totals.get(names.roster_key(name))
@@ -96,7 +116,7 @@ class Chain:
         return self._earlier[id - 1] if 1 <= id <= self.length else None
 
     def holder(self, claim: Claim) -> int | None:
-        return self._holders.get(hash(claim))
+        return self._holders.get(claim)
 
     def rosters(self) -> Rosters:
         return self._rosters
@@ -128,7 +148,7 @@ class Chain:
         earlier = Earlier.of(entry)
         self._earlier.append(self._alike.setdefault(earlier, earlier))
         for claim in rules.claims(entry):
-            self._holders[hash(claim)] = entry.id
+            self._holders.add(claim, entry.id)
         if isinstance(self._checkpoint, Checkpoint) and entry.id <= self._checkpoint.size:
             self._leaves += bytes.fromhex(digest)
         if entry.id in self._wanted or digest in self._wanted:

@@ -23,7 +23,7 @@ def verify_ledger(store: Store, receipts: Sequence[Receipt] = (), checkpoint: Ag
     """Check every entry, the receipts, the triggers, the view and the indexes."""
     chain, broken, problems = Chain(None, receipts), None, []
     try:
-        with store.read_any_format() as log:
+        with store.read_any_format() as log, store.database.checking_indexes() as are_whole:
             chain = Chain(log.identity(), receipts, checkpoint)
             broken = _follow(log, chain)
             problems += [
@@ -31,7 +31,7 @@ def verify_ledger(store: Store, receipts: Sequence[Receipt] = (), checkpoint: Ag
                 "Find out why; dp-ledger upgrade puts ours back."
                 for name in log.guard_faults()
             ]
-            if not log.indexes_are_whole():
+            if not are_whole():
                 problems.append(_DAMAGED_FILE)
     except Damaged:
         problems.append(_DAMAGED_FILE)
@@ -43,11 +43,11 @@ def _follow(log: Log, chain: Chain) -> str | None:
     try:
         for page in log.rows(log.last_id()):
             for row in page:
-                text = schema.hashed_text(row)
+                text, hash = schema.hashed_text(row), row.hash
                 content = formats.parse(text)
-                if schema.row_of(content, row.hash, row.content)[: len(row)] != tuple(row):
+                if row != schema.row_of(content, hash, row.content)[: len(row)]:
                     raise Broken("it has been changed: its columns differ from its hashed content")
-                chain.extend(content, text, row.hash)
+                chain.extend(content, text, hash)
     except Broken as reason:
         return str(reason)
     except (*formats.UNREADABLE, AttributeError, Damaged):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ledger.model.entries import AS_THEY_ARE, KINDS, SPELLINGS, AnyEntry, Json, Release, json_value
@@ -69,8 +69,9 @@ def entry_from(content: Json, **derived: Any) -> AnyEntry:
     """The entry that has exactly this content. `derived` gives the fields that are not hashed, such as `hash`."""
     import msgspec
 
-    derived |= {"stored_columns": content["columns"]} if "columns" in content else {}
-    entry = msgspec.convert(content | derived, KINDS[content["kind"]])
+    if "columns" in content:
+        derived["stored_columns"] = content["columns"]
+    entry = msgspec.convert(content | derived if derived else content, KINDS[content["kind"]])
     if content_of(entry) != content:
         raise ValueError("A field is unknown, missing, or not spelled as dp-ledger spells it.")
     return entry
@@ -80,8 +81,8 @@ class RepeatedName(ValueError):
     """Readers differ on which of the two values counts, so one of them could show a figure that was never checked."""
 
 
-def without_repeats(pairs: Iterable[tuple[str, Any]]) -> Json:
-    found = dict(pairs := list(pairs))
+def without_repeats(pairs: Sequence[tuple[str, Any]]) -> Json:
+    found = dict(pairs)
     if len(found) < len(pairs):
         raise RepeatedName(Counter(name for name, _ in pairs).most_common(1)[0][0])
     return found

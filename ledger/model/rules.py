@@ -103,19 +103,22 @@ def admit(history: History, entry: AnyEntry) -> Effect:
 
 def claims(entry: AnyEntry) -> list[Claim]:
     found: list[Claim] = []
-    if isinstance(entry, Spend) and entry.key is not None:
-        found.append((("key", entry.key),))
-    if isinstance(entry, Release) and entry.corrects is not None:
-        found.append((("corrects", entry.corrects),))
-    elif isinstance(entry, Release) and entry.job is not None:
-        found.append((("job", entry.job), ("period", str(entry.period))))
-    if isinstance(entry, Record) and entry.import_file is not None:
-        found.append((("import_file", entry.import_file), ("import_row", str(entry.import_row))))
-    if isinstance(entry, Void):
-        found.append((("voids", entry.voids),))
-    if isinstance(entry, Withdrawal):
-        found.append((("withdraws", entry.withdraws),))
-    return found
+    match entry:
+        case Record():
+            if entry.import_file is not None:
+                found = [(("import_file", entry.import_file), ("import_row", str(entry.import_row)))]
+        case Release():
+            if entry.corrects is not None:
+                found = [(("corrects", entry.corrects),)]
+            elif entry.job is not None:
+                found = [(("job", entry.job), ("period", str(entry.period)))]
+        case Void():
+            return [(("voids", entry.voids),)]
+        case Withdrawal():
+            return [(("withdraws", entry.withdraws),)]
+        case _:
+            return []
+    return found if entry.key is None else [(("key", entry.key),), *found]
 
 
 def check_fields(entry: AnyEntry) -> None:
@@ -126,13 +129,14 @@ def check_fields(entry: AnyEntry) -> None:
         raise Conflict("An entry must have its dates.")
     if not isinstance(entry, Record) and entry.released_at != entry.recorded_at:
         raise Conflict("Only a record can have a date other than that of its writing.")
-    if isinstance(entry, Budget):
-        _check_epsilon(entry.budget)
-    if isinstance(entry, Declaration) and [entry.within, entry.disjoint_from, entry.merges_into].count(None) != 2:
-        raise Conflict("A declaration says one thing.")
-    if isinstance(entry, Spend):
-        _check_cost(entry)
-        _check_scale(entry)
+    match entry:
+        case Record() | Release():
+            _check_cost(entry)
+            _check_scale(entry)
+        case Budget():
+            _check_epsilon(entry.budget)
+        case Declaration() if [entry.within, entry.disjoint_from, entry.merges_into].count(None) != 2:
+            raise Conflict("A declaration says one thing.")
 
 
 def _check_cost(entry: Spend) -> None:
@@ -164,12 +168,15 @@ def _check_scale(entry: Spend) -> None:
     if columns and any(getattr(entry, name) != value for name, value in shared_by(columns).items()):
         raise Conflict("A release's own fields must be those that its columns share.")
     for each in columns or [entry]:
-        bands = each.groups or () if isinstance(each, Column) and each.bounds_by else ()
-        widths = [(band, _width(band)) for band in bands]
-        for figure, width in [*widths, (each, max((width for _, width in widths), default=_width(each)))]:
-            expected = width and entry.epsilon and (width, noise_scale(width, entry.epsilon))
-            if (figure.sensitivity, figure.noise_scale) != expected:
-                raise Conflict("The sensitivity and the noise scale must follow from the bounds and the epsilon.")
+        bands = each.groups if isinstance(each, Column) and each.bounds_by else None
+        for band in bands or ():
+            _check_noise(band, _width(band), entry.epsilon)
+        _check_noise(each, max(map(_width, bands or [each])), entry.epsilon)
+
+
+def _check_noise(figure: Figure | Spend, width: Decimal, epsilon: Decimal | None) -> None:
+    if not (width and epsilon and figure.sensitivity == width and figure.noise_scale == noise_scale(width, epsilon)):
+        raise Conflict("The sensitivity and the noise scale must follow from the bounds and the epsilon.")
 
 
 def _width(figure: Figure | Spend) -> Decimal:

@@ -55,7 +55,9 @@ def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def noise_scale(sensitivity: Decimal, epsilon: Decimal) -> float:
-    return float(Fraction(sensitivity) / Fraction(epsilon))
+    """The float nearest to the exact quotient."""
+    (top, bottom), (epsilon_top, epsilon_bottom) = sensitivity.as_integer_ratio(), epsilon.as_integer_ratio()
+    return top * epsilon_bottom / (bottom * epsilon_top)
 
 
 @dataclass(frozen=True)

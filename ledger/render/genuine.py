@@ -123,7 +123,7 @@ def _rows(text: str, entry: Release | Record) -> tuple[list[Json], list[Json], l
 
 def _csv(text: str) -> list[Json]:
     header, *rows = (row for row in csv.reader(io.StringIO(text), strict=True) if row)
-    return [formats.without_repeats(zip(header, row, strict=True)) for row in rows]
+    return [formats.without_repeats([*zip(header, row, strict=True)]) for row in rows]
 
 
 def _differences(given: Any, ours: Any, hashed: Any, name: str) -> Iterator[str]:

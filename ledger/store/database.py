@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -122,6 +122,25 @@ class Database:
                 if not (after and before and after.file == before.file):
                     raise Unavailable(f"The ledger {self.name} was moved or replaced during the write. Try again.")
                 self._version = after
+
+    @contextmanager
+    def checking_indexes(self) -> Iterator[Callable[[], bool]]:
+        """Start the check in another thread, and give a way to ask whether they are whole.
+
+        Totals are read from the indexes. A SQLite file copied without its journal can have wrong ones.
+        """
+        from concurrent.futures import ThreadPoolExecutor
+
+        if self.path is None:
+            yield lambda: True
+            return
+        with self.reading() as connection, ThreadPoolExecutor(1) as pool:
+            run, interrupt = connection.exec_driver_sql, connection.connection.interrupt
+            run("PRAGMA cache_size=-32000")
+            try:
+                yield pool.submit(lambda: run("PRAGMA integrity_check(1)").all() == [("ok",)]).result
+            finally:
+                interrupt()
 
     @contextmanager
     def _failures(self, *, committing: bool = False) -> Iterator[None]:

@@ -173,13 +173,6 @@ class Log:
     def guard_faults(self) -> list[str]:
         return guards.faults(self.connection, self.format)
 
-    def indexes_are_whole(self) -> bool:
-        """Totals are read from the indexes. A SQLite file copied without its journal can have wrong ones."""
-        if self.connection.dialect.name != "sqlite":
-            return True
-        self.connection.exec_driver_sql("PRAGMA cache_size=-32000")
-        return self.connection.exec_driver_sql("PRAGMA integrity_check(1)").all() == [("ok",)]
-
     def _one(self, query: Select[*tuple[Any, ...]], **values: object) -> AnyEntry | None:
         row = self.connection.execute(query, values).first()
         return _entry(row) if row else None

@@ -121,11 +121,14 @@ def added_columns(content: Json) -> tuple[Any, ...]:
     """For the entries of format 1, migration 0002 has a frozen copy, with which this must go on agreeing."""
     get, columns = content.get, content.get("columns") or ()
     groups = (columns[0] if columns else content).get("groups") or ()
-    texts = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")]
-    texts += [group["group"] for group in groups]
+    texts, means = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")], []
+    for group in groups:
+        texts.append(group["group"])
+        means += [] if columns else [group["mean"]]
     texts += [get("statistic")] if get("format", 1) >= 3 else []
-    texts += [column.get(name) for column in columns for name in ("column", "title")]
-    means = [each["mean"] for column in columns for each in (column, *column.get("groups", ()))]
+    for each in columns:
+        texts += each.get("column"), each.get("title")
+        means += [figure["mean"] for figure in (each, *each.get("groups", ()))]
     # Several columns are no one-dimensional Laplace noise, so totals must take them for any pure epsilon.
     guarantee = {"epsilon": content["epsilon"], "mechanism": "other"} if columns[1:] else get("guarantee")
     return (
@@ -139,7 +142,7 @@ def added_columns(content: Json) -> tuple[Any, ...]:
         get("merges_into"),
         get("merges_into") and names.roster_key(content["merges_into"]),
         searchable("\n".join(filter(None, texts))) or None,
-        canonical(means or [group["mean"] for group in groups]) if means or groups else None,
+        canonical(means) if means else None,
     )
 
 

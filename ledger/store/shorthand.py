@@ -38,12 +38,13 @@ def shortened(text: str, values: Sequence[str | None]) -> str:
 
 def expanded(stored: str, values: Sequence[str | None]) -> str:
     """A mark that is not one of ours is left as it is, so that the text will not match its hash."""
-    parts = stored.split("\x7f")
-    for place, part in enumerate(parts[1:], 1):
+    first, *rest = stored.split("\x7f")
+    parts = [first]
+    for part in rest:
         if phrase := _BY_LETTER.get(part[:1]):
-            parts[place] = phrase + part[1:]
+            parts += phrase, part[1:]
         elif (index := _BY_FIELD.get(part[:4])) is not None and values[index]:
-            parts[place] = f'{COLUMNS[index]}":"{values[index]}"{part[4:]}'
+            parts += f'{COLUMNS[index]}":"{values[index]}"', part[4:]
         else:
-            parts[place] = f"\x7f{part}"
+            parts += "\x7f", part
     return "".join(parts)
