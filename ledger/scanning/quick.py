@@ -81,7 +81,8 @@ class Quick(ExitStack):
         """Gives the lines of the odd rows; or None, having added nothing, if the piece is not for DuckDB."""
         layout, width = self._layout, len(self._layout.columns.groups)
         overrun = self._sums(piece, piece.overrun) if piece.overrun else {}
-        found = self._sums(piece, piece.relation)
+        ends_plainly = bool(overrun) and not any(is_odd for is_odd, _ in overrun)
+        found = self._sums(piece, piece.relation, is_last=ends_plainly)
         for key, sums in overrun.items():
             found[key] = [ours.plus(theirs, -1) for ours, theirs in zip(found.get(key, sums), sums, strict=True)]
         count = sum(sums[0].size for sums in found.values())
@@ -106,12 +107,14 @@ class Quick(ExitStack):
         self.rows_taken += count - odd
         return [lines[place] for place in places]
 
-    def _sums(self, piece: Piece, relation: Relation) -> dict[tuple[bool, tuple[Any, ...]], list[Sums]]:
+    def _sums(
+        self, piece: Piece, relation: Relation, is_last: bool = False
+    ) -> dict[tuple[bool, tuple[Any, ...]], list[Sums]]:
         """By whether the rows are odd, and by their cells in the columns of groups and filters."""
         columns = self._layout.columns
         keys = ["is_odd", *(f"label{at}" for at in range(len(columns.groups) + len(columns.filters)))]
         with relation(self._connection) as source:
-            rows = self._classified(piece, source)
+            rows = self._classified(piece, source, is_last)
             if columns.person is not None:
                 self._people = self._people or QuickPeople(self._connection, self._layout, self._summary)
                 rows = self._people.hold(rows)
@@ -127,8 +130,11 @@ class Quick(ExitStack):
             found = self._connection.execute(f"SELECT place FROM ({numbered}) WHERE is_odd ORDER BY place").fetchall()
         return [place for (place,) in found]
 
-    def _classified(self, piece: Piece, relation: str) -> str:
-        """A FROM clause with each row's labels, its id, its numbers, and whether it is odd: NULL counts as odd."""
+    def _classified(self, piece: Piece, relation: str, is_last: bool = False) -> str:
+        """A FROM clause with each row's labels, its id, its numbers, and whether it is odd: NULL counts as odd.
+
+        A piece `is_last` if no odd row follows it, and it will be taken only if it has none itself.
+        """
         layout, columns = self._layout, self._layout.columns
         values = [
             quick_cells.Column(reader, piece, place, f"read{at}")
@@ -137,7 +143,7 @@ class Quick(ExitStack):
         label_cells = [piece.cells[place] for place in (*columns.groups, *columns.filters)]
         selected = [f"{cell} AS label{at}" for at, cell in enumerate(label_cells)]
         selected += [f"{each.number()} AS number{at}" for at, each in enumerate(values)]
-        reasons = [duck.any_of(each.is_odd() for each in values)]
+        reasons = [duck.any_of(each.is_odd(is_last) for each in values)]
         if columns.person is not None:
             id, is_odd = is_odd_id(piece, columns.person)
             selected.append(f"{id} AS id")

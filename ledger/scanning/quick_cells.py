@@ -66,7 +66,7 @@ class Column:
         cases += [f"WHEN isnan({self.name}) THEN NULL"] if self._typed and self._reader.measure.allows_missing else []
         return f"CASE {' '.join(cases)} ELSE {self.name} END" if cases else self.name
 
-    def is_odd(self) -> str:
+    def is_odd(self, is_last: bool) -> str:
         reader, cell, read = self._reader, self._cell, self.name
         is_lacking = f"{self.number()} IS NULL" if None in reader.coded_numbers.values() else "false"
         is_lacking = "false" if reader.measure.allows_missing else is_lacking
@@ -76,7 +76,9 @@ class Column:
         # Text that is null, as in a frame, is a blank.
         is_blank = f"{cell} IS NULL" if reader.measure.allows_missing else "false"
         reasons = [f"NOT isfinite({read})", is_lacking]
-        if "." in self._marks and reader.wants_lines_of(_DOUBTFUL):
+        # Only an odd row could still show a decimal comma, and so put a number like 17.583 in doubt.
+        is_settled = is_last and reader.decimal_marks - {None} == {"."}
+        if "." in self._marks and reader.wants_lines_of(_DOUBTFUL) and not is_settled:
             matches = f"regexp_full_match({cell}, '\\s*[-+]?{_DOUBTFUL.pattern}\\s*|.*\\v.*')"
             reasons.append(f"(abs({read}) < 1000 AND {cell} LIKE '%.___%' AND {matches})")
         return (

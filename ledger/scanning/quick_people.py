@@ -14,8 +14,8 @@ from ledger.values import names
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-# For printable ASCII with no outer spaces, `_KEY` is what labels.py gives. Python folds the other ids at the end.
-_IS_SIMPLE = r"regexp_full_match(id, '[!-~](?:[ -~]*[!-~])?')"
+# For ASCII with no outer spaces, `_KEY` is what labels.py gives. Python folds the other ids at the end.
+_IS_SIMPLE = "(strlen(id) = length(id) AND id >= '!' AND id[-1] >= '!')"
 _WHOLE = rf"CASE WHEN contains(id, '.') THEN regexp_replace(id, '{names.WHOLE_NUMBER}', '\1') ELSE id END"
 _KEY = f"CASE WHEN strlen(id) = length(id) THEN lower({_WHOLE}) ELSE id END"
 # Texts are handed over as hex, so that none can hold the separator.

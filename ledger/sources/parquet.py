@@ -66,7 +66,7 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
         ]
 
         cells, numbers = duck.columns([kinds[index] for index in chosen])
-        stored = _Parts(connection, parts, chosen, cells)
+        stored = _Parts(connection, parts, len(titles), chosen, cells)
         rows = NumberedRows(stored.count, stored.cells_at, stored.relation, cells, numbers, len(named)).rows
         header = [titles[index] for index in chosen]
         yield Table(
@@ -77,19 +77,31 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
 class _Parts:
     """The parts end to end, with the chosen columns as c0, c1, ..."""
 
-    def __init__(self, connection: "DuckDBPyConnection", parts: list[str], chosen: list[int], cells: list[str]) -> None:
+    def __init__(
+        self, connection: "DuckDBPyConnection", parts: list[str], width: int, chosen: list[int], cells: list[str]
+    ) -> None:
         self._connection, self._parts, self._cells = connection, parts, cells
-        self._columns = ", ".join(f"#{index + 1} AS c{place}" for place, index in enumerate(chosen))
+        # Every column is renamed, since one called file_row_number would hide DuckDB's own.
+        self._renamed = f"stored({', '.join(f's{index}' for index in range(width))})"
+        self._columns = ", ".join(f"s{index} AS c{place}" for place, index in enumerate(chosen))
         sizes = connection.execute(f"SELECT num_rows FROM parquet_file_metadata([{', '.join(parts)}])").fetchall()
         self._starts = [0, *accumulate(size for (size,) in sizes)]
         self.count = self._starts[-1]
 
+    def _of_parts(self, first: int, end: int) -> str:
+        parts = ", ".join(self._parts[first:end])
+        return f"SELECT {self._columns} FROM read_parquet([{parts}], hive_partitioning=false) AS {self._renamed}"
+
     def _between(self, start: int, end: int) -> str:
-        first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end)
-        rows = (
-            f"SELECT {self._columns} FROM read_parquet([{', '.join(self._parts[first:last])}], hive_partitioning=false)"
-        )
-        return f"({rows} LIMIT {end - start} OFFSET {start - self._starts[first]})"
+        """With OFFSET and LIMIT, DuckDB would read from a part's start, and on one thread."""
+
+        def of_part(at: int) -> str:
+            low, high = start - self._starts[at], end - self._starts[at]
+            return f"{self._of_parts(at, at + 1)} WHERE file_row_number >= {low} AND file_row_number < {high}"
+
+        first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end) - 1
+        middle = [self._of_parts(first + 1, last)] if last > first + 1 else []
+        return f"({' UNION ALL '.join([of_part(first), *middle, *([of_part(last)] if last > first else [])])})"
 
     def relation(self, places: range, connection: Any) -> AbstractContextManager[str]:
         return nullcontext(self._between(places.start, places.stop))

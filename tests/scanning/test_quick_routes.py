@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.routes import shrink, verdict
 from tests.support import REQUEST, run_changelog_script, sums, true_mean, write_rows
 
 STORES = [f"Region {region} Store {store}" for region in range(10) for store in range(10)]
@@ -53,6 +54,19 @@ def test_ids_with_one_hash_are_two_people(tmp_path, footer):
 def test_a_footer_of_any_length_is_left_out_of_parquet(tmp_path, footer):
     path = parquet(tmp_path, {"salary": [100] * 5_000 + [9_000] * footer})
     assert true_mean(path, skip_footer=footer, group_size=5_000) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("sizes", [[3000], [0, 700, 0, 1, 900, 1399, 0], [100] * 30])
+def test_the_rows_of_a_folder_keep_their_numbers_across_its_parts(tmp_path, monkeypatch, sizes):
+    values = [None if n in (699, 700, 701, 2500) else float(n) for n in range(3000)]
+    table = pa.table({"file_row_number": [7] * 3000, "id": range(3000), "salary": values})
+    for at, size in enumerate(sizes):
+        pq.write_table(table.slice(sum(sizes[:at]), size), tmp_path / f"part-{at:02}.parquet", row_group_size=170)
+    taken = shrink(monkeypatch)
+    assert "row 700, row 701, row 702, row 2501:" in verdict(tmp_path)
+    for options in ({"fill_missing": 5}, {"fill_missing": 5, "person_column": "id"}):
+        assert sums(tmp_path, **options) == sums(values, fill_missing=5)
+    assert taken
 
 
 def test_the_changelog_s_script_names_the_entries_that_may_be_wrong(file_ledger, tmp_path, capsys):

@@ -188,10 +188,17 @@ def test_a_trap_far_below_the_sample_is_still_refused(tmp_path, route, usual, la
         sums(path, fill_missing=0)
 
 
-def test_a_late_decimal_comma_puts_an_earlier_point_in_doubt(tmp_path, route):
-    path = write(tmp_path / "pay.csv", "id;salary\n" + "a;1.5\n" * 3000 + "b;17.583\nc;4,4\nd;1\n")
+@pytest.mark.parametrize(("between", "after"), [(0, 1), (1000, 1), (1000, 1000)])
+def test_a_late_decimal_comma_puts_an_earlier_point_in_doubt(tmp_path, route, between, after):
+    rows = ["a;1.5\n" * 3000, "b;17.583\n", "a;1.5\n" * between, "c;4,4\n", "d;1\n" * after]
     with pytest.raises(Refusal, match=r"line 3002.*--decimal"):
-        sums(path)
+        sums(write(tmp_path / "pay.csv", "id;salary\n" + "".join(rows)))
+
+
+def test_points_that_are_all_doubtful_settle_nothing(tmp_path, route):
+    rows = ["a;100\n" * 50, "b;17.583\n", "a;100\n" * 3000, "b;17.583\n", "a;100\n" * 3000]
+    with pytest.raises(Refusal, match=r"line 52, line 3053.*--decimal"):
+        sums(write(tmp_path / "pay.csv", "id;salary\n" + "".join(rows)))
 
 
 def test_a_large_file_stays_in_duckdb_when_its_forms_change_late(tmp_path, monkeypatch):

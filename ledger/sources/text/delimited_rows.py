@@ -19,6 +19,8 @@ from ledger.sources.table import ALL, Piece, Row, Shortcut, is_empty
 from ledger.sources.text import csv_records
 from ledger.sources.text.chunks import Chunk, Chunks, ascii_marks
 
+# A smaller one is a tenth slower. A piece needs a small one, so that all threads get a share of it.
+_WHOLE_FILE_BUFFER = 16_000_000
 _BAD_QUOTE = (
     "a quotation mark is not closed, or text follows the closing one. "
     "Mend the quotes; inside a quoted cell, double them."
@@ -94,7 +96,7 @@ class Rows:
         def relation(connection: Any) -> Iterator[str]:
             nonlocal span
             with in_place.counting_lines(path, chunks.offset, is_as_expected) as counting:
-                yield self._read_csv(target, skip=first - 1)
+                yield self._read_csv(target, skip=first - 1, buffer=_WHOLE_FILE_BUFFER)
                 span = range(first, first + counting.result() - last.line_count)
 
         def take(wanted: Sequence[int]) -> Iterable[Row]:
@@ -119,13 +121,13 @@ class Rows:
         with self._chunks.as_path(chunks) as path:
             yield self._read_csv(duck.literal(path))
 
-    def _read_csv(self, target: str, skip: int = 0) -> str:
+    def _read_csv(self, target: str, skip: int = 0, buffer: int = 2 * limits.MAX_LINE_CHARS) -> str:
         # With an empty nullstr, DuckDB ignores extra empty fields; without one, it drops the blank lines of one column.
         nullstr = "\x01\x02" if len(self._columns) > 1 else ""
         return (
             f"read_csv({target}, skip={skip}, auto_detect=false, header=false, strict_mode=true, "
             f"""delim={duck.literal(self._separator)}, quote='"', escape='"', nullstr={duck.literal(nullstr)}, """
-            f"compression='none', buffer_size={2 * limits.MAX_LINE_CHARS}, max_line_size={limits.MAX_LINE_CHARS}, "
+            f"compression='none', buffer_size={buffer}, max_line_size={limits.MAX_LINE_CHARS}, "
             f"hive_partitioning=false, columns={dict.fromkeys(self._columns, 'VARCHAR')})"
         )
 
