@@ -35,7 +35,8 @@ class Refusal(LedgerError, ValueError):
     """The input cannot be read with certainty, so nothing was recorded."""
 
     def _message(self) -> str:
-        return f"{self.args[0]} Nothing was recorded."
+        gap = "\n" if "\n" in self.args[0] else " "
+        return f"{self.args[0]}{gap}Nothing was recorded."
 
 
 class CellRefusal(Refusal):

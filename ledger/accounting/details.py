@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 from ledger.model.rosters import Rosters
 from ledger.store.log import Log
@@ -36,7 +37,9 @@ def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through
     stored = set(rosters.names_of(keys))
     practice = Practice(log.connection, stored, window, through)
     years: dict[str, dict[str, Decimal]] = defaultdict(dict)
-    for (day, name), epsilon in sorted(log.totals.by_day(None, window, through).items()):
+    # Months are several times quicker to add up than days, but a window may start on any day.
+    dated: Mapping[Any, Decimal] = log.totals.by_day(None, window, through) if window else log.totals.by_month(through)
+    for (day, name, *_), epsilon in sorted(dated.items()):
         own, year = years[rosters.key(name)], str(day.year)
         own[year] = exact.add(own.get(year, Decimal(0)), epsilon)
     labels: dict[str, dict[str, str]] = defaultdict(dict)

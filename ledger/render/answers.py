@@ -47,18 +47,24 @@ def grids(entry: Release, *, titled: bool = True) -> list[Block]:
 
 def scales(entry: AnyEntry) -> list[Block]:
     """Each sensitivity and noise scale, with what it is for. There is none if one pair holds for all."""
-    named: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    named: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for column in entry.stored_columns or () if isinstance(entry, Release) else ():
-        unit = units.of_differences(column.unit)
-        for figure in column.groups or () if column.bounds_by else [column]:
-            band = (
-                f", {(figure.labels or {})[column.bounds_by]}" if isinstance(figure, Group) and column.bounds_by else ""
-            )
-            pair = figures.in_full(figure.sensitivity or 0), figures.rounded(figure.noise_scale or 0, 7)
-            named[tuple(figures.with_unit(text, unit) for text in pair)][f"{column.column}{band}"] = None
-    rows = [[Cell(_few(list(names))), *map(Cell, pair)] for pair, names in named.items()]
+        if column.bounds_by:
+            bands: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+            for group in column.groups or ():
+                bands[_scale(column, group)][(group.labels or {})[column.bounds_by]] = None
+            for pair, labels in bands.items():
+                named[pair].append(f"{column.column} ({column.bounds_by} {_few(list(labels))})")
+        else:
+            named[_scale(column, column)].append(str(column.column))
+    rows = [[Cell(_few(names)), *map(Cell, pair)] for pair, names in named.items()]
     return [Block("", [Cell("for"), Cell("sensitivity"), Cell("noise scale, on the sum")], rows)] if rows[1:] else []
 
 
+def _scale(column: Column, figure: Figure) -> tuple[str, ...]:
+    pair = figures.in_full(figure.sensitivity or 0), figures.rounded(figure.noise_scale or 0, 7)
+    return tuple(figures.with_unit(text, units.of_differences(column.unit)) for text in pair)
+
+
 def _few(names: list[str]) -> str:
-    return "; ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"

@@ -1,6 +1,8 @@
 """Ruled tables of figures, before they become text, Markdown or HTML."""
 
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,6 +50,19 @@ def grid(caption: str, groups: list[Cell], body: list[list[Cell]]) -> list[Block
 
 
 def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
+    """A grid that is too wide for the terminal is shown in two halves. Text for a file or a pipe stays whole."""
+    lines, across = list(_lines(block, indent)), len(block.head) - 1
+    if not (block.is_grid and across > 1 and max(map(len, lines)) > shutil.get_terminal_size((sys.maxsize, 0)).columns):
+        yield from lines
+        return
+    middle = 1 + (across + 1) // 2
+    for half in (slice(1, middle), slice(middle, None)):
+        head, *body = ([row[0], *row[half]] for row in (block.head, *block.body))
+        yield from [""] * (half.start > 1)
+        yield from block_as_text(block._replace(head=head, body=body), indent)
+
+
+def _lines(block: Block, indent: str) -> Iterator[str]:
     yield from wrapped(block.caption, indent)
     lines, headings = list[list[str]](), dict[int, str]()
     for row in (block.head, *block.body):

@@ -94,7 +94,7 @@ def as_html(result: Result) -> str:
 def _one_difference(result: comparing.Comparison) -> Iterator[str]:
     [each] = result.differences
     difference = figures.with_unit(figures.noisy(each.difference, each.error), units.of_differences(each.a.column.unit))
-    covers = "95% interval" if each.is_exact else "interval of at least 95%"
+    covers = "95% interval" if each.is_exact else "interval of at least 95%:"
     interval = f"{covers} {figures.interval(each.interval_95, each.error)}" if each.interval_95 else "no interval"
     yield from wrapped(f"Difference, A - B: {difference} ({interval})", rest="  ")
     ratio = sheets.ratio(each)

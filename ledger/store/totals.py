@@ -62,6 +62,8 @@ class Totals:
 
     def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
         self._connection, self._period_totals = connection, period_totals
+        # Both a report's budgets and its years ask for this.
+        self.by_month = functools.cache(self._by_month)
 
     def rosters(self) -> dict[str, RosterState]:
         """Every stored name, by its key. It steps from key to key, so its cost is not that of the entries."""
@@ -121,7 +123,7 @@ class Totals:
             for key, month, delta, count, last in found
         ]
 
-    def by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
+    def _by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
         """By the month of release, the roster key and the month of recording. A month is given by its first day."""
         sums = self._sums([_e.released_month, _e.roster_key, _e.recorded_month], through)
         return {(_day(f"{at}-01"), key, _day(f"{recorded}-01")): total for (at, key, recorded), total in sums.items()}

@@ -24,9 +24,11 @@ _MERGED = (
 _POSTGRESQL_JSON = r"CAST(regexp_replace(content, '\\u0000|(?<!\\ud[89ab]..)\\udc..', '\\ufffd', 'g') AS json)"
 
 
-def document(dialect: str) -> str:
-    """SQL for an entry as JSON."""
-    return "content" if dialect == "sqlite" else _POSTGRESQL_JSON
+def document(dialect: str, format: int) -> str:
+    """SQL for an entry as JSON. In a database that is not UTF-8, one foreign letter would make a whole query fail."""
+    if dialect == "sqlite" or format == 2:
+        return "content" if dialect == "sqlite" else _POSTGRESQL_JSON
+    return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {_POSTGRESQL_JSON} ELSE {ascii_document(dialect)} END"
 
 
 def ascii_document(dialect: str) -> str:
@@ -66,7 +68,7 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     if format == 1:
         return {"releases": f"SELECT id, kind, {dated}, analyst, roster, {figures} FROM entries WHERE {_SPENDS}"}
 
-    content, field = document(dialect), functools.partial(field_of, dialect)
+    content, field = document(dialect, format), functools.partial(field_of, dialect)
     roster = "coalesce(merged.name, roster) AS roster"
     entries = f"entries LEFT JOIN ({_MERGED}) AS merged ON merged.wrong = roster_key"
 

@@ -17,6 +17,8 @@ from ledger import Conflict, InvalidOption, Ledger, Refusal
 from ledger.accounting.release import request_of
 from ledger.model import rules
 from ledger.model.fingerprints import fingerprint
+from ledger.render import answers
+from ledger.render.blocks import block_as_text
 from tests.batch import jobs
 from tests.books import write_book
 from tests.sources.test_database_sources import Warehouse
@@ -180,7 +182,7 @@ def test_the_entry_shows_in_every_form_and_verifies(ledger, location, cli):
         assert [each.id for each in ledger.entries(**wanted)] == [1]
     assert "mood, A / M: " in cli("audit", "list", "--figure", f"{mood.groups[1].mean:.12f}").out
     shown = " ".join(cli("audit", "show", 1).out.split())
-    assert all(words in shown for words in ("3 columns share that epsilon", "bands are public", "pay, A 20 EUR"))
+    assert all(words in shown for words in ("3 columns share that epsilon", "bands are public", "pay (grade A) 20 EUR"))
     assert ledger.verify().ok and Ledger.verify_export(write(Path("export.jsonl"), cli("audit", "export").out)).ok
     with pytest.raises(Refusal, match='Entry 1 protected "mood"'):
         ledger.release(DATA, **REQUEST | {"column": "years", "bounds": (0, 40)}, by_public="mood")
@@ -243,3 +245,13 @@ def test_a_scale_that_does_not_follow_from_its_bounds_is_not_admitted(file_ledge
     rules.check_fields(entry)
     with pytest.raises(Conflict):
         rules.check_fields(replace(entry, **changes[forged]))
+
+
+@pytest.mark.parametrize("width", [40, 80, 200])
+def test_a_grid_fits_the_terminal_and_loses_no_figure(file_ledger, monkeypatch, width):
+    teams = [f"team {n % 7}" for n in range(900)]
+    entry = file_ledger.release(SURVEY | {"team": teams}, **TWENTY, by_public="team")
+    monkeypatch.setenv("COLUMNS", str(width))
+    lines = [line for block in answers.grids(entry) for line in block_as_text(block)]
+    assert max(map(len, lines)) <= width and "".join(lines).count(" to ") == 20 * 8
+    assert sum(line.startswith("q19") for line in lines) == {40: 4, 80: 2, 200: 1}[width]

@@ -170,3 +170,13 @@ def test_names_and_purposes_come_back_whole_in_any_encoding(postgresql, encoding
         assert (report.purposes[0].purpose, report.rosters[0].public_labels) == (odd, [odd])
         with pytest.raises(LedgerError, match="Entry 1 protected"):
             ledger.release(data, **REQUEST, by_public="ж")
+
+
+@pytest.mark.parametrize(("encoding", "shown"), [("UTF8", "Ж"), ("LATIN1", r"\u0416"), ("SQL_ASCII", r"\u0416")])
+def test_the_views_can_be_read_in_any_encoding(postgresql, encoding, shown):
+    with Ledger.create(url := postgresql.new_database(encoding)) as ledger:
+        data = {"team": ["Ж"], "salary": [1], "age": [2]}
+        ledger.release(data, **REQUEST | {"column": ["salary", "age"]}, by_public="team", purpose="Ж")
+        assert ledger.verify().ok
+    for view, count in {"releases": 1, "release_columns": 2, "release_groups": 2}.items():
+        assert sql(url + "?client_encoding=utf8", f"SELECT purpose FROM {view}") == [(shown,)] * count
