@@ -15,7 +15,7 @@ test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q ledger migrations
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
-# The privacy audit, the kill tests, the long seeded ones, the docs' examples, and all that need Trino.
+# The privacy audit, the kill tests, the docs' examples, all that need Trino, and others that take seconds each.
 test-slow: $(VENV)/.dev
 	$(BIN)/python -m pytest -m slow
 

@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import signal
 
 import pytest
@@ -31,6 +33,11 @@ def pytest_collection_modifyitems(items):
         given = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if "trino" in [*item.fixturenames, *(each for each in given if isinstance(each, str))]:
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """Or each full collection would go through all of pandas and SciPy."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -66,7 +73,8 @@ def shared():
 def postgresql():
     if not servers.PostgreSQL.programs():
         pytest.skip("PostgreSQL is not installed")
-    with servers.PostgreSQL("synchronous_commit=off") as server:
+    # The tests that kill a server start their own.
+    with servers.PostgreSQL("synchronous_commit=off", "fsync=off", "full_page_writes=off", "autovacuum=off") as server:
         yield server
 
 
@@ -86,11 +94,28 @@ def nowhere(request, tmp_path):
     return request.getfixturevalue("postgresql").new_database()
 
 
-@pytest.fixture
-def location(nowhere, monkeypatch):
-    Ledger.create(nowhere).close()
-    monkeypatch.setenv("DP_LEDGER", nowhere)
-    return nowhere
+@pytest.fixture(scope="session")
+def empty_file(tmp_path_factory):
+    """To copy an empty ledger is several times quicker than to make one."""
+    with Ledger.create(tmp_path_factory.mktemp("empty") / "ledger.db") as made:
+        return made.location
+
+
+@pytest.fixture(scope="session")
+def empty_database(postgresql):
+    Ledger.create(url := postgresql.new_database()).close()
+    return url.rpartition("/")[2]
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, tmp_path, monkeypatch):
+    """An empty ledger, on each database."""
+    if request.param == "sqlite":
+        place = str(shutil.copy(request.getfixturevalue("empty_file"), tmp_path))
+    else:
+        place = request.getfixturevalue("postgresql").new_database(template=request.getfixturevalue("empty_database"))
+    monkeypatch.setenv("DP_LEDGER", place)
+    return place
 
 
 @pytest.fixture
@@ -100,10 +125,10 @@ def ledger(location):
 
 
 @pytest.fixture
-def file_ledger(tmp_path, monkeypatch):
+def file_ledger(empty_file, tmp_path, monkeypatch):
     """For tests in which the kind of database plays no part."""
-    monkeypatch.setenv("DP_LEDGER", str(tmp_path / "ledger.db"))
-    with Ledger.create() as opened:
+    monkeypatch.setenv("DP_LEDGER", str(shutil.copy(empty_file, tmp_path)))
+    with Ledger() as opened:
         yield opened
 
 

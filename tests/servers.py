@@ -85,9 +85,9 @@ class PostgreSQL:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
 
-    def new_database(self, encoding="UTF8"):
+    def new_database(self, encoding="UTF8", template="template0"):
         self._databases += 1
-        self.execute("postgres", f"CREATE DATABASE db{self._databases} TEMPLATE template0 ENCODING '{encoding}'")
+        self.execute("postgres", f"CREATE DATABASE db{self._databases} TEMPLATE {template} ENCODING '{encoding}'")
         return self.url(f"db{self._databases}")
 
 

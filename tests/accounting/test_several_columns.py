@@ -87,6 +87,7 @@ def test_one_scan_gives_each_column_and_band_the_sums_of_its_own_release(request
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql", "trino"])
+@pytest.mark.slow
 def test_the_most_columns_fit_in_one_query(request, tmp_path, engine):
     warehouse, data = Warehouse(engine, request, tmp_path), {f"q{n}": [n] for n in range(200)}
     warehouse.execute("DROP TABLE IF EXISTS widest")

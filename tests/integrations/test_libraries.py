@@ -134,6 +134,7 @@ def test_a_result_that_leaks_is_neither_given_nor_recorded(file_ledger, accounta
     assert file_ledger.entries() == []
 
 
+@pytest.mark.slow
 def test_a_forest_spends_once_can_be_pickled_and_records_from_workers(file_ledger, accountant):
     forest = diffprivlib.models.RandomForestClassifier(epsilon=1, bounds=(0, 1), classes=[0, 1], accountant=accountant)
     loaded = pickle.loads(pickle.dumps(forest.fit(FEATURES, CLASSES)))

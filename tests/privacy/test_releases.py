@@ -59,6 +59,7 @@ def test_the_estimates_for_real_tables_prove_no_more_either(long, name):
     assert (0.8 if long else 0.05) < proven <= 1
 
 
+@pytest.mark.slow
 def test_comparing_groups_proves_no_more_either():
     assert epsilon_lower_bound(unrecorded, checks.GROUPS_COMPARED, 2_000) <= 1
 

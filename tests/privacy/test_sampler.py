@@ -31,7 +31,7 @@ def test_on_a_small_grid_the_draws_have_the_exact_distribution(scale, runs):
     assert_fits(stats.chisquare([seen[step] for step in range(-reach, reach)], expected).pvalue)
 
 
-@pytest.mark.parametrize("dimensions", [2, 3, 6])
+@pytest.mark.parametrize("dimensions", [2, 3, pytest.param(6, marks=pytest.mark.slow)])
 def test_in_the_maximum_norm_the_draws_have_the_exact_distribution(dimensions, runs):
     """Under the law, a point's chance depends on its shell alone: so test the shells, and the points within one."""
     scale, runs = Fraction(3, 2 * dimensions), 4 * runs // dimensions**2 // 2

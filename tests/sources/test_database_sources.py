@@ -202,7 +202,7 @@ def test_a_missing_sqlite_file_is_not_made(tmp_path):
         "postgresql://127.0.0.1:{port}/hr?password=a@hunter2",
         "postgresql://owner:hunter2@127.0.0.1:{port}/hr?hunter2=1",
         "postgresql://owner:hunter2/hr",
-        "trino://owner:hunter2@127.0.0.1:{port}/hr/default",
+        pytest.param("trino://owner:hunter2@127.0.0.1:{port}/hr/default", marks=pytest.mark.slow),
     ],
 )
 def test_no_password_reaches_a_message(file_ledger, cli, url):

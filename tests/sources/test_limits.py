@@ -64,6 +64,7 @@ def test_past_a_limit_the_refusal_fits_under_a_memory_cap(file_ledger, tmp_path,
     assert result.code == 1 and words in result.err and file_ledger.entries() == []
 
 
+@pytest.mark.slow
 def test_right_at_the_limits_a_file_is_read(tmp_path, route):
     many = write(tmp_path / "a.csv", "id,salary\n" + "".join(f"{n},1\n" for n in range(limits.MAX_GROUPS)))
     assert len(sums(many, by_public="id", labels_are_public=True)) == limits.MAX_GROUPS

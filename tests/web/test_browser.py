@@ -1,5 +1,6 @@
 """The dashboard and the document, in real Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 from ledger.store import tokens
@@ -93,6 +94,7 @@ def test_the_document_stands_alone_and_prints(file_ledger, page, cli, tmp_path):
     assert fits(page) and page.locator("path.line").bounding_box()["height"] > 20 and page.pdf().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_survey_and_its_changes_fit_a_phone_and_three_pages(file_ledger, page, tmp_path):
     options = {
         "codebook": ROOT / "config/survey-codebook.csv",

@@ -3,6 +3,8 @@
 import html
 import re
 
+import pytest
+
 from ledger import Ledger
 from tests import servers
 from tests.accounting.test_several_columns import DATA, TABLE
@@ -43,6 +45,7 @@ def test_every_page_and_the_one_search_box_work(ledger):
         assert "site\\\\x1b" in (metrics := client.get("/metrics").text) and "\x1b" not in metrics
 
 
+@pytest.mark.slow
 def test_the_server_outlives_an_outage_of_postgresql(postgresql, monkeypatch):
     with servers.PostgreSQL() as database:
         monkeypatch.setenv("DP_LEDGER", database.new_database())

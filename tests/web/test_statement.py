@@ -7,6 +7,8 @@ import re
 from decimal import Decimal
 from pathlib import Path
 
+import pytest
+
 from ledger import Ledger
 from ledger.values import figures
 from tests.accounting.test_several_columns import DATA, TABLE
@@ -90,6 +92,7 @@ def test_a_statement_says_when_there_is_nothing_and_when_the_ledger_fails(file_l
     assert "FAILED" in Ledger().statement().to_html()
 
 
+@pytest.mark.slow
 def test_on_paper_the_statement_takes_two_pages_and_the_report_one_for_twenty_releases(file_ledger, cli, page):
     varied(file_ledger)
     cli("report", "--html", "report.html", "--statement", "statement.html")
