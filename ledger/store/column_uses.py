@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select, text
 
-from ledger.model.entries import Release
 from ledger.store import schema, views
 
 _e = schema.entries.c
@@ -31,21 +30,14 @@ def between(connection: Connection, after: int, through: int) -> dict[Use, int]:
     """The uses of these entries, each with the first that had it."""
     dialect = connection.dialect.name
     entry = views.ascii_document(dialect)
-    # From the start, it is quicker to go by the index of requests, which leaves out most records.
+    # From the start, it is quicker to go by the index of columns than by that of ids.
     ids = _e.id if after else _e.id + 0
-    is_wanted = _e.request > "", _e.kind == Release.kind, ids > after, ids <= through
+    firsts = select(func.min(_e.id)).where(schema.IS_A_RELEASE, ids > after, ids <= through).correlate(None)
+    is_first = _e.id.in_(firsts.group_by(_e.columns_key + "" if after else _e.columns_key, _e.roster_key))
     labels: list[ColumnElement[str]] = [
         literal_column(views.field_of(dialect, entry, name)) for name in Use._fields[2:]
     ]
-    found: dict[Use, int] = {}
-    # Only a release of several columns has a guarantee, and the others are quicker to read without the join.
-    for json, tables, is_of_that_kind in (
-        (entry, [], _e.guarantee.is_(None)),
-        ("c.value", [text(views.columns_of(dialect, entry))], _e.guarantee.is_not(None)),
-    ):
-        by = [schema.UNINDEXED_ROSTER_KEY, literal_column(views.field_of(dialect, json, "column")), *labels]
-        query = select(*by, func.min(_e.id)).select_from(schema.entries, *tables).where(*is_wanted, is_of_that_kind)
-        for row in connection.execute(query.group_by(*by)):
-            use, first = Use(row[0], *map(views.unescaped, row[1:-1])), int(row[-1])
-            found[use] = min(first, found.get(use, first))
-    return found
+    by = [schema.UNINDEXED_ROSTER_KEY, literal_column(views.field_of(dialect, "c.value", "column")), *labels]
+    query = select(*by, func.min(_e.id)).select_from(schema.entries, text(views.columns_of(dialect, entry)))
+    rows = connection.execute(query.where(is_first).group_by(*by))
+    return {Use(row[0], *map(views.unescaped, row[1:-1])): int(row[-1]) for row in rows}

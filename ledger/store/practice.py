@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select
 
-from ledger.model.entries import Record, Release
+from ledger.model.entries import Record
 from ledger.store import schema, views
 from ledger.store.log import PAGE
 from ledger.store.totals import stored_number, voided
@@ -35,7 +35,6 @@ NO_COUNTS = Counts(0, 0, 0, 0)
 class Practice:
     def __init__(self, connection: Connection, keys: Collection[str], window: Window, through: int) -> None:
         self._connection, self._keys, self._through = connection, keys, through
-        self._dialect = connection.dialect.name
         # The additions keep the planner off the indexes of ids and days, which cover none of these queries.
         self._stands = [_e.id + 0 <= through, ~voided(through)]
         self._stands += [(_e.released_day + "").between(*window.days)] if window else []
@@ -45,9 +44,11 @@ class Practice:
         by = _e.purpose_key, _e.roster_key, _e.epsilon
         query = select(*by, func.count(), func.min(_e.id)).where(schema.HAS_A_PURPOSE, *self._stands).group_by(*by)
         found = [row for row in self._connection.execute(query) if row.roster_key in self._keys]
+        dialect = self._connection.dialect.name
+        purpose: ColumnElement[str] = literal_column(views.field_of(dialect, views.ascii_document(dialect), "purpose"))
         examples, texts = list({row.purpose_key: row[-1] for row in found}.values()), {}
         for start in range(0, len(examples), PAGE):
-            page = select(_e.purpose_key, self._field("purpose")).where(_e.id.in_(examples[start : start + PAGE]))
+            page = select(_e.purpose_key, purpose).where(_e.id.in_(examples[start : start + PAGE]))
             texts.update({key: views.unescaped(said) or "" for key, said in self._connection.execute(page)})
         for key, _, epsilon, count, _ in found:
             yield PurposeCount(texts[key], stored_number(epsilon or "0"), count)
@@ -55,12 +56,7 @@ class Practice:
     def counts(self) -> Counts:
         return Counts(
             self._count(_e.roster_key, _e.kind == Record.kind),
-            self._count(
-                schema.UNINDEXED_ROSTER_KEY,
-                _e.request > "",
-                _e.kind == Release.kind,
-                self._field("reading", "person_column").is_(None),
-            ),
+            self._count(schema.UNINDEXED_ROSTER_KEY, schema.IS_A_RELEASE, _e.checks_ids == 0),
             *(
                 self._count(
                     schema.UNINDEXED_ROSTER_KEY,
@@ -69,9 +65,6 @@ class Practice:
                 for named in (_later.corrects, _later.withdraws)
             ),
         )
-
-    def _field(self, name: str, inner: str | None = None) -> ColumnElement[str]:
-        return literal_column(f"({views.field_of(self._dialect, views.ascii_document(self._dialect), name, inner)})")
 
     def _count(self, key: ColumnElement[str], *conditions: Any) -> int:
         query = select(key, func.count()).where(*conditions, *self._stands).group_by(key)

@@ -58,8 +58,10 @@ entries = Table(
     Column("merges_into_key", Text),
     Column("search_text", Text),
     Column("group_means", Text),
-    # Format 3 added this: a short hash of the purpose, or "" if there is none.
+    # Format 3 added these. `_keys` says what each holds.
     Column("purpose_key", Text),
+    Column("columns_key", Text),
+    Column("checks_ids", Integer),
     Index("entries_by_roster", "roster_key", "id"),
     Index("entries_totals", "roster_key", "analyst_key", "epsilon", "kind", "guarantee", "released_day"),
     Index("entries_by_day", "roster_key", "released_day", "epsilon"),
@@ -91,6 +93,8 @@ HAS_A_PURPOSE = _e.purpose_key != literal_column("''")
 _partial_index(
     "entries_by_purpose", "purpose_key", "roster_key", "epsilon", "released_day", where=HAS_A_PURPOSE, unique=False
 )
+IS_A_RELEASE = _e.columns_key.is_not(None)
+_partial_index("entries_by_columns", "columns_key", "roster_key", "checks_ids", "released_day", unique=False)
 
 tokens = Table(
     "tokens",
@@ -104,7 +108,7 @@ tokens = Table(
 
 COLUMNS = tuple(_e.keys())
 # By format.
-COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS[:-1], 3: COLUMNS}
+COLUMNS_OF = {1: COLUMNS[: COLUMNS.index("content") + 1], 2: COLUMNS[: COLUMNS.index("purpose_key")], 3: COLUMNS}
 _repeated_in = attrgetter(*shorthand.COLUMNS)
 _LETTERS = str.maketrans("0123456789", "GHIJKLMNOP")
 _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
@@ -113,8 +117,20 @@ _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
 def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
     """The row for this content, in the order of COLUMNS. Appending writes it, and verification expects it."""
     keys = names.roster_key(content["roster"]), names.roster_key(content["analyst"])
+    return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added_columns(content), *_keys(content))
+
+
+def _keys(content: Json) -> tuple[str, str | None, int | None]:
+    """A short hash of the purpose, or "". For a release, also one of the columns that it read, and whether it had ids.
+
+    Entries are grouped by these without being read. Migration 0003 has a frozen copy, with which this must agree.
+    """
     purpose_key = digest(canonical(purpose))[:16] if (purpose := content.get("purpose")) else ""
-    return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added_columns(content), purpose_key)
+    if content["kind"] != "release":
+        return purpose_key, None, None
+    values = [each.get("column") for each in content.get("columns") or [content]]
+    columns_key = digest(canonical([values, content.get("by_public"), content.get("where_public")]))[:32]
+    return purpose_key, columns_key, int("person_column" in (content.get("reading") or ()))
 
 
 def added_columns(content: Json) -> tuple[Any, ...]:

@@ -42,12 +42,11 @@ def unescaped(text: str | None) -> str | None:
     return text and loads(dumps(shorthand.expanded(text, [None] * 4)).replace("\\\\u", "\\u"))
 
 
-def field_of(dialect: str, json: str, name: str, inner: int | str | None = None) -> str:
-    """`inner` is a place in that field's list, or a name in its object."""
+def field_of(dialect: str, json: str, name: str, place: int | None = None) -> str:
+    """`place` is one in that field's list."""
     if dialect == "sqlite":
-        path = "" if inner is None else f"[{inner}]" if isinstance(inner, int) else f".{inner}"
-        return f"json_extract({json}, '$.{name}{path}')"
-    return f"{json} ->> '{name}'" if inner is None else f"{json} -> '{name}' ->> {inner!r}"
+        return f"json_extract({json}, '$.{name}{'' if place is None else f'[{place}]'}')"
+    return f"{json} ->> '{name}'" if place is None else f"{json} -> '{name}' ->> {place}"
 
 
 def columns_of(dialect: str, entry: str) -> str:
