@@ -36,6 +36,14 @@ def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], lis
     return titles, [row[1] for row in described]
 
 
+def _one_of_each_schema(connection: "DuckDBPyConnection", parts: list[str]) -> list[Path]:
+    """To ask each part for its `_schema` would take longer than to read them all."""
+    fields = f"SELECT file_name, row(*COLUMNS(* EXCLUDE file_name)) AS field FROM parquet_schema([{', '.join(parts)}])"
+    schemas = f"SELECT file_name, list(field ORDER BY field) AS fields FROM ({fields}) GROUP BY file_name"
+    found = connection.execute(f"SELECT min(file_name) FROM ({schemas}) GROUP BY fields").fetchall()
+    return [Path(file) for (file,) in found]
+
+
 def _check_no_spans(connection: "DuckDBPyConnection", part: str, name: str, titles: list[str]) -> None:
     """DuckDB would give a duration as a count of seconds or less, and a period as its number since 1970."""
     query = f"SELECT value FROM parquet_kv_metadata({part}) WHERE key = 'ARROW:schema'"
@@ -51,7 +59,8 @@ def open_table(file: File, reading: Reading) -> Iterator[Table]:
         raise Refusal(f"{name} is a Parquet file, which must be read from disk. Unpack or save it first.")
     parts = [_sql_for(part, name) for part in parquet_parts.parts(file.path, name)]
     with duck.connect() as connection:
-        schemas = [_schema(connection, part) for part in parts]
+        others = [_sql_for(part, name) for part in _one_of_each_schema(connection, parts)] if parts[1:] else []
+        schemas = [_schema(connection, part) for part in (parts[0], *others)]
         titles, kinds = schemas[0]
         # DuckDB would cast later parts to the first one's types, rounding as it goes.
         named = [locate(name, titles, column) for column in reading.columns]

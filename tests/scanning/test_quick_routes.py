@@ -69,6 +69,15 @@ def test_the_rows_of_a_folder_keep_their_numbers_across_its_parts(tmp_path, monk
     assert taken
 
 
+@pytest.mark.parametrize("at", [0, 3, 6])
+@pytest.mark.parametrize("odd", [{"salary": [1], "age": [1.5]}, {"age": [1.5], "salary": [1.5]}, {"salary": [1.5]}])
+def test_one_part_with_other_columns_is_found_among_many(tmp_path, at, odd):
+    for number in range(7):
+        columns = odd if number == at else {"salary": [1.5], "age": [1.5]}
+        pq.write_table(pa.table(columns), tmp_path / f"part[{number}].parquet")
+    assert "parts whose columns differ" in verdict(tmp_path)
+
+
 def test_the_changelog_s_script_names_the_entries_that_may_be_wrong(file_ledger, tmp_path, capsys):
     columns = {"id": list(range(30)), "salary": [5] * 30}
     file_ledger.release(write_rows(tmp_path / "pay.csv", [["salary"], [5]]), **REQUEST)

@@ -22,6 +22,7 @@ CHUNK_BYTES, PIECE_CHUNKS = 65_536, 384
 QUICK_FROM_BYTES = 1_000_000
 
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=[^\n])")
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 # No line within the limit has more bytes than this.
 _LONGEST_LINE = 4 * limits.MAX_LINE_CHARS + 1
 
@@ -147,7 +148,7 @@ class Chunks(ExitStack):
 
 
 def count_lines(data: bytes) -> int:
-    lone_returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
+    lone_returns = len(_LONE_RETURN.findall(data)) if b"\r" in data else 0
     return data.count(b"\n") + lone_returns + (not data.endswith((b"\n", b"\r")))
 
 
