@@ -145,7 +145,7 @@ class Comparison(Tabular):
 def compare(store: Store, first: object, second: object, request: CompareRequest) -> Comparison:
     with store.read() as log:
         a, b = references.select(log, first), references.select(log, second)
-    tables = [means_of(each, request.by or ()) for each in (a, b)]
+    tables = [means_of(each, request.by, with_groups=False) for each in (a, b)]
     if request.column:
         tables = [_picked(table, request.column) for table in tables]
     pairs = [(x, y) for x, y in matched(tables) if x.entry != y.entry or list(x.places) != list(y.places)]

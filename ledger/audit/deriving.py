@@ -77,12 +77,12 @@ class Mean:
         )
 
 
-def means_of(selection: Selection, by: Sequence[str] | None) -> list[list[Mean]]:
-    """For each column: a mean for each label of `by`, or with None for each group, and last one for all of them."""
+def means_of(selection: Selection, by: Sequence[str] | None, *, with_groups: bool) -> list[list[Mean]]:
+    """For each column: a mean for each label of `by`, or else perhaps for each group; and last, one for all of them."""
     entry, groups = selection.entry, selection.groups
     columns = selection.label_columns(by) if by else None
     labelled: dict[tuple[object, ...], tuple[str, list[int]]] = {}
-    for place, group in groups.items() if by or (by is None and len(selection.places) != 1) else ():
+    for place, group in groups.items() if by or (with_groups and len(selection.places) != 1) else ():
         labels = {column: group.labels[column] for column in columns or group.labels} if group.labels else {}
         keys = [(names.column_key(column), names.label_key(label)) for column, label in labels.items()]
         name = (" / ".join(labels.values()) or "(blank)") if labels else POOL

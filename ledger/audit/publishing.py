@@ -79,7 +79,7 @@ class Table(Tabular):
 
     @cached_property
     def _means(self) -> list[list[list[Mean]]]:
-        return [means_of(selection, self.request.by) for selection in self.selections]
+        return [means_of(selection, self.request.by, with_groups=True) for selection in self.selections]
 
     @cached_property
     def lines(self) -> list[Line]:
