@@ -6,6 +6,7 @@ import os
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 
@@ -22,6 +23,7 @@ from benchmarks.measure import (
     table,
 )
 from ledger import Ledger
+from ledger.model.entries import UNDATED
 from ledger.store import tokens
 from tests.serving import Server
 from tests.support import store_of
@@ -55,12 +57,26 @@ def _ledger(size):
     return location, cost
 
 
+def _of_releases(count):
+    """Copies of 100 releases, each of another column."""
+    with Ledger(empty_ledger("releases")) as ledger:
+        options = {"bounds": (0, 9), "epsilon": "0.01", "group_size": 1, "roster": "staff"}
+        drafts = [ledger.release({f"q{n}": [1]}, column=f"q{n}", **options).entry for n in range(100)]
+        with store_of(ledger).write() as log:
+            for n in range(len(drafts), count):
+                log.append(replace(drafts[n % len(drafts)], released_at=UNDATED))
+        return ledger.location
+
+
 def run():
     ledgers, imports = zip(*map(_ledger, SIZES), strict=True)
     empty = empty_ledger()
 
     def command(location, *words, **options):
         return process(*PROGRAM, "--ledger", location, *words, **options)
+
+    def report(location):
+        return command(location, "report")
 
     table("command", *(f"{size:,} entries" for size in SIZES))
     row("`record --from`, a tenth as many rows", *imports)
@@ -101,6 +117,11 @@ def run():
             row(name, *(f"{each[name]:,.0f} a second" for each in served))
         else:
             row(name, *(f"{each[name]:.2f} s" for each in served))
+
+    table("on 100,000 earlier releases", "whole process", "on an empty ledger")
+    of_releases = _of_releases(100_000)
+    for words, work in (("`release`", partial(release, source=salaries(1000))), ("`report`", report)):
+        row(words, *compare({each: partial(work, each) for each in (of_releases, empty)}).values())
 
     table("`--delta` on", "whole process")
     for words, mix in _MIXES.items():

@@ -108,6 +108,5 @@ def run():
         ("xlsx", 100_000, partial(book, "xlsx")),
         ("ods", 100_000, partial(book, "ods")),
         ("xls", 60_000, partial(book, "xls")),
-        ("JSON Lines", 10**6, lambda rows: of(salaries(rows, "jsonl"), size=rows)),
     ):
         row(words, f"{rows:,}", work(rows // 10), work(rows))

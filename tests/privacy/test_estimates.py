@@ -109,7 +109,7 @@ class Design:
         entry = Release(id=id, roster="staff", epsilon=self.planned.request.epsilon, assumptions=(), excludes=())
         entry = replace(entry, stored_columns=(column,) * len(answers[0].parts))
         vars(entry)["columns"] = (column.completed(entry.noise_dimensions, entry.epsilon),)  # The others are alike.
-        return means_of(Selection(entry), ["sex"])[0]
+        return means_of(Selection(entry), ["sex"], with_groups=True)[0]
 
 
 LARGE = {"xF": (900, 700, 0.3), "xM": (500, 450, 0.9), "yF": (300, 280, 0.5), "yM": (2000, 1500, 0.4)}
