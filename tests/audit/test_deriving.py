@@ -26,7 +26,7 @@ def test_margins_agree_with_each_other_and_with_the_overall_mean(file_ledger):
         weight = "present" if column.ignore_missing else "group_size"
         for by in ("grade", "sex", ["sex", "grade"]):
             with store_of(file_ledger).read() as log:
-                *margins, everyone = means_of(select(log, 1), [by] if isinstance(by, str) else by)[at]
+                *margins, everyone = means_of(select(log, 1), [by] if isinstance(by, str) else by, with_groups=True)[at]
             total = sum(each.value * getattr(each.figure, weight) for each in margins)
             assert total / getattr(column, weight) == pytest.approx(column.mean) == everyone.value
     rows = by_group(file_ledger.table(entry, by="sex"), "pay")
