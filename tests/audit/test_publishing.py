@@ -61,7 +61,7 @@ def test_a_table_is_rounded_and_has_no_path_no_login_and_no_figure_that_is_too_n
             and "noise" in text
             and f"{round(entry.groups[0].mean, -1):.0f}" in text.replace(",", "")
         )
-        assert not re.search(rf"pay\.csv|team-a|ledger\.db|{entry.groups[0].mean:.1f}", text)
+        assert not any(each in text for each in ("pay.csv", "team-a", "ledger.db", f"{entry.groups[0].mean:.1f}"))
     assert re.search(r"tiny +2 +–\n", forms[0]) and r"=A1\|\<script\>\[x\](y)" in forms[2] and "<script" not in forms[3]
     large, tiny, everyone = csv.DictReader(io.StringIO(forms[1]))
     assert (large["group"][0], tiny["mean"], tiny["too_noisy"], everyone["group_size"]) == ("'", "", "true", "502")
