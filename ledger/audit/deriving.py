@@ -10,7 +10,7 @@ from functools import cached_property
 from ledger.audit.references import Selection
 from ledger.errors import Conflict
 from ledger.model import estimates, laplace
-from ledger.model.answers import EVERYONE, POOL, Column, Figure
+from ledger.model.answers import BLANK, EVERYONE, POOL, Column, Figure
 from ledger.model.entries import Record, Release
 from ledger.model.estimates import Part
 from ledger.model.laplace import Draw
@@ -85,7 +85,7 @@ def means_of(selection: Selection, by: Sequence[str] | None, *, with_groups: boo
     for place, group in groups.items() if by or (with_groups and len(selection.places) != 1) else ():
         labels = {column: group.labels[column] for column in columns or group.labels} if group.labels else {}
         keys = [(names.column_key(column), names.label_key(label)) for column, label in labels.items()]
-        name = (" / ".join(labels.values()) or "(blank)") if labels else POOL
+        name = (" / ".join(labels.values()) or BLANK) if labels else POOL
         labelled.setdefault(tuple(keys if by else sorted(keys)) or ((POOL, entry.id),), (name, []))[1].append(place)
     in_order = sorted(labelled.items(), key=lambda each: (each[1][0] == POOL, each[0])) if by else labelled.items()
     total = selection.label or (EVERYONE if labelled else None)

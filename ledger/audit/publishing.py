@@ -217,9 +217,7 @@ def notes_on(entries: Sequence[Release | Record], means: Sequence[Mean], truth: 
 def _range(column: Column) -> str:
     if column.bounds_by:
         return f"a band for each {column.bounds_by}"
-    return figures.with_unit(
-        f"{figures.in_full(column.lower or 0)} to {figures.in_full(column.upper or 0)}", column.unit
-    )
+    return figures.span(column.lower or Decimal(0), column.upper or Decimal(0), column.unit)
 
 
 def selected(store: Store, given: Sequence[object], request: TableRequest) -> list[Selection]:

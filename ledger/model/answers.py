@@ -10,6 +10,7 @@ from ledger.values import figures
 
 EVERYONE = "(all)"
 POOL = "(other)"
+BLANK = "(blank)"
 TOO_NOISY = "too noisy to publish"
 
 
@@ -57,7 +58,7 @@ class Group(Figure):
 
     @property
     def name(self) -> str:
-        return self.group or "(blank)"
+        return self.group or BLANK
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +93,7 @@ class Column(Figure):
 
     def marked(self, figure: Figure) -> str:
         """For a list or a page, where the figure stands alone."""
-        return self.shown(figure) + (f" ({TOO_NOISY})" if figure.too_noisy else "")
+        return with_mark(self.shown(figure), figure.too_noisy)
 
     def completed(self, dimensions: int, epsilon: Decimal | None) -> "Column":
         """With all that is not stored."""
@@ -103,6 +104,10 @@ class Column(Figure):
         parts = [group.as_part(dimensions, epsilon) for group in groups] or [self.as_part(dimensions, epsilon)]
         groups = [replace(group, **_planned([part])) for group, part in zip(groups, parts, strict=False)]
         return replace(self, groups=tuple(groups) or None, **_planned(parts))
+
+
+def with_mark(shown: str, too_noisy: bool | None) -> str:
+    return f"{shown} ({TOO_NOISY})" if too_noisy else shown
 
 
 def _planned(parts: list[Part]) -> dict[str, Any]:

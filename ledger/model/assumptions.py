@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from ledger.model.answers import POOL
+from ledger.model.answers import BLANK, POOL
 from ledger.model.measures import Measure
 from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.model.scenario import Bounds
@@ -22,7 +22,7 @@ _DERIVED = "Released elsewhere, and taken for a Laplace mean: its sensitivity, s
 def of_release(request: ReleaseRequest, group_size: int) -> tuple[str, ...]:
     measures = request.measures
     adjacency = _REPLACE_ONE if len(measures) == 1 else _REPLACE_ONE.replace("value.", "values, in any or all columns.")
-    said = [_people(request, group_size), *_bounds(measures), adjacency, _positive(request.epsilon)]
+    said = [_people(request, group_size), *_by_column(measures, _bounds), adjacency, _positive(request.epsilon)]
     if len(measures) > 1:
         each = " for each group" if request.by_public else ""
         said.append(
@@ -57,20 +57,17 @@ def _by_column(measures: Sequence[Measure], sentence: Callable[[Measure], str | 
     ]
 
 
-def _bounds(measures: Sequence[Measure]) -> list[str]:
-    def sentence(measure: Measure) -> str:
-        if not measure.band_column:
-            return _bounded(measure.bounds, measure.unit)
-        bands = (
-            f"{_span(bounds, measure.unit)} for {'all others' if label is None else label or '(blank)'}"
-            for label, bounds in measure.bands
-        )
-        return (
-            f'Bounded values, by "{measure.band_column}": {"; ".join(bands)}. '
-            "These bands are public, and were chosen without looking at the data."
-        )
-
-    return _by_column(measures, sentence)
+def _bounds(measure: Measure) -> str:
+    if not measure.band_column:
+        return _bounded(measure.bounds, measure.unit)
+    bands = (
+        f"{figures.span(band.lower, band.upper, measure.unit)} for {'all others' if label is None else label or BLANK}"
+        for label, band in measure.bands
+    )
+    return (
+        f'Bounded values, by "{measure.band_column}": {"; ".join(bands)}. '
+        "These bands are public, and were chosen without looking at the data."
+    )
 
 
 def _codes(measure: Measure) -> str | None:
@@ -132,12 +129,8 @@ def _amount(value: Decimal, unit: str | None) -> str:
     return figures.with_unit(figures.in_full(value), unit)
 
 
-def _span(bounds: Bounds, unit: str | None) -> str:
-    return f"{figures.in_full(bounds.lower)} to {_amount(bounds.upper, unit)}"
-
-
 def _bounded(bounds: Bounds, unit: str | None) -> str:
-    return f"Bounded values: {_span(bounds, unit)}, chosen without looking at the data."
+    return f"Bounded values: {figures.span(bounds.lower, bounds.upper, unit)}, chosen without looking at the data."
 
 
 def _positive(epsilon: Decimal) -> str:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
-from ledger.model.answers import TOO_NOISY, Column, Figure, Group
+from ledger.model.answers import Column, Figure, Group, with_mark
 from ledger.model.guarantee import Guarantee
 from ledger.model.receipt import Receipt
 from ledger.values import exact, figures, times
@@ -148,7 +148,7 @@ class Spend(Entry):
         if self.mean is None:
             is_named = self.statistic_name != "mean"
             return self.title if is_named else self.column or self.purpose or "a release made elsewhere"
-        marked = self.shown_mean + (f" ({TOO_NOISY})" if self.too_noisy else "")
+        marked = with_mark(self.shown_mean, self.too_noisy)
         return " ".join(filter(None, [self.statistic_name, self.column, marked]))
 
     @property

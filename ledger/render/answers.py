@@ -57,8 +57,8 @@ def scales(entry: AnyEntry) -> list[Block]:
                 named[pair].append(f"{column.column} ({column.bounds_by} {_few(list(labels))})")
         else:
             named[_scale(column, column)].append(str(column.column))
-    rows = [[Cell(_few(names)), *map(Cell, pair)] for pair, names in named.items()]
-    return [Block("", [Cell("for"), Cell("sensitivity"), Cell("noise scale, on the sum")], rows)] if rows[1:] else []
+    rows = [[_few(names), *pair] for pair, names in named.items()]
+    return [Block.of_texts(["for", "sensitivity", "noise scale, on the sum"], rows)] if rows[1:] else []
 
 
 def _scale(column: Column, figure: Figure) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ledger.render import layout
@@ -32,6 +32,18 @@ class Block(NamedTuple):
     text_columns: int = 1
     is_grid: bool = False
 
+    @classmethod
+    def of_texts(cls, head: Iterable[str], rows: Iterable[Iterable[str]], text_columns: int = 1) -> "Block":
+        return cls("", list(map(Cell, head)), [list(map(Cell, row)) for row in rows], text_columns)
+
+    def in_parts(self, across: int) -> list["Block"]:
+        """Each has the first column, and so many of the others."""
+        parts = []
+        for start in range(1, len(self.head), across):
+            head, *body = ([row[0], *row[start : start + across]] for row in (self.head, *self.body))
+            parts.append(self._replace(head=head, body=body))
+        return parts
+
 
 def heading(name: str, unit: str | None) -> str:
     return f"{name} ({unit})" if unit else name
@@ -42,11 +54,7 @@ def grid(caption: str, groups: list[Cell], body: list[list[Cell]]) -> list[Block
     cells = [[Cell(""), *groups], *body]
     if len(groups) > max(_MOST_ACROSS, len(body)):
         cells = [list(each) for each in zip(*cells, strict=True)]
-    blocks = []
-    for start in range(1, len(cells[0]), _MOST_ACROSS):
-        head, *rows = ([row[0], *row[start : start + _MOST_ACROSS]] for row in cells)
-        blocks.append(Block(caption, head, rows, is_grid=True))
-    return blocks
+    return Block(caption, cells[0], cells[1:], is_grid=True).in_parts(_MOST_ACROSS)
 
 
 def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
@@ -55,11 +63,8 @@ def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
     if not (block.is_grid and across > 1 and max(map(len, lines)) > shutil.get_terminal_size((sys.maxsize, 0)).columns):
         yield from lines
         return
-    middle = 1 + (across + 1) // 2
-    for half in (slice(1, middle), slice(middle, None)):
-        head, *body = ([row[0], *row[half]] for row in (block.head, *block.body))
-        yield from [""] * (half.start > 1)
-        yield from block_as_text(block._replace(head=head, body=body), indent)
+    left, right = block.in_parts((across + 1) // 2)
+    yield from (*block_as_text(left, indent), "", *block_as_text(right, indent))
 
 
 def _lines(block: Block, indent: str) -> Iterator[str]:

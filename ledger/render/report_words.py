@@ -2,7 +2,7 @@
 
 from ledger.accounting.report import Report, RosterTotal
 from ledger.model.queries import EntryFilter
-from ledger.render.blocks import Block, Cell
+from ledger.render.blocks import Block
 from ledger.render.words import brief
 from ledger.values import figures
 from ledger.values.times import Window
@@ -52,7 +52,7 @@ def purposes(report: Report, most: int) -> Block:
         for each in report.purposes[:most]
     ]
     head = ["Purpose" if len(rows) == len(report.purposes) else "Costliest purposes", "Releases", "Epsilon"]
-    return Block("", list(map(Cell, head)), [list(map(Cell, row)) for row in rows])
+    return Block.of_texts(head, rows)
 
 
 def notes(roster: RosterTotal, report: Report) -> list[str]:

@@ -108,8 +108,8 @@ def _grids(table: Table) -> list[Block]:
 def _with_content(words: list[_Listed], numbers: list[_Listed]) -> Block:
     """A list, of those of its columns that have anything to say."""
     kept = [(title, cells) for title, cells in (*words, *numbers) if any(cells)]
-    body = [list(map(Cell, row)) for row in zip(*(cells for _, cells in kept), strict=True)]
-    return Block("", [Cell(title) for title, _ in kept], body, sum(any(cells) for _, cells in words))
+    rows = zip(*(cells for _, cells in kept), strict=True)
+    return Block.of_texts((title for title, _ in kept), rows, sum(any(cells) for _, cells in words))
 
 
 def _as_list(table: Table) -> Block:

@@ -10,7 +10,7 @@ from ledger.accounting.report import Report, RosterTotal
 from ledger.audit.chain import Verification
 from ledger.model.entries import Json
 from ledger.render import report_words
-from ledger.render.blocks import Block, Cell, block_as_markdown, escaped
+from ledger.render.blocks import Block, block_as_markdown, escaped
 from ledger.values import figures
 from ledger.values.figures import counted, in_full
 
@@ -133,7 +133,7 @@ def _spent(report: Report) -> list[Part]:
         [each.roster, _budget(each), *(in_full(each.years.get(year, 0)) for year in years), in_full(each.epsilon)]
         for each in rosters[:_MOST_ROSTERS]
     ]
-    said: list[Part] = [Block("", list(map(Cell, head)), [list(map(Cell, row)) for row in body], text_columns=2)]
+    said: list[Part] = [Block.of_texts(head, body, text_columns=2)]
     said += [report_words.purposes(report, _MOST_PURPOSES)] if report.purposes else []
     is_cut = rosters[_MOST_ROSTERS:] or report.purposes[_MOST_PURPOSES:]
     note = (

@@ -62,8 +62,8 @@ class Totals:
 
     def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
         self._connection, self._period_totals = connection, period_totals
-        # Both a report's budgets and its years ask for this.
-        self.by_month = functools.cache(self._by_month)
+        # By `through`. Both a report's budgets and its years ask for it.
+        self._by_month: dict[int, dict[tuple[date, str, date], Decimal]] = {}
 
     def rosters(self) -> dict[str, RosterState]:
         """Every stored name, by its key. It steps from key to key, so its cost is not that of the entries."""
@@ -123,10 +123,14 @@ class Totals:
             for key, month, delta, count, last in found
         ]
 
-    def _by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
+    def by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
         """By the month of release, the roster key and the month of recording. A month is given by its first day."""
-        sums = self._sums([_e.released_month, _e.roster_key, _e.recorded_month], through)
-        return {(_day(f"{at}-01"), key, _day(f"{recorded}-01")): total for (at, key, recorded), total in sums.items()}
+        if through not in self._by_month:
+            sums = self._sums([_e.released_month, _e.roster_key, _e.recorded_month], through)
+            self._by_month[through] = {
+                (_day(f"{at}-01"), key, _day(f"{recorded}-01")): total for (at, key, recorded), total in sums.items()
+            }
+        return self._by_month[through]
 
     def by_day(self, keys: Sequence[str] | None, window: Window, through: int) -> dict[tuple[date, str], Decimal]:
         """With no keys, of every roster."""

@@ -26,8 +26,10 @@ _POSTGRESQL_JSON = r"CAST(regexp_replace(content, '\\u0000|(?<!\\ud[89ab]..)\\ud
 
 def document(dialect: str, format: int) -> str:
     """SQL for an entry as JSON. In a database that is not UTF-8, one foreign letter would make a whole query fail."""
-    if dialect == "sqlite" or format == 2:
-        return "content" if dialect == "sqlite" else _POSTGRESQL_JSON
+    if dialect == "sqlite":
+        return "content"
+    if format == 2:
+        return _POSTGRESQL_JSON
     return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {_POSTGRESQL_JSON} ELSE {ascii_document(dialect)} END"
 
 

@@ -62,6 +62,10 @@ def with_unit(figure: str, unit: str | None) -> str:
     return f"{figure} {unit}" if unit else figure
 
 
+def span(lower: Decimal, upper: Decimal, unit: str | None) -> str:
+    return with_unit(f"{in_full(lower)} to {in_full(upper)}", unit)
+
+
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 

@@ -140,10 +140,14 @@ class Chunks(ExitStack):
         with open(reading, "rb"):
             yield f"/dev/fd/{reading}"
 
+    def span_of(self, chunks: Sequence[Chunk]) -> range:
+        """Their lines, if they come next."""
+        return range(self.line, self.line + sum(chunk.line_count for chunk in chunks))
+
     def take(self, count: int, wanted: Sequence[int]) -> Iterator[tuple[int, Iterable[str]]]:
         """Move past some chunks. Gives each wanted line's number, with their lines from there on."""
         chunks, first = [self._next() for _ in range(count)], self.line
-        self.line += sum(chunk.line_count for chunk in chunks)
+        self.line = self.span_of(chunks).stop
         return _from_lines(chunks, first, wanted)
 
 

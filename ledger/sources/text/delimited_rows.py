@@ -67,7 +67,7 @@ class Rows:
             return piece
         if not (chunks := self._chunks.for_piece(share, spare, self._count_rows)):
             return None
-        span = range(self._chunks.line, self._chunks.line + sum(chunk.line_count for chunk in chunks))
+        span = self._chunks.span_of(chunks)
 
         def take(wanted: Sequence[int]) -> Iterator[Row]:
             found = self._chunks.take(len(chunks), wanted)

@@ -64,7 +64,7 @@ class JsonLines:
         )
         if not chunks or any(NOT_TEXT_MARK in chunk.marks for chunk in chunks):
             return None
-        span = range(self.chunks.line, self.chunks.line + sum(chunk.line_count for chunk in chunks))
+        span = self.chunks.span_of(chunks)
         named = tuple(shape[place or 0] for place in places[LABEL_COLUMNS:])
 
         def take(wanted: Sequence[int]) -> Iterator[Row]:
