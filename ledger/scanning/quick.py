@@ -175,7 +175,8 @@ class Quick(ExitStack):
             reasons = duck.any_of([*odd_shapes, *(each.may_show_a_mark() for each in values)])
             if_left_out = f"CASE WHEN is_odd THEN coalesce({reasons}, true) ELSE true END"
         read = ", ".join(f"{each.read()} AS {each.name}" for each in values)
-        judged = f"SELECT *, {', '.join(selected)} FROM (SELECT *, {read} FROM {relation})"
+        found = ", ".join(["*", *(column for each in values for column in each.look_up())])
+        judged = f"SELECT *, {', '.join(selected)} FROM (SELECT *, {read} FROM (SELECT {found} FROM {relation}))"
         return f"(SELECT COLUMNS('^(label|number|id|is_odd)'), {if_left_out} AS is_odd_if_left_out FROM ({judged}))"
 
     def finish(self, people: list[People]) -> list[ExtraRows]:

@@ -23,7 +23,7 @@ _DOUBTFUL = next(style for style in numerals.STYLES["."] if style.doubtful and n
 
 
 class MeasureSql:
-    """One measure's cells in one piece. `read` is selected first, as `name`, and the other methods build on that."""
+    """One measure's cells in one piece. `look_up` is selected first, then `read`, and the rest build on those."""
 
     def __init__(self, reader: CellReader, piece: Piece, place: int, name: str) -> None:
         self._reader, self.name = reader, name
@@ -36,9 +36,12 @@ class MeasureSql:
         for sql, cell in (numbers if self._typed else texts).items():
             with suppress(BadCell):
                 self._known[sql] = reader.known_value(cell)
+        self._found = f"{name}_found" if self._known else "NULL"
 
-    def _is_known(self) -> str:
-        return duck.any_of(f"{self._typed or self._cell} = {sql}" for sql in self._known)
+    def look_up(self) -> list[str]:
+        """A column with the cell's place among those that are known, or NULL. There is none if no cell is known."""
+        place = f"list_position([{', '.join(self._known)}], {self._typed or self._cell})"
+        return [f"{place} AS {self._found}"] if self._known else []
 
     def read(self) -> str:
         """The number that the cell is written as. It is NULL or not finite if SQL cannot tell, or need not."""
@@ -58,17 +61,12 @@ class MeasureSql:
             forms[0].prefix in ("", "-") and not (forms[0].suffix or forms[0].style.replacements)
         )
         ways = [cast, *ways] if is_usually_plain else [*ways, cast]
-        return f"CASE WHEN NOT {self._is_known()} THEN coalesce({', '.join(ways)}) END"
+        return f"CASE WHEN {self._found} IS NULL THEN coalesce({', '.join(ways)}) END"
 
     def number(self) -> str:
         """The value, or NULL if it is missing. It means nothing in an odd row."""
-        cell = self.name if self._typed else self._cell
-        cases = [
-            f"WHEN {cell} = {sql} THEN {duck.double(meaning)}"
-            for sql, meaning in self._known.items()
-            if self._typed or meaning is not None  # `read` is NULL already for a text that is known.
-        ]
-        return f"CASE {' '.join(cases)} ELSE {self.name} END" if cases else self.name
+        meanings = f"[{', '.join(map(duck.double, self._known.values()))}][{self._found}]"
+        return f"CASE WHEN {self._found} IS NULL THEN {self.name} ELSE {meanings} END" if self._known else self.name
 
     def is_odd(self, is_last: bool) -> str:
         reader, cell, read = self._reader, self._cell, self.name
@@ -81,7 +79,7 @@ class MeasureSql:
             matches = f"regexp_full_match({cell}, '\\s*[-+]?{_DOUBTFUL.pattern}\\s*|.*\\v.*')"
             reasons.append(f"(abs({read}) < 1000 AND {cell} LIKE '%.___%' AND {matches})")
         is_blank = f"{cell} IS NULL" if reader.measure.allows_missing else "false"
-        is_unknown = f"NOT ({is_blank} OR {self._is_known()})"
+        is_unknown = f"NOT ({is_blank} OR {self._found} IS NOT NULL)"
         return f"CASE WHEN {read} IS NULL OR {duck.any_of(reasons)} THEN {is_unknown} ELSE false END"
 
     def may_show_a_mark(self) -> str:

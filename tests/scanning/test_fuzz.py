@@ -106,7 +106,7 @@ def check_cells(connection, options, cells, taught):
     piece = Piece(None, *duck.columns(["VARCHAR" if is_text else "DOUBLE"]), None, None, None)
     column = quick_cells.MeasureSql(reader, piece, 0, "read0")
     connection.register("cells", pa.table({"c0": pa.array(cells, pa.string() if is_text else pa.float64())}))
-    rows = f"(SELECT *, {column.read()} AS read0 FROM cells)"
+    rows = f"(SELECT *, {column.read()} AS read0 FROM (SELECT {', '.join(['*', *column.look_up()])} FROM cells))"
     found = connection.execute(
         f"SELECT coalesce({column.is_odd(False)}, true), {column.number()} FROM {rows}"
     ).fetchall()
