@@ -160,22 +160,24 @@ def _values(table: DatabaseTable, title: str, reader: CellReader, kept: list[Sql
     faults: dict[Text, Sql] = {
         _UNUSABLE: sa.and_(~is_finite, ~engine.is_missing(column), ~is_text if is_text is not None else sa.true())
     }
+    recoded = []
     for coded in reader.codes.recoded:
-        is_coded = number == constant(coded)
         try:
-            cases.append((is_coded, constant(reader.number(coded, NO_LINE))))
+            recoded.append((constant(coded), constant(reader.number(coded, NO_LINE))))
         except BadCell as bad:
-            faults[bad.cause] = is_coded | faults.get(bad.cause, sa.false())
-    has_no_code = [number != constant(coded) for coded in reader.codes.recoded]
+            faults[bad.cause] = (number == constant(coded)) | faults.get(bad.cause, sa.false())
+    # Here and in the CASE, `number` is named once for all the codes, since a database works it out each time.
+    has_no_code = number.not_in(list(map(constant, reader.codes.recoded))) if reader.codes.recoded else sa.true()
     if reader.codes.scores:
-        faults[NO_SCORE] = sa.and_(is_finite, *has_no_code)
+        faults[NO_SCORE] = is_finite & has_no_code
     if reader.is_closed_scale:
         lowest, highest = map(constant, reader.plain_range)
         is_beyond = is_finite & ~number.between(lowest, highest)
-        faults[OFF_THE_SCALE] = sa.and_(is_beyond, number == func.round(number), *has_no_code)
-    if not cases:
+        faults[OFF_THE_SCALE] = sa.and_(is_beyond, number == func.round(number), has_no_code)
+    if not (cases or recoded):
         return _Values(number, is_finite, faults, number if column.kind == "integer" else column.sql)
-    number = sa.case(*cases, else_=number)
+    number = sa.case(*recoded, value=number, else_=number) if recoded else number
+    number = sa.case(*cases, else_=number) if cases else number
     return _Values(number, number.is_not(None), faults, number)
 
 

@@ -88,6 +88,20 @@ def test_the_integer_sums_equal_the_file_route_s(warehouse, tmp_path, salary_typ
         assert found == sums(path, decimal=".", group_size=sum(size for _, size, _ in found), **options), options
 
 
+@pytest.mark.parametrize("salary_type", ["double precision", "decimal(12, 2)"])
+def test_a_long_scale_is_scored_as_in_a_file(warehouse, tmp_path, salary_type):
+    """A database may match a long list of numbers by their hashes, where -0.0 could differ from 0."""
+    rows = [(f"p{n}", "a", answer) for n, answer in enumerate([-0.0, None, 99.0, *map(float, range(41))])]
+    book = [{"column": "salary", "score": "0..6=-100; 7..8=0; 9..40=100", "codes": "99=missing", "missing": "ignore"}]
+    options = {"codebook": book, "bounds": None}
+    warehouse.fill(salary_type, rows)
+    path = write_rows(tmp_path / "pay.csv", [("id", "team", "salary"), *rows])
+    assert sums(warehouse.url, table="pay", **options) == sums(path, **options)
+    warehouse.fill(salary_type, [*rows, ("last", "a", 7.5)])
+    with pytest.raises(Refusal, match="has no score"):
+        sums(warehouse.url, table="pay", **options)
+
+
 def test_values_halfway_between_steps_round_as_in_python(warehouse):
     halves = [n + 0.5 for n in range(6)] + [0.49999999999999994, GRID_STEPS - 0.5]
     warehouse.fill("double precision", [("p", str(n), value) for n, value in enumerate(halves)])
