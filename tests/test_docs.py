@@ -69,6 +69,11 @@ def test_every_option_and_link_exists(page):
         assert anchor in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
 
 
+@pytest.mark.parametrize("page", sorted({*PAGES, *ROOT.glob("*.md")}), ids=lambda page: page.name)
+def test_no_page_has_the_marks_of_a_merge(page):
+    assert not re.findall(r"^[<=>]{7}.*", page.read_text(), re.MULTILINE)
+
+
 def test_every_field_of_an_entry_is_documented():
     assert set(FIELDS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text()))
 
