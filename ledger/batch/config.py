@@ -37,9 +37,11 @@ class Place:
     text: str
     folder: str
 
-    @property
-    def has_variables(self) -> bool:
-        return _VARIABLE.search(self.text) is not None
+    def alias(self, period: str = "{period}") -> str | None:
+        """What to call a path that the environment gave. A server's URL is cut down to its public parts anyway."""
+        location = self.template()
+        is_path = not urls.is_url(location) or location.startswith("sqlite")
+        return self.shown(period) if is_path and _VARIABLE.search(self.text) else None
 
     def shown(self, period: str) -> str:
         return self.text.replace("{period}", period)
@@ -103,11 +105,7 @@ class Job:
             where_public=where and tuple((filled(column), filled(label)) for column, label in where),
             purpose=purpose and filled(purpose),
         )
-        location = self.source.at(period)
-        # A URL is cut down to its public parts anyway.
-        is_path = not urls.is_url(location) or location.startswith("sqlite")
-        alias = self.source.shown(period) if self.source.has_variables and is_path else None
-        source = Source(location, request.table, progress=progress, alias=alias)
+        source = Source(self.source.at(period), request.table, progress=progress, alias=self.source.alias(period))
         return PlannedRelease(source, request, self.name, period, earlier_jobs, self.safeguards.min_group_size or 1)
 
 
@@ -122,11 +120,7 @@ class Config:
         return self.jobs[name]
 
     def open_store(self) -> Store:
-        """A path may have come from the environment, so messages give it as the file does."""
-        location = self.ledger.template()
-        return Store.opened(
-            location, self.ledger.text if self.ledger.has_variables and not urls.is_url(location) else None
-        )
+        return Store.opened(self.ledger.template(), self.ledger.alias())
 
 
 def load(path: str | os.PathLike[str]) -> Config:

@@ -188,9 +188,10 @@ def test_what_the_environment_gives_is_never_stored_or_printed(file_ledger, cli,
     configure(a={"source": "${FOLDER}/{period}.csv", "end": "2020-03"}, b=remote)
     said = [cli("batch", "run", "jobs.toml", "--backfill"), cli("batch", "status", "jobs.toml"), cli("audit", "export")]
     assert len(file_ledger.entries()) == 2 and "hush" not in repr(said)
-    monkeypatch.setenv("DP_LEDGER", "hushed/none.db")
-    with pytest.raises(LedgerError, match=r"no ledger at \$\{DP_LEDGER\}"):
-        config.load("jobs.toml").open_store()
+    for ledger in ("hushed/none.db", "sqlite:///hushed/none.db"):
+        monkeypatch.setenv("DP_LEDGER", ledger)
+        with pytest.raises(LedgerError, match=r"no ledger at \$\{DP_LEDGER\}"):
+            config.load("jobs.toml").open_store()
 
 
 def test_status_finds_overdue_periods_and_forecasts_the_budget(ledger, cli):
