@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ledger.model.entries import Release
-from ledger.render import data, entry_files, genuine, published, seals
+from ledger.render import data, entry_files, genuine, published, recipes, seals
 from ledger.render.files import write_atomically
 from ledger.render.publications import Table
 from ledger.store.store import Store
@@ -24,9 +24,9 @@ def write(path: Path, entry: Release) -> None:
 
 def _is_untouched(text: str, entry: Release) -> bool:
     """True unless the output shows signs of editing. Another version's table cannot be checked, and passes."""
-    if genuine.receipts_in(text) != [entry.receipt]:
+    if (receipts := genuine.receipts_in(text)) != [entry.receipt]:
         return False
-    verdict = genuine.held_to(text, lambda _: entry)
+    verdict = genuine.held_to(text, receipts, lambda _: entry)
     # Every table of an entry of format 4 was written with a recipe.
     may_be_ours = text.lstrip().startswith(("<", "*")) and (entry.format < 4 or bool(seals.recipe_in(text)))
     return verdict.ok or (not verdict.problems and may_be_ours)
@@ -38,7 +38,7 @@ def is_current(text: str, entry: Release) -> bool:
 
 def _says_withdrawn(text: str, entry: Release) -> bool:
     fields = entry_files.compared(text, entry)
-    return fields.says_withdrawn if fields else "&withdrawn=" in (seals.recipe_in(text) or "")
+    return fields.says_withdrawn if fields else str(entry.id) in recipes.withdrawn_in(seals.recipe_in(text) or "")
 
 
 def is_outdated(store: Store, text: str, entry: Release) -> bool:

@@ -18,7 +18,17 @@ from ledger.derived.estimates import Coordinate
 from ledger.derived.topics import Topic, topics_of
 from ledger.model import laplace
 from ledger.model.advice import Advice, Alike, Alternative, Change, Prospect, Scale, Value, Width
-from ledger.model.answers import BLANK, EVERYONE, POOL, Column, Figure, are_mostly_alone, is_pooled, is_too_noisy
+from ledger.model.answers import (
+    BLANK,
+    EVERYONE,
+    POOL,
+    Column,
+    Figure,
+    are_mostly_alone,
+    is_pooled,
+    is_too_noisy,
+    sums_for,
+)
 from ledger.model.entries import Release
 from ledger.model.laplace import Draw
 from ledger.model.scenario import least_label_size
@@ -60,7 +70,7 @@ class _Design:
 
     @functools.cached_property
     def dimensions(self) -> int:
-        return sum(2 if column.ignore_missing or self.private_labels else 1 for column in self.columns)
+        return sum(sums_for(each.ignore_missing, has_private_label=bool(self.private_labels)) for each in self.columns)
 
     @property
     def has_groups(self) -> bool:

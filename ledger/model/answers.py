@@ -80,8 +80,7 @@ class Column(Figure):
 
     @property
     def sums(self) -> int:
-        """How many numbers of each group's draw are this column's."""
-        return 2 if self.ignore_missing or (self.groups and self.groups[0].public_size) else 1
+        return sums_for(self.ignore_missing, has_private_label=bool(self.groups and self.groups[0].public_size))
 
     def completed(self, dimensions: int, epsilon: Decimal | None, private_labels: int) -> "Column":
         """With all that is not stored. `private_labels` is how many there are, or 0."""
@@ -98,6 +97,11 @@ class Column(Figure):
             groups[at] = replace(group, **planned)
         planned = _planned(groups or [self], self.group_size, dimensions, epsilon, of_all)
         return replace(self, name=name, groups=tuple(groups) or None, **planned)
+
+
+def sums_for(ignore_missing: bool | None, *, has_private_label: bool) -> int:
+    """How many numbers of each group's draw are one column's: a second one is needed where the count is hidden."""
+    return 2 if ignore_missing or has_private_label else 1
 
 
 def is_pooled(key: tuple[str, ...], size: int, pool_below: int | None) -> bool:

@@ -13,7 +13,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 from ledger import limits
 from ledger.errors import InvalidOption, message
 from ledger.model import options
-from ledger.model.answers import PrivateLabels
+from ledger.model.answers import PrivateLabels, sums_for
 from ledger.model.codebook import Codebook, measures
 from ledger.model.entries import PerPerson, json_value
 from ledger.model.guarantee import Adjacency, Cost, Guarantee, Mechanism
@@ -155,7 +155,7 @@ class ReleaseRequest(TableOptions):
     @functools.cached_property
     def dimensions(self) -> int:
         """How many sums each group's draw covers."""
-        return sum(2 if measure.ignore_missing or self.by_private else 1 for measure in self.measures)
+        return sum(sums_for(each.ignore_missing, has_private_label=bool(self.by_private)) for each in self.measures)
 
     @property
     def cost(self) -> Cost:
@@ -318,7 +318,7 @@ class PlanRequest(Request):
     def solved(self) -> Plan:
         """With private labels, the figures are for one of them, and assume that they are of equal size."""
         small, labels = self.small_group_size, len(self.by_private or ())
-        dimensions = (self.columns or 1) * (2 if self.ignore_missing or labels else 1)
+        dimensions = (self.columns or 1) * sums_for(self.ignore_missing, has_private_label=bool(labels))
         draw = Draw(dimensions, (labels, labels) if labels else (1,))
         accuracy = solve(self.bounds.range, draw, self.epsilon, self.group_size, self.error)
         theme = Draw(dimensions, tuple(each / (self.theme_size or 1) for each in draw.weights) * (self.theme_size or 1))

@@ -15,7 +15,7 @@ from ledger.model.queries import TableRequest
 from ledger.model.receipt import Receipt
 from ledger.render import entry_files, published, seals, statement, words
 from ledger.render.publications import Comparison, Publication, Table
-from ledger.render.recipes import Recipe, this_version, version_of
+from ledger.render.recipes import Ingredient, Recipe, this_version, version_of
 
 _Find = Callable[[Receipt], AnyEntry | None]
 
@@ -72,7 +72,7 @@ def check(text: str, evidence: Evidence) -> Published:
         return Published(not_checked="It is empty.")
     if not (receipts := receipts_in(text)):
         return Published(not_checked="It holds no whole receipt, so it names no entry.")
-    remade = held_to(text, evidence.entry, status_is_known=evidence.has_every_entry)
+    remade = held_to(text, receipts, evidence.entry, status_is_known=evidence.has_every_entry)
     # A genuine file's other receipts are only quoted, in a purpose for example.
     own = remade.publication.entries if remade.publication else remade.entries
     for receipt in [Receipt(each.receipt) for each in own] if remade.ok else receipts:
@@ -84,9 +84,9 @@ def check(text: str, evidence: Evidence) -> Published:
     return remade
 
 
-def held_to(text: str, find: _Find, *, status_is_known: bool = True) -> Published:
-    """Hold a file that has a receipt to what its entries give in the same form."""
-    entry = find(receipts_in(text)[-1])
+def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known: bool = True) -> Published:
+    """Hold a file to what its entries give in the same form. `receipts` are those in it: one at least."""
+    entry = find(receipts[-1])
     try:
         if isinstance(entry, Release | Record) and (
             fields := entry_files.compared(text, entry, status_is_known=status_is_known)
@@ -101,7 +101,7 @@ def held_to(text: str, find: _Find, *, status_is_known: bool = True) -> Publishe
     if seals.is_broken(content):
         return Published(problems=("It was edited: its text does not match its own checksum.",))
     if not (recipe := seals.recipe_in(content)):
-        return Published(not_checked=_why_it_has_no_recipe(text))
+        return Published(not_checked=_why_it_has_no_recipe(text, receipts))
     verdict = _made_again(content, recipe, find, status_is_known)
     if verdict.problems and (version := version_of(recipe)) and version != this_version():
         return Published(
@@ -117,18 +117,8 @@ def _made_again(content: str | Json, recipe_text: str, find: _Find, status_is_kn
         return Published(problems=("It was edited: its recipe is not one that table or compare writes.",))
     selections, shown = [], []
     for each in recipe.ingredients:
-        if (entry := find(each.receipt)) is None:
-            return Published(not_checked=f"Entry {each.receipt.id} of its recipe is not at hand.")
-        if not isinstance(entry, Release | Record) or not entry.has_figures:
-            return Published(problems=(f"It was edited: entry {entry.id} of its recipe has no figure.",))
-        if each.is_withdrawn and not entry.withdrawn_by:
-            claim = f"It says that entry {entry.id} was withdrawn"
-            unknown = f"{claim}. To check that takes the whole ledger."
-            return (
-                Published(problems=(f"{claim}, and it was not.",))
-                if status_is_known
-                else Published(not_checked=unknown)
-            )
+        if isinstance(entry := _entry_of(each, find, status_is_known), Published):
+            return entry
         shown += [] if each.is_withdrawn else [entry]
         selections.append((entry if each.is_withdrawn else as_released(entry), each.group))
     try:
@@ -147,6 +137,20 @@ def _made_again(content: str | Json, recipe_text: str, find: _Find, status_is_kn
     return Published(entries=tuple(dict.fromkeys(shown)), publication=ours)
 
 
+def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Release | Record | Published:
+    """The entry that a recipe names; or else the verdict, if it is not at hand or not as the recipe says."""
+    if (entry := find(ingredient.receipt)) is None:
+        return Published(not_checked=f"Entry {ingredient.receipt.id} of its recipe is not at hand.")
+    if not isinstance(entry, Release | Record) or not entry.has_figures:
+        return Published(problems=(f"It was edited: entry {entry.id} of its recipe has no figure.",))
+    if entry.withdrawn_by or not ingredient.is_withdrawn:
+        return entry
+    claim = f"It says that entry {entry.id} was withdrawn"
+    if status_is_known:
+        return Published(problems=(f"{claim}, and it was not.",))
+    return Published(not_checked=f"{claim}. To check that takes the whole ledger.")
+
+
 def _in_the_form_of(content: str | Json, ours: Publication) -> str | Json:
     if not isinstance(content, str):
         return ours.to_json()
@@ -154,13 +158,13 @@ def _in_the_form_of(content: str | Json, ours: Publication) -> str | Json:
     return ours.to_html() if start == "<" else ours.to_markdown() if start == "*" else "\n".join(published.as_csv(ours))
 
 
-def _why_it_has_no_recipe(text: str) -> str:
+def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:
     if statement.OPENING in text:
         return (
             "It is a statement, which tells of the whole ledger on one day, and has no recipe by which to make it "
             "again. To compare by eye, run: dp-ledger report --statement statement.html"
         )
-    ids = [str(receipt.id) for receipt in receipts_in(text)]
+    ids = [str(receipt.id) for receipt in receipts]
     command = f"dp-ledger table {' '.join(ids)}" if len(ids) > 1 else f"dp-ledger audit show {ids[0]}"
     return (
         "It has no recipe by which to make it again. One release's JSON or CSV can be checked. So can the Markdown, "

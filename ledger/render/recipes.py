@@ -57,12 +57,16 @@ class Recipe:
     def parse(cls, text: str) -> Self:
         """Raises a KeyError, a ValueError or an InvalidOption for anything but entries and the command's options."""
         given: dict[str, Any] = parse_qs(text.removeprefix(MARK), strict_parsing=True)
-        version, [command], withdrawn = version_of(text), given.pop("command"), set(given.pop("withdrawn", ()))
+        version, [command], withdrawn = version_of(text), given.pop("command"), withdrawn_in(text)
         ingredients = []
         for text, slash, group in (each.partition("/") for each in given.pop("entry")):
             receipt = Receipt.parse(text)
             ingredients.append(Ingredient(receipt, group if slash else None, str(receipt.id) in withdrawn))
-        if given.keys() - {"version", *_OPTIONS} or not version or (command == "compare" and ingredients[2:]):
+        if (
+            given.keys() - {"version", "withdrawn", *_OPTIONS}
+            or not version
+            or (command == "compare" and ingredients[2:])
+        ):
             raise ValueError("This is not a recipe.")
         options = {"by": given.get("by"), "column": given.get("column"), "title": given.get("title", [None])[0]}
         options |= {"average": True} if "average" in given else {}
@@ -91,3 +95,8 @@ def version_of(text: str) -> str | None:
     """It stands first, so that it can be read in any version's recipe."""
     found = re.match(rf"{MARK}version=([0-9][0-9a-z.]{{0,39}})&", text)
     return found[1] if found else None
+
+
+def withdrawn_in(text: str) -> set[str]:
+    """The ids of the entries that a recipe says were withdrawn. The rest of it may be another version's."""
+    return set(parse_qs(text.removeprefix(MARK)).get("withdrawn", ()))
