@@ -2,11 +2,13 @@
 
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ledger.model.advice import Advice
 from ledger.model.entries import AnyEntry, Entry, Json, Per, Spend, notebook
 from ledger.values import exact, figures
+
+if TYPE_CHECKING:
+    from ledger.model.advice import Advice
 
 SomeEntry = TypeVar("SomeEntry", bound=AnyEntry, covariant=True)
 
@@ -57,7 +59,7 @@ class Outcome(Generic[SomeEntry]):
     # An earlier entry that made the same request.
     repeats: int | None = None
     # Only a dry run has it.
-    advice: Advice | None = None
+    advice: "Advice | None" = None
 
     def __getattr__(self, name: str) -> Any:
         if name == "entry" or name.startswith("__"):

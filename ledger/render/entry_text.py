@@ -5,19 +5,19 @@ from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
 from ledger.derived import tables
-from ledger.model.advice import Advice
 from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.model.outcome import Outcome
 from ledger.model.queries import EntryFilter
 from ledger.model.requests import PlanRequest
 from ledger.model.scenario import least_label_size
-from ledger.render import advice_text, answers, sheets, titles, words
+from ledger.render import answers, sheets, titles, words
 from ledger.render.blocks import block_as_text
 from ledger.render.layout import safe, table, wrapped
 from ledger.values import figures, units
 
 if TYPE_CHECKING:
     from ledger.accounting.importing import Imported
+    from ledger.model.advice import Advice
 
 # In lines: enough for each kind of assumption to be named.
 _LEAST_ASSUMPTIONS = 14
@@ -65,8 +65,10 @@ def _scenario(entry: Release | Record) -> Iterator[str]:
         yield from wrapped(note, "  ")
 
 
-def _dry_run(result: Outcome[Release | Record], entry: Release, advice: Advice, ledger: str) -> Iterator[str]:
+def _dry_run(result: Outcome[Release | Record], entry: Release, advice: "Advice", ledger: str) -> Iterator[str]:
     """It fits on one page. The table of intervals is shortened first, and then the assumptions."""
+    from ledger.render import advice_text
+
     top = [line for sentence, _ in words.status(entry) for line in advice_text.cut(wrapped(sentence, rest="  "), 2)]
     top += wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
     top += [*advice_text.verdict(entry, advice), *advice_text.what_would_help(entry, advice)]
