@@ -16,7 +16,7 @@ from ledger import limits
 from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate
 from ledger.derived.topics import Topic, topics_of
-from ledger.model import laplace
+from ledger.model import laplace, weights
 from ledger.model.advice import Advice, Alike, Alternative, Change, Prospect, Scale, Value, Width
 from ledger.model.answers import (
     BLANK,
@@ -30,8 +30,8 @@ from ledger.model.answers import (
     sums_for,
 )
 from ledger.model.entries import Release
-from ledger.model.laplace import Draw
 from ledger.model.scenario import least_label_size
+from ledger.model.weights import WeightedDraw
 from ledger.values import exact, names
 
 
@@ -97,14 +97,16 @@ class _Design:
 
         @functools.cache
         def of_group(own: tuple[Decimal, Decimal], size: int) -> Width:
-            return _width(noise[own][0], size / shares, *own)
+            return _width(noise[own][0], kind.questions * size / shares, *own)
 
         groups = [of_group(own, group.size) for own, group in zip(bounds, self.groups, strict=True)]
-        every_draw = [draw for own in bounds for draw in noise[own][1]]
-        return groups, _width(every_draw, sum(group.size for group in self.groups), *kind.scale[:2])
+        every_draw = Counter[WeightedDraw]()
+        for own, count in Counter(bounds).items():
+            every_draw.update({draw: times * count for draw, times in noise[own][1].items()})
+        return groups, _width(every_draw, kind.questions * sum(group.size for group in self.groups), *kind.scale[:2])
 
-    def _noise(self, kind: _Kind, bounds: Figure) -> tuple[list[Draw], list[Draw]]:
-        """For a public group of one person: the draws in a figure of its own, and those that it adds to everyone's."""
+    def _noise(self, kind: _Kind, bounds: Figure) -> tuple[Counter[WeightedDraw], Counter[WeightedDraw]]:
+        """For one public group: the draws in a figure of its own, and those that it adds to everyone's."""
         own, whole, ignores = [], [], kind.ignores_blanks
         for question in range(kind.questions):
             places = [Coordinate(0, label, self.dimensions, 2 * question) for label in range(self.private_labels or 1)]
@@ -115,7 +117,7 @@ class _Design:
                 parts = [estimates.of_figure(bounds, places[0], self.epsilon, ignores_blanks=ignores)]
                 whole += parts
             own.append(parts[0])
-        return estimates.pooled(own).planned_draws(), estimates.pooled(whole).planned_draws()
+        return estimates.pooled(own).weighted_draws(), estimates.pooled(whole).weighted_draws()
 
     def prospect(self, question: Scale | None = None, theme: Scale | None = None) -> Prospect:
         """With the typical intervals of the questions and of the themes that are on these scales."""
@@ -145,9 +147,10 @@ class _Design:
         return replace(self, groups=(*apart, _Group(None, rest))) if rest else self
 
 
-def _width(draws: list[Draw], size: float, lower: Decimal, upper: Decimal) -> Width:
-    half_width = laplace.half_width(draws) / size
-    return Width(half_width, laplace.expected_size(draws) / size, is_too_noisy(half_width, lower, upper))
+def _width(draws: Counter[WeightedDraw], answers: float, lower: Decimal, upper: Decimal) -> Width:
+    planned = weights.planned(draws, lower, upper, answers)
+    half_width = laplace.half_width(planned)
+    return Width(half_width, laplace.expected_size(planned), is_too_noisy(half_width, lower, upper))
 
 
 def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:

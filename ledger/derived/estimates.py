@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from ledger.model import laplace
+from ledger.model import laplace, weights
 from ledger.model.answers import Figure, is_too_noisy
 from ledger.model.laplace import Draw
+from ledger.model.weights import Hidden, Weight, WeightedDraw
 
 Interval = tuple[float, float]
 # With a noisy count, the noise depends on where the mean lies. It is worked out at this many places across the bounds.
@@ -28,15 +29,6 @@ class Coordinate(NamedTuple):
     group: int
     dimensions: int
     sum: int
-
-
-class Weight(NamedTuple):
-    """What one coordinate's noise is multiplied by, in the total and in the count."""
-
-    in_total: float
-    in_count: float = 0.0
-    # Its weight in total - mean x count at the worst mean. This one follows from public numbers alone.
-    planned: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -76,10 +68,10 @@ class Estimate:
 
     @functools.cached_property
     def planned_half_width(self) -> float:
-        """The interval's half-width, if everyone has a value and the mean lies at a bound."""
+        """The interval's half-width, if everyone has a value and the mean lies at the noisier bound."""
         if self.recorded and self.recorded.planned_half_width and not self.hides_size:
             return self.recorded.planned_half_width
-        return laplace.half_width(self.planned_draws())
+        return laplace.half_width(self._planned_draws())
 
     @property
     def too_noisy(self) -> bool:
@@ -105,54 +97,41 @@ class Estimate:
         """The noise in the estimate, if this is the true mean."""
         return {at: (each.in_total - mean * each.in_count) / self.count for at, each in (self.noise or {}).items()}
 
-    def planned_draws(self) -> list[Draw]:
-        return draws_of({at: each.planned / self.full_count for at, each in (self.noise or {}).items()})
+    def weighted_draws(self) -> Counter[WeightedDraw]:
+        """Coordinates of one draw share its radius, and nothing else."""
+        by_draw = defaultdict(list)
+        for coordinate, weight in (self.noise or {}).items():
+            by_draw[coordinate[:3]].append(weight)
+        return Counter((dimensions, tuple(own)) for (_, _, dimensions), own in by_draw.items())
+
+    def _planned_draws(self) -> Counter[Draw]:
+        return weights.planned(self.weighted_draws(), self.lower, self.upper, self.full_count)
 
     @functools.cached_property
     def _figures(self) -> tuple[float | None, Interval | None, float | None]:
         if self.recorded:
             return self.recorded.mean, self.recorded.interval_95, self.recorded.mean_error
         if self.total is None:
-            return None, None, laplace.expected_size(self.planned_draws())
+            return None, None, laplace.expected_size(self._planned_draws())
         if self.has_noisy_count:
             return _with_noisy_count(self, self.total)
-        mean, draws = self.total / self.count, draws_of(self.noise_at(0))
+        # With an exact count, the noise is just what was planned.
+        mean, draws = self.total / self.count, self._planned_draws()
         reach = laplace.half_width(draws)
         return mean, (mean - reach, mean + reach), laplace.expected_size(draws)
 
 
-def draws_of(weights: Mapping[Coordinate, float]) -> list[Draw]:
-    """Coordinates of one draw share its radius, and nothing else."""
-    by_draw = defaultdict(list)
-    for coordinate, weight in weights.items():
-        by_draw[coordinate[:3]].append(weight)
-    return [Draw(dimensions, tuple(own)) for (_, _, dimensions), own in by_draw.items()]
-
-
 def of_figure(figure: Figure, first: Coordinate, epsilon: Decimal, *, ignores_blanks: bool) -> Estimate:
     """One public group's answer in one column. `first` is the coordinate of the first of its sums."""
-    lower, upper, scale = float(figure.lower or 0), float(figure.upper or 0), 1 / float(epsilon)
-    planned = (upper - lower) * scale
-    noise = {first: Weight(planned, planned=planned)}
-    if ignores_blanks:
-        # The two sums are of u and of 1 - u, where u is a value's share of the range. So they add up to the count.
-        noise = {first: Weight(upper * scale, scale, planned), _next(first): Weight(lower * scale, scale)}
-    return _with_noise(figure, figure.group_size or 1, noise)
+    return _with_noise(figure, figure.group_size or 1, first, epsilon, "blanks" if ignores_blanks else None)
 
 
 def of_private_label(figure: Figure, public_size: int, first: Coordinate, epsilon: Decimal) -> Estimate:
-    """The two sums are of u - 1/2, and of 1/2 for each person who has a value."""
-    lower, upper, scale = float(figure.lower or 0), float(figure.upper or 0), 1 / float(epsilon)
-    planned = (upper - lower) * scale
-    noise = {first: Weight(planned, 0, planned), _next(first): Weight((lower + upper) * scale, 2 * scale, planned)}
-    return _with_noise(figure, public_size, noise, hides_size=True)
+    return _with_noise(figure, public_size, first, epsilon, "label")
 
 
-def _next(coordinate: Coordinate) -> Coordinate:
-    return coordinate._replace(sum=coordinate.sum + 1)
-
-
-def _with_noise(figure: Figure, size: int, noise: dict[Coordinate, Weight], *, hides_size: bool = False) -> Estimate:
+def _with_noise(figure: Figure, size: int, first: Coordinate, epsilon: Decimal, hidden: Hidden) -> Estimate:
+    own = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum)
     lower, upper = float(figure.lower or 0), float(figure.upper or 0)
     if figure.present is None or figure.centred_sum is None:
         total, count = None if figure.mean is None else figure.mean * size, float(size)
@@ -164,9 +143,9 @@ def _with_noise(figure: Figure, size: int, noise: dict[Coordinate, Weight], *, h
         full_count=size,
         lower=figure.lower,
         upper=figure.upper,
-        noise=noise,
+        noise={Coordinate(*first[:3], at): weight for at, weight in own},
         recorded=figure if figure.mean_error else None,
-        hides_size=hides_size,
+        hides_size=hidden == "label",
     )
 
 
@@ -212,9 +191,7 @@ def average(parts: Sequence[Estimate]) -> Estimate:
 
 
 def _as_one_answer(part: Estimate) -> Estimate:
-    noise = {
-        at: Weight(each.in_total / part.count, 0, each.planned / part.count) for at, each in (part.noise or {}).items()
-    }
+    noise = {at: Weight(each.in_total / part.count) for at, each in (part.noise or {}).items()}
     return Estimate(total=part.mean, count=1, full_count=1, lower=part.lower, upper=part.upper, noise=noise)
 
 
@@ -228,10 +205,10 @@ def _with_noisy_count(estimate: Estimate, total: float) -> tuple[float, Interval
     """The interval is the whole range if the count is not positive, or if no mean within the bounds fits."""
     lower, upper, count = float(estimate.lower or 0), float(estimate.upper or 0), estimate.count
     width = upper - lower
-    by_draw = defaultdict(list)
-    for coordinate, weight in (estimate.noise or {}).items():
-        by_draw[coordinate[:3]].append(((weight.in_total - lower * weight.in_count) / width, weight.in_count))
-    design = tuple(Counter((draw[2], tuple(weights)) for draw, weights in by_draw.items()).items())
+    design = tuple(
+        ((dimensions, tuple(((each.in_total - lower * each.in_count) / width, each.in_count) for each in own)), times)
+        for (dimensions, own), times in estimate.weighted_draws().items()
+    )
     shares = (total - lower * count) / width
     best, ends, error = 0.5, [0.0, 1.0], 0.5
 
@@ -255,6 +232,6 @@ def _between_places(size_of: Callable[[Iterable[Draw]], float], design: _Design,
 @functools.lru_cache(maxsize=8 * _PLACES)
 def _at_place(size_of: Callable[[Iterable[Draw]], float], design: _Design, place: float) -> float:
     share, draws = place / _PLACES, []
-    for (dimensions, weights), times in design:
-        draws += [Draw(dimensions, tuple(total - share * count for total, count in weights))] * times
+    for (dimensions, own), times in design:
+        draws += [Draw(dimensions, tuple(total - share * count for total, count in own))] * times
     return size_of(draws)

@@ -47,7 +47,8 @@ def _labelled(selection: Selection, by: Sequence[str] | None) -> list[Population
         name = " / ".join([*([POOL] if is_pool else []), *labels.values()]) or BLANK
         # No two entries' pools are known to hold the same labels.
         key = (*sorted(keys, key=str), *([(POOL, selection.entry.id)] if is_pool else []))
-        key += (selection.all_but([place]),) if private and private.column in labels else ()
+        if private and private.column in labels and (others := selection.all_but([place])):
+            key += (others,)
         found.setdefault(key, ((is_pool, *order), name, []))[2].append(place)
     in_order = sorted(found.items(), key=lambda each: each[1][0]) if by else found.items()
     return [Population(name, key, places, selection.size_of(places)) for key, (_, name, places) in in_order]

@@ -57,21 +57,23 @@ class Selection(NamedTuple):
         """As the entry spells them. It refuses those that cannot be told for everyone selected."""
         entry, groups = self.entry, self.groups.values()
         known = {names.column_key(column): column for column in self.every_label_column}
-        has_pool = bool(entry.by_public) and any(len(group.labels or ()) == bool(entry.by_private) for group in groups)
-        if entry.by_private and set(map(names.column_key, asked)) == {names.column_key(entry.by_private.column)}:
-            return [entry.by_private.column]  # A pool has every private label too.
+        private = entry.by_private.column if entry.by_private else None
+        public = set(known.values()) - {private}
+        has_pool = bool(entry.by_public) and any(len(group.labels or ()) == bool(private) for group in groups)
         for column in asked:
-            if names.column_key(column) not in known and (known or not has_pool):
+            if names.column_key(column) not in known and (public or not has_pool):
                 by = f"only by {' and '.join(known.values())}" if known else "by no label"
                 raise NotFound(f'Entry {entry.id} was released {by}, so it has no figures by "{column}".')
         found = [known[key] for key in map(names.column_key, asked) if key in known]
-        if has_pool and not (known and len(set(found)) == len(known)):
+        # A pool has every private label, and it stays a group of its own beside those that have all the public ones.
+        wanted = [column for column in asked if known.get(names.column_key(column), "") != private]
+        if has_pool and wanted and not (public and public <= set(found)):
             raise Conflict(
                 message(
                     "Entry {} has a pool of small groups, which has no labels. So nobody can tell who in it has "
                     'which "{}". A release without {pool_below} gives every margin.',
                     entry.id,
-                    asked[0],
+                    wanted[0],
                 )
             )
         return found

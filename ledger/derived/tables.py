@@ -8,13 +8,14 @@ from itertools import accumulate
 from typing import Literal
 
 from ledger.derived import estimates, rounding, terms
-from ledger.derived.estimates import Coordinate, Estimate, Weight
+from ledger.derived.estimates import Coordinate, Estimate
 from ledger.derived.populations import Population, populations_of
 from ledger.derived.selections import Selection
-from ledger.derived.topics import Themes, Topic, themes_of, topics_of
+from ledger.derived.topics import Themes, Topic, in_reading_order, themes_of, topics_of
 from ledger.errors import Conflict, NotFound
-from ledger.model.answers import EVERYONE, Column, Figure, Group
+from ledger.model.answers import Column, Figure, Group
 from ledger.model.entries import Record, Release
+from ledger.model.weights import Weight
 from ledger.values import names
 
 
@@ -35,14 +36,19 @@ class Mean:
 
 @dataclass(frozen=True)
 class Line:
-    """One topic's means, with everyone's last. The line of an average has the first entry's selection and topic."""
+    """One topic's means, with everyone's last. The line of an average has the first entry's selection and columns."""
 
     selection: Selection
     topic: Topic
     means: Sequence[Mean]
-    is_average: bool = False
+    # For an average, the lines that it is of.
+    parts: Sequence["Line"] = ()
     # For each term in which the lines of this topic differ, a number that is equal for lines with equal terms.
     terms: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_average(self) -> bool:
+        return bool(self.parts)
 
     @property
     def entry(self) -> Release | Record:
@@ -67,17 +73,14 @@ def tabulate(
     selections: Sequence[Selection],
     by: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
-    *,
-    average: bool = False,
-) -> list[Line]:
-    """Each selection's lines, and perhaps those of their average. `by` asks for margins in place of groups."""
+) -> list[list[Line]]:
+    """Each selection's lines, with the terms in which they differ. `by` asks for margins in place of groups."""
     tables = side_by_side(selections, by, columns, with_groups=True)
     same_topic = defaultdict(list)
     for line in (line for table in tables for line in table):
         same_topic[line.topic.key].append(line)
     with_terms = {key: iter(compared(lines)) for key, lines in same_topic.items()}
-    lines = [next(with_terms[line.topic.key]) for table in tables for line in table]
-    return [*lines, *_averages(tables)] if average else lines
+    return [[next(with_terms[line.topic.key]) for line in table] for table in tables]
 
 
 def as_released(entry: Release | Record) -> Release | Record:
@@ -203,38 +206,21 @@ def matched(tables: Sequence[Sequence[Line]]) -> list[list[Line]]:
         for line in lines:
             if line.means[0].estimate.noise is None:
                 raise Conflict(f"The noise in entry {line.entry.id} is not known, so no interval can be given.")
-    return [compared(_with_shared_means(lines)) for lines in found]
+    return [compared(_with_shared_means(lines)) for lines in _nested(found)]
+
+
+def _nested(found: list[list[Line]]) -> list[list[Line]]:
+    """Where a theme is gone, its questions must not seem to be under the theme above them."""
+    if not any(line.topic.depth for lines in found for line in lines):
+        return found
+    by_key = {lines[0].topic.key: lines for lines in found}
+    return [
+        [replace(line, topic=line.topic._replace(depth=topic.depth)) for line in by_key[topic.key]]
+        for topic in in_reading_order([lines[0].topic for lines in found])
+    ]
 
 
 def _with_shared_means(lines: Sequence[Line]) -> list[Line]:
     keyed = [{mean.of.key: mean for mean in line.means} for line in lines]
     shared = [key for key in keyed[0] if all(key in means for means in keyed)]
     return [replace(line, means=[means[key] for key in shared]) for line, means in zip(lines, keyed, strict=True)]
-
-
-def _averages(tables: Sequence[Sequence[Line]]) -> list[Line]:
-    standing = [table for table in tables if not table[0].entry.withdrawn_by]
-    if len(standing) < 2:
-        raise Conflict("An average needs at least two entries whose figures stand.")
-    draws = [(table[0].entry.id, place) for table in standing for place in table[0].means[-1].of.places]
-    if len(set(draws)) < len(draws):
-        raise Conflict("Those references overlap. Give each entry, or each group, once.")
-    averages = []
-    for lines in matched(standing):
-        ignoring = {bool(line.columns[0].ignore_missing) for line in lines}
-        if "blanks" in lines[0].terms or len(ignoring) > 1:
-            raise Conflict(
-                f'These entries treat the blanks in "{lines[0].topic.name}" in different ways, so their average would '
-                "be a mean of nothing in particular. Average those that share a rule for blanks."
-            )
-        means = []
-        for same in zip(*(line.means for line in lines), strict=True):
-            first = same[0].of
-            labels = dict.fromkeys(line.selection.label or EVERYONE for line in lines)
-            name = first.name if first.key or all(mean.of.name == first.name for mean in same) else " and ".join(labels)
-            means.append(
-                Mean(first._replace(name=name, size=None), estimates.average([mean.estimate for mean in same]))
-            )
-        mixed = dict.fromkeys(lines[0].terms, -1)
-        averages.append(replace(lines[0], means=means, is_average=True, terms=mixed))
-    return averages

@@ -19,8 +19,8 @@ def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
     return each, (entry.reading or {}).get("code_other")
 
 
-def _filters(entry: Release, columns: Sequence[Column]) -> Hashable:
-    """A job's filter that names its own period is the same filter in every period."""
+def _filters(entry: Release, period: str | None) -> Hashable:
+    """With a mark in place of `period`, wherever a label holds it."""
     if entry.filters:
         filters = [(each.column, each.labels) for each in entry.filters]
     else:  # Earlier entries have only a sentence. If it is split in the wrong place, its words are still compared.
@@ -28,22 +28,25 @@ def _filters(entry: Release, columns: Sequence[Column]) -> Hashable:
         filters = [(column, tuple(labels.split(" or "))) for column, _, labels in parts]
 
     def key(label: str) -> str:
-        return names.label_key(label.replace(entry.period, "{period}") if entry.period else label)
+        return names.label_key(label.replace(period, "{period}") if period else label)
 
     return frozenset((names.column_key(column), frozenset(map(key, labels))) for column, labels in filters)
+
+
+def _filters_of(sources: Sequence[Source]) -> list[Hashable]:
+    """A job's filter that names its own period is the same in every period. But a fixed one may name a period too."""
+    as_stored = _of_releases(sources, lambda entry, _: _filters(entry, None))
+    by_period = _of_releases(sources, lambda entry, _: _filters(entry, entry.period))
+    return min(as_stored, by_period, key=lambda own: len(set(own)))
 
 
 def _blanks(entry: Release, columns: Sequence[Column]) -> Hashable:
     return frozenset((bool(column.ignore_missing), column.fill_missing) for column in columns)
 
 
-# A record does not say these, so only releases can differ in them.
-_OF_A_RELEASE: dict[str, Callable[[Release, Sequence[Column]], Hashable]] = {
-    "codes": _codes,
-    "filters": _filters,
-    "blanks": _blanks,
-    "person": lambda entry, columns: entry.per_person,
-}
+def _of_releases(sources: Sequence[Source], term: Callable[[Release, Sequence[Column]], Hashable]) -> list[Hashable]:
+    """A record does not state such a term, so only releases can differ in it."""
+    return [(term(entry, own),) if isinstance(entry, Release) else None for entry, own in sources]
 
 
 def _bounds_by_label(column: Column) -> dict[Hashable, tuple[Decimal | None, Decimal | None]]:
@@ -75,8 +78,12 @@ def unlike(sources: Sequence[Source], rests: Sequence[Hashable], *, is_theme: bo
         # The other terms are compared measure by measure.
         shared = sorted(set(named[0]).intersection(*named))
         sources = [(entry, [own[name] for name in shared]) for (entry, _), own in zip(sources, named, strict=True)]
-    for term, value_of in _OF_A_RELEASE.items():
-        values[term] = [(value_of(entry, own),) if isinstance(entry, Release) else None for entry, own in sources]
+    values |= {
+        "codes": _of_releases(sources, _codes),
+        "filters": _filters_of(sources),
+        "blanks": _of_releases(sources, _blanks),
+        "person": _of_releases(sources, lambda entry, _: entry.per_person),
+    }
     found = {}
     for term, own in values.items():
         numbers = {value: at for at, value in enumerate(dict.fromkeys(value for value in own if value is not None))}

@@ -22,6 +22,10 @@ class Topic(NamedTuple):
         return self.is_theme, column_key(self.name or "")
 
 
+def statistic(entry: Release | Record) -> str:
+    return (isinstance(entry, Record) and entry.statistic) or "mean"
+
+
 # By a theme's key: its name as spelled, and the keys of its measures' names.
 Themes = dict[str, tuple[str, set[str]]]
 
@@ -39,10 +43,7 @@ def themes_of(entries: Iterable[Release | Record]) -> Themes:
 
 
 def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
-    """In reading order: an index first, then each theme with its measures beneath it, and then the other measures.
-
-    A theme that only `others` name is derived too, if the entry has all its measures and they can be added up.
-    """
+    """A theme that only `others` name is derived too, if the entry has all its measures and they can be added up."""
     columns = entry.columns
     places = {column_key(column.name or ""): place for place, column in enumerate(columns)}
     themes = [
@@ -51,10 +52,15 @@ def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
         if measures <= places.keys() and _can_be_added([columns[places[each]] for each in measures])
     ]
     measures = [Topic(column.name, column.heading, (place,)) for place, column in enumerate(columns)]
+    return in_reading_order([*themes, *measures])
+
+
+def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
+    """An index first, then each theme with its measures beneath it, and then the other measures."""
     # A topic goes under the smallest theme that holds it; the first of those, if there are several.
-    smallest_first = sorted(themes, key=lambda theme: len(theme.places))
+    smallest_first = sorted((each for each in topics if each.is_theme), key=lambda theme: len(theme.places))
     under: dict[Topic | None, list[Topic]] = {}
-    for topic in (*sorted(themes, key=lambda theme: theme.places[0]), *measures):
+    for topic in sorted(topics, key=lambda each: (not each.is_theme, each.places[0])):
         under.setdefault(next((theme for theme in smallest_first if _holds(theme, topic)), None), []).append(topic)
 
     def below(parent: Topic | None, depth: int) -> Iterable[Topic]:

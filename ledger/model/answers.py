@@ -1,12 +1,13 @@
 """What an entry holds of its answers: a figure for each column, and within it for each group."""
 
+import functools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any
 
-from ledger.model import laplace
-from ledger.model.laplace import Draw
+from ledger.model import laplace, weights
+from ledger.model.weights import Hidden
 
 EVERYONE = "(all)"
 POOL = "(other)"
@@ -89,14 +90,17 @@ class Column(Figure):
             return replace(self, name=name, too_noisy=False)
         shared = {field: getattr(self, field) for field in ("lower", "upper", "sensitivity", "noise_scale")}
         groups = [group if self.bounds_by else replace(group, **shared) for group in self.groups or ()]
-        # The noise in a private label's count matters too, unless the mean is everyone's and its count is known.
-        of_a_group, of_all = 2 if private_labels else 1, 2 if private_labels and self.ignore_missing else 1
+        hidden: Hidden = "label" if private_labels else "blanks" if self.ignore_missing else None
         for at, group in enumerate(groups):
-            planned = _planned([group], group.group_size or group.public_size or 1, dimensions, epsilon, of_a_group)
-            planned["planned_half_width"] *= private_labels or 1  # As if the labels were of equal size.
-            groups[at] = replace(group, **planned)
-        planned = _planned(groups or [self], self.group_size, dimensions, epsilon, of_all)
-        return replace(self, name=name, groups=tuple(groups) or None, **planned)
+            size = group.group_size or group.public_size or 1
+            reach, too_noisy = _planned(((group.lower, group.upper),), size, dimensions, epsilon, hidden)
+            # As if the labels were of equal size.
+            groups[at] = replace(group, planned_half_width=reach * (private_labels or 1), too_noisy=too_noisy)
+        every = tuple((group.lower, group.upper) for group in groups) or ((self.lower, self.upper),)
+        # Everyone's count is known, even with private labels, unless blanks are ignored.
+        hidden = hidden if self.ignore_missing else None
+        reach, too_noisy = _planned(every, self.group_size, dimensions, epsilon, hidden)
+        return replace(self, name=name, groups=tuple(groups) or None, planned_half_width=reach, too_noisy=too_noisy)
 
 
 def sums_for(ignore_missing: bool | None, *, has_private_label: bool) -> int:
@@ -122,9 +126,16 @@ def is_too_noisy(planned_half_width: float, lower: Decimal, upper: Decimal) -> b
     return 2 * planned_half_width >= float(upper - lower)
 
 
-def _planned(parts: Sequence[Figure], size: int, dimensions: int, epsilon: Decimal, weights: int) -> dict[str, Any]:
-    """For a mean at a bound over these groups, if all `size` people count. Each draw has so many equal `weights`."""
-    draws = (Draw(dimensions, (float(part.sensitivity or 0) / float(epsilon) / size,) * weights) for part in parts)
-    half_width = laplace.half_width(draws)
-    lower, upper = min(part.lower or Decimal(0) for part in parts), max(part.upper or Decimal(0) for part in parts)
-    return {"planned_half_width": half_width, "too_noisy": is_too_noisy(half_width, lower, upper)}
+@functools.lru_cache(maxsize=1024)
+def _planned(
+    bounds: tuple[tuple[Decimal | None, Decimal | None], ...],
+    size: int,
+    dimensions: int,
+    epsilon: Decimal,
+    hidden: Hidden,
+) -> tuple[float, bool]:
+    """The half-width of a mean over groups with these bounds, if all `size` people count; and if it is too noisy."""
+    draws = Counter((dimensions, weights.of_sums(*own, epsilon, hidden)) for own in bounds)
+    lower, upper = min(own[0] or Decimal(0) for own in bounds), max(own[1] or Decimal(0) for own in bounds)
+    half_width = laplace.half_width(weights.planned(draws, lower, upper, size))
+    return half_width, is_too_noisy(half_width, lower, upper)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ledger.derived.comparisons import ContrastLine
 from ledger.derived.rounding import Shown
 from ledger.derived.tables import Line
-from ledger.render import sheets, table_words, titles
+from ledger.derived.topics import statistic
+from ledger.render import sheets, table_words
 from ledger.render.blocks import heading
 from ledger.render.chart import Scale
 from ledger.values import units
@@ -50,7 +51,7 @@ def of_table(lines: Sequence[Line], description: str) -> list[Panel]:
     has_origins = len({table_words.origin_of(line) for line in lines}) > 1
     families: dict[tuple[str, Hashable], _Titled] = defaultdict(lambda: defaultdict(list))
     for line in lines:
-        axis = heading("Mean" if titles.statistic(line.entry) == "mean" else "Value", line.unit)
+        axis = heading("Mean" if statistic(line.entry) == "mean" else "Value", line.unit)
         titled, origin = families[axis, _kind(line)], table_words.origin_of(line) if has_origins else ""
         titled[sheets.line_heading(line, description)] += (
             Dot.of(", ".join(filter(None, [origin, mean.of.name])), mean.shown, is_marked=bool(mean.mark))

@@ -5,6 +5,7 @@ from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
 from ledger.derived import tables
+from ledger.derived.topics import statistic
 from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.model.outcome import Outcome
 from ledger.model.queries import EntryFilter
@@ -38,7 +39,7 @@ def _answer(entry: Release | Record) -> Iterator[str]:
     if lines[1:]:
         yield from wrapped(f"{titles.title(entry)}, with 95% intervals:", rest="  ")
     elif not entry.has_figures:
-        what = f": {titles.summary(entry)}" if lines[0].topic.name or titles.statistic(entry) != "mean" else ""
+        what = f": {titles.summary(entry)}" if lines[0].topic.name or statistic(entry) != "mean" else ""
         yield from wrapped(f"Entry {entry.id}: a release made elsewhere{what}.")
     else:
         mean, interval = titles.cell(everyone.shown, lines[0].unit)[:2]

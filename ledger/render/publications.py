@@ -4,9 +4,10 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
-from ledger.derived import comparisons, tables
+from ledger.derived import averages, comparisons, tables
 from ledger.derived.comparisons import Contrast, ContrastLine
 from ledger.derived.rounding import Shown
 from ledger.derived.selections import Selection
@@ -135,7 +136,8 @@ class Table(Publication):
 
     def __init__(self, selections: Sequence[Selection], request: TableRequest) -> None:
         self.selections, self.request = selections, request
-        lines = tables.tabulate(selections, request.by, request.column, average=bool(request.average))
+        each = tables.tabulate(selections, request.by, request.column)
+        lines = [*chain(*each), *(averages.of_tables(each) if request.average else ())]
         self.lines = list(map(comparisons.marked, lines))
         self.description = table_words.table_description(selections, self.lines if request.column else None)
 
@@ -219,7 +221,9 @@ class Comparison(Publication):
             self.contrast_lines = comparisons.within(a, request.by, request.column)
             self.side_names = "the group", sides.label_of(a) or "everyone"
         self.lines = [side for line in self.contrast_lines for side in (line.a, line.b)]
-        picked = self.lines if request.column else None
+        measures = sum(not line.a.topic.is_theme for line in self.contrast_lines)
+        has_all = all(len(each.entry.columns) == measures for each in selections)
+        picked = self.lines if request.column or not has_all else None
         self.description = table_words.comparison_description(selections, picked, self.side_names)
 
     def __getattr__(self, name: str) -> Any:

@@ -6,6 +6,7 @@ from itertools import groupby
 from ledger.derived import tables
 from ledger.derived.comparisons import Contrast, ContrastLine
 from ledger.derived.tables import Line, Mean
+from ledger.derived.topics import statistic
 from ledger.model.answers import EVERYONE
 from ledger.model.entries import AnyEntry, Record, Release
 from ledger.render import table_words, titles
@@ -125,7 +126,7 @@ def _as_list(lines: Sequence[Line], description: str, by: Sequence[str] | None, 
         ("People", [f"{mean.of.size:,}" if mean.of.size else "" for _, mean in rows]),
         ("With a value", ["" if count is None else f"about {count:,}" for count in counts]),
         (
-            "Mean" if all(titles.statistic(entry) == "mean" for entry in entries) else "Value",
+            "Mean" if all(statistic(entry) == "mean" for entry in entries) else "Value",
             [each._replace(note="") for each in cells],
         ),
         ("95% interval", [each.note for each in cells]),
@@ -162,8 +163,9 @@ def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Seq
         groups = [Cell(group_of(first, each) or "") for each in in_reading_order(first)]
         return grid("", _labelled_by(first.a, by), groups, body)
     rows = [(line, each) for line in lines for each in line.contrasts]
+    is_one_of_several = lines[1:] or first.a.entry.has_several_columns or first.b.entry.has_several_columns
     words: list[_Listed] = [
-        ("Figure", [_title(line.a, line.a.topic.title) for line, _ in rows] if lines[1:] else []),
+        ("Figure", [_title(line.a, line.a.topic.title) for line, _ in rows] if is_one_of_several else []),
         ("Group", [group_of(*row) or "" for row in rows]),
     ]
     differences, ratios = [difference_cell(each) for _, each in rows], [cell(each.ratio) for _, each in rows]

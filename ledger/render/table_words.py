@@ -53,7 +53,7 @@ def among(line: Line) -> str | None:
 
 def figure_name(line: Line) -> str:
     """Such as "Mean of salary, among those who have a value"."""
-    return titles.title_of(line.entry, line.columns[0], line.topic.title)
+    return titles.title_of([(each.entry, each.columns[0]) for each in line.parts or [line]], line.topic.title)
 
 
 def table_description(selections: Sequence[Selection], picked: Sequence[Line] | None) -> str:
@@ -125,7 +125,7 @@ def _average_notes(averages: Sequence[Line], entries: Sequence[Release | Record]
 
 def comparison_footnote(lines: Sequence[ContrastLine], names: tuple[str, str]) -> str:
     contrasts = [each for line in lines for each in line.contrasts]
-    both = [each for line in lines for each in line[:2]]
+    both = [*(line.a for line in lines), *(line.b for line in lines)]
     unlike = unlike_notes(both)
     said = [f'A difference is above 0 where "{names[0]}" is higher than "{names[1]}".', *unlike]
     if alike := [each for each in contrasts if not each.differs_in]:

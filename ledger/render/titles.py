@@ -1,9 +1,11 @@
 """What entries and their figures are called: in a heading, in a list, and at a Python prompt."""
 
+from collections.abc import Sequence
 from typing import assert_never
 
 from ledger.derived import tables
 from ledger.derived.rounding import Shown
+from ledger.derived.topics import statistic
 from ledger.model.answers import Column
 from ledger.model.entries import AnyEntry, Budget, Declaration, Record, Release, Void, Withdrawal
 from ledger.render.blocks import DASH, Cell
@@ -31,25 +33,23 @@ def overall(entry: AnyEntry) -> Cell | None:
     return Cell(alone(line, line.means[-1]), cell(line.means[-1].shown).note)
 
 
-def statistic(entry: Release | Record) -> str:
-    return (isinstance(entry, Record) and entry.statistic) or "mean"
-
-
 def title(entry: Release | Record) -> str:
     """What its figures are, such as "Mean of salary"."""
     if entry.has_several_columns:
         return ", ".join([f"Means of {_how_many(entry)}", *qualifiers(entry)])
-    return title_of(entry, entry.columns[0], entry.columns[0].heading)
+    return title_of([(entry, entry.columns[0])], entry.columns[0].heading)
 
 
 def _how_many(entry: Release | Record) -> str:
     return figures.columns([column.column for column in entry.stored_columns])
 
 
-def title_of(entry: Release | Record, column: Column, heading: str) -> str:
-    name = statistic(entry)
+def title_of(sources: Sequence[tuple[Release | Record, Column]], heading: str) -> str:
+    """For a figure that is made of these columns. It has only the qualifiers that are true of them all."""
+    name = statistic(sources[0][0])
     what = name[0].upper() + name[1:] + (f" of {heading}" if heading else "")
-    return ", ".join([what, *_scope(entry), *_blanks(column)])
+    first, *others = ([*_scope(entry), *_blanks(column)] for entry, column in sources)
+    return ", ".join([what, *(each for each in first if all(each in own for own in others))])
 
 
 def qualifiers(entry: Release | Record) -> list[str]:

@@ -35,16 +35,22 @@ class Trend:
 
 
 def _series(lines: Sequence[tuple[Period, Line]], *, with_groups: bool) -> dict[str, dict[Period, Shown]]:
-    """By the name in the chart's key. Figures that were made on unlike terms are in separate series."""
+    """By the name in the chart's key. Figures that were made on unlike terms are in separate series.
+
+    A name that is not of the same people in each period, such as that of a pool, has no series.
+    """
     first_period: dict[Hashable, Period] = {}
     found: dict[str, dict[Period, Shown]] = defaultdict(dict)
+    meanings = defaultdict(set)
     for period, line in lines:
         first = first_period.setdefault(tuple(line.terms.items()), period)
         terms = f"made as in {first.label}" if line.terms else None
         for mean in line.means if with_groups else line.means[-1:]:
             if mean.shown.low is not None:
-                found[", ".join(filter(None, [mean.of.name, terms]))][period] = mean.shown
-    return found
+                name = ", ".join(filter(None, [mean.of.name, terms]))
+                found[name][period] = mean.shown
+                meanings[name].add(mean.of.key)
+    return {name: own for name, own in found.items() if len(meanings[name]) == 1}
 
 
 def _follow_one_job(lines: Sequence[Line], dated: Sequence[tuple[Period, Line]]) -> bool:

@@ -16,7 +16,7 @@ from scipy import stats
 
 from ledger.accounting.recording import draft_of
 from ledger.accounting.release import PlannedRelease, Source, request_of
-from ledger.derived import estimates, tables
+from ledger.derived import averages, estimates, tables
 from ledger.derived.comparisons import Contrast, compare
 from ledger.derived.estimates import Coordinate
 from ledger.derived.selections import Selection
@@ -93,7 +93,7 @@ def test_an_average_of_52_real_releases_of_a_share_of_0_covers():
     for _ in range(runs):
         drafts = (draft_of(planned, [mechanism.answer(sums, request, draw=True)]) for _ in range(52))
         selections = [Selection(replace(draft, id=id)) for id, draft in enumerate(drafts, 1)]
-        shown = tables.tabulate(selections, average=True)[-1].means[0].shown
+        shown = averages.of_tables(tables.tabulate(selections))[-1].means[0].shown
         hits += shown.low == 0 and shown.high < 0.05
     assert_covers(hits, runs, "52 releases")
 
@@ -244,7 +244,7 @@ def test_a_theme_by_a_private_label_covers_in_real_releases(long, missing):
 
     def checks():
         entry = replace(draft_of(planned, [mechanism.answer(each, request, draw=True) for each in sums]), id=1)
-        theme, x, _ = tables.tabulate([Selection(entry)])
+        [[theme, x, _]] = tables.tabulate([Selection(entry)])
         [against] = compare(Selection(entry, "a", (0,)), Selection(entry), None, ["both"])[0].contrasts
         a, b, nobody, everyone = (mean.shown for mean in theme.means)
         assert None not in (a.value, b.value, everyone.value, against.difference.value)

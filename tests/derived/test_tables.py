@@ -24,7 +24,7 @@ def test_margins_agree_with_each_other_and_with_the_overall_mean(file_ledger):
     entry = file_ledger.release(DATA, **TABLE)
     for at, column in enumerate(entry.columns):
         for by in (["grade"], ["sex"], ["sex", "grade"]):
-            *margins, everyone = (mean.estimate for mean in tabulate([Selection(entry.entry)], by)[at].means)
+            *margins, everyone = (mean.estimate for mean in tabulate([Selection(entry.entry)], by)[0][at].means)
             total = sum(each.mean * each.count for each in margins)
             assert total / everyone.count == pytest.approx(column.mean) == everyone.mean
     rows = by_group(file_ledger.table(entry, by="sex"), "pay")
