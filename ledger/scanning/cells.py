@@ -288,6 +288,11 @@ class CellReader:
             self._currencies = meaning.currencies if shared == meaning.currencies else shared
 
     @property
+    def has_doubts(self) -> bool:
+        """True if some number had two readings, so that the decimal mark in other cells matters."""
+        return any(self._doubts.values())
+
+    @property
     def doubtful_lines(self) -> list[int]:
         """A doubtful number is read with a decimal point. These are where neither file nor bounds bear that out."""
         if "," in self.decimal_marks:

@@ -149,6 +149,10 @@ def _values(table: DatabaseTable, title: str, reader: CellReader, kept: list[Sql
             if len(cells) > limits.MAX_GROUPS:
                 raise BadCell(f"has over {limits.MAX_GROUPS:,} different texts. Cast it to a number in a view")
             cases += [(is_text & (text == cell), constant(reader.number(cell, NO_LINE))) for cell in cells]
+            if kept and reader.has_doubts:
+                every = sa.select(text).select_from(table.sql).where(is_text).distinct()
+                for cell in table.connection.scalars(every.execution_options(yield_per=10_000)):
+                    reader.note_left_out(cell)
             if reader.doubtful_lines:
                 raise BadCell(DOUBTFUL)
         except BadCell as bad:

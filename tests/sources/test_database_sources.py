@@ -15,6 +15,7 @@ from ledger import LedgerError, Refusal
 from ledger.errors import NotArrived
 from ledger.privacy.grid import GRID_STEPS
 from ledger.sources.databases.database import open_database
+from ledger.values import names
 from tests.servers import free_port
 from tests.support import REQUEST, flags, sql, sums, write_rows
 
@@ -100,6 +101,38 @@ def test_a_long_scale_is_scored_as_in_a_file(warehouse, tmp_path, salary_type):
     warehouse.fill(salary_type, [*rows, ("last", "a", 7.5)])
     with pytest.raises(Refusal, match="has no score"):
         sums(warehouse.url, table="pay", **options)
+
+
+@pytest.mark.parametrize("blob", [b"", b" ", b"3", b"NA", b"x", b"\xff"])
+@pytest.mark.parametrize("rule", [{}, {"ignore_missing": True}, {"fill_missing": 3}, {"code": "3=-7"}])
+def test_bytes_in_sqlite_mean_what_they_do_in_memory(request, tmp_path, blob, rule):
+    warehouse, cells = Warehouse("sqlite", request, tmp_path), [-50.0, blob, 20, None if rule else 1]
+    warehouse.fill("real", [(f"p{n}", "a", cell) for n, cell in enumerate(cells)])
+
+    def verdict(source, **options):
+        try:
+            return sums(source, bounds=(-100, 100), **rule, **options)
+        except Refusal:
+            return "refused"
+
+    assert verdict(warehouse.url, table="pay") == verdict({"salary": cells})
+
+
+def test_a_row_that_is_left_out_still_shows_the_decimal_mark(warehouse):
+    options = {"table": "pay", "where_public": "team=a", "bounds": (0, 2_000)}
+    warehouse.fill("varchar", [("p", "a", "1,250"), ("q", "b", "2,5")])
+    with pytest.raises(Refusal, match="has two readings"):
+        sums(warehouse.url, **options)
+    warehouse.fill("varchar", [("p", "a", "17.583"), ("q", "b", "2.5")])
+    assert sums(warehouse.url, **options) == sums([17.583], bounds=(0, 2_000))
+
+
+def test_every_letter_is_one_id_with_its_folded_form(warehouse):
+    letters = [each for each in map(chr, range(0x80, 0x2C00)) if each.isalpha() and names.fold(each) != each]
+    rows = [(f"x{text}y", "a", 1) for letter in letters for text in (letter, names.fold(letter))]
+    warehouse.fill("integer", rows)
+    [(_, people, _)] = sums(warehouse.url, table="pay", person_column="id", per_person="sum", one_row_per_person=None)
+    assert people == len({names.label_key(id) for id, _, _ in rows})
 
 
 def test_values_halfway_between_steps_round_as_in_python(warehouse):

@@ -22,9 +22,10 @@ Sql = sa.ColumnElement[Any]
 
 # Column kinds: "integer", "float", "decimal", "text", "other label" (a date, say), or "dynamic" in SQLite.
 NUMBERS = ("integer", "float", "decimal", "dynamic")
-# What Python's strip() removes from text that is in NFKC.
+# What Python's strip() removes from text that is in NFKD.
 _ASCII_SPACES = " \t\r\n\v\f\x1c\x1d\x1e\x1f"
 _SPACES = f"{_ASCII_SPACES}\x85\u1680\u2028\u2029"
+_FOLD_OTHERWISE = "ς\u0345" + "".join(map(chr, range(0x1C80, 0x1C89)))
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,10 @@ class Engine(ABC):
 
 
 def _without_special_cases(lowered: Sql) -> Sql:
-    """From lower case to case-folded, as far as living scripts need."""
-    for old, new in (("ß", "ss"), ("ς", "σ"), *((mark, "") for mark in names.INVISIBLE)):
+    """From lower case in NFKD to case-folded: sharp s, final sigma, iota subscript and some old Cyrillic forms."""
+    for old, new in (("ß", "ss"), *((mark, "") for mark in names.INVISIBLE)):
         lowered = func.replace(lowered, old, new)
-    return lowered
+    return func.translate(lowered, _FOLD_OTHERWISE, _FOLD_OTHERWISE.casefold())
 
 
 class _PostgreSQL(Engine):
@@ -147,7 +148,7 @@ class _PostgreSQL(Engine):
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
         if _knows_unicode(connection):
             is_ascii = func.octet_length(label) == func.length(label)
-            normal = sa.collate(func.normalize(label, sa.literal_column("NFKC"), type_=sa.Text), "und-x-icu")
+            normal = sa.collate(func.normalize(label, sa.literal_column("NFKD"), type_=sa.Text), "und-x-icu")
             full = func.btrim(_without_special_cases(sa.collate(func.lower(normal, type_=sa.Text), "C")), _SPACES)
         else:  # Python folds the labels beyond ASCII, and sends the server a table of the results.
             is_ascii = label.regexp_match(r"^[\x01-\x7f]*$")
@@ -224,7 +225,7 @@ class _Trino(Engine):
 
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
         folded = func.trim(
-            _without_special_cases(func.lower(func.normalize(label, sa.literal_column("NFKC")))), _SPACES
+            _without_special_cases(func.lower(func.normalize(label, sa.literal_column("NFKD")))), _SPACES
         )
         return func.regexp_replace(folded, names.WHOLE_NUMBER, "$1")
 
@@ -255,20 +256,20 @@ class _SQLite(Engine):
         return f"SQLite reported {sqlite.error_name(error)}"
 
     def number(self, column: DatabaseColumn) -> Sql:
-        return sa.case((func.typeof(column.sql) != "text", sa.cast(column.sql, sa.Double)))
+        return sa.case((~self.is_text(column), sa.cast(column.sql, sa.Double)))
 
     def is_finite(self, column: DatabaseColumn) -> Sql:
-        numeric = func.typeof(column.sql).in_(["integer", "real"])
-        return sa.and_(numeric, func.abs(self.number(column)) < sa.literal_column("9e999"))
+        return func.abs(self.number(column)) < sa.literal_column("9e999")
 
     def is_missing(self, column: DatabaseColumn) -> Sql:
-        return func.trim(func.coalesce(column.sql, "")) == ""  # SQLite stores NaN as NULL, and imports a blank as ''.
+        return column.sql.is_(None)  # SQLite stores NaN as NULL.
 
     def text(self, column: DatabaseColumn) -> Sql:
         return sa.collate(column.sql, "BINARY")
 
     def is_text(self, column: DatabaseColumn) -> Sql:
-        return func.typeof(column.sql) == "text"
+        """Bytes are read as text, as they are in a file."""
+        return func.typeof(column.sql).in_([sa.literal_column("'text'"), sa.literal_column("'blob'")])
 
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
         return func.fold(label)
