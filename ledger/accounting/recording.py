@@ -72,6 +72,7 @@ def _replay(log: Log, planned: "PlannedRelease") -> Outcome[Release] | None:
     elif (
         planned.job
         and planned.period
+        and not planned.is_by_hand
         and (first := log.by_period([planned.job, *planned.earlier_jobs], planned.period))
     ):
         # A period's answer is the one that stands. A correction is a retry if one with its reason has been made.

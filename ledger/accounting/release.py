@@ -35,6 +35,8 @@ class PlannedRelease:
     job: str | None = None
     period: str | None = None
     earlier_jobs: tuple[str, ...] = ()
+    # True if no job makes this release: it has the job and period of the entry that it corrects.
+    is_by_hand: bool = False
     min_group_size: int = 1
     # Given the public size, it may refuse the release.
     check_size: Callable[[int], None] = lambda size: None
@@ -60,7 +62,7 @@ def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: b
         if known := recording.recorded(store(), planned):
             return known
         job, period = recording.check(store(), planned)
-        planned = replace(planned, job=job, period=period)
+        planned = replace(planned, job=job, period=period, is_by_hand=not planned.job)
     elif source.progress:
         source.progress.when_idle = threading.Thread(target=importlib.import_module, args=["sqlalchemy"]).start
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.

@@ -106,7 +106,9 @@ class Job:
             purpose=purpose and filled(purpose),
         )
         source = Source(self.source.at(period), request.table, progress=progress, alias=self.source.alias(period))
-        return PlannedRelease(source, request, self.name, period, earlier_jobs, self.safeguards.min_group_size or 1)
+        return PlannedRelease(
+            source, request, self.name, period, earlier_jobs, min_group_size=self.safeguards.min_group_size or 1
+        )
 
 
 @dataclass(frozen=True)

@@ -270,7 +270,7 @@ def _on_a_word(report: Report) -> list[str]:
     if counts.releases_without_ids:
         said.append(
             f"In {counted(counts.releases_without_ids, 'release')}, that each row of data is a different person. "
-            "No ids were checked there."
+            "No column was named as their ids there."
         )
     if counts.records:
         said.append(

@@ -87,6 +87,27 @@ def _picked(column: Any, places: Sequence[int]) -> Iterable[Any]:
     return (_cell(cells[place]) for place in places)
 
 
+def _checked_lengths(name: str, columns: Sequence[Any], *, is_dict: bool) -> set[int]:
+    """Refuse columns that would not give each person's cells side by side."""
+    for column in columns:
+        if isinstance(column, Mapping):  # Its keys would be read, in place of its values.
+            raise Refusal(f'{name} has a column that is a dict. Pass the data frame itself, or its to_dict("list").')
+        # A set has lost its repeated values.
+        if (
+            isinstance(column, str | bytes | set | frozenset)
+            or not hasattr(column, "__iter__")
+            or getattr(column, "ndim", 1) != 1
+        ):
+            raise Refusal(f"{name} is not a path, a sequence of values or a data frame.")
+    lengths = {len(column) for column in columns if isinstance(column, Sized)}
+    if len(lengths) > 1:
+        raise Refusal(f"{name} has columns of different lengths.")
+    indexes = [column.index for column in columns if is_dict and hasattr(column, "iloc")]
+    if not all(indexes[0].equals(index) for index in indexes[1:]):
+        raise Refusal(f"{name} has Series whose indexes differ, so their rows may not match. Make them one data frame.")
+    return lengths
+
+
 @contextmanager
 def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
@@ -108,17 +129,7 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
         raise Refusal(f"{name} has only values. To name other columns, pass a data frame.")
     else:
         titles, header, columns = [], [reading.columns[0]], [data]
-    for column in columns:
-        # A set has lost its repeated values.
-        if (
-            isinstance(column, str | bytes | set | frozenset)
-            or not hasattr(column, "__iter__")
-            or getattr(column, "ndim", 1) != 1
-        ):
-            raise Refusal(f"{name} is not a path, a sequence of values or a data frame.")
-    lengths = {len(column) for column in columns if isinstance(column, Sized)}
-    if len(lengths) > 1:
-        raise Refusal(f"{name} has columns of different lengths.")
+    lengths = _checked_lengths(name, columns, is_dict=isinstance(data, Mapping))
 
     count, named = max(lengths, default=0), reading.places(name, header)
     for_duckdb = count * len(named) >= QUICK_FROM_CELLS and frame_pieces.described(columns, named)

@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from ledger import Refusal
 from ledger.batch import runner
 from tests.batch.jobs import MONTHS, configure, deliver, payroll, run, states, status_at
+from tests.support import REQUEST
 
 OUTPUTS = [f"out/{{period}}.{suffix}" for suffix in ("json", "csv", "md", "html")]
 REDO = ("batch", "redo", "jobs.toml", "--job", "pay", "--period", "2020-01", "--reason")
@@ -30,6 +31,16 @@ def test_a_month_in_pence_is_corrected_once_in_every_output(ledger, cli):
         assert right.receipt in path.read_text() and cli("audit", "verify", "--published", path).code == 0
     assert cli("batch", "run", "jobs.toml") == (0, "", "") and cli("batch", "status", "jobs.toml").code == 0
     assert "released as entry 3" in cli(*REDO, "one leaver too many").out and ledger.entry(3).corrects == 2
+
+
+def test_a_correction_by_hand_is_no_retry_of_one_with_the_same_reason(file_ledger, cli):
+    configure(pay={"end": "2020-01"})
+    deliver("2020-01")
+    cli("batch", "run", "jobs.toml")
+    for id, upper in ((1, 10), (2, 20)):
+        options = REQUEST | {"bounds": (0, upper), "corrects": id, "reason": "Wrong bounds"}
+        made = file_ledger.release("pay/2020-01.csv", **options)
+        assert (made.id, made.upper, made.period, made.replayed) == (id + 1, upper, "2020-01", False)
 
 
 def test_a_period_that_was_not_released_cannot_be_redone(file_ledger):

@@ -118,6 +118,21 @@ def test_bytes_in_sqlite_mean_what_they_do_in_memory(request, tmp_path, blob, ru
     assert verdict(warehouse.url, table="pay") == verdict({"salary": cells})
 
 
+@pytest.mark.parametrize("view", ["numbers UNION ALL SELECT * FROM texts", "texts UNION ALL SELECT * FROM numbers"])
+def test_sqlite_never_takes_one_label_for_another(tmp_path, view):
+    for statement in (
+        "CREATE TABLE numbers (team integer, salary integer)",
+        "CREATE TABLE texts (team text, salary integer)",
+        "INSERT INTO numbers VALUES (1, 10), (1, 20), (2, 40)",
+        "INSERT INTO texts VALUES ('1', 80), ('01', 160)",
+        f"CREATE VIEW pay AS SELECT * FROM {view}",
+    ):
+        sql(tmp_path / "hr.db", statement)
+    data = {"team": [1, 1, 2, "1", "01"], "salary": [10, 20, 40, 80, 160]}
+    for options in ({"by_private": {"team": [1, 2, "(other)"]}}, {"where_public": "team=01"}, {"by_public": "team"}):
+        assert sums(f"sqlite:///{tmp_path}/hr.db", table="pay", **options) == sums(data, **options), options
+
+
 def test_a_row_that_is_left_out_still_shows_the_decimal_mark(warehouse):
     options = {"table": "pay", "where_public": "team=a", "bounds": (0, 2_000)}
     warehouse.fill("varchar", [("p", "a", "1,250"), ("q", "b", "2,5")])

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -159,3 +160,13 @@ def test_row_level_security_is_refused_through_a_view_too(postgresql):
     for table in ("pay", "seen"):
         with pytest.raises(Refusal, match="row-level security"):
             sums(url.replace("owner", "narrowed"), table=table)
+
+
+def test_a_dict_of_columns_is_read_by_its_values_and_rows_or_refused():
+    frame = pd.DataFrame({"team": list("aabb"), "salary": [10, 10, 90, 90]})
+    for same in (frame.to_dict("list"), frame.to_dict("series")):
+        assert sums(same, by_public="team") == sums(frame, by_public="team")
+    with pytest.raises(Refusal, match="a column that is a dict"):
+        sums(frame.to_dict())
+    with pytest.raises(Refusal, match="indexes differ"):
+        sums({"team": frame.team, "salary": frame.salary.sort_values(ascending=False)}, by_public="team")

@@ -119,6 +119,16 @@ def test_repeated_ods_rows_each_count(tmp_path):
     assert sums(write_ods(tmp_path / "a.ods", f"<table:table>{rows}</table:table>")) == sums([5] * 4)
 
 
+@pytest.mark.parametrize("blank", [1, 2, 4, 5])
+@pytest.mark.parametrize("options", [{"by_public": "team", "group_size": 6}, {"by_public": "team"}, {}])
+def test_a_row_under_a_merged_label_counts_the_same_with_no_value(path, blank, options):
+    rows = [[Merged("x", 3), 1], [None, 2], [None, 3], [Merged("y", 3), 4], [None, 5], [None, 6]]
+    rows[blank][1] = None
+    write_book(path, [("team", "salary"), *rows])
+    filled_down = {"team": list("xxxyyy"), "salary": [value for _, value in rows]}
+    assert sums(path, ignore_missing=True, **options) == sums(filled_down, ignore_missing=True, **options)
+
+
 def test_a_merged_label_holds_for_all_its_rows_and_a_merged_value_for_none(path):
     write_book(path, [("team", "id", "salary"), (Merged("x", 2), "a", 100), (None, "b", 300), (None, "c", 900)])
     assert [group[:2] for group in sums(path, by_public="team")] == [("", 1), ("x", 2)]

@@ -265,7 +265,8 @@ class _SQLite(Engine):
         return column.sql.is_(None)  # SQLite stores NaN as NULL.
 
     def text(self, column: DatabaseColumn) -> Sql:
-        return sa.collate(column.sql, "BINARY")
+        # As a bare column, it would have SQLite convert what it is compared with, and so take '01' for 1.
+        return sa.collate(func.coalesce(column.sql, sa.null()), "BINARY")
 
     def is_text(self, column: DatabaseColumn) -> Sql:
         """Bytes are read as text, as they are in a file."""
