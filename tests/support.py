@@ -18,6 +18,7 @@ import psycopg
 
 from ledger import sources
 from ledger.accounting.codebooks import request_of
+from ledger.derived import estimates
 from ledger.privacy.grid import GRID_STEPS
 from ledger.scanning import exact_sums
 from ledger.sources.failures import hiding_raw_values
@@ -148,3 +149,7 @@ def make_certificate():
 def store_of(ledger):
     """For its clock, and for the parts of the product that the Ledger class does not show."""
     return ledger._store
+
+
+def average_of(parts):
+    return estimates.pooled(parts) if parts[0].has_noisy_count else estimates.plain_average(parts)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ledger.derived import estimates
-from ledger.derived.tables import Line, Mean, matched
-from ledger.derived.topics import Topic, statistic
+from ledger.derived.selections import labels_apart
+from ledger.derived.tables import Line, Mean, joint_topic, matched
 from ledger.errors import Conflict
 from ledger.model.answers import EVERYONE
-from ledger.values import names
 
 
 def of_tables(tables: Sequence[Sequence[Line]]) -> list[Line]:
@@ -22,39 +21,37 @@ def of_tables(tables: Sequence[Sequence[Line]]) -> list[Line]:
     return list(map(_of_lines, matched(standing)))
 
 
+def is_of_answers(lines: Sequence[Line]) -> bool:
+    """True if their average is the mean of all their answers, and not of their means.
+
+    It goes by the entries, so that everyone's average is weighed as those of its groups are.
+    """
+    return any(line.entry.by_private or line.columns[0].ignore_missing for line in lines)
+
+
 def _of_lines(lines: Sequence[Line]) -> Line:
     _check(lines)
+    average = estimates.pooled if is_of_answers(lines) else estimates.plain_average
+    labels = dict.fromkeys(label or EVERYONE for label in labels_apart([line.selection for line in lines]))
+    everyone = " and ".join(labels) if any(line.selection.label for line in lines) else None
     means = []
     for same in zip(*(line.means for line in lines), strict=True):
         first = same[0].of
-        labels = dict.fromkeys(line.selection.label or EVERYONE for line in lines)
-        name = first.name if first.key or all(mean.of.name == first.name for mean in same) else " and ".join(labels)
-        means.append(Mean(first._replace(name=name, size=None), estimates.average([mean.estimate for mean in same])))
-    return replace(lines[0], topic=_topic(lines), means=means, parts=lines, terms=dict.fromkeys(lines[0].terms, -1))
+        name = first.name if first.key else everyone or next(filter(None, (mean.of.name for mean in same)), None)
+        means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in same])))
+    mixed = dict.fromkeys(lines[0].terms, -1)
+    return replace(lines[0], topic=joint_topic(lines), means=means, parts=lines, terms=mixed)
 
 
 def _check(lines: Sequence[Line]) -> None:
-    if len(kinds := dict.fromkeys(names.fold(statistic(line.entry)) for line in lines)) > 1:
-        raise Conflict(f"These entries give different statistics, which have no average: {' and '.join(kinds)}.")
     if "blanks" in lines[0].terms or len({bool(line.columns[0].ignore_missing) for line in lines}) > 1:
         raise Conflict(
             f'These entries treat the blanks in "{lines[0].topic.name}" in different ways, so their average would '
             "be a mean of nothing in particular. Average those that share a rule for blanks."
         )
-    if any(mean.estimate.has_noisy_count for line in lines for mean in line.means):
-        for line in lines:
-            if not line.means[0].estimate.noise:
-                raise Conflict(
-                    f"Entry {line.entry.id} has no noise, so it cannot be averaged with a figure whose number of "
-                    "answers is noisy. Compare them instead."
-                )
-
-
-def _topic(lines: Sequence[Line]) -> Topic:
-    """Entries of one measure match whatever it is called, so their average names each."""
-    distinct = {line.topic.key: line for line in lines}.values()
-    if len(distinct) == 1:
-        return lines[0].topic
-    name = " and ".join(line.topic.name or f"entry {line.entry.id}" for line in distinct)
-    title = " and ".join(line.topic.title or f"entry {line.entry.id}" for line in distinct)
-    return lines[0].topic._replace(name=name, title=title)
+    for line in lines if is_of_answers(lines) else ():
+        if not line.means[0].estimate.noise:
+            raise Conflict(
+                f"Entry {line.entry.id} has no noise, so it cannot be averaged with a release by a private label. "
+                "Compare them instead."
+            )

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from ledger.derived import differences, rounding, tables
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Line, Mean
+from ledger.derived.topics import Topic
 from ledger.errors import Conflict
 from ledger.model import laplace
 
@@ -63,6 +64,10 @@ class ContrastLine(NamedTuple):
     b: Line
     contrasts: list[Contrast]
 
+    @property
+    def topic(self) -> Topic:
+        return tables.joint_topic([self.a, self.b])
+
 
 def with_everyone(line: Line) -> list[Contrast]:
     """Each group against everyone. It is part of everyone, so some of their noise is the same."""
@@ -93,6 +98,6 @@ def compare(a: Selection, b: Selection, by: Sequence[str] | None, columns: Seque
         found.append(ContrastLine(ours, theirs, contrasts))
     if not found[0].contrasts:
         raise Conflict(f"{a.name} and {b.name} are the same figure. Compare two entries, or two groups.")
-    if by and not any(each.a.of.key for each in found[0].contrasts):
+    if by and not any(mean.of.key for mean in found[0].a.means):
         raise Conflict(f"{a.name} and {b.name} have no label of {' and '.join(by)} in common.")
     return found

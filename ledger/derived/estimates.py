@@ -183,10 +183,8 @@ def pooled(parts: Sequence[Estimate], recorded: Figure | None = None) -> Estimat
     )
 
 
-def average(parts: Sequence[Estimate]) -> Estimate:
-    """With noisy counts, the mean of all the answers. With exact ones, the plain mean of the parts' means."""
-    if any(part.has_noisy_count for part in parts):
-        return pooled(parts)
+def plain_average(parts: Sequence[Estimate]) -> Estimate:
+    """The mean of the parts' means. Their counts must be exact."""
     return pooled([_as_one_answer(part) for part in parts])
 
 

@@ -44,7 +44,9 @@ def _labelled(selection: Selection, by: Sequence[str] | None) -> list[Population
             private.labels.index(label) if private and column == private.column else names.label_key(label)
             for column, label in labels.items()
         )
-        name = " / ".join([*([POOL] if is_pool else []), *labels.values()]) or BLANK
+        # A pool stands once, in the place of the public labels that it lacks.
+        named = {column if column in labels else None: labels.get(column, POOL) for column in columns}
+        name = " / ".join(named.values() if columns else [POOL]) or BLANK
         # No two entries' pools are known to hold the same labels.
         key = (*sorted(keys, key=str), *([(POOL, selection.entry.id)] if is_pool else []))
         if private and private.column in labels and (others := selection.all_but([place])):

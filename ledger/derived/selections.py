@@ -1,6 +1,6 @@
 """An entry, or some of its groups."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from ledger.errors import Conflict, NotFound, message
@@ -42,6 +42,20 @@ class Selection(NamedTuple):
             return None
         return frozenset(map(names.label_key, private.labels))
 
+    def outside_the_pool(self) -> frozenset[Hashable] | None:
+        """If only the pool, or part of it, is selected: the public groups that it leaves out, which define it."""
+        if not (self.label and all(map(self._is_pool, self.groups.values()))):
+            return None
+        private = self.entry.by_private.column if self.entry.by_private else None
+        apart = (group.labels or {} for group in self.entry.columns[0].groups or () if not self._is_pool(group))
+        public = ([each for each in labels.items() if each[0] != private] for labels in apart)
+        return frozenset(
+            frozenset((names.column_key(by), names.label_key(label)) for by, label in own) for own in public
+        )
+
+    def _is_pool(self, group: Group) -> bool:
+        return bool(self.entry.by_public) and len(group.labels or ()) == bool(self.entry.by_private)
+
     @property
     def every_label_column(self) -> list[str]:
         """As the entry spells them, the private one last."""
@@ -59,7 +73,7 @@ class Selection(NamedTuple):
         known = {names.column_key(column): column for column in self.every_label_column}
         private = entry.by_private.column if entry.by_private else None
         public = set(known.values()) - {private}
-        has_pool = bool(entry.by_public) and any(len(group.labels or ()) == bool(private) for group in groups)
+        has_pool = any(map(self._is_pool, groups))
         for column in asked:
             if names.column_key(column) not in known and (public or not has_pool):
                 by = f"only by {' and '.join(known.values())}" if known else "by no label"
@@ -94,3 +108,11 @@ class Selection(NamedTuple):
         if not count or len({place // count for place in places}) * count != len(places):
             return None
         return [places[start : start + count] for start in range(0, len(places), count)]
+
+
+def labels_apart(selections: Sequence[Selection]) -> list[str | None]:
+    """Each one's label. Groups of different columns also get the column's name, since both may be called Yes."""
+    columns = [" / ".join(each.every_label_column) if each.label and not each.column else "" for each in selections]
+    are_unlike = len({names.column_key(column) for column in columns if column}) > 1
+    pairs = zip(columns, selections, strict=True)
+    return [f"{column} {each.label}" if column and are_unlike else each.label for column, each in pairs]

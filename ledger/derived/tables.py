@@ -11,7 +11,7 @@ from ledger.derived import estimates, rounding, terms
 from ledger.derived.estimates import Coordinate, Estimate
 from ledger.derived.populations import Population, populations_of
 from ledger.derived.selections import Selection
-from ledger.derived.topics import Themes, Topic, in_reading_order, themes_of, topics_of
+from ledger.derived.topics import Themes, Topic, in_reading_order, statistic, themes_of, topics_of
 from ledger.errors import Conflict, NotFound
 from ledger.model.answers import Column, Figure, Group
 from ledger.model.entries import Record, Release
@@ -163,7 +163,10 @@ def compared(lines: Sequence[Line]) -> list[Line]:
     sources = [(line.entry, line.columns) for line in lines]
     if not lines[1:]:
         return list(lines)
-    rests = [line.selection.all_but(line.means[-1].of.places) for line in lines]
+    rests: dict[str, list[Hashable]] = {
+        "labels": [line.selection.all_but(line.means[-1].of.places) for line in lines],
+        "pool": [line.selection.outside_the_pool() for line in lines],
+    }
     unlike = terms.unlike(sources, rests, is_theme=lines[0].topic.is_theme)
     return [replace(line, terms={term: own[at] for term, own in unlike.items()}) for at, line in enumerate(lines)]
 
@@ -199,6 +202,8 @@ def matched(tables: Sequence[Sequence[Line]]) -> list[list[Line]]:
     found = [[table[key] for table in keyed] for key in keyed[0] if all(key in table for table in keyed)]
     if not found:
         raise Conflict("These entries have no column in common.")
+    if len(kinds := dict.fromkeys(names.fold(statistic(table[0].entry)) for table in tables)) > 1:
+        raise Conflict(f"These entries give different statistics: {' and '.join(kinds)}.")
     for lines in found:
         if len(units := dict.fromkeys(line.unit or "none" for line in lines)) > 1:
             of = f' of "{lines[0].topic.name}"' if has_names else ""
@@ -207,6 +212,17 @@ def matched(tables: Sequence[Sequence[Line]]) -> list[list[Line]]:
             if line.means[0].estimate.noise is None:
                 raise Conflict(f"The noise in entry {line.entry.id} is not known, so no interval can be given.")
     return [compared(_with_shared_means(lines)) for lines in _nested(found)]
+
+
+def joint_topic(lines: Sequence[Line]) -> Topic:
+    """For a figure that is made of lines that matched. It has each of their names, and each of their titles."""
+    first = lines[0].topic
+    if all(line.topic.key == first.key for line in lines):
+        titles = [line.topic.title for line in lines if line.topic.title != line.topic.name]
+        return first._replace(title=" / ".join(dict.fromkeys(titles)) or first.title)
+    called = (line.topic.name or f"entry {line.entry.id}" for line in lines)
+    titles = [line.topic.title or f"entry {line.entry.id}" for line in lines]
+    return first._replace(name=" / ".join(dict.fromkeys(called)), title=" / ".join(dict.fromkeys(titles)))
 
 
 def _nested(found: list[list[Line]]) -> list[list[Line]]:

@@ -1,6 +1,7 @@
 """The terms on which a mean was made, and those in which several means differ."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from decimal import Decimal
 
 from ledger.model.answers import Column
@@ -19,25 +20,33 @@ def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
     return each, (entry.reading or {}).get("code_other")
 
 
-def _filters(entry: Release, period: str | None) -> Hashable:
-    """With a mark in place of `period`, wherever a label holds it."""
+def filters_of(entry: Release) -> list[tuple[str, tuple[str, ...]]]:
+    """Each column with the labels that were kept."""
     if entry.filters:
-        filters = [(each.column, each.labels) for each in entry.filters]
-    else:  # Earlier entries have only a sentence. If it is split in the wrong place, its words are still compared.
-        parts = (part.partition("=") for part in (entry.where_public or "").split(" and ") if part)
-        filters = [(column, tuple(labels.split(" or "))) for column, _, labels in parts]
-
-    def key(label: str) -> str:
-        return names.label_key(label.replace(period, "{period}") if period else label)
-
-    return frozenset((names.column_key(column), frozenset(map(key, labels))) for column, labels in filters)
+        return [(each.column, each.labels) for each in entry.filters]
+    # Earlier entries have only a sentence. If it is split in the wrong place, its words are still all there.
+    parts = (part.partition("=") for part in (entry.where_public or "").split(" and ") if part)
+    return [(column, tuple(labels.split(" or "))) for column, _, labels in parts]
 
 
-def _filters_of(sources: Sequence[Source]) -> list[Hashable]:
+def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozenset[str]]:
+    """Equal for equal filters. `period` is replaced by a mark, wherever a label holds it."""
+    found: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for column, labels in filters_of(entry):
+        marked = (label.replace(period, "{period}") if period else label for label in labels)
+        found[names.column_key(column)] |= frozenset(map(names.label_key, marked))
+    return dict(found)
+
+
+def _filters(sources: Sequence[Source]) -> list[Hashable]:
     """A job's filter that names its own period is the same in every period. But a fixed one may name a period too."""
-    as_stored = _of_releases(sources, lambda entry, _: _filters(entry, None))
-    by_period = _of_releases(sources, lambda entry, _: _filters(entry, entry.period))
-    return min(as_stored, by_period, key=lambda own: len(set(own)))
+    releases = [entry for entry, _ in sources if isinstance(entry, Release)]
+    readings = [filter_keys(each) for each in releases], [filter_keys(each, each.period) for each in releases]
+    found: dict[int, tuple[Hashable, ...]] = defaultdict(tuple)
+    for column in {column for own in readings[0] for column in own}:
+        labels = min(([own.get(column) for own in reading] for reading in readings), key=lambda each: len(set(each)))
+        found |= {entry.id: (*found[entry.id], own) for entry, own in zip(releases, labels, strict=True)}
+    return _of_releases(sources, lambda entry, _: found[entry.id])
 
 
 def _blanks(entry: Release, columns: Sequence[Column]) -> Hashable:
@@ -57,21 +66,22 @@ def _bounds_by_label(column: Column) -> dict[Hashable, tuple[Decimal | None, Dec
 
 
 def _bounds(sources: Sequence[Source]) -> list[Hashable]:
-    """Bounds that go by group are compared for the labels that all the entries have, if there are any."""
+    """Bounds that go by group are compared label by label, if there is a label that all the entries have."""
     each = [_bounds_by_label(columns[0]) if columns[0].lower is not None else {} for _, columns in sources]
     known = [own for own in each if own]
-    shared = set(known[0]).intersection(*known) if known else set()
-    if shared:
-        return [frozenset((label, own[label]) for label in shared) if own else None for own in each]
+    if known and set(known[0]).intersection(*known):
+        one_of = {label: bounds for own in known for label, bounds in own.items()}
+        disputed = list({label for own in known for label, bounds in own.items() if bounds != one_of[label]})
+        return [tuple(map(own.get, disputed)) if own else None for own in each]
     return [frozenset(own.values()) or None for own in each]
 
 
-def unlike(sources: Sequence[Source], rests: Sequence[Hashable], *, is_theme: bool) -> dict[str, list[int]]:
+def unlike(sources: Sequence[Source], rests: Mapping[str, list[Hashable]], *, is_theme: bool) -> dict[str, list[int]]:
     """For each term in which the sources differ, a number for each source: equal numbers mean equal terms.
 
-    If a source is of a private (other) alone, `rests` has the labels that it leaves out.
+    `rests` are further terms: for a source that is only a pool or a private (other), whom it leaves out.
     """
-    values = {"bounds": _bounds(sources), "labels": list(rests)}
+    values = {"bounds": _bounds(sources), **rests}
     if is_theme:
         named = [{names.column_key(each.name or ""): each for each in own} for _, own in sources]
         values["measures"] = list(map(frozenset, named))
@@ -80,7 +90,7 @@ def unlike(sources: Sequence[Source], rests: Sequence[Hashable], *, is_theme: bo
         sources = [(entry, [own[name] for name in shared]) for (entry, _), own in zip(sources, named, strict=True)]
     values |= {
         "codes": _of_releases(sources, _codes),
-        "filters": _filters_of(sources),
+        "filters": _filters(sources),
         "blanks": _of_releases(sources, _blanks),
         "person": _of_releases(sources, lambda entry, _: entry.per_person),
     }

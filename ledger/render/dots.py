@@ -64,7 +64,7 @@ def of_comparison(lines: Sequence[ContrastLine]) -> list[Panel]:
     families: dict[tuple[str, Hashable], _Titled] = defaultdict(lambda: defaultdict(list))
     for line in lines:
         titled = families[heading("Difference", units.of_differences(line.a.unit)), _kind(line.a)]
-        titled[line.a.topic.title] += (
+        titled[line.topic.title] += (
             Dot.of(sheets.group_of(line, each) or "", each.difference, is_marked=each.is_marked)
             for each in sheets.in_reading_order(line)
         )

@@ -12,6 +12,7 @@ from ledger.derived.comparisons import Contrast, ContrastLine
 from ledger.derived.rounding import Shown
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Line, Mean
+from ledger.derived.topics import Topic
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
 from ledger.render import dots, published, sheets, sides, table_words, trends
@@ -245,7 +246,8 @@ class Comparison(Publication):
         return dots.of_comparison(self.contrast_lines)
 
     def _fields(self) -> list[Json]:
-        return [_comparison_row(line, each) for line in self.contrast_lines for each in line.contrasts]
+        named = ((line, line.topic, table_words.contrast_name(line)) for line in self.contrast_lines)
+        return [_comparison_row(line, topic, figure, each) for line, topic, figure in named for each in line.contrasts]
 
     @property
     def rows(self) -> list[Json]:
@@ -258,7 +260,7 @@ class Comparison(Publication):
         rows = []
         for row in self._fields():
             last: Json = {"receipts": " ".join(self.receipts), "note": None}
-            last |= {name: row.pop(name) for name in ("differs_in", "theme")}
+            last |= {name: row.pop(name) for name in ("differs_in", "theme", "figure")}
             rows.append(_flat(row) | last)
         return rows
 
@@ -268,12 +270,12 @@ class Comparison(Publication):
         return top | {"title": self.title, "rows": rows, "footnote": self.footnote, "receipts": self.receipts}
 
 
-def _comparison_row(line: ContrastLine, contrast: Contrast) -> Json:
+def _comparison_row(line: ContrastLine, topic: Topic, figure: str, contrast: Contrast) -> Json:
     def ends(shown: Shown) -> tuple[Decimal | None, ...] | None:
         return None if shown.low is None else (shown.low, shown.high)
 
     return {
-        "column": None if line.a.topic.is_theme else line.a.topic.name,
+        "column": None if topic.is_theme else topic.name,
         "group": sheets.group_of(line, contrast),
         "a": line.a.selection.name,
         "b": line.b.selection.name,
@@ -287,7 +289,8 @@ def _comparison_row(line: ContrastLine, contrast: Contrast) -> Json:
         "is_exact": contrast.is_exact,
         "excludes_zero": contrast.is_marked,
         "differs_in": contrast.differs_in,
-        "theme": line.a.topic.name if line.a.topic.is_theme else None,
+        "theme": topic.name if topic.is_theme else None,
+        "figure": figure,
     }
 
 

@@ -73,10 +73,12 @@ def _labelled_by(line: Line, by: Sequence[str] | None) -> str | None:
 def _grids(lines: Sequence[Line], description: str, by: Sequence[str] | None, explains_dashes: bool) -> list[Block]:
     """Lines that have the same origin, groups and sizes share a grid."""
     has_origins = len({table_words.origin_of(line) for line in lines}) > 1
-    has_several_columns = any(line.entry.has_several_columns for line in lines)
+    # Entries of one column each share a grid, if their columns tell them apart.
+    are_told_apart = len({line.topic.key for line in lines}) == len(lines)
+    needs_origins = not are_told_apart or any(line.entry.has_several_columns for line in lines)
 
     def shape(line: Line) -> tuple[str, str | None, list[Cell]]:
-        is_named = has_origins and (has_several_columns or line.selection.period or line.is_average)
+        is_named = has_origins and (needs_origins or line.selection.period or line.is_average)
         is_named = is_named or bool(line.selection.label)
         groups = [
             Cell(mean.of.name or "Mean", figures.counted(mean.of.size, "person", "people") if mean.of.size else "")
@@ -155,7 +157,7 @@ def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Seq
     if lines[1:] and first.contrasts[1:]:
         body = [
             [
-                _title(line.a, heading(line.a.topic.title, units.of_differences(line.a.unit))),
+                _title(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
                 *map(difference_cell, in_reading_order(line)),
             ]
             for line in lines
@@ -165,7 +167,7 @@ def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Seq
     rows = [(line, each) for line in lines for each in line.contrasts]
     is_one_of_several = lines[1:] or first.a.entry.has_several_columns or first.b.entry.has_several_columns
     words: list[_Listed] = [
-        ("Figure", [_title(line.a, line.a.topic.title) for line, _ in rows] if is_one_of_several else []),
+        ("Figure", [_title(line.a, line.topic.title) for line, _ in rows] if is_one_of_several else []),
         ("Group", [group_of(*row) or "" for row in rows]),
     ]
     differences, ratios = [difference_cell(each) for _, each in rows], [cell(each.ratio) for _, each in rows]

@@ -1,6 +1,6 @@
 """What the two sides of a comparison are called: by their labels, or by their purposes and dates."""
 
-from ledger.derived.selections import Selection
+from ledger.derived.selections import Selection, labels_apart
 from ledger.model.entries import Record, Release
 from ledger.render import titles
 
@@ -32,7 +32,8 @@ def _name(side: Selection, other: Selection) -> str:
     what, when = _what(side, other), side.period or _date(side, other)
     if (what, when) == (_what(other, side), other.period or _date(other, side)):
         when = f"{when or _day(side)} (entry {side.entry.id})"
-    return ", ".join(filter(None, [what, when or (None if what else _day(side)), label_of(side)]))
+    label = label_of(side._replace(label=labels_apart([side, other])[0]))
+    return ", ".join(filter(None, [what, when or (None if what else _day(side)), label]))
 
 
 def _what(side: Selection, other: Selection) -> str:

@@ -6,9 +6,11 @@ from decimal import Decimal
 from functools import partial
 from itertools import islice, takewhile
 
+from ledger.derived.averages import is_of_answers
 from ledger.derived.comparisons import ContrastLine
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Line
+from ledger.derived.topics import statistic
 from ledger.model import scores
 from ledger.model.answers import Column
 from ledger.model.entries import Record, Release
@@ -23,6 +25,7 @@ _TERMS = {
     "bounds": "bounds",
     "measures": "choice of questions",
     "labels": "list of private labels",
+    "pool": "choice of groups to pool",
     "codes": "codes or scores",
     "filters": "filters",
     "blanks": "rule for blanks",
@@ -48,12 +51,17 @@ def origin_of(line: Line) -> str:
 
 def among(line: Line) -> str | None:
     """Who a line's groups are part of, if it is not everyone."""
-    return line.means[-1].of.name if line.selection.label and line.means[1:] else None
+    is_narrowed = any(each.selection.label for each in line.parts or [line])
+    return line.means[-1].of.name if is_narrowed and line.means[1:] else None
 
 
 def figure_name(line: Line) -> str:
     """Such as "Mean of salary, among those who have a value"."""
     return titles.title_of([(each.entry, each.columns[0]) for each in line.parts or [line]], line.topic.title)
+
+
+def contrast_name(line: ContrastLine) -> str:
+    return titles.title_of([(each.entry, each.columns[0]) for each in (line.a, line.b)], line.topic.title)
 
 
 def table_description(selections: Sequence[Selection], picked: Sequence[Line] | None) -> str:
@@ -62,7 +70,8 @@ def table_description(selections: Sequence[Selection], picked: Sequence[Line] | 
     if title := _shared_title(entries, picked):
         return title
     shared = {tuple(titles.qualifiers(entry)) for entry in entries}
-    if len(shared) == 1 and ((said := shared.pop()) or picked):
+    are_means = all(statistic(entry) == "mean" for entry in entries)
+    if are_means and len(shared) == 1 and ((said := shared.pop()) or picked):
         return ", ".join(["Means", *said])
     return "Published figures"
 
@@ -76,7 +85,9 @@ def comparison_description(
     selections: Sequence[Selection], picked: Sequence[Line] | None, names: tuple[str, str]
 ) -> str:
     a, b = selections[0], selections[-1]
-    what = _shared_title(entries_of(selections), picked) or "Differences"
+    entries = entries_of(selections)
+    # The sides' names have the qualifiers that they do not share.
+    what = _shared_title(entries, picked) or ", ".join(["Differences", *titles.in_all(map(titles.qualifiers, entries))])
     by = f", by {column}" if selections[1:] and (column := sides.shared_column(a, b)) else ""
     return f"{what}{by}: {names[0] if selections[1:] else 'each group'} against {names[1]}"
 
@@ -113,7 +124,7 @@ def _by_chance(count: int) -> str:
 def _average_notes(averages: Sequence[Line], entries: Sequence[Release | Record]) -> list[str]:
     if not averages:
         return []
-    kinds = {mean.estimate.has_noisy_count for line in averages for mean in line.means}
+    kinds = {is_of_answers(line.parts) for line in averages}
     of_answers = "is the mean of all the answers given, so a figure with more answers weighs more"
     if len(kinds) == 2:
         how = f"weighs its figures equally; but where the number of answers is noisy, it {of_answers}"

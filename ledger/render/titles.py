@@ -1,15 +1,15 @@
 """What entries and their figures are called: in a heading, in a list, and at a Python prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import assert_never
 
-from ledger.derived import tables
+from ledger.derived import tables, terms
 from ledger.derived.rounding import Shown
 from ledger.derived.topics import statistic
 from ledger.model.answers import Column
 from ledger.model.entries import AnyEntry, Budget, Declaration, Record, Release, Void, Withdrawal
 from ledger.render.blocks import DASH, Cell
-from ledger.values import figures
+from ledger.values import figures, names
 
 TOO_NOISY = "too noisy to publish"
 
@@ -46,23 +46,37 @@ def _how_many(entry: Release | Record) -> str:
 
 def title_of(sources: Sequence[tuple[Release | Record, Column]], heading: str) -> str:
     """For a figure that is made of these columns. It has only the qualifiers that are true of them all."""
-    name = statistic(sources[0][0])
+    name, entries = statistic(sources[0][0]), [entry for entry, _ in sources]
     what = name[0].upper() + name[1:] + (f" of {heading}" if heading else "")
-    first, *others = ([*_scope(entry), *_blanks(column)] for entry, column in sources)
-    return ", ".join([what, *(each for each in first if all(each in own for own in others))])
+    return ", ".join([what, *_scope(entries), *in_all(_blanks(column) for _, column in sources)])
+
+
+def in_all(lists: Iterable[list[str]]) -> list[str]:
+    first, *others = lists
+    return [each for each in first if all(each in own for own in others)]
 
 
 def qualifiers(entry: Release | Record) -> list[str]:
     """What anyone who reads any of the entry's means must know of what it is a mean of."""
     rules = {tuple(_blanks(column)) for column in entry.stored_columns}
-    return [*_scope(entry), *(rules.pop() if len(rules) == 1 else ())]
+    return [*_scope([entry]), *(rules.pop() if len(rules) == 1 else ())]
 
 
-def _scope(entry: Release | Record) -> list[str]:
-    if not isinstance(entry, Release):
+def _scope(entries: Sequence[Release | Record]) -> list[str]:
+    """A record does not state its scope, so nothing can be said of them all if one is among them."""
+    releases = [entry for entry in entries if isinstance(entry, Release)]
+    if len(releases) < len(entries):
         return []
-    said = [f"as each person's {'total' if entry.per_person == 'sum' else 'average'}"] if entry.per_person else []
-    return [*said, f"where {entry.where_public}"] if entry.where_public else said
+    first, said = releases[0], []
+    if first.per_person and all(each.per_person == first.per_person for each in releases):
+        said.append(f"as each person's {'total' if first.per_person == 'sum' else 'average'}")
+    if all(each.where_public == first.where_public for each in releases):
+        return [*said, f"where {first.where_public}"] if first.where_public else said
+    keys = list(map(terms.filter_keys, releases))
+    shared = dict(set(keys[0].items()).intersection(*(own.items() for own in keys)))
+    kept = [f"{name}={' or '.join(own)}" for name, own in terms.filters_of(first) if names.column_key(name) in shared]
+    said += [f"where {' and '.join(kept)}"] if kept else []
+    return said if all(own == shared for own in keys) else [*said, "with a filter that varies between the entries"]
 
 
 def _blanks(column: Column) -> list[str]:

@@ -8,7 +8,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ledger.derived.rounding import Shown
+from ledger.derived.selections import labels_apart
 from ledger.derived.tables import Line
+from ledger.model.answers import EVERYONE
 from ledger.model.entries import Release
 from ledger.render.blocks import heading
 from ledger.render.chart import Scale
@@ -41,13 +43,13 @@ def _series(lines: Sequence[tuple[Period, Line]], *, with_groups: bool) -> dict[
     """
     first_period: dict[Hashable, Period] = {}
     found: dict[str, dict[Period, Shown]] = defaultdict(dict)
-    meanings = defaultdict(set)
+    meanings, everyone = defaultdict(set), EVERYONE if any(line.means[1:] for _, line in lines) else None
     for period, line in lines:
         first = first_period.setdefault(tuple(line.terms.items()), period)
         terms = f"made as in {first.label}" if line.terms else None
         for mean in line.means if with_groups else line.means[-1:]:
             if mean.shown.low is not None:
-                name = ", ".join(filter(None, [mean.of.name, terms]))
+                name = ", ".join(filter(None, [mean.of.name or everyone, terms]))
                 found[name][period] = mean.shown
                 meanings[name].add(mean.of.key)
     return {name: own for name, own in found.items() if len(meanings[name]) == 1}
@@ -60,7 +62,7 @@ def _follow_one_job(lines: Sequence[Line], dated: Sequence[tuple[Period, Line]])
     return (
         len(entries) == sum(not line.is_average for line in lines)
         and any(jobs <= {entry.job, *(entry.earlier_jobs or ())} for entry in entries)
-        and len({line.selection.label for line in lines}) == 1
+        and len(set(labels_apart([line.selection for line in lines]))) == 1
         and all(earlier < later for (earlier, _), (later, _) in pairwise(dated))
     )
 

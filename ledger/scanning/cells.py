@@ -274,6 +274,7 @@ class CellReader:
 
     def note_left_out(self, cell: Any) -> None:
         """A row that --where-public leaves out is not read, but it may still show the file's decimal mark."""
+        cell = as_text(cell) if isinstance(cell, bytes) else cell
         if isinstance(cell, str) and ("," in cell or "." in cell) and not self._has_code(cell):
             with suppress(BadCell):
                 form, _ = self._parsed(cell)

@@ -1,5 +1,6 @@
 """Features that are each right alone must also be right together."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,7 @@ def test_across_bands_the_planned_interval_allows_for_the_noisy_count(file_ledge
 
 def test_an_average_of_two_measures_names_both(file_ledger, survey):
     first, second, average = file_ledger.table(survey("q01"), survey("q14"), average=True).rows
-    assert average.column == "q01 and q14"
+    assert average.column == "q01 / q14"
     assert all(each.figure.split(",")[0].removeprefix("Mean of ") in average.figure for each in (first, second))
 
 
@@ -75,7 +76,7 @@ def test_an_average_has_only_the_filter_that_all_its_figures_have(file_ledger):
     assert [row.figure for row in file_ledger.table(teams, average=True).rows] == [
         "Mean of mood, where team=a",
         "Mean of mood, where team=b",
-        "Mean of mood",
+        "Mean of mood, with a filter that varies between the entries",
     ]
 
 
@@ -138,9 +139,9 @@ def two_years(ledger, first, second):
     """A yearly job whose keys may change between its periods."""
     job = {"column": "mood", "bounds": [0, 10], "epsilon": 10, "every": "year", "start": "2020", "output": None}
     for year, keys in ((2020, first), (2021, second)):
-        rows = zip(*PEOPLE.values(), [2020] * 400, strict=True)
+        rows = zip(*PEOPLE.values(), [2020] * 400, [year] * 400, strict=True)
         jobs.deliver(str(year))
-        write_rows(Path(f"pay/{year}.csv"), [[*PEOPLE, "joined"], *rows])
+        write_rows(Path(f"pay/{year}.csv"), [[*PEOPLE, "joined", "year"], *rows])
         jobs.configure(mood=job | keys)
         assert jobs.states(jobs.run(ledger, f"{year + 1}-01-02"))[-1] == "released"
     return ledger.table(job="mood")
@@ -165,3 +166,96 @@ def test_a_chart_joins_only_figures_of_the_same_people(file_ledger, first, secon
 def test_a_fixed_filter_that_names_one_of_a_job_s_periods_is_the_same_in_each(file_ledger):
     fixed = {"where_public": "joined=2020"}
     assert [row.differs_in for row in two_years(file_ledger, fixed, fixed).rows] == [(), ()]
+
+
+def test_a_job_s_average_keeps_the_filter_that_is_fixed(file_ledger):
+    first, second = ({"where_public": ["joined=2020", f"team={team}"]} for team in "ab")
+    two_years(file_ledger, first, second)
+    said = "Mean of mood, where joined=2020, with a filter that varies between the entries"
+    assert file_ledger.table(job="mood", average=True).rows[-1].figure == said
+
+
+def test_a_filter_by_period_beside_a_fixed_one_is_the_same_in_each(file_ledger):
+    where = {"where_public": ["joined=2020", "year={period}"]}
+    assert [row.differs_in for row in two_years(file_ledger, where, where).rows] == [(), ()]
+
+
+def test_everyone_has_one_series_in_a_job_that_gains_groups(file_ledger):
+    table = two_years(file_ledger, {}, {"by_public": "carer"})
+    series = trends.trend(table.lines).series
+    assert list(series) == ["(all)", "No", "Yes"] and len(series["(all)"][0]) == 2
+    assert re.findall(r'class="series-(\d)">● ([^<]*)', table.to_html()) == [("1", "(all)"), ("2", "No"), ("3", "Yes")]
+
+
+def test_an_average_weighs_everyone_as_it_weighs_their_private_labels(file_ledger):
+    options = MOOD | {"by_private": {"carer": ["Yes", "No"]}, "epsilon": 9}
+    for size, mood in ((8_000, 8), (4_000, 5)):
+        file_ledger.release(
+            {"carer": ["Yes", "No"] * (size // 2), "mood": [mood] * size}, **options | {"group_size": size}
+        )
+    table = file_ledger.table(1, 2, average=True)
+    assert [round(float(row.mean), 1) for row in table.rows[-3:]] == [7, 7, 7]
+    assert "mean of all the answers" in table.footnote and "equally" not in table.footnote
+
+
+def test_a_comparison_states_the_filter_that_both_sides_have(file_ledger, cli):
+    options = SURVEY | {"where_public": "department=Sales", "group_size": 220}
+    for last in ("q04", "q05"):
+        file_ledger.release(ROOT / "config/survey-2026.csv", **options, column=["q01", "q02", last])
+    for form in ([], ["--csv"], ["--json"], ["--markdown"]):
+        assert "where department=Sales" in " ".join(cli("compare", 1, 2, *form).out.split())
+
+
+def test_a_figure_of_two_entries_has_both_their_titles(file_ledger):
+    for title in ("I like my job", "I plan to leave"):
+        book = [{"column": "mood", "title": title}, {"column": "mood", "name": "again"}]
+        file_ledger.release(PEOPLE, **MOOD | {"column": None}, codebook=book)
+    for result in (file_ledger.compare(1, 2), file_ledger.table(1, 2, average=True)):
+        assert "I like my job / I plan to leave" in result.to_markdown()
+
+
+def test_a_count_is_never_compared_with_a_mean_or_called_one(file_ledger):
+    file_ledger.release(PEOPLE, **MOOD)
+    file_ledger.record(roster="staff", exact=True, statistic="count", column="mood", mean=7)
+    with pytest.raises(Conflict, match="different statistics: mean and count"):
+        file_ledger.compare(1, 2)
+    assert file_ledger.table(1, 2, column="mood").title == "Published figures"
+
+
+def test_groups_of_one_name_are_told_apart_by_who_is_in_them(file_ledger):
+    for below in (20, 20, 190):
+        file_ledger.release(PEOPLE, **MOOD, by_public="team", pool_below=below)
+    assert [file_ledger.compare("1/(other)", f"{id}/(other)").differs_in for id in (2, 3)] == [(), ("pool",)]
+    for column in ("carer", "remote"):
+        file_ledger.release(PEOPLE | {"remote": ["No", "Yes"] * 200}, **MOOD, by_public=column)
+    assert file_ledger.table("4/Yes", "5/Yes", average=True).rows[-1].group == "carer Yes and remote Yes"
+    assert re.search("carer Yes against .*remote Yes", file_ledger.compare("4/Yes", "5/Yes").title)
+
+
+def test_a_margin_s_labels_stand_under_their_columns_and_say_whom_they_are_among(file_ledger):
+    for _ in range(2):
+        file_ledger.release(PEOPLE, **MOOD, by_public="team", pool_below=20, by_private={"carer": ["Yes", "No"]})
+    assert [row.group for row in file_ledger.table(1, by=["carer", "team"]).rows[-3:-1]] == [
+        "Yes / (other)",
+        "No / (other)",
+    ]
+    assert file_ledger.table(1, "2/team=a", by="carer", average=True).rows[-2].among == "(all) and team=a"
+    assert [row["group"] for row in file_ledger.compare("1/carer=Yes", 1, by="carer").rows] == [None]
+
+
+def test_a_third_entry_does_not_hide_that_two_have_unlike_bands(file_ledger):
+    for upper, data in ((20, PEOPLE), (5, PEOPLE), (20, PEOPLE | {"team": ["a"] * 400})):
+        book = [
+            {"column": "mood", "lower": 0, "upper": 30},
+            {"column": "mood", "group": "team=b", "lower": 0, "upper": upper},
+        ]
+        file_ledger.release(data, **MOOD | {"bounds": None}, codebook=book, by_public="team", allow_clamping=True)
+    assert {row.differs_in for row in file_ledger.table(1, 2, 3).rows} == {("bounds",)}
+    assert {row.differs_in for row in file_ledger.table(1, 3).rows} == {()}
+
+
+def test_two_rows_of_one_column_name_their_entries(file_ledger):
+    for column in ("mood", "pay", "mood"):
+        file_ledger.release(PEOPLE | {"pay": [1] * 400}, **MOOD | {"column": column}, by_public="carer")
+    assert "Entry 3" in file_ledger.table(1, 2, 3).to_markdown()
+    assert "Entry 2" not in file_ledger.table(1, 2).to_markdown()

@@ -27,7 +27,7 @@ from ledger.model.laplace import Draw
 from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
 from tests.privacy.checks import assert_share
-from tests.support import REQUEST
+from tests.support import REQUEST, average_of
 
 FALSE_ALARM = 1e-6
 
@@ -67,7 +67,7 @@ def test_every_derived_interval_covers_at_the_corners(long, people, share, parts
     for _ in range(runs):
         own = [released(random, entry, *PEOPLE[people], share) for entry in range(parts)]
         alike, unlike = (Mean(None, released(random, -1, *PEOPLE[people], each)) for each in (share, 0.25))
-        one, margin, average = (Mean(None, each) for each in (own[0], estimates.pooled(own), estimates.average(own)))
+        one, margin, average = (Mean(None, each) for each in (own[0], estimates.pooled(own), average_of(own)))
         checks = {
             "mean": (one.shown, share),
             "margin": (margin.shown, share),
@@ -143,7 +143,7 @@ def test_a_theme_covers_at_the_corners(long, people, share):
 
     def checks():
         own = [themed(random, entry, *people, share) for entry in range(52)]
-        one, other, average = (Mean(None, each) for each in (own[0], own[1], estimates.average(own)))
+        one, other, average = (Mean(None, each) for each in (own[0], own[1], average_of(own)))
         margin, unlike = Mean(None, estimates.pooled(own[:2])), Mean(None, themed(random, -1, *people, 0.25))
         return {
             "mean": (one.shown, share),
@@ -204,9 +204,7 @@ def test_a_private_label_s_average_of_52_covers_at_the_corners(long, own, share,
         return [estimates.pooled(each) for each in (a, b, both)]
 
     def checks():
-        one, other, everyone = (
-            Mean(None, estimates.average(each)) for each in zip(*map(entry, range(52)), strict=True)
-        )
+        one, other, everyone = (Mean(None, average_of(each)) for each in zip(*map(entry, range(52)), strict=True))
         return {
             "average": (one.shown, share),
             "everyone": (everyone.shown, of_everyone),

@@ -25,7 +25,7 @@ from ledger.privacy import mechanism
 from ledger.privacy.grid import GRID_STEPS
 from ledger.privacy.mechanism import ColumnSum, GroupSum
 from tests.privacy.checks import ALPHA, assert_share
-from tests.support import CHECKED_SALARIES, REQUEST, flags
+from tests.support import CHECKED_SALARIES, REQUEST, average_of, flags
 
 BANDS = {"x": (0, 20), "y": (10, 100)}
 
@@ -153,7 +153,7 @@ def coverage(design, runs):
     for _ in range(runs):
         (group, f, m, all_), (_, f2, _, all_2) = design.means(1), design.means(2)
         gap, within, change = (differences.difference(*pair) for pair in ((f, m), (f, all_), (all_, all_2)))
-        average = estimates.average([f, f2])
+        average = average_of([f, f2])
         for kind, truth, value, interval in (
             ("group", design.truth("xF"), group.mean, group.interval_95),
             ("margin", women, f.mean, f.interval),

@@ -135,7 +135,7 @@ def test_sqlite_never_takes_one_label_for_another(tmp_path, view):
 
 def test_a_row_that_is_left_out_still_shows_the_decimal_mark(warehouse):
     options = {"table": "pay", "where_public": "team=a", "bounds": (0, 2_000)}
-    warehouse.fill("varchar", [("p", "a", "1,250"), ("q", "b", "2,5")])
+    warehouse.fill("varchar", [("p", "a", "1,250"), ("q", "b", b"2,5" if warehouse.kind == "sqlite" else "2,5")])
     with pytest.raises(Refusal, match="has two readings"):
         sums(warehouse.url, **options)
     warehouse.fill("varchar", [("p", "a", "17.583"), ("q", "b", "2.5")])
