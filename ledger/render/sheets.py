@@ -165,9 +165,9 @@ def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Seq
         groups = [Cell(group_of(first, each) or "") for each in in_reading_order(first)]
         return grid("", _labelled_by(first.a, by), groups, body)
     rows = [(line, each) for line in lines for each in line.contrasts]
-    is_one_of_several = lines[1:] or first.a.entry.has_several_columns or first.b.entry.has_several_columns
+    is_in_the_title = not lines[1:] and table_words.figure_name(first.a) == table_words.figure_name(first.b)
     words: list[_Listed] = [
-        ("Figure", [_title(line.a, line.topic.title) for line, _ in rows] if is_one_of_several else []),
+        ("Figure", [] if is_in_the_title else [_title(line.a, line.topic.title) for line, _ in rows]),
         ("Group", [group_of(*row) or "" for row in rows]),
     ]
     differences, ratios = [difference_cell(each) for _, each in rows], [cell(each.ratio) for _, each in rows]

@@ -178,6 +178,7 @@ def test_a_job_s_average_keeps_the_filter_that_is_fixed(file_ledger):
 def test_a_filter_by_period_beside_a_fixed_one_is_the_same_in_each(file_ledger):
     where = {"where_public": ["joined=2020", "year={period}"]}
     assert [row.differs_in for row in two_years(file_ledger, where, where).rows] == [(), ()]
+    assert "| mood " in file_ledger.compare(2, 1).to_markdown()
 
 
 def test_everyone_has_one_series_in_a_job_that_gains_groups(file_ledger):
