@@ -112,7 +112,9 @@ class Selection(NamedTuple):
 
 def labels_apart(selections: Sequence[Selection]) -> list[str | None]:
     """Each one's label. Groups of different columns also get the column's name, since both may be called Yes."""
-    columns = [" / ".join(each.every_label_column) if each.label and not each.column else "" for each in selections]
+    columns = [each.label and (each.column or " / ".join(each.every_label_column)) for each in selections]
     are_unlike = len({names.column_key(column) for column in columns if column}) > 1
     pairs = zip(columns, selections, strict=True)
-    return [f"{column} {each.label}" if column and are_unlike else each.label for column, each in pairs]
+    return [
+        f"{column} {each.label}" if are_unlike and column and not each.column else each.label for column, each in pairs
+    ]

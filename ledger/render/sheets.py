@@ -122,6 +122,7 @@ def _as_list(lines: Sequence[Line], description: str, by: Sequence[str] | None, 
         ("Entry", [str(line.entry.id) if is_numbered and not line.is_average else "" for line, _ in rows]),
         ("Figure", [] if is_described else [_title(line, line_heading(line, description)) for line, _ in rows]),
         ("Among", [table_words.among(line) or "" for line, _ in rows]),
+        ("By", [(mean.of.name and _labelled_by(line, by)) or "" for line, mean in rows] if len(labels) > 1 else []),
         (str(labels.pop()) if len(labels) == 1 else "Group", [mean.of.name or "" for _, mean in rows]),
     ]
     numbers: list[_Listed] = [

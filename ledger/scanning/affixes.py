@@ -21,6 +21,11 @@ class Meaning:
     offset: float = 0.0
     currencies: frozenset[str] = frozenset()
 
+    @property
+    def converts(self) -> bool:
+        """True if it changes more than the sign."""
+        return (abs(self.factor), self.offset) != (1, 0)
+
 
 def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
     if not names.is_unicode(prefix + suffix):

@@ -7,7 +7,7 @@ from itertools import islice
 from ledger import limits
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import Summary
-from ledger.sources.table import FILLER, Cells, DeclaredTotal, Row, is_empty
+from ledger.sources.table import FILLER, Cells, DeclaredTotal, Row, UnderAMerge, is_empty
 
 
 def body(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
@@ -51,5 +51,7 @@ def _without_empty_ones(layout: Layout, rows: Iterator[Row], summary: Summary) -
             yield row
         elif len(cells) == layout.width or layout.table.has_one_column:
             summary.empty_rows.add(line)
+            if type(cells) is UnderAMerge:
+                summary.empty_under_a_merge.add(line)
             if after_a_person and len(waiting) <= limits.MAX_LINES_NAMED:
                 waiting.append(line)

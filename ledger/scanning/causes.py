@@ -23,6 +23,14 @@ NUMBER_OR_LABEL = message(
     "has a number that is also another value's label, so its code may be meant for either. "
     "Give every label a code, with {code=LABEL=NUMBER} or {code=LABEL=missing}"
 )
+LABEL_IS_ANOTHER_NUMBER = message(
+    "has a value label that is a number, but not the number that is stored, so either may be meant. "
+    "Give every label a code, with {code=LABEL=NUMBER} or {code=LABEL=missing}"
+)
+CODE_IN_ANOTHER_UNIT = message(
+    "has a code as it is written or stored, but not once it is converted to {unit}. "
+    "Give {unit} and {bounds} in the unit of that code"
+)
 PART_OF_A_CODE = (
     'has no code, but is part of an answer that holds ";". If a number was forgotten before that ";", add it. '
     "If not, give this answer a code of its own"

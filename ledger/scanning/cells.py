@@ -23,7 +23,7 @@ from ledger.model.measures import Measure
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning import affixes, causes
 from ledger.scanning.causes import BadCell
-from ledger.scanning.codes import Codes
+from ledger.scanning.codes import Codes, numbers_spelled
 from ledger.sources import numerals
 from ledger.sources.table import Labelled, Measured, Unreadable, as_text
 from ledger.sources.workbooks.sheets import DATE
@@ -200,6 +200,9 @@ class CellReader:
             if self.measure.code_other is None:
                 raise BadCell(causes.LABEL_WITHOUT_CODE)
             return self._other_text(cell.label, None)
+        said, stored = (set(numbers_spelled(as_text(each), self.decimal)) for each in (cell, cell.code))
+        if said and stored and said.isdisjoint(stored):
+            raise BadCell(causes.LABEL_IS_ANOTHER_NUMBER)
         if self.codes.scores:
             return self.number(cell.code, line)
         value = self.number(number, line) if isinstance(number, str) else number
@@ -211,7 +214,9 @@ class CellReader:
         if isinstance(cell, Measured):
             meaning = self._meaning("", cell.unit)
             self._note_currency(meaning)
-            return _as_float(cell.number) * meaning.factor + meaning.offset
+            number = _as_float(cell.number)
+            # A workbook and SAS store 12% as 0.12.
+            return self._converted(number, meaning, [number, number / 100] if cell.unit == "%" else [number])
         if isinstance(cell, Unreadable):
             raise BadCell(cell.cause)
         return math.nan if cell is None else _as_float(cell)
@@ -221,7 +226,15 @@ class CellReader:
         if form is None:
             return math.nan
         self._note(form, line)
-        return float(form.style.plain(numeral)) * form.meaning.factor + form.meaning.offset
+        number = float(form.style.plain(numeral))
+        return self._converted(number, form.meaning, [math.copysign(number, form.meaning.factor)])
+
+    def _converted(self, number: float, meaning: affixes.Meaning, as_known: list[float]) -> float:
+        """In the measure's unit. `as_known` are the numbers by which a questionnaire may have given the cell a code."""
+        value = number * meaning.factor + meaning.offset
+        if any(map(self.codes.has_number, as_known)) and not self.codes.has_number(value):
+            raise BadCell(causes.CODE_IN_ANOTHER_UNIT)
+        return value
 
     def _parsed(self, text: str) -> tuple[Form | None, str]:
         """The text's form and its digits. A usual mark for a missing value has no form."""

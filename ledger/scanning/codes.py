@@ -25,7 +25,7 @@ class Codes:
         self.fragments = {part.strip() for text in self.words if ";" in text for part in text.split(";")}
         self._by_number: dict[float, set[float | None]] = {}
         for text, meaning in self.by_text.items():
-            for number in _numbers_spelled(text, decimal):
+            for number in numbers_spelled(text, decimal):
                 self._by_number.setdefault(number, set()).add(meaning)
 
         self.scores = {float(number): float(score) for number, score in (measure.score or {}).items()}
@@ -41,6 +41,10 @@ class Codes:
     def give_words_numbers(self) -> bool:
         return any(self.by_text[word] is not None for word in self.words)
 
+    @property
+    def name_numbers(self) -> bool:
+        return bool(self._by_number)
+
     def has_number(self, number: float) -> bool:
         return number in self._by_number
 
@@ -52,7 +56,7 @@ class Codes:
         return meaning
 
 
-def _numbers_spelled(text: str, decimal: str | None) -> list[float]:
+def numbers_spelled(text: str, decimal: str | None) -> list[float]:
     """The number that a code's text is, if it is one; and the same as a column of 32-bit floats holds it."""
     prefix, numeral, _ = numerals.split(text)
     if not (style := numerals.is_plain_number(text) and numerals.style_of(numeral, decimal)):

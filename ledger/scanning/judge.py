@@ -14,6 +14,14 @@ from ledger.sources.titles import names_a_person
 from ledger.values.names import column_key
 
 _VOUCH = message("if it is a person, state the size with {group_size=N}")
+_DROPS_LAST_ROWS = message(
+    "has only text columns, so its format loses the last people if they have no value. "
+    "State the size with {group_size=N}"
+)
+_UNDER_A_MERGE = (
+    "this row has nothing but a merged cell from above, so it may be a spacer or a person with no value. "
+    "Delete it; if it is a person, type NA as their value"
+)
 
 
 def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, min_size: int) -> list[GroupSum]:
@@ -22,6 +30,8 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
         raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
     if found := _findings(summary, layout) if layout else summary.problems:
         raise _refusal(summary.source, layout.table.row_word if layout else "", found)
+    if layout and layout.table.drops_empty_last_rows and request.assumes_one_row_per_person and request.allows_missing:
+        raise Refusal(message("{} {}.", summary.source, _DROPS_LAST_ROWS))
     if layout and (missing := _empty_rows_that_are_people(summary, layout)):
         summary.add(tuple(rule("") for rule in layout.label_rules), summary.blank(missing))
     _check_size(summary, request, min_size)
@@ -43,6 +53,10 @@ def _findings(summary: Summary, layout: Layout) -> Findings:
                 rule("")
         except BadCell as bad:  # Only a private label can be refused for being blank.
             found.add(about(request.protected_columns[-1], bad.cause), *summary.empty_rows.first[:people_in_empty_rows])
+    # With a value, such a row has the merged label. So without one it must not be dropped, or lose that label.
+    sizes_rest_on_it = people_in_empty_rows or (layout.checks_each_row and layout.columns.person is None)
+    if summary.empty_under_a_merge.count and request.allows_missing and sizes_rest_on_it:
+        _replace(found, _UNDER_A_MERGE, summary.empty_under_a_merge.first)
 
     if layout.table.free_form and (header := edges.extra_header(layout, summary.top, vouched=vouched)):
         skip = Named("skip_after_header", (request.skip_after_header or 0) + len(header))

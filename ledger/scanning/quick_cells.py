@@ -51,6 +51,8 @@ class MeasureSql:
         # A form must not read a cell such as "(2)" that has a code.
         is_safe = not any(char.isdigit() for word in reader.codes.words for char in word)
         forms = [form for form, _ in reader.forms.most_common(_MOST_FORMS) if is_safe]
+        # Nor must it convert a number that may have one.
+        forms = [form for form in forms if not (reader.codes.name_numbers and form.meaning.converts)]
         ways = [_by_form(cell, form) for form in forms if not reader.wants_lines_of(form.style, form.meaning.factor)]
         has_seen_a_point = "." in reader.decimal_marks and reader.decimal != ","
         traps = [trap for trap in CAST_TRAPS if trap in self._marks and not (trap == "." and has_seen_a_point)]

@@ -109,6 +109,7 @@ class Summary:
     # Empty rows that have all their separators, and those of them that stand between people.
     empty_rows: Lines = field(default_factory=Lines)
     empty_between: Lines = field(default_factory=Lines)
+    empty_under_a_merge: Lines = field(default_factory=Lines)
     # The first and the last rows with content.
     top: Sequence[Row] = ()
     tail: Sequence[TailRow] = ()

@@ -69,6 +69,9 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
         columns[title] = _cells(codes, about.variable_value_labels.get(title, {}) if title in named else {}, format)
     with frames.open_frame(columns, file.name, reading) as table:
         table = replace(table, variable_labels=whole.column_names_to_labels, value_labels=whole.variable_value_labels)
+        # A transport file is padded with spaces, and so is an empty text.
+        is_all_text = set(whole.readstat_variable_types.values()) == {"string"}
+        table = replace(table, drops_empty_last_rows=file.suffix == ".xpt" and is_all_text)
         yield replace(table, other_titles=titles, assumptions=(_NO_WEIGHT,) if file.suffix.endswith("sav") else ())
 
 

@@ -60,6 +60,10 @@ class DeclaredTotal(list[Any]):
     """The cells of a row that the file itself declares to be a row of totals."""
 
 
+class UnderAMerge(list[Any]):
+    """The cells of an empty row in a sheet, over which a merged cell from above shows its content."""
+
+
 class MergedRow(list[Any]):
     """The cells of a row in a sheet. `covered` are the places that a merge hides."""
 
@@ -164,6 +168,8 @@ class SourceTable:
     free_form: bool = False
     separator: str | None = None
     other_titles: Collection[str] = ()
+    # True if the format cannot tell empty rows at the end from padding.
+    drops_empty_last_rows: bool = False
     # What a release from this table must say about how it was read.
     assumptions: tuple[str, ...] = ()
     # A DuckDB database that the table has open already.

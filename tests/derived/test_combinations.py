@@ -230,7 +230,9 @@ def test_groups_of_one_name_are_told_apart_by_who_is_in_them(file_ledger):
     for column in ("carer", "remote"):
         file_ledger.release(PEOPLE | {"remote": ["No", "Yes"] * 200}, **MOOD, by_public=column)
     assert file_ledger.table("4/Yes", "5/Yes", average=True).rows[-1].group == "carer Yes and remote Yes"
-    assert re.search("carer Yes against .*remote Yes", file_ledger.compare("4/Yes", "5/Yes").title)
+    for first in ("4/Yes", "4/carer=Yes"):
+        assert re.search("carer Yes against .*remote Yes", file_ledger.compare(first, "5/Yes").title)
+    assert "| remote | Yes |" in file_ledger.table(4, 5).to_markdown()
 
 
 def test_a_margin_s_labels_stand_under_their_columns_and_say_whom_they_are_among(file_ledger):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ledger import Ledger
+from ledger import Ledger, Refusal
 from ledger.cli import run
 from tests.routes import verdict
 from tests.support import ROOT, run_changelog_script, sums, true_mean, write, write_rows
@@ -156,3 +156,12 @@ def test_the_changelog_s_script_names_the_releases_that_may_be_wrong(tmp_path, m
     run_changelog_script("Wrong figures in 0.3.0")
     named = re.findall(r"Entry (\d+), .*several rows a person", capsys.readouterr().out)
     assert stated and set(stated) <= set(map(int, named))
+
+
+def test_a_code_before_a_conversion_is_noticed_among_many_rows(tmp_path):
+    rows = [(n, "999 cm" if n == 70_000 else f"{150 + n % 50} cm") for n in range(120_000)]
+    path = write_rows(tmp_path / "a.csv", [("row", "salary"), *rows])
+    options = {"code": "999=missing", "fill_missing": 1, "group_size": 120_000}
+    assert true_mean(path, unit="cm", bounds=(0, 250), **options) == pytest.approx(174.5, abs=0.01)
+    with pytest.raises(Refusal, match=r"line 70002: .*not once it is converted"):
+        sums(path, unit="m", bounds=(0, 2.5), **options)

@@ -81,3 +81,36 @@ def test_a_release_from_spss_says_that_no_weight_is_applied(file_ledger, tmp_pat
     spss, stata = (saved(tmp_path / name, {"salary": [1]}) for name in ("a.sav", "a.dta"))
     entries = [file_ledger.release(source, **REQUEST) for source in (spss, zipped(tmp_path, spss), stata)]
     assert ["weight" in entry.assumptions[-1] for entry in entries] == [True, True, False]
+
+
+def test_a_label_that_is_another_number_needs_a_code(tmp_path):
+    hours = [10, 20, 30, 40, 40]
+    pd.DataFrame({"salary": pd.Categorical(map(str, hours))}).to_stata(tmp_path / "a.dta", write_index=False)
+    for codes in ([], ["10=10"]):
+        with pytest.raises(Refusal, match="Give every label a code"):
+            sums(tmp_path / "a.dta", code=codes or None)
+    assert sums(tmp_path / "a.dta", code=[f"{each}={each}" for each in set(hours)]) == sums(hours)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "format", "cells", "code", "own_unit", "other_unit", "mean"),
+    [
+        ("sav", "PCT8.1", [20, 40, 60, 999], "999", "percent", "fraction", 40),
+        ("xpt", "PERCENT8.1", [0.2, 0.4, 0.6, -99], "-99", "fraction", "percent", 0.4),
+    ],
+)
+def test_a_code_is_never_lost_in_a_conversion(tmp_path, suffix, format, cells, code, own_unit, other_unit, mean):
+    write = pyreadstat.write_sav if suffix == "sav" else pyreadstat.write_xport
+    write(pd.DataFrame({"salary": cells}), path := tmp_path / f"a.{suffix}", variable_format={"salary": format})
+    options = {"bounds": (0, 100), "code": f"{code}=missing", "fill_missing": mean}
+    assert true_mean(path, unit=own_unit, **options) == pytest.approx(mean)
+    with pytest.raises(Refusal, match="not once it is converted"):
+        sums(path, unit=other_unit, **options)
+
+
+def test_a_transport_file_of_only_text_needs_a_size_if_it_may_have_blanks(tmp_path):
+    path, options = tmp_path / "a.xpt", {"code": ["Yes=1", "No=0"], "ignore_missing": True}
+    pyreadstat.write_xport(pd.DataFrame({"salary": ["Yes", "No", "", "Yes"]}), path, file_format_version=5)
+    with pytest.raises(Refusal, match="only text columns"):
+        sums(path, **options)
+    assert sums(path, **options, group_size=4)[0][1] == 4

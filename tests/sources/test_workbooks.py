@@ -121,12 +121,28 @@ def test_repeated_ods_rows_each_count(tmp_path):
 
 @pytest.mark.parametrize("blank", [1, 2, 4, 5])
 @pytest.mark.parametrize("options", [{"by_public": "team", "group_size": 6}, {"by_public": "team"}, {}])
-def test_a_row_under_a_merged_label_counts_the_same_with_no_value(path, blank, options):
+def test_under_a_merged_label_no_size_depends_on_a_value(path, blank, options):
     rows = [[Merged("x", 3), 1], [None, 2], [None, 3], [Merged("y", 3), 4], [None, 5], [None, 6]]
     rows[blank][1] = None
     write_book(path, [("team", "salary"), *rows])
+    with pytest.raises(Refusal, match=f"row {blank + 2}: .*nothing but a merged cell.*type NA"):
+        sums(path, ignore_missing=True, **options)
+    rows[blank][1] = "NA"
+    write_book(path, [("team", "salary"), *rows])
     filled_down = {"team": list("xxxyyy"), "salary": [value for _, value in rows]}
     assert sums(path, ignore_missing=True, **options) == sums(filled_down, ignore_missing=True, **options)
+
+
+def test_a_blank_value_over_several_rows_is_not_several_people(path):
+    write_book(path, [("team", "salary"), (Merged("x", 4), Merged(1, 2)), (None, None), (None, Merged(None, 2))])
+    with pytest.raises(Refusal, match="nothing but a merged cell"):
+        sums(path, ignore_missing=True, by_public="team")
+
+
+@pytest.mark.parametrize("size", ["auto", 2])
+def test_a_footer_that_is_merged_downwards_is_one_row(path, size):
+    write_book(path, [("name", "salary"), ("a", 100), ("b", 100), (Merged("Confidential", 3), None)])
+    assert sums(path, skip_footer=1, fill_missing=0, group_size=size) == sums([100, 100])
 
 
 def test_a_merged_label_holds_for_all_its_rows_and_a_merged_value_for_none(path):

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from ledger.errors import MisspeltColumn, NoSuchColumn, NotArrived, Refusal, mes
 from ledger.sources import header, unmarked
 from ledger.sources.files import File, check_unpacked
 from ledger.sources.header import Candidate
-from ledger.sources.table import DeclaredTotal, MergedRow, Reading, Row, SourceTable, Unreadable, is_empty
+from ledger.sources.table import DeclaredTotal, MergedRow, Reading, Row, SourceTable, UnderAMerge, Unreadable, is_empty
 from ledger.sources.workbooks import ods, xls, xlsx
-from ledger.sources.workbooks.sheets import Area, Sheet, check_row
+from ledger.sources.workbooks.sheets import Area, Sheet
 from ledger.values import names
 
 _READERS = {".xlsx": xlsx.sheets, ".xlsm": xlsx.sheets, ".xls": xls.sheets, ".ods": ods.sheets}
@@ -44,18 +44,17 @@ def _rows(sheet: Sheet, found: Candidate, value_columns: set[int]) -> Iterator[R
     # The merges that the rows have reached, each with what it shows.
     merges: dict[Area, Any] = {}
 
-    def with_no_cells(numbers: range) -> Iterator[Row]:
-        """Such a row still has its merged labels. Or else a person would have a label only if they had a value."""
-        # Where one person takes up several merged rows, the later ones are no rows at all.
+    def empty_rows(stop: int) -> Iterator[Row]:
+        # Where one person takes up several merged rows, the later ones are no empty rows.
         covered = max((area.last_row for area in merges if any(map(area.has_column, value_columns))), default=0)
-        for number in range(max(numbers.start, covered + 1), numbers.stop):
-            yield number, _as_shown(merges, number, [None] * width, value_columns)
+        labelled = _last_row_shown(merges)
+        for empty in range(max(previous, covered) + 1, stop):
+            yield empty, (UnderAMerge if empty <= labelled else list)([None] * width)
 
     for number, given in sheet.rows():
         if number <= found.line:
             continue
-        if number > previous + 1:
-            yield from with_no_cells(range(previous + 1, number))
+        yield from empty_rows(number) if number > previous + 1 else ()
         previous = number
         # A cell keeps its column whatever stands beside it, so no row has too many or too few.
         cells = [*given, *[None] * width][:width]
@@ -63,20 +62,23 @@ def _rows(sheet: Sheet, found: Candidate, value_columns: set[int]) -> Iterator[R
             area = waiting.pop()
             merges[area] = cells[area.first_column] if area.first_row == number and area.first_column < width else None
         merges = {area: content for area, content in merges.items() if number <= area.last_row}
-        cells = _as_shown(merges, number, cells, value_columns)
-        is_total = any(area.first_row <= number <= area.last_row for area in totals)
-        yield number, DeclaredTotal(cells) if is_total else cells
-    check_row(last := max((area.last_row for area, shown in merges.items() if not is_empty([shown])), default=0))
-    yield from with_no_cells(range(previous + 1, last + 1))
+        for area, content in merges.items():
+            _spread(area, content, number, cells, value_columns)
+        if any(area.first_row <= number <= area.last_row for area in totals):
+            yield number, DeclaredTotal(cells)
+        elif merges:
+            hidden = {
+                place for area in merges for place in range(area.first_column + 1, min(area.last_column + 1, width))
+            }
+            yield number, MergedRow(cells, hidden)
+        else:
+            yield number, cells
+    yield from islice(empty_rows(_last_row_shown(merges) + 1), 1)
 
 
-def _as_shown(merges: dict[Area, Any], number: int, cells: list[Any], value_columns: set[int]) -> list[Any]:
-    """A row's cells, with what its merges show."""
-    own = [area for area in merges if number <= area.last_row]
-    for area in own:
-        _spread(area, merges[area], number, cells, value_columns)
-    hidden = {place for area in own for place in range(area.first_column + 1, min(area.last_column + 1, len(cells)))}
-    return MergedRow(cells, hidden) if own else cells
+def _last_row_shown(merges: dict[Area, Any]) -> int:
+    """The last row over which one of these merges shows anything."""
+    return max((area.last_row for area, content in merges.items() if not is_empty([content])), default=0)
 
 
 def _spread(area: Area, content: Any, number: int, cells: list[Any], value_columns: set[int]) -> None:
