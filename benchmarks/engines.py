@@ -29,6 +29,22 @@ def _pushed_down(words, location, url, name, column, execute):
     row(words, plain, ours, f"{ratio:.2f}x", f"{memory:.0f} MB")
 
 
+def _scored(location, url):
+    """A promoter score of answers from 0 to 10, beside their plain mean."""
+    table("PostgreSQL, 2M answers", "with `score`", "no score", "ratio")
+    options = {"table": "survey", "epsilon": 1, "group_size": 2 * 10**6, "roster": "staff"}
+    books = [{"column": "q", "score": "0..6=-100; 7..8=0; 9..10=100"}], [{"column": "q", "lower": 0, "upper": 10}]
+    for kind in ("integer", "numeric"):
+        sql(url, "DROP TABLE IF EXISTS survey")
+        answer = f"CAST(floor(random() * 11) AS {kind})"
+        sql(url, f"CREATE TABLE survey AS SELECT {answer} AS q FROM generate_series(1, {options['group_size']})")
+        sql(url, "VACUUM ANALYZE survey")
+        with Ledger(location) as ledger:
+            works = [partial(ledger.release, url, codebook=book, **options) for book in books]
+            scored, plain = compare({work: partial(call, work) for work in works}).values()
+        row(kind, scored, plain, f"{scored.seconds / plain.seconds:.2f}x")
+
+
 def _append(url, count, barrier):
     with Ledger(url) as ledger:
         barrier.wait()
@@ -50,9 +66,10 @@ def _appends(url, writers, total=3200):
 
 def run():
     location = empty_ledger()
-    table("source", "the engine's plain `avg`", "release, beyond start-up", "ratio", "client memory")
     with servers.PostgreSQL() as server:
         url = server.new_database()
+        _scored(location, url)
+        table("source", "the engine's plain `avg`", "release, beyond start-up", "ratio", "client memory")
         for kind in ("double precision", "integer", "numeric(12, 2)"):
             for rows in (10**6, 10**7):
                 salary = f"CAST((2000000 + i * 7919::bigint % 15000000) / 100.0 AS {kind}) AS salary"

@@ -86,7 +86,7 @@ def run():
 
     small = partial(of, salaries(1_000), size=1_000)
     floor, ours = compare(
-        {"imports": partial(python, "-c", "import click, sqlalchemy"), "ours": small}, rounds=9
+        {"imports": partial(python, "-c", "import click, sqlalchemy"), "ours": small}, rounds=41
     ).values()
     table("1,000 rows", "a release", "importing Click and SQLAlchemy", "ratio")
     row("CSV", ours, floor, f"{ours.seconds / floor.seconds:.2f}x")
