@@ -143,7 +143,8 @@ def test_a_row_that_is_left_out_still_shows_the_decimal_mark(warehouse):
 
 
 def test_every_letter_is_one_id_with_its_folded_form(warehouse):
-    letters = [each for each in map(chr, range(0x80, 0x2C00)) if each.isalpha() and names.fold(each) != each]
+    known = (chr(code) for code in range(0x80, 0x2C00) if code != 0x1C89)  # That one is newer than these servers.
+    letters = [each for each in known if each.isalpha() and names.fold(each) != each]
     rows = [(f"x{text}y", "a", 1) for letter in letters for text in (letter, names.fold(letter))]
     warehouse.fill("integer", rows)
     [(_, people, _)] = sums(warehouse.url, table="pay", person_column="id", per_person="sum", one_row_per_person=None)
