@@ -72,6 +72,8 @@ class CellReader:
 
         self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=measure.unit))
         self._form = functools.lru_cache(maxsize=1024)(self._new_form)
+        # A file has one `Labelled` for each of its labels, however many cells have it.
+        self._says_another_number = functools.cache(functools.partial(_says_another_number, decimal=self.decimal))
         self.forms = Counter[Form]()
         # What each exact text has meant, and how often it was met, unless it is a number that is taken as written.
         self.meanings: dict[str, float | None] = {}
@@ -200,8 +202,7 @@ class CellReader:
             if self.measure.code_other is None:
                 raise BadCell(causes.LABEL_WITHOUT_CODE)
             return self._other_text(cell.label, None)
-        said, stored = (set(numbers_spelled(as_text(each), self.decimal)) for each in (cell, cell.code))
-        if said and stored and said.isdisjoint(stored):
+        if self._says_another_number(cell):
             raise BadCell(causes.LABEL_IS_ANOTHER_NUMBER)
         if self.codes.scores:
             return self.number(cell.code, line)
@@ -312,6 +313,12 @@ class CellReader:
         if "," in self.decimal_marks:
             return sorted(self._doubts[True] | self._doubts[False])
         return [] if "." in self.decimal_marks else sorted(self._doubts[False])
+
+
+def _says_another_number(cell: Labelled, decimal: str | None) -> bool:
+    """True if the label is a number, and the stored value is a different one."""
+    said, stored = (set(numbers_spelled(as_text(each), decimal)) for each in (cell, cell.code))
+    return bool(said and stored) and said.isdisjoint(stored)
 
 
 def _as_float(cell: Any) -> float:
