@@ -41,12 +41,15 @@ def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozense
 def _filters(sources: Sequence[Source]) -> list[Hashable]:
     """A job's filter that names its own period is the same in every period. But a fixed one may name a period too."""
     releases = [entry for entry, _ in sources if isinstance(entry, Release)]
-    readings = [filter_keys(each) for each in releases], [filter_keys(each, each.period) for each in releases]
-    found: dict[int, tuple[Hashable, ...]] = defaultdict(tuple)
-    for column in {column for own in readings[0] for column in own}:
-        labels = min(([own.get(column) for own in reading] for reading in readings), key=lambda each: len(set(each)))
-        found |= {entry.id: (*found[entry.id], own) for entry, own in zip(releases, labels, strict=True)}
-    return _of_releases(sources, lambda entry, _: found[entry.id])
+    as_stored = {each.id: filter_keys(each) for each in releases}
+    by_period = {each.id: filter_keys(each, each.period) for each in releases}
+
+    def reading_of(column: str) -> dict[int, dict[str, frozenset[str]]]:
+        """The one under which the entries differ less."""
+        return min(as_stored, by_period, key=lambda reading: len({own.get(column) for own in reading.values()}))
+
+    readings = {column: reading_of(column) for column in set().union(*as_stored.values())}
+    return _of_releases(sources, lambda entry, _: tuple(own[entry.id].get(column) for column, own in readings.items()))
 
 
 def _blanks(entry: Release, columns: Sequence[Column]) -> Hashable:

@@ -53,7 +53,7 @@ def verdict(entry: Release, advice: Advice) -> Iterator[str]:
     elif not first.everyone.too_noisy:
         yield f"Expect a 95% interval of {safe(_reach(first.everyone, first.scale.unit))}."
     if advice.least_label_size:
-        yield from wrapped(words.private_note(advice.least_label_size, is_planned=False))
+        yield from wrapped(words.private_note(advice.least_label_size))
 
 
 def _span(scale: Scale) -> str:

@@ -96,7 +96,7 @@ def _table(entry: Release | Record, lines: Sequence[tables.Line]) -> Iterator[st
         yield from wrapped(f"{figures.counted(noisy, 'figure')} {verb} {why}", "  ")
     if entry.by_private and entry.epsilon:
         least = least_label_size(entry.noise_dimensions or 2, entry.epsilon)
-        yield from wrapped(words.private_note(least, is_planned=False), "  ")
+        yield from wrapped(words.private_note(least), "  ")
     if has_groups:
         yield "  The overall mean is derived from the groups, at no further cost."
 
@@ -204,7 +204,7 @@ def plan(request: PlanRequest) -> Iterator[str]:
     yield f"  {words.ERROR_NOTE}"
     yield from wrapped(words.BLANKS_NOTE, "  ") if request.ignore_missing else ()
     if least := accuracy.least_label_size:
-        yield from wrapped(words.private_note(least, is_planned=True), "  ")
+        yield from wrapped(f"These widths assume that the labels are of equal size. {words.private_note(least)}", "  ")
     yield ""
     yield from wrapped(
         f"For this release alone, {figures.meaning(accuracy.epsilon)}. {figures.weakness(accuracy.epsilon) or ''}"

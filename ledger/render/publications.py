@@ -1,18 +1,17 @@
 """What `table` and `compare` give: figures to publish, with their title and notes. They hold no path and no login."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 from ledger.derived import averages, comparisons, tables
-from ledger.derived.comparisons import Contrast, ContrastLine
+from ledger.derived.comparisons import ContrastLine
 from ledger.derived.rounding import Shown
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Line, Mean
-from ledger.derived.topics import Topic
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
 from ledger.render import dots, published, sheets, sides, table_words, trends
@@ -246,8 +245,7 @@ class Comparison(Publication):
         return dots.of_comparison(self.contrast_lines)
 
     def _fields(self) -> list[Json]:
-        named = ((line, line.topic, table_words.contrast_name(line)) for line in self.contrast_lines)
-        return [_comparison_row(line, topic, figure, each) for line, topic, figure in named for each in line.contrasts]
+        return [row for line in self.contrast_lines for row in _comparison_rows(line)]
 
     @property
     def rows(self) -> list[Json]:
@@ -270,28 +268,31 @@ class Comparison(Publication):
         return top | {"title": self.title, "rows": rows, "footnote": self.footnote, "receipts": self.receipts}
 
 
-def _comparison_row(line: ContrastLine, topic: Topic, figure: str, contrast: Contrast) -> Json:
+def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
     def ends(shown: Shown) -> tuple[Decimal | None, ...] | None:
         return None if shown.low is None else (shown.low, shown.high)
 
-    return {
-        "column": None if topic.is_theme else topic.name,
-        "group": sheets.group_of(line, contrast),
-        "a": line.a.selection.name,
-        "b": line.b.selection.name,
-        "unit": line.a.unit,
-        "a_mean": contrast.a.shown.value,
-        "b_mean": contrast.b.shown.value,
-        "difference": contrast.difference.value,
-        "interval_95": ends(contrast.difference),
-        "ratio": contrast.ratio.value,
-        "ratio_interval_95": ends(contrast.ratio),
-        "is_exact": contrast.is_exact,
-        "excludes_zero": contrast.is_marked,
-        "differs_in": contrast.differs_in,
-        "theme": topic.name if topic.is_theme else None,
-        "figure": figure,
-    }
+    topic = line.topic
+    figure = table_words.joint_name([line.a, line.b], topic)
+    for contrast in line.contrasts:
+        yield {
+            "column": None if topic.is_theme else topic.name,
+            "group": sheets.group_of(line, contrast),
+            "a": line.a.selection.name,
+            "b": line.b.selection.name,
+            "unit": line.a.unit,
+            "a_mean": contrast.a.shown.value,
+            "b_mean": contrast.b.shown.value,
+            "difference": contrast.difference.value,
+            "interval_95": ends(contrast.difference),
+            "ratio": contrast.ratio.value,
+            "ratio_interval_95": ends(contrast.ratio),
+            "is_exact": contrast.is_exact,
+            "excludes_zero": contrast.is_marked,
+            "differs_in": contrast.differs_in,
+            "theme": topic.name if topic.is_theme else None,
+            "figure": figure,
+        }
 
 
 def _flat(row: Json) -> Json:

@@ -10,7 +10,7 @@ from ledger.derived.averages import is_of_answers
 from ledger.derived.comparisons import ContrastLine
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Line
-from ledger.derived.topics import statistic
+from ledger.derived.topics import Topic, statistic
 from ledger.model import scores
 from ledger.model.answers import Column
 from ledger.model.entries import Record, Release
@@ -57,11 +57,12 @@ def among(line: Line) -> str | None:
 
 def figure_name(line: Line) -> str:
     """Such as "Mean of salary, among those who have a value"."""
-    return titles.title_of([(each.entry, each.columns[0]) for each in line.parts or [line]], line.topic.title)
+    return joint_name(line.parts or [line], line.topic)
 
 
-def contrast_name(line: ContrastLine) -> str:
-    return titles.title_of([(each.entry, each.columns[0]) for each in (line.a, line.b)], line.topic.title)
+def joint_name(lines: Sequence[Line], topic: Topic) -> str:
+    """For a figure that is made of these lines."""
+    return titles.title_of([(line.entry, line.columns[0]) for line in lines], topic.title)
 
 
 def table_description(selections: Sequence[Selection], picked: Sequence[Line] | None) -> str:

@@ -27,9 +27,8 @@ def budget_use(use: BudgetUse) -> str:
     return said + figures.caveats_for_total(use.delta, use.exact_releases)
 
 
-def private_note(least_size: int, *, is_planned: bool) -> str:
-    shown = f"A measure is shown for a private label only if its noisy count is at least about {least_size:,}."
-    return f"These widths assume that the labels are of equal size. {shown}" if is_planned else shown
+def private_note(least_size: int) -> str:
+    return f"A measure is shown for a private label only if its noisy count is at least about {least_size:,}."
 
 
 def scenario(
