@@ -14,7 +14,7 @@ Source = tuple[Release | Record, Sequence[Column]]
 
 def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
     """A score counts as codes do."""
-    codes = ({names.code_key(text): number for text, number in (column.codes or {}).items()} for column in columns)
+    codes = ({names.text_key(text): number for text, number in (column.codes or {}).items()} for column in columns)
     scores = (column.score or {} for column in columns)
     each = tuple((frozenset(own.items()), frozenset(score.items())) for own, score in zip(codes, scores, strict=True))
     return each, (entry.reading or {}).get("code_other")

@@ -61,12 +61,12 @@ def _comparable(name: str, value: Any) -> Any:
     if name == "bounds":
         return json_value((value.lower, value.upper))
     if name == "bands":
-        bands = ([label and names.label_key(label), _comparable("bounds", bounds)] for label, bounds in value)
+        bands = ([label and names.id_key(label), _comparable("bounds", bounds)] for label, bounds in value)
         return sorted(bands, key=canonical)
     if name == "code":
-        return {names.label_key(text): json_value(number) for text, number in value.items()}
+        return {names.id_key(text): json_value(number) for text, number in value.items()}
     if name == "by_private":
-        return [names.fold(value[0][0]), sorted(names.label_key(label) for _, label in value)]
+        return [names.fold(value[0][0]), sorted(names.id_key(label) for _, label in value)]
     if name == "by_public":
         values: list[Any] = [names.fold(column) for column in value]
     elif name == "where_public":

@@ -114,7 +114,7 @@ def private_labels(name: str, given: object) -> tuple[tuple[str, str], ...] | No
     found = conditions(name, given) or ()
     if len({names.column_key(column) for column, _ in found}) > 1:
         raise InvalidOption(name, "must name one column. For another private label, make another release.")
-    labels = {names.label_key(label): label for _, label in found}
+    labels = {names.id_key(label): label for _, label in found}
     if found and len(labels) < 2:
         raise InvalidOption(
             name, f'needs at least two labels. "{found[0][0]}={POOL}" stands for all that are not listed.'
@@ -134,14 +134,14 @@ def codes(name: str, given: object) -> dict[str, Decimal | None] | None:
     """Each text's number, or None if it is missing."""
     if isinstance(given, Mapping):
         given = [f"{_spelled(text)}={'missing' if number is None else number}" for text, number in given.items()]
-    # Fingerprints tell codes apart by `label_key`, so each such spelling is kept. A scan matches them by `code_key`.
+    # Fingerprints tell codes apart by `id_key`, so each such spelling is kept. A scan matches them by `text_key`.
     spellings: dict[str, tuple[str, Decimal | None]] = {}
     answers: dict[str, tuple[str, Decimal | None]] = {}
     for each in _each(given):
         text, number = code = _code(name, each)
         for earlier_text, earlier_number in (
-            spellings.setdefault(names.label_key(text), code),
-            answers.setdefault(names.code_key(text), code),
+            spellings.setdefault(names.id_key(text), code),
+            answers.setdefault(names.text_key(text), code),
         ):
             if earlier_number != number:
                 also = "" if earlier_text == text else f': "{earlier_text}" is the same answer'

@@ -135,7 +135,7 @@ class CellReader:
         if not isinstance(cell, str | bool):
             return self._of_number(self._typed(cell))
         if self._has_code(cell):
-            return self._remembered(cell, self.codes.by_text[names.code_key(as_text(cell))])
+            return self._remembered(cell, self.codes.by_text[names.text_key(as_text(cell))])
         try:
             number = self._from_text(cell, line) if isinstance(cell, str) else _as_float(cell)
         except BadCell as cause:
@@ -146,7 +146,7 @@ class CellReader:
         return self._remembered(cell, meaning) if number in self.codes.numbers else meaning
 
     def _has_code(self, cell: str | bool) -> bool:
-        return bool(self.codes.by_text) and names.code_key(as_text(cell)) in self.codes.by_text
+        return bool(self.codes.by_text) and names.text_key(as_text(cell)) in self.codes.by_text
 
     def _of_number(self, number: float) -> float | None:
         if math.isinf(number):
@@ -175,7 +175,7 @@ class CellReader:
             raise cause
         if not (has_words and names.fold(text)):
             return None
-        if names.code_key(text) in self.codes.fragments:
+        if names.text_key(text) in self.codes.fragments:
             raise BadCell(causes.PART_OF_A_CODE)
         if other is None:
             raise BadCell(causes.NO_CODE)

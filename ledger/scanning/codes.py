@@ -18,7 +18,7 @@ class Codes:
     def __init__(self, measure: Measure, decimal: str | None) -> None:
         given = measure.codes or {}
         self.by_text = {
-            names.code_key(text): None if each is None else float(measure.scored(each)) for text, each in given.items()
+            names.text_key(text): None if each is None else float(measure.scored(each)) for text, each in given.items()
         }
         self.words = [text for text in self.by_text if not numerals.is_plain_number(text)]
         # In "Yes=1; No; Maybe=2", a forgotten number has made one answer of "No; Maybe".

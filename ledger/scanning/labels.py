@@ -33,12 +33,12 @@ def shown(cell: Any) -> str:
 
 def key(cell: Any) -> str:
     """Equal for cells that are one label."""
-    return names.fold(shown(cell))
+    return names.text_key(shown(cell))
 
 
 def of_person(cell: Any) -> str:
     """Equal for cells that are one person. Two people's ids may have one label."""
-    if not (id := names.label_key(_text(cell.code if isinstance(cell, Labelled) else cell))):
+    if not (id := names.id_key(_text(cell.code if isinstance(cell, Labelled) else cell))):
         raise BadCell(BLANK_ID)
     return id
 
@@ -46,12 +46,12 @@ def of_person(cell: Any) -> str:
 def of_titled_id(cell: Any) -> str:
     """`of_person`, for a column that nobody named. It refuses no cell: one that has no id gives one of NO_ID."""
     text = as_text(cell.code if isinstance(cell, Labelled) else cell)
-    return names.label_key(text if text.isascii() else text.encode(errors="backslashreplace").decode())
+    return names.id_key(text if text.isascii() else text.encode(errors="backslashreplace").decode())
 
 
 def group_key(group: tuple[str, ...]) -> tuple[str, ...]:
     """Equal for the spellings of one group, which has a label for each --by-public."""
-    return tuple(map(names.fold, group))
+    return tuple(map(names.text_key, group))
 
 
 def of_group(cell: Any) -> str:

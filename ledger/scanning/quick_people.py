@@ -107,7 +107,7 @@ class QuickPeople:
 
     def _fold_ids(self) -> None:
         found = self._connection.execute(f"SELECT DISTINCT id FROM {self._table} WHERE NOT {_IS_SIMPLE}").fetchall()
-        if changed := {id: key for (id,) in found if (key := names.label_key(id)) != id}:
+        if changed := {id: key for (id,) in found if (key := names.id_key(id)) != id}:
             folded = f"(SELECT {_UNPACKED} AS id, {_UNPACKED} AS key) AS folded"
             folding = f"UPDATE {self._table} AS people SET id = key FROM {folded} WHERE people.id = folded.id"
             self._connection.execute(folding, [_packed(changed), _packed(changed.values())])

@@ -38,14 +38,26 @@ def label(text: str) -> str:
     return re.sub(WHOLE_NUMBER, r"\1", text) if text.endswith("0") and "." in text else text
 
 
-def label_key(text: str) -> str:
-    """Equal for texts that are one label, or one person's id."""
+def id_key(text: str) -> str:
+    """Return a key that is equal for texts that are one person's id.
+
+    Stored fingerprints spell codes and labels this way too, so this rule must never change.
+    """
     return fold(label(text.strip()))
 
 
-def code_key(text: str) -> str:
-    """Equal for texts that are one answer, whichever dash, apostrophe or quotation mark was typed."""
-    return fold(text.translate(_ONE_SPELLING)).translate(_ONE_SPELLING)
+def text_key(text: str) -> str:
+    """Return a key that is equal for texts that say the same thing. Codes, filters and labels all match by it.
+
+    It ignores what `fold` ignores. Also, a run of spaces of any kind is one space, all dashes are alike, and so are all
+    apostrophes and all quotation marks. So "Don’t  know" matches "don't know", and "18–34" matches "18-34".
+    """
+    return " ".join(fold(text.translate(_ONE_SPELLING)).translate(_ONE_SPELLING).split())
+
+
+def label_key(text: str) -> str:
+    """Return `text_key` for a label, in which 7.0 is 7."""
+    return text_key(label(text.strip()))
 
 
 def column_key(name: str) -> str:

@@ -148,7 +148,7 @@ def test_every_letter_is_one_id_with_its_folded_form(warehouse):
     rows = [(f"x{text}y", "a", 1) for letter in letters for text in (letter, names.fold(letter))]
     warehouse.fill("integer", rows)
     [(_, people, _)] = sums(warehouse.url, table="pay", person_column="id", per_person="sum", one_row_per_person=None)
-    assert people == len({names.label_key(id) for id, _, _ in rows})
+    assert people == len({names.id_key(id) for id, _, _ in rows})
 
 
 def test_values_halfway_between_steps_round_as_in_python(warehouse):

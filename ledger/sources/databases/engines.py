@@ -84,7 +84,7 @@ class Engine(ABC):
 
     @abstractmethod
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
-        """Text that is equal where `names.label_key` is."""
+        """Text that is equal where `names.id_key` is."""
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
         """Sums that cannot overflow, each with the weight that it has in the total."""
@@ -242,7 +242,7 @@ class _SQLite(Engine):
 
         def connect() -> sqlite3.Connection:
             connection = sqlite.connect(path, "ro")
-            connection.create_function("fold", 1, lambda cell: names.label_key(as_text(cell)), deterministic=True)
+            connection.create_function("fold", 1, lambda cell: names.id_key(as_text(cell)), deterministic=True)
             connection.execute("PRAGMA temp_store=MEMORY")
             return connection
 
