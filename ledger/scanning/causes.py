@@ -35,11 +35,18 @@ PART_OF_A_CODE = (
     'has no code, but is part of an answer that holds ";". If a number was forgotten before that ";", add it. '
     "If not, give this answer a code of its own"
 )
-OFF_THE_SCALE = message(
-    'is a whole number outside the bounds of a short scale, so it may stand for an answer such as "Don\'t know". '
+_CODE_OR_CLAMP = message(
     "Say what it means with {code=NUMBER=missing} or {code=NUMBER=NUMBER}. Take the codes from the questionnaire, not "
     "from the file: they are published. If it is a real amount that you mean to clamp, add {allow_clamping=True}, "
     'or put yes under "clamp" in the codebook'
+)
+OFF_THE_SCALE = message(
+    'is a whole number outside the bounds of a short scale, so it may stand for an answer such as "Don\'t know". {}',
+    _CODE_OR_CLAMP,
+)
+USUAL_CODE = message(
+    "is far outside the bounds, and is a number that surveys often use for no answer, as they do -1, 98 and 9999. {}",
+    _CODE_OR_CLAMP,
 )
 SECOND_CURRENCY = message("is in a second currency. Convert the amounts to one, and name it with {unit}")
 NO_SCORE = message(
@@ -84,6 +91,17 @@ TWO_LABELS = message(
 )
 # Where more than one row in this many repeats an id, the repeats are not taken for namesakes.
 _ROWS_FOR_A_NAMESAKE = 50
+# A column with fewer different ids than this more likely holds a category, such as 0 and 1.
+FEWEST_IDS_TO_COMBINE = 10
+_NOT_THE_IDS = message(
+    "The column has under {} different values, so it may hold a category, such as 0 and 1, and not people's ids. "
+    "If another column holds the ids, give that one to {person_column}. If none does, and nobody has two rows, "
+    "leave out {person_column} and {per_person}, give {group_size} the number of people on your roster, and add "
+    "{one_row_per_person=True}. If these really are ids, give each person one row in the source",
+    FEWEST_IDS_TO_COMBINE,
+)
+# These are for a cell that is certainly an amount, so --code-other never takes it.
+OF_AMOUNTS = (USUAL_CODE, CODE_IN_ANOTHER_UNIT)
 # What a title would be refused for, were it taken for a value.
 NO_NUMBER_CAUSES = (NOT_A_NUMBER, NO_CODE, SECOND_HEADER)
 
@@ -100,12 +118,27 @@ def about(column: str | None, cause: Text) -> Message:
     return message('"{}" {}', column, cause) if column else message("the value {}", cause)
 
 
-def repeats(row_word: str, line: int) -> Message:
-    return message("is the same as on {} {}. {}", row_word, line, ONE_ROW_EACH)
+def blank_or_repeated(different_ids: int) -> Message:
+    """Return the cause for a database's --person-column that has a blank or a repeat."""
+    return message("is blank or repeats. {}", _advice_on_repeats(different_ids))
 
 
-def repeated_ids(column: str, most_repeats: int, rows: int) -> Message:
-    """For a column whose title says that it holds people's ids. `most_repeats` is the most in any such column."""
+def repeats(row_word: str, line: int, different_ids: int = FEWEST_IDS_TO_COMBINE) -> Message:
+    """Return the cause for a file's --person-column, in a row that has the same id as `line`."""
+    return message("is the same as on {} {}. {}", row_word, line, _advice_on_repeats(different_ids))
+
+
+def _advice_on_repeats(different_ids: int) -> Message:
+    return _NOT_THE_IDS if different_ids < FEWEST_IDS_TO_COMBINE else ONE_ROW_EACH
+
+
+def repeated_ids(column: str, most_repeats: int, rows: int, different_ids: int = FEWEST_IDS_TO_COMBINE) -> Message:
+    """Return the cause for repeats in a column whose title says that it holds people's ids.
+
+    `most_repeats` is the most in any such column. `different_ids` is how many this column has, without blanks.
+    """
+    if different_ids < FEWEST_IDS_TO_COMBINE:
+        return message("is titled as people's ids, and has the same value in several rows. {}", _NOT_THE_IDS)
     cause = message(
         "is titled as people's ids, and has the same id in several rows. A person with several rows would pay the "
         "epsilon for each. Combine them with {} and {per_person=sum} or mean, and give "

@@ -23,7 +23,7 @@ from ledger.model.measures import Measure
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning import affixes, causes
 from ledger.scanning.causes import BadCell
-from ledger.scanning.codes import Codes, numbers_spelled
+from ledger.scanning.codes import USUAL_CODES, Codes, is_far_outside, numbers_spelled
 from ledger.sources import numerals
 from ledger.sources.table import Labelled, Measured, Unreadable, as_text
 from ledger.sources.workbooks.sheets import DATE
@@ -54,8 +54,9 @@ class Form:
 class CellReader:
     """Reads one measure's cells. `separator` is that of a text file.
 
-    Quick code may take a plain number as it is written, if it lies within `plain_range` and is not in `codes.numbers`.
-    It may also repeat `meanings`, and read more cells of the `forms` that were met. Any other cell must come here.
+    Quick code may take a plain number as it is written, if it lies within `plain_range` and is in neither
+    `codes.numbers` nor `suspect_numbers`. It may also repeat `meanings`, and read more cells of the `forms` that were
+    met, unless they come to one of `suspect_values`. Any other cell must come here.
     """
 
     def __init__(self, measure: Measure, request: ReleaseRequest, separator: str | None = None) -> None:
@@ -69,6 +70,10 @@ class CellReader:
             self.plain_range = _LARGEST, -_LARGEST  # No number is taken as it is written.
         elif self.is_closed_scale:
             self.plain_range = float(measure.bounds.lower), float(measure.bounds.upper)
+        self._refuses_usual_codes = not (is_scale or measure.clamp or request.per_person == "sum")
+        # The usual codes for no answer that `number` refuses. All lie outside the bounds.
+        self.suspect_numbers = frozenset(code for code in USUAL_CODES if self._is_suspect(code, code))
+        self._not_plain = self.codes.numbers | self.suspect_numbers
 
         self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=measure.unit))
         self._form = functools.lru_cache(maxsize=1024)(self._new_form)
@@ -91,7 +96,7 @@ class CellReader:
     def values(self, cells: Sequence[Any], lines: Sequence[int]) -> list[float | None]:
         """A missing value is refused, unless the measure says what to do with one."""
         if plain := self._if_all_plain(cells):
-            (lowest, highest), coded = self.plain_range, self.codes.numbers
+            (lowest, highest), coded = self.plain_range, self._not_plain
             numbers = [
                 number if lowest <= number <= highest and number not in coded else self.number(cell, line)
                 for number, cell, line in zip(plain, cells, lines, strict=True)
@@ -108,6 +113,20 @@ class CellReader:
         if value is None and not self.measure.allows_missing:
             raise BadCell(causes.MISSING)
         return value
+
+    def suspect_values(self, meaning: affixes.Meaning) -> set[float]:
+        """Return what the refused codes for no answer come to in the measure's unit, as 999 cm comes to 9.99 m."""
+        values = {code: code * abs(meaning.factor) + meaning.offset for code in USUAL_CODES}
+        return {value for code, value in values.items() if self._is_suspect(code, value)}
+
+    def _is_suspect(self, written: float, value: float) -> bool:
+        """Return True for a likely code for no answer. `value` is the `written` number in the measure's unit."""
+        return (
+            self._refuses_usual_codes
+            and written in USUAL_CODES
+            and is_far_outside(self.measure.bounds, value)
+            and not self.codes.has_number(value)
+        )
 
     def _if_all_plain(self, cells: Sequence[Any]) -> list[float] | None:
         """The numbers as they are written. This is ten times as quick as `number`."""
@@ -159,6 +178,8 @@ class CellReader:
             return self.codes.scores[number]
         if number.is_integer() and not self.plain_range[0] <= number <= self.plain_range[1]:
             raise BadCell(causes.OFF_THE_SCALE)
+        if number in self.suspect_numbers:
+            raise BadCell(causes.USUAL_CODE)
         return None if math.isnan(number) else number
 
     def _other_text(self, cell: str | bool, cause: BadCell | None) -> float | None:
@@ -169,7 +190,7 @@ class CellReader:
         # Where answers are words, "None" or "N/A" may be an answer too.
         has_words = bool(self.codes.words) or other is not None
         # A second currency is known only from other cells, so it must never decide this one's value.
-        if cause and (not has_words or cause.cause in (causes.NOT_TEXT, causes.SECOND_CURRENCY)):
+        if cause and (not has_words or cause.cause in (causes.NOT_TEXT, causes.SECOND_CURRENCY, *causes.OF_AMOUNTS)):
             raise cause
         if cause and cause.cause != causes.NOT_A_NUMBER and numerals.looks_numeric(_with_ascii_digits(text)):
             raise cause
@@ -235,6 +256,8 @@ class CellReader:
         value = number * meaning.factor + meaning.offset
         if any(map(self.codes.has_number, as_known)) and not self.codes.has_number(value):
             raise BadCell(causes.CODE_IN_ANOTHER_UNIT)
+        if any(self._is_suspect(written, value) for written in as_known if written in USUAL_CODES):
+            raise BadCell(causes.USUAL_CODE)
         return value
 
     def _parsed(self, text: str) -> tuple[Form | None, str]:

@@ -1,12 +1,21 @@
-"""Which cells a measure's codes apply to."""
+"""Which cells a measure's codes apply to, and which numbers are usual codes for no answer."""
 
 from contextlib import suppress
 
 from ledger.model.measures import Measure
+from ledger.model.scenario import Bounds
 from ledger.scanning.causes import TWO_CODES, BadCell
 from ledger.sources import numerals
 from ledger.sources.table import as_float32, as_text
 from ledger.values import names
+
+# Questionnaires often record "Refused" or "Don't know" as -1 to -9, or as a number such as 77, 888, 9999 or -998.
+USUAL_CODES = frozenset(map(float, range(-9, 0))) | {
+    float(sign + digit * repeats + last_digit)
+    for sign in "+-"
+    for digit, last_digit in ("77", "88", "99", "96", "97", "98")
+    for repeats in range(1, 8)
+}
 
 
 class Codes:
@@ -54,6 +63,12 @@ class Codes:
         if others:
             raise BadCell(TWO_CODES)
         return meaning
+
+
+def is_far_outside(bounds: Bounds, number: float) -> bool:
+    """Return True if the number is too far outside the bounds to be an ordinary outlier."""
+    lower, upper = float(bounds.lower), float(bounds.upper)
+    return number < (lower / 2 if lower >= 0 else 2 * lower) or (upper > 0 and number > 2 * upper)
 
 
 def numbers_spelled(text: str, decimal: str | None) -> list[float]:

@@ -75,6 +75,14 @@ class MeasureSql:
         lowest, highest = map(duck.double, reader.plain_range)
         reasons = [f"NOT {read} BETWEEN {lowest} AND {highest}"]  # In DuckDB, NaN lies above every number.
         reasons += [f"{read} = {duck.double(number)}" for number in reader.codes.numbers]
+        conversions = {form.meaning for form in reader.forms if form.meaning.converts}
+        if suspects := reader.suspect_numbers.union(*map(reader.suspect_values, conversions)):
+            # DuckDB would turn IN into a join, for which every row pays. Only outliers reach this list.
+            is_suspect = f"list_contains(CAST('{sorted(suspects)}' AS DOUBLE[]), {read})"
+            lower, upper = (
+                duck.double(float(end)) for end in (reader.measure.bounds.lower, reader.measure.bounds.upper)
+            )
+            reasons.append(f"CASE WHEN {read} BETWEEN {lower} AND {upper} THEN false ELSE {is_suspect} END")
         # Only an odd row could still show a decimal comma, and so put a number like 17.583 in doubt.
         is_settled = is_last and reader.decimal_marks - {None} == {"."}
         if not self._typed and "." in self._marks and reader.wants_lines_of(_DOUBTFUL) and not is_settled:
