@@ -19,7 +19,7 @@ Json = dict[str, Any]
 Per = Literal["month", "quarter", "year"]
 PerPerson = Literal["sum", "mean"]
 
-FORMAT = 4
+FORMAT = 5
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 

@@ -23,7 +23,7 @@ def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
     The triggers of an earlier format must stay as they are.
     """
     # An older program that is still running after an upgrade would leave the new columns empty.
-    new_column = {2: "released_day", 3: "purpose_key", 4: "uses_key"}.get(format)
+    new_column = {2: "released_day", 3: "purpose_key", 4: "uses_key", 5: "uses_key"}.get(format)
     out_of_order = f"{_OFF_CHAIN} OR NEW.{new_column} IS NULL" if new_column else _OFF_CHAIN
     triggers = {
         "entries_no_update": ("entries", "UPDATE", "1 = 1"),

@@ -11,7 +11,7 @@ from ledger.store import column_uses, shorthand
 from ledger.values import names
 
 # Each format's revision, listed here to avoid importing Alembic. A test checks the list against migrations/.
-REVISIONS = ("0001", "0002", "0003", "0004")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 
 metadata = sa.MetaData()
 
@@ -121,6 +121,7 @@ COLUMNS_OF = {
     2: COLUMNS[: COLUMNS.index("purpose_key")],
     3: COLUMNS[: COLUMNS.index("uses_key")],
     4: COLUMNS,
+    5: COLUMNS,
 }
 _repeated_in = attrgetter(*shorthand.COLUMNS)
 _LETTERS = str.maketrans("0123456789", "GHIJKLMNOP")

@@ -2,6 +2,7 @@
 
 A mark is the character DEL and a letter or a digit. Hashed text never holds a DEL, so nothing is lost.
 What is stored is still JSON, and still has the fields that the views read. These lists may only be added to.
+From format 5 the views spell out the phrases, so a phrase that is added must be kept out of earlier formats' views.
 """
 
 from collections.abc import Sequence
@@ -27,7 +28,7 @@ _BY_LETTER = {chr(ord("A") + index): phrase for index, phrase in enumerate(_PHRA
 
 
 def shortened(text: str, values: Sequence[str | None]) -> str:
-    """`values` are those of COLUMNS."""
+    """Return the text to store. `values` are those of COLUMNS."""
     for index, (name, value) in enumerate(zip(COLUMNS, values, strict=True)):
         if value:
             text = text.replace(f'"{name}":"{value}"', f'"\x7f{index}":0')
@@ -48,3 +49,16 @@ def expanded(stored: str, values: Sequence[str | None]) -> str:
         else:
             parts += "\x7f", part
     return "".join(parts)
+
+
+def expanding_sql(dialect: str) -> str:
+    """Return SQL for the `content` column with its phrases spelled out.
+
+    Apply it before the JSON is parsed. Until then, a DEL that a user typed is an escape, and cannot pass for a mark.
+    """
+    delete = "char(127)" if dialect == "sqlite" else "chr(127)"
+    sql = "content"
+    for letter, phrase in _BY_LETTER.items():
+        quoted = phrase.replace("'", "''")
+        sql = f"replace({sql}, {delete} || '{letter}', '{quoted}')"
+    return sql

@@ -20,23 +20,24 @@ _MERGED = (
     "SELECT wrong, coalesce((SELECT r.roster FROM entries AS r WHERE r.roster_key = name_key LIMIT 1), name) AS name "
     "FROM steps WHERE name_key NOT IN (SELECT wrong FROM merges)"
 )
-# PostgreSQL refuses JSON that holds a NUL or half a surrogate pair, as a label or a file's name may.
-_POSTGRESQL_JSON = r"CAST(regexp_replace(content, '\\u0000|(?<!\\ud[89ab]..)\\udc..', '\\ufffd', 'g') AS json)"
 
 
-def document(dialect: str, format: int) -> str:
-    """SQL for an entry as JSON. In a database that is not UTF-8, one foreign letter would make a whole query fail."""
+def document(dialect: str, format: int, text: str = "content") -> str:
+    """Return SQL for an entry as JSON, given SQL for its text."""
     if dialect == "sqlite":
-        return "content"
+        return text
+    # PostgreSQL refuses JSON that holds a NUL or half a surrogate pair, as a label or a file's name may.
+    json = rf"CAST(regexp_replace({text}, '\\u0000|(?<!\\ud[89ab]..)\\udc..', '\\ufffd', 'g') AS json)"
     if format == 2:
-        return _POSTGRESQL_JSON
-    return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {_POSTGRESQL_JSON} ELSE {ascii_document(dialect)} END"
+        return json
+    # In a database that is not UTF-8, one foreign letter would make a whole query fail.
+    return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {json} ELSE {ascii_document(dialect, text)} END"
 
 
-def ascii_document(dialect: str) -> str:
-    """The same, but its texts keep their escapes, which a database in any encoding can hold. See `unescaped`."""
-    text = r"replace(replace(content, '\\', '\u005c'), '\u', '\\u')"
-    return text if dialect == "sqlite" else f"CAST({text} AS json)"
+def ascii_document(dialect: str, text: str = "content") -> str:
+    """Return SQL like `document`, whose texts keep their escapes, which any encoding can hold. See `unescaped`."""
+    escaped = rf"replace(replace({text}, '\\', '\u005c'), '\u', '\\u')"
+    return escaped if dialect == "sqlite" else f"CAST({escaped} AS json)"
 
 
 def unescaped(text: str | None) -> str | None:
@@ -69,7 +70,8 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     if format == 1:
         return {"releases": f"SELECT id, kind, {dated}, analyst, roster, {figures} FROM entries WHERE {_SPENDS}"}
 
-    content, field = document(dialect, format), functools.partial(field_of, dialect)
+    content = document(dialect, format, shorthand.expanding_sql(dialect) if format >= 5 else "content")
+    field = functools.partial(field_of, dialect)
     roster = "coalesce(merged.name, roster) AS roster"
     entries = f"entries LEFT JOIN ({_MERGED}) AS merged ON merged.wrong = roster_key"
 

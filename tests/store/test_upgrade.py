@@ -16,7 +16,7 @@ from ledger.model.entries import FORMAT
 from ledger.store import tokens
 from tests.support import REQUEST, ROOT, drop_trigger, flags, sql, store_of, write
 
-COMMITS = {1: "6cae0c6", 2: "0e6a51f", 3: "2f46f5c"}
+COMMITS = {1: "6cae0c6", 2: "0e6a51f", 3: "2f46f5c", 4: "716fead"}
 JOBS = """ledger = "${DP_LEDGER}"
 [jobs.pay]
 source = "pay.csv"
@@ -29,10 +29,12 @@ every = "year"
 start = "2020"
 output = "out/{period}.json"
 """
+# The ledger stores the end of this as a mark.
+PURPOSE = "Équipe 😀, one row a person"
 RELEASE = [
     "release",
     "pay.csv",
-    *flags(by_public="team", purpose="Équipe 😀", key="k", group_size=2, one_row_per_person=None),
+    *flags(by_public="team", purpose=PURPOSE, key="k", group_size=2, one_row_per_person=None),
     "--json",
 ]
 RECORD = [
@@ -110,7 +112,12 @@ def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(o
     )
     assert earlier_release(["--ledger", "b.db", "audit", "export"]) == [export]
 
+    if not nowhere.endswith(".db"):
+        sql(nowhere, "GRANT SELECT ON entries, releases TO PUBLIC")
     upgraded = cli("upgrade", "--json").json
+    if not nowhere.endswith(".db"):
+        granted = "SELECT has_table_privilege('public', name, 'SELECT') FROM unnest(ARRAY['entries', 'releases']) name"
+        assert sql(nowhere, granted) == [(True,), (True,)]
     assert (upgraded["upgraded"], upgraded["problems"]) == (True, [])
     if backup := upgraded["backup"]:
         assert earlier_release(["--ledger", backup, "audit", "export"]) == [export] and sql(
@@ -128,7 +135,7 @@ def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(o
         listed = {"by_private": {"team": ["é", "(other)"]}, "codebook": [{"column": "salary", "name": "pay"}]}
         assert "already published" in ledger.release("pay.csv", **REQUEST | listed | {"column": None}).excludes[-1]
     groups = sorted(sql(nowhere, "SELECT id, purpose, name, by_private FROM release_groups"))
-    assert groups == [(1, "Équipe 😀", "salary", None)] * 2 + [(10, None, "pay", "team")] * 2
+    assert groups == [(1, PURPOSE, "salary", None)] * 2 + [(10, None, "pay", "team")] * 2
     assert cli("audit", "verify", *receipts).code == 0 and not cli("upgrade", "--json").json["upgraded"]
 
 
