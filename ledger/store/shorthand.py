@@ -51,13 +51,12 @@ def expanded(stored: str, values: Sequence[str | None]) -> str:
     return "".join(parts)
 
 
-def expanding_sql(dialect: str) -> str:
-    """Return SQL for the `content` column with its phrases spelled out.
+def expanding_sql(dialect: str, sql: str) -> str:
+    """Return SQL that spells out the phrases in `sql`, which gives some stored JSON as text.
 
     Apply it before the JSON is parsed. Until then, a DEL that a user typed is an escape, and cannot pass for a mark.
     """
     delete = "char(127)" if dialect == "sqlite" else "chr(127)"
-    sql = "content"
     for letter, phrase in _BY_LETTER.items():
         quoted = phrase.replace("'", "''")
         sql = f"replace({sql}, {delete} || '{letter}', '{quoted}')"

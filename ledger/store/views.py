@@ -20,24 +20,23 @@ _MERGED = (
     "SELECT wrong, coalesce((SELECT r.roster FROM entries AS r WHERE r.roster_key = name_key LIMIT 1), name) AS name "
     "FROM steps WHERE name_key NOT IN (SELECT wrong FROM merges)"
 )
+# PostgreSQL refuses JSON that holds a NUL or half a surrogate pair, as a label or a file's name may.
+_POSTGRESQL_JSON = r"CAST(regexp_replace(content, '\\u0000|(?<!\\ud[89ab]..)\\udc..', '\\ufffd', 'g') AS json)"
 
 
-def document(dialect: str, format: int, text: str = "content") -> str:
-    """Return SQL for an entry as JSON, given SQL for its text."""
+def document(dialect: str, format: int) -> str:
+    """SQL for an entry as JSON. In a database that is not UTF-8, one foreign letter would make a whole query fail."""
     if dialect == "sqlite":
-        return text
-    # PostgreSQL refuses JSON that holds a NUL or half a surrogate pair, as a label or a file's name may.
-    json = rf"CAST(regexp_replace({text}, '\\u0000|(?<!\\ud[89ab]..)\\udc..', '\\ufffd', 'g') AS json)"
+        return "content"
     if format == 2:
-        return json
-    # In a database that is not UTF-8, one foreign letter would make a whole query fail.
-    return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {json} ELSE {ascii_document(dialect, text)} END"
+        return _POSTGRESQL_JSON
+    return f"CASE getdatabaseencoding() WHEN 'UTF8' THEN {_POSTGRESQL_JSON} ELSE {ascii_document(dialect)} END"
 
 
-def ascii_document(dialect: str, text: str = "content") -> str:
-    """Return SQL like `document`, whose texts keep their escapes, which any encoding can hold. See `unescaped`."""
-    escaped = rf"replace(replace({text}, '\\', '\u005c'), '\u', '\\u')"
-    return escaped if dialect == "sqlite" else f"CAST({escaped} AS json)"
+def ascii_document(dialect: str) -> str:
+    """The same, but its texts keep their escapes, which a database in any encoding can hold. See `unescaped`."""
+    text = r"replace(replace(content, '\\', '\u005c'), '\u', '\\u')"
+    return text if dialect == "sqlite" else f"CAST({text} AS json)"
 
 
 def unescaped(text: str | None) -> str | None:
@@ -50,6 +49,24 @@ def field_of(dialect: str, json: str, name: str, place: int | None = None) -> st
     if dialect == "sqlite":
         return f"json_extract({json}, '$.{name}{'' if place is None else f'[{place}]'}')"
     return f"{json} ->> '{name}'" if place is None else f"{json} -> '{name}' ->> {place}"
+
+
+def text_of(dialect: str, format: int, json: str, *path: str) -> str:
+    """Return SQL for a field that holds a user's text. From format 5, the phrases that it has as marks are spelled out.
+
+    Only that field is expanded: expanding the whole entry made the views ten times as slow.
+    """
+    if dialect == "sqlite":
+        field = f"'$.{'.'.join(path)}'"
+        if format < 5:
+            return f"json_extract({json}, {field})"
+        # Given two paths, SQLite returns a JSON array, in which the text keeps its escapes.
+        return f"json_extract({shorthand.expanding_sql(dialect, f'json_extract({json}, {field}, {field})')}, '$[0]')"
+    parent = json + "".join(f" -> '{name}'" for name in path[:-1])
+    if format < 5:
+        return f"{parent} ->> '{path[-1]}'"
+    stored = f"CAST({parent} -> '{path[-1]}' AS text)"
+    return f"CAST({shorthand.expanding_sql(dialect, stored)} AS json) #>> '{{}}'"
 
 
 def columns_of(dialect: str, entry: str) -> str:
@@ -70,15 +87,15 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     if format == 1:
         return {"releases": f"SELECT id, kind, {dated}, analyst, roster, {figures} FROM entries WHERE {_SPENDS}"}
 
-    content = document(dialect, format, shorthand.expanding_sql(dialect) if format >= 5 else "content")
-    field = functools.partial(field_of, dialect)
+    content, field = document(dialect, format), functools.partial(field_of, dialect)
+    text = functools.partial(text_of, dialect, format)
     roster = "coalesce(merged.name, roster) AS roster"
     entries = f"entries LEFT JOIN ({_MERGED}) AS merged ON merged.wrong = roster_key"
 
     def about(column: str) -> str:
         return (
-            f'{field(column, "column")} AS "column", {field(content, "purpose")} AS purpose, job, period, '
-            f"{field(content, 'by_public')} AS by_public, {field(content, 'where_public')} AS where_public, "
+            f'{text(column, "column")} AS "column", {text(content, "purpose")} AS purpose, job, period, '
+            f"{text(content, 'by_public')} AS by_public, {text(content, 'where_public')} AS where_public, "
             "(SELECT w.id FROM entries AS w WHERE w.withdraws = entries.id) AS withdrawn_by, "
             "(SELECT c.id FROM entries AS c WHERE c.corrects = entries.id) AS superseded_by"
         )
@@ -103,7 +120,7 @@ def queries(dialect: str, format: int) -> dict[str, str]:
         f"epsilon IS NULL AS exact, {about(content)}"
     )
     # The other views have no epsilon, which a sum over their rows would count many times.
-    groups = f'SELECT entries.id, {dated}, {roster}, {field("g.value", "group")} AS "group", {estimate("g.value")}'
+    groups = f'SELECT entries.id, {dated}, {roster}, {text("g.value", "group")} AS "group", {estimate("g.value")}'
     if format == 2:
         return {
             "releases": f"{releases} FROM {entries} WHERE {_SPENDS}",
@@ -115,15 +132,13 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     private = named = ""
     if format >= 4:
         is_simple += f" AND {field(content, 'by_private')} IS NULL"
-        column = f"json_extract({content}, '$.by_private.column')"
-        column = column if dialect == "sqlite" else f"{content} -> 'by_private' ->> 'column'"
-        private = f", {column} AS by_private"
-        named = f"{private}, coalesce({field('c.value', 'name')}, {field('c.value', 'column')}) AS name"
+        private = f", {text(content, 'by_private', 'column')} AS by_private"
+        named = f"{private}, coalesce({text('c.value', 'name')}, {text('c.value', 'column')}) AS name"
     dimensions = (
         f"CASE WHEN kind = 'release' THEN coalesce(CAST({field(content, 'noise_dimensions')} AS integer), "
         f"CASE WHEN {is_simple} THEN 1 ELSE 2 END) END AS noise_dimensions"
     )
-    of_column = f"{field('c.value', 'unit')} AS unit, {about('c.value')}, {field('c.value', 'title')} AS title"
+    of_column = f"{text('c.value', 'unit')} AS unit, {about('c.value')}, {text('c.value', 'title')} AS title"
     columns = f"{entries} CROSS JOIN {columns_of(dialect, content)}"
     return {
         "releases": f"{releases}, {dimensions}{private} FROM {entries} WHERE {_SPENDS}",
