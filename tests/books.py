@@ -17,6 +17,7 @@ class Shown(NamedTuple):
 class Merged(NamedTuple):
     value: object
     rows: int
+    columns: int = 1
 
 
 ERROR = object()
@@ -36,7 +37,7 @@ def _xlsx(path, sheets, hidden):
                 if isinstance(cell, Shown):
                     sheet.write(r, c, cell.value, book.add_format({"num_format": _FORMATS[cell.style]}))
                 elif isinstance(cell, Merged):
-                    sheet.merge_range(r, c, r + cell.rows - 1, c, cell.value)
+                    sheet.merge_range(r, c, r + cell.rows - 1, c + cell.columns - 1, cell.value)
                 elif cell is ERROR:
                     sheet.write_formula(r, c, "=NA()", None, "#N/A")
                 else:
@@ -52,7 +53,7 @@ def _xls(path, sheets, hidden):
             if isinstance(cell, Shown):
                 sheet.write(r, c, cell.value, xlwt.easyxf(num_format_str=_FORMATS[cell.style]))
             elif isinstance(cell, Merged):
-                sheet.write_merge(r, r + cell.rows - 1, c, c, cell.value)
+                sheet.write_merge(r, r + cell.rows - 1, c, c + cell.columns - 1, cell.value)
             elif cell is ERROR:
                 sheet.row(r).set_cell_error(c, "#N/A!")
             elif str(cell).startswith("="):
@@ -69,7 +70,8 @@ def _ods_cell(cell):
     if cell is None:
         return "<table:table-cell/>"
     if isinstance(cell, Merged):
-        return _ods_cell(cell.value).replace(" ", f' table:number-rows-spanned="{cell.rows}" ', 1)
+        spans = f' table:number-rows-spanned="{cell.rows}" table:number-columns-spanned="{cell.columns}" '
+        return _ods_cell(cell.value).replace(" ", spans, 1)
     if cell is ERROR:
         kind, text = '"string" table:formula="of:=NA()" office:string-value=""', "<text:p>#N/A</text:p>"
     elif isinstance(cell, Shown):

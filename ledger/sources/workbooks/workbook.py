@@ -5,17 +5,28 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ledger import limits
 from ledger.errors import MisspeltColumn, NoSuchColumn, NotArrived, Refusal, message
-from ledger.sources import header, unmarked
+from ledger.model.requests import TableOptions
 from ledger.sources.files import File, check_unpacked
 from ledger.sources.header import Candidate
-from ledger.sources.table import DeclaredTotal, MergedRow, Reading, Row, SourceTable, UnderAMerge, Unreadable, is_empty
-from ledger.sources.workbooks import ods, xls, xlsx
+from ledger.sources.table import (
+    DeclaredTotal,
+    MergedRow,
+    Reading,
+    Row,
+    Shortcut,
+    SourceTable,
+    UnderAMerge,
+    Unreadable,
+    is_empty,
+)
+from ledger.sources.workbooks import headers, ods, xls, xlsx
+from ledger.sources.workbooks.headers import Title
 from ledger.sources.workbooks.sheets import Area, Sheet
 from ledger.values import names
 
@@ -29,18 +40,54 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
     _check_size(book, file.name, zipped=file.suffix != ".xls")
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.simplefilter("ignore")  # The libraries' warnings quote cells.
-        sheet, found = _choose(_READERS[file.suffix](book, stack), file.name, reading)
-        titles = set(map(names.column_key, reading.columns[: reading.values]))
-        values = {place for place, key in enumerate(found.keys) if key in titles}
-        name = f'{file.name}, sheet "{sheet.name}"'
-        yield SourceTable(name, found.cells, lambda shortcut: _rows(sheet, found, values), "row", free_form=True)
+        sheet, marked = _choose(_READERS[file.suffix](book, stack), file.name, reading)
+        name, merged = f'{file.name}, sheet "{sheet.name}"', sheet.merged()
+        top = headers.Top(sheet, merged)
+        marked = marked or top.find_unmarked(name)
+        last_row = top.last_row(marked, reading.columns[0]) if reading.columns else marked.line
+        titles = top.titles(range(marked.line, last_row + 1), reading.columns)
+        found = Candidate(marked.line, last_row, headers.texts_of(titles, len(marked.cells)))
+        value_keys = set(map(names.column_key, reading.columns[: reading.values]))
+        values = {place for place, key in enumerate(found.keys) if key in value_keys}
+        named_keys = set(map(names.column_key, reading.columns))
+        wide = [title for title in titles if title.is_wide and names.column_key(title.text) in named_keys]
+        skipped = reading.options.skip_after_header if isinstance(reading.options, TableOptions) else None
+
+        def rows(shortcut: Shortcut) -> Iterator[Row]:
+            stored = _refusing_shared_titles(sheet.rows(), wide, name)
+            return _rows(stored, merged, sheet.totals(), found, values, skipped or 0)
+
+        yield SourceTable(name, found.cells, rows, "row", free_form=True)
 
 
-def _rows(sheet: Sheet, found: Candidate, value_columns: set[int]) -> Iterator[Row]:
-    """Every row below the header, empty ones too."""
-    width, previous = len(found.cells), found.line
-    totals = [area for area in sheet.totals() if any(map(area.has_column, value_columns))]
-    waiting = sorted((area for area in sheet.merged() if area.first_row > found.line), reverse=True)
+def _refusing_shared_titles(rows: Iterator[Row], wide: list[Title], name: str) -> Iterator[Row]:
+    """Yield the rows, but refuse a title that is merged across columns once a later one of them has content.
+
+    Some reports merge every cell of a column sideways, for the layout. There the title does name one column.
+    """
+    for number, cells in rows:
+        for title in wide:
+            area = title.area
+            if number > area.last_row and not is_empty(cells[area.first_column + 1 : area.last_column + 1]):
+                raise Refusal(
+                    f'{name}, row {area.first_row}: the title "{title.text}" is merged across several columns, so it '
+                    "does not name one of them. Use a title from the row below it. If there is none, unmerge the "
+                    "cells and give each column its own title."
+                )
+        yield number, cells
+
+
+def _rows(
+    stored: Iterator[Row], merged: list[Area], totals: list[Area], found: Candidate, value_columns: set[int], skip: int
+) -> Iterator[Row]:
+    """Yield every row below the header, empty ones too.
+
+    The scan leaves out the first `skip` rows. A user may have counted the header's lower rows among those, so they are
+    yielded for the scan to leave out. Otherwise it would leave out a person.
+    """
+    width, previous = len(found.cells), found.last_line
+    totals = [area for area in totals if any(map(area.has_column, value_columns))]
+    waiting = sorted((area for area in merged if area.first_row > found.last_line), reverse=True)
     # The merges that the rows have reached, each with what it shows.
     merges: dict[Area, Any] = {}
 
@@ -51,8 +98,11 @@ def _rows(sheet: Sheet, found: Candidate, value_columns: set[int]) -> Iterator[R
         for empty in range(max(previous, covered) + 1, stop):
             yield empty, (UnderAMerge if empty <= labelled else list)([None] * width)
 
-    for number, given in sheet.rows():
-        if number <= found.line:
+    for number, given in stored:
+        if number <= found.last_line:
+            if number > found.line and skip:
+                skip -= 1
+                yield number, given
             continue
         yield from empty_rows(number) if number > previous + 1 else ()
         previous = number
@@ -106,20 +156,8 @@ def _check_size(book: Path | io.BytesIO, name: str, *, zipped: bool) -> None:
     check_unpacked(name, loaded, limits.MAX_SHARED_TEXT_BYTES)
 
 
-def _header(sheet: Sheet, name: str, column: str) -> Candidate:
-    def top() -> Iterator[dict[str, Candidate]]:
-        previous = 0
-        for number, cells in takewhile(lambda row: row[0] <= limits.MAX_HEADER_ROW, sheet.top()):
-            if number > previous + 1:
-                yield {"": Candidate.of_sheet(number - 1, [])}
-            yield {"": Candidate.of_sheet(number, cells)}
-            previous = number
-
-    return header.find(name, top(), column) if column else unmarked.find(name, top())
-
-
-def _choose(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Candidate]:
-    """The sheet that is named, or else the only visible one that has the column."""
+def _choose(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Candidate | None]:
+    """Return the sheet that is named, or else the only visible one that has the column; and the row that names it."""
     column = reading.columns[0] if reading.columns else ""
 
     def listed(some: list[Sheet]) -> str:
@@ -128,7 +166,7 @@ def _choose(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Ca
     if reading.options.sheet:
         for sheet in sheets:
             if names.fold(sheet.name) == names.fold(reading.options.sheet):
-                return sheet, _header(sheet, f'{name}, sheet "{sheet.name}"', column)
+                return sheet, headers.find(sheet, f'{name}, sheet "{sheet.name}"', column) if column else None
         raise Refusal(
             message('{} has no sheet "{}". Give {sheet} one of {}.', name, reading.options.sheet, listed(sheets))
         )
@@ -136,12 +174,12 @@ def _choose(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Ca
         used = [sheet for sheet in sheets if not (sheet.hidden or all(is_empty(cells) for _, cells in sheet.top()))]
         if len(used) != 1:
             raise Refusal(message("{} has the sheets {}. Choose one with {sheet}.", name, listed(sheets)))
-        return used[0], _header(used[0], name, column)
+        return used[0], None
     fitting, misses = [], []
     for sheet in sheets:
         try:
             if not sheet.hidden:
-                fitting.append((sheet, _header(sheet, name, column)))
+                fitting.append((sheet, headers.find(sheet, name, column)))
         except NoSuchColumn as miss:
             misses.append(miss)
     if len(fitting) > 1:
