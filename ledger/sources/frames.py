@@ -1,12 +1,13 @@
 """Data in memory: sequences, NumPy arrays, Pint quantities, and pandas, Polars or Arrow frames. None is imported."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
 from ledger.errors import Refusal, column_required
-from ledger.sources import frame_pieces
+from ledger.sources import float16, frame_pieces
 from ledger.sources.numbered import NumberedRows
 from ledger.sources.table import Cells, Measured, Progress, Reading, Row, Shortcut, SourceTable, narrowed
 from ledger.sources.titles import names_a_person
@@ -16,6 +17,8 @@ from ledger.values.names import column_key
 # Below this, Python has read a frame before DuckDB has loaded.
 QUICK_FROM_CELLS = 100_000
 _SLICE = 50_000
+# How pandas, Polars and Arrow name a column of 16-bit floats, plain or encoded.
+_FLOAT16 = re.compile(r"(Sparse\[|dictionary<values=)?([Ff]loat16|halffloat)")
 
 
 def _columns(data: Any) -> tuple[list[Any], Any] | None:
@@ -55,10 +58,22 @@ def _cell(value: Any) -> Any:
     kind = getattr(getattr(value, "dtype", None), "kind", "O")
     if kind in "mM":  # NumPy's times pass for whole numbers of nanoseconds.
         return value.astype("datetime64[us]").item() if kind == "M" else DATE
-    return value.item() if kind in "iufbU" and not value.ndim else value
+    if kind not in "iufbU" or value.ndim:
+        return value
+    return float16.as_typed(value.item()) if kind == "f" and value.itemsize == 2 else value.item()
 
 
 def _cells(column: Any) -> Iterable[Any]:
+    """Return the cells of a column of any library, as `SourceTable.rows` gives them."""
+    cells = _stored_cells(column)
+    # NumPy's numbers keep their own type, but the other libraries give Python's floats.
+    if not hasattr(column, "to_list") and not hasattr(column, "to_pylist"):
+        return cells
+    kind = str(column.type if hasattr(column, "to_pylist") else getattr(column, "dtype", ""))
+    return map(float16.column_reader(), cells) if _FLOAT16.match(kind) else cells
+
+
+def _stored_cells(column: Any) -> Iterable[Any]:
     if hasattr(column, "magnitude"):
         unit = _cell(1.0 * column.units).unit
         return (None if number is None else Measured(number, unit) for number in _cells(column.magnitude))
@@ -142,4 +157,7 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
             return NumberedRows(count, cells_at, *for_duckdb, len(named)).rows(shortcut, Progress())
         return enumerate(zip(*map(_cells, columns), strict=True), 1)
 
-    yield SourceTable(name, header, rows, "row", other_titles=titles)
+    # The keys of a list of dicts come in the order in which people first have them, which must not be shown.
+    yield SourceTable(
+        name, header, rows, "row", other_titles=sorted(titles) if isinstance(data, list | tuple) else titles
+    )

@@ -3,19 +3,21 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.errors import Refusal
-from ledger.sources import arrow_schema, duck, parquet_parts
+from ledger.sources import arrow_schema, duck, float16, parquet_parts
 from ledger.sources.files import File
 from ledger.sources.numbered import NumberedRows
-from ledger.sources.table import Cells, Reading, SourceTable, narrowed
+from ledger.sources.table import Cells, Reading, Row, Shortcut, SourceTable, narrowed, no_shortcut
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+# DuckDB has no such type: it reads these columns as FLOAT.
+_FLOAT16 = "FLOAT16"
 
 
 def _sql_for(file: Path, name: str) -> str:
@@ -28,12 +30,15 @@ def _sql_for(file: Path, name: str) -> str:
 def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], list[str]]:
     """The names as they are stored (DuckDB renames a repeated one), and the types."""
     described = connection.execute(f"DESCRIBE FROM read_parquet({part}, hive_partitioning=false)").fetchall()
-    titles, nested = [], 0
-    for title, children in connection.execute(f"SELECT name, num_children FROM parquet_schema({part})").fetchall()[1:]:
+    fields = connection.execute(f"SELECT name, num_children, logical_type FROM parquet_schema({part})").fetchall()
+    titles, kinds, nested = list[str](), [row[1] for row in described], 0
+    for title, children, logical_type in fields[1:]:
         if not nested:
+            if logical_type == "Float16Type()":
+                kinds[len(titles)] = _FLOAT16
             titles.append(title)
         nested = max(nested - 1, 0) + (children or 0)
-    return titles, [row[1] for row in described]
+    return titles, kinds
 
 
 def _one_of_each_schema(connection: "DuckDBPyConnection", parts: list[str]) -> list[Path]:
@@ -74,13 +79,28 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
             if all(each[index] == kinds[index] for _, each in schemas)
         ]
 
-        cells, numbers = duck.columns([kinds[index] for index in chosen])
+        cells, numbers = duck.columns(["FLOAT" if kinds[index] == _FLOAT16 else kinds[index] for index in chosen])
         stored = _Parts(connection, parts, len(titles), chosen, cells)
-        rows = NumberedRows(stored.count, stored.cells_at, stored.relation, cells, numbers, len(named)).rows
+        numbered = NumberedRows(stored.count, stored.cells_at, stored.relation, cells, numbers, len(named))
+        float16_places = [chosen.index(index) for index in named if kinds[index] == _FLOAT16]
+
+        def rows(shortcut: Shortcut) -> Iterator[Row]:
+            if float16_places:  # DuckDB would not read these cells as Python does, so it is offered none.
+                return _with_float16(numbered.rows(no_shortcut, file.progress), float16_places)
+            return numbered.rows(shortcut, file.progress)
+
         header = [titles[index] for index in chosen]
-        yield SourceTable(
-            name, header, partial(rows, progress=file.progress), "row", other_titles=titles, database=connection
-        )
+        yield SourceTable(name, header, rows, "row", other_titles=titles, database=connection)
+
+
+def _with_float16(rows: Iterator[Row], places: list[int]) -> Iterator[Row]:
+    """Yield the rows, with the 16-bit floats in these columns as they were typed."""
+    as_typed = float16.column_reader()
+    for number, stored in rows:
+        cells = list(stored)
+        for index in places:
+            cells[index] = as_typed(cells[index])
+        yield number, cells
 
 
 class _Parts:

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import json
 import sqlite3
 import subprocess
 import sys
@@ -50,7 +51,8 @@ def columns(text, name="a.csv", **options):
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_its_names_and_no_cell(cli, name, marker):
     WRITERS[name](Path(name))
-    assert cli("codebook", name, *marker).out.splitlines() == NAMES_ALONE
+    expected = [HEADERS, *sorted(NAMES_ALONE[1:])] if ".json" in name else NAMES_ALONE
+    assert cli("codebook", name, *marker).out.splitlines() == expected
 
 
 def test_a_database_gives_its_names_and_no_cell(cli):
@@ -98,6 +100,20 @@ def test_json_gives_late_keys_but_not_those_of_a_lone_object():
     assert columns('[{"a": 1}, {"a": 2, "b": 3}]', "a.json") == ["a", "b"]
     with pytest.raises(Refusal, match="fewer than two"):
         columns('{"Zelda": 1, "Yusuf": 2}', "a.json")
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", None])
+@pytest.mark.parametrize("skipped", [None, "age", "email", "employee"])
+def test_nothing_shows_which_key_the_first_person_lacks(file_ledger, name, skipped):
+    data = [{"employee": f"e{n}", "age": 30, "email": f"{n}@example.org", "pay": 5} for n in range(2)]
+    data[0].pop(skipped, None)
+    if name:
+        Path(name).write_text(json.dumps(data) if name == "a.json" else "\n".join(map(json.dumps, data)))
+    assert [row["column"] for row in Ledger.codebook(name or data)] == ["age", "email", "employee", "pay"]
+    entry = file_ledger.release(name or data, column="pay", bounds=(0, 10), **SCENARIO)
+    assert '"email" or "employee"' in " ".join(entry.assumptions)
+    with pytest.raises(Refusal, match='Did you mean "age"'):
+        file_ledger.release(name or data, column="agee", bounds=(0, 10), **SCENARIO)
 
 
 def test_one_of_several_sheets_must_be_chosen():

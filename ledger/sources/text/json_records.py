@@ -136,13 +136,16 @@ def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None
     first_keys = [key for _, record in first for key, _ in record]
     ids = [*(first_keys[place] for place in reading.id_places(first_keys)), *reading.late_ids]
     columns = list({column_key(column): column for column in (*reading.columns, *ids)}.values())
-    unseen, every_key = set(columns) - set(ids), dict.fromkeys(first_keys)
+    unseen = set(columns) - set(ids)
+    # This stays sorted. The order in which keys first appear would show which questions the first people skipped.
+    every_key = sorted(set(first_keys))
 
     @functools.lru_cache(maxsize=256)
     def places(keys: tuple[str, ...]) -> list[int | None]:
         present = [column for column in columns if column_key(column) in map(column_key, keys)]
         unseen.difference_update(present)
-        every_key.update(dict.fromkeys(keys[: limits.MAX_COLUMNS - len(every_key)]))
+        if len(every_key) < limits.MAX_COLUMNS and (new_keys := set(keys).difference(every_key)):
+            every_key[:] = sorted([*every_key, *new_keys])
         found = [locate(name, keys, column) if column in present else None for column in columns]
         return [
             *(place if place < len(keys) and place not in found else None for place in range(LABEL_COLUMNS)),
@@ -169,6 +172,6 @@ def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None
                 break
         if waiting:
             advice = f" One of its first {limits.MAX_JSON_LOOKAHEAD:,} records must have that key, at the top level."
-            raise no_such_column(name, min(unseen), first_keys, advice)
+            raise no_such_column(name, min(unseen), every_key, advice)
 
     return SourceTable(name, [*[""] * LABEL_COLUMNS, *columns], rows, "line", other_titles=every_key)
