@@ -25,6 +25,9 @@ _ADDED_ABOVE = 20
 # The accountant's time and memory grow with the number of distinct epsilons and of points in a distribution.
 MAX_RUNGS = 250
 _MAX_POINTS = 200_000
+# The accountant composes by FFT and makes no allowance for rounding, so the delta that it works out can be too low.
+# Against extended precision, the error was at most about 1.2e-16 for each release. This allows 80 times as much.
+_ROUNDING_PER_RELEASE = 1e-14
 # The odometer's one parameter. Choosing it after seeing the spend would void the bound, so it never changes.
 _GAMMA = 0.03
 
@@ -94,10 +97,10 @@ def tight(costs: Costs, delta: Decimal) -> Bound:
     rho = exact.total_of_counts((cost.rho, count) for cost, count in costs.items() if cost.rho)
     share = delta / 2 if rho and others else delta
     composed = _composed(accountant, others, float(share)) if others else 0.0
-    if not math.isfinite(composed):
-        return summed(costs)
-    epsilon = exact.add(exact.rounded_up(composed), epsilon_for(rho, share) if rho else Decimal(0))
-    if rho and others:  # An epsilon is also a rho, of half its square.
+    epsilon = Decimal("Infinity")
+    if math.isfinite(composed):
+        epsilon = exact.add(exact.rounded_up(composed), epsilon_for(rho, share) if rho else Decimal(0))
+    if others:  # An epsilon is also a rho, of half its square. That gives a bound even where the accountant has none.
         as_rho = exact.total_of_counts(
             (exact.EXACT.multiply(cost.epsilon, cost.epsilon), n) for cost, n in others.items()
         )
@@ -107,6 +110,10 @@ def tight(costs: Costs, delta: Decimal) -> Bound:
 
 
 def _composed(accountant: Any, costs: Costs, delta: float) -> float:
+    """Return the accountant's epsilon, or infinity if its rounding could use up the whole delta."""
+    delta -= _ROUNDING_PER_RELEASE * sum(costs.values())
+    if delta <= 0:
+        return math.inf
     rungs = {
         is_laplace: _ladder({cost: count for cost, count in costs.items() if cost.is_laplace == is_laplace})
         for is_laplace in (True, False)

@@ -15,6 +15,13 @@ def spends(counts, is_laplace=True):
     return {Cost(Decimal(str(epsilon)), is_laplace=is_laplace): count for epsilon, count in counts.items()}
 
 
+def exact_delta(epsilon, count, total):
+    """Return the delta of `count` randomised responses at a `total` epsilon, by the binomial sum."""
+    truths = np.arange(count + 1)
+    chances, losses = stats.binom.pmf(truths, count, 1 / (1 + math.exp(-epsilon))), (2 * truths - count) * epsilon
+    return (chances * np.maximum(0, -np.expm1(total - losses))).sum()
+
+
 def tight_epsilon(costs, delta):
     return tight(costs, delta).epsilon
 
@@ -82,13 +89,19 @@ def test_the_designed_figures(bound, costs, expected):
 @pytest.mark.parametrize(("epsilon", "count"), [(0.123457, 300), (1 / 3, 40), (0.00017, 5000)])
 def test_unknown_noise_is_bounded_as_randomised_response_exactly_is(epsilon, count):
     bound = float(tight_epsilon(spends({epsilon: count}, False), DELTA))
-    truths = np.arange(count + 1)
-    chances, losses = stats.binom.pmf(truths, count, 1 / (1 + math.exp(-epsilon))), (2 * truths - count) * epsilon
+    assert exact_delta(epsilon, count, bound) <= 1e-6 < exact_delta(epsilon, count, bound * 0.999 - 2e-6)
 
-    def delta_at(total):
-        return (chances * np.maximum(0, -np.expm1(total - losses))).sum()
 
-    assert delta_at(bound) <= 1e-6 < delta_at(bound * 0.999 - 2e-6)
+@pytest.mark.parametrize(
+    ("epsilon", "count", "delta"),
+    [(0.005, 30_000, 1e-12), (0.01, 3_000, 1e-12), (0.01, 3_000, 4e-11), (0.1, 90, 1e-12), (0.005, 30_000, 1e-9)],
+)
+def test_the_bound_holds_at_a_delta_as_small_as_the_accountants_rounding(epsilon, count, delta):
+    costs = spends({epsilon: count}, False)
+    bound = tight(costs, Decimal(str(delta)))
+    assert float(bound.delta) == delta and bound.epsilon < anytime(costs, bound.delta).epsilon
+    total = float(bound.epsilon)
+    assert exact_delta(epsilon, count, total) <= delta < exact_delta(epsilon, count, total * 0.94)
 
 
 def test_deltas_add_on_top_and_the_sum_caps_only_where_its_delta_is_no_larger():
