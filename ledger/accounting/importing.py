@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ledger.accounting import import_rows, spending
+from ledger.accounting import import_rows, new_rosters, spending
 from ledger.accounting.import_rows import ImportRow
 from ledger.accounting.records import draft_of
 from ledger.errors import Conflict, InvalidOption, Refusal, message
@@ -74,6 +74,7 @@ def import_file(store: Store, source: Source, options: FileOptions, repeats: Rep
     version = source.path and paths.version(source.path)
     file, receipt = _File(id, max(version.modified, version.changed) if version else 0, rows, unread), None
     if dry_run and store.awaits_first_write():
+        _check_rosters(None, rows)
         new, again = [(row, "") for row in rows], 0
     elif dry_run:
         with store.read() as log:
@@ -89,12 +90,22 @@ def import_file(store: Store, source: Source, options: FileOptions, repeats: Rep
     return Imported(len(new), len(rows) - len(new), epsilon, again, assumed, unread, dry_run, receipt)
 
 
+def _check_rosters(log: Log | None, rows: list[ImportRow]) -> None:
+    """Refuse the first row that would start a roster with the name of a file."""
+    checked = set()
+    for row in rows:
+        if row.request.roster not in checked:
+            checked.add(row.request.roster)
+            new_rosters.check(log, row.request.roster, where=f"{row.place}: ")
+
+
 def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[ImportRow, str]], int]:
     """The rows to add, each with the id to store, and how many of them may be repeats.
 
     A key or a date identifies a row. Any other row is known only as part of an edition of the file: one whose rows
     are all still there. Without such an edition this may be a new list under the old name, and every row counts.
     """
+    _check_rosters(log, file.rows)
     stored = log.imported_rows(file.id) if file.id else {}
     editions: dict[str, set[str]] = {}
     for edition, _, id in (each.partition(":") for each in stored):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ledger.accounting import assumptions, public_labels, spending
+from ledger.accounting import assumptions, new_rosters, public_labels, spending
 from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate, Estimate
 from ledger.model import rules
@@ -27,8 +27,10 @@ def check(store: Store, planned: "PlannedRelease") -> tuple[str | None, str | No
     """Refuse before the scan what the ledger would refuse after it. Gives the entry's job and period."""
     request = planned.request
     if store.awaits_first_write() and not request.corrects:
+        new_rosters.check_option(None, request.roster)
         return planned.job, planned.period
     with store.read() as log:
+        new_rosters.check_option(log, request.roster)
         wrong = rules.published(log, request.corrects, request.roster) if request.corrects else planned
         public_labels.exclusions(log, request)
     return wrong.job, wrong.period
@@ -50,8 +52,10 @@ def rehearse(store: Store, planned: "PlannedRelease", answers: Sequence[Answer])
 
     advised = advice.of_release(draft, planned.request.group_columns)
     if store.awaits_first_write():
+        new_rosters.check_option(None, draft.roster)
         return Outcome(draft, Standing(draft.epsilon, first_use=True), advice=advised)
     with store.read() as log:
+        new_rosters.check_option(log, draft.roster)
         draft = public_labels.with_exclusions(log, planned.request, draft)
         return Outcome(draft, spending.standing(log, draft), repeats=log.latest_for(str(draft.request)), advice=advised)
 
@@ -86,7 +90,9 @@ def draft_of(planned: "PlannedRelease", answers: Sequence[Answer]) -> Release:
     request = planned.request
     columns = tuple(_column(request, at, answers) for at in range(len(request.measures)))
     where = (f"{column}={' or '.join(labels)}" for column, labels in request.filters.items())
-    said = assumptions.of_release(request, columns[0].group_size or 0, planned.source.checked_ids)
+    # In JSON and in a list of dicts, the order of the columns depends on which keys the first people lack.
+    checked_ids = sorted(planned.source.checked_ids)
+    sentences = assumptions.of_release(request, columns[0].group_size or 0, checked_ids)
     return Release(
         roster=request.roster,
         analyst=request.analyst or "",
@@ -96,7 +102,7 @@ def draft_of(planned: "PlannedRelease", answers: Sequence[Answer]) -> Release:
         source=planned.source.name,
         epsilon=request.epsilon,
         stored_columns=columns,
-        assumptions=(*said, *planned.source.assumptions),
+        assumptions=(*sentences, *planned.source.assumptions),
         excludes=assumptions.EXCLUDES,
         per_person=request.per_person,
         pool_below=request.pool_below,

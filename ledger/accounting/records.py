@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from ledger.accounting import assumptions, spending
+from ledger.accounting import assumptions, new_rosters, spending
 from ledger.errors import Conflict, InvalidOption
 from ledger.model.answers import Column
 from ledger.model.entries import UNDATED, Budget, Declaration, Per, Record, Void, Withdrawal
@@ -87,6 +87,7 @@ def withdraw(store: Store, id: int, reason: str) -> Withdrawal:
 
 def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outcome[Budget]:
     with store.write() as log:
+        new_rosters.check(log, roster)
         draft = Budget(roster=_after_merges(log.rosters(), roster), budget=epsilon, per=per)
         standing = spending.standing(log, stamped(draft, log.recorded_by, log.now))
         return Outcome(log.append(draft), standing)
@@ -94,6 +95,7 @@ def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outc
 
 def nest(store: Store, child: str, parent: str, reason: str | None) -> Declaration:
     with store.write() as log:
+        new_rosters.check(log, child, parent)
         child, parent = (_after_merges(log.rosters(), name) for name in (child, parent))
         return log.append(Declaration(roster=child, within=parent, reason=reason))
 
@@ -102,6 +104,7 @@ def disjoint(store: Store, rosters: Sequence[str], reason: str | None) -> Declar
     if len(rosters) < 2:
         raise Conflict("Name at least two rosters that nobody is ever on two of.")
     with store.write() as log:
+        new_rosters.check(log, *rosters)
         standing = log.rosters()
         first, *others = (_after_merges(standing, name) for name in rosters)
         return log.append(Declaration(roster=first, disjoint_from=tuple(others), reason=reason))
@@ -109,6 +112,7 @@ def disjoint(store: Store, rosters: Sequence[str], reason: str | None) -> Declar
 
 def merge(store: Store, wrong: str, right: str, reason: str | None) -> Declaration:
     with store.write() as log:
+        new_rosters.check(log, wrong, right)
         return log.append(Declaration(roster=wrong, merges_into=right, reason=reason))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar, cast
 
+from ledger.accounting import new_rosters
 from ledger.accounting.extras import Extras
 from ledger.errors import Conflict
 from ledger.model.entries import AnyEntry, Budget, Record, Release, Spend
@@ -36,6 +37,7 @@ def replayed(log: Log, entry: AnyEntry, kind: type[SomeSpend]) -> Outcome[SomeSp
 
 
 def spend(log: Appender, draft: SomeSpend, repeats: int | None = None) -> Outcome[SomeSpend]:
+    new_rosters.check_option(log, draft.roster)
     after = standing(log, stamped(draft, log.recorded_by, log.now))
     return Outcome(log.append(draft), after, repeats=repeats)
 

@@ -58,6 +58,11 @@ FORMATS = (
 _BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes.split()}
 
 
+def has_known_suffix(name: str) -> bool:
+    """Return whether a name in lower case ends as that of a file in any of FORMATS, such as "staff.xlsx"."""
+    return name.endswith(tuple(_BY_SUFFIX))
+
+
 def open_file(file: File, reading: Reading) -> AbstractContextManager[SourceTable]:
     """Open a file by the format that its name says. Any unknown name is taken for delimited text."""
     format = _BY_SUFFIX.get(file.suffix, TEXT)
