@@ -162,7 +162,8 @@ def _from_lines(request: "ReleaseRequest", lines: Codebook, whole_themes: Sequen
     for place, line in lines.items():
         label = line.group[0][1] if line.group else None
         band = Band(label, _bounds(request, place, line, said.get("score")))
-        if bands.setdefault(None if label is None else names.label_key(label), band) is not band:
+        # A stored request must still parse, so labels that clash only by `label_key` are left for the scan to refuse.
+        if bands.setdefault(None if label is None else names.id_key(label), band) is not band:
             group = " and this group" if line.group else ""
             raise problem(place, f'an earlier row has "{called}"{group} too. Remove one, or give it a name of its own.')
     lowest, highest = min(b.bounds.lower for b in bands.values()), max(b.bounds.upper for b in bands.values())
@@ -174,6 +175,8 @@ def _from_lines(request: "ReleaseRequest", lines: Codebook, whole_themes: Sequen
         themes=tuple(theme for theme in said.get("theme", ()) if names.column_key(theme) in whole_themes),
         clamp=measure.clamp or bool(said.get("clamp")),
     )
+    if "codes" in said:
+        measure = replace(measure, has_codebook_codes=True, replaced_codes=tuple(request.code or ()))
     if "missing" in said:
         is_ignored = said["missing"] == "ignore"
         measure = replace(measure, ignore_missing=is_ignored, fill_missing=None if is_ignored else said["missing"])

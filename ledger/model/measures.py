@@ -29,6 +29,9 @@ class Measure:
     ignore_missing: bool = False
     fill_missing: Decimal | None = None
     codes: dict[str, Decimal | None] | None = None
+    # True if `codes` come from the codebook. They then take the place of the request's, which are `replaced_codes`.
+    has_codebook_codes: bool = False
+    replaced_codes: tuple[str, ...] = ()
     code_other: Decimal | Literal["missing"] | None = None
     # What each of a scale's numbers counts as. Codes and the stand-in are numbers of the scale; the bounds are scores.
     score: dict[int, Decimal] | None = None

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from ledger.errors import Named, message
-from ledger.scanning.causes import NOT_A_NUMBER, NOT_TEXT, BadCell
+from ledger.scanning.causes import NOT_A_NUMBER, NOT_TEXT, UNIT_NOT_CONVERTED, BadCell
 from ledger.values import currencies, names, units
 
 _PLAINER = str.maketrans("−–‒", "---", names.INVISIBLE)
@@ -82,9 +82,8 @@ def _measure(before: str, after: str, unit: str | None) -> Meaning:
         )
     for spelling in spellings:
         if conversion := units.conversion(spelling, unit):
-            if units.is_surprising(spelling) or units.is_surprising(unit):
-                raise BadCell(
-                    f"has a unit that converts to {unit} in more than one way. Spell both out, or use one unit"
-                )
+            is_same_unit = units.lookup(spelling) == units.lookup(unit)
+            if not (is_same_unit or (units.has_one_meaning(spelling) and units.has_one_meaning(unit))):
+                raise BadCell(UNIT_NOT_CONVERTED)
             return Meaning(*conversion)
     raise BadCell(message("has a unit that does not fit {}. Mend the cell or the option", Named("unit", unit)))

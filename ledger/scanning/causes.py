@@ -1,6 +1,7 @@
 """Why a cell cannot be used, and what to do. Each text follows the column's name, and never quotes the cell."""
 
-from ledger.errors import Message, Named, Text, message
+from ledger.errors import Message, Named, Text, joined, message
+from ledger.model.measures import Measure
 
 _CODES = message(
     "Give each of the survey's own answers a number with {code=TEXT=NUMBER}, and all other text a meaning with "
@@ -67,6 +68,32 @@ TWO_CODES = (
 )
 NOT_TEXT = message("has bytes that are not UTF-8. Name the file's encoding with {encoding}, such as cp1252")
 NO_CODE = message("is text that has no code. {}", _CODES)
+_CODE_THE_OPTIONS = (
+    "Take the codes from the questionnaire's own options, since they are published; or correct the cells"
+)
+NUMBER_IN_TEXT = message(
+    "is a number with a label or a mark beside it, so {code_other} does not take it. "
+    'Give such an answer a code, as in {code="5 (high)=5"}. {}',
+    _CODE_THE_OPTIONS,
+)
+MARKED_AS_MISSING = message(
+    "is a usual mark for a missing value, so {code_other} does not give it a number. Make such cells blank; or say "
+    "what the mark means, with {code=MARK=missing} or {code=MARK=NUMBER}. {}",
+    _CODE_THE_OPTIONS,
+)
+SEVERAL_TICKS = message(
+    "seems to hold several ticked answers, of which one has a code, so {code_other} does not take it. Give each "
+    "option a column of its own. If it is one answer, give it a code with {code=TEXT=NUMBER}. {}",
+    _CODE_THE_OPTIONS,
+)
+REPLACED_CODE = message(
+    'is named by {code}, which does not apply to a column that has "codes" in the codebook. Add that code to its '
+    '"codes". If it is a real value in this column, add it there as itself, as in 9=9'
+)
+UNIT_NOT_CONVERTED = message(
+    "has a unit that is not converted, since it or {unit} may have more than one meaning. "
+    "Write every cell in the unit that {unit} names"
+)
 MISSING = message(
     "is blank or marked as missing. For the mean of those who have a value, add {ignore_missing=True}. "
     "For the mean of everyone, fill it in, or declare a public stand-in with {fill_missing=VALUE}"
@@ -96,12 +123,13 @@ FEWEST_IDS_TO_COMBINE = 10
 _NOT_THE_IDS = message(
     "The column has under {} different values, so it may hold a category, such as 0 and 1, and not people's ids. "
     "If another column holds the ids, give that one to {person_column}. If none does, and nobody has two rows, "
-    "leave out {person_column} and {per_person}, give {group_size} the number of people on your roster, and add "
-    "{one_row_per_person=True}. If these really are ids, give each person one row in the source",
+    "leave out {person_column}, give {group_size} the number of people on your roster, and add "
+    "{one_row_per_person=True}. If these really are ids, give each person one row in the source. {}",
     FEWEST_IDS_TO_COMBINE,
+    ROW_FOR_EACH_ANSWER,
 )
 # These are for a cell that is certainly an amount, so --code-other never takes it.
-OF_AMOUNTS = (USUAL_CODE, CODE_IN_ANOTHER_UNIT)
+OF_AMOUNTS = (USUAL_CODE, CODE_IN_ANOTHER_UNIT, REPLACED_CODE, UNIT_NOT_CONVERTED)
 # What a title would be refused for, were it taken for a value.
 NO_NUMBER_CAUSES = (NOT_A_NUMBER, NO_CODE, SECOND_HEADER)
 
@@ -116,6 +144,16 @@ class BadCell(Exception):
 
 def about(column: str | None, cause: Text) -> Message:
     return message('"{}" {}', column, cause) if column else message("the value {}", cause)
+
+
+def about_value(measure: Measure, cause: Text) -> Message:
+    """Return `about` for a measure's cell. If --code does not apply to the measure, the advice names the codebook."""
+    pieces = message("{}", cause).pieces
+    examples = {piece: piece.value for piece in pieces if isinstance(piece, Named) and piece.name == "code"}
+    if measure.has_codebook_codes and any(examples.values()):
+        advice = joined("", (examples.get(piece, piece) if isinstance(piece, Named) else piece for piece in pieces))
+        cause = message('{}. This column\'s codes go under "codes" in the codebook', advice)
+    return about(measure.column, cause)
 
 
 def blank_or_repeated(different_ids: int) -> Message:

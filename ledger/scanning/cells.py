@@ -33,6 +33,10 @@ _MARKERS = re.compile(
     r"|[-–—−]{1,3}|[.?]|null|\(null\)|\\n|none|nil|[-+]?nan|<na>|n[./]?a\.?|#na|#n/a|#nv|#n/d|#n/b|err:\d+"
     r"|#(ref|div/0|value|num|null|spill|calc|bezug|wert|zahl|valeur|valor)!|#name\?"
 )
+# A number and its label, as in "5 (high)", "(5) high", "High (5)" or "5+". A range such as "3-4" is not one.
+_LABELLED_NUMBER = re.compile(
+    r"'?[(\[]?([-+]?[0-9]++(?:\.[0-9]++)?+) ?[^\w ](?:[^0-9]*|.*[^\W\d].*)|.*[^\W\d].*\(([-+]?[0-9]+)\)"
+)
 _LONGEST_WORD = 400
 # Digits, perhaps with a point, but not like 17.583.
 _PLAIN = r"-?(?:[0-9]{1,99}+(?:\.(?:[0-9]{1,2}|[0-9]{4,99}))?|(?:0|[0-9]{4,99})\.[0-9]{3})"
@@ -63,6 +67,7 @@ class CellReader:
         self.measure, self.decimal, self.codes = measure, request.decimal, Codes(measure, request.decimal)
         self._may_be_negative = min(measure.score or [measure.bounds.lower]) < 0 or request.per_person == "sum"
         is_scale = bool(measure.score) or (measure.has_short_scale and request.per_person != "sum")
+        self._is_scale = is_scale
         self._may_have_ticks = is_scale and not self.decimal and separator not in (";", "\t", "|")
         self.is_closed_scale = is_scale and not (measure.clamp or measure.score)
         self.plain_range = -_LARGEST, _LARGEST
@@ -155,6 +160,7 @@ class CellReader:
             return self._of_number(self._typed(cell))
         if self._has_code(cell):
             return self._remembered(cell, self.codes.by_text[names.text_key(as_text(cell))])
+        self._check_not_replaced(cell)
         try:
             number = self._from_text(cell, line) if isinstance(cell, str) else _as_float(cell)
         except BadCell as cause:
@@ -167,11 +173,17 @@ class CellReader:
     def _has_code(self, cell: str | bool) -> bool:
         return bool(self.codes.by_text) and names.text_key(as_text(cell)) in self.codes.by_text
 
+    def _check_not_replaced(self, cell: str | bool) -> None:
+        if self.codes.replaced_words and names.text_key(as_text(cell)) in self.codes.replaced_words:
+            raise BadCell(causes.REPLACED_CODE)
+
     def _of_number(self, number: float) -> float | None:
         if math.isinf(number):
             raise BadCell(causes.INFINITE)
         if self.codes.has_number(number):
             return self.codes.of_number(number)
+        if number in self.codes.replaced_numbers:
+            raise BadCell(causes.REPLACED_CODE)
         if self.codes.scores and not math.isnan(number):
             if number not in self.codes.scores:
                 raise BadCell(causes.NO_SCORE)
@@ -200,7 +212,25 @@ class CellReader:
             raise BadCell(causes.PART_OF_A_CODE)
         if other is None:
             raise BadCell(causes.NO_CODE)
-        return None if other == "missing" else float(self.measure.scored(other))
+        if self._is_number_in_text(names.text_key(text)):
+            raise BadCell(causes.NUMBER_IN_TEXT)
+        if other == "missing":
+            return None
+        if _MARKERS.fullmatch(names.fold(text)):
+            raise BadCell(causes.MARKED_AS_MISSING)
+        if self.codes.name_a_tick_in(text):
+            raise BadCell(causes.SEVERAL_TICKS)
+        return float(self.measure.scored(other))
+
+    def _is_number_in_text(self, text: str) -> bool:
+        """Return True for a number behind a spreadsheet's apostrophe, or one of a scale's numbers with a label."""
+        if text.startswith("'") and numerals.is_plain_number(text[1:]):
+            return True
+        if not (self._is_scale and (match := _LABELLED_NUMBER.fullmatch(text[:_LONGEST_WORD]))):
+            return False
+        number, bounds = float(match[1] or match[2]), self.measure.bounds
+        is_on_scale = number in self.codes.scores if self.codes.scores else bounds.lower <= number <= bounds.upper
+        return is_on_scale or self.codes.has_number(number)
 
     def _remembered(self, cell: str | bool, meaning: float | None) -> float | None:
         if type(cell) is str and len(self.meanings) < _MOST_REMEMBERED and len(cell) <= _LONGEST_WORD:
@@ -219,6 +249,9 @@ class CellReader:
             return self.number(cell.label, line)
         if is_coded:
             raise BadCell(causes.NUMBER_OR_LABEL)
+        self._check_not_replaced(cell.label)
+        if number in self.codes.replaced_numbers:
+            raise BadCell(causes.REPLACED_CODE)
         if self.codes.give_words_numbers:
             if self.measure.code_other is None:
                 raise BadCell(causes.LABEL_WITHOUT_CODE)
@@ -256,6 +289,8 @@ class CellReader:
         value = number * meaning.factor + meaning.offset
         if any(map(self.codes.has_number, as_known)) and not self.codes.has_number(value):
             raise BadCell(causes.CODE_IN_ANOTHER_UNIT)
+        if not self.codes.replaced_numbers.isdisjoint(as_known):
+            raise BadCell(causes.REPLACED_CODE)
         if any(self._is_suspect(written, value) for written in as_known if written in USUAL_CODES):
             raise BadCell(causes.USUAL_CODE)
         return value

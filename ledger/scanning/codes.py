@@ -1,7 +1,9 @@
 """Which cells a measure's codes apply to, and which numbers are usual codes for no answer."""
 
+import re
 from contextlib import suppress
 
+from ledger.errors import InvalidOption
 from ledger.model.measures import Measure
 from ledger.model.scenario import Bounds
 from ledger.scanning.causes import TWO_CODES, BadCell
@@ -26,6 +28,7 @@ class Codes:
 
     def __init__(self, measure: Measure, decimal: str | None) -> None:
         given = measure.codes or {}
+        _check_no_clash(measure)
         self.by_text = {
             names.text_key(text): None if each is None else float(measure.scored(each)) for text, each in given.items()
         }
@@ -38,13 +41,19 @@ class Codes:
                 self._by_number.setdefault(number, set()).add(meaning)
 
         self.scores = {float(number): float(score) for number, score in (measure.score or {}).items()}
+        # What only a --code names, when the codebook's codes have taken its place. Such a cell is refused.
+        replaced = set(map(names.text_key, measure.replaced_codes)) - self.by_text.keys()
+        self.replaced_words = {text for text in replaced if not numerals.is_plain_number(text)}
+        self.replaced_numbers = {number for text in replaced for number in numbers_spelled(text, decimal)}
+        self.replaced_numbers -= self._by_number.keys()
         # The numbers that mean something other than themselves.
-        self.recoded = [*self._by_number, *(self.scores.keys() - self._by_number.keys())]
+        self.recoded = list(dict.fromkeys([*self._by_number, *self.scores, *sorted(self.replaced_numbers)]))
         # Quick code must not take these as they are written. A code such as "1." is a word here, but a cast reads it.
         self.numbers = set(self.recoded)
-        for text in self.by_text:
+        for text in (*self.by_text, *self.replaced_words):
             with suppress(ValueError):
                 self.numbers.add(float(text))
+        self._as_ticks = [_as_ticks(text) for text in (*self.by_text, *self.replaced_words)]
 
     @property
     def give_words_numbers(self) -> bool:
@@ -52,7 +61,12 @@ class Codes:
 
     @property
     def name_numbers(self) -> bool:
-        return bool(self._by_number)
+        return bool(self._by_number or self.replaced_numbers)
+
+    def name_a_tick_in(self, text: str) -> bool:
+        """Return True for several answers, such as "Bus;Train" or "Bus, Train", of which one has a code."""
+        ticks = _as_ticks(names.text_key(text))
+        return ticks.count(";") > 2 and any(code in ticks for code in self._as_ticks)
 
     def has_number(self, number: float) -> bool:
         return number in self._by_number
@@ -63,6 +77,24 @@ class Codes:
         if others:
             raise BadCell(TWO_CODES)
         return meaning
+
+
+def _check_no_clash(measure: Measure) -> None:
+    """Refuse two spellings of one answer that have different meanings.
+
+    The scan does this, and not the request, so that a key which was recorded with such codes still replays.
+    """
+    codes, first_spellings = measure.codes or {}, dict[str, str]()
+    for text, meaning in codes.items():
+        first = first_spellings.setdefault(names.text_key(text), text)
+        if codes[first] != meaning:
+            problem = f'gives "{text}" two meanings: "{first}" is the same answer. Keep one.'
+            raise InvalidOption("codebook" if measure.has_codebook_codes else "code", problem)
+
+
+def _as_ticks(text: str) -> str:
+    """Return ";bus;train;" for "bus, train", so that a search finds whole answers, even those that hold a comma."""
+    return ";" + re.sub(" ?[;,] ?", ";", text) + ";"
 
 
 def is_far_outside(bounds: Bounds, number: float) -> bool:

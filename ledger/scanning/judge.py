@@ -7,7 +7,7 @@ from ledger.errors import CellRefusal, Named, NotArrived, Refusal, Text, joined,
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import edges, groups, shapes
-from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, ROW_FOR_EACH_ANSWER, BadCell, about
+from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, ROW_FOR_EACH_ANSWER, BadCell, about, about_value
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Findings, Summary
 from ledger.sources.titles import names_a_person
@@ -62,7 +62,7 @@ def _findings(summary: Summary, layout: Layout) -> Findings:
         skip = Named("skip_after_header", (request.skip_after_header or 0) + len(header))
         lines = [line for line, _ in header]
         cause = message("this may be a second header, such as a row of units. Leave it out with {}", skip)
-        as_cells = (about(measure.column, each) for measure in request.measures for each in (NOT_A_NUMBER, NO_CODE))
+        as_cells = (about_value(measure, each) for measure in request.measures for each in (NOT_A_NUMBER, NO_CODE))
         if as_cell := next((each for each in as_cells if not set(lines).isdisjoint(found.get(each, []))), None):
             _replace(found, message("{}; if it is a person, {}", cause, as_cell), lines)
         else:
@@ -176,12 +176,15 @@ def check_a_row_is_a_person(source: str, titles: Iterable[str], request: Release
     values = set(map(column_key, request.protected_columns))
     ids = next((title.strip() for title in titles if names_a_person(title) and column_key(title) not in values), None)
     column = Named("person_column", ids, is_quoted=True) if ids else message("{person_column=COLUMN}")
+    # A title does not show that its column holds ids, so only the scan, which counts them, advises combining by it.
+    combining = "" if ids else message(", and with {per_person=sum} or mean it combines a person's rows")
     ways = [
-        message("{} checks the ids, and with {per_person=sum} or mean it combines a person's rows.", column),
+        message("{} checks the ids{}.", column, combining),
         message("{group_size=N}, where N is the number of people on your roster, checks that there are as many rows."),
     ]
     if ids:
         cause = f'{source} has the column "{ids}", which seems to name people, so it can be checked for repeats'
+        ways[-1] = message('{} Choose this if "{}" holds no ids, but a category such as 0 and 1.', ways[-1], ids)
     elif not request.one_row_per_person:
         cause = f"Nothing shows that each row of {source} is another person"
         ways.append(message("{one_row_per_person=True} records your word for it."))

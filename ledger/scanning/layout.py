@@ -53,7 +53,9 @@ class Layout:
     @cached_property
     def readers(self) -> list[CellReader]:
         """For the checks. To them, text that has no code may be a title or a note, and any number may be a total."""
-        measures = (replace(measure, code_other=None, clamp=True) for measure in self.request.measures)
+        measures = (
+            replace(measure, code_other=None, clamp=True, replaced_codes=()) for measure in self.request.measures
+        )
         return [CellReader(measure, self.request, self.table.separator) for measure in measures]
 
     def number(self, cells: Cells, measure: int) -> float | None:

@@ -32,6 +32,8 @@ class ExtraRows(NamedTuple):
     first: list[tuple[int, int]]
     # How many there are. With --per-person, this is not counted.
     repeats: int
+    # How many different ids there are. DuckDB counts only if a row is extra, and only to `FEWEST_IDS_TO_COMBINE`.
+    different_ids: int
 
 
 class People:
@@ -69,7 +71,7 @@ class People:
 
     def extra_rows(self) -> ExtraRows:
         first = [(extra.line, self._by_id[id].line) for id, extra in self._extra.values()]
-        return ExtraRows(first, len(first) + self.unlisted)
+        return ExtraRows(first, len(first) + self.unlisted, len(self._by_id))
 
     def met(self) -> Iterator[tuple[str, Person]]:
         """Each id with its person, and then with its extra rows."""

@@ -4,6 +4,7 @@ It has no rule of its own. It takes a plain number as it is written, repeats wha
 same typed number, or reads other digits in a form that Python has read. Any other cell makes its row odd.
 """
 
+import bisect
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -49,7 +50,9 @@ class MeasureSql:
             return self._typed
         reader, cell = self._reader, self._cell
         # A form must not read a cell such as "(2)" that has a code.
-        is_safe = not any(char.isdigit() for word in reader.codes.words for char in word)
+        is_safe = not any(
+            char.isdigit() for word in (*reader.codes.words, *reader.codes.replaced_words) for char in word
+        )
         forms = [form for form, _ in reader.forms.most_common(_MOST_FORMS) if is_safe]
         # Nor must it convert a number that may have one.
         forms = [form for form in forms if not (reader.codes.name_numbers and form.meaning.converts)]
@@ -75,14 +78,7 @@ class MeasureSql:
         lowest, highest = map(duck.double, reader.plain_range)
         reasons = [f"NOT {read} BETWEEN {lowest} AND {highest}"]  # In DuckDB, NaN lies above every number.
         reasons += [f"{read} = {duck.double(number)}" for number in reader.codes.numbers]
-        conversions = {form.meaning for form in reader.forms if form.meaning.converts}
-        if suspects := reader.suspect_numbers.union(*map(reader.suspect_values, conversions)):
-            # DuckDB would turn IN into a join, for which every row pays. Only outliers reach this list.
-            is_suspect = f"list_contains(CAST('{sorted(suspects)}' AS DOUBLE[]), {read})"
-            lower, upper = (
-                duck.double(float(end)) for end in (reader.measure.bounds.lower, reader.measure.bounds.upper)
-            )
-            reasons.append(f"CASE WHEN {read} BETWEEN {lower} AND {upper} THEN false ELSE {is_suspect} END")
+        reasons += self._is_suspect()
         # Only an odd row could still show a decimal comma, and so put a number like 17.583 in doubt.
         is_settled = is_last and reader.decimal_marks - {None} == {"."}
         if not self._typed and "." in self._marks and reader.wants_lines_of(_DOUBTFUL) and not is_settled:
@@ -91,6 +87,19 @@ class MeasureSql:
         is_blank = f"{cell} IS NULL" if reader.measure.allows_missing else "false"
         is_unknown = f"NOT ({is_blank} OR {self._found} IS NOT NULL)"
         return f"CASE WHEN {read} IS NULL OR {duck.any_of(reasons)} THEN {is_unknown} ELSE false END"
+
+    def _is_suspect(self) -> list[str]:
+        """Return the condition that the number may be a code for no answer, if the measure refuses any."""
+        reader, read = self._reader, self.name
+        conversions = {form.meaning for form in reader.forms if form.meaning.converts}
+        if not (suspects := sorted(reader.suspect_numbers.union(*map(reader.suspect_values, conversions)))):
+            return []
+        # Nearly every number lies between the suspects that are nearest to the bounds, and so skips the list.
+        split = bisect.bisect(suspects, float(reader.measure.bounds.lower))
+        below, above = map(duck.double, [-math.inf, *suspects, math.inf][split : split + 2])
+        # DuckDB would turn IN into a join, for which every row pays.
+        is_suspect = f"list_contains(CAST('{suspects}' AS DOUBLE[]), {read})"
+        return [f"CASE WHEN {read} > {below} AND {read} < {above} THEN false ELSE {is_suspect} END"]
 
     def may_show_a_mark(self) -> str:
         """In a row that is left out, only a decimal mark matters."""

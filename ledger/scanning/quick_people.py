@@ -5,6 +5,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from ledger.scanning import labels, quick_cells
+from ledger.scanning.causes import FEWEST_IDS_TO_COMBINE
 from ledger.scanning.layout import Layout
 from ledger.scanning.people import MOST_EXTRA_ROWS, ExtraRows, People
 from ledger.scanning.summary import MOST_PARTS, Labels, Summary
@@ -129,7 +130,7 @@ class QuickPeople:
         self._insert(known)
         if self._way:
             if self._add_people():
-                return ExtraRows([], 0)
+                return ExtraRows([], 0, 0)
             self._merge()  # An id that still has two rows is in two groups.
         is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(each)}" for each in known.no_id)])
         found, repeats = [], known.unlisted
@@ -139,7 +140,9 @@ class QuickPeople:
                 query = f"SELECT line, first FROM {rows} JOIN twice USING (id) WHERE line > first ORDER BY line"
                 found += self._connection.execute(f"{query} LIMIT {MOST_EXTRA_ROWS}").fetchall()
                 repeats += self._connection.execute("SELECT sum(more) FROM twice").fetchall()[0][0]
-        return ExtraRows(sorted(found)[:MOST_EXTRA_ROWS], repeats)
+        some_ids = f"SELECT DISTINCT id FROM {self._table} WHERE NOT {is_no_id} LIMIT {FEWEST_IDS_TO_COMBINE}"
+        different_ids = self._hold("some_ids", some_ids) if found else 0
+        return ExtraRows(sorted(found)[:MOST_EXTRA_ROWS], repeats, different_ids)
 
     def _possible_repeats(self) -> Iterator[str]:
         """Tables of the rows whose ids share a hash. No other id can be a repeat, but these may still all differ."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from ledger.errors import CellRefusal
 from ledger.scanning import labels, shapes
 from ledger.scanning.body import body
-from ledger.scanning.causes import DOUBTFUL, TWO_LABELS, BadCell, about, repeated_ids, repeats
+from ledger.scanning.causes import DOUBTFUL, TWO_LABELS, BadCell, about, about_value, repeated_ids, repeats
 from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout
 from ledger.scanning.people import ExtraRows, People
@@ -77,9 +77,11 @@ def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[Extra
     for title, extra in zip(map(layout.title, layout.id_places), extra_rows, strict=True):
         for line, first in extra.first:
             if layout.request.checks_titled_ids:
-                cause = repeated_ids(title, max(each.repeats for each in extra_rows), summary.size)
+                cause = repeated_ids(title, max(each.repeats for each in extra_rows), summary.size, extra.different_ids)
+            elif layout.request.per_person:
+                cause = TWO_LABELS
             else:
-                cause = TWO_LABELS if layout.request.per_person else repeats(layout.table.row_word, first)
+                cause = repeats(layout.table.row_word, first, extra.different_ids)
             summary.problems.add(about(title, cause), line)
 
 
@@ -157,7 +159,7 @@ class _Scan:
             try:
                 values.append(reader.values([row[place] for row in rows], lines))
             except BadCell as bad:
-                causes.append(about(reader.measure.column, bad.cause))
+                causes.append(about_value(reader.measure, bad.cause))
         if causes:
             raise _BadRow(*causes)
         return _Read(is_kept, lines, groups, ids, values)

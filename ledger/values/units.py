@@ -44,13 +44,28 @@ _ALSO_UNITS = {
     "TTd": "teratownsend",
     "uAh": "microampere_hour",
 }
-# A ton may be short, long or metric, and a mil a millilitre, a mile or a thousandth of an inch.
-_TWO_MEANINGS = {"ton", "mil"}
-_RARELY_MEANT = {"grain", "dram", "gill", "thou", "rod", "link", "carat"}
-_SMALL_AND_KILO = ["kilo", "hecto", "deci", "centi", "milli", "micro", "nano", "pico"]
-_USUAL_PREFIXES: dict[str, list[str]] = {
-    **dict.fromkeys(["gram", "meter", "liter", "second"], _SMALL_AND_KILO),
-    **{unit: [] for unit in ("metric_ton", "inch", "foot", "yard", "pound", "hour", "day", "year")},
+# Only these spellings, and their plurals, are ever converted. Many others mean different things to different people: a
+# calorie may be a kilocalorie, a pint or a ton may be British, "gr" may be grams, and "ML" millilitres.
+_ONE_MEANING = {
+    prefix + unit
+    for prefix in ("", "kilo", "hecto", "deci", "centi", "milli", "micro", "nano")
+    for unit in ("gram", "meter", "metre", "liter", "litre", "second", "mole", "joule", "watt", "pascal", "hertz")
+} | {
+    spelling
+    for spellings in (
+        "km m dm cm mm µm μm um in inch inches ft foot feet yd yard mi mile",
+        "ha hectare acre",
+        "t tonne metric_ton kg g mg µg μg ug mcg ng lb pound oz ounce stone grain",
+        "L l hL hl dL dl cL cl mL ml µL μL uL cc imperial_pint imperial_gallon US_pint US_liquid_gallon",
+        "ns µs μs us ms s sec min minute h hr hour d day week month yr year",
+        "°C degC celsius degree_Celsius °F degF fahrenheit degree_Fahrenheit K kelvin",
+        "% percent ‰ permille ppm fraction ° deg degree rad radian",
+        "mph kph knot Hz kHz",
+        "J kJ MJ GJ kcal kilocalorie Wh kWh MWh GWh W kW MW",
+        "Pa hPa kPa MPa bar mbar psi mmHg",
+        "mol mmol µmol μmol umol nmol pmol",
+    )
+    for spelling in spellings.split()
 }
 
 
@@ -130,16 +145,12 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
     return float(f"{factor:.14g}"), float(f"{offset:.14g}")
 
 
-def is_surprising(text: str) -> bool:
-    """Whether Pint reads a unit in `text` otherwise than its writer may mean it: gr as grains, ML as megalitres."""
-    for word in re.findall(r"[^\W\d]+", text):
-        prefix, unit, _ = next(iter(registry().parse_unit_name(word)), ("", "", ""))
-        is_spelled_out = word.startswith(prefix + unit)
-        if unit in _TWO_MEANINGS or (unit in _RARELY_MEANT and not is_spelled_out):
-            return True
-        if prefix and not is_spelled_out and prefix not in _USUAL_PREFIXES.get(unit, [prefix]):
-            return True
-    return False
+def has_one_meaning(text: str) -> bool:
+    """Return True if every unit in `text`, such as "km/h", means the same to everyone, and so may be converted."""
+    return all(
+        word in _ONE_MEANING or (word.removesuffix("s") in _ONE_MEANING and lookup(word) == lookup(word[:-1]))
+        for word in re.findall(r"[^-/*·^\d²³ ]+", text)
+    )
 
 
 def of_differences(unit: str | None) -> str | None:

@@ -46,7 +46,8 @@ READ = [
     ("68 °F", "degC", 20), ("20C", "degF", 68), ("-40 ℃", "degF", -40), ("36 km/h", "m/s", 10), ("2 m²", "cm^2", 20000),
     ("2 m2", "cm^2", 20000), ("12%", "percent", 12), ("12,5 %", "%", 12.5), ("(12%)", "percent", -12),
     ("12%", "fraction", 0.12), ("250 ML", "mL", 250), ("5 Mg", "mg", 5), ("1.8 M", "m", 1.8), ("2 KG", "g", 2000),
-    ("7 grains", "mg", 453.59237),
+    ("7 grains", "mg", 453.59237), ("2 pints", "pint", 2), ("1900 calories", "cal", 1900), ("4184 kJ", "kcal", 1000),
+    ("90 mins", "hour", 1.5), ("2 kilometres", "m", 2000), ("90 mg/dL", "g/L", 0.9), ("5 µg", "mg", 0.005),
 ]
 REFUSED = [
     ("on leave", None), ("inf", None), ("-Infinity", None), ("1e400", None), ("1_000", None), ("+-5", None),
@@ -58,6 +59,8 @@ REFUSED = [
     ("5 kg", "cm"), ("$25/hour", "USD/year"), ("$25/hour", "USD"), ("12%", "degree"), ("12%", None), ("1.8 m", None),
     ("5 ft", None), ("Top 10", None), ("m 5", "m"), ("1 m 80", "cm"), ("$ -", "USD"),
     ("500 gr", "g"), ("2 MT", "kg"), ("250 ML", "L"), ("5 Mg", "g"), ("2 tons", "kg"), ("5 g", "gr"),
+    ("1900 calories", "kcal"), ("1900 kcal", "cal"), ("2 pints", "L"), ("2 gal/day", "L/day"), ("2 cups", "mL"),
+    ("2 tbsp", "mL"), ("5 kB", "byte"), ("2 cwt", "kg"), ("5 ds", "s"), ("90 hp", "kW"),
 ]
 MISSING = [
     "", "  ", "NA", "n/a", "N.A.", "NaN", "null", "NULL", "None", "-", "–", ".", "?", r"\N", "<NA>", "#N/A", "#REF!",

@@ -64,7 +64,8 @@ class Case:
         months = [1, 2] if options.get("per_person") else [None]
         self.rows = [[*person, month or draw.choice([1, 1, 2]), self.value()] for person in people for month in months]
         if draw.random() < 0.4:
-            place, cell = draw.choice([(3, None), (0, people[3][0].upper() + " "), (0, None)])
+            no_answer = {"text": "-9.0", "decimal": Decimal(9_999_999)}.get(self.kind, 999_999)
+            place, cell = draw.choice([(3, None), (3, no_answer), (0, people[3][0].upper() + " "), (0, None)])
             draw.choice(self.rows)[place] = cell
         footer = draw.choice([0, 0, 0, 0, 1, 45])
         self.footer = [["Total", teams[1], 1, new_value()] for _ in range(footer)]

@@ -33,12 +33,15 @@ AFFIXES = [
     (None, ["$", "-$", "$ ", "(", "($", "€"], [")", "-", ".-", " €", ".00", "E+1", "e400"]),
     ("INR", ["Rs", "Rs.", "rs", "₹"], [".", ".00", " Rs", "/-"]),
     ("percent", ["-", "%", "("], ["%", " %", "%)", ".", " m"]),
+    ("m", ["-", "'", "("], [" cm", " km", " m", ".0 mm", " rods", " (high)", ";yes"]),
 ]
 NUMERALS = [
     "0", "1", "2", "7", "9", "07", "99", "500", "1000", "1.1", "1.10", "2.5", ".5", ".500", "500.00", "1,2", "1,250",
     "17.583", "1.000", "1,234.50", "1.234,50", "1 000", "99.9", "９", "nan", "inf", "NA", "", "Don't", "Don’t", "yes",
+    "9999", "99,999",
 ]
 NUMBERS = [0.0, -0.0, 1.0, 1.1, 2.5, 7.0, 9.0, 50.0, 99.9, 99.90000152587891, -99.0, 1e300, math.nan, math.inf, None]
+NUMBERS += [-1.0, 9999.0, 9999.5]
 # fmt: on
 # Some scores are numbers of the scale too, so that to score twice would show.
 SCORES = {"a": "-9..-1=4; 0..2=9; 3..9=0; 99=1; 500=2.5; 1000=7", "b": "-9..7=2; 9=7; 50=0; 99=9; 500=1; 1000=1e4"}
@@ -63,17 +66,20 @@ def options_for(draw, unit, texts, is_survey):
     """Its codes are for some of these texts."""
     coded = draw.sample([text for text in texts if text.strip()], draw.choice([0, 0, 1, 2, 4]))
     options = {
-        "bounds": draw.choice([(0, 1000), (-(10**6), 10**6), (1, 5)]),
+        "bounds": draw.choice([(0, 1000), (-(10**6), 10**6), (1, 5), (0, 40)]),
         "unit": unit,
         "decimal": draw.choice([None, None, ".", ","]),
         "code": [f"{text}={draw.choice(['missing', 3, 4])}" for text in coded],
         "code_other": draw.choice([None, None, "missing", 2]),
     }
     options |= draw.choice([{}, {"ignore_missing": True}, {"fill_missing": 2}])
+    if len(coded) == 2:  # These codes take the place of the options'.
+        options["codebook"] = [{"column": "salary", "codes": "yes=1; 7=2"}]
     if is_survey:
         options["codebook"] = [{"column": "salary", "name": name, "score": score} for name, score in SCORES.items()]
     try:
-        request_of(REQUEST | options)
+        request = request_of(REQUEST | options)
+        CellReader(request.measures[0], request)
     except InvalidOption:  # Two of the codes are for one answer.
         assume(False)
     return options
@@ -213,7 +219,8 @@ def check_tables(tmp_path, monkeypatch, long, holder, count, is_survey):
 
     run()
     print(seen)
-    assert seen["duckdb"] >= seen["tables"] / 4 and seen["refused"] <= 0.85 * seen["tables"], seen
+    if count >= 12:  # Among fewer tables, these shares are a matter of luck.
+        assert seen["duckdb"] >= seen["tables"] / 4 and seen["refused"] <= 0.85 * seen["tables"], seen
 
 
 @pytest.mark.parametrize("count", [12, pytest.param(120, marks=pytest.mark.slow)])
@@ -228,7 +235,7 @@ def test_scores_by_a_private_label_get_one_verdict_on_every_route(tmp_path, monk
     check_tables(tmp_path, monkeypatch, long, holder, count, is_survey=True)
 
 
-# Each fault that version 0.3.0 had: the test that must find it, and the changes to the source that put it back.
+# For each fault: the test that must find it, and the changes to the source that put it in.
 FAULTS = {
     "a file's statistics hide NaN": (
         "parquet from pyarrow-120",
@@ -249,6 +256,8 @@ FAULTS = {
         ),
     ),
     "Rs.500 is a half": ("", ("sources/numerals.py", 'sure = f"[0-9]+{point}', 'sure = f"[0-9]*{point}')),
+    "DuckDB clamps a code for no answer": ("", ("scanning/quick_cells.py", "ELSE {is_suspect} END", "ELSE false END")),
+    "DuckDB converts a code for no answer": ("", ("scanning/quick_cells.py", "if form.meaning.converts}", "if False}")),
     "a cast reads a coded text": ("", ("scanning/codes.py", "self.numbers.add(float(text))", "pass")),
     "a row that the filter keeps is taken for one that it leaves out": (
         "json lines-120",

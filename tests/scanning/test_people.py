@@ -154,13 +154,13 @@ def test_a_stored_key_replays_without_the_word(file_ledger, cli, tmp_path):
     assert cli("release", path, *flags(key="new", one_row_per_person=None)).code == 1
 
 
-@pytest.mark.parametrize("far", [10**7, -5])
+@pytest.mark.parametrize("far", [10**7, -50])
 def test_values_nearly_all_beyond_one_bound_are_refused_until_clamping_is_allowed(file_ledger, cli, tmp_path, far):
     path = write_rows(tmp_path / "pay.csv", [("site", "salary"), ("a", 5), *[("a", far)] * 19])
     refused = cli("release", path, *flags(group_size=20, unit="GBP"))
     assert refused.code == 1 and "in GBP?" in refused.err and str(far) not in refused.err.replace(str(path), "")
     assert cli("release", path, *flags(group_size=20), "--allow-clamping").code == 0
-    assert sums([far] * 19) and sums([5, 5, *[far] * 18]) and sums([10**7, -5] * 10)
+    assert sums([far] * 19) and sums([5, 5, *[far] * 18]) and sums([10**7, -50] * 10)
 
 
 def test_a_typed_label_is_its_number(tmp_path):

@@ -71,14 +71,15 @@ def payslips():
 
 def test_every_option_gives_the_same_sums_by_every_route(held):
     data, people = payslips(), {"person_column": "id", "ignore_missing": True}
-    summed = held(data)
+    summed, clamp = held(data), {"allow_clamping": True}
     for options in (
         people | {"per_person": "sum"},
         people | {"per_person": "mean", "code": ["-99=missing"], "group_size": 40},
         people | {"per_person": "sum", "by_public": ["team", "sex"], "pool_below": 6, "code": {-99: 7}},
-        people | {"per_person": "mean", "where_public": ["month=1", "month=2.0", "sex=f"], "by_public": "team"},
+        people | {"per_person": "mean", "where_public": ["month=1", "month=2.0", "sex=f"], "by_public": "team"} | clamp,
         {"person_column": "id", "per_person": "sum", "fill_missing": 5},
-        {"person_column": "id", "where_public": "month=1", "ignore_missing": True, "by_public": ["sex", "team"]},
+        {"person_column": "id", "where_public": "month=1", "ignore_missing": True, "by_public": ["sex", "team"]}
+        | clamp,
     ):
         assert summed(**options) == groups(data, **options), options
 
@@ -193,7 +194,7 @@ def test_options_that_do_not_fit_together_are_refused(options):
 
 @pytest.mark.parametrize(("other", "meant"), [("missing", None), (0, 0)])
 def test_all_other_text_takes_one_meaning(held, other, meant):
-    summed = held({"sex": ["F"] * 5, "salary": ["Yes", "Only if Bo leaves", "None", "", "50+"]}, salary="varchar")
+    summed = held({"sex": ["F"] * 5, "salary": ["Yes", "Only if Bo leaves", "Nobody", "", "50+"]}, salary="varchar")
     options = {"bounds": (0, 1), "ignore_missing": True, "group_size": 5}
     assert summed(code="Yes=1", code_other=other, **options) == groups([1, meant, meant, None, meant], **options)
     with pytest.raises(Refusal, match='code_other="missing"'):

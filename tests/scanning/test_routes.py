@@ -57,6 +57,31 @@ def test_every_case_holds_by_every_route_and_a_dry_run_agrees(file_ledger, cli, 
     assert len(messages) == 1
 
 
+@pytest.mark.parametrize(
+    "case",
+    [case for case in json.loads((CASES / "exports.json").read_text()) if "text" in case],
+    ids=lambda case: case["name"],
+)
+def test_a_case_among_ordinary_rows_gets_the_same_verdict_from_duckdb(file_ledger, cli, monkeypatch, tmp_path, case):
+    header, *rows = csv.reader(io.StringIO(case["text"]))
+    ordinary = next((row for row in rows if row[-1].isdigit() and int(row[-1]) <= case["bounds"][1]), rows[0])
+    rows = [*[ordinary] * 300, *rows, *[ordinary] * 300]
+    path = write_rows(tmp_path / "pay.csv", [header, *([f"p{n}", *row[1:]] for n, row in enumerate(rows))])
+    options = flags(column=case["column"], bounds=tuple(case["bounds"]), epsilon=10**6) + case["options"]
+    options += ["--codebook", write(tmp_path / "codebook.csv", case["codebook"])] if "codebook" in case else []
+    results = []
+    for duckdb in (False, True):
+        with monkeypatch.context() as patch:
+            taken = shrink(patch, duckdb=duckdb)
+            results.append(cli("release", path, *options, "--json"))
+    alone, with_duckdb = results
+    assert taken and alone.code == with_duckdb.code
+    if alone.code:
+        assert alone.err == with_duckdb.err and ("refused" in case or case["may_refuse"])
+    else:
+        assert with_duckdb.json["mean"] == pytest.approx(alone.json["mean"], abs=60 * alone.json["mean_error"])
+
+
 NAMES = ["Li Suma", "Suma", "Anna Summe", "O'Hara", "Zoë", "Sum, Ka", "Bo", "Totaro", "Mean", "Al"]
 TEAMS = ["Sales", " sales", "Total Rewards", "Ops", "", "7", "7.0"]
 NOTES = ["", "", "ok", "moved to Leeds\nin March", "1 High St, Leeds\nYorks, UK", 'said "hi"']
