@@ -28,6 +28,8 @@ MAX_COLUMN_NAME_CHARS = 2_000
 MAX_LINE_CHARS = 2_000_000
 MAX_COLUMNS = 20_000
 MAX_GROUPS = 10_000
+# The different texts in a database's column of values. Each is read in Python, and its number is sent back.
+MAX_TEXTS = 10_000
 # Of one release: pairs of a column and its bounds, and columns times groups.
 MAX_MEASURES = 200
 MAX_FIGURES = 100_000

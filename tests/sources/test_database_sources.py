@@ -369,3 +369,83 @@ def test_in_postgresql_a_nan_is_no_id_and_a_real_takes_its_code(postgresql):
     for per_person in (None, "sum"):
         with pytest.raises(Refusal, match="blank"):
             sums(url, table="pay", person_column="id", per_person=per_person)
+
+
+@pytest.mark.parametrize(
+    ("teams", "is_one_label"),
+    [
+        (["18–34", "18-34"], True),
+        (["Don’t  know", "don't know", "DON'T\u00a0KNOW"], True),
+        ([None, "", " "], True),
+        (["18–34", "18-35", "18-34"], False),
+        (["18-34", None], False),
+        (["a", "b"], False),
+        (["a", "18-34"], False),
+    ],
+)
+def test_a_person_s_labels_are_one_where_a_file_takes_them_for_one(warehouse, teams, is_one_label):
+    rows = [*(("p", team, 1) for team in teams), ("q", "18—34", 2), ("r", "18—34", 4), ("s", "z", 8), ("t", "z", 8)]
+    warehouse.fill("bigint", rows)
+    options = {"person_column": "id", "per_person": "sum", "by_public": "team", "labels_are_public": True}
+    if is_one_label:
+        data = dict(zip(("id", "team", "salary"), zip(*rows, strict=True), strict=True))
+        assert sums(warehouse.url, table="pay", **options) == sums(data, **options)
+    else:
+        with pytest.raises(Refusal, match="rows in two groups"):
+            sums(warehouse.url, table="pay", **options)
+
+
+def check_that_dashes_are_no_ids(execute, url, marks):
+    execute("DROP TABLE IF EXISTS staff")
+    execute("CREATE TABLE staff (employee_id varchar, salary integer)")
+    ids = ["é", *marks, *marks]
+    execute("INSERT INTO staff VALUES " + ", ".join(f"('{id}', 1)" for id in ids))
+    options = {"group_size": len(ids), "one_row_per_person": None}
+    assert sums(url, table="staff", **options) == sums({"employee_id": ids, "salary": [1] * len(ids)}, **options)
+    execute("INSERT INTO staff VALUES ('É', 1)")
+    with pytest.raises(Refusal, match="titled as people's ids"):
+        sums(url, table="staff", **options | {"group_size": len(ids) + 1})
+
+
+def test_a_dash_is_not_taken_for_a_repeated_id(warehouse):
+    check_that_dashes_are_no_ids(warehouse.execute, warehouse.url, ["—", " – ", "-", "N/A"])
+
+
+@pytest.mark.parametrize(("encoding", "marks"), [("WIN1252", "—–"), ("SQL_ASCII", "—–"), ("LATIN1", "-")])
+def test_a_dash_is_no_id_whatever_the_server_s_encoding(postgresql, encoding, marks):
+    url = postgresql.new_database(encoding)
+    check_that_dashes_are_no_ids(lambda text: sql(url, text), url, marks)
+
+
+@pytest.mark.parametrize("kind", ["integer", "double precision", "decimal(12, 2)", "varchar"])
+def test_a_usual_code_for_no_answer_is_refused_as_in_a_file(warehouse, kind):
+    options = {"table": "pay", "bounds": (0, 60)}
+    for code in (-1, 999):
+        warehouse.fill(kind, [("p", "a", hours) for hours in (40, 99, 1000, -10, code)])
+        for more in ({}, {"person_column": "id", "per_person": "mean"}, {"code": "40=38"}):
+            with pytest.raises(Refusal, match="surveys often use for no answer"):
+                sums(warehouse.url, **options, **more)
+    for more in ({"code": "999=7"}, {"allow_clamping": True}):
+        assert sums(warehouse.url, **options, **more) == sums([40, 99, 1000, -10, 999], bounds=(0, 60), **more)
+
+
+@pytest.mark.parametrize("count", [9, 10])
+def test_combining_rows_is_advised_only_with_ten_different_ids(warehouse, count):
+    warehouse.fill("integer", [*((f"p{n % count}", "a", 1) for n in range(30)), (None, "a", 1)])
+    warehouse.execute("DROP VIEW IF EXISTS titled")
+    warehouse.execute("CREATE VIEW titled AS SELECT coalesce(id, 'N/A') AS employee_id, salary FROM pay")
+    for options in ({"table": "pay", "person_column": "id"}, {"table": "titled", "group_size": 31}):
+        with pytest.raises(Refusal) as refusal:
+            sums(warehouse.url, one_row_per_person=None, **options)
+        assert ("under 10 different values" in str(refusal.value)) == (count == 9)
+        assert ('per_person="sum"' in str(refusal.value)) == (count == 10)
+
+
+@pytest.mark.parametrize("kind", ["integer", "varchar"])
+def test_advice_names_the_codebook_where_its_codes_replace_the_option(warehouse, kind):
+    warehouse.fill(kind, [("p", "a", 1), ("q", "a", 9)])
+    options = {"table": "pay", "bounds": (1, 5), "codebook": [{"column": "salary", "codes": "8=2"}]}
+    with pytest.raises(Refusal, match='codes go under "codes" in the codebook'):
+        sums(warehouse.url, **options)
+    with pytest.raises(Refusal, match='Add that code to its "codes"'):
+        sums(warehouse.url, **options, code="9=2")

@@ -19,6 +19,7 @@ from ledger.sources.table import as_text
 from ledger.values import names, sqlite, urls
 
 Sql = sa.ColumnElement[Any]
+Query = sa.Select[*tuple[Any, ...]]
 
 # Column kinds: "integer", "float", "decimal", "text", "other label" (a date, say), or "dynamic" in SQLite.
 NUMBERS = ("integer", "float", "decimal", "dynamic")
@@ -26,6 +27,10 @@ NUMBERS = ("integer", "float", "decimal", "dynamic")
 _ASCII_SPACES = " \t\r\n\v\f\x1c\x1d\x1e\x1f"
 _SPACES = f"{_ASCII_SPACES}\x85\u1680\u2028\u2029"
 _FOLD_OTHERWISE = "ς\u0345" + "".join(map(chr, range(0x1C80, 0x1C89)))
+_TOO_LARGE = (
+    "the query is too large for this database. Release fewer columns at a time, "
+    "or use a view that turns the texts into numbers and gives each label one short spelling"
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class Engine(ABC):
         return column.sql if column.kind in ("integer", "decimal") else self.text(column)
 
     def key(self, column: DatabaseColumn, connection: sa.Connection) -> Sql:
-        """Equal for cells that are one label or id, and NULL for a blank."""
+        """Return SQL that is equal for cells that are one id, and NULL for a blank."""
         if column.kind in ("integer", "decimal", "float"):
             return sa.case((~self.is_missing(column), column.sql))
         return func.nullif(self.folded(self.text(column), connection), "")
@@ -85,6 +90,17 @@ class Engine(ABC):
     @abstractmethod
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
         """Text that is equal where `names.id_key` is."""
+
+    def spelled_key(self, key: str, connection: sa.Connection) -> str:
+        """Return the text that `folded` gives for a key from `names.id_key`, which must have no accents."""
+        return key
+
+    def unmerged(self, query: Query) -> Query:
+        """Return the query in a form that the engine will not merge into an outer one, copying its expressions."""
+        return query.offset(sa.literal_column("0"))
+
+    def expect_long_query(self, connection: sa.Connection) -> None:  # noqa: B027
+        """Prepare the connection for a query with many expressions."""
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
         """Sums that cannot overflow, each with the weight that it has in the total."""
@@ -125,6 +141,8 @@ class _PostgreSQL(Engine):
         return connection.execute(listing, {"schema": schema, "table": table}).all()
 
     def cause(self, error: BaseException) -> str:
+        if str(getattr(error, "sqlstate", None)).startswith("54"):  # This class is "program limit exceeded".
+            return _TOO_LARGE
         return urls.postgresql_cause(error)
 
     def number(self, column: DatabaseColumn) -> Sql:
@@ -157,6 +175,13 @@ class _PostgreSQL(Engine):
             full = func.jsonb_extract_path_text(sa.cast(sa.literal(results, sa.Text), JSONB), label)
         folded = sa.case((is_ascii, func.btrim(func.lower(label), _ASCII_SPACES)), else_=full)
         return func.regexp_replace(folded, names.WHOLE_NUMBER, r"\1")
+
+    def spelled_key(self, key: str, connection: sa.Connection) -> str:
+        return key if _knows_unicode(connection) else _as_ascii(key)
+
+    def expect_long_query(self, connection: sa.Connection) -> None:
+        # Compiling a long query takes more time than it saves. The setting ends with the transaction.
+        connection.exec_driver_sql("SET LOCAL jit = off")
 
 
 def _as_ascii(folded: str) -> str:
@@ -201,7 +226,12 @@ class _Trino(Engine):
     def cause(self, error: BaseException) -> str:
         from ledger.sources.databases import trino_client
 
-        if name := getattr(error, "error_name", None):
+        name = getattr(error, "error_name", None)
+        if name == "QUERY_TEXT_TOO_LARGE":
+            return f"{_TOO_LARGE}. Or have the server's query.max-length raised; its default is 1,000,000 characters"
+        if name in ("COMPILER_ERROR", "QUERY_EXCEEDED_COMPILER_LIMIT", "OPTIMIZER_TIMEOUT"):
+            return _TOO_LARGE
+        if name:
             return f"the server reported {name}"
         if isinstance(error, trino_client.Failure):
             return str(error)
@@ -229,6 +259,9 @@ class _Trino(Engine):
         )
         return func.regexp_replace(folded, names.WHOLE_NUMBER, "$1")
 
+    def unmerged(self, query: Query) -> Query:
+        return query  # Trino does not copy an expression that is used more than once.
+
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
         return [(func.sum(sa.cast(step, sa.DECIMAL(18, 0))), 1)]  # The sum is a DECIMAL(38, 0).
 
@@ -253,6 +286,8 @@ class _SQLite(Engine):
         return connection.execute(listing, {"table": table}).all() if schema in (None, "main") else []
 
     def cause(self, error: BaseException) -> str:
+        if re.match("too many (SQL variables|columns)|Expression tree is too large", str(error)):
+            return _TOO_LARGE
         return f"SQLite reported {sqlite.error_name(error)}"
 
     def number(self, column: DatabaseColumn) -> Sql:
