@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from ledger.model import scores
-from ledger.model.answers import BLANK, POOL
+from ledger.model.groups import BLANK, OTHER
 from ledger.model.measures import Measure
 from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.model.scenario import Bounds
@@ -51,7 +51,7 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
             f"The list of labels is public, and was chosen without looking at the data: {listed}."
         )
     if request.pool_below:
-        said.append(f"Groups of fewer than {request.pool_below:,} people are drawn as one, {POOL}.")
+        said.append(f"Groups of fewer than {request.pool_below:,} people are drawn as one, {OTHER}.")
     for column, labels in request.filters.items():
         kept = " or ".join(f'"{label}"' for label in labels)
         public = "Who has such a row is public" if request.per_person else f'Each person\'s "{column}" is public'

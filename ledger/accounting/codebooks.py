@@ -1,11 +1,12 @@
 """Reads a codebook: a file, a frame or a list of dicts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ledger import limits, sources
 from ledger.errors import InvalidOption, Refusal, message
 from ledger.model.codebook import Codebook, Line, problem
+from ledger.model.options import as_list, is_collection
 from ledger.model.requests import FileOptions, ReleaseRequest
 from ledger.sources import numerals
 from ledger.sources.failures import hiding_raw_values
@@ -89,8 +90,10 @@ def _each_code(text: str) -> Iterator[str]:
 
 
 def _cell(name: str, cell: Any, options: FileOptions) -> Any:
-    if name in ("codes", "score", "theme") and isinstance(cell, Mapping | Sequence) and not isinstance(cell, str):
-        return cell
+    if is_collection(cell):
+        if name not in ("codes", "score", "theme"):
+            raise InvalidOption(name, "must be one text or one number, not several.")
+        return cell if isinstance(cell, Mapping) else as_list(name, cell)
     if not (text := as_text(cell)):
         return None
     if not names.is_unicode(text):

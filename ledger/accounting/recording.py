@@ -8,8 +8,10 @@ from ledger.accounting import assumptions, new_rosters, public_labels, spending
 from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate, Estimate
 from ledger.model import rules
-from ledger.model.answers import POOL, Column, Figure, Group
-from ledger.model.entries import AnyEntry, Filter, Json, Release
+from ledger.model.answers import Column, Figure, Group
+from ledger.model.entries import AnyEntry, Json, Release
+from ledger.model.filters import Filter, as_sentence
+from ledger.model.groups import OTHER
 from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import noise_scale
@@ -89,7 +91,7 @@ def _replay(log: Log, planned: "PlannedRelease") -> Outcome[Release] | None:
 def draft_of(planned: "PlannedRelease", answers: Sequence[Answer]) -> Release:
     request = planned.request
     columns = tuple(_column(request, at, answers) for at in range(len(request.measures)))
-    where = (f"{column}={' or '.join(labels)}" for column, labels in request.filters.items())
+    filters = tuple(Filter(column, tuple(labels)) for column, labels in request.filters.items())
     # In JSON and in a list of dicts, the order of the columns depends on which keys the first people lack.
     checked_ids = sorted(planned.source.checked_ids)
     sentences = assumptions.of_release(request, columns[0].group_size or 0, checked_ids)
@@ -108,8 +110,8 @@ def draft_of(planned: "PlannedRelease", answers: Sequence[Answer]) -> Release:
         pool_below=request.pool_below,
         by_public=" / ".join(request.group_columns) or None,
         by_private=request.private,
-        where_public=" and ".join(where) or None,
-        filters=tuple(Filter(column, tuple(labels)) for column, labels in request.filters.items()) or None,
+        where_public=as_sentence(filters) or None,
+        filters=filters or None,
         reading=request.reading or None,
         job=planned.job,
         period=planned.period,
@@ -125,7 +127,7 @@ def _column(request: ReleaseRequest, at: int, answers: Sequence[Answer]) -> Colu
     for place, (answer, figure) in enumerate(zip(answers, figures, strict=True)):
         first, size = Coordinate(0, place, request.dimensions, 0), figure.group_size or 0
         labels = {} if answer.labels is None else dict(zip(request.group_columns, answer.labels, strict=True))
-        name = [POOL] if answer.labels is None else list(answer.labels)
+        name = [OTHER] if answer.labels is None else list(answer.labels)
         if request.private and answer.private_label is not None:
             part = estimates.of_private_label(figure, size, first, request.epsilon)
             sizes: dict[str, Any] = {"public_size": size}

@@ -8,6 +8,7 @@ from ledger.derived.selections import Selection
 from ledger.errors import Conflict, InvalidOption, NotFound
 from ledger.model import options
 from ledger.model.entries import AnyEntry, Entry, Record, Release
+from ledger.model.groups import Label
 from ledger.model.queries import EntryFilter, TableRequest
 from ledger.store.log import Log
 from ledger.store.store import Store
@@ -68,22 +69,32 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
     everyone = Selection(entry)
     if label is None:
         return everyone
-    groups = everyone.groups
-    found = [place for place, group in groups.items() if key(label) in (key(group.group), key(group.heading))]
-    if len(found) == 1:
+    groups, memberships = entry.columns[0].groups or (), entry.memberships
+    found = [place for place, group in enumerate(groups) if key(label) in (key(group.group), key(group.heading))]
+    if len({memberships[place].key for place in found}) == 1:
         return Selection(entry, groups[found[0]].heading, tuple(found), label)
-    column, equals, value = label.partition("=")
-    known = [group.heading for group in groups.values()]
-    if equals and not found:
-        [column] = everyone.label_columns([column])
+    known = [group.heading for group in groups]
+    if not found and (condition := _as_condition(label, everyone.every_label_column)):
+        [column] = everyone.label_columns([condition.column])
         labels = {
-            place: group.labels[column] for place, group in groups.items() if group.labels and column in group.labels
+            place: candidate
+            for place, membership in enumerate(memberships)
+            for candidate in membership.labels
+            if candidate.column == column
         }
-        if places := tuple(place for place, own in labels.items() if names.label_key(own) == names.label_key(value)):
-            return Selection(entry, f"{column}={labels[places[0]]}", places, label, column)
-        known = [f"{column}={own}" for own in labels.values()]
+        if places := tuple(place for place, candidate in labels.items() if candidate.key == condition.key):
+            return Selection(entry, f"{column}={labels[places[0]].text}", places, label, column)
+        known = [f"{column}={candidate.text}" for candidate in labels.values()]
     hint = names.suggestion(label, known) or f" dp-ledger audit show {entry.id} lists them."
     raise NotFound(f'Entry {entry.id} has {"several groups" if found else "no group"} named "{label}".{hint}')
+
+
+def _as_condition(text: str, columns: Sequence[str]) -> Label | None:
+    """Split COLUMN=VALUE as an option is split; but if the text starts with one of `columns`, split it there."""
+    for index in (match.start() for match in re.finditer("=", text)):
+        if names.column_key(text[:index]) in map(names.column_key, columns):
+            return Label(text[:index], text[index + 1 :])
+    return Label(*options.split_condition(text)) if "=" in text else None
 
 
 def periods_of(log: Log, job: str) -> dict[Period, Release]:

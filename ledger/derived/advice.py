@@ -18,21 +18,12 @@ from ledger.derived.estimates import Coordinate
 from ledger.derived.topics import Topic, topics_of
 from ledger.model import laplace, weights
 from ledger.model.advice import Advice, Alike, Alternative, Change, Prospect, Scale, Value, Width
-from ledger.model.answers import (
-    BLANK,
-    EVERYONE,
-    POOL,
-    Column,
-    Figure,
-    are_mostly_alone,
-    is_pooled,
-    is_too_noisy,
-    sums_for,
-)
+from ledger.model.answers import Column, Figure, is_too_noisy, sums_for
 from ledger.model.entries import Release
+from ledger.model.groups import BLANK, EVERYONE, OTHER, are_mostly_alone, group_key, is_pooled
 from ledger.model.scenario import least_label_size
 from ledger.model.weights import WeightedDraw
-from ledger.values import exact, names
+from ledger.values import exact
 
 
 class _Group(NamedTuple):
@@ -42,9 +33,8 @@ class _Group(NamedTuple):
     size: int
     place: int = 0
 
-    @property
-    def key(self) -> tuple[str, ...]:
-        return tuple(map(names.fold, self.labels or (POOL,)))
+    def is_pooled(self, pool_below: int | None) -> bool:
+        return is_pooled((OTHER,) if self.labels is None else self.labels, self.size, pool_below)
 
 
 class _Kind(NamedTuple):
@@ -142,7 +132,7 @@ class _Design:
         return replace(self, columns=self.columns[:measures], topics=topics)
 
     def with_pool(self, below: int | None) -> "_Design":
-        apart = [group for group in self.groups if not is_pooled(group.key, group.size, below)]
+        apart = [group for group in self.groups if not group.is_pooled(below)]
         rest = sum(group.size for group in self.groups) - sum(group.size for group in apart)
         return replace(self, groups=(*apart, _Group(None, rest))) if rest else self
 
@@ -179,7 +169,7 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
 
 
 def _name(group: _Group) -> str:
-    return POOL if group.labels is None else " / ".join(group.labels) or (BLANK if group.labels else EVERYONE)
+    return OTHER if group.labels is None else " / ".join(group.labels) or (BLANK if group.labels else EVERYONE)
 
 
 def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
@@ -187,8 +177,7 @@ def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
     groups = []
     # The private labels of one public group stand in a row.
     for place, group in list(enumerate(first.groups or ()))[:: private_labels or 1]:
-        own = group.labels or {}
-        labels = tuple(own[column] for column in by_public) if own.keys() >= set(by_public) else None
+        labels = None if entry.memberships[place].is_pool else tuple((group.labels or {})[by] for by in by_public)
         groups.append(_Group(labels, group.group_size or group.public_size or 0, place))
     everyone = (_Group((), first.group_size or 0),)
     topics = tuple(topics_of(entry, {}))
@@ -237,7 +226,7 @@ def _without(entry: Release, design: _Design, column: str) -> _Design | None:
     merged: dict[tuple[str, ...], _Group] = {}
     for group in design.groups:
         labels = tuple(label for each, label in zip(design.by_public, group.labels or (), strict=False) if each in kept)
-        key = tuple(map(names.fold, labels))
+        key = group_key(labels)
         merged[key] = _Group(labels, group.size + (merged[key].size if key in merged else 0), group.place)
     if are_mostly_alone([group.size for group in merged.values()]) and "labels_are_public" not in (entry.reading or {}):
         return None
@@ -251,6 +240,6 @@ def _least_pool(design: _Design) -> int | None:
         pooled = design.with_pool(below)
         return not any(width.too_noisy for kind in pooled.kinds for width in pooled.widths(kind)[0])
 
-    sizes = sorted({group.size for group in design.groups if not is_pooled(group.key, group.size, 1)})
+    sizes = sorted({group.size for group in design.groups if not group.is_pooled(1)})
     choices = [size + 1 for size in sizes[:-1]]
     return next(iter(choices[bisect_left(choices, True, key=shows) :]), None)

@@ -7,7 +7,7 @@ from ledger.derived import estimates
 from ledger.derived.selections import labels_apart
 from ledger.derived.tables import Line, Mean, joint_topic, matched
 from ledger.errors import Conflict
-from ledger.model.answers import EVERYONE
+from ledger.model.groups import EVERYONE
 
 
 def of_tables(tables: Sequence[Sequence[Line]]) -> list[Line]:

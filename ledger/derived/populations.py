@@ -1,56 +1,84 @@
 """Who a mean is of: one of an entry's groups, a margin over several, or everyone."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ledger.derived.selections import Selection
-from ledger.model.answers import BLANK, EVERYONE, POOL
-from ledger.values import names
-
-_Key = tuple[Hashable, ...]
+from ledger.model.groups import BLANK, EVERYONE, OTHER, Label, Membership
 
 
 class Population(NamedTuple):
-    """The groups at these places in an entry. Equal labels have an equal key, and everyone has ().
+    """The people in the groups at these places in an entry.
 
-    The size is None where it is not public.
+    Populations of two entries have an equal key if they are defined alike, and everyone's key is empty. The size is
+    None where it is not public.
     """
 
     name: str | None
-    key: _Key
+    key: frozenset[Hashable]
     places: Sequence[int]
     size: int | None
 
 
 def populations_of(selection: Selection, by: Sequence[str] | None, *, with_groups: bool) -> list[Population]:
-    """A population for each label of `by`, or else perhaps for each group; and last, one for all who were selected."""
-    groups = selection.groups
-    labelled = _labelled(selection, by) if by or (with_groups and len(selection.places) != 1) else []
-    everyone = selection.label or (EVERYONE if labelled else None)
-    return [*labelled, Population(everyone, (), list(groups) or [0], selection.size_of(list(groups)))]
+    """Return a population for each label of `by`, and last, one for everyone who was selected.
+
+    Without `by`, there is one for each group if `with_groups` asks for that, unless only one group was selected.
+    """
+    places = list(selection.memberships)
+    by_label = _by_label(selection, by) if by or (with_groups and not selection.is_one_group) else []
+    name = selection.label or (EVERYONE if by_label else None)
+    return [*by_label, Population(name, frozenset(), places or [0], selection.size_of(places))]
 
 
-def _labelled(selection: Selection, by: Sequence[str] | None) -> list[Population]:
-    private = selection.entry.by_private
+def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population]:
+    """Return a population for each combination of labels in the columns `by`, or else in all the columns.
+
+    Groups whose labels are spelled differently but match, as an earlier version could store them, are one population.
+    """
     columns = selection.label_columns(by) if by else selection.every_label_column
-    found: dict[_Key, tuple[_Key, str, list[int]]] = {}
-    for place, group in selection.groups.items():
-        own = group.labels or {}
-        labels = {column: own[column] for column in columns if column in own}
-        keys: list[Hashable] = [(names.column_key(column), names.label_key(label)) for column, label in labels.items()]
-        is_pool = len(labels) < len(columns) or not labels
-        # Private labels keep the order in which they were listed.
+    private = selection.entry.by_private
+    memberships = selection.memberships
+    # A margin by the private label alone takes in the pool like any other public group.
+    is_by_private_alone = private is not None and columns == [private.column]
+
+    def labels_of(membership: Membership) -> list[Label]:
+        return [label for column in columns for label in membership.labels if label.column == column]
+
+    def is_pool(membership: Membership) -> bool:
+        return membership.is_pool and not is_by_private_alone
+
+    def key_of(membership: Membership) -> frozenset[Hashable]:
+        key: set[Hashable] = {label.key for label in labels_of(membership)}
+        if is_pool(membership):  # Two entries' pools are never known to hold the same groups.
+            key.add(selection.entry.id)
+        if membership.is_catch_all and private and private.column in columns:
+            key.add(selection.listed_labels)
+        return frozenset(key)
+
+    def name_of(membership: Membership) -> str:
+        texts = [label.text for label in labels_of(membership)]
+        if is_pool(membership):  # OTHER stands once, in the place of the public labels that the pool lacks.
+            is_private_first = private is not None and len(columns) > 1 and columns[0] == private.column
+            texts.insert(1 if is_private_first else 0, OTHER)
+        return " / ".join(texts) or BLANK
+
+    def order_of(membership: Membership) -> tuple[Hashable, ...]:
+        """The pool comes last, and private labels keep the order in which they were listed."""
         order = (
-            private.labels.index(label) if private and column == private.column else names.label_key(label)
-            for column, label in labels.items()
+            private.labels.index(label.text) if private and label.column == private.column else label.key
+            for label in labels_of(membership)
         )
-        # A pool stands once, in the place of the public labels that it lacks.
-        named = {column if column in labels else None: labels.get(column, POOL) for column in columns}
-        name = " / ".join(named.values() if columns else [POOL]) or BLANK
-        # No two entries' pools are known to hold the same labels.
-        key = (*sorted(keys, key=str), *([(POOL, selection.entry.id)] if is_pool else []))
-        if private and private.column in labels and (others := selection.all_but([place])):
-            key += (others,)
-        found.setdefault(key, ((is_pool, *order), name, []))[2].append(place)
-    in_order = sorted(found.items(), key=lambda each: each[1][0]) if by else found.items()
-    return [Population(name, key, places, selection.size_of(places)) for key, (_, name, places) in in_order]
+        return is_pool(membership), *order
+
+    places_by_key = defaultdict(list)
+    for place, membership in memberships.items():
+        places_by_key[key_of(membership)].append(place)
+    populations = [
+        Population(name_of(memberships[places[0]]), key, places, selection.size_of(places))
+        for key, places in places_by_key.items()
+    ]
+    if by:
+        populations.sort(key=lambda population: order_of(memberships[population.places[0]]))
+    return populations

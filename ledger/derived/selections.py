@@ -1,11 +1,11 @@
 """An entry, or some of its groups."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ledger.errors import Conflict, NotFound, message
-from ledger.model.answers import POOL, Group
 from ledger.model.entries import Record, Release
+from ledger.model.groups import Membership
 from ledger.values import names
 
 
@@ -30,50 +30,46 @@ class Selection(NamedTuple):
         return self.entry.period if isinstance(self.entry, Release) else None
 
     @property
-    def groups(self) -> dict[int, Group]:
-        """As the first column has them. Every column has the same labels and sizes."""
-        every = self.entry.columns[0].groups or ()
+    def memberships(self) -> dict[int, Membership]:
+        """Who is in each selected group, by the group's place in the entry."""
+        every = self.entry.memberships
         return {place: every[place] for place in self.places or range(len(every))}
 
-    def all_but(self, places: Iterable[int]) -> frozenset[str] | None:
-        """If the groups at these places are all a private (other): the labels that it leaves out, which define it."""
-        private, groups = self.entry.by_private, self.entry.columns[0].groups or ()
-        if not private or any((groups[place].labels or {})[private.column] != POOL for place in places):
-            return None
-        return frozenset(map(names.label_key, private.labels))
+    @property
+    def is_one_group(self) -> bool:
+        """True if a label picked one group. An earlier entry may have stored that group under several spellings."""
+        return len({self.entry.memberships[place].key for place in self.places}) == 1
+
+    @property
+    def listed_labels(self) -> frozenset[str]:
+        """The keys of the entry's private labels. They define its catch-all, which is everyone who has no other."""
+        return frozenset(map(names.label_key, self.entry.by_private.labels if self.entry.by_private else ()))
+
+    def outside_the_catch_all(self) -> frozenset[str] | None:
+        """Return the private labels that define the catch-all, if nobody else is selected. Otherwise return None."""
+        memberships = self.memberships.values()
+        return self.listed_labels if memberships and all(group.is_catch_all for group in memberships) else None
 
     def outside_the_pool(self) -> frozenset[Hashable] | None:
-        """If only the pool, or part of it, is selected: the public groups that it leaves out, which define it."""
-        if not (self.label and all(map(self._is_pool, self.groups.values()))):
+        """Return the public groups that define the pool, by not being in it, if nobody else is selected."""
+        if not (self.label and all(group.is_pool for group in self.memberships.values())):
             return None
-        private = self.entry.by_private.column if self.entry.by_private else None
-        apart = (group.labels or {} for group in self.entry.columns[0].groups or () if not self._is_pool(group))
-        public = ([each for each in labels.items() if each[0] != private] for labels in apart)
-        return frozenset(
-            frozenset((names.column_key(by), names.label_key(label)) for by, label in own) for own in public
-        )
-
-    def _is_pool(self, group: Group) -> bool:
-        return bool(self.entry.by_public) and len(group.labels or ()) == bool(self.entry.by_private)
+        apart = (group for group in self.entry.memberships if not group.is_pool)
+        return frozenset(frozenset(label.key for label in group.public_labels) for group in apart)
 
     @property
     def every_label_column(self) -> list[str]:
-        """As the entry spells them, the private one last."""
-        private, groups = self.entry.by_private, self.groups.values()
-        found = dict.fromkeys(column for group in groups for column in group.labels or ())
-        # The stored labels are in alphabetical order. `by_public` has them in the order that was asked for.
-        return sorted(found, key=lambda column: (bool(private and column == private.column), self._place_of(column)))
-
-    def _place_of(self, column: str) -> int:
-        return f" / {self.entry.by_public} / ".find(f" / {column} / ")
+        """The columns in which the selected groups have labels, as the entry spells them, with the private one last."""
+        fullest = max((group.labels for group in self.memberships.values()), key=len, default=())
+        return [label.column for label in fullest]
 
     def label_columns(self, asked: Sequence[str]) -> list[str]:
         """As the entry spells them. It refuses those that cannot be told for everyone selected."""
-        entry, groups = self.entry, self.groups.values()
+        entry = self.entry
         known = {names.column_key(column): column for column in self.every_label_column}
         private = entry.by_private.column if entry.by_private else None
         public = set(known.values()) - {private}
-        has_pool = any(map(self._is_pool, groups))
+        has_pool = any(group.is_pool for group in self.memberships.values())
         for column in asked:
             if names.column_key(column) not in known and (public or not has_pool):
                 by = f"only by {' and '.join(known.values())}" if known else "by no label"

@@ -164,7 +164,7 @@ def compared(lines: Sequence[Line]) -> list[Line]:
     if not lines[1:]:
         return list(lines)
     rests: dict[str, list[Hashable]] = {
-        "labels": [line.selection.all_but(line.means[-1].of.places) for line in lines],
+        "labels": [line.selection.outside_the_catch_all() for line in lines],
         "pool": [line.selection.outside_the_pool() for line in lines],
     }
     unlike = terms.unlike(sources, rests, is_theme=lines[0].topic.is_theme)

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from decimal import Decimal
 
 from ledger.model.answers import Column
 from ledger.model.entries import Record, Release
+from ledger.model.groups import Label, LabelKey
 from ledger.values import names
 
 # An entry, and the columns of it that one mean is taken over.
@@ -20,21 +20,12 @@ def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
     return each, (entry.reading or {}).get("code_other")
 
 
-def filters_of(entry: Release) -> list[tuple[str, tuple[str, ...]]]:
-    """Each column with the labels that were kept."""
-    if entry.filters:
-        return [(each.column, each.labels) for each in entry.filters]
-    # Earlier entries have only a sentence. If it is split in the wrong place, its words are still all there.
-    parts = (part.partition("=") for part in (entry.where_public or "").split(" and ") if part)
-    return [(column, tuple(labels.split(" or "))) for column, _, labels in parts]
-
-
 def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozenset[str]]:
     """Equal for equal filters. `period` is replaced by a mark, wherever a label holds it."""
     found: dict[str, frozenset[str]] = defaultdict(frozenset)
-    for column, labels in filters_of(entry):
-        marked = (label.replace(period, "{period}") if period else label for label in labels)
-        found[names.column_key(column)] |= frozenset(map(names.label_key, marked))
+    for filter in entry.applied_filters:
+        marked = (label.replace(period, "{period}") if period else label for label in filter.labels)
+        found[names.column_key(filter.column)] |= frozenset(map(names.label_key, marked))
     return dict(found)
 
 
@@ -61,11 +52,14 @@ def _of_releases(sources: Sequence[Source], term: Callable[[Release, Sequence[Co
     return [(term(entry, own),) if isinstance(entry, Release) else None for entry, own in sources]
 
 
-def _bounds_by_label(column: Column) -> dict[Hashable, tuple[Decimal | None, Decimal | None]]:
-    if not (by := column.bounds_by):
-        return {None: (column.lower, column.upper)}
-    labelled = (((group.labels or {})[by], group) for group in column.groups or ())
-    return {(names.column_key(by), names.label_key(label)): (group.lower, group.upper) for label, group in labelled}
+def _bounds_by_label(column: Column) -> dict[LabelKey | None, frozenset[Hashable]]:
+    """Return the bounds of each label's band. An earlier entry may have two bands for two spellings of one label."""
+    if not column.bounds_by:
+        return {None: frozenset([(column.lower, column.upper)])}
+    bounds: dict[LabelKey | None, frozenset[Hashable]] = defaultdict(frozenset)
+    for group in column.groups or ():
+        bounds[Label(column.bounds_by, (group.labels or {})[column.bounds_by]).key] |= {(group.lower, group.upper)}
+    return dict(bounds)
 
 
 def _bounds(sources: Sequence[Source]) -> list[Hashable]:

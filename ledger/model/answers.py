@@ -2,25 +2,12 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from ledger.model import laplace, weights
+from ledger.model.groups import BLANK
 from ledger.model.weights import Hidden
-
-EVERYONE = "(all)"
-POOL = "(other)"
-BLANK = "(blank)"
-_LEAST_GROUPS_TO_JUDGE = 10
-
-
-@dataclass(frozen=True)
-class PrivateLabels:
-    """A column whose labels are hidden. The list of them is public, and may end in POOL, for all others."""
-
-    column: str
-    labels: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,16 +93,6 @@ class Column(Figure):
 def sums_for(ignore_missing: bool | None, *, has_private_label: bool) -> int:
     """How many numbers of each group's draw are one column's: a second one is needed where the count is hidden."""
     return 2 if ignore_missing or has_private_label else 1
-
-
-def is_pooled(key: tuple[str, ...], size: int, pool_below: int | None) -> bool:
-    """`key` has a group's folded labels. One that is already called POOL joins the pool, whatever its size."""
-    return pool_below is not None and (size < pool_below or key == (POOL,))
-
-
-def are_mostly_alone(sizes: Sequence[int]) -> bool:
-    """True if so many groups have one person that a label may be that person's own private fact."""
-    return len(sizes) >= _LEAST_GROUPS_TO_JUDGE and 2 * sizes.count(1) > len(sizes)
 
 
 def is_too_noisy(planned_half_width: float, lower: Decimal, upper: Decimal) -> bool:

@@ -9,7 +9,9 @@ from decimal import Decimal
 from types import ModuleType
 from typing import Any, ClassVar, Literal, get_args
 
-from ledger.model.answers import Column, Group, PrivateLabels
+from ledger.model.answers import Column, Group
+from ledger.model.filters import Filter, from_sentence
+from ledger.model.groups import Membership, PrivateLabels, memberships
 from ledger.model.guarantee import Guarantee
 from ledger.model.receipt import Receipt
 from ledger.values import exact, times
@@ -115,6 +117,17 @@ class Spend(Entry):
         dimensions, labels = self.noise_dimensions or 1, len(self.by_private.labels) if self.by_private else 0
         return tuple(each.completed(dimensions, self.epsilon, labels) for each in self.stored_columns)
 
+    @property
+    def groups(self) -> tuple[Group, ...] | None:
+        """The answer for each group. With several columns this is None, and each column has its own groups."""
+        return self.columns[0].groups if self.shared("groups") else None
+
+    @functools.cached_property
+    def memberships(self) -> tuple[Membership, ...]:
+        """Who is in each group. Every column has the same groups, in this order."""
+        stored_labels = [group.labels or {} for group in self.stored_columns[0].groups or ()]
+        return memberships(stored_labels, self.by_public, self.by_private)
+
     def shared(self, name: str) -> Any:
         first, *others = (getattr(column, name) for column in self.stored_columns)
         return first if all(each == first for each in others) else None
@@ -156,14 +169,6 @@ class Spend(Entry):
         return super().to_json() | shared | {"too_noisy": self.too_noisy}
 
 
-@dataclass(frozen=True)
-class Filter:
-    """Keeps the rows whose public `column` has one of these labels."""
-
-    column: str
-    labels: tuple[str, ...]
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Release(Spend):
     """Means that dp-ledger drew, for one epsilon."""
@@ -189,9 +194,16 @@ class Release(Spend):
     def noise_dimensions(self) -> int:
         return sum(column.sums for column in self.stored_columns)
 
+    @functools.cached_property
+    def applied_filters(self) -> tuple[Filter, ...]:
+        """Its filters, whichever format stored them."""
+        if self.filters or not self.where_public:
+            return self.filters or ()
+        return from_sentence(self.where_public, self.assumptions)
+
     def to_json(self) -> Json:
         columns = json_value(self.columns)
-        groups = columns[0]["groups"] if self.shared("groups") else None
+        groups = columns[0]["groups"] if self.groups else None
         return super().to_json() | {"groups": groups, "columns": columns, "noise_dimensions": self.noise_dimensions}
 
 

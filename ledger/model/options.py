@@ -2,18 +2,26 @@
 
 import functools
 import io
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from datetime import date
 from decimal import Decimal
+from itertools import islice
+from numbers import Real
 from typing import Any, Literal, Self
 
 from ledger import limits
 from ledger.errors import InvalidOption, Named, joined, message
-from ledger.model.answers import POOL
+from ledger.model.groups import OTHER
 from ledger.values import exact, names, times
 
 # Takes the option's name and what was given, and gives the checked value.
 Rule = Callable[[str, Any], Any]
+
+_MAX_CONDITION_CHARS = limits.MAX_COLUMN_NAME_CHARS + limits.MAX_TEXT_CHARS
+_QUOTED_COLUMN = re.compile(r'"([^"=]*=[^"]*)"\s*=(.*)', re.DOTALL)
+_COLUMN_WITH_BRACKETS = re.compile(r"((?:\([^()]*\)|\[[^][]*\]|[^=])++)=(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -74,9 +82,36 @@ def rows(name: str, given: object) -> int | None:
     return exact.count(name, given, least=0, most=100_000) or None
 
 
-def _each(given: object) -> list[Any]:
-    """A repeatable option takes one value, or a list of them."""
-    return list(given) if isinstance(given, list | tuple) else [given]
+def is_collection(given: object) -> bool:
+    """Return True for anything that holds several values, such as a list, a set, a range, an array or a Series."""
+    return isinstance(given, Iterable) and not isinstance(given, str | bytes) and getattr(given, "ndim", 1) > 0
+
+
+def as_list(name: str, given: Any) -> list[Any]:
+    """Return the values of a repeatable option, which takes one value or any collection of them.
+
+    A set has no order, so its values are sorted.
+    """
+    if isinstance(given, list | tuple):
+        return list(given)
+    if isinstance(given, Mapping) or not is_collection(given):
+        return [given]
+    values = given.to_pylist() if hasattr(given, "to_pylist") else list(islice(given, limits.MAX_FIGURES + 1))
+    if len(values) > limits.MAX_FIGURES:
+        raise InvalidOption(name, f"has over {limits.MAX_FIGURES:,} values.")
+    if getattr(given, "ndim", 1) > 1 or not all(map(_has_one_spelling, values)):
+        raise InvalidOption(
+            name,
+            "must be a flat collection of texts or numbers, with no missing values. "
+            'Write a blank label as "", and a time as text, such as "2026-03-01 09:00:00".',
+        )
+    return sorted(values, key=str) if isinstance(given, set | frozenset) else values
+
+
+def _has_one_spelling(value: object) -> bool:
+    """Return True if the value's text is surely that of a cell that holds it. A time's or a NaN's text is not."""
+    is_number = isinstance(value, Real | Decimal) and value == value
+    return is_number or isinstance(value, str) or type(value) is date or str(value) in ("True", "False")
 
 
 def _spelled(value: object) -> str:
@@ -88,36 +123,57 @@ def column_name(name: str, given: object) -> str:
 
 
 def columns(name: str, given: object) -> tuple[str, ...] | None:
-    found = {names.column_key(column): column for column in (column_name(name, each) for each in _each(given))}
+    found = {names.column_key(column): column for column in (column_name(name, each) for each in as_list(name, given))}
     return tuple(found.values()) or None
 
 
 def conditions(name: str, given: object) -> tuple[tuple[str, str], ...] | None:
+    """Return pairs of a column and a label, from texts such as "site=Leeds" or from a dict of each column's labels."""
+    pairs = []
     if isinstance(given, Mapping):
-        if not all(map(_each, given.values())):
-            raise InvalidOption(name, "must have at least one value for each of its columns.")
-        given = [f"{column}={_spelled(value)}" for column, values in given.items() for value in _each(values)]
-    found = []
-    for each in _each(given):
-        text = names.text(name, each, limits.MAX_COLUMN_NAME_CHARS + limits.MAX_TEXT_CHARS)
-        column, equals, value = text.partition("=")
-        if not equals:
-            raise InvalidOption(name, "must be COLUMN=VALUE, such as site=Leeds.")
-        found.append((column_name(name, column), value.strip()))
-    return tuple(dict.fromkeys(found)) or None
+        for column, values in given.items():
+            labels = as_list(name, values)
+            if not labels or any(map(is_collection, labels)):
+                raise InvalidOption(name, "must have one value, or a flat list of values, for each of its columns.")
+            pairs += [(str(column), _spelled(label)) for label in labels]
+    else:
+        for condition in as_list(name, given):
+            text = names.text(name, condition, _MAX_CONDITION_CHARS)
+            if "=" not in text:
+                raise InvalidOption(name, "must be COLUMN=VALUE, such as site=Leeds.")
+            pairs.append(split_condition(text))
+    checked = ((column_name(name, column), _label(name, label)) for column, label in pairs)
+    return tuple(dict.fromkeys(checked)) or None
+
+
+def split_condition(text: str) -> tuple[str, str]:
+    """Split COLUMN=VALUE at the first "=" that is not inside brackets or double quotes.
+
+    So `Carer (1=yes)=1` is for the column `Carer (1=yes)`, and `"Pay >= 50k"=Yes` is for the column `Pay >= 50k`.
+    """
+    parts = _QUOTED_COLUMN.fullmatch(text) or _COLUMN_WITH_BRACKETS.fullmatch(text)
+    column, _, label = text.partition("=")
+    return (parts[1], parts[2]) if parts else (column, label)
+
+
+def _label(name: str, text: str) -> str:
+    """Check a label, which may be blank, and return it without its outer spaces."""
+    return names.text(name, text, _MAX_CONDITION_CHARS) if names.fold(text) else text.strip()
 
 
 def private_labels(name: str, given: object) -> tuple[tuple[str, str], ...] | None:
-    """Conditions that all name one column, each with another label."""
-    if isinstance(given, Mapping) and any(None in _each(labels) for labels in given.values()):
-        raise InvalidOption(name, f'has None among its labels. Write "" for a blank, or leave blanks to "{POOL}".')
+    """Return conditions that all name one column, each with another label."""
+    if isinstance(given, Mapping):
+        given = {column: as_list(name, labels) for column, labels in given.items()}
+        if any(label is None for labels in given.values() for label in labels):
+            raise InvalidOption(name, f'has None among its labels. Write "" for a blank, or leave blanks to "{OTHER}".')
     found = conditions(name, given) or ()
     if len({names.column_key(column) for column, _ in found}) > 1:
         raise InvalidOption(name, "must name one column. For another private label, make another release.")
     labels = {names.id_key(label): label for _, label in found}
     if found and len(labels) < 2:
         raise InvalidOption(
-            name, f'needs at least two labels. "{found[0][0]}={POOL}" stands for all that are not listed.'
+            name, f'needs at least two labels. "{found[0][0]}={OTHER}" stands for all that are not listed.'
         )
     if len(labels) < len(found):
         raise InvalidOption(name, "lists a label twice. Labels match whatever their case and outer spaces.")
@@ -134,18 +190,15 @@ def codes(name: str, given: object) -> dict[str, Decimal | None] | None:
     """Each text's number, or None if it is missing."""
     if isinstance(given, Mapping):
         given = [f"{_spelled(text)}={'missing' if number is None else number}" for text, number in given.items()]
-    # Fingerprints tell codes apart by `id_key`, so each such spelling is kept. A scan matches them by `text_key`.
+    # Fingerprints tell codes apart by `id_key`, so each such spelling is kept. A scan matches them by `text_key`, and
+    # it is the scan that refuses two that clash only under that wider rule.
     spellings: dict[str, tuple[str, Decimal | None]] = {}
-    answers: dict[str, tuple[str, Decimal | None]] = {}
-    for each in _each(given):
-        text, number = code = _code(name, each)
-        for earlier_text, earlier_number in (
-            spellings.setdefault(names.id_key(text), code),
-            answers.setdefault(names.text_key(text), code),
-        ):
-            if earlier_number != number:
-                also = "" if earlier_text == text else f': "{earlier_text}" is the same answer'
-                raise InvalidOption(name, f'gives "{text}" two meanings{also}. Keep one.')
+    for code in as_list(name, given):
+        text, number = _code(name, code)
+        earlier_text, earlier_number = spellings.setdefault(names.id_key(text), (text, number))
+        if earlier_number != number:
+            also = "" if earlier_text == text else f': "{earlier_text}" is the same answer'
+            raise InvalidOption(name, f'gives "{text}" two meanings{also}. Keep one.')
     return dict(spellings.values()) or None
 
 

@@ -13,9 +13,10 @@ from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 from ledger import limits
 from ledger.errors import InvalidOption, message
 from ledger.model import options
-from ledger.model.answers import PrivateLabels, sums_for
+from ledger.model.answers import sums_for
 from ledger.model.codebook import Codebook, measures
 from ledger.model.entries import PerPerson, json_value
+from ledger.model.groups import PrivateLabels
 from ledger.model.guarantee import Adjacency, Cost, Guarantee, Mechanism
 from ledger.model.laplace import Draw
 from ledger.model.measures import Measure

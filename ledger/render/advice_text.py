@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from ledger.model.advice import Advice, Alike, Alternative, Scale, Width
-from ledger.model.answers import EVERYONE
 from ledger.model.entries import Release
+from ledger.model.groups import EVERYONE
 from ledger.render import titles, words
 from ledger.render.blocks import DASH
 from ledger.render.layout import safe, table, wrapped

@@ -7,8 +7,8 @@ from ledger.derived import tables
 from ledger.derived.comparisons import Contrast, ContrastLine
 from ledger.derived.tables import Line, Mean
 from ledger.derived.topics import statistic
-from ledger.model.answers import EVERYONE
 from ledger.model.entries import AnyEntry, Record, Release
+from ledger.model.groups import EVERYONE
 from ledger.render import table_words, titles
 from ledger.render.blocks import DASH, Block, Cell, grid, heading
 from ledger.render.titles import cell

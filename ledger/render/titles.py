@@ -6,6 +6,7 @@ from typing import assert_never
 from ledger.derived import tables, terms
 from ledger.derived.rounding import Shown
 from ledger.derived.topics import statistic
+from ledger.model import filters
 from ledger.model.answers import Column
 from ledger.model.entries import AnyEntry, Budget, Declaration, Record, Release, Void, Withdrawal
 from ledger.render.blocks import DASH, Cell
@@ -74,8 +75,8 @@ def _scope(entries: Sequence[Release | Record]) -> list[str]:
         return [*said, f"where {first.where_public}"] if first.where_public else said
     keys = list(map(terms.filter_keys, releases))
     shared = dict(set(keys[0].items()).intersection(*(own.items() for own in keys)))
-    kept = [f"{name}={' or '.join(own)}" for name, own in terms.filters_of(first) if names.column_key(name) in shared]
-    said += [f"where {' and '.join(kept)}"] if kept else []
+    kept = [filter for filter in first.applied_filters if names.column_key(filter.column) in shared]
+    said += [f"where {filters.as_sentence(kept)}"] if kept else []
     return said if all(own == shared for own in keys) else [*said, "with a filter that varies between the entries"]
 
 

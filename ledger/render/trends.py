@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ledger.derived.rounding import Shown
 from ledger.derived.selections import labels_apart
 from ledger.derived.tables import Line
-from ledger.model.answers import EVERYONE
 from ledger.model.entries import Release
+from ledger.model.groups import EVERYONE
 from ledger.render.blocks import heading
 from ledger.render.chart import Scale
 from ledger.values.times import Period

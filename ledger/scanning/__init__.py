@@ -10,7 +10,7 @@ from ledger import sources
 from ledger.errors import Refusal
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
-from ledger.scanning import judge, rows
+from ledger.scanning import judge, labels, rows
 from ledger.scanning.layout import Layout
 from ledger.sources.table import Progress, Reading, SourceTable
 from ledger.values.names import column_key
@@ -18,6 +18,7 @@ from ledger.values.names import column_key
 
 def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> list[GroupSum]:
     """Each group's sums of grid steps."""
+    labels.check_listed(request)
     if source.is_database:
         from ledger.scanning import pushdown
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ledger import limits
 from ledger.errors import CellRefusal, Refusal, message
-from ledger.model.answers import are_mostly_alone, is_pooled
+from ledger.model.groups import are_mostly_alone, group_key, is_pooled
 from ledger.model.measures import Measure
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
@@ -24,7 +24,7 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
     """Of the spellings of one label, the first in sorted order is shown, so that row order does not matter."""
     spellings, width = defaultdict(list), len(request.group_columns)
     for spelled in summary.parts:
-        spellings[labels.group_key(spelled[:width])].append(spelled)
+        spellings[group_key(spelled[:width])].append(spelled)
     if len(spellings) > limits.MAX_GROUPS:
         raise summary.too_many_groups()
     shown = {key: tuple(map(min, zip(*each, strict=True)))[:width] for key, each in sorted(spellings.items())}

@@ -6,13 +6,18 @@ from decimal import Decimal
 from typing import Any
 
 from ledger import limits
-from ledger.model.answers import POOL
+from ledger.errors import InvalidOption
+from ledger.model.groups import EVERYONE, OTHER
+from ledger.model.groups import group_key as group_key
+from ledger.model.measures import Band
+from ledger.model.requests import ReleaseRequest
 from ledger.scanning.causes import BLANK_ID, NOT_LISTED, NOT_TEXT, BadCell
 from ledger.sources.table import BYTES_MARK, Labelled, Measured, Unreadable, as_text
 from ledger.values import names
 
 # What exports put in place of an id that is not known.
 NO_ID = ("", "-", "--", "–", "—", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
+_ONE_LABEL = "which are one label: case, spaces, dashes and apostrophes make no difference. Keep one."
 
 
 def _text(cell: Any) -> str:
@@ -49,15 +54,34 @@ def of_titled_id(cell: Any) -> str:
     return names.id_key(text if text.isascii() else text.encode(errors="backslashreplace").decode())
 
 
-def group_key(group: tuple[str, ...]) -> tuple[str, ...]:
-    """Equal for the spellings of one group, which has a label for each --by-public."""
-    return tuple(map(names.text_key, group))
-
-
 def of_group(cell: Any) -> str:
     if len(label := shown(cell)) > limits.MAX_NAME_CHARS:
         raise BadCell(f"is longer than {limits.MAX_NAME_CHARS} characters, which is too long for a label")
+    if key(label) == EVERYONE:
+        raise BadCell(
+            f"is {EVERYONE}, which is what tables call everyone, so this row is probably a pivot table's total. "
+            "Delete the row; if it is a person, give their group another name"
+        )
     return label
+
+
+def check_listed(request: ReleaseRequest) -> None:
+    """Refuse private labels, or labels of bands, that could not be told apart.
+
+    This is not done when a request is parsed. An earlier version accepted such labels, and its keys must still replay.
+    """
+    spellings: dict[str, str] = {}
+    for label in request.private.labels if request.private else ():
+        if key(label) == EVERYONE:
+            raise InvalidOption("by_private", f'lists "{label}", which is what tables call everyone. Leave it out.')
+        if spellings.setdefault(key(label), label) != label:
+            raise InvalidOption("by_private", f'lists "{spellings[key(label)]}" and "{label}", {_ONE_LABEL}')
+    for measure in request.measures:
+        bands: dict[str, Band] = {}
+        for band in measure.bands:
+            if band.label is not None and (first := bands.setdefault(key(band.label), band)).bounds != band.bounds:
+                both = f'"{first.label}" and "{band.label}"'
+                raise InvalidOption("codebook", f'gives "{measure.called}" different bounds for {both}, {_ONE_LABEL}')
 
 
 class Wanted:
@@ -65,13 +89,21 @@ class Wanted:
 
     def __init__(self, labels: Iterable[str]) -> None:
         self._keys = {key(label) for label in labels}
-        # A typed number has no spelling of its own, so 1.10 must find it.
-        self._numbers = {as_text(Decimal(each)) for each in self._keys if re.fullmatch(r"-?[0-9]+\.[0-9]+", each)}
+        # A typed number has no spelling of its own, so the label 1.10 must find the number 1.1.
+        self._keys_by_number: dict[str, set[str]] = {}
+        for decimal in (text for text in self._keys if re.fullmatch(r"-?[0-9]+\.[0-9]+", text)):
+            self._keys_by_number.setdefault(as_text(Decimal(decimal)), set()).add(decimal)
+
+    def matches(self, cell: Any) -> frozenset[str]:
+        """Return the keys of the wanted labels that match this cell. There are none if its row is left out."""
+        if isinstance(cell, Labelled):
+            return frozenset().union(*map(self.matches, cell.names))
+        cell_key = key(cell)
+        as_number = self._keys_by_number.get(cell_key, ()) if isinstance(cell, float | Decimal) else ()
+        return frozenset([cell_key, *as_number] if cell_key in self._keys else as_number)
 
     def __contains__(self, cell: Any) -> bool:
-        if isinstance(cell, Labelled):
-            return any(name in self for name in cell.names)
-        return key(cell) in self._keys or (isinstance(cell, float | Decimal) and key(cell) in self._numbers)
+        return bool(self.matches(cell))
 
 
 class Filter:
@@ -98,6 +130,6 @@ class Listed:
             return self.place_of(cell.number)
         if found is None and not isinstance(cell, str):  # It may have other names, or other spellings.
             found = next((place for place, wanted in enumerate(self._wanted) if cell in wanted), None)
-        if found is None and (found := self._by_key.get(POOL)) is None:
+        if found is None and (found := self._by_key.get(OTHER)) is None:
             raise BadCell(NOT_LISTED)
         return str(found)
