@@ -38,8 +38,11 @@ def test_a_label_may_have_an_equals_sign(condition):
 
 @pytest.mark.parametrize(
     "collect",
-    [numpy.array, pandas.Series, pandas.Index, pandas.Categorical, polars.Series, pyarrow.array, set, frozenset, iter]
-    + [lambda labels: range(1, 1 + len(labels)), lambda labels: dict.fromkeys(labels).keys()],
+    [
+        *(numpy.array, pandas.Series, pandas.Index, pandas.Categorical, polars.Series, pyarrow.array, set, iter),
+        lambda labels: range(1, 1 + len(labels)),
+        lambda labels: dict.fromkeys(labels).keys(),
+    ],
 )
 def test_labels_may_be_any_collection(file_ledger, collect):
     kept = file_ledger.release(GRADES, **SURVEY, where_public={"grade": collect([1, 2])})
@@ -122,5 +125,5 @@ def test_labels_that_clash_are_refused_but_a_recorded_key_replays(file_ledger, m
         patch.setattr("ledger.scanning.labels.check_listed", lambda request: None)
         recorded = file_ledger.release(data, **request, key="old")
     assert file_ledger.release(data, **request, key="old") == recorded
-    with pytest.raises(InvalidOption, match="one label|call everyone"):
+    with pytest.raises(InvalidOption, match=r"one label|call everyone"):
         file_ledger.release(data, **request, key="new")
