@@ -130,7 +130,7 @@ class ReleaseRequest(TableOptions):
     corrects: int | None = option(exact.count, "ID", "The entry whose wrong figure this one replaces. Both stay spent.")
     reason: str | None = option(names.text, "TEXT", "With --corrects: what was wrong.")
     allow_clamping: bool | None = option(
-        flag, "", "Clamp whole numbers beyond a short scale, or nearly all values at one bound."
+        flag, "", "Clamp numbers that look like codes for no answer, or nearly all values at one bound."
     )
 
     def __post_init__(self) -> None:

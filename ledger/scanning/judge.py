@@ -6,7 +6,7 @@ from ledger import limits
 from ledger.errors import CellRefusal, Named, NotArrived, Refusal, Text, joined, message
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
-from ledger.scanning import edges, groups, shapes
+from ledger.scanning import edges, groups, labels, shapes
 from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, ROW_FOR_EACH_ANSWER, BadCell, about, about_value
 from ledger.scanning.layout import Layout
 from ledger.scanning.summary import NO_LINE, Findings, Summary
@@ -35,6 +35,7 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
     if layout and (missing := _empty_rows_that_are_people(summary, layout)):
         summary.add(tuple(rule("") for rule in layout.label_rules), summary.blank(missing))
     _check_size(summary, request, min_size)
+    _check_filters(summary, request)
     return groups.of(summary, request)
 
 
@@ -133,7 +134,7 @@ def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:
     name, size, stated = summary.source, summary.size, request.group_size
     either = '" or "'
-    which = " and".join(f' where "{column}" is "{either.join(labels)}"' for column, labels in request.filters.items())
+    which = " and".join(f' where "{column}" is "{either.join(kept)}"' for column, kept in request.filters.items())
     rows = "people" if request.per_person else "rows"
     if not size:
         raise NotArrived(f"{name} has no rows{which}.")
@@ -167,6 +168,24 @@ def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> Non
             than,
         )
     )
+
+
+def _check_filters(summary: Summary, request: ReleaseRequest) -> None:
+    """Refuse a filter's label that no row has. With no stated size, nothing else would show that it is mistyped."""
+    if request.group_size != "auto":
+        return
+    for index, (column, wanted) in enumerate(request.filters.items()):
+        if unmatched := [f'"{label}"' for label in wanted if labels.key(label) not in summary.matched_labels[index]]:
+            raise Refusal(
+                message(
+                    '{} has no row where "{}" is {}, so the mean would be of the filter\'s other values alone. '
+                    "Check the spelling in {where_public}. If nobody has that label, state the size with "
+                    "{group_size=N}, which settles it.",
+                    summary.source,
+                    column,
+                    " or ".join(unmatched[: limits.MAX_LINES_NAMED]),
+                )
+            )
 
 
 def check_a_row_is_a_person(source: str, titles: Iterable[str], request: ReleaseRequest) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 from ledger import limits
 from ledger.errors import InvalidOption
 from ledger.model.groups import EVERYONE, OTHER
-from ledger.model.groups import group_key as group_key
 from ledger.model.measures import Band
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning.causes import BLANK_ID, NOT_LISTED, NOT_TEXT, BadCell

@@ -108,12 +108,21 @@ class Quick(ExitStack):
         kept = [kind for kind, sums in found.items() if not kind.is_odd and sums[0].size and self._is_kept(kind)]
         groups: list[Labels] = [tuple(map(operator.call, layout.label_rules, kind.cells)) for kind in kept]
         places = self._odd_places(piece) if odd else []
+        for kind, sums in found.items():
+            if sums[0].size and not self._goes_back(kind):
+                self._note_matches(kind)
         for group, kind in zip(groups, kept, strict=True):
             self._summary.add_rows(group, found[kind])
         for people in self._people:
             people.keep([kind.cells for kind in kept], groups, lines)
         self.rows_taken += count - odd
         return [lines[place] for place in places]
+
+    def _note_matches(self, kind: _Kind) -> None:
+        """Note which of the filter's labels these rows have, since the reference will not see them."""
+        cells = kind.cells[len(self._layout.columns.groups) :]
+        for index, (cell, wanted) in enumerate(zip(cells, self._layout.filter.columns, strict=True)):
+            self._summary.matched_labels[index] |= wanted.matches(cell)
 
     def _is_kept(self, kind: _Kind) -> bool:
         return self._layout.filter.keeps(kind.cells[len(self._layout.columns.groups) :])

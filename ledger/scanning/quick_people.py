@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from ledger.scanning import labels, quick_cells
+from ledger.model.groups import group_key
+from ledger.scanning import quick_cells
 from ledger.scanning.causes import FEWEST_IDS_TO_COMBINE
 from ledger.scanning.layout import Layout
 from ledger.scanning.people import MOST_EXTRA_ROWS, ExtraRows, People
@@ -68,7 +69,7 @@ class QuickPeople:
     def _number(self, group: Labels) -> int:
         if len(self._groups) > MOST_PARTS:
             raise self._summary.too_many_groups()
-        return self._groups.setdefault(labels.group_key(group), (len(self._groups), group))[0] if self._way else 0
+        return self._groups.setdefault(group_key(group), (len(self._groups), group))[0] if self._way else 0
 
     def keep(self, cells: Sequence[Sequence[Any]], groups: Sequence[Labels], lines: Sequence[int]) -> None:
         """Add the held rows that are not odd, and whose labels are among `cells`. Each of those has its group."""

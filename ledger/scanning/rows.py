@@ -140,9 +140,10 @@ class _Scan:
                 "Mend it; a cell that holds the separator needs quotes"
             )
         is_kept = [True] * len(rows)
-        for place, wanted in zip(columns.filters, layout.filter.columns, strict=True):
-            is_wanted = self._each(wanted.__contains__, rows, place)
-            is_kept = [before and now for before, now in zip(is_kept, is_wanted, strict=True)]
+        for index, (place, wanted) in enumerate(zip(columns.filters, layout.filter.columns, strict=True)):
+            matches = self._each(wanted.matches, rows, place)
+            self.summary.matched_labels[index].update(*set(matches))
+            is_kept = [was_kept and bool(match) for was_kept, match in zip(is_kept, matches, strict=True)]
         if not all(is_kept):
             for reader, place in zip(self.readers, columns.values, strict=True):
                 for row in compress(rows, (not each for each in is_kept)):

@@ -1,5 +1,6 @@
 """What every route makes of a table: partial sums by raw label, and the facts that the checks need."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -91,7 +92,7 @@ class TailRow(NamedTuple):
 
 @dataclass(repr=False)
 class Summary:
-    """Only `parts` and `problems` apply to a database. Each list of sums has one for each of `grids`."""
+    """Only `parts`, `problems` and `matched_labels` apply to a database. A list of sums has one for each grid."""
 
     source: str
     grids: list[tuple[int, Grid]]
@@ -103,6 +104,8 @@ class Summary:
     problems: Findings = field(default_factory=Findings)
     bad_rows: int = 0
     stopped_at: int | None = None
+    # For each column of --where-public, by its index among them, the keys of the wanted labels that some row has.
+    matched_labels: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     # Rows that may be no people. They are looked for only under --group-size auto.
     doubts: Findings = field(default_factory=Findings)
     rows_with_one_cell: Lines = field(default_factory=Lines)

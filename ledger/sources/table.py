@@ -204,7 +204,11 @@ def no_such_column(source: str, column: str, titles: Iterable[str], advice: Text
     if "," in column and set(map(column_key, column.split(","))) <= set(map(column_key, titles := list(titles))):
         advice = message("For several, give each name apart: repeat {column} in a command, or else give it a list.")
         return NoSuchColumn(message('{} has no column "{}". {}', source, column, advice))
-    hint = names.suggestion(column, (title.strip() for title in titles if names.is_unicode(title)))
+    known = [title.strip() for title in titles if names.is_unicode(title)]
+    hint = names.suggestion(column, known)
+    for title in known:
+        if "=" in title and column_key(title.partition("=")[0]) == column_key(column):
+            hint = f' In COLUMN=VALUE, put a name that holds "=" in double quotes: \'"{title}"=VALUE\'.'
     return (MisspeltColumn if hint else NoSuchColumn)(
         message('{} has no column "{}".{}', source, column, hint or advice)
     )

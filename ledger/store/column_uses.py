@@ -1,12 +1,10 @@
 """Which columns the entries so far have protected, and by which they have published exact counts."""
 
-import re
 from typing import NamedTuple
 
 from ledger.model.entries import Json
+from ledger.model.filters import from_sentence
 from ledger.model.formats import canonical, digest
-
-_FILTER_ASSUMPTION = re.compile(r'Only rows whose "(.*?)" is "', re.DOTALL)
 
 
 class Use(NamedTuple):
@@ -41,13 +39,8 @@ def columns_of(content: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def _filter_columns(content: Json) -> set[str]:
-    """Before format 4 the filters were one sentence, such as "unit=Research and Development and site=Lyon".
-
-    Only its first column is beyond doubt. Another counts if one of the entry's assumptions names it too.
-    """
     if "filters" in content:
-        return {each["column"] for each in content["filters"]}
+        return {filter["column"] for filter in content["filters"]}
     if not (sentence := content.get("where_public")):
         return set()
-    named = (match[1] for match in map(_FILTER_ASSUMPTION.match, content["assumptions"]) if match)
-    return {sentence.partition("=")[0], *(column for column in named if f" and {column}=" in sentence)}
+    return {filter.column for filter in from_sentence(sentence, content["assumptions"])}

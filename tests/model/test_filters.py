@@ -9,8 +9,10 @@ import pyarrow
 import pytest
 
 from ledger import InvalidOption, Refusal
+from ledger.errors import NotArrived
 from ledger.model.filters import Filter
-from tests.support import REQUEST, flags, sums, write
+from tests.routes import both_ways
+from tests.support import REQUEST, flags, sql, sums, write
 
 SURVEY = REQUEST | {"column": "q", "bounds": (0, 100), "epsilon": 1000}
 GRADES = {"grade": [1, 2, 3, 3], "q": [10, 20, 30, 30]}
@@ -127,3 +129,39 @@ def test_labels_that_clash_are_refused_but_a_recorded_key_replays(file_ledger, m
     assert file_ledger.release(data, **request, key="old") == recorded
     with pytest.raises(InvalidOption, match=r"one label|call everyone"):
         file_ledger.release(data, **request, key="new")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("where_the_rare_row_is", [0, 400, 799])
+def test_under_auto_each_value_of_a_filter_must_match_a_row(monkeypatch, tmp_path, suffix, where_the_rare_row_is):
+    ages = ["Older", "35–54"] * 400
+    ages[where_the_rare_row_is] = "18–34"
+    frame = polars.DataFrame({"id": range(800), "site": ["a", "b"] * 400, "age": ages, "q": [5] * 800})
+    getattr(frame, f"write_{suffix}")(path := tmp_path / f"survey.{suffix}")
+    size = 400 + where_the_rare_row_is % 2
+
+    def verdict(where, **options):
+        python, duckdb, pieces = both_ways(monkeypatch, path, **SURVEY | options, where_public=where)
+        assert python == duckdb and pieces
+        return python if isinstance(python, str) else python[0][1]
+
+    assert verdict({"age": ["18-34", "Older"]}) == size
+    # The rare row counts as a match even if another column's filter leaves it out.
+    assert verdict({"site": "b", "age": ["18-34", "35-54"]}) == 400
+    assert 'no row where "age" is "18-43"' in verdict({"age": ["18-43", "Older"]})
+    assert verdict({"age": ["18-43", "Older"]}, group_size=ages.count("Older")) == ages.count("Older")
+
+
+def test_a_database_refuses_the_same_filter_and_one_that_matches_nothing_waits(nowhere):
+    sql(nowhere, "CREATE TABLE survey AS SELECT '18–34' AS age, 5 AS q UNION ALL SELECT 'Older', 7")
+    url, options = nowhere if "://" in nowhere else f"sqlite:///{nowhere}", SURVEY | {"table": "survey"}
+    assert sums(url, **options, where_public={"age": ["18-34", "older"]})[0][1] == 2
+    with pytest.raises(Refusal, match=r'no row where "age" is "18-43".*group_size=N'):
+        sums(url, **options, where_public={"age": ["18-43", "Older"]})
+    with pytest.raises(NotArrived):
+        sums(url, **options, where_public={"age": ["18-43", "Young"]})
+
+
+def test_a_name_that_was_split_at_its_equals_sign_gets_advice():
+    with pytest.raises(Refusal, match="""double quotes: '"Pay >= 5"=VALUE'"""):
+        sums({"Pay >= 5": [1], "salary": [1]}, where_public="Pay >= 5=1")
