@@ -7,8 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from ledger import limits
-from ledger.model.requests import ReleaseRequest
 from ledger.model.groups import group_key
+from ledger.model.requests import ReleaseRequest
 from ledger.scanning.labels import NO_ID
 from ledger.scanning.summary import Labels, Summary, Values
 from ledger.sources.table import TAIL_ROWS
