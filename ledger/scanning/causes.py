@@ -111,7 +111,6 @@ ONE_ROW_EACH = message(
     "Give each person one row, or combine their rows with {per_person=sum} or {per_person=mean}. {}",
     ROW_FOR_EACH_ANSWER,
 )
-BLANK_OR_REPEATED = message("is blank or repeats. {}", ONE_ROW_EACH)
 BLANK_ID = "is blank, so this may be someone's second row. Fill it in"
 TWO_LABELS = message(
     "has rows in two groups of {by_public} or {by_private}. Give each person one label. {}", ROW_FOR_EACH_ANSWER
@@ -161,7 +160,7 @@ def blank_or_repeated(different_ids: int) -> Message:
     return message("is blank or repeats. {}", _advice_on_repeats(different_ids))
 
 
-def repeats(row_word: str, line: int, different_ids: int = FEWEST_IDS_TO_COMBINE) -> Message:
+def repeats(row_word: str, line: int, different_ids: int) -> Message:
     """Return the cause for a file's --person-column, in a row that has the same id as `line`."""
     return message("is the same as on {} {}. {}", row_word, line, _advice_on_repeats(different_ids))
 
@@ -170,7 +169,7 @@ def _advice_on_repeats(different_ids: int) -> Message:
     return _NOT_THE_IDS if different_ids < FEWEST_IDS_TO_COMBINE else ONE_ROW_EACH
 
 
-def repeated_ids(column: str, most_repeats: int, rows: int, different_ids: int = FEWEST_IDS_TO_COMBINE) -> Message:
+def repeated_ids(column: str, most_repeats: int, rows: int, different_ids: int) -> Message:
     """Return the cause for repeats in a column whose title says that it holds people's ids.
 
     `most_repeats` is the most in any such column. `different_ids` is how many this column has, without blanks.

@@ -73,7 +73,10 @@ class _Check(NamedTuple):
 
 def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], titled_ids: list[str]) -> Summary:
     summary = Summary(table.name, grids_of(request))
-    kept = [_is_wanted(table, title, labels.Wanted(wanted)) for title, wanted in columns.filters.items()]
+    kept = [
+        _is_wanted(table, title, labels.Wanted(wanted), summary.matched_labels[index])
+        for index, (title, wanted) in enumerate(columns.filters.items())
+    ]
     public = [table.label(title) for title in columns.groups[: len(request.group_columns)]]
     private = []
     if request.private and columns.private:
@@ -220,11 +223,16 @@ def _people(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> tuple
     return _Rows(people, [], groups, numbers, faults=[], keys=[]), checks
 
 
-def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted) -> Sql:
-    """The database lists the column's labels, and Python picks from them, so that one rule matches labels."""
+def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, matched_labels: set[str]) -> Sql:
+    """Return SQL that is true for the rows to keep, and add the wanted labels that occur to `matched_labels`.
+
+    The database lists the column's labels, and Python picks from them, so that one rule matches labels.
+    """
     label = table.label(title)
     listing = sa.select(label).select_from(table.sql).distinct().execution_options(yield_per=10_000)
-    return is_one_of(table, label, [cell for cell in table.connection.scalars(listing) if cell in wanted])
+    cells = [cell for cell in table.connection.scalars(listing) if cell in wanted]
+    matched_labels.update(*map(wanted.matches, cells))
+    return is_one_of(table, label, cells)
 
 
 def _place_in_list(table: DatabaseTable, title: str, listed: labels.Listed, kept: list[Sql]) -> Sql:

@@ -76,7 +76,7 @@ def test_a_code_with_its_number_first_is_shown_the_right_way_round(cli, code, ad
 @pytest.mark.parametrize("spellings", [("Don't", "Don’t"), ("1-2 days", "1–2 Days"), ("Yes", "yes")])
 def test_one_answer_cannot_have_two_meanings_however_it_is_typed(spellings):
     with pytest.raises(InvalidOption, match=f'two meanings: "{spellings[0]}" is the same answer'):
-        request_of(SCALE | {"code": dict(zip(spellings, (1, 2), strict=True))})
+        true_mean({"salary": [1]}, bounds=(1, 5), code=dict(zip(spellings, (1, 2), strict=True)))
 
 
 def test_both_spellings_of_an_answer_stay_in_the_fingerprint():

@@ -1,5 +1,7 @@
 """How filters and private labels are given, matched and stored."""
 
+import re
+import shutil
 from dataclasses import replace
 
 import numpy
@@ -8,11 +10,11 @@ import polars
 import pyarrow
 import pytest
 
-from ledger import InvalidOption, Refusal
+from ledger import InvalidOption, Ledger, Refusal
 from ledger.errors import NotArrived
 from ledger.model.filters import Filter
 from tests.routes import both_ways
-from tests.support import REQUEST, flags, sql, sums, write
+from tests.support import REQUEST, ROOT, flags, run_changelog_script, sql, sums, write
 
 SURVEY = REQUEST | {"column": "q", "bounds": (0, 100), "epsilon": 1000}
 GRADES = {"grade": [1, 2, 3, 3], "q": [10, 20, 30, 30]}
@@ -165,3 +167,14 @@ def test_a_database_refuses_the_same_filter_and_one_that_matches_nothing_waits(n
 def test_a_name_that_was_split_at_its_equals_sign_gets_advice():
     with pytest.raises(Refusal, match="""double quotes: '"Pay >= 5"=VALUE'"""):
         sums({"Pay >= 5": [1], "salary": [1]}, where_public="Pay >= 5=1")
+
+
+def test_the_changelogs_script_names_the_entries_of_0_4_0_that_may_be_wrong(tmp_path, monkeypatch, capsys):
+    Ledger.upgrade(path := shutil.copy(ROOT / "tests/frozen/format-4.db", tmp_path))
+    monkeypatch.setenv("DP_LEDGER", str(path))
+    with Ledger() as ledger:
+        labelled = [entry.id for entry in ledger.entries(kind="release") if entry.columns[0].groups]
+        new = ledger.release(GRADES, **SURVEY, by_public="grade")
+    run_changelog_script("Wrong figures in 0.4.0")
+    named = dict(re.findall(r"Entry (\d+), (.*)", capsys.readouterr().out))
+    assert labelled and all("spelling of labels" in named[str(id)] for id in labelled) and str(new.id) not in named

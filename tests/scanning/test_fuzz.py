@@ -175,6 +175,7 @@ HOLDERS = {
     "pandas on arrow": lambda rows, at: pa.table(pl.from_arrow(as_arrow(rows))).to_pandas(types_mapper=pd.ArrowDtype),
 }
 TEXT_SITES = ["7", "007", "7.0", " 7", "0", "-0.0", "1.1", "1.10", "unknown", "Unknown", "", None]
+TEXT_SITES += ["18-34", "18–34", "no  site", "no site"]
 NUMBER_SITES = [0.0, -0.0, 7.0, 1.1, 3.0, None]
 
 
@@ -190,7 +191,7 @@ def table(draw, holder, is_survey):
     usual = [(draw.choice(sites), draw.choice(readable)) for _ in range(draw.choice([1, 3, 9]))]
     unusual = some(draw, list(product(sites, draw.choice([readable, values, [None]]))), 3) * draw.choice([1, 1, 20])
     rows, place = usual * (450 // len(usual)), draw.choice([0, 250, 250, 250, 450])
-    wanted = f"site={draw.choice(usual + unusual)[0] or 0}"
+    wanted = [f"site={draw.choice(usual + unusual)[0] or 0}", *draw.choice([[], [], [f"site={draw.choice(sites)}"]])]
     if is_survey:
         listed = {label_key(str(site)): site for site in some(draw, sites, 6) if site is not None}
         options["by_private"] = {"site": ["nobody", *listed.values(), draw.choice(["(other)"] * 5 + ["none"])]}

@@ -6,9 +6,10 @@ from decimal import Decimal
 import pytest
 
 from ledger import Refusal, limits
+from ledger.scanning import pushdown
 from ledger.values import sqlite
 from tests.sources.test_database_sources import Warehouse
-from tests.support import sums
+from tests.support import sql, sums, true_mean
 
 # Some builds, such as Debian's, allow more than SQLite's defaults.
 SQLITE_DEFAULTS = {
@@ -142,3 +143,16 @@ def test_a_query_that_is_too_large_for_a_build_of_sqlite_gets_advice(warehouse, 
     sqlite_limits[limit] = 8
     with pytest.raises(Refusal, match=r"too large for this database\. Release fewer"):
         sums(warehouse.url, table="pay")
+
+
+def test_sqlite_lists_and_adds_up_the_same_rows(tmp_path, monkeypatch):
+    path, add_sums = tmp_path / "source.db", pushdown._add_sums
+    sql(path, "PRAGMA journal_mode=WAL")
+    sql(path, "CREATE TABLE pay AS SELECT '5' AS salary")
+
+    def after_a_write(*arguments):
+        sql(path, "INSERT INTO pay VALUES ('7')")
+        add_sums(*arguments)
+
+    monkeypatch.setattr(pushdown, "_add_sums", after_a_write)
+    assert true_mean(f"sqlite:///{path}", table="pay", bounds=(0, 8), fill_missing=0) == 5

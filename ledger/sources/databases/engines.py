@@ -277,6 +277,9 @@ class _SQLite(Engine):
             connection = sqlite.connect(path, "ro")
             connection.create_function("fold", 1, lambda cell: names.id_key(as_text(cell)), deterministic=True)
             connection.execute("PRAGMA temp_store=MEMORY")
+            connection.execute(
+                "BEGIN"
+            )  # The queries that list a column's texts and that add them up see the same rows.
             return connection
 
         return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool, hide_parameters=True)
