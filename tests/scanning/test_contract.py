@@ -31,7 +31,7 @@ from tests.sources.test_database_sources import Warehouse
 from tests.support import write, write_rows
 
 TEAMS = [["Sales", " sales", "SALES", "Ops"], ["Café", "CAFE\u0301", "Straße", "STRASSE", None], ["7", "7.0", "07"]]
-TEAMS += [["18-34", "18–34", "Don’t  know", "don't\xa0know"]]
+TEAMS += [["18-34", "18–34", "Don’t  know", "don‘t\xa0know"]]
 # Some pairs of the last kind have one hash in DuckDB.
 IDS = ["E-{}".format, "é{}".format, lambda n: f"Region {n // 10 % 10} Store {n % 10} desk {n // 100}"]
 # For each kind of value: a type in Arrow and in SQL, and how to draw one. Quarters add up the same in any order.

@@ -16,12 +16,11 @@ from hypothesis import strategies as st
 
 from ledger import InvalidOption
 from ledger.accounting.release import request_of
-from ledger.scanning import quick_cells
+from ledger.scanning import labels, quick_cells
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
 from ledger.sources import duck
 from ledger.sources.table import Piece
-from ledger.values.names import label_key
 from tests.faults import run_with_fault
 from tests.routes import both_ways, verdict
 from tests.support import REQUEST, write, write_rows
@@ -193,7 +192,7 @@ def table(draw, holder, is_survey):
     rows, place = usual * (450 // len(usual)), draw.choice([0, 250, 250, 250, 450])
     wanted = [f"site={draw.choice(usual + unusual)[0] or 0}", *draw.choice([[], [], [f"site={draw.choice(sites)}"]])]
     if is_survey:
-        listed = {label_key(str(site)): site for site in some(draw, sites, 6) if site is not None}
+        listed = {labels.key(str(site)): site for site in some(draw, sites, 6) if site is not None}
         options["by_private"] = {"site": ["nobody", *listed.values(), draw.choice(["(other)"] * 5 + ["none"])]}
         options["group_size"] = len(rows) + len(unusual)
     else:

@@ -114,6 +114,6 @@ def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monke
         lambda request, find: Columns((0,), (0,) * len(request.group_columns), {}, None, None),
     )
     file_ledger.release(data, **asked, by_public=SPELLINGS[0])
-    file_ledger.release(data, **asked, where_public=f"{SPELLINGS[3]}=5")
+    file_ledger.release(data, **asked | {"group_size": 1}, where_public=f"{SPELLINGS[3]}=5")
     run_changelog_script("A leak in 0.1.0")
     assert re.findall(r"Entry (\d)", capsys.readouterr().out) == ["2", "3"]

@@ -277,12 +277,12 @@ class _SQLite(Engine):
             connection = sqlite.connect(path, "ro")
             connection.create_function("fold", 1, lambda cell: names.id_key(as_text(cell)), deterministic=True)
             connection.execute("PRAGMA temp_store=MEMORY")
-            connection.execute(
-                "BEGIN"
-            )  # The queries that list a column's texts and that add them up see the same rows.
             return connection
 
-        return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool, hide_parameters=True)
+        engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool, hide_parameters=True)
+        # In one transaction, the queries that list a column's texts and that add them up see the same rows.
+        sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+        return engine
 
     def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
         listing = sa.text("SELECT name, type FROM pragma_table_xinfo(:table)")
