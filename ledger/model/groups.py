@@ -89,7 +89,7 @@ def is_other(label: str) -> bool:
 
 def group_key(labels: Iterable[str]) -> tuple[str, ...]:
     """Return a key that is equal for the spellings of one group, given its label in each column."""
-    return tuple(map(names.text_key, labels))
+    return tuple(map(names.label_key, labels))
 
 
 def is_pooled(labels: Sequence[str], size: int, pool_below: int | None) -> bool:

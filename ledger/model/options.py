@@ -96,6 +96,9 @@ def as_list(name: str, given: Any) -> list[Any]:
         return list(given)
     if isinstance(given, Mapping) or not is_collection(given):
         return [given]
+    # A Series of 32-bit floats gives its 0.1 as 0.10000000149011612, but its NumPy array gives 0.1.
+    if str(getattr(given, "dtype", getattr(given, "type", ""))).lower() in ("float32", "float16", "float", "halffloat"):
+        given = given.__array__()
     values = given.to_pylist() if hasattr(given, "to_pylist") else list(islice(given, limits.MAX_FIGURES + 1))
     if len(values) > limits.MAX_FIGURES:
         raise InvalidOption(name, f"has over {limits.MAX_FIGURES:,} values.")

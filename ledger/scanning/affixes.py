@@ -65,11 +65,18 @@ def _money(before: str, after: str, unit: str | None) -> Meaning | None:
     return Meaning(currencies=possible)
 
 
+def _is_in_another_case(written: str, unit: str) -> bool:
+    """Return True if `written` is `unit`, perhaps in another case. People write ML for mL, but never mW for MW."""
+    if written.lower() != unit.lower():
+        return False
+    return written == unit or written[0].isupper() or units.conversion(written, unit) in (None, (1.0, 0.0))
+
+
 def _measure(before: str, after: str, unit: str | None) -> Meaning:
     if before and (before != "%" or after):  # Turkish puts the percent sign first.
         raise BadCell(NOT_A_NUMBER)
     written = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")
-    if not written or written.lower() == (unit or "").lower():
+    if not written or _is_in_another_case(written, unit or ""):
         return Meaning()
     # Pint sees only a single unit name, never the digits. A name in capitals is tried in lower case, unless it is
     # one letter: 5M is rarely five metres.

@@ -46,7 +46,8 @@ OFF_THE_SCALE = message(
     _CODE_OR_CLAMP,
 )
 USUAL_CODE = message(
-    "is far outside the bounds, and is a number that surveys often use for no answer, as they do -1, 98 and 9999. {}",
+    "is far outside the bounds, and is a number that surveys often use for no answer, as they do -1, 98 and 9999. "
+    "(In a column of 32-bit floats, 99999999 is 100000000.) {}",
     _CODE_OR_CLAMP,
 )
 SECOND_CURRENCY = message("is in a second currency. Convert the amounts to one, and name it with {unit}")

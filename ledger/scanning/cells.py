@@ -33,10 +33,12 @@ _MARKERS = re.compile(
     r"|[-–—−]{1,3}|[.?]|null|\(null\)|\\n|none|nil|[-+]?nan|<na>|n[./]?a\.?|#na|#n/a|#nv|#n/d|#n/b|err:\d+"
     r"|#(ref|div/0|value|num|null|spill|calc|bezug|wert|zahl|valeur|valor)!|#name\?"
 )
-# A number and its label, as in "5 (high)", "(5) high", "High (5)" or "5+". A range such as "3-4" is not one.
-_LABELLED_NUMBER = re.compile(
-    r"'?[(\[]?([-+]?[0-9]++(?:\.[0-9]++)?+) ?[^\w ](?:[^0-9]*|.*[^\W\d].*)|.*[^\W\d].*\(([-+]?[0-9]+)\)"
-)
+_SCALE_POINT = r"([-+]?[0-9]++(?:\.[0-9]++)?+)"
+# A number with punctuation after it, as in "5 (high)", "(5) high", "5+" or "4;5"; or a label and then its number, as in
+# "High (5)" or "Agree - 4".
+_LABELLED_NUMBER = re.compile(rf"'?[(\[]?{_SCALE_POINT} ?[^\w ].*|.*[^\W\d].*?(?:\(|[-:=] ){_SCALE_POINT}\)?")
+# With only a space before its label, a number may as well start a sentence. Questionnaires label a scale's ends so.
+_LABELLED_END = re.compile(rf"{_SCALE_POINT} .*")
 _LONGEST_WORD = 400
 # Digits, perhaps with a point, but not like 17.583.
 _PLAIN = r"-?(?:[0-9]{1,99}+(?:\.(?:[0-9]{1,2}|[0-9]{4,99}))?|(?:0|[0-9]{4,99})\.[0-9]{3})"
@@ -226,11 +228,15 @@ class CellReader:
         """Return True for a number behind a spreadsheet's apostrophe, or one of a scale's numbers with a label."""
         if text.startswith("'") and numerals.is_plain_number(text[1:]):
             return True
-        if not (self._is_scale and (match := _LABELLED_NUMBER.fullmatch(text[:_LONGEST_WORD]))):
+        if not self._is_scale:
             return False
-        number, bounds = float(match[1] or match[2]), self.measure.bounds
-        is_on_scale = number in self.codes.scores if self.codes.scores else bounds.lower <= number <= bounds.upper
-        return is_on_scale or self.codes.has_number(number)
+        scores, bounds = self.codes.scores, self.measure.bounds
+        lowest, highest = (min(scores), max(scores)) if scores else (bounds.lower, bounds.upper)
+        if match := _LABELLED_NUMBER.fullmatch(text[:_LONGEST_WORD]):
+            number = float(match[1] or match[2])
+            return (number in scores if scores else lowest <= number <= highest) or self.codes.has_number(number)
+        match = _LABELLED_END.fullmatch(text[:_LONGEST_WORD])
+        return match is not None and float(match[1]) in (lowest, highest)
 
     def _remembered(self, cell: str | bool, meaning: float | None) -> float | None:
         if type(cell) is str and len(self.meanings) < _MOST_REMEMBERED and len(cell) <= _LONGEST_WORD:

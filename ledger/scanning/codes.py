@@ -18,6 +18,8 @@ USUAL_CODES = frozenset(map(float, range(-9, 0))) | {
     for digit, last_digit in ("77", "88", "99", "96", "97", "98")
     for repeats in range(1, 8)
 }
+# Stata and others keep numbers as 32-bit floats, which hold 99999999 as 100000000.
+USUAL_CODES |= set(map(as_float32, USUAL_CODES))
 
 
 class Codes:

@@ -37,7 +37,7 @@ def shown(cell: Any) -> str:
 
 def key(cell: Any) -> str:
     """Equal for cells that are one label."""
-    return names.text_key(shown(cell))
+    return names.label_key(shown(cell))
 
 
 def of_person(cell: Any) -> str:

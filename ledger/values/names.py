@@ -57,7 +57,7 @@ def text_key(text: str) -> str:
 
 def label_key(text: str) -> str:
     """Return `text_key` for a label, in which 7.0 is 7."""
-    return text_key(label(text.strip()))
+    return label(text_key(text))
 
 
 def column_key(name: str) -> str:

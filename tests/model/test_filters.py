@@ -178,3 +178,16 @@ def test_the_changelogs_script_names_the_entries_of_0_4_0_that_may_be_wrong(tmp_
     run_changelog_script("Wrong figures in 0.4.0")
     named = dict(re.findall(r"Entry (\d+), (.*)", capsys.readouterr().out))
     assert labelled and all("spelling of labels" in named[str(id)] for id in labelled) and str(new.id) not in named
+
+
+def test_a_whole_number_is_one_label_whatever_its_minus_sign():
+    data = {"change": ["−1.0", "-1.0", "-1", "–1"], "q": [0] * 4}
+    assert [size for _, size, _ in sums(data, **SURVEY, by_public="change")] == [4]
+    assert sums(data, **SURVEY, where_public="change=−1.00")[0][1] == 4
+
+
+@pytest.mark.parametrize("collect", [pandas.Series, polars.Series, pyarrow.array])
+def test_labels_from_a_column_of_32_bit_floats_are_spelled_as_they_were_typed(file_ledger, collect):
+    doses = numpy.array([0.1, 0.2], dtype="float32")
+    entry = file_ledger.release({"dose": doses, "q": [1, 2]}, **SURVEY, by_private={"dose": collect(doses)})
+    assert entry.by_private.labels == ("0.1", "0.2")

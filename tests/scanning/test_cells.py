@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 
+import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -186,3 +187,33 @@ def test_a_whole_number_in_brackets_is_negative_only_where_a_value_may_be(tmp_pa
         true_mean(path, bounds=(1, 5))
     assert true_mean(path, bounds=(1, 5), code="(2)=2") == pytest.approx(3)
     assert true_mean(path, bounds=(-5, 5)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["0 Not at all likely", "10 Extremely likely", "10\nVery good", "Agree - 4", "5/5", "4;5", "3 (50%)", "1 - <5"],
+)
+def test_other_text_does_not_take_a_point_of_the_scale_in_another_spelling(cell):
+    with pytest.raises(Refusal, match="number with a label"):
+        true_mean({"salary": ["7", cell]}, bounds=(0, 10), code_other="missing", fill_missing=5)
+
+
+@pytest.mark.parametrize("cell", ["3 times a week", "room 4", "2026: a bad year", "covid-19"])
+def test_other_text_may_hold_a_number(cell):
+    assert true_mean({"salary": ["8", cell]}, bounds=(0, 8), code_other="missing", fill_missing=4) == 6
+
+
+@pytest.mark.parametrize("code", [None, "99999999=missing"])
+def test_a_code_that_32_bits_have_rounded_is_not_clamped(code):
+    hours, options = {"salary": numpy.array([2, 99999999], dtype="float32")}, {"bounds": (0, 64), "fill_missing": 4}
+    with pytest.raises(Refusal, match="99999999 is 100000000"):
+        true_mean(hours, **options, code=code)
+    assert true_mean(hours, **options, code="100000000=missing") == 3
+
+
+def test_units_that_differ_only_in_case_are_one_unit_only_if_nothing_else_is_meant():
+    assert true_mean({"salary": ["500 KG"]}, bounds=(0, 1024), unit="kg") == 500
+    assert true_mean({"salary": ["5 M"]}, bounds=(0, 1024), unit="m") == 5
+    for cell, unit in (("500 mW", "MW"), ("500 ml", "ML")):
+        with pytest.raises(Refusal, match="not converted"):
+            true_mean({"salary": [cell]}, bounds=(0, 1024), unit=unit)
