@@ -71,7 +71,7 @@ def _ods_cell(cell):
         return "<table:table-cell/>"
     if isinstance(cell, Merged):
         spans = f' table:number-rows-spanned="{cell.rows}" table:number-columns-spanned="{cell.columns}" '
-        return _ods_cell(cell.value).replace(" ", spans, 1)
+        return _ods_cell(cell.value).replace("<table:table-cell", f"<table:table-cell{spans}", 1)
     if cell is ERROR:
         kind, text = '"string" table:formula="of:=NA()" office:string-value=""', "<text:p>#N/A</text:p>"
     elif isinstance(cell, Shown):

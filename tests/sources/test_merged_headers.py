@@ -59,7 +59,46 @@ def test_a_column_that_is_merged_sideways_for_the_layout_is_one_column(path):
 
 def test_a_note_that_is_merged_down_beside_the_table_hides_no_person(path):
     rows = [["id", "salary", Merged("Confidential", 3)], *([f"e{pay}", pay] for pay in BASE)]
-    assert sums(write_book(path, rows)) == sums(BASE)
+    with pytest.raises(Refusal, match=r"row 2: a merged cell joins.*group_size"):
+        sums(write_book(path, rows))
+    assert sums(path, group_size=3) == sums(BASE)
+
+
+@pytest.mark.parametrize("options", [{"column": "Net", "skip_after_header": 1}, {"column": "Net"}, {"column": "Base"}])
+def test_ids_under_a_title_that_is_merged_across_are_checked(path, options):
+    header = [[Merged("Employee ID", 1, 2), None, Merged("Net", 2), "Pay"], ["Number", "Site", None, "Base"]]
+    write_book(path, header + [[f"e{row // 2}", "x", 100, 200] for row in range(4)])
+    with pytest.raises(Refusal, match=r"row 4.*Employee ID"):
+        sums(path, group_size=4, one_row_per_person=None, **options)
+    with pytest.raises(Refusal, match='"Employee ID", which seems to name people'):
+        sums(path, one_row_per_person=True, **options)
+
+
+@pytest.mark.parametrize("corner", ["Team", None])
+@pytest.mark.parametrize("under_the_title", [2026, None])
+def test_the_lower_row_of_a_header_is_never_a_person(path, corner, under_the_title):
+    header = [[Merged(corner, 2), "salary", Merged("Pay", 1, 2)], [None, under_the_title, 2025, 2026]]
+    write_book(path, header + [["a", pay, 1, 2] for pay in BASE])
+    with pytest.raises(Refusal, match=r"row 2: a merged cell joins.*skip_after_header=1"):
+        sums(path, fill_missing=0)
+    assert sums(path, fill_missing=0, skip_after_header=1) == sums(BASE)
+
+
+@pytest.mark.parametrize("columns", [["Base", "Net"], ["Net", "Base"], ["Base"]])
+def test_skipping_is_refused_where_it_could_count_from_either_header_row(path, columns):
+    options = {"column": columns, "person_column": "staff_no", "skip_after_header": 1}
+    write_book(path, HEADER + PEOPLE)
+    for size in ({}, {"group_size": 3, "per_person": "sum"}):
+        with pytest.raises(Refusal, match="rows 2 to 3, so it is unclear from which of them skip_after_header counts"):
+            sums(path, **size, **options)
+    write_book(path, [*HEADER, [None, "USD", "USD", "USD"], *PEOPLE])
+    assert sums(path, group_size=3, **options) == sums({"Base": BASE, "Net": NET}, column=columns)
+
+
+@pytest.mark.parametrize("columns", [["Pay", "Net"], ["Net", "Pay"]])
+def test_a_title_that_is_not_merged_is_found_from_the_other_header_row(path, columns):
+    header = [[Merged("Team", 2), Merged("Pay", 1, 2), None, "Net"], [None, "Pay", "Bonus"]]
+    assert sums(write_book(path, header + PEOPLE), column=columns) == sums({"Pay": BASE, "Net": NET}, column=columns)
 
 
 @pytest.mark.parametrize("marker", [None, "staff_no", "Base"])

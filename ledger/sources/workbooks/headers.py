@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from ledger import limits
+from ledger.errors import Named, Refusal, message
+from ledger.model.requests import ReleaseRequest
 from ledger.sources import header, unmarked
 from ledger.sources.header import Candidate
-from ledger.sources.table import as_text
+from ledger.sources.table import as_text, is_empty
 from ledger.sources.titles import names_a_person
 from ledger.sources.workbooks.sheets import Area, Sheet
 from ledger.values.names import column_key
@@ -23,6 +25,21 @@ class Title:
     @property
     def is_wide(self) -> bool:
         return self.area.last_column > self.area.first_column
+
+
+@dataclass(frozen=True)
+class Header:
+    """The titles of a table, one for each column, and the rows that they take up.
+
+    Merged cells join the rows in `joined`. Those up to `last_row` are surely the header, since a title that the user
+    named reaches that far. Later ones may be people, since a note beside the table can be merged down past them.
+    `named_row` is the lowest row in which a named title starts, and `skip_after_header` counts from there.
+    """
+
+    titles: list[Title]
+    joined: range
+    named_row: int
+    last_row: int
 
 
 def find(sheet: Sheet, name: str, column: str) -> Candidate:
@@ -69,27 +86,77 @@ class Top:
 
         return unmarked.find(name, candidates())
 
-    def last_row(self, marked: Candidate, column: str) -> int:
-        """Return the row in which the header ends: the last one that the title of `column` takes up.
+    def _joined_to(self, row: int) -> range:
+        """Return the rows that merged cells join to this one, directly or through other rows."""
+        joined_to_next = {
+            number for area in self._merged for number in self._rows if area.first_row <= number < area.last_row
+        }
+        first = last = row
+        while first - 1 in joined_to_next:
+            first -= 1
+        while last in joined_to_next:
+            last += 1
+        return range(first, last + 1)
 
-        No other merge extends the header, since a note beside the table may reach down past the first people.
+    def header_at(self, row: int, columns: Sequence[str]) -> Header:
+        """Return the header that includes `row`. The order of the named `columns` makes no difference.
+
+        Of the titles above one another, take the one that is named, or else one that marks ids, or else the lowest.
         """
-        key = column_key(column)
-        marking = (title for title in self._titles_in(marked.line) if column_key(title.text) == key)
-        return max((title.area.last_row for title in marking), default=marked.line)
+        joined = self._joined_to(row)
+        titles = list(dict.fromkeys(title for number in joined for title in self._titles_in(number)))
+        named: set[Title] = set()
+        named_row = last_row = row
+        for key in set(map(column_key, columns)):
+            matches = [title for title in titles if column_key(title.text) == key]
+            # "Pay" over "Pay" and "Bonus" names the single column.
+            single = {title.area.first_column for title in matches if not title.is_wide}
+            matches = [title for title in matches if not (title.is_wide and any(map(title.area.has_column, single)))]
+            if matches:
+                named.update(matches)
+                named_row = max(named_row, matches[0].area.first_row)
+                last_row = max(last_row, matches[0].area.last_row)
+        titles = [title for title in titles if title.area.first_row <= last_row]
+        titles.sort(key=lambda title: (title in named, names_a_person(title.text), title.area.last_row))
+        by_column = {title.area.first_column: title for title in titles}
+        return Header(list(by_column.values()), joined, named_row, last_row)
 
-    def titles(self, rows: range, named: Sequence[str]) -> list[Title]:
-        """Return one title for each column that has any in these header rows.
-
-        Of the titles above one another, take the one that is `named`, or else one that marks ids, or else the lowest.
-        """
-        keys = set(map(column_key, named))
-
-        def rank(title: Title) -> tuple[bool, bool, int]:
-            return column_key(title.text) in keys, names_a_person(title.text) and not title.is_wide, title.area.last_row
-
-        every_title = (title for row in rows[: limits.MAX_HEADER_ROW] for title in self._titles_in(row))
-        return list({title.area.first_column: title for title in sorted(every_title, key=rank)}.values())
+    def check_first_person(self, head: Header, name: str, request: ReleaseRequest) -> None:
+        """Refuse a release if the merges leave in doubt which row is the first person, and no stated size checks it."""
+        if request.per_person:
+            settle = message("unmerge the header's cells")
+        elif isinstance(request.group_size, int):
+            return
+        else:
+            settle = message("state the size with {group_size=N}")
+        skip = request.skip_after_header or 0
+        filled = [row for row in head.joined if not is_empty(self._rows.get(row, []))]
+        if skip and filled[0] < head.named_row:
+            raise Refusal(
+                message(
+                    "{}: merged cells join the header's rows {} to {}, so it is unclear from which of them "
+                    "{skip_after_header} counts. The header itself needs no skipping, so remove the option. "
+                    "To leave out rows below row {}, keep it and {}.",
+                    name,
+                    filled[0],
+                    head.last_row,
+                    head.named_row,
+                    settle,
+                )
+            )
+        below = [row for row in filled if row > head.named_row]
+        if doubtful := [row for row in below[skip:] if row > head.last_row]:
+            raise Refusal(
+                message(
+                    "{}, row {}: a merged cell joins this row to the header, so it may not be a person. "
+                    "If the header ends in row {}, give {}. If this row is a person, {}.",
+                    name,
+                    doubtful[0],
+                    doubtful[-1],
+                    Named("skip_after_header", len(below)),
+                    settle,
+                )
+            )
 
 
 def texts_of(titles: Sequence[Title], least_width: int = 0) -> list[str]:

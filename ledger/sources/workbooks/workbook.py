@@ -11,7 +11,7 @@ from typing import Any
 
 from ledger import limits
 from ledger.errors import MisspeltColumn, NoSuchColumn, NotArrived, Refusal, message
-from ledger.model.requests import TableOptions
+from ledger.model.requests import ReleaseRequest, TableOptions
 from ledger.sources.files import File, check_unpacked
 from ledger.sources.header import Candidate
 from ledger.sources.table import (
@@ -44,13 +44,14 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
         name, merged = f'{file.name}, sheet "{sheet.name}"', sheet.merged()
         top = headers.Top(sheet, merged)
         marked = marked or top.find_unmarked(name)
-        last_row = top.last_row(marked, reading.columns[0]) if reading.columns else marked.line
-        titles = top.titles(range(marked.line, last_row + 1), reading.columns)
-        found = Candidate(marked.line, last_row, headers.texts_of(titles, len(marked.cells)))
+        head = top.header_at(marked.line, reading.columns)
+        if isinstance(reading.options, ReleaseRequest):
+            top.check_first_person(head, name, reading.options)
+        found = Candidate(head.named_row, head.last_row, headers.texts_of(head.titles, len(marked.cells)))
         value_keys = set(map(names.column_key, reading.columns[: reading.values]))
         values = {place for place, key in enumerate(found.keys) if key in value_keys}
         named_keys = set(map(names.column_key, reading.columns))
-        wide = [title for title in titles if title.is_wide and names.column_key(title.text) in named_keys]
+        wide = [title for title in head.titles if title.is_wide and names.column_key(title.text) in named_keys]
         skipped = reading.options.skip_after_header if isinstance(reading.options, TableOptions) else None
 
         def rows(shortcut: Shortcut) -> Iterator[Row]:
@@ -100,7 +101,7 @@ def _rows(
 
     for number, given in stored:
         if number <= found.last_line:
-            if number > found.line and skip:
+            if number > found.line and skip and not is_empty(given):
                 skip -= 1
                 yield number, given
             continue
