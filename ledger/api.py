@@ -12,9 +12,8 @@ from ledger.accounting.importing import Imported, Repeats, import_file
 from ledger.accounting.release import PlannedRelease, Source, release, request_of
 from ledger.accounting.report import Report, report
 from ledger.accounting.starter import starter
-from ledger.audit import verify
+from ledger.audit import integrity
 from ledger.audit.chain import Verification
-from ledger.audit.references import own_entry, select, selected
 from ledger.audit.search import entry, stream
 from ledger.audit.upgrade import Upgrade, upgrade
 from ledger.errors import LedgerError, WeakEpsilonWarning
@@ -26,8 +25,9 @@ from ledger.model.queries import CompareRequest, EntryFilter, TableRequest
 from ledger.model.receipt import Receipt
 from ledger.model.requests import FileOptions, PlanRequest, RecordRequest
 from ledger.model.scenario import Plan
-from ledger.render.publications import Comparison, Table
-from ledger.render.statement import Statement
+from ledger.publish.publications import Comparison, Table
+from ledger.publish.references import own_entry, select, selected
+from ledger.render.pages.statement import Statement
 from ledger.store.store import Store
 from ledger.values import exact, figures, names
 from ledger.values.paths import Location
@@ -255,7 +255,7 @@ class Ledger:
 
     def export(self) -> Iterator[str]:
         """Every entry as a line of JSON, which `verify_export` can check without the database."""
-        return verify.export_lines(self._store)
+        return integrity.export_lines(self._store)
 
     def report(
         self,
@@ -349,11 +349,11 @@ class Ledger:
 
     def verify(self, receipt: str | Sequence[str] | None = None) -> Verification:
         """Check the chain and the triggers. A receipt from earlier also shows a cut, rebuilt or swapped ledger."""
-        return verify.verify_ledger(self._store, Receipt.parse_each(receipt))
+        return integrity.verify_ledger(self._store, Receipt.parse_each(receipt))
 
     @staticmethod
     def verify_export(path: Location, receipt: str | Sequence[str] | None = None) -> Verification:
-        return verify.verify_export(path, Receipt.parse_each(receipt))
+        return integrity.verify_export(path, Receipt.parse_each(receipt))
 
     def copy(self, destination: Location) -> "Ledger":
         """Copy every entry into a new or empty ledger, and verify the copy. All receipts hold for both."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ledger import Refusal
-from ledger.scanning.quick import Quick
+from ledger.scanning.quick.pieces import Quick
 from tests.support import sums
 
 SMALL = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.audit import merkle
+from ledger.audit.integrity import verify_ledger
 from ledger.audit.notes import (
     AS_A_FILE,
     HASH,
@@ -18,7 +19,6 @@ from ledger.audit.notes import (
     decoded,
     encoded,
 )
-from ledger.audit.verify import verify_ledger
 from ledger.errors import Conflict, Damaged, LedgerError
 from ledger.model import formats
 from ledger.model.entries import FORMAT, AnyEntry

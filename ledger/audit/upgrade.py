@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ledger.audit.verify import verify_ledger
+from ledger.audit.integrity import verify_ledger
 from ledger.model.entries import FORMAT, Json
 from ledger.store.store import Store
 

@@ -3,23 +3,25 @@
 from pathlib import Path
 
 from ledger.model.entries import Release
-from ledger.render import data, entry_files, genuine, published, recipes, seals
-from ledger.render.files import write_atomically
-from ledger.render.publications import Table
+from ledger.publish import checksums, forms, recipes
+from ledger.publish.publications import Table
+from ledger.render.data import json_and_csv
+from ledger.render.shared.files import write_atomically
 from ledger.store.store import Store
+from ledger.verify import entry_files, genuine
 
 
 def write(path: Path, entry: Release) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     match path.suffix.lower():
         case ".csv":
-            write_atomically(path, data.groups_csv(entry))
+            write_atomically(path, json_and_csv.groups_csv(entry))
         case ".md":
-            write_atomically(path, published.as_markdown(Table.of(entry)))
+            write_atomically(path, forms.as_markdown(Table.of(entry)))
         case ".html":
-            write_atomically(path, [published.as_html(Table.of(entry))])
+            write_atomically(path, [forms.as_html(Table.of(entry))])
         case _:
-            write_atomically(path, data.document(entry.to_json()))
+            write_atomically(path, json_and_csv.document(entry.to_json()))
 
 
 def _is_untouched(text: str, entry: Release) -> bool:
@@ -28,7 +30,7 @@ def _is_untouched(text: str, entry: Release) -> bool:
         return False
     verdict = genuine.held_to(text, receipts, lambda _: entry)
     # Every table of an entry of format 4 was written with a recipe.
-    may_be_ours = text.lstrip().startswith(("<", "*")) and (entry.format < 4 or bool(seals.recipe_in(text)))
+    may_be_ours = text.lstrip().startswith(("<", "*")) and (entry.format < 4 or bool(checksums.recipe_in(text)))
     return verdict.ok or (not verdict.problems and may_be_ours)
 
 
@@ -38,7 +40,7 @@ def is_current(text: str, entry: Release) -> bool:
 
 def _says_withdrawn(text: str, entry: Release) -> bool:
     fields = entry_files.compared(text, entry)
-    return fields.says_withdrawn if fields else str(entry.id) in recipes.withdrawn_in(seals.recipe_in(text) or "")
+    return fields.says_withdrawn if fields else str(entry.id) in recipes.withdrawn_in(checksums.recipe_in(text) or "")
 
 
 def is_outdated(store: Store, text: str, entry: Release) -> bool:

@@ -7,8 +7,8 @@ from itertools import chain
 from ledger.accounting.forecast import Forecast
 from ledger.batch.history import PeriodState
 from ledger.batch.status import Status
-from ledger.render import report_words
-from ledger.render.layout import table, wrapped
+from ledger.render.shared import report_words
+from ledger.render.shared.terminal import table, wrapped
 from ledger.values import figures
 
 _MOST_PERIODS = 13
@@ -107,7 +107,7 @@ def _forecast(each: Forecast) -> str:
 
 
 def metrics(shown: Status) -> list[str]:
-    from ledger.render.metrics import Gauges
+    from ledger.render.data.metrics import Gauges
 
     helps = {
         "job_last_release_timestamp_seconds": "When the job's latest period was released; 0 if none was.",

@@ -8,15 +8,16 @@ from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger, open_store
 from ledger.cli.output import FOUND_SOMETHING, show, working
 from ledger.errors import require
-from ledger.render import audit_text, data
-from ledger.render.layout import safe, table
+from ledger.render.data import json_and_csv
+from ledger.render.shared.terminal import safe, table
+from ledger.render.text import upgrade_text
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
 
 
 def _say(form: str | None, content: dict[str, Any], *lines: str) -> None:
-    show(data.document(content) if form else map(safe, lines))
+    show(json_and_csv.document(content) if form else map(safe, lines))
 
 
 @click.command(cls=commands.Command)
@@ -49,7 +50,7 @@ def upgrade(form: str | None) -> int:
 
     with working("Upgrading"):
         result = Ledger.upgrade(ledger_location())
-    show(data.document(result.to_json()) if form else audit_text.upgrade(result))
+    show(json_and_csv.document(result.to_json()) if form else upgrade_text.upgrade(result))
     return FOUND_SOMETHING if result.first_bad_entry else 0
 
 
@@ -139,7 +140,7 @@ def list_(form: str | None) -> None:
     found = tokens.listed(open_store())
     rows = [(each.name, each.role, each.created_at, each.revoked_at or "") for each in found]
     if form:
-        show(data.document([vars(each) for each in found]))
+        show(json_and_csv.document([vars(each) for each in found]))
     else:
         show(table([("name", "role", "created", "revoked"), *rows], "<<<<") if rows else ["There are no tokens."])
 

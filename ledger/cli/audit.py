@@ -9,8 +9,9 @@ from ledger.cli import commands, proving
 from ledger.cli.options import OUTPUT_FILE, WholeNumber, formats, html_option, open_ledger, open_store, options_of
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working, write_page
 from ledger.model.queries import EntryFilter
-from ledger.render import data, entry_text
-from ledger.render.layout import safe
+from ledger.render.data import json_and_csv
+from ledger.render.shared.terminal import safe
+from ledger.render.text import entry_text
 
 
 @click.group(cls=commands.Group)
@@ -35,9 +36,9 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     wanted = EntryFilter.parse(filters)
     entries = search.stream(open_store(), wanted, latest=limit)
     if form == "json":
-        show(data.array(entry.to_json() for entry in entries))
+        show(json_and_csv.array(entry.to_json() for entry in entries))
     else:
-        show(data.entries_csv(entries) if form == "csv" else entry_text.entries(entries, wanted))
+        show(json_and_csv.entries_csv(entries) if form == "csv" else entry_text.entries(entries, wanted))
 
 
 @audit.command("show")
@@ -48,9 +49,9 @@ def show_(id: int, form: str | None) -> None:
     ledger = open_ledger()
     entry = ledger.entry(id)
     if form == "json":
-        show(data.document(entry.to_json()))
+        show(json_and_csv.document(entry.to_json()))
     else:
-        show(data.groups_csv(entry) if form == "csv" else entry_text.entry(entry, ledger.location))
+        show(json_and_csv.groups_csv(entry) if form == "csv" else entry_text.entry(entry, ledger.location))
 
 
 @audit.command()
@@ -96,7 +97,7 @@ def report(
       dp-ledger report --roster staff --since 2026 --until 2026 --html report.html
     """
     from ledger.accounting.report import report
-    from ledger.render import report_text
+    from ledger.render.text import report_text
 
     if any(evidence) and not (html or statement):
         raise click.UsageError("--receipt and --checkpoint go with --html or --statement. Else use audit verify.")
@@ -108,9 +109,9 @@ def report(
     with working("Adding up"):
         result = report(store, **options)
         if html or statement:
-            from ledger.audit.verify import verify_ledger
-            from ledger.render.document import document
-            from ledger.render.statement import Statement
+            from ledger.audit.integrity import verify_ledger
+            from ledger.render.pages.document import document
+            from ledger.render.pages.statement import Statement
 
             verification = verify_ledger(store, *evidence.parsed())
             if html:
@@ -120,9 +121,9 @@ def report(
                 said = Statement(result, verification, title)
                 write_page(statement, said.to_markdown() if statement.suffix.lower() == ".md" else said.to_html())
     if form == "json":
-        show(data.document(result.to_json()))
+        show(json_and_csv.document(result.to_json()))
     elif form == "csv":
-        show(data.report_csv(result))
+        show(json_and_csv.report_csv(result))
     else:
         show(report_text.report(result))
         show(f"Wrote   {safe(str(path))}" for path in (html, statement) if path)

@@ -10,8 +10,8 @@ import click
 from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, open_store
 from ledger.cli.output import FOUND_SOMETHING, STORE, complain, show, working
-from ledger.render import data
-from ledger.render.layout import safe
+from ledger.render.data import json_and_csv
+from ledger.render.shared.terminal import safe
 from ledger.values import exact, figures
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def _show_periods(
                 elif said_before != (said_before := (state.job, state.error)):
                     complain(str(text.period(state)), prefix="")
     if form:
-        lines = data.array(state.to_json() for state in periods)
+        lines = json_and_csv.array(state.to_json() for state in periods)
         show([f'{{"epsilon": "{exact.plain(cost)}", "periods":'])
         show(lines)
         show(["}"])
@@ -139,7 +139,7 @@ def status(configs: tuple[str, ...], form: str | None, **options: Any) -> int:
     if form == "metrics":
         show(text.metrics(result))
         return 0
-    show(data.document(result.to_json()) if form else text.status(result))
+    show(json_and_csv.document(result.to_json()) if form else text.status(result))
     return FOUND_SOMETHING if result.needs_attention else 0
 
 

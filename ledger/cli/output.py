@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger.errors import LedgerError
-from ledger.render.files import write_atomically
-from ledger.render.layout import safe
+from ledger.render.shared.files import write_atomically
+from ledger.render.shared.terminal import safe
 
 if TYPE_CHECKING:
     from ledger.accounting.release import Progress

@@ -15,7 +15,8 @@ from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_opt
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working
 from ledger.errors import LedgerError
 from ledger.model.receipt import Receipt
-from ledger.render import audit_text, data
+from ledger.render.data import json_and_csv
+from ledger.verify import findings_text
 
 if TYPE_CHECKING:
     from ledger.audit.notes import Checkpoint, Rejected
@@ -118,8 +119,7 @@ def verify(
       dp-ledger audit verify --published published/2026-08.json
       dp-ledger audit verify --proof 5.tlog-proof --verifier-key verifier.txt
     """
-    from ledger.audit import items
-    from ledger.render import findings
+    from ledger.verify import findings, items
 
     if no_ledger and file is not None:
         raise click.UsageError("Give only one of --file and --no-ledger.")
@@ -135,7 +135,7 @@ def verify(
         given.append(items.Item("the key", key, "key"))
     with working("Verifying"):
         found = findings.check(given, ledger)
-    show(data.document(found.to_json()) if form else audit_text.findings(found))
+    show(json_and_csv.document(found.to_json()) if form else findings_text.findings(found))
     return exit_code(found.verdict)
 
 

@@ -9,24 +9,24 @@ from ledger.cli import commands
 from ledger.cli.options import formats, html_option, open_ledger, options_of
 from ledger.cli.output import show, write_page
 from ledger.model.queries import CompareRequest, TableRequest
-from ledger.render import data
-from ledger.render.layout import safe
+from ledger.render.data import json_and_csv
+from ledger.render.shared.terminal import safe
 
 if TYPE_CHECKING:
-    from ledger.render.publications import Publication
+    from ledger.publish.publications import Publication
 
 
 def _publish(result: "Publication", html: Path | None, form: str | None) -> None:
-    from ledger.render import published
+    from ledger.publish import forms
 
     if html:
-        write_page(html, published.as_html(result))
+        write_page(html, forms.as_html(result))
     if form == "json":
-        show(data.document(result.to_json()))
+        show(json_and_csv.document(result.to_json()))
     elif form:
-        show(published.as_csv(result) if form == "csv" else published.as_markdown(result))
+        show(forms.as_csv(result) if form == "csv" else forms.as_markdown(result))
     else:
-        show([f"Wrote {safe(str(html))}"] if html else published.as_text(result))
+        show([f"Wrote {safe(str(html))}"] if html else forms.as_text(result))
 
 
 @click.command(cls=commands.Command)
@@ -47,14 +47,14 @@ def compare(a: str, b: str | None, html: Path | None, form: str | None, **option
       dp-ledger compare 7/sex=F 7/sex=M --by grade
       dp-ledger compare 7 --by grade
     """
-    from ledger.render import published
+    from ledger.publish import forms
 
     result = open_ledger().compare(a, b, **options)
     first, *others = result.contrast_lines
     if html or form or others or first.contrasts[1:]:
         _publish(result, html, form)
     else:
-        show(published.one_difference(result))
+        show(forms.one_difference(result))
 
 
 @click.command(cls=commands.Command)

@@ -7,7 +7,8 @@ from ledger.cli.options import formats, open_ledger, open_store
 from ledger.cli.output import show
 from ledger.cli.spend import show_entry
 from ledger.model.entries import Declaration
-from ledger.render import data, titles
+from ledger.render.data import json_and_csv
+from ledger.render.shared import titles
 from ledger.values import figures, names
 
 _reason = click.option("--reason", help="How you know. It is stored, and shown in reports.")
@@ -39,10 +40,10 @@ def roster() -> None:
 @formats("json")
 def list_(form: str | None) -> None:
     """Show each roster's own epsilon, and its worst case."""
-    from ledger.render import report_text
+    from ledger.render.text import report_text
 
     now = open_ledger().report()
-    show(data.document([each.to_json() for each in now.rosters]) if form else report_text.rosters(now))
+    show(json_and_csv.document([each.to_json() for each in now.rosters]) if form else report_text.rosters(now))
 
 
 @roster.command()

@@ -11,23 +11,24 @@ from ledger.cli.output import show, working
 from ledger.model.entries import AnyEntry, Record, Release
 from ledger.model.outcome import Outcome
 from ledger.model.requests import FileOptions, PlanRequest, RecordRequest, ReleaseRequest
-from ledger.render import data, entry_text
-from ledger.render.layout import wrapped
+from ledger.render.data import json_and_csv
+from ledger.render.shared.terminal import wrapped
+from ledger.render.text import entry_text
 from ledger.values import figures
 
 
 def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str | None) -> None:
     if form == "json":
-        lines = data.document(outcome.to_json() | {"ledger": location})
+        lines = json_and_csv.document(outcome.to_json() | {"ledger": location})
     else:
-        lines = list(data.groups_csv(outcome) if form == "csv" else entry_text.outcome(outcome, location))
+        lines = list(json_and_csv.groups_csv(outcome) if form == "csv" else entry_text.outcome(outcome, location))
     show(lines)
 
 
 def show_entry(entry: AnyEntry, said: str, form: str | None) -> None:
     """Print the message `said` and the receipt, for an entry that was just written and has no figure."""
     lines = chain(wrapped(said), entry_text.footer(open_ledger().location, entry.receipt))
-    show(data.document(entry.to_json()) if form else lines)
+    show(json_and_csv.document(entry.to_json()) if form else lines)
 
 
 _RELEASE_SECTIONS = {
@@ -98,7 +99,7 @@ def record(file: str | None, form: str | None, **options: Any) -> None:
     ledger = open_ledger()
     with working("Importing"):
         result = ledger.record_from(file, **reading)
-    show(data.document(result.to_json()) if form else entry_text.imported(result, ledger.location))
+    show(json_and_csv.document(result.to_json()) if form else entry_text.imported(result, ledger.location))
 
 
 @click.command(cls=commands.Command)
@@ -149,7 +150,7 @@ def budget(roster: str, epsilon: str, per: Any, form: str | None) -> None:
     ledger = open_ledger()
     entry = ledger.budget(roster, epsilon, per)
     lines = chain(entry_text.standing(entry), entry_text.footer(ledger.location, entry.receipt))
-    show(data.document(entry.to_json()) if form else lines)
+    show(json_and_csv.document(entry.to_json()) if form else lines)
 
 
 @click.command(cls=commands.Command)
@@ -165,7 +166,7 @@ def plan(form: str | None, **options: Any) -> None:
       dp-ledger plan --bounds 0 200000 --unit USD --group-size 1000 --error 500
     """
     request = PlanRequest.parse(options)
-    show(data.document(request.solved().to_json()) if form else list(entry_text.plan(request)))
+    show(json_and_csv.document(request.solved().to_json()) if form else list(entry_text.plan(request)))
 
 
 COMMANDS = (release, record, void, withdraw, budget, plan)

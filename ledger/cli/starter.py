@@ -10,7 +10,7 @@ from ledger.cli import commands
 from ledger.cli.options import ledger_option, options_of
 from ledger.cli.output import show
 from ledger.model.requests import ReleaseRequest
-from ledger.render import data
+from ledger.render.data import json_and_csv
 
 
 @click.command(cls=commands.Command)
@@ -33,7 +33,7 @@ def codebook(source: str, **options: Any) -> None:
     rows = starter(source, **options)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A codebook is read back as UTF-8.
-    show(data.as_csv(HEADERS, rows))
+    show(json_and_csv.as_csv(HEADERS, rows))
 
 
 COMMANDS = (codebook,)

@@ -89,7 +89,7 @@ class Entry(Tabular):
 
 def notebook() -> ModuleType:
     """Python asks an object to show itself, but the words for that are in render/, which is above this package."""
-    return importlib.import_module("ledger.render.notebook")
+    return importlib.import_module("ledger.render.pages.notebook")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

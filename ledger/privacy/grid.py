@@ -16,7 +16,7 @@ class Grid:
         self.steps_per_unit = float(GRID_STEPS / Fraction(bounds.range))
 
     def step(self, value: float) -> int:
-        """`value` must not be NaN. scanning/grid_sql.py and scanning/quick_cells.py do the same in SQL."""
+        """`value` must not be NaN. scanning/pushdown/grid_sql.py and scanning/quick/cells_sql.py do the same in SQL."""
         clamped = self.lower if value < self.lower else self.upper if value > self.upper else value
         step = int((clamped - self.lower) * self.steps_per_unit + 0.5)
         return step if step < GRID_STEPS else GRID_STEPS

@@ -10,7 +10,8 @@ from ledger import sources
 from ledger.errors import Refusal
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.mechanism import GroupSum
-from ledger.scanning import judge, labels, rows
+from ledger.scanning import labels, rows
+from ledger.scanning.checks import judge
 from ledger.scanning.layout import Layout
 from ledger.sources.table import Progress, Reading, SourceTable
 from ledger.values.names import column_key
@@ -20,9 +21,9 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
     """Each group's sums of grid steps."""
     labels.check_listed(request)
     if source.is_database:
-        from ledger.scanning import pushdown
+        from ledger.scanning.pushdown import queries
 
-        return judge.verdict(pushdown.summarise(source, request), request, None, min_size)
+        return judge.verdict(queries.summarise(source, request), request, None, min_size)
     reading = Reading(
         request.named_columns, request, len(request.protected_columns), with_ids=request.checks_titled_ids
     )

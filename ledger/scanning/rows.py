@@ -6,13 +6,14 @@ from itertools import compress
 from typing import Any, NamedTuple, TypeVar
 
 from ledger.errors import CellRefusal
-from ledger.scanning import labels, shapes
+from ledger.scanning import labels
 from ledger.scanning.body import body
 from ledger.scanning.causes import DOUBTFUL, TWO_LABELS, BadCell, about, about_value, repeated_ids, repeats
 from ledger.scanning.cells import CellReader
+from ledger.scanning.checks import shapes
 from ledger.scanning.layout import Layout
 from ledger.scanning.people import ExtraRows, People
-from ledger.scanning.quick import Quick
+from ledger.scanning.quick.pieces import Quick
 from ledger.scanning.summary import Labels, Summary, TailRow, Values, grids_of
 from ledger.sources.table import TAIL_ROWS, Labelled, Offer, Progress, Row
 

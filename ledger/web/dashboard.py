@@ -11,13 +11,14 @@ from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 from ledger.accounting.report import report
 from ledger.accounting.trend import days_of
 from ledger.audit import search
-from ledger.audit.verify import verify_ledger
+from ledger.audit.integrity import verify_ledger
 from ledger.errors import InvalidOption, in_json
 from ledger.model.entries import Json
 from ledger.model.queries import EntryFilter
-from ledger.render import data, report_words
-from ledger.render.document import chart_of, document
-from ledger.render.statement import Statement
+from ledger.render.data import json_and_csv
+from ledger.render.pages.document import chart_of, document
+from ledger.render.pages.statement import Statement
+from ledger.render.shared import report_words
 from ledger.store.store import Store
 from ledger.web.replies import DELTA, FILTERS, Body, as_page, cursor_of, query
 from ledger.web.sign_ins import SignIns
@@ -106,7 +107,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     @router.get("/entries.csv")
     def entries_csv(given: Annotated[Json, query(FILTERS)]) -> Response:
         wanted = EntryFilter.parse(given)
-        lines = data.entries_csv(search.stream(store, wanted))
+        lines = json_and_csv.entries_csv(search.stream(store, wanted))
 
         def next_block() -> str:
             return "".join(f"{line}\r\n" for line in islice(lines, 1_000))

@@ -6,11 +6,11 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger import limits
-from ledger.render import pages
+from ledger.render.shared import templating
 from ledger.web import replies
 
 _HEADERS = [
-    (b"content-security-policy", f"{pages.POLICY}; frame-ancestors 'none'".encode()),
+    (b"content-security-policy", f"{templating.POLICY}; frame-ancestors 'none'".encode()),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"no-referrer"),
     (b"cache-control", b"no-store"),

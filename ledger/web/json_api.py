@@ -13,14 +13,14 @@ from ledger import limits
 from ledger.accounting import records
 from ledger.accounting.report import report
 from ledger.audit import search
-from ledger.audit.verify import verify_ledger
+from ledger.audit.integrity import verify_ledger
 from ledger.errors import InvalidOption, LedgerError
 from ledger.model import formats
 from ledger.model.entries import Json
 from ledger.model.queries import EntryFilter
 from ledger.model.receipt import Receipt
 from ledger.model.requests import RecordRequest
-from ledger.render import metrics
+from ledger.render.data import metrics
 from ledger.store.store import Store
 from ledger.store.tokens import Token
 from ledger.values import exact

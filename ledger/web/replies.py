@@ -14,7 +14,8 @@ from starlette.responses import HTMLResponse, Response
 from ledger.errors import Conflict, InvalidOption, LedgerError, NotFound, Unavailable, in_json
 from ledger.model.entries import Json
 from ledger.model.queries import EntryFilter
-from ledger.render import pages
+from ledger.publish.publications import Table
+from ledger.render.shared import templating
 from ledger.values import exact, names
 
 _STATUSES = {InvalidOption: 422, NotFound: 404, Conflict: 409, Unavailable: 503}
@@ -35,7 +36,7 @@ def as_json(content: Any, status: int = 200) -> Response:
 
 
 def as_page(template: str, status: int = 200, **values: Any) -> Response:
-    return HTMLResponse(pages.page(template, **values), status)
+    return HTMLResponse(templating.page(template, table_as_released=Table.as_released, **values), status)
 
 
 def wording(error: Exception) -> str:

@@ -7,10 +7,10 @@ from starlette.datastructures import UploadFile
 
 from ledger import limits
 from ledger.audit import notes
-from ledger.audit.items import Item
 from ledger.errors import InvalidOption
-from ledger.render import findings
 from ledger.store.store import Store
+from ledger.verify import findings
+from ledger.verify.items import Item
 from ledger.web.replies import ReceiptsQuery, as_page, wording
 from ledger.web.sign_ins import SignIns
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 import pytest
 
 from ledger import Ledger
-from ledger.render import report_text
+from ledger.render.text import report_text
 from tests.accounting import oracle
 from tests.support import Clock, store_of
 

@@ -17,8 +17,8 @@ from ledger import Conflict, InvalidOption, Ledger, Refusal
 from ledger.accounting.release import request_of
 from ledger.model import formats, rules
 from ledger.model.fingerprints import fingerprint
-from ledger.render import sheets
-from ledger.render.blocks import block_as_text
+from ledger.publish import table_layout
+from ledger.render.shared.blocks import block_as_text
 from tests.batch import jobs
 from tests.books import write_book
 from tests.sources.test_database_sources import Warehouse
@@ -265,6 +265,6 @@ def test_a_grid_fits_the_terminal_and_loses_no_figure(file_ledger, monkeypatch, 
     teams = [f"team {n % 7}" for n in range(900)]
     entry = file_ledger.release(SURVEY | {"team": teams}, **TWENTY, by_public="team")
     monkeypatch.setenv("COLUMNS", str(width))
-    lines = [line for block in sheets.of_entry(entry.entry) for line in block_as_text(block)]
+    lines = [line for block in table_layout.of_entry(entry.entry) for line in block_as_text(block)]
     assert max(map(len, lines)) <= width and "".join(lines).count(" to ") == 20 * 8
     assert sum(line.startswith("q19") for line in lines) == {40: 4, 80: 2, 200: 1}[width]

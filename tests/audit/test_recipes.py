@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger.render import seals
+from ledger.publish import checksums
 from tests.audit.test_genuine import verdicts
 from tests.support import write
 
@@ -42,9 +42,9 @@ def resealed(text):
     """With the checksum that a forger would work out."""
     if text.startswith("{"):
         content = {name: value for name, value in json.loads(text).items() if name != "checksum"}
-        return json.dumps(content | {"checksum": seals.seal_of(content)})
+        return json.dumps(content | {"checksum": checksums.seal_of(content)})
     *_, seal = re.finditer(r"(<!-- )?(dp-ledger table \w{16})( -->)?", text)
-    anew = seals.seal_of(text[: seal.start()] + text[seal.end() :])
+    anew = checksums.seal_of(text[: seal.start()] + text[seal.end() :])
     return text[: seal.start(2)] + anew + text[seal.end(2) :]
 
 

@@ -8,7 +8,7 @@ import pytest
 from ledger import Conflict
 from ledger.derived import tables
 from ledger.derived.selections import Selection
-from ledger.render import trends
+from ledger.publish import trends
 from tests.batch import jobs
 from tests.support import ROOT, write_rows
 

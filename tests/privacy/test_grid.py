@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ledger import InvalidOption
 from ledger.model.scenario import Bounds
 from ledger.privacy.grid import GRID_STEPS, Grid
-from ledger.scanning import quick_cells
+from ledger.scanning.quick import cells_sql
 from tests.support import sums, true_mean
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -40,7 +40,7 @@ def test_every_step_is_on_the_grid(limits, value):
 @given(bounds(), st.floats(-0.2, 1.2))
 def test_duckdb_gives_the_same_step_as_python(limits, share):
     grid, value = Grid(limits), float(limits.lower + Decimal(share) * limits.range)
-    query = "SELECT " + quick_cells.step(grid, f"'{value!r}'::DOUBLE")
+    query = "SELECT " + cells_sql.step(grid, f"'{value!r}'::DOUBLE")
     assert duckdb.execute(str(query)).fetchone() == (grid.step(value),)
 
 

@@ -21,7 +21,7 @@ import pyreadstat
 import pytest
 
 from ledger.privacy.grid import GRID_STEPS
-from ledger.scanning.quick import Quick
+from ledger.scanning.quick.pieces import Quick
 from ledger.sources import frame_pieces
 from ledger.sources.table import TAIL_ROWS
 from tests.books import write_book
@@ -319,5 +319,5 @@ def test_the_contract_catches_people_who_are_told_apart_by_a_hash(tmp_path):
     right = "self._insert(known)"
     wrong = f"{right}; self._connection.execute('UPDATE people0 SET id = hash(id)')"
     test = f"{__file__}::test_every_format_and_frame_keeps_the_contract[parquet-50]"
-    output = run_with_fault(test, [("scanning/quick_people.py", right, wrong)], tmp_path)
+    output = run_with_fault(test, [("scanning/quick/people_sql.py", right, wrong)], tmp_path)
     assert "1 failed" in output and "AssertionError" in output and "Counter(" not in output

@@ -16,9 +16,10 @@ from hypothesis import strategies as st
 
 from ledger import InvalidOption
 from ledger.accounting.release import request_of
-from ledger.scanning import labels, quick_cells
+from ledger.scanning import labels
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
+from ledger.scanning.quick import cells_sql
 from ledger.sources import duck
 from ledger.sources.table import Piece
 from tests.faults import run_with_fault
@@ -109,7 +110,7 @@ def check_cells(connection, options, cells, taught):
         with suppress(BadCell):
             reader.values([cell], [1])
     piece = Piece(None, *duck.columns(["VARCHAR" if is_text else "DOUBLE"]), None, None, None)
-    column = quick_cells.MeasureSql(reader, piece, 0, "read0")
+    column = cells_sql.MeasureSql(reader, piece, 0, "read0")
     connection.register("cells", pa.table({"c0": pa.array(cells, pa.string() if is_text else pa.float64())}))
     rows = f"(SELECT *, {column.read()} AS read0 FROM (SELECT {', '.join(['*', *column.look_up()])} FROM cells))"
     found = connection.execute(
@@ -256,12 +257,18 @@ FAULTS = {
         ),
     ),
     "Rs.500 is a half": ("", ("sources/numerals.py", 'sure = f"[0-9]+{point}', 'sure = f"[0-9]*{point}')),
-    "DuckDB clamps a code for no answer": ("", ("scanning/quick_cells.py", "ELSE {is_suspect} END", "ELSE false END")),
-    "DuckDB converts a code for no answer": ("", ("scanning/quick_cells.py", "if form.meaning.converts}", "if False}")),
+    "DuckDB clamps a code for no answer": (
+        "",
+        ("scanning/quick/cells_sql.py", "ELSE {is_suspect} END", "ELSE false END"),
+    ),
+    "DuckDB converts a code for no answer": (
+        "",
+        ("scanning/quick/cells_sql.py", "if form.meaning.converts}", "if False}"),
+    ),
     "a cast reads a coded text": ("", ("scanning/codes.py", "self.numbers.add(float(text))", "pass")),
     "a row that the filter keeps is taken for one that it leaves out": (
         "json lines-120",
-        ("scanning/quick.py", "(kind.is_odd_if_left_out or self._is_kept(kind))", "kind.is_odd_if_left_out"),
+        ("scanning/quick/pieces.py", "(kind.is_odd_if_left_out or self._is_kept(kind))", "kind.is_odd_if_left_out"),
     ),
     "Arrow cannot pick from a string_view": (
         "arrow from polars-120",

@@ -55,7 +55,7 @@ def test_ids_with_one_hash_are_two_people(tmp_path, footer):
 @pytest.mark.parametrize("again", [[], [725], range(700, 760)], ids=["none", "one", "many"])
 @pytest.mark.parametrize("most_shared", [0, 10**6])
 def test_only_true_repeats_are_named_among_ids_that_share_hashes(tmp_path, monkeypatch, options, again, most_shared):
-    monkeypatch.setattr("ledger.scanning.quick_people._MOST_SHARED", most_shared)
+    monkeypatch.setattr("ledger.scanning.quick.people_sql._MOST_SHARED", most_shared)
     ids = [f"{store} desk {desk}".lower() for desk in range(20) for store in STORES]
     assert duckdb.execute("SELECT count(DISTINCT hash(id)) FROM unnest(?) t(id)", [ids]).fetchone()[0] < len(ids)
     rows = [(id, "Ops", 5) for id in ids]

@@ -223,11 +223,11 @@ def test_a_title_that_ends_differently_hides_no_rows(route, tmp_path):
 
 def test_a_failure_in_duckdb_is_told_and_a_fault_of_ours_is_not_blamed_on_the_file(tmp_path, monkeypatch, caplog):
     shrink(monkeypatch)
-    monkeypatch.setattr("ledger.scanning.quick.LEAST_TO_WARN_OF", 1_000)
+    monkeypatch.setattr("ledger.scanning.quick.pieces.LEAST_TO_WARN_OF", 1_000)
     path = write(tmp_path / "pay.csv", "team,salary\n" + "b,100\r\nc,100\n" * 1500)
     assert sums(path) == sums([100] * 3000) and "row by row" in caplog.text
     for broken in (lambda grid, value: "no_such_function(1)", lambda grid, value: None + 1):
-        monkeypatch.setattr("ledger.scanning.quick_cells.step", broken)
+        monkeypatch.setattr("ledger.scanning.quick.cells_sql.step", broken)
         with pytest.raises(LedgerError, match="stopped on") as raised:
             sums(write(path, "team,salary\n" + "a,100\n" * 3000))
         assert not isinstance(raised.value, Refusal)

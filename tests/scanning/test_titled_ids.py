@@ -57,7 +57,7 @@ def test_blanks_are_no_repeats_and_a_few_repeats_may_be_namesakes(tmp_path, rout
 @pytest.mark.parametrize("repeats", [1, 40, 41, 300])
 @pytest.mark.parametrize("most_shared", [0, 10**6])
 def test_duckdb_and_python_count_and_name_the_same_repeats(tmp_path, monkeypatch, repeats, most_shared):
-    monkeypatch.setattr("ledger.scanning.quick_people._MOST_SHARED", most_shared)
+    monkeypatch.setattr("ledger.scanning.quick.people_sql._MOST_SHARED", most_shared)
     ids = [f"É{n}" for n in range(2_000)]
     ids[10 : 10 + repeats // 2] = ["é1"] * (repeats // 2)
     ids[1_000 : 1_000 + repeats - repeats // 2] = ["É2 "] * (repeats - repeats // 2)

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from ledger import Refusal, limits
-from ledger.scanning import pushdown
+from ledger.scanning.pushdown import queries
 from ledger.values import sqlite
 from tests.sources.test_database_sources import Warehouse
 from tests.support import sql, sums, true_mean
@@ -146,7 +146,7 @@ def test_a_query_that_is_too_large_for_a_build_of_sqlite_gets_advice(warehouse, 
 
 
 def test_sqlite_lists_and_adds_up_the_same_rows(tmp_path, monkeypatch):
-    path, add_sums = tmp_path / "source.db", pushdown._add_sums
+    path, add_sums = tmp_path / "source.db", queries._add_sums
     sql(path, "PRAGMA journal_mode=WAL")
     sql(path, "CREATE TABLE pay AS SELECT '5' AS salary")
 
@@ -154,5 +154,5 @@ def test_sqlite_lists_and_adds_up_the_same_rows(tmp_path, monkeypatch):
         sql(path, "INSERT INTO pay VALUES ('7')")
         add_sums(*arguments)
 
-    monkeypatch.setattr(pushdown, "_add_sums", after_a_write)
+    monkeypatch.setattr(queries, "_add_sums", after_a_write)
     assert true_mean(f"sqlite:///{path}", table="pay", bounds=(0, 8), fill_missing=0) == 5

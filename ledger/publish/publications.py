@@ -1,0 +1,302 @@
+"""What `table` and `compare` give: figures to publish, with their title and notes. They hold no path and no login."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple
+
+from ledger.derived import averages, comparisons, tables
+from ledger.derived.comparisons import ContrastLine
+from ledger.derived.rounding import Shown
+from ledger.derived.selections import Selection
+from ledger.derived.tables import Line, Mean
+from ledger.model.entries import Json, Record, Release
+from ledger.model.queries import CompareRequest, TableRequest
+from ledger.publish import dots, forms, sides, table_layout, table_words, trends
+from ledger.publish.recipes import Recipe
+from ledger.render.shared.blocks import Block, blocks_as_html
+from ledger.values.tabular import Tabular
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_as_json, value))
+    return float(value) if isinstance(value, Decimal) else value
+
+
+class Publication(Tabular):
+    selections: Sequence[Selection]
+    request: TableRequest | CompareRequest
+    # What all its figures are.
+    description: str
+    # Every line of means that it draws on.
+    lines: Sequence[Line]
+    signs_in_data: ClassVar[str]
+
+    @property
+    def entries(self) -> list[Release | Record]:
+        return table_words.entries_of(self.selections)
+
+    @property
+    def receipts(self) -> list[str]:
+        return [str(entry.receipt) for entry in self.entries]
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.selections, self.request)
+
+    @property
+    def title(self) -> str:
+        return self.request.title or self.description
+
+    @property
+    def subtitle(self) -> str:
+        return "" if self.title == self.description else self.description
+
+    @property
+    def marks_key(self) -> list[str]:
+        """What a reader needs to know before the figures."""
+        return table_words.marks_key(self.lines)
+
+    @property
+    def data_key(self) -> str:
+        """For CSV and JSON, which have fields in place of signs."""
+        return " ".join([self.signs_in_data, *self.marks_key, *table_words.keys(self.lines)])
+
+    @property
+    def notes(self) -> list[str]:
+        return [*table_words.keys(self.lines), self.footnote]
+
+    @property
+    @abstractmethod
+    def footnote(self) -> str: ...
+
+    @abstractmethod
+    def blocks(self) -> list[Block]: ...
+
+    @abstractmethod
+    def panels(self) -> list[dots.Panel]: ...
+
+    def trend(self) -> trends.Trend | None:
+        return None
+
+    @abstractmethod
+    def csv_rows(self) -> list[Json]:
+        """With the digits that are shown. The keys are in the order of the CSV's columns, and new ones go last."""
+
+    @abstractmethod
+    def json_fields(self) -> Json: ...
+
+    def to_json(self) -> Json:
+        return forms.as_json(self)
+
+    def to_html(self) -> str:
+        return forms.as_html(self)
+
+    def to_markdown(self) -> str:
+        return "\n".join(forms.as_markdown(self))
+
+    def _repr_html_(self) -> str:
+        return blocks_as_html(" ".join([f"{self.title}.", *self.marks_key, *self.notes]), self.blocks())
+
+    def __repr__(self) -> str:
+        return f"<{self.title}. {self.footnote}>"
+
+
+class TableRow(NamedTuple):
+    """`mean` and the interval are as printed, and None for a figure that is too noisy or withdrawn."""
+
+    entry: int | None
+    period: str | None
+    figure: str
+    group: str | None
+    group_size: int | None
+    present: int | None
+    mean: str | None
+    interval_95_low: str | None
+    interval_95_high: str | None
+    unit: str | None
+    too_noisy: bool
+    withdrawn: bool
+    receipt: str | None
+    column: str | None
+    differs_in: tuple[str, ...]
+    theme: str | None
+    against_everyone: str | None
+    among: str | None
+
+
+class Table(Publication):
+    """Figures to publish."""
+
+    request: TableRequest
+    signs_in_data = 'The marks are "above" and "below" in against_everyone.'
+
+    def __init__(self, selections: Sequence[Selection], request: TableRequest) -> None:
+        self.selections, self.request = selections, request
+        each = tables.tabulate(selections, request.by, request.column)
+        lines = [*chain(*each), *(averages.of_tables(each) if request.average else ())]
+        self.lines = list(map(comparisons.marked, lines))
+        self.description = table_words.table_description(selections, self.lines if request.column else None)
+
+    @classmethod
+    def of(cls, entry: Release | Record) -> "Table":
+        return cls([Selection(entry)], TableRequest())
+
+    @classmethod
+    def as_released(cls, entry: Release | Record) -> "Table":
+        return cls.of(tables.as_released(entry))
+
+    @cached_property
+    def footnote(self) -> str:
+        return table_words.table_footnote(self.lines)
+
+    def blocks(self) -> list[Block]:
+        return table_layout.of_table(self.lines, self.description, self.request.by)
+
+    def panels(self) -> list[dots.Panel]:
+        return dots.of_table(self.lines, self.description)
+
+    def trend(self) -> trends.Trend | None:
+        return trends.trend(self.lines)
+
+    def _fields(self) -> list[Json]:
+        return [_table_row(line, mean, table_words.figure_name(line)) for line in self.lines for mean in line.means]
+
+    @property
+    def rows(self) -> list[TableRow]:
+        return [
+            TableRow._make(f"{each:,f}" if isinstance(each, Decimal) else each for each in row.values())
+            for row in self._fields()
+        ]
+
+    def as_rows(self) -> list[Json]:
+        return [{name: _as_json(row[name]) for name in TableRow._fields} for row in self._fields()]
+
+    def csv_rows(self) -> list[Json]:
+        before_note = dict.fromkeys(TableRow._fields[: TableRow._fields.index("column")])
+        return [before_note | {"note": None} | row for row in self._fields()]
+
+    def json_fields(self) -> Json:
+        return {"title": self.title, "rows": self.as_rows(), "footnote": self.footnote, "receipts": self.receipts}
+
+
+def _table_row(line: Line, mean: Mean, figure: str) -> Json:
+    return {
+        "entry": None if line.is_average else line.entry.id,
+        "period": table_words.AVERAGE if line.is_average else line.selection.period,
+        "figure": figure,
+        "group": mean.of.name,
+        "group_size": mean.of.size,
+        "present": line.present(mean),
+        "mean": mean.shown.value,
+        "interval_95_low": mean.shown.low,
+        "interval_95_high": mean.shown.high,
+        "unit": line.unit,
+        "too_noisy": mean.estimate.too_noisy,
+        "withdrawn": mean.is_withdrawn,
+        "receipt": None if line.is_average else line.entry.receipt,
+        "column": None if line.topic.is_theme else line.topic.name,
+        "differs_in": tuple(line.terms),
+        "theme": line.topic.name if line.topic.is_theme else None,
+        "against_everyone": mean.mark,
+        "among": table_words.among(line),
+    }
+
+
+class Comparison(Publication):
+    """Differences and ratios to publish. If it has one row, that row's fields are its own too."""
+
+    signs_in_data = 'A star is "true" in excludes_zero.'
+
+    def __init__(self, selections: Sequence[Selection], request: CompareRequest) -> None:
+        self.selections, self.request = selections, request
+        a, b = selections[0], selections[-1]
+        if selections[1:]:
+            self.contrast_lines = comparisons.compare(a, b, request.by, request.column)
+            self.side_names = sides.names_of(a, b)
+        else:
+            self.contrast_lines = comparisons.within(a, request.by, request.column)
+            self.side_names = "the group", sides.label_of(a) or "everyone"
+        self.lines = [side for line in self.contrast_lines for side in (line.a, line.b)]
+        measures = sum(not line.a.topic.is_theme for line in self.contrast_lines)
+        has_all = all(len(each.entry.columns) == measures for each in selections)
+        picked = self.lines if request.column or not has_all else None
+        self.description = table_words.comparison_description(selections, picked, self.side_names)
+
+    def __getattr__(self, name: str) -> Any:
+        rows = self.rows if "contrast_lines" in vars(self) and not name.startswith("_") else [{}]
+        if name not in rows[0]:
+            raise AttributeError(name)
+        if rows[1:]:
+            raise AttributeError(f"This comparison has {len(rows)} rows, each with its own {name}. See its rows.")
+        return tuple(rows[0][name]) if isinstance(rows[0][name], list) else rows[0][name]
+
+    @cached_property
+    def footnote(self) -> str:
+        return table_words.comparison_footnote(self.contrast_lines, self.side_names)
+
+    def blocks(self) -> list[Block]:
+        return table_layout.of_comparison(self.contrast_lines, self.side_names, self.request.by)
+
+    def panels(self) -> list[dots.Panel]:
+        return dots.of_comparison(self.contrast_lines)
+
+    def _fields(self) -> list[Json]:
+        return [row for line in self.contrast_lines for row in _comparison_rows(line)]
+
+    @property
+    def rows(self) -> list[Json]:
+        return [{name: _as_json(value) for name, value in row.items()} for row in self._fields()]
+
+    def as_rows(self) -> list[Json]:
+        return list(map(_flat, self.rows))
+
+    def csv_rows(self) -> list[Json]:
+        rows = []
+        for row in self._fields():
+            last: Json = {"receipts": " ".join(self.receipts), "note": None}
+            last |= {name: row.pop(name) for name in ("differs_in", "theme", "figure")}
+            rows.append(_flat(row) | last)
+        return rows
+
+    def json_fields(self) -> Json:
+        rows = self.rows
+        top = rows[0] if len(rows) == 1 else {name: rows[0][name] for name in ("a", "b")}
+        return top | {"title": self.title, "rows": rows, "footnote": self.footnote, "receipts": self.receipts}
+
+
+def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
+    def ends(shown: Shown) -> tuple[Decimal | None, ...] | None:
+        return None if shown.low is None else (shown.low, shown.high)
+
+    topic = line.topic
+    figure = table_words.joint_name([line.a, line.b], topic)
+    for contrast in line.contrasts:
+        yield {
+            "column": None if topic.is_theme else topic.name,
+            "group": table_layout.group_of(line, contrast),
+            "a": line.a.selection.name,
+            "b": line.b.selection.name,
+            "unit": line.a.unit,
+            "a_mean": contrast.a.shown.value,
+            "b_mean": contrast.b.shown.value,
+            "difference": contrast.difference.value,
+            "interval_95": ends(contrast.difference),
+            "ratio": contrast.ratio.value,
+            "ratio_interval_95": ends(contrast.ratio),
+            "is_exact": contrast.is_exact,
+            "excludes_zero": contrast.is_marked,
+            "differs_in": contrast.differs_in,
+            "theme": topic.name if topic.is_theme else None,
+            "figure": figure,
+        }
+
+
+def _flat(row: Json) -> Json:
+    """With two fields for each interval."""
+    for name in ("interval_95", "ratio_interval_95"):
+        row[f"{name}_low"], row[f"{name}_high"] = row.pop(name) or (None, None)
+    return row

@@ -1,0 +1,184 @@
+"""Lays out a table or a comparison, the same way for the terminal, Markdown, a page and a notebook."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from ledger.derived import tables
+from ledger.derived.comparisons import Contrast, ContrastLine
+from ledger.derived.tables import Line, Mean
+from ledger.derived.topics import statistic
+from ledger.model.entries import AnyEntry, Record, Release
+from ledger.model.groups import EVERYONE
+from ledger.publish import table_words
+from ledger.render.shared import titles
+from ledger.render.shared.blocks import DASH, Block, Cell, grid, heading
+from ledger.render.shared.titles import cell
+from ledger.values import figures, units
+
+# A column of a list: its title and its cells.
+_Listed = tuple[str, Sequence[str | Cell]]
+
+
+def planned(line: Line, mean: Mean) -> str:
+    """The interval to expect. Private labels are taken to be of equal size."""
+    private = line.entry.by_private
+    scale = len(private.labels) if private and mean.estimate.hides_size else 1
+    return f"+/- {figures.noisy(mean.estimate.planned_half_width * scale, (mean.estimate.error or 0) * scale)}"
+
+
+def _mean_cell(line: Line, mean: Mean, unit: str | None, *, explains_dashes: bool) -> Cell:
+    if mean.is_withdrawn:
+        return Cell("withdrawn")
+    if mean.estimate.too_noisy:
+        return Cell(DASH, "too noisy" if explains_dashes else "")
+    if mean.estimate.mean is None:
+        return Cell("", planned(line, mean))
+    return cell(mean.shown, unit)._replace(mark=mean.mark)
+
+
+def _title(line: Line, text: str) -> Cell:
+    return Cell(text, is_theme=line.topic.is_theme, depth=line.topic.depth)
+
+
+def everyone_first(line: Line) -> list[Mean]:
+    return [line.means[-1], *line.means[:-1]]
+
+
+def line_heading(line: Line, description: str) -> str:
+    """A line's title, with whatever else the table's description does not say of it."""
+    said = table_words.figure_name(line)
+    others = said.removeprefix(f"Mean of {line.topic.title}")
+    return said if others == said else line.topic.title + ("" if description.endswith(others) else others)
+
+
+def of_table(
+    lines: Sequence[Line], description: str, by: Sequence[str] | None = None, *, explains_dashes: bool = False
+) -> list[Block]:
+    """Several topics by several groups make grids, and anything else a list."""
+    if len({line.topic.key for line in lines}) > 1 and any(line.means[1:] for line in lines):
+        return _grids(lines, description, by, explains_dashes)
+    return [_as_list(lines, description, by, explains_dashes)]
+
+
+def of_entry(entry: AnyEntry) -> list[Block]:
+    """The table that `table` gives of an entry, if the entry has a figure or is a dry run."""
+    if not isinstance(entry, Release | Record) or not (entry.has_figures or isinstance(entry, Release)):
+        return []
+    return of_table(tables.of_entry(entry), titles.title(entry))
+
+
+def _labelled_by(line: Line, by: Sequence[str] | None) -> str | None:
+    return " / ".join(by or ()) or titles.labels_of(line.entry)
+
+
+def _grids(lines: Sequence[Line], description: str, by: Sequence[str] | None, explains_dashes: bool) -> list[Block]:
+    """Lines that have the same origin, groups and sizes share a grid."""
+    has_origins = len({table_words.origin_of(line) for line in lines}) > 1
+    # Entries of one column each share a grid, if their columns tell them apart.
+    are_told_apart = len({line.topic.key for line in lines}) == len(lines)
+    needs_origins = not are_told_apart or any(line.entry.has_several_columns for line in lines)
+
+    def shape(line: Line) -> tuple[str, str | None, list[Cell]]:
+        is_named = has_origins and (needs_origins or line.selection.period or line.is_average)
+        is_named = is_named or bool(line.selection.label)
+        groups = [
+            Cell(mean.of.name or "Mean", figures.counted(mean.of.size, "person", "people") if mean.of.size else "")
+            for mean in everyone_first(line)
+        ]
+        return table_words.origin_of(line) if is_named else "", _labelled_by(line, by), groups
+
+    blocks = []
+    for (caption, labels, groups), alike in groupby(lines, shape):
+        body = [
+            [
+                _title(line, heading(line_heading(line, description), line.unit)),
+                *(_mean_cell(line, mean, None, explains_dashes=explains_dashes) for mean in everyone_first(line)),
+            ]
+            for line in alike
+        ]
+        blocks += grid(caption[:1].upper() + caption[1:], labels, groups, body)
+    return blocks
+
+
+def _with_content(words: list[_Listed], numbers: list[_Listed]) -> Block:
+    """A list, with only those of its columns that have anything to say."""
+
+    def kept(columns: list[_Listed]) -> list[list[Cell]]:
+        whole = [[Cell(each) if isinstance(each, str) else each for each in (title, *own)] for title, own in columns]
+        return [cells for cells in whole if any(each.text for each in cells[1:])]
+
+    head, *body = map(list, zip(*kept(words), *kept(numbers), strict=True))
+    return Block("", head, body, len(kept(words)))
+
+
+def _as_list(lines: Sequence[Line], description: str, by: Sequence[str] | None, explains_dashes: bool) -> Block:
+    rows, entries = [(line, mean) for line in lines for mean in line.means], {line.entry for line in lines}
+    labels = {_labelled_by(line, by) for line in lines} - {None}
+    is_numbered = len(entries) > 1 and not all(line.selection.period for line in lines)
+    is_described = {table_words.figure_name(line) for line in lines} == {description}
+    cells = [_mean_cell(line, mean, line.unit, explains_dashes=explains_dashes) for line, mean in rows]
+    counts = [line.present(mean) for line, mean in rows]
+    words: list[_Listed] = [
+        ("Period", [table_words.AVERAGE if line.is_average else line.selection.period or "" for line, _ in rows]),
+        ("Entry", [str(line.entry.id) if is_numbered and not line.is_average else "" for line, _ in rows]),
+        ("Figure", [] if is_described else [_title(line, line_heading(line, description)) for line, _ in rows]),
+        ("Among", [table_words.among(line) or "" for line, _ in rows]),
+        ("By", [(mean.of.name and _labelled_by(line, by)) or "" for line, mean in rows] if len(labels) > 1 else []),
+        (str(labels.pop()) if len(labels) == 1 else "Group", [mean.of.name or "" for _, mean in rows]),
+    ]
+    numbers: list[_Listed] = [
+        ("People", [f"{mean.of.size:,}" if mean.of.size else "" for _, mean in rows]),
+        ("With a value", ["" if count is None else f"about {count:,}" for count in counts]),
+        (
+            "Mean" if all(statistic(entry) == "mean" for entry in entries) else "Value",
+            [each._replace(note="") for each in cells],
+        ),
+        ("95% interval", [each.note for each in cells]),
+    ]
+    return _with_content(words, numbers)
+
+
+def group_of(line: ContrastLine, contrast: Contrast) -> str | None:
+    if contrast.a.of.key:
+        return contrast.a.of.name
+    return EVERYONE if line.contrasts[0].a.of.key else None
+
+
+def difference_cell(contrast: Contrast) -> Cell:
+    shown = cell(contrast.difference)
+    return shown._replace(text=f"{shown.text} *") if contrast.is_marked else shown
+
+
+def in_reading_order(line: ContrastLine) -> list[Contrast]:
+    """Everyone's comes first."""
+    return sorted(line.contrasts, key=lambda each: bool(each.a.of.key))
+
+
+def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Sequence[str] | None) -> list[Block]:
+    first = lines[0]
+    if lines[1:] and first.contrasts[1:]:
+        body = [
+            [
+                _title(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
+                *map(difference_cell, in_reading_order(line)),
+            ]
+            for line in lines
+        ]
+        groups = [Cell(group_of(first, each) or "") for each in in_reading_order(first)]
+        return grid("", _labelled_by(first.a, by), groups, body)
+    rows = [(line, each) for line in lines for each in line.contrasts]
+    is_in_the_title = not lines[1:] and table_words.figure_name(first.a) == table_words.figure_name(first.b)
+    words: list[_Listed] = [
+        ("Figure", [] if is_in_the_title else [_title(line.a, line.topic.title) for line, _ in rows]),
+        ("Group", [group_of(*row) or "" for row in rows]),
+    ]
+    differences, ratios = [difference_cell(each) for _, each in rows], [cell(each.ratio) for _, each in rows]
+    numbers: list[_Listed] = [
+        (names[0], [cell(each.a.shown, line.a.unit).text for line, each in rows]),
+        (names[1], [cell(each.b.shown, line.b.unit).text for line, each in rows]),
+        ("Difference", [each.text for each in differences]),
+        ("95% interval", [each.note for each in differences]),
+        ("Ratio", [each.text for each in ratios]),
+        ("95% interval", [each.note for each in ratios]),
+    ]
+    return [_with_content(words, numbers)]

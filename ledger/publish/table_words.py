@@ -1,0 +1,253 @@
+"""The titles and notes of tables and comparisons."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from functools import partial
+from itertools import islice, takewhile
+
+from ledger.derived.averages import is_of_answers
+from ledger.derived.comparisons import ContrastLine
+from ledger.derived.selections import Selection
+from ledger.derived.tables import Line
+from ledger.derived.topics import Topic, statistic
+from ledger.model import scores
+from ledger.model.answers import Column
+from ledger.model.entries import Record, Release
+from ledger.publish import sides
+from ledger.render.shared import titles
+from ledger.render.shared.blocks import SIGNS
+from ledger.values import exact, figures
+
+AVERAGE = "average"
+_DASH_NOTE = "A dash is a figure too noisy to say anything."
+_MOST_ANSWERS_IN_A_KEY = 7
+_TERMS = {
+    "bounds": "bounds",
+    "measures": "choice of questions",
+    "labels": "list of private labels",
+    "pool": "choice of groups to pool",
+    "codes": "codes or scores",
+    "filters": "filters",
+    "blanks": "rule for blanks",
+    "person": "rule for combining a person's rows",
+}
+
+
+def entries_of(selections: Iterable[Selection]) -> list[Release | Record]:
+    return list(dict.fromkeys(selection.entry for selection in selections))
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def origin(selection: Selection) -> str:
+    return ", ".join(filter(None, [selection.period or f"entry {selection.entry.id}", selection.label]))
+
+
+def origin_of(line: Line) -> str:
+    return AVERAGE if line.is_average else origin(line.selection)
+
+
+def among(line: Line) -> str | None:
+    """Who a line's groups are part of, if it is not everyone."""
+    is_narrowed = any(each.selection.label for each in line.parts or [line])
+    return line.means[-1].of.name if is_narrowed and line.means[1:] else None
+
+
+def figure_name(line: Line) -> str:
+    """Such as "Mean of salary, among those who have a value"."""
+    return joint_name(line.parts or [line], line.topic)
+
+
+def joint_name(lines: Sequence[Line], topic: Topic) -> str:
+    """For a figure that is made of these lines."""
+    return titles.title_of([(line.entry, line.columns[0]) for line in lines], topic.title)
+
+
+def table_description(selections: Sequence[Selection], picked: Sequence[Line] | None) -> str:
+    """What all of a table's figures are. `picked` are its lines, if only some of the entries' were asked for."""
+    entries = entries_of(selections)
+    if title := _shared_title(entries, picked):
+        return title
+    shared = {tuple(titles.qualifiers(entry)) for entry in entries}
+    are_means = all(statistic(entry) == "mean" for entry in entries)
+    if are_means and len(shared) == 1 and ((said := shared.pop()) or picked):
+        return ", ".join(["Means", *said])
+    return "Published figures"
+
+
+def _shared_title(entries: Sequence[Release | Record], picked: Sequence[Line] | None) -> str | None:
+    found = set(map(figure_name, picked) if picked else map(titles.title, entries))
+    return found.pop() if len(found) == 1 else None
+
+
+def comparison_description(
+    selections: Sequence[Selection], picked: Sequence[Line] | None, names: tuple[str, str]
+) -> str:
+    a, b = selections[0], selections[-1]
+    entries = entries_of(selections)
+    # The sides' names have the qualifiers that they do not share.
+    what = _shared_title(entries, picked) or ", ".join(["Differences", *titles.in_all(map(titles.qualifiers, entries))])
+    by = f", by {column}" if selections[1:] and (column := sides.shared_column(a, b)) else ""
+    return f"{what}{by}: {names[0] if selections[1:] else 'each group'} against {names[1]}"
+
+
+def table_footnote(lines: Sequence[Line]) -> str:
+    entries, means = entries_of(line.selection for line in lines), [mean for line in lines for mean in line.means]
+    said = [*unlike_notes(lines), *_notes(lines, "mean")]
+    if any(mean.of.size for mean in means) and all(isinstance(entry, Release) for entry in entries):
+        has_counts = any(line.present(mean) is not None for line in lines for mean in line.means)
+        said.append(f"The numbers of people are exact{'; how many have a value is noisy' if has_counts else ''}.")
+    said += _average_notes([line for line in lines if line.is_average], entries)
+    if any(mean.estimate.too_noisy for mean in means):
+        said.append(_DASH_NOTE)
+    return " ".join(said)
+
+
+def marks_key(lines: Sequence[Line]) -> list[str]:
+    """What the signs mean, if the table has any, and how many to expect by chance."""
+    if not any(mean.mark for line in lines for mean in line.means):
+        return []
+    whole = (line for line in lines if line.means[2:] and line.means[-1].shown.value is not None)
+    compared = sum(mean.shown.value is not None for line in whole for mean in line.means[:-1])
+    return [
+        f"{SIGNS['above']} marks a figure above that of all the groups together, and {SIGNS['below']} one below it, "
+        f"where the 95% interval of the gap leaves out 0. If no group truly differed, {_by_chance(compared)}."
+    ]
+
+
+def _by_chance(count: int) -> str:
+    here = f", or about {round(count / 20):,} of these {count:,}" if count >= 20 else ""
+    return f"the noise alone would on average mark up to one figure in twenty{here}"
+
+
+def _average_notes(averages: Sequence[Line], entries: Sequence[Release | Record]) -> list[str]:
+    if not averages:
+        return []
+    kinds = {is_of_answers(line.parts) for line in averages}
+    of_answers = "is the mean of all the answers given, so a figure with more answers weighs more"
+    if len(kinds) == 2:
+        how = f"weighs its figures equally; but where the number of answers is noisy, it {of_answers}"
+    else:
+        how = of_answers if True in kinds else "weighs its figures equally"
+    withdrawn = " It leaves out the withdrawn." if any(entry.withdrawn_by for entry in entries) else ""
+    return [f"The average {how}. It is given only for what they all have.{withdrawn}"]
+
+
+def comparison_footnote(lines: Sequence[ContrastLine], names: tuple[str, str]) -> str:
+    contrasts = [each for line in lines for each in line.contrasts]
+    both = [*(line.a for line in lines), *(line.b for line in lines)]
+    unlike = unlike_notes(both)
+    said = [f'A difference is above 0 where "{names[0]}" is higher than "{names[1]}".', *unlike]
+    if alike := [each for each in contrasts if not each.differs_in]:
+        said.append(
+            f"A star marks a difference{' between like figures' if unlike else ''} whose interval leaves out 0. "
+            f"If nothing truly differed, {_by_chance(sum(each.difference.low is not None for each in alike))}."
+        )
+    if any(each.difference.value is None for each in contrasts):
+        said.append(_DASH_NOTE)
+    if any(each.difference.value is not None and each.difference.low is None for each in contrasts):
+        said.append("There is no interval where nobody may have a value.")
+    return " ".join([*said, *_notes(both, "difference")])
+
+
+def unlike_notes(lines: Sequence[Line]) -> list[str]:
+    """A sentence for each set of terms in which some lines differ."""
+    topics: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for line in lines:
+        topics[tuple(line.terms)][f'"{line.topic.name}"' if line.topic.name else ""] = None
+    said = []
+    for terms, named in topics.items():
+        which = f" for {_listed(list(filter(None, named)))}" if len(topics) > 1 and any(named) else ""
+        if terms:
+            said.append(
+                f"The figures{which} are not alike: the entries differ in their "
+                f"{_listed([_TERMS[term] for term in terms])}, which may itself cause a gap between them."
+            )
+    return said
+
+
+def _notes(lines: Sequence[Line], truth: str) -> list[str]:
+    """What any table of these lines must say. `truth` is what its intervals hold."""
+    entries, said = entries_of(line.selection for line in lines), []
+    if noisy := [entry for entry in entries if entry.epsilon]:
+        epsilon = exact.total(entry.epsilon for entry in noisy if entry.epsilon)
+        cost = figures.cost(epsilon, exact.total(entry.delta for entry in noisy))
+        over = f", over {len(noisy)} releases" if noisy[1:] else ""
+        at_least = "at least " if any(line.means[0].estimate.has_noisy_count for line in lines) else ""
+        said.append(
+            f"Random noise was added to protect each person's values, at a total privacy cost of {cost}{over}. An "
+            f"interval holds the true {truth} {at_least}95% of the time; it allows for that noise alone."
+        )
+    if ranges := dict.fromkeys(_range(line.columns[0]) for line in lines if line.columns[0].lower is not None):
+        listed = "; ".join(ranges) if len(ranges) <= 3 else "each column has its own"
+        said.append(f"Values outside the bounds ({listed}) count as the nearer bound.")
+    if any(line.topic.is_theme for line in lines):
+        said += ["A theme is the mean of all the answers to its questions.", *_questions_elsewhere(lines)]
+    for column in dict.fromkeys(entry.by_private.column for entry in entries if entry.by_private):
+        said.append(f'"{column}" is private: who has each label is hidden, and so is exactly how many do.')
+    if len(noisy) < len(entries):
+        said.append("Some figures were published with no noise, and no epsilon covers them.")
+    corrections = (each for each in entries if isinstance(each, Release) and each.corrects)
+    return [
+        *said,
+        *(f"Entry {each.id} corrects entry {each.corrects}, whose cost is not counted here." for each in corrections),
+    ]
+
+
+def _questions_elsewhere(lines: Sequence[Line]) -> Iterable[str]:
+    """A question stands under one theme only, though it may count in several."""
+    said: dict[str, None] = {}
+    for at, line in enumerate(lines):
+        beneath = list(takewhile(partial(_is_under, line), islice(lines, at + 1, None))) if line.topic.is_theme else []
+        if beneath and (others := set(line.topic.places).difference(*(each.topic.places for each in beneath))):
+            named = [f'"{line.entry.columns[place].heading}"' for place in sorted(others)]
+            said[f'"{line.topic.title}" also counts {_listed(named)}.'] = None
+    return said
+
+
+def _is_under(theme: Line, line: Line) -> bool:
+    return line.topic.depth > theme.topic.depth
+
+
+def _range(column: Column) -> str:
+    if column.bounds_by:
+        return f"a band for each {column.bounds_by}"
+    return figures.span(column.lower or Decimal(0), column.upper or Decimal(0), column.unit)
+
+
+def keys(lines: Sequence[Line]) -> list[str]:
+    """What the numbers of each coded scale mean. Where entries code one column differently, each has its own key."""
+    scales: dict[str, dict[str, None]] = defaultdict(dict)
+    lines = [line for line in lines if not line.is_average]
+    with_own_line = {(line.entry.id, *line.topic.places) for line in lines if not line.topic.is_theme}
+    for line in lines:
+        for place, column in zip(line.topic.places, line.columns, strict=True):
+            if line.topic.is_theme and (line.entry.id, place) in with_own_line:
+                continue
+            where = f" ({origin(line.selection)})" if "codes" in line.terms else ""
+            scales[_key(column)][f'"{column.heading}"{where}'] = None
+    # The commonest scale need not list its questions, if every other question is listed under another.
+    commonest = max(scales, key=lambda key: len(scales[key]), default="")
+    is_implied = "" not in scales and (len(scales) == 1 or len(scales[commonest]) > 3)
+    said = [
+        f"Key for {_listed(list(scales[key]))}: {key}."
+        for key in scales
+        if key and not (is_implied and key == commonest)
+    ]
+    return [*said, f"Key{' for the rest' if said else ''}: {commonest}."] if is_implied and commonest else said
+
+
+def _key(column: Column) -> str:
+    codes = sorted((number, text) for text, number in (column.codes or {}).items() if number is not None)
+    if not column.score:
+        return "; ".join(f"{figures.in_full(number)} = {text}" for number, text in codes)
+    answers: dict[Decimal, list[str]] = defaultdict(list)
+    for number, score in sorted(column.score.items(), key=lambda each: int(each[0])):
+        answers[score] += [text for coded, text in codes if coded == int(number)] or [f"answer {number}"]
+    if sum(map(len, answers.values())) > _MOST_ANSWERS_IN_A_KEY:
+        spelled = scores.spelled({int(number): each for number, each in column.score.items()})
+        return f"answers are scored {spelled.replace('..', ' to ').replace('=', ' as ')}"
+    return "; ".join(f"{figures.in_full(score)} = {' or '.join(answers[score])}" for score in sorted(answers))

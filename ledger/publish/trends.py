@@ -1,0 +1,101 @@
+"""The geometry of a chart of a job's figures by period, in percent of the plot."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from ledger.derived.rounding import Shown
+from ledger.derived.selections import labels_apart
+from ledger.derived.tables import Line
+from ledger.model.entries import Release
+from ledger.model.groups import EVERYONE
+from ledger.render.shared.axes import Scale
+from ledger.render.shared.blocks import heading
+from ledger.values.times import Period
+
+_MOST_SERIES = 6
+
+
+class Point(NamedTuple):
+    x: float
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Each series is a list of runs, since a period with no figure breaks it. `axis` says what the levels measure."""
+
+    series: dict[str, list[list[Point]]]
+    axis: str
+    levels: list[tuple[float, str]]
+    ticks: list[tuple[float, str]]
+
+
+def _series(lines: Sequence[tuple[Period, Line]], *, with_groups: bool) -> dict[str, dict[Period, Shown]]:
+    """By the name in the chart's key. Figures that were made on unlike terms are in separate series.
+
+    A name that is not of the same people in each period, such as that of a pool, has no series.
+    """
+    first_period: dict[Hashable, Period] = {}
+    found: dict[str, dict[Period, Shown]] = defaultdict(dict)
+    meanings, everyone = defaultdict(set), EVERYONE if any(line.means[1:] for _, line in lines) else None
+    for period, line in lines:
+        first = first_period.setdefault(tuple(line.terms.items()), period)
+        terms = f"made as in {first.label}" if line.terms else None
+        for mean in line.means if with_groups else line.means[-1:]:
+            if mean.shown.low is not None:
+                name = ", ".join(filter(None, [mean.of.name or everyone, terms]))
+                found[name][period] = mean.shown
+                meanings[name].add(mean.of.key)
+    return {name: own for name, own in found.items() if len(meanings[name]) == 1}
+
+
+def _follow_one_job(lines: Sequence[Line], dated: Sequence[tuple[Period, Line]]) -> bool:
+    """True if the lines are of the same people in one job's periods, in order. The job may have had other names."""
+    entries = [line.entry for _, line in dated if isinstance(line.entry, Release)]
+    jobs = {entry.job for entry in entries}
+    return (
+        len(entries) == sum(not line.is_average for line in lines)
+        and any(jobs <= {entry.job, *(entry.earlier_jobs or ())} for entry in entries)
+        and len(set(labels_apart([line.selection for line in lines]))) == 1
+        and all(earlier < later for (earlier, _), (later, _) in pairwise(dated))
+    )
+
+
+def trend(lines: Sequence[Line]) -> Trend | None:
+    """A series for each group if there are only a few, and else one for everyone."""
+    dated = [
+        (period, line)
+        for line in lines
+        if not line.is_average and (period := Period.named(line.selection.period or ""))
+    ]
+    if len({(line.topic.key, line.unit) for line in lines}) > 1 or not _follow_one_job(lines, dated):
+        return None
+    series = _series(dated, with_groups=True)
+    series = series if len(series) <= _MOST_SERIES else _series(dated, with_groups=False)
+    if not 0 < len(series) <= _MOST_SERIES:
+        return None
+    values = [float(value or 0) for own in series.values() for shown in own.values() for value in shown]
+    scale, periods = Scale.over(min(values), max(values)), [period for period, _ in dated]
+    first, last = min(periods).first_day, max(period.last_day for period in periods)
+
+    def across(period: Period) -> float:
+        middle = (period.first_day - first).days + ((period.last_day - period.first_day).days + 1) / 2
+        return round(100 * middle / ((last - first).days + 1), 2)
+
+    def runs_of(own: dict[Period, Shown]) -> list[list[Point]]:
+        runs, expected = list[list[Point]](), None
+        for period, shown in own.items():
+            runs += [] if period == expected else [[]]
+            runs[-1].append(Point(across(period), *(scale.height(value or 0) for value in shown)))
+            expected = period.following
+        return runs
+
+    ticks = [(across(period), period.label) for period in periods[:: math.ceil(len(periods) / 4)]]
+    drawn = {name: runs_of(own) for name, own in series.items()}
+    return Trend(drawn, heading("Mean", lines[0].unit), scale.levels, ticks)

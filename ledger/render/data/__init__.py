@@ -1,0 +1,1 @@
+"""Entries and reports as data for programs: JSON, CSV and Prometheus metrics."""

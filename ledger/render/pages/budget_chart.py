@@ -1,0 +1,79 @@
+"""The geometry of the chart of a roster's spending against its budget, in percent of the plot."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from ledger.model.entries import Budget, Per
+from ledger.render.shared.axes import Scale
+from ledger.values.times import Period, Window
+
+_MOST_TICKS = 5
+
+
+class BudgetLevel(NamedTuple):
+    start: float
+    end: float
+    height: float
+    budget: Decimal
+
+
+@dataclass(frozen=True)
+class Chart:
+    line: str
+    levels: list[tuple[float, str]]
+    ticks: list[tuple[float, str]]
+    budgets: list[BudgetLevel]
+    first_day: date
+    last_day: date
+    highest: Decimal
+
+
+def chart(
+    points: Sequence[tuple[date, Decimal]], budgets: Sequence[Budget], per: Per | None, window: Window, today: date
+) -> Chart | None:
+    """A roster's total over the window. Each step is on its day, and so is each restart of a budget per period.
+
+    Each budget is drawn for the time that it was in force, if it is for the length of time `per`.
+    """
+    if not points:
+        return None
+    last = min(window.until or date.max, max(today, points[-1][0]))
+    first = window.since or points[0][0] - timedelta(max(1, (last - points[0][0]).days // 25))
+    steps: list[tuple[date, Decimal]] = []
+    for (day, total), following in zip(points, [*(day for day, _ in points[1:]), last], strict=True):
+        steps.append((day, total))
+        if per and (restart := Period.around(day, per).following.first_day) <= following:
+            steps.append((restart, Decimal(0)))
+    opening = next((total for day, total in reversed(steps) if day < first), Decimal(0))
+    steps = [(day, total) for day, total in steps if day >= first]
+    highest = max([opening, *(total for _, total in steps)])
+    if not highest or last < first:
+        return None
+    changes = [first, *(max(each.recorded_at.date(), first) for each in budgets[1:])]
+    ends = [min(day, last + timedelta(1)) for day in (*changes[1:], date.max)]
+    spans = [span for span in zip(changes, ends, budgets, strict=False) if span[0] < span[1] and span[2].per == per]
+    scale = Scale.over(0, float(max([highest, *(each.budget for *_, each in spans)])))
+
+    def across(day: date) -> float:
+        return round(100 * (day - first).days / ((last - first).days + 1), 3)  # The last day has a width too.
+
+    line = f"M0,100V{scale.height(opening)}" + "".join(f"H{across(day)}V{scale.height(total)}" for day, total in steps)
+    ticks = [(across(period.first_day), period.label) for period in _ticks(first, last)]
+    levels = [
+        BudgetLevel(across(start), across(end), scale.height(each.budget), each.budget) for start, end, each in spans
+    ]
+    return Chart(f"{line}H100", scale.levels, ticks, levels, first, last, highest)
+
+
+def _ticks(first: date, last: date) -> list[Period]:
+    """The starts of the shortest periods of which there are only a few."""
+    for length in ("day", "month", "quarter", "year") if (last - first).days < 45 else ("month", "quarter", "year"):
+        starts = [each for each in Period.around(first, length).through(last) if each.first_day >= first]
+        most = 3 if length == "day" else _MOST_TICKS
+        if len(starts) <= most or length in ("day", "year"):
+            break
+    return starts[:: math.ceil(len(starts) / most) or 1]

@@ -1,0 +1,96 @@
+"""The report as one page, to hand over. It lists only the entries up to the report's receipt."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from ledger import limits
+from ledger.accounting.report import Report, RosterTotal
+from ledger.accounting.trend import Days, days_of, trend
+from ledger.audit.chain import Verification
+from ledger.audit.search import listed
+from ledger.model.entries import SPENDING_KINDS, AnyEntry, Budget, Record, Release, Void, Withdrawal
+from ledger.model.queries import EntryFilter
+from ledger.render.pages.budget_chart import Chart, chart
+from ledger.render.shared import words
+from ledger.render.shared.templating import page
+from ledger.store.log import Log
+from ledger.store.store import Store
+
+_IN_THE_ROW = re.compile(r"^(A public roster of fixed size|A positive epsilon) \([0-9,.]+\)")
+
+
+def chart_of(store: Store, days: Days, report: Report, roster: RosterTotal) -> Chart | None:
+    budgets = report.policy.budgets.get(roster.key, ())
+    per = roster.budget_use.per if roster.budget_use else None
+    return chart(trend(days, report, roster), budgets, per, report.window, store.clock().date())
+
+
+def _most_each(counts: Sequence[int]) -> int:
+    """How many releases a roster may list. What small rosters leave of their share goes to the large ones."""
+    left = limits.MAX_DOCUMENT_ENTRIES
+    for done, count in enumerate(sorted(counts)):
+        if count > (share := left // (len(counts) - done)):
+            return max(share, 20)
+        left -= count
+    return limits.MAX_DOCUMENT_ENTRIES
+
+
+def _as_runs(numbers: Iterable[int]) -> str:
+    """Such as 1-3, 7."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0]))
+    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+
+
+class Terms:
+    """Each distinct assumption once, with a number. A release's own size and epsilon are in its row."""
+
+    def __init__(self, entries: Sequence[AnyEntry]) -> None:
+        own = {entry.id: list(self._of(entry)) for entry in entries if isinstance(entry, Release | Record)}
+        counts = Counter(sentence for each in own.values() for sentence in each)
+        self.of_all = [sentence for sentence, count in counts.items() if count == len(own)]
+        self.numbered = [sentence for sentence, count in counts.most_common() if count < len(own)]
+        numbers = {sentence: at for at, sentence in enumerate(self.numbered, 1)}
+        self.numbers = {id: _as_runs(numbers[text] for text in each if text in numbers) for id, each in own.items()}
+
+    @staticmethod
+    def _of(entry: Release | Record) -> dict[str, None]:
+        said = [_IN_THE_ROW.sub(r"\1", sentence) for sentence in entry.assumptions]
+        said += [f"{words.EXCLUDES}: {sentence}" for sentence in entry.excludes]
+        return dict.fromkeys(filter(None, [*said, words.error_note(entry)]))
+
+
+def document(store: Store, report: Report, verification: Verification, wanted: EntryFilter) -> str:
+    """`wanted` has the report's window, and may narrow the lists of releases further."""
+    most = _most_each([roster.releases + roster.voided_releases for roster in report.rosters])
+
+    def latest(log: Log, filter: EntryFilter, kinds: Sequence[str], size: int) -> list[AnyEntry]:
+        return listed(log, filter, size + 1, beyond=report.receipt.id + 1, newest_first=True, kinds=kinds)[::-1]
+
+    with store.read() as log:
+        changes = defaultdict(list)
+        every_change = latest(
+            log, EntryFilter(), [Budget.kind, Void.kind, Withdrawal.kind], limits.MAX_DOCUMENT_ENTRIES
+        )
+        for entry in every_change:
+            changes[report.policy.rosters.key(entry.roster)].append(entry)
+        sections, listings, days = [], [], days_of(log, report)
+        for roster in report.rosters:
+            has_any = roster.releases or roster.voided_releases
+            releases = latest(log, replace(wanted, roster=roster.roster), SPENDING_KINDS, most) if has_any else []
+            listings.append(releases)
+            drawn = chart_of(store, days, report, roster)
+            sections.append({"total": roster, "chart": drawn, "releases": releases, "changes": changes[roster.key]})
+    return page(
+        "document.html",
+        report=report,
+        wanted=wanted,
+        sections=sections,
+        terms=Terms([entry for section in listings for entry in section[-most:]]),
+        most=most,
+        changes_are_cut=len(every_change) > limits.MAX_DOCUMENT_ENTRIES,
+        verification=verification,
+        now=store.clock(),
+    )

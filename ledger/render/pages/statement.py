@@ -1,0 +1,298 @@
+"""What an organisation can publish about its own releases. Every number in it comes from the report.
+
+It is for a reader who has never heard of epsilon, and it stays short however many entries there are.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import pairwise
+
+from ledger.accounting.budgets import Stretch, heaviest
+from ledger.accounting.report import Report, RosterTotal, WorstCase
+from ledger.audit.chain import Verification
+from ledger.model.entries import Json
+from ledger.render.shared import report_words, titles, words
+from ledger.render.shared.blocks import Block, block_as_markdown, escaped
+from ledger.values import figures, names, times
+from ledger.values.figures import counted, in_full
+from ledger.values.times import Period
+
+TITLE = "How we protect people in the figures that we publish"
+OPENING = "This statement covers"
+_MOST_ROSTERS, _MOST_YEARS, _MOST_PURPOSES, _MOST_BREACHES, _MOST_CHANGES, _MOST_LABELS = 8, 5, 8, 5, 3, 10
+
+# A paragraph, a list or a table.
+Part = str | list[str] | Block
+
+
+@dataclass(frozen=True, repr=False)
+class Statement:
+    report: Report
+    verification: Verification
+    title: str | None = None
+    made_on: date = field(default_factory=lambda: times.now().date())
+
+    @property
+    def heading(self) -> str:
+        return TITLE if self.title is None else names.text("title", self.title)
+
+    @property
+    def sections(self) -> dict[str, list[Part]]:
+        report = self.report
+        return {
+            "Who is protected": _who(report),
+            "How well": _how_well(report),
+            "What was spent": _spent(report),
+            "What was published exactly": [_exact(report)],
+            "What rests on someone's word": [_on_a_word(report)],
+            "Corrections and checks": _checks(report, self.verification),
+        }
+
+    @property
+    def scope(self) -> str:
+        report = self.report
+        named = _some([each.roster for each in _largest(report)], _MOST_ROSTERS)
+        dates = f" (dated {report_words.window(report.window)})" if report.window else ""
+        about = f" about these groups of people, which we call rosters: {named}" if named else ""
+        covered = f"{OPENING} {counted(report.releases, 'release')} of statistics{dates}{about}"
+        return f"{covered}. It was made on {self.made_on}."
+
+    def to_markdown(self) -> str:
+        return "\n".join(self._markdown())
+
+    def _markdown(self) -> Iterator[str]:
+        yield from (f"# {escaped(self.heading)}", "", escaped(self.scope), "")
+        for heading, parts in self.sections.items():
+            yield from (f"## {heading}", "")
+            for part in parts:
+                if isinstance(part, Block):
+                    yield from block_as_markdown(part)
+                else:
+                    yield from [escaped(part)] if isinstance(part, str) else (f"- {escaped(item)}" for item in part)
+                    yield ""
+        yield f"Receipt `{self.report.receipt}`"
+
+    def to_html(self) -> str:
+        from ledger.render.shared.templating import page
+
+        return page("statement.html", statement=self, title=self.heading)
+
+    def to_json(self) -> Json:
+        return {"markdown": self.to_markdown(), "receipt": self.report.receipt}
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+
+def _some(texts: Sequence[str], most: int) -> str:
+    quoted = ", ".join(f'"{text}"' for text in texts[:most])
+    return f"{quoted} and others" if texts[most:] else quoted
+
+
+def _largest(report: Report) -> list[RosterTotal]:
+    """Those that went over a budget come first, so that no cut hides them."""
+    return sorted(report.rosters, key=lambda each: (not each.breaches, -each.epsilon, each.roster))
+
+
+def _who(report: Report) -> list[Part]:
+    return [
+        "The unit of protection is one person, with all of their values in a release.",
+        [
+            "Hidden: each person's own values, such as their pay or their answers.",
+            "Not hidden: that a person is on a roster, and what is true of a group as a whole.",
+            "Who sees the raw data: those who hold it, and those who run a release. The noise is added afterwards, in "
+            "one place (the central model). It protects people from whoever reads the figures, not from the holder.",
+        ],
+    ]
+
+
+def _how_well(report: Report) -> list[Part]:
+    worst = report.worst_case
+    said: list[Part] = [
+        "We use differential privacy. Before a mean is published, each value is held within bounds that were set in "
+        "advance, and random (Laplace) noise is added. That limits how much likelier any figure becomes if one "
+        "person's values are replaced by others. A number called epsilon sets the limit: smaller is more private."
+    ]
+    if report.worst_off and worst.epsilon:
+        said += _limit(worst, report.worst_off.roster)
+    if worst.exact_releases:
+        exposed = [each.roster for each in _largest(report) if each.worst_case.exact_releases]
+        said.append(
+            f"People on {_some(exposed, _MOST_ROSTERS)} are, or may be, in figures that we published with no noise. "
+            "No epsilon covers those figures, and they may reveal a person's values."
+        )
+    if report.unprotected_columns:
+        said.append(
+            f"Not protected: {_some(report.unprotected_columns, _MOST_LABELS)}. We gave its figures noise, "
+            "but also treated it as public and published exact counts by it. The limit above does not hold for it."
+        )
+    return said
+
+
+def _limit(worst: WorstCase, roster: str) -> list[str]:
+    delta = f"at most {figures.small(worst.delta)}" if worst.delta else "0, which makes it pure differential privacy"
+    who = "Counting only the figures with noise, the" if worst.exact_releases else "The"
+    meaning = [
+        "To see what that means, think of someone who knows everyone else's values, and has narrowed this person's "
+        "down to two that are equally likely. Without our figures, they guess right 50% of the time. "
+        f"With {'those that have noise' if worst.exact_releases else 'them'}, "
+        f"{figures.chance(worst.epsilon, worst.delta)}% at worst."
+    ]
+    if worst.delta:
+        meaning.append("Delta allows for rare outcomes that may reveal more.")
+    if figures.weakness(worst.epsilon):
+        meaning.append("At this total, the guarantee says next to nothing.")
+    return [
+        "Epsilon adds up from one release to the next. We take the plain sum, which holds however the releases were "
+        f'chosen. {who} worst-off person is on the roster "{roster}". Over all time, and with any other rosters '
+        f"that they may be on, their epsilon is at most {in_full(worst.epsilon)}, and their delta is {delta}.",
+        " ".join(meaning),
+    ]
+
+
+def _spent(report: Report) -> list[Part]:
+    rosters = _largest(report)
+    if not rosters:
+        return ["Nothing."]
+    all_years = sorted({year for each in rosters for year in each.years})
+    years = all_years[-_MOST_YEARS:]
+    head = ["Epsilon by roster", "Against its budget", *years, "In these dates" if report.window else "In all"]
+    body = [
+        [each.roster, _verdict(each), *(in_full(each.years.get(year, 0)) for year in years), _total(each)]
+        for each in rosters[:_MOST_ROSTERS]
+    ]
+    said: list[Part] = [Block.of_texts(head, body, text_columns=2)]
+    said += [report_words.purposes(report, _MOST_PURPOSES)] if report.purposes else []
+    who = f"These {len(rosters):,} rosters together" if rosters[1:] else "This roster"
+    dates = " in these dates" if report.window else ""
+    notes = [f"{who} spent {in_full(report.total_epsilon)}{dates}{report.caveats}."]
+    if rosters[_MOST_ROSTERS:] or report.purposes[_MOST_PURPOSES:] or years != all_years:
+        notes.append("The tables leave out some rosters, purposes or early years, which the totals include.")
+    if report.is_partial:
+        notes.append("Our ledger has other rosters, which that total leaves out.")
+    return [*said, " ".join(notes), *_budgets(report)]
+
+
+def _total(roster: RosterTotal) -> str:
+    count = roster.exact_releases_in_dates
+    return f"{in_full(roster.epsilon)}, plus {count:,} with no noise" if count else in_full(roster.epsilon)
+
+
+def _verdict(roster: RosterTotal) -> str:
+    if not roster.stretches:
+        return "No release to judge" if roster.budget_use else "No budget"
+    stretch = heaviest(roster.stretches)
+    return f"{words.verdict(stretch)}: {report_words.stretch(stretch)}"
+
+
+def _budgets(report: Report) -> list[Part]:
+    rosters = [each for each in _largest(report) if each.budget_use]
+    if not rosters:
+        return [f"No budget is set for {'these rosters' if report.rosters[1:] else 'this roster'}."]
+    notes = [
+        "A budget is a threshold that we report against, and does not stop a release. Each release is judged by the "
+        "budget in force when it was made; one that is recorded with only a date counts from the start of that day. "
+        "The table shows where each roster came closest, or went furthest over."
+    ]
+    if report.policy.rosters.parent:
+        notes.append("A roster's budget also counts the rosters around it and within it.")
+    breaches = sorted(
+        (_day_of(each), f'"{roster.roster}": {report_words.stretch(each)}.')
+        for roster in rosters
+        for each in roster.breaches
+    )
+    dates = " in these dates" if report.window else ""
+    if not breaches:
+        notes.append(f"No release{dates} went over the budget of a roster that this statement covers.")
+    elif breaches[_MOST_BREACHES:]:
+        notes.append(f"A budget was exceeded {len(breaches):,} times{dates}. These are the latest:")
+    else:
+        notes.append(f"These budgets were exceeded{dates}:")
+    said: list[Part] = [" ".join(notes)]
+    said += [[text for _, text in breaches[-_MOST_BREACHES:]]] if breaches else []
+    afterwards = _budget_changes(report) + [
+        f'For "{each.roster}", {report_words.over_by_earlier_releases(each, report)}.'
+        for each in rosters[:_MOST_ROSTERS]
+        if each.is_over_by_earlier_releases
+    ]
+    return [*said, " ".join(afterwards)] if afterwards else said
+
+
+def _day_of(breach: Stretch) -> date:
+    """The first day of its period, or of the month from which a budget for life was exceeded."""
+    period = Period.named(breach.period or breach.since or "")
+    return period.first_day if period else date.min
+
+
+def _budget_changes(report: Report) -> list[str]:
+    """The latest changes in the report's dates, and the rosters whose budget was changed after them."""
+    first, last = report.window.days
+    changes, changed_later = [], {}
+    for roster in _largest(report):
+        for old, new in pairwise(report.policy.distinct_budgets(roster.key)):
+            day = new.recorded_at.date().isoformat()
+            if day > last:
+                changed_later[roster.roster] = True
+            elif day >= first:
+                sizes = map(titles.budget, (old, new))
+                changes.append((new.id, f'On {day}, the budget of "{roster.roster}" went from {" to ".join(sizes)}.'))
+    said = [text for _, text in sorted(changes)[-_MOST_CHANGES:]]
+    if changes[_MOST_CHANGES:]:
+        said.insert(0, f"Budgets were changed {len(changes):,} times, and these are the latest changes.")
+    if changed_later:
+        said.append(f"Later, after these dates, we changed the budget of {_some(list(changed_later), _MOST_ROSTERS)}.")
+    return said
+
+
+def _exact(report: Report) -> list[str]:
+    labels = list(dict.fromkeys(label for each in _largest(report) for label in each.public_labels))
+    when = ", in these dates or at any other time" if report.window else ""
+    said = [
+        "The number of people behind each mean, unless its table says that this is hidden. No epsilon covers that, "
+        "or anything else in this list."
+    ]
+    said += [f"The number of people by each of these{when}: {_some(labels, _MOST_LABELS)}."] if labels else []
+    count = sum(each.exact_releases_in_dates for each in report.rosters)
+    if count:
+        said.append(f"{counted(count, 'figure')} with no noise at all.")
+    if others := sum(each.exact_releases for each in report.rosters) - count:
+        said.append(f"Outside these dates, {counted(others, 'figure')} with no noise at all.")
+    return said
+
+
+def _on_a_word(report: Report) -> list[str]:
+    counts = report.counts
+    said = [
+        "That bounds, and any codes, scores and lists of private labels, were chosen without looking at the data; and "
+        "that every release was entered in our ledger."
+    ]
+    if counts.releases_without_ids:
+        said.append(
+            f"In {counted(counts.releases_without_ids, 'release')}, that each row of data is a different person. "
+            "No column was named as their ids there."
+        )
+    if counts.records:
+        said.append(
+            f"The protection of {counted(counts.records, 'release')} made with other tools. Each is counted as its "
+            "author stated it, and may use another kind of noise."
+        )
+    if report.declarations:
+        said.append("That some rosters have nobody in common, lie within others, or are one roster under two names.")
+    return said
+
+
+def _checks(report: Report, verification: Verification) -> list[Part]:
+    counts = report.counts
+    outcome = "found no entry changed" if not verification.problems else "FAILED, so these totals cannot be relied on"
+    voided = "No release was voided."
+    if any(each.voided_releases for each in report.rosters):
+        voided = (
+            f"We voided, as entered by mistake, {report_words.voided(report.rosters)}. The totals above leave that out."
+        )
+    return [
+        f"Releases that were later corrected: {counts.corrected:,}. Withdrawn: {counts.withdrawn:,}. "
+        f"Their epsilon stays counted. {voided}",
+        f"Each release is an entry in a ledger, which is chained by hashes. A check of that chain {outcome}. With the "
+        "receipt below, an auditor can later confirm that every entry behind this statement is still there, unchanged.",
+    ]

@@ -1,0 +1,1 @@
+"""The blocks, words and templates that every output is made of."""

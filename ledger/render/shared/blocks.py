@@ -1,0 +1,130 @@
+"""Ruled tables of figures, before they become text, Markdown or HTML."""
+
+import html
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ledger.render.shared import terminal
+from ledger.render.shared.terminal import safe, wrapped
+
+DASH = "–"
+SIGNS = {"above": "▲", "below": "▼"}
+# More figures than this do not fit across a page.
+_MOST_ACROSS = 9
+# In a terminal, a longer heading takes a line of its own.
+_LONGEST_HEADING = 24
+
+
+class Cell(NamedTuple):
+    """`note` goes below the text, or after it. A figure may have a `mark`, which is a key of SIGNS.
+
+    A row's title may be a theme's, and may stand under `depth` themes.
+    """
+
+    text: str
+    note: str = ""
+    mark: str | None = None
+    is_theme: bool = False
+    depth: int = 0
+
+    @property
+    def signed(self) -> str:
+        return f"{SIGNS[self.mark]} {self.text}" if self.mark else self.text
+
+    @property
+    def in_one_line(self) -> str:
+        return f"{self.signed} ({self.note})" if self.note else self.signed
+
+
+class Block(NamedTuple):
+    """One ruled table. Its first `text_columns` hold words, and the rest figures."""
+
+    caption: str
+    head: list[Cell]
+    body: list[list[Cell]]
+    text_columns: int = 1
+    is_grid: bool = False
+
+    @classmethod
+    def of_texts(cls, head: Iterable[str], rows: Iterable[Iterable[str]], text_columns: int = 1) -> "Block":
+        return cls("", list(map(Cell, head)), [list(map(Cell, row)) for row in rows], text_columns)
+
+    def in_parts(self, across: int) -> list["Block"]:
+        """Each has the first column, and so many of the others."""
+        parts = []
+        for start in range(1, len(self.head), across):
+            head, *body = ([row[0], *row[start : start + across]] for row in (self.head, *self.body))
+            parts.append(self._replace(head=head, body=body))
+        return parts
+
+
+def heading(name: str, unit: str | None) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def grid(caption: str, by: str | None, groups: list[Cell], body: list[list[Cell]]) -> list[Block]:
+    """Groups go across, unless they are too many and the columns are fewer."""
+    cells = [[Cell(f"By {by}" if by else ""), *groups], *body]
+    if len(groups) > max(_MOST_ACROSS, len(body)):
+        cells = [list(each) for each in zip(*cells, strict=True)]
+    return Block(caption, cells[0], cells[1:], is_grid=True).in_parts(_MOST_ACROSS)
+
+
+def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
+    """A grid that is too wide for the terminal is shown in two halves. Text for a file or a pipe stays whole."""
+    lines, across = list(_lines(block, indent)), len(block.head) - 1
+    if not (block.is_grid and across > 1 and max(map(len, lines)) > shutil.get_terminal_size((sys.maxsize, 0)).columns):
+        yield from lines
+        return
+    left, right = block.in_parts((across + 1) // 2)
+    yield from (*block_as_text(left, indent), "", *block_as_text(right, indent))
+
+
+def _lines(block: Block, indent: str) -> Iterator[str]:
+    yield from wrapped(block.caption, indent)
+    lines, headings = list[list[str]](), dict[int, Cell]()
+    for row in (block.head, *block.body):
+        texts, notes = ["  " * cell.depth + cell.signed for cell in row], [cell.note for cell in row]
+        if block.is_grid and len(texts[0]) > _LONGEST_HEADING:
+            headings[len(lines)], texts[0] = row[0], ""
+        lines += [texts, notes] if any(notes) else [texts]
+    align = "<" * block.text_columns + ">" * (len(block.head) - block.text_columns)
+    for at, line in enumerate(terminal.table(lines, align, indent, widest=120)):
+        yield from wrapped(headings[at].text, indent + "  " * headings[at].depth) if at in headings else ()
+        yield line
+
+
+def escaped(text: str) -> str:
+    """For Markdown."""
+    return re.sub(r"([\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.)", r"\\\1", safe(text))
+
+
+def blocks_as_html(caption: str, blocks: Iterable[Block]) -> str:
+    """For a notebook, which has its own style."""
+
+    def line(tag: str, cells: list[Cell]) -> str:
+        texts = (("<b>{}</b>" if cell.is_theme else "{}").format(html.escape(cell.in_one_line)) for cell in cells)
+        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
+
+    def table(block: Block) -> str:
+        rows = [line("th", block.head), *(line("td", cells) for cells in block.body)]
+        return f"<table><caption>{html.escape(block.caption)}</caption>{''.join(rows)}</table>"
+
+    return f"<p>{html.escape(caption)}</p>{''.join(map(table, blocks))}"
+
+
+def block_as_markdown(block: Block) -> Iterator[str]:
+    def text(cell: Cell) -> str:
+        said = escaped(cell.in_one_line)
+        return "&emsp;" * cell.depth + (f"**{said}**" if cell.is_theme else said)
+
+    def line(cells: list[Cell]) -> str:
+        return f"| {' | '.join(map(text, cells))} |"
+
+    yield from (f"*{escaped(block.caption)}*", "") if block.caption else ()
+    yield line(block.head)
+    yield f"| {' | '.join('---' if at < block.text_columns else '---:' for at in range(len(block.head)))} |"
+    yield from (*map(line, block.body), "")

@@ -1,0 +1,1 @@
+"""Entries, plans and reports as text for a terminal."""

@@ -1,0 +1,154 @@
+"""The parts of a dry run that say what to expect and what would help, and how they are fitted to one page."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from ledger.model.advice import Advice, Alike, Alternative, Scale, Width
+from ledger.model.entries import Release
+from ledger.model.groups import EVERYONE
+from ledger.render.shared import titles, words
+from ledger.render.shared.blocks import DASH
+from ledger.render.shared.terminal import safe, table, wrapped
+from ledger.values import exact, figures, units
+
+MOST_LINES = 60
+# A table of intervals is worth a shorter list of assumptions only up to this length.
+LEAST_TABLE_LINES = 8
+_MOST_LABELS_LEFT_OUT = 4
+_MOST_ACROSS = 4
+_IF_EQUAL = (
+    "The private labels' sizes are hidden, so the counts and widths below assume that they are of equal size. "
+    "A rarer label gets a wider interval, or a dash."
+)
+_BY_MEASURE = "Bounded values. Bounds, codes, scores or rules for blanks vary by measure, and are public."
+
+
+def _reach(width: Width, unit: str | None = None) -> str:
+    said = f"+/- {figures.noisy(width.planned_half_width, width.mean_error)}"
+    return figures.with_unit(said, units.of_differences(unit))
+
+
+def _question(advice: Advice) -> str:
+    return "question" if advice.theme_scale else "measure"
+
+
+def verdict(entry: Release, advice: Advice) -> Iterator[str]:
+    """How many figures would be too noisy, and the interval to expect."""
+    now, first = advice.prospect, advice.intervals[0]
+    if entry.by_private:
+        yield from wrapped(_IF_EQUAL)
+    if now.too_noisy:
+        count = f"{now.too_noisy:,} of {now.figures:,} figures" if now.figures > 1 else "The figure"
+        yield from wrapped(f"{count} would be {titles.TOO_NOISY}, since an interval can be as wide as the bounds.")
+    elif entry.has_several_columns or entry.by_private:
+        yield f"All {now.figures:,} figures could {'then ' if entry.by_private else ''}be shown."
+    if entry.has_several_columns or advice.theme_scale:
+        typical = [(_question(advice), now.question, advice.question_scale), ("theme", now.theme, advice.theme_scale)]
+        said = (
+            f"{_reach(width, scale.unit)} for a {what} ({_span(scale)})"
+            for what, width, scale in typical
+            if width and scale
+        )
+        yield from wrapped(f"Typical 95% interval{' in a group' if advice.groups else ''}: {', '.join(said)}.")
+    elif not first.everyone.too_noisy:
+        yield f"Expect a 95% interval of {safe(_reach(first.everyone, first.scale.unit))}."
+    if advice.least_label_size:
+        yield from wrapped(words.private_note(advice.least_label_size))
+
+
+def _span(scale: Scale) -> str:
+    return figures.span(scale.lower, scale.upper, None)
+
+
+def _change(entry: Release, alternative: Alternative, *, is_last_public: bool) -> str:
+    value = alternative.value
+    if isinstance(value, tuple):
+        return f"Only the first {len(value)} measures" if value[1:] else "Only the first measure"
+    if not isinstance(value, str):
+        return f"--{alternative.change.replace('_', '-')} {exact.plain(Decimal(value))}"
+    if alternative.change == "without_private":
+        return f"No --by-private {words.brief(value, 24)}"
+    # Without a public label, --pool-below is refused.
+    if is_last_public and entry.pool_below:
+        return "No --by-public or --pool-below"
+    return f"No --by-public {words.brief(value, 24)}"
+
+
+def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
+    if not advice.alternatives:
+        return
+    labels = [each for each in advice.alternatives if each.change == "without_public"]
+    least_help = sorted(labels, key=lambda each: each.prospect.too_noisy)[_MOST_LABELS_LEFT_OUT:]
+    typical = f"a {_question(advice)}" if entry.has_several_columns else "typical interval"
+    heading = "What would help, if labels are equal" if entry.by_private else "What would help, each on its own"
+    rows = [[heading, "too noisy", typical, "a theme" if advice.theme_scale else ""]]
+    for each in advice.alternatives:
+        if each not in least_help:
+            change, then = _change(entry, each, is_last_public=each.value == entry.by_public), each.prospect
+            widths = (_reach(width) if width else "" for width in (then.question, then.theme))
+            rows.append([f"  {change}", f"{then.too_noisy:,} of {then.figures:,}", *widths])
+    yield from ("", *table(rows, "<>>>", widest=42))
+    for each in advice.alternatives:
+        if isinstance(each.value, Decimal) and (weakness := figures.weakness(each.value)):
+            yield f"  {weakness}"
+
+
+def _heading(advice: Advice, alike: Alike) -> str:
+    if not alike.names[1:]:
+        return words.brief(alike.names[0], 14)
+    return figures.counted(len(alike.names), "theme" if alike.is_theme else _question(advice))
+
+
+def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
+    """The interval to expect for each group, in at most `room` lines. Measures that are alike share a column."""
+    if advice.prospect.figures == 1:
+        return []
+    # The commonest questions come first, and the commonest themes next.
+    ranked = sorted(advice.intervals, key=lambda alike: (alike.is_theme, -len(alike.names)))
+    themes = [alike for alike in ranked if alike.is_theme][: _MOST_ACROSS // 2]
+    across = [*[alike for alike in ranked if not alike.is_theme][: _MOST_ACROSS - len(themes)], *themes]
+    head = [[words.brief(entry.by_public or "", 30), "People", "95% interval"]]
+    if advice.intervals[1:]:
+        head = [["95% interval of", "", *(_heading(advice, alike) for alike in across)], head[0][:2]]
+        head[1] += [figures.span(*alike.scale) for alike in across]
+    notes = [f"Except for {EVERYONE}, each is the interval of one private label."] if entry.by_private else []
+    if hidden := sum(len(alike.names) for alike in ranked if alike not in across):
+        notes.append(f"--json has {hidden:,} more of the measures and themes.")
+    places: Sequence[int] = range(len(advice.groups))
+    # A blank line comes first, and everyone's last.
+    if len(places) > (spare := room - len(head) - len(notes) - 2):
+        if (count := spare - 1) < 2:
+            return []
+        by_size = sorted(places, key=lambda place: -advice.groups[place][1])
+        notes.append(f"These are {count} of {len(places):,} groups, from largest to smallest. --json has all.")
+        places = [by_size[step * (len(by_size) - 1) // (count - 1)] for step in range(count)]
+
+    def row(name: str, size: int, widths: Sequence[Width]) -> list[str]:
+        cells = (f"{DASH} too noisy" if width.too_noisy else _reach(width) for width in widths)
+        return [words.brief(name, 40), f"{size:,}", *cells]
+
+    rows = [row(*advice.groups[place], [alike.groups[place] for alike in across]) for place in places]
+    if entry.by_private and not entry.by_public:
+        rows[0][:2] = f"each {words.brief(entry.by_private.column, 30)}", ""
+        notes = notes[1:]
+    rows.append(row(EVERYONE, entry.columns[0].group_size or 0, [alike.everyone for alike in across]))
+    return ["", *table([*head, *rows], "<>" + ">" * len(across), "  "), *(f"  {note}" for note in notes)]
+
+
+def fitted(assumptions: Sequence[str], room: int) -> list[str]:
+    """The assumptions as a list of at most `room` lines: in full if they fit, and else ever shorter."""
+    lines = [line for sentence in assumptions for line in wrapped(sentence, "  - ")]
+    if len(lines) <= room:
+        return lines
+    shared = [sentence for sentence in assumptions if not sentence.startswith('For "')]
+    if len(shared) < len(assumptions):
+        shared.insert(1, _BY_MEASURE)
+    for most in (3, 2, 1):
+        lines = [line for sentence in shared for line in cut(wrapped(sentence, "  - "), most)]
+        if len(lines) < room:
+            break
+    return [*lines[: room - 1], "  This list is shortened. --json has every assumption in full."]
+
+
+def cut(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1][:76].rstrip()} ..."]

@@ -1,0 +1,234 @@
+"""Entries and plans for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING
+
+from ledger.derived import tables
+from ledger.derived.topics import statistic
+from ledger.model.entries import AnyEntry, Record, Release, Spend
+from ledger.model.outcome import Outcome
+from ledger.model.queries import EntryFilter
+from ledger.model.requests import PlanRequest
+from ledger.model.scenario import least_label_size
+from ledger.publish import table_layout
+from ledger.render.shared import noise_scales, titles, words
+from ledger.render.shared.blocks import block_as_text
+from ledger.render.shared.terminal import safe, table, wrapped
+from ledger.values import figures, units
+
+if TYPE_CHECKING:
+    from ledger.accounting.importing import Imported
+    from ledger.model.advice import Advice
+
+# In lines: enough for each kind of assumption to be named.
+_LEAST_ASSUMPTIONS = 14
+
+
+def _in_two_columns(named: dict[str, str]) -> Iterator[str]:
+    pairs = list(named.items())
+    return table(
+        ((*left, "", *right) for left, right in zip_longest(pairs[::2], pairs[1::2], fillvalue=("", ""))), "<" * 5, "  "
+    )
+
+
+def _answer(entry: Release | Record) -> Iterator[str]:
+    for sentence, _ in words.status(entry):
+        yield from wrapped(sentence, rest="  ")
+    lines = tables.of_entry(entry)
+    everyone = lines[0].means[-1]
+    if lines[1:]:
+        yield from wrapped(f"{titles.title(entry)}, with 95% intervals:", rest="  ")
+    elif not entry.has_figures:
+        what = f": {titles.summary(entry)}" if lines[0].topic.name or statistic(entry) != "mean" else ""
+        yield from wrapped(f"Entry {entry.id}: a release made elsewhere{what}.")
+    else:
+        mean, interval = titles.cell(everyone.shown, lines[0].unit)[:2]
+        yield from wrapped(
+            f"{titles.title(entry)}: {mean}" + (f" (95% interval {interval})" if interval else ""), rest="  "
+        )
+    if lines[1:] or lines[0].means[1:]:
+        yield from _table(entry, lines)
+    elif entry.too_noisy:
+        yield f"{titles.TOO_NOISY.capitalize()}: an interval can be as wide as the bounds."
+    yield from _scales(entry)
+    yield from _scenario(entry)
+
+
+def _scales(entry: Release | Record) -> Iterator[str]:
+    for block in noise_scales.scales(entry):
+        yield from ("", *block_as_text(block, "  "))
+
+
+def _scenario(entry: Release | Record) -> Iterator[str]:
+    yield ""
+    yield from _in_two_columns(words.scenario_of(entry))
+    for note in filter(None, [words.error_note(entry), figures.weakness(entry.epsilon)]):
+        yield from wrapped(note, "  ")
+
+
+def _dry_run(result: Outcome[Release | Record], entry: Release, advice: "Advice", ledger: str) -> Iterator[str]:
+    """It fits on one page. The table of intervals is shortened first, and then the assumptions."""
+    from ledger.render.text import advice_text
+
+    top = [line for sentence, _ in words.status(entry) for line in advice_text.cut(wrapped(sentence, rest="  "), 2)]
+    top += wrapped("Dry run: the source can be read. No noise was drawn, and nothing was recorded.")
+    top += [*advice_text.verdict(entry, advice), *advice_text.what_would_help(entry, advice)]
+    scenario = [*_scenario(entry), "", "Assumes"]
+    excludes = advice_text.cut([line for sentence in entry.excludes for line in wrapped(sentence, "  - ")], 6)
+    end = [words.EXCLUDES, *excludes, "", *advice_text.cut(list(standing(result)), 6), *footer(ledger, None)]
+    room = advice_text.MOST_LINES - len(top) - len(scenario) - len(end)
+    least_table = advice_text.intervals(entry, advice, advice_text.LEAST_TABLE_LINES)
+    assumptions = advice_text.fitted(entry.assumptions, max(room - len(least_table), min(room, _LEAST_ASSUMPTIONS)))
+    intervals = advice_text.intervals(entry, advice, room - len(assumptions))
+    scales = list(_scales(entry))
+    if len(assumptions) + len(intervals) + len(scales) > room:
+        scales = []
+    yield from (*top, *intervals, *scales, *scenario, *assumptions, *end)
+
+
+def _table(entry: Release | Record, lines: Sequence[tables.Line]) -> Iterator[str]:
+    for block in table_layout.of_table(lines, titles.title(entry), explains_dashes=True):
+        yield from ("", *block_as_text(block, "  "))
+    has_groups = bool(lines[0].means[1:])
+    if noisy := sum(mean.estimate.too_noisy for line in lines for mean in line.means):
+        verb = "is" if noisy == 1 else "are"
+        why = f"{titles.TOO_NOISY}, since an interval can be as wide as the bounds. --json has the figures."
+        yield from wrapped(f"{figures.counted(noisy, 'figure')} {verb} {why}", "  ")
+    if entry.by_private and entry.epsilon:
+        least = least_label_size(entry.noise_dimensions or 2, entry.epsilon)
+        yield from wrapped(words.private_note(least), "  ")
+    if has_groups:
+        yield "  The overall mean is derived from the groups, at no further cost."
+
+
+def _terms(entry: Release | Record) -> Iterator[str]:
+    for title, sentences in (("Assumes", entry.assumptions), (words.EXCLUDES, entry.excludes)):
+        yield title
+        for sentence in sentences:
+            yield from wrapped(sentence, "  - ")
+
+
+def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
+    now = outcome.standing
+    total, caveats = f"epsilon {figures.in_full(now.epsilon)}", figures.caveats_for_total(now.delta, now.exact_releases)
+    said = f'Roster "{outcome.entry.roster}"{" (new)" if now.first_use else ""}: '
+    said += f"{total} so far{caveats}." if outcome.id else f"this would make {total}{caveats}."
+    if now.similar_rosters:
+        said += " Similar rosters exist: " + ", ".join(f'"{name}"' for name in now.similar_rosters) + "."
+    if now.budget:
+        said += f" {words.verdict(now.budget)}: {words.budget_use(now.budget)}."
+    for name, use in now.others_over_budget:
+        said += f' "{name}" is over budget: {words.budget_use(use)}.'
+    yield from wrapped(said, rest="  ")
+    if outcome.repeats:
+        yield f"Entry {outcome.repeats} made the same request. Each draw is charged; --key makes retries free."
+
+
+def footer(ledger: str, receipt: str | None) -> Iterator[str]:
+    yield f"Ledger  {safe(ledger)}"
+    if receipt:
+        yield f"Receipt {receipt}"
+
+
+def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
+    entry = result.entry
+    if result.advice and isinstance(entry, Release):
+        yield from _dry_run(result, entry, result.advice, ledger)
+        return
+    yield from _answer(entry)
+    if result.replayed:
+        unread = "; source not read" if isinstance(entry, Release) else ""
+        yield f"  Replayed from entry {entry.id} of {entry.recorded_at:%Y-%m-%d}: nothing spent{unread}."
+    yield ""
+    if isinstance(entry, Release):
+        yield from _terms(entry)
+        yield ""
+    elif entry.guarantee and (entry.epsilon is None or entry.epsilon != entry.guarantee.epsilon):
+        yield from wrapped(entry.assumptions[0 if entry.epsilon is None else -2])
+    yield from standing(result)
+    yield from footer(ledger, entry.receipt)
+
+
+def entry(shown: AnyEntry, ledger: str) -> Iterator[str]:
+    if isinstance(shown, Spend):
+        yield from _answer(shown)
+    else:
+        yield from (sentence for sentence, _ in words.status(shown))
+        yield from wrapped(f"Entry {shown.id}: {titles.summary(shown)}")
+    yield ""
+    for name, value in words.particulars(shown).items():
+        yield from wrapped(value, f"  {name:<11}")
+    yield ""
+    if isinstance(shown, Spend):
+        yield from _terms(shown)
+        yield ""
+    yield from footer(ledger, shown.receipt)
+
+
+def _in_list(each: AnyEntry, wanted: EntryFilter) -> Iterator[tuple[str, ...]]:
+    day, kind = each.released_at.date().isoformat(), words.state(each) or each.kind
+    yield str(each.id), day, kind, each.roster, each.analyst, words.epsilon_in_list(each), words.in_list(each)
+    yield from (("", "", "", "", "", "", f"  {line}") for line in words.figures_in_list(each, wanted))
+
+
+def entries(shown: Iterable[AnyEntry], wanted: EntryFilter) -> Iterator[str]:
+    rows = (row for each in shown for row in _in_list(each, wanted))
+    if first := next(rows, None):
+        yield from table(
+            chain([("id", "date", "kind", "roster", "analyst", "epsilon", "what"), first], rows), "><<<<><"
+        )
+    else:
+        yield "No entries match."
+
+
+def plan(request: PlanRequest) -> Iterator[str]:
+    accuracy, unit = request.solved(), units.of_differences(request.unit)
+    named = {"epsilon": figures.in_full(accuracy.epsilon)} | words.scenario(
+        accuracy.sensitivity,
+        accuracy.noise_scale,
+        accuracy.group_size,
+        accuracy.mean_error,
+        request.unit,
+    )
+    unknown = "epsilon" if not request.epsilon else "group size" if not request.group_size else "expected error"
+    yield f"{unknown.capitalize()}: {safe(named[unknown])}"
+    yield ""
+    named["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.planned_half_width), unit)
+    if request.columns:
+        named["columns"] = str(request.columns)
+    if theme := accuracy.theme_half_width:
+        named[f"a theme of {request.theme_size}"] = "+/- " + figures.with_unit(figures.rounded(theme), unit)
+    if small := accuracy.small_group_error:
+        named[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
+    yield from _in_two_columns(named)
+    yield f"  {words.ERROR_NOTE}"
+    yield from wrapped(words.BLANKS_NOTE, "  ") if request.ignore_missing else ()
+    if least := accuracy.least_label_size:
+        yield from wrapped(f"These widths assume that the labels are of equal size. {words.private_note(least)}", "  ")
+    yield ""
+    yield from wrapped(
+        f"For this release alone, {figures.meaning(accuracy.epsilon)}. {figures.weakness(accuracy.epsilon) or ''}"
+    )
+
+
+def imported(result: "Imported", ledger: str) -> Iterator[str]:
+    rows = figures.counted(result.added, "new row")
+    verb = "Dry run: would record" if result.dry_run else "Recorded"
+    said = f"{verb} {rows}, epsilon {figures.in_full(result.epsilon)} in all."
+    if result.already_recorded:
+        said += f" Passed over {figures.counted(result.already_recorded, 'row')} already recorded."
+    if result.counted_again:
+        said += (
+            f" Counted again: {figures.counted(result.counted_again, 'row')} equal to earlier ones, which came from"
+            " another file or have no date. A key column tells repeats apart, and void corrects them."
+        )
+    if result.taken_for_add_remove:
+        said += (
+            f" Counted as add-remove, at twice the epsilon: {figures.counted(result.taken_for_add_remove, 'row')} of"
+            " other statistics than a mean. An adjacency column can say replace-one."
+        )
+    if result.ignored_columns:
+        said += f" Columns not used: {', '.join(result.ignored_columns)}."
+    yield from wrapped(said)
+    yield from footer(ledger, result.receipt)

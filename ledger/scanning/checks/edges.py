@@ -1,0 +1,176 @@
+"""Finds the rows at the top and at the end of a table that are no people, and counts them, for advice in one go."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import accumulate, pairwise, takewhile
+
+from ledger.privacy.grid import Grid
+from ledger.scanning.causes import NO_NUMBER_CAUSES, BadCell
+from ledger.scanning.checks import shapes
+from ledger.scanning.layout import Layout
+from ledger.scanning.summary import Summary, Sums, TailRow
+from ledger.sources.numerals import looks_numeric
+from ledger.sources.table import Cells, Row, as_text, in_sight
+from ledger.values import names
+
+_MOST_HEADER_ROWS = 10
+_SUMMARY_WORD = re.compile(r"total|\b(sum|all|overall|average|avg|mean|median|min|max|minimum|maximum|count)\b")
+_NOTE = re.compile(
+    r"[*#].*|.*\S:( .*)?|(\S+ ){4,}\S+|(exported|generated|printed|prepared|source|notes?|page|end of)\b.*", re.DOTALL
+)
+_UNITS = re.compile(r"[\[(].*[\])]")
+
+
+def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
+    """The rows of units, titles or column numbers below the header. There are none unless a person follows them."""
+    if vouched and any(each.code_other is not None for each in layout.request.measures):
+        return []
+    found = 0
+    for count, (_, cells) in enumerate(top[:_MOST_HEADER_ROWS], 1):
+        if not vouched and layout.keeps(cells) and _numbers_the_columns(layout, cells, top[count:]):
+            found = count
+        elif layout.first_number(cells) is not None:
+            return list(top[:found])
+        elif layout.keeps(cells) and _has_title(layout, cells):
+            if _is_like_a_person(layout, cells, top[count:]):
+                return list(top[:found])
+            found = count
+        elif layout.keeps(cells) and not vouched and _has_units(layout, cells):
+            found = count
+    return []
+
+
+def _is_like_a_person(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
+    """Tells an answer that has no code from a title: the row has an id like those below, or its answer recurs there."""
+    own, rows = list(map(as_text, cells)), [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
+    id_place = next(iter(layout.id_places), 0)
+    if id_place in layout.protected_places or not own[id_place]:
+        return False  # A second header leaves the first column blank, and names tick boxes by words that do recur.
+    letters = re.sub(r"\d", "", own[id_place])
+    if letters != own[id_place] and any(re.sub(r"\d", "", row[id_place]) == letters for row in rows):
+        return True
+    answers = [place for place in layout.columns.values if own[place] not in ("", layout.title(place))]
+    return bool(answers) and all(any(row[place] == own[place] for row in rows if row != own) for place in answers)
+
+
+def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
+    """True for 1, 2, 3 or (1), (2), which may follow a letter or two. A sheet may hold (1) as -1."""
+    filled = [text for _, cell in in_sight(cells) if (text := as_text(cell))]
+    filled = filled[len(list(takewhile(lambda text: len(text) == 1 and text.isalpha(), filled[:2]))) :]
+    if not all(re.fullmatch(r"[-(\[]?[0-9]{1,3}[)\].]?", text) for text in filled) or len(filled) < 2:
+        return False
+    numbers = [int(text.strip("-([]).")) for text in filled]
+    if numbers[0] > 3 or any(right != left + 1 for left, right in pairwise(numbers)):
+        return False
+    # Two bare numbers are often a person's id and answer, unless the answers below are all far larger.
+    others = (layout.amount(row, 0) for _, row in below[:_MOST_HEADER_ROWS])
+    return len(numbers) > 2 or not filled[0].isdigit() or (bool(below) and all(abs(each or 0) > 50 for each in others))
+
+
+def _has_title(layout: Layout, cells: Cells) -> bool:
+    for reader, place in zip(layout.readers, layout.columns.values, strict=True):
+        try:
+            reader.number(cell := cells[place], 0)
+        except BadCell as bad:
+            if bad.cause in NO_NUMBER_CAUSES and isinstance(cell, str) and not looks_numeric(cell):
+                return True
+    return False
+
+
+def _has_units(layout: Layout, cells: Cells) -> bool:
+    """For a row whose value is missing: it has no name and no number, or only text in brackets."""
+    filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
+    is_unnamed = 0 not in layout.protected_places and not as_text(cells[0]) and not any(map(looks_numeric, filled))
+    return bool(filled) and (is_unnamed or all(map(_UNITS.fullmatch, filled)))
+
+
+def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
+    """The line of a row near the top whose label may be a total's, and whose value is the sum of those above it."""
+    rows = [row for row in top if layout.keeps(row[1])]
+    if not shapes.may_have_doubts(" ".join(cell for _, cells in rows for cell in cells if type(cell) is str)):
+        return None
+    suspects = [at for at, (_, cells) in enumerate(rows) if shapes.may_be_total(layout, cells)]
+    found = []
+    for measure in range(len(layout.readers) if suspects else 0):
+        values = [layout.amount(cells, measure) or 0 for _, cells in rows[: suspects[-1] + 1]]
+        totals, nonzero = [0, *accumulate(values)], [0, *accumulate(map(bool, values))]
+        found += [rows[at][0] for at in suspects if nonzero[at] >= 2 and _equals(values[at], totals[at])]
+    return min(found, default=None)
+
+
+def footer(layout: Layout, summary: Summary, *, vouched: bool) -> list[TailRow]:
+    """The totals and notes that end the table. `vouched` says that a stated size counts every row."""
+    tail = list(summary.tail)
+    found = max(_footer_rows(layout, tail, at, summary.over_rows(at), vouched) for at in range(len(layout.readers)))
+    rows = tail[len(tail) - found :]
+    return rows if any(row.is_counted or row.is_bad for row in rows) else []
+
+
+def far_last_row(layout: Layout, summary: Summary) -> TailRow | None:
+    """The last row, if it has no id and lies over nine ranges above the upper bound, as a stale total may."""
+    if not summary.tail or layout.columns.person is not None or not layout.keeps((last := summary.tail[-1]).cells):
+        return None
+    for at, measure in enumerate(layout.request.measures):
+        value = layout.amount(last.cells, at)
+        if value is not None and value > measure.bounds.upper + 9 * measure.bounds.range:
+            return last
+    return None
+
+
+def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone: Sums, vouched: bool) -> int:
+    """How many there are, as far as one measure shows."""
+    found, above, grid = 0, everyone, Grid(layout.request.measures[measure].bounds)
+    for count, row in enumerate(reversed(tail), 1):
+        value = layout.amount(row.cells, measure) if layout.keeps(row.cells) else None
+        above = above.plus(Sums.of(grid, [value]), -1) if row.is_counted else above
+        is_sum = above.nonzero >= 2 and _equals(value, above.total)
+        if shapes.is_labelled_total(layout, row.cells) or (is_sum and shapes.may_be_total(layout, row.cells)):
+            found = count
+        elif vouched or not layout.table.free_form:
+            break
+        elif _is_note(layout, row, tail) or _is_figure(layout, row.cells, value, grid, above, is_sum):
+            found = count
+        elif not (row.is_bad or _has_summary_word(layout, row.cells)):
+            break  # Those two kinds belong to the footer only if a total stands above them.
+        if is_sum:
+            break
+    return found
+
+
+def _equals(value: float | None, figure: float) -> bool:
+    """To within the rounding of a total."""
+    if value is None or not figure:
+        return False
+    return math.isclose(value, figure, rel_tol=1e-9, abs_tol=min(0.5, abs(figure) / 2000))
+
+
+def _has_summary_word(layout: Layout, cells: Cells) -> bool:
+    return any(_SUMMARY_WORD.search(names.fold(text)) for _, text in shapes.texts(layout, cells)[:1])
+
+
+def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
+    filled = [text for cell in row.cells if (text := as_text(cell))]
+    if len(row.cells) != layout.width:
+        return len(filled) == 1 or _NOTE.fullmatch(names.fold(filled[0])) is not None
+    if shapes.has_one_cell(layout, row.cells):
+        return not all(shapes.has_one_cell(layout, other.cells) for other in tail)
+    has_no_value = layout.first_number(row.cells) is None and (len(filled) == 1 or row.is_bad)
+    return has_no_value and _NOTE.fullmatch(names.fold(filled[0])) is not None
+
+
+def _is_figure(layout: Layout, cells: Cells, value: float | None, grid: Grid, above: Sums, is_sum: bool) -> bool:
+    """Whether the value is the sum, the average or the count of those above it, and too unlikely as a person's."""
+    is_beyond_bounds = value is not None and not grid.lower <= value <= grid.upper
+    is_unnamed = bool(layout.other_places) and all(shapes.is_blank(cells[place]) for place in layout.label_places[:1])
+    is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
+    if is_sum and (above.nonzero >= 3 or is_unlabelled):
+        return True
+    is_large = is_beyond_bounds or (above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0)
+    if is_unlabelled and is_large and above.present >= 2:  # A total that was not brought up to date.
+        return True
+    if is_beyond_bounds and above.present >= 2 and _equals(value, above.total):
+        return True
+    is_average = above.present >= 2 and _equals(value, above.total / above.present)
+    is_count = value == above.size
+    return (is_sum or is_average or is_count) and _has_summary_word(layout, cells)

@@ -1,0 +1,214 @@
+"""The one verdict on a summary, whichever route made it: each group's exact sum, or a refusal."""
+
+from collections.abc import Iterable, Sequence
+
+from ledger import limits
+from ledger.errors import CellRefusal, Named, NotArrived, Refusal, Text, joined, message
+from ledger.model.requests import ReleaseRequest
+from ledger.privacy.mechanism import GroupSum
+from ledger.scanning import groups, labels
+from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, ROW_FOR_EACH_ANSWER, BadCell, about, about_value
+from ledger.scanning.checks import edges, shapes
+from ledger.scanning.layout import Layout
+from ledger.scanning.summary import NO_LINE, Findings, Summary
+from ledger.sources.titles import names_a_person
+from ledger.values.names import column_key
+
+_VOUCH = message("if it is a person, state the size with {group_size=N}")
+_DROPS_LAST_ROWS = message(
+    "has only text columns, so its format loses the last people if they have no value. "
+    "State the size with {group_size=N}"
+)
+_UNDER_A_MERGE = (
+    "this row has nothing but a merged cell from above, so it may be a spacer or a person with no value. "
+    "Delete it; if it is a person, type NA as their value"
+)
+
+
+def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, min_size: int) -> list[GroupSum]:
+    """`layout` is None for a database, whose rows are all records and have no order."""
+    if summary.problems and not summary.stopped_at and summary.size + summary.bad_rows < min_size:
+        raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
+    if found := _findings(summary, layout) if layout else summary.problems:
+        raise _refusal(summary.source, layout.table.row_word if layout else "", found)
+    if layout and layout.table.drops_empty_last_rows and request.assumes_one_row_per_person and request.allows_missing:
+        raise Refusal(message("{} {}.", summary.source, _DROPS_LAST_ROWS))
+    if layout and (missing := _empty_rows_that_are_people(summary, layout)):
+        summary.add(tuple(rule("") for rule in layout.label_rules), summary.blank(missing))
+    _check_size(summary, request, min_size)
+    _check_filters(summary, request)
+    return groups.of(summary, request)
+
+
+def _findings(summary: Summary, layout: Layout) -> Findings:
+    """Every cause for refusal that belongs to a line."""
+    request, found = layout.request, summary.problems
+    people_in_empty_rows = _empty_rows_that_are_people(summary, layout)
+    vouched = not summary.stopped_at and request.group_size == summary.size + summary.bad_rows + people_in_empty_rows
+    if layout.checks_each_row:
+        _add_doubts(found, summary, layout)
+    elif people_in_empty_rows:
+        for measure in (each for each in request.measures if not each.allows_missing):
+            found.add(about(measure.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
+        try:
+            for rule in layout.label_rules:
+                rule("")
+        except BadCell as bad:  # Only a private label can be refused for being blank.
+            found.add(about(request.protected_columns[-1], bad.cause), *summary.empty_rows.first[:people_in_empty_rows])
+    # With a value, such a row has the merged label. So without one it must not be dropped, or lose that label.
+    sizes_rest_on_it = people_in_empty_rows or (layout.checks_each_row and layout.columns.person is None)
+    if summary.empty_under_a_merge.count and request.allows_missing and sizes_rest_on_it:
+        _replace(found, _UNDER_A_MERGE, summary.empty_under_a_merge.first)
+
+    if layout.table.free_form and (header := edges.extra_header(layout, summary.top, vouched=vouched)):
+        skip = Named("skip_after_header", (request.skip_after_header or 0) + len(header))
+        lines = [line for line, _ in header]
+        cause = message("this may be a second header, such as a row of units. Leave it out with {}", skip)
+        as_cells = (about_value(measure, each) for measure in request.measures for each in (NOT_A_NUMBER, NO_CODE))
+        if as_cell := next((each for each in as_cells if not set(lines).isdisjoint(found.get(each, []))), None):
+            _replace(found, message("{}; if it is a person, {}", cause, as_cell), lines)
+        else:
+            _replace(found, cause if vouched else message("{}; {}", cause, _VOUCH), lines)
+    if summary.stopped_at:
+        found.drop([line for lines in found.values() for line in lines if line > summary.stopped_at])
+    elif footer := edges.footer(layout, summary, vouched=vouched):
+        skip = Named("skip_footer", (request.skip_footer or 0) + len(footer))
+        cause = message("this looks like a total or a note, not a person. Leave it out with {}", skip)
+        is_labelled = any(shapes.is_labelled_total(layout, row.cells) for row in footer)
+        cause = cause if vouched or is_labelled else message("{}; {}", cause, _VOUCH)
+        _replace(found, cause, [row.line for row in footer])
+    elif layout.checks_each_row and (last := edges.far_last_row(layout, summary)):
+        skip = Named("skip_footer", (request.skip_footer or 0) + 1)
+        cause = message(
+            "this last row lies far above {bounds}, so it may be a total. If it is a person, such as a top earner, "
+            "state the size with {group_size=N}. If it is not, leave it out with {}",
+            skip,
+        )
+        found.add(cause, last.line)
+    return found
+
+
+def _replace(found: Findings, cause: Text, lines: Sequence[int]) -> None:
+    """A row that is no person needs no mending, so what was found in it before is dropped."""
+    found.drop(lines)
+    found.add(cause, *lines)
+
+
+def _add_doubts(found: Findings, summary: Summary, layout: Layout) -> None:
+    lone = summary.rows_with_one_cell
+    if lone.count and (summary.stopped_at or 2 * lone.count <= summary.over_rows(0).size + summary.bad_rows):
+        _replace(found, shapes.ONE_CELL, lone.first)
+    for cause, lines in summary.doubts.items():
+        _replace(found, cause, lines)
+    if line := edges.first_subtotal(layout, summary.top):
+        found.drop([line])
+        found.add(shapes.SUBTOTAL, line)
+    empty = summary.empty_rows if layout.table.has_one_column else summary.empty_between
+    if empty.count and summary.top and _empty_row_may_be_a_person(layout):
+        cause = message("an empty row may be a person with no value. Delete it, or settle it with {group_size=N}")
+        found.add(cause, *empty.first)
+
+
+def _empty_row_may_be_a_person(layout: Layout) -> bool:
+    has_no_id = layout.columns.person is None and layout.keeps([""] * layout.width)
+    return layout.table.has_one_column or not layout.other_places or (layout.request.allows_missing and has_no_id)
+
+
+def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
+    """How many empty rows must be people with no value, for the table to have its stated size."""
+    size, filled = layout.request.group_size, summary.size + summary.bad_rows
+    if size == "auto" or summary.stopped_at or not filled or not _empty_row_may_be_a_person(layout):
+        return 0
+    return size - filled if 0 < size - filled <= summary.empty_rows.count else 0
+
+
+def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
+    most, said = limits.MAX_LINES_NAMED, []
+    for cause, lines in sorted(found.items(), key=lambda each: min(each[1]))[:most]:
+        places = [f"{row_word} {line}" for line in sorted(set(lines))[:most] if line != NO_LINE]
+        said.append(
+            message("{}{}: {}.", ", ".join([source, *places]), " and others" if len(lines) > most else "", cause)
+        )
+    return CellRefusal(joined("\n", said))
+
+
+def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:
+    name, size, stated = summary.source, summary.size, request.group_size
+    either = '" or "'
+    which = " and".join(f' where "{column}" is "{either.join(kept)}"' for column, kept in request.filters.items())
+    rows = "people" if request.per_person else "rows"
+    if not size:
+        raise NotArrived(f"{name} has no rows{which}.")
+    if size < min_size:
+        raise NotArrived(f"{name} has fewer {rows}{which} than min_group_size, {min_size:,}.")
+    if stated == "auto" or size == stated:
+        return
+    than = message("{}{} than {}", rows, which, Named("group_size", stated))
+    if size > stated:
+        first = (
+            "one person under two ids"
+            if request.per_person
+            else message("several rows a person, which {per_person} combines")
+        )
+        raise Refusal(
+            message(
+                "{} has more {}. Likely causes: {}; totals, headings "
+                "or notes among the rows; people who are not on the roster. {person_column} checks the ids. "
+                "{}.",
+                name,
+                than,
+                first,
+                ROW_FOR_EACH_ANSWER,
+            )
+        )
+    raise Refusal(
+        message(
+            "{} has fewer {}. Likely causes: the export was filtered or cut "
+            "short; people with no value were dropped; a stray quotation mark has joined rows; the roster has changed.",
+            name,
+            than,
+        )
+    )
+
+
+def _check_filters(summary: Summary, request: ReleaseRequest) -> None:
+    """Refuse a filter's label that no row has. With no stated size, nothing else would show that it is mistyped."""
+    if request.group_size != "auto":
+        return
+    for index, (column, wanted) in enumerate(request.filters.items()):
+        if unmatched := [f'"{label}"' for label in wanted if labels.key(label) not in summary.matched_labels[index]]:
+            raise Refusal(
+                message(
+                    '{} has no row where "{}" is {}, so the mean would be of the filter\'s other values alone. '
+                    "Check the spelling in {where_public}. If nobody has that label, state the size with "
+                    "{group_size=N}, which settles it.",
+                    summary.source,
+                    column,
+                    " or ".join(unmatched[: limits.MAX_LINES_NAMED]),
+                )
+            )
+
+
+def check_a_row_is_a_person(source: str, titles: Iterable[str], request: ReleaseRequest) -> None:
+    """Each further row of a person would cost them the epsilon again. This reads the header alone."""
+    if not request.assumes_one_row_per_person:
+        return
+    values = set(map(column_key, request.protected_columns))
+    ids = next((title.strip() for title in titles if names_a_person(title) and column_key(title) not in values), None)
+    column = Named("person_column", ids, is_quoted=True) if ids else message("{person_column=COLUMN}")
+    # A title does not show that its column holds ids, so only the scan, which counts them, advises combining by it.
+    combining = "" if ids else message(", and with {per_person=sum} or mean it combines a person's rows")
+    ways = [
+        message("{} checks the ids{}.", column, combining),
+        message("{group_size=N}, where N is the number of people on your roster, checks that there are as many rows."),
+    ]
+    if ids:
+        cause = f'{source} has the column "{ids}", which seems to name people, so it can be checked for repeats'
+        ways[-1] = message('{} Choose this if "{}" holds no ids, but a category such as 0 and 1.', ways[-1], ids)
+    elif not request.one_row_per_person:
+        cause = f"Nothing shows that each row of {source} is another person"
+        ways.append(message("{one_row_per_person=True} records your word for it."))
+    else:
+        return
+    opening = f"{cause}. A person with two rows would pay the epsilon twice. Give one of these:"
+    raise Refusal(message("{}\n{}.", joined("\n  ", [opening, *ways]), ROW_FOR_EACH_ANSWER))

@@ -1,0 +1,280 @@
+"""Summarises a table inside its database, read-only. Only labels, distinct texts, counts and sums come back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from ledger.errors import CellRefusal, InvalidOption, Refusal, Text, column_required, message
+from ledger.model.requests import Columns, ReleaseRequest, TableOptions
+from ledger.privacy.grid import Grid
+from ledger.scanning import labels
+from ledger.scanning.causes import (
+    BLANK_ID,
+    FEWEST_IDS_TO_COMBINE,
+    MISSING,
+    TWO_LABELS,
+    BadCell,
+    about,
+    about_value,
+    blank_or_repeated,
+    repeated_ids,
+)
+from ledger.scanning.cells import CellReader
+from ledger.scanning.checks import judge
+from ledger.scanning.pushdown import grid_sql, values_sql
+from ledger.scanning.pushdown.grid_sql import Sql
+from ledger.scanning.pushdown.lookup_sql import is_one_of, number_for
+from ledger.scanning.pushdown.values_sql import Values, first_that_holds
+from ledger.scanning.summary import MOST_PARTS, NO_LINE, Summary, Sums, grids_of
+from ledger.sources import Source
+from ledger.sources.databases.database import DatabaseTable, open_database
+from ledger.sources.table import Reading
+
+
+def summarise(source: Source, request: ReleaseRequest) -> Summary:
+    if not request.measures[0].column:
+        raise column_required()
+    for option in TableOptions.options():
+        if getattr(request, option) and option != "decimal":
+            raise InvalidOption(option, "applies to files, not to a database.")
+    with open_database(str(source.data), str(source.table), source.typed_name) as table:
+        columns = request.resolve_columns(table.title)
+        judge.check_a_row_is_a_person(table.name, table.types, request)
+        titles = list(table.types)
+        reading = Reading(request.named_columns, with_ids=request.checks_titled_ids)
+        source.checked_ids[:] = [titles[place] for place in reading.id_places(titles)]
+        try:
+            return _summary(table, request, columns, source.checked_ids)
+        except BadCell as bad:
+            raise Refusal(message("{}: a label {}.", table.name, bad.cause)) from None
+
+
+class _Rows(NamedTuple):
+    """SQL for the rows of `source` that meet the conditions in `kept`."""
+
+    source: sa.FromClause
+    kept: list[Sql]
+    # The labels of --by-public, and then the index of the private label.
+    groups: list[Sql]
+    # These two have an item for each measure. A fault is NULL, or counts from 1 through the measure's causes.
+    values: list[Values]
+    faults: list[Sql]
+    # With --per-person, this is the person's id, followed by keys that must be the same in all of that person's rows.
+    keys: list[Sql]
+
+
+class _Check(NamedTuple):
+    """`failure` is an aggregate that is 0 or NULL if all is well, and otherwise counts from 1 through `causes`."""
+
+    failure: Sql
+    causes: list[Text]
+
+
+def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], titled_ids: list[str]) -> Summary:
+    summary = Summary(table.name, grids_of(request))
+    kept = [
+        _is_wanted(table, title, labels.Wanted(wanted), summary.matched_labels[index])
+        for index, (title, wanted) in enumerate(columns.filters.items())
+    ]
+    public = [table.label(title) for title in columns.groups[: len(request.group_columns)]]
+    private = []
+    if request.private and columns.private:
+        private.append(_place_in_list(table, columns.private, labels.Listed(request.private.labels), kept))
+    rows = _Rows(table.sql, kept, public + private, values=[], faults=[], keys=[])
+    causes: list[list[Text]] = []
+    for title, measure in zip(columns.values, request.measures, strict=True):
+        values, faults = values_sql.read(table, title, CellReader(measure, request), kept)
+        rows.values.append(values)
+        rows.faults.append(faults.position)
+        causes.append([about_value(measure, cause) for cause in faults.causes])
+    if request.per_person and columns.person:
+        spellings = _every_spelling(table, rows.groups, kept)
+        for spelled in spellings:
+            summary.add(tuple(map(labels.of_group, spelled)), summary.blank())
+        rows.keys.extend([table.key(columns.person), *private])
+        for index, label in enumerate(public):
+            rows.keys.extend(_label_keys(table, label, {spelled[index] for spelled in spellings}))
+    has_lookups = any(values.is_looked_up for values in rows.values)
+    if has_lookups or len(rows.keys) > 1:
+        rows = _worked_out_once(table, rows)
+
+    checks = _cell_checks(request, rows, causes)
+    if request.per_person and columns.person:
+        rows, checks = _people(request, rows, checks)
+    elif columns.person:
+        checks.append(_one_row_each(table, columns.person, request.person_column, kept))
+    if has_lookups or len(summary.grids) > 1:
+        table.engine.expect_long_query(table.connection)
+    _add_sums(summary, table, rows, checks)
+    repeats = {title: _repeated_ids(table, title, kept) for title in titled_ids}
+    for title in filter(repeats.get, repeats):
+        cause = repeated_ids(title, max(repeats.values()), summary.size, _different_ids(table, title, kept))
+        summary.problems.add(about(title, cause), NO_LINE)
+    return summary
+
+
+def _worked_out_once(table: DatabaseTable, rows: _Rows) -> _Rows:
+    """Return the same rows from a subquery, so that the engine works out each value once and not for every use."""
+    selected: list[sa.Label[Any]] = []
+
+    def select(sql: Sql) -> Sql:
+        selected.append(sql.label(f"c{len(selected)}"))
+        return sa.column(selected[-1].name, sql.type)
+
+    groups, faults, keys = (list(map(select, part)) for part in (rows.groups, rows.faults, rows.keys))
+    numbers = [Values.of(select(values.number)) for values in rows.values]
+    query = sa.select(*selected).select_from(rows.source).where(*rows.kept)
+    return _Rows(table.engine.unmerged(query).subquery(), [], groups, numbers, faults, keys)
+
+
+def _cell_checks(request: ReleaseRequest, rows: _Rows, causes: list[list[Text]]) -> list[_Check]:
+    """Return at most two checks for each measure, since PostgreSQL allows only 1,664 columns in a result."""
+    checks = []
+    for measure, values, fault, its_causes in zip(request.measures, rows.values, rows.faults, causes, strict=True):
+        if its_causes:
+            checks.append(_Check(func.min(fault), its_causes))
+        if not measure.allows_missing:
+            has_gaps = func.count().filter(values.is_present) < func.count()
+            checks.append(_Check(first_that_holds([has_gaps]), [about_value(measure, MISSING)]))
+    return checks
+
+
+def _add_sums(summary: Summary, table: DatabaseTable, rows: _Rows, checks: list[_Check]) -> None:
+    """Run the main query, and give the summary each group's sums and its first cause for refusal."""
+    sums = [_sums(table, grid, rows.values[measure]) for measure, grid in summary.grids]
+    parts = [sql for fields in sums for field in fields for sql, _ in field]
+    query = sa.select(*rows.groups, func.count(), *(check.failure for check in checks), *parts)
+    query, width = query.select_from(rows.source).where(*rows.kept), len(rows.groups)
+    if width:
+        query = query.group_by(*(sa.literal_column(str(at + 1)) for at in range(width))).limit(MOST_PARTS + 1)
+    results = table.connection.execute(query).all()
+    if len(results) > MOST_PARTS:
+        raise summary.too_many_groups()
+    for result in results:
+        figures = (int(figure or 0) for figure in result[width:])
+        size = next(figures)
+        problems = [check.causes[failure - 1] for check in checks if (failure := next(figures))]
+        summary.problems.update({cause: [NO_LINE] for cause in problems[:1]})
+        totals = [
+            Sums(size, *(sum(next(figures) * weight for _, weight in field) for field in fields)) for fields in sums
+        ]
+        summary.add(tuple(map(labels.of_group, result[:width])), totals)
+
+
+def _sums(table: DatabaseTable, grid: Grid, values: Values) -> list[list[tuple[Sql, int]]]:
+    """For the fields of `Sums` from `present` to `above`: the SQL for its parts, each with its weight."""
+    below = func.count().filter(values.comparable < sa.literal_column(repr(grid.lower)), values.is_present)
+    above = func.count().filter(values.comparable > sa.literal_column(repr(grid.upper)), values.is_present)
+    steps = table.engine.exact_sums(grid_sql.step(grid, values.number, table.dialect))
+    return [[(func.count().filter(values.is_present), 1)], steps, [(below, 1)], [(above, 1)]]
+
+
+def _every_spelling(table: DatabaseTable, groups: list[Sql], kept: list[Sql]) -> Sequence[Sequence[Any]]:
+    """A person's rows may spell their label in several ways, and the one to show is the first of all."""
+    listing = sa.select(*groups).select_from(table.sql).where(*kept).distinct().limit(MOST_PARTS + 1)
+    return table.connection.execute(listing).all() if groups else []
+
+
+def _label_keys(table: DatabaseTable, label: Sql, cells: set[Any]) -> list[Sql]:
+    """Return keys that are all equal for two rows only if Python takes their cells for one label.
+
+    A label with several spellings gets a number. Any other cell is its own key, and so needs no place in the query.
+    """
+    spellings = defaultdict(list)
+    for cell in cells:
+        spellings[labels.key(cell)].append(cell)
+    numbers = {cell: float(index) for index, alike in enumerate(spellings.values()) if len(alike) > 1 for cell in alike}
+    if not numbers:
+        return [label]
+    number = number_for(table, label, numbers)
+    return [number, sa.case((number.is_(None), label))]
+
+
+def _people(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> tuple[_Rows, list[_Check]]:
+    """Return a row for each person, with their one value for each measure, and the checks on those rows."""
+
+    def combined(number: Sql) -> Sql:
+        total = func.sum(number, type_=sa.Double)
+        return total if request.per_person == "sum" else total / sa.cast(func.nullif(func.count(number), 0), sa.Double)
+
+    person, *keys = rows.keys
+    is_split = (
+        (func.min(key) != func.max(key)) | ((func.count(key) > 0) & (func.count(key) < func.count())) for key in keys
+    )
+    people = (
+        sa.select(
+            person.label("person"),
+            sa.or_(sa.false(), *is_split).label("is_split"),
+            *(combined(values.number).label(f"number{at}") for at, values in enumerate(rows.values)),
+            *(check.failure.label(f"failure{at}") for at, check in enumerate(checks)),
+            *(func.min(label).label(f"label{at}") for at, label in enumerate(rows.groups)),
+        )
+        .select_from(rows.source)
+        .where(*rows.kept)
+        .group_by(sa.literal_column("1"))
+        .subquery()
+    )
+    checks = [_Check(func.min(people.c[f"failure{at}"]), check.causes) for at, check in enumerate(checks)]
+    bad_id = func.min(first_that_holds([people.c.person.is_(None), people.c.is_split]))
+    checks.append(_Check(bad_id, [about(request.person_column, cause) for cause in (BLANK_ID, TWO_LABELS)]))
+    groups: list[Sql] = [people.c[f"label{at}"] for at in range(len(rows.groups))]
+    numbers = [Values.of(people.c[f"number{at}"]) for at in range(len(rows.values))]
+    return _Rows(people, [], groups, numbers, faults=[], keys=[]), checks
+
+
+def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, matched_labels: set[str]) -> Sql:
+    """Return SQL that is true for the rows to keep, and add the wanted labels that occur to `matched_labels`.
+
+    The database lists the column's labels, and Python picks from them, so that one rule matches labels.
+    """
+    label = table.label(title)
+    listing = sa.select(label).select_from(table.sql).distinct().execution_options(yield_per=10_000)
+    cells = [cell for cell in table.connection.scalars(listing) if cell in wanted]
+    matched_labels.update(*map(wanted.matches, cells))
+    return is_one_of(table, label, cells)
+
+
+def _place_in_list(table: DatabaseTable, title: str, listed: labels.Listed, kept: list[Sql]) -> Sql:
+    """SQL for each row's private label, as its place in the list. Python decides what each distinct cell is."""
+    label = table.label(title)
+    listing = sa.select(label).select_from(table.sql).where(*kept).distinct().execution_options(yield_per=10_000)
+    try:
+        indexes = {cell: listed.place_of(cell) for cell in table.connection.scalars(listing)}
+    except BadCell as bad:
+        raise CellRefusal(message("{}: {}.", table.name, about(title, bad.cause))) from None
+    # The place with the most spellings, as (other) may have, needs none of them in the query.
+    [(commonest, _)] = Counter(indexes.values() or ["0"]).most_common(1)
+    others = {cell: float(index) for cell, index in indexes.items() if index != commonest}
+    return func.coalesce(sa.cast(number_for(table, label, others), sa.Integer), sa.literal_column(commonest))
+
+
+def _one_row_each(table: DatabaseTable, title: str, typed_title: str | None, kept: list[Sql]) -> _Check:
+    """Return a check that no id is blank or repeated. Its advice depends on whether there are few different ids."""
+    ids = func.count(table.key(title).distinct())
+    counts = sa.select(ids.label("ids"), func.count().label("size")).select_from(table.sql).where(*kept).subquery()
+    has_extra_rows = counts.c.ids < counts.c.size
+    failure = first_that_holds([has_extra_rows & (counts.c.ids < FEWEST_IDS_TO_COMBINE), has_extra_rows])
+    causes: list[Text] = [about(typed_title, blank_or_repeated(count)) for count in (1, FEWEST_IDS_TO_COMBINE)]
+    return _Check(sa.select(failure).correlate(None).scalar_subquery(), causes)
+
+
+def _repeated_ids(table: DatabaseTable, title: str, kept: list[Sql]) -> int:
+    """Return how many rows have an id that an earlier row has. A blank is no id."""
+    ids = sa.select(table.id_key(title).label("id"), func.count().label("rows")).select_from(table.sql).where(*kept)
+    repeated = ids.group_by(sa.literal_column("1")).having(func.count() > 1).subquery()
+    repeats = sa.select(func.sum(repeated.c.rows - 1)).where(_is_an_id(table, repeated.c.id))
+    return int(table.connection.scalar(repeats) or 0)
+
+
+def _different_ids(table: DatabaseTable, title: str, kept: list[Sql]) -> int:
+    """Return how many different ids there are. This is needed only to word a refusal."""
+    ids = sa.select(table.id_key(title).label("id")).select_from(table.sql).where(*kept).distinct().subquery()
+    return int(table.connection.scalar(sa.select(func.count()).where(_is_an_id(table, ids.c.id))) or 0)
+
+
+def _is_an_id(table: DatabaseTable, key: Sql) -> Sql:
+    no_id = [table.engine.spelled_key(mark, table.connection) for mark in labels.NO_ID]
+    return sa.cast(key, sa.String).not_in(no_id)

@@ -1,0 +1,202 @@
+"""Lets DuckDB add up the ordinary rows of a large table, a piece at a time.
+
+A row is ordinary if the reference has read its like before, and so would learn nothing from it and name no line for it.
+Every other row is odd, and goes back to the reference with its line. So DuckDB decides nothing.
+"""
+
+import logging
+import operator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ledger.scanning.causes import BadCell
+from ledger.scanning.cells import CellReader
+from ledger.scanning.layout import Layout
+from ledger.scanning.people import ExtraRows, People
+from ledger.scanning.quick import cells_sql, shapes_sql
+from ledger.scanning.quick.people_sql import HELD, QuickPeople, is_odd_id
+from ledger.scanning.summary import Labels, Summary, Sums
+from ledger.sources import duck
+from ledger.sources.failures import Unparsable
+from ledger.sources.table import ALL, NOT_TEXT_MARK, TAIL_ROWS, Offer, Piece, Progress, Relation, Row
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+# A piece that cannot be taken is offered again in smaller parts, down to this share of the largest.
+_LEAST_SHARE = 1 / 64
+LEAST_TO_WARN_OF = 100_000
+
+
+class _Kind(NamedTuple):
+    """What some rows have in common. `cells` are those in the columns of groups and filters."""
+
+    is_odd: bool
+    # False for an odd row that the reference need see only if the filter keeps it.
+    is_odd_if_left_out: bool
+    cells: tuple[Any, ...]
+
+
+class Quick(ExitStack):
+    """Adds DuckDB's sums to `summary`. The reference (rows.py) owns that summary and the `readers`."""
+
+    def __init__(self, layout: Layout, summary: Summary, readers: list[CellReader], progress: Progress) -> None:
+        super().__init__()
+        self._layout, self._summary, self._readers = layout, summary, readers
+        # With ids, each piece is held in memory.
+        self._progress, self._share = progress, 1 if layout.id_places else ALL
+        self._has_line_breaks = self._was_unparsable = False
+        self._labels = [f"label{at}" for at in range(len(layout.columns.groups) + len(layout.columns.filters))]
+        self._people: list[QuickPeople] = []
+        self.rows_taken = 0
+
+    @cached_property
+    def _connection(self) -> "DuckDBPyConnection":
+        connection = self.enter_context(duck.connect(self._layout.table.database))
+        self._progress.when_idle()
+        return connection
+
+    def take(self, offer: Offer) -> Iterable[Row] | None:
+        """Add up the next piece, and return its odd rows. Return None if the reference must read what comes next."""
+        while piece := offer(self._share, TAIL_ROWS + (self._layout.request.skip_footer or 0)):
+            try:
+                with duck.in_our_words(), self._showing_progress():
+                    odd_lines = self._add(piece)
+            except (Unparsable, BadCell) as cause:
+                odd_lines, self._was_unparsable = None, self._was_unparsable or isinstance(cause, Unparsable)
+            if odd_lines is not None:
+                self._share = min(2 * self._share, 1)
+                return piece.take(odd_lines)
+            if self._share <= _LEAST_SHARE:
+                break
+            self._share = 1 if self._share == ALL else max(self._share / 8, _LEAST_SHARE)
+        return None
+
+    @contextmanager
+    def _showing_progress(self) -> Iterator[None]:
+        """While DuckDB takes all of a table at once, only it knows how far it has come."""
+        usual, connection = self._progress.share_done, self._connection
+        if self._share == ALL:
+            connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+            self._progress.share_done = lambda: max(connection.query_progress(), 0) / 100
+        try:
+            yield
+        finally:
+            self._progress.share_done = usual
+
+    def _add(self, piece: Piece) -> list[int] | None:
+        """Gives the lines of the odd rows; or None, having added nothing, if the piece is not for DuckDB."""
+        layout = self._layout
+        overrun = self._sums(piece, piece.overrun) if piece.overrun else {}
+        ends_plainly = bool(overrun) and not any(map(self._goes_back, overrun))
+        found = self._sums(piece, piece.relation, is_last=ends_plainly)
+        for kind, sums in overrun.items():
+            found[kind] = [ours.plus(theirs, -1) for ours, theirs in zip(found.get(kind, sums), sums, strict=True)]
+        count = sum(sums[0].size for sums in found.values())
+        odd = sum(sums[0].size for kind, sums in found.items() if self._goes_back(kind))
+        if count != len(piece.span()) and layout.checks_each_row and '"' in piece.marks and not self._has_line_breaks:
+            self._has_line_breaks = not piece.overrun
+            return None if piece.overrun else self._add(piece)
+        # Where most rows are odd, a few will teach the reference what it lacks. Rows are numbered in pieces only.
+        if odd and (4 * odd > count or self._share == ALL):
+            return None
+        needs_lines = odd or self._people or piece.overrun or layout.table.has_one_column
+        if (lines := piece.lines(count) if needs_lines else ()) is None:
+            return None
+        kept = [kind for kind, sums in found.items() if not kind.is_odd and sums[0].size and self._is_kept(kind)]
+        groups: list[Labels] = [tuple(map(operator.call, layout.label_rules, kind.cells)) for kind in kept]
+        places = self._odd_places(piece) if odd else []
+        for kind, sums in found.items():
+            if sums[0].size and not self._goes_back(kind):
+                self._note_matches(kind)
+        for group, kind in zip(groups, kept, strict=True):
+            self._summary.add_rows(group, found[kind])
+        for people in self._people:
+            people.keep([kind.cells for kind in kept], groups, lines)
+        self.rows_taken += count - odd
+        return [lines[place] for place in places]
+
+    def _note_matches(self, kind: _Kind) -> None:
+        """Note which of the filter's labels these rows have, since the reference will not see them."""
+        cells = kind.cells[len(self._layout.columns.groups) :]
+        for index, (cell, wanted) in enumerate(zip(cells, self._layout.filter.columns, strict=True)):
+            self._summary.matched_labels[index] |= wanted.matches(cell)
+
+    def _is_kept(self, kind: _Kind) -> bool:
+        return self._layout.filter.keeps(kind.cells[len(self._layout.columns.groups) :])
+
+    def _goes_back(self, kind: _Kind) -> bool:
+        return kind.is_odd and (kind.is_odd_if_left_out or self._is_kept(kind))
+
+    def _sums(self, piece: Piece, relation: Relation, is_last: bool = False) -> dict[_Kind, list[Sums]]:
+        # To group by a column that is always true would cost a few percent.
+        keys = ["is_odd", "is_odd_if_left_out" if self._layout.columns.filters else "true", *self._labels]
+        with relation(self._connection) as source:
+            rows = self._classified(piece, source, is_last)
+            if ids := range(len(self._layout.id_places)):
+                self._people = self._people or [
+                    QuickPeople(self._connection, self._layout, self._summary, at) for at in ids
+                ]
+                self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {HELD} AS FROM {rows}")
+                rows = HELD
+            query = f"SELECT {', '.join(keys)}, {cells_sql.sums(self._summary.grids)} FROM {rows} GROUP BY ALL"
+            found = self._connection.execute(query).fetchall()
+        return {_Kind(row[0], row[1], row[2 : len(keys)]): cells_sql.as_sums(row[len(keys) :]) for row in found}
+
+    def _odd_places(self, piece: Piece) -> list[int]:
+        """Numbering the rows takes them in turn, on one thread, so it is done only where some are odd."""
+        keys = ", ".join(["is_odd_if_left_out", *self._labels])
+        with nullcontext("") if self._people else piece.relation(self._connection) as relation:
+            rows = HELD if self._people else self._classified(piece, relation)
+            numbered = f"SELECT row_number() OVER () - 1 AS place, is_odd, {keys} FROM {rows}"
+            query = f"SELECT list(place), {keys} FROM ({numbered}) WHERE is_odd GROUP BY ALL"
+            found = self._connection.execute(query).fetchall()
+        return sorted(place for row in found if self._goes_back(_Kind(True, row[1], row[2:])) for place in row[0])
+
+    def _classified(self, piece: Piece, relation: str, is_last: bool = False) -> str:
+        """A FROM clause with each row's labels, its ids, its numbers, and whether it is odd: NULL counts as odd.
+
+        A piece `is_last` if no odd row follows it, and it will be taken only if it has none itself.
+        """
+        layout, columns = self._layout, self._layout.columns
+        values = [
+            cells_sql.MeasureSql(reader, piece, place, f"read{at}")
+            for at, (reader, place) in enumerate(zip(self._readers, columns.values, strict=True))
+        ]
+        label_cells = [piece.cells[place] for place in (*columns.groups, *columns.filters)]
+        selected = [f"{cell} AS {name}" for cell, name in zip(label_cells, self._labels, strict=True)]
+        selected += [f"{each.number()} AS number{at}" for at, each in enumerate(values)]
+        odd_cells, odd_shapes = [each.is_odd(is_last) for each in values], []
+        for at, place in enumerate(layout.id_places):
+            id, is_odd = is_odd_id(piece, place, may_be_blank=layout.request.checks_titled_ids)
+            selected.append(f"{id} AS id{at}")
+            odd_cells.append(is_odd)
+        if NOT_TEXT_MARK in piece.marks:
+            texts = [*label_cells, *(piece.cells[place] for place in layout.id_places)]
+            odd_shapes += [f"contains({cell}, '{NOT_TEXT_MARK}')" for cell in texts]
+        if layout.table.free_form:
+            odd_shapes += shapes_sql.reasons(layout, piece.cells, self._summary.top, values, self._has_line_breaks)
+        selected.append(f"coalesce({duck.any_of([*odd_cells, *odd_shapes])}, true) AS is_odd")
+        if_left_out = "true"
+        if columns.filters:
+            reasons = duck.any_of([*odd_shapes, *(each.may_show_a_mark() for each in values)])
+            if_left_out = f"CASE WHEN is_odd THEN coalesce({reasons}, true) ELSE true END"
+        read = ", ".join(f"{each.read()} AS {each.name}" for each in values)
+        found = ", ".join(["*", *(column for each in values for column in each.look_up())])
+        judged = f"SELECT *, {', '.join(selected)} FROM (SELECT *, {read} FROM (SELECT {found} FROM {relation}))"
+        return f"(SELECT COLUMNS('^(label|number|id|is_odd)'), {if_left_out} AS is_odd_if_left_out FROM ({judged}))"
+
+    def finish(self, people: list[People]) -> list[ExtraRows]:
+        """Add everyone to the summary, and give the extra rows for each column of ids."""
+        table, summary = self._layout.table, self._summary
+        if self._was_unparsable and summary.over_rows(0).size > max(2 * self.rows_taken, LEAST_TO_WARN_OF):
+            cause = "it is not strict CSV" if table.separator else "DuckDB cannot read it"
+            logging.getLogger("ledger").warning("%s was read row by row, several times slower: %s.", table.name, cause)
+        if self._people:
+            self._connection.execute(f"DROP TABLE IF EXISTS {HELD}")
+            return [ours.finish(known) for ours, known in zip(self._people, people, strict=True)]
+        for known in people:
+            known.add_to(summary)
+        return [known.extra_rows() for known in people]

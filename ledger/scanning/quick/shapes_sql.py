@@ -1,0 +1,79 @@
+"""SQL that finds the rows which body.py and shapes.py must see. It may find too many, and never too few."""
+
+from collections.abc import Sequence
+
+from ledger.scanning.checks import shapes
+from ledger.scanning.layout import Layout
+from ledger.scanning.quick.cells_sql import MeasureSql
+from ledger.sources import duck, titles
+from ledger.sources.table import FILLER, Row
+from ledger.values import names
+
+_FEW = 8
+# To look at every cell of a row, DuckDB must read every column. In a wider table, Python does that for the few rows.
+_NARROW = 30
+
+
+def reasons(
+    layout: Layout, cells: Sequence[str], top: Sequence[Row], values: Sequence[MeasureSql], has_line_breaks: bool
+) -> list[str]:
+    """Conditions, of which any one makes a row odd."""
+    sample = [row for _, row in top[:100] if len(row) == layout.width]
+    # A sparse row has a blank in these columns, where most others have none.
+    fullest = sorted(range(layout.width), key=lambda place: sum(not row[place] for row in sample))
+    other = next((_may_be_filler(cells[place]) for place in fullest if place not in layout.protected_places), "true")
+    own = _may_be_filler(cells[layout.columns.values[0]])
+    may_be_empty = f"CASE WHEN {values[0].name} IS NULL THEN {other} AND {own} ELSE false END"
+    found = [may_be_empty] if layout.request.allows_missing or layout.columns.filters else []
+    if not layout.checks_each_row:
+        return found
+    found += [other] if layout.request.allows_missing else []
+    if len(layout.titled) >= 3:
+        first, second, third = (_may_be_blank(cells[place]) for place in fullest[:3])
+        found.append(f"CASE WHEN {first} THEN {second} OR {third} ELSE {second} AND {third} END")
+    if layout.label_places:
+        found += _totals(layout, cells, sample, values)
+    if has_line_breaks:
+        has_rows = f"len(string_split(cell, {duck.literal(str(layout.table.separator))})) >= {layout.width}"
+        swallows = f"list_bool_or([regexp_matches(cell, '[\r\n]') AND {has_rows} FOR cell IN [{', '.join(cells)}]])"
+        found.append(f"CASE WHEN regexp_matches(concat({', '.join(cells)}), '[\r\n]') THEN {swallows} ELSE false END")
+    return found
+
+
+def _totals(
+    layout: Layout, cells: Sequence[str], sample: Sequence[Sequence[str]], values: Sequence[MeasureSql]
+) -> list[str]:
+    is_narrow, found = layout.width <= _NARROW, []
+    has_gap = duck.any_of(map(_may_be_blank, cells)) if is_narrow else "true"
+    for place in layout.label_places:
+        cell, is_sparse = cells[place], has_gap if place <= layout.titled[0] else _may_be_blank(cells[layout.titled[0]])
+        is_total = f"{_matches(cell, titles.TOTAL)} OR ({is_sparse} AND {_matches(cell, titles.MAY_BE_TOTAL)})"
+        found.append(f"CASE WHEN {_is_unusual(cell, [row[place] for row in sample])} THEN {is_total} ELSE false END")
+    is_huge = [f"abs({each.number()}) > {duck.double(huge)}" for each, huge in zip(values, layout.huge, strict=True)]
+    has_word = duck.any_of(_matches(cells[place], titles.MAY_BE_TOTAL) for place in layout.other_places)
+    is_unlike_the_rest = duck.any_of([_may_be_blank(cells[layout.label_places[0]]), *is_huge])
+    return [*found, f"CASE WHEN {is_unlike_the_rest} THEN {has_word if is_narrow else 'true'} ELSE false END"]
+
+
+def _matches(cell: str, pattern: str) -> str:
+    """RE2 knows only ASCII's spaces, so here any character beyond ASCII may be one."""
+    spaced = pattern.replace(r"\s", r"[^!-~]")
+    return f"regexp_matches({cell}, {duck.literal(f'(?is){spaced}')})"
+
+
+def _is_unusual(cell: str, sample: Sequence[str]) -> str:
+    """A cheap test that clears most cells, if they are like the sample. It clears none that may be a total's label."""
+    usual = {text for text in sample if names.is_unicode(text) and not shapes.may_have_doubts(text)}
+    if 0 < len(usual) <= _FEW:
+        return f"{cell} NOT IN ({', '.join(map(duck.literal, usual))})"
+    if all(text.replace(".", "", 1).isdecimal() for text in usual):
+        return f"TRY_CAST({cell} AS DOUBLE) IS NULL"
+    return _matches(cell, titles.MAY_BE_TOTAL)
+
+
+def _may_be_blank(cell: str) -> str:
+    return f"{cell} < '!'"
+
+
+def _may_be_filler(cell: str) -> str:
+    return f"unicode({cell}) IN {(-1, *map(ord, FILLER))}"

@@ -1,0 +1,96 @@
+"""Reads one release's JSON or CSV back, and says in which fields it differs from the entry."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ledger.model import formats
+from ledger.model.entries import DERIVED_FIELDS, Json, Record, Release
+from ledger.render.data import json_and_csv
+
+# A command prints these beside an entry. They say how the entry came about, and the ledger does not keep them.
+_BESIDE_THE_ENTRY = {"ledger", "replayed", "warning", "repeats", "new_roster", "similar_rosters"}
+_BESIDE_THE_ENTRY |= {"roster_epsilon", "roster_delta", "roster_exact_releases", "over_budget", "others_over_budget"}
+# No hash covers these, and another version may have worked them out by another rule.
+_WORKED_OUT = {"too_noisy", "planned_half_width"}
+# The columns of a release's CSV that hold hashed fields under other names.
+_HASHED_COLUMNS = {"group", "interval_95_low", "interval_95_high", "rho", "exact", "mechanism", "adjacency"}
+
+# The names that lead to a field, such as ("columns", "groups", "mean").
+FieldPath = tuple[str, ...]
+
+
+class Fields(NamedTuple):
+    """The names of those that were edited, and of those that differ but that no hash covers."""
+
+    edited: list[str]
+    not_checked: list[str]
+    says_withdrawn: bool
+
+
+def compared(text: str, entry: Release | Record, *, status_is_known: bool = True) -> Fields | None:
+    """None if the text is in neither form. A file need not know that its figure was later taken back."""
+    try:
+        found = _rows(text, entry)
+    except formats.RepeatedName:
+        raise
+    except (*formats.UNREADABLE, csv.Error):
+        found = None
+    if found is None:
+        return None
+    edited: set[str] = set()
+    not_checked: set[str] = set()
+    for path, value in _differences(*found, ()):
+        names = not_checked if _may_differ(path, value, status_is_known) else edited
+        names.add(path[-1] if path else "its number of rows")
+    return Fields(sorted(edited), sorted(not_checked), any(row.get("withdrawn_by") for row in found[0][:1]))
+
+
+def _rows(text: str, entry: Release | Record) -> tuple[list[Json], list[Json], list[Json]] | None:
+    """The file's rows, the entry's in the same form, and the hashed part of those. None if it is no release's form."""
+    content = formats.content_of(entry)
+    if text.lstrip().startswith("{"):
+        given = formats.parse(text)
+        is_an_entry = given.keys() & {"kind", "roster", "mean", "previous_hash"}
+        return ([given], [entry.to_json()], [content]) if is_an_entry else None
+    if not re.match(r'\s*"?group"?,', text):
+        return None
+    ours = _csv("\n".join(json_and_csv.groups_csv(entry)))
+    hashed = _HASHED_COLUMNS.union(content, *content.get("columns", ()))
+    return _csv(text), ours, [{name: cell for name, cell in row.items() if cell and name in hashed} for row in ours]
+
+
+def _csv(text: str) -> list[Json]:
+    header, *rows = (row for row in csv.reader(io.StringIO(text), strict=True) if row)
+    return [formats.without_repeats([*zip(header, row, strict=True)]) for row in rows]
+
+
+def _differences(given: Any, ours: Any, hashed: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
+    """Each field that differs, with the file's value. A hashed one must be there; earlier versions had fewer others."""
+    if isinstance(given, dict) and isinstance(ours, dict):
+        hashed = hashed or {}
+        yield from (((*path, name), None) for name, value in hashed.items() if value is not None and name not in given)
+        for name, value in given.items():
+            if name in ours:
+                yield from _differences(value, ours[name], hashed.get(name), (*path, name))
+            else:
+                yield (*path, name), value
+    elif isinstance(given, list) and isinstance(ours, list) and len(given) == len(ours):
+        for index, (theirs, own) in enumerate(zip(given, ours, strict=True)):
+            yield from _differences(theirs, own, hashed and hashed[index], path)
+    elif given != ours or isinstance(given, bool) != isinstance(ours, bool):
+        yield path, given
+
+
+def _may_differ(path: FieldPath, value: Any, status_is_known: bool) -> bool:
+    """True if an untouched file can have a value here that the entry does not have."""
+    match path:
+        case [name] if name in DERIVED_FIELDS[1:]:
+            return value in (None, "") or not status_is_known
+        case [name] if name in _BESIDE_THE_ENTRY:
+            return True
+        case [*within, name]:
+            return name in _WORKED_OUT and set(within) <= {"columns", "groups"}
+    return False

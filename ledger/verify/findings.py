@@ -1,0 +1,180 @@
+"""The one check behind `audit verify` and the verify page, and the words of its verdicts."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ledger.audit import integrity
+from ledger.audit.chain import Chain, Verification
+from ledger.audit.notes import Checkpoint
+from ledger.audit.proofs import Signed
+from ledger.audit.verdicts import Verdict
+from ledger.errors import InvalidOption, message
+from ledger.model.entries import AnyEntry, Json
+from ledger.model.receipt import Receipt
+from ledger.publish.publications import Publication
+from ledger.render.shared import words
+from ledger.store.store import Store
+from ledger.values import figures
+from ledger.verify import genuine, items
+from ledger.verify.evidence import Evidence, Proven, read_signed
+from ledger.verify.genuine import Published
+from ledger.verify.items import Item
+
+# What each kind is called when it holds. The rest are "Verified".
+_HOLDS = {"proof": "Proven", "published": "Genuine"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The verdict on one item, or on the ledger."""
+
+    name: str
+    kind: str
+    verdict: Verdict
+    # Set if later entries, which may have taken this one back, could not all be read.
+    status_is_unknown: bool = False
+
+    @property
+    def entry(self) -> AnyEntry | None:
+        """The entry that a proof or a published file was found to show."""
+        if isinstance(self.verdict, Proven | Published) and self.verdict.ok and self.kind != "checkpoint":
+            return self.verdict.entry
+        return None
+
+    @property
+    def publication(self) -> Publication | None:
+        """The table or the comparison that a published file was found to be."""
+        return self.verdict.publication if isinstance(self.verdict, Published) else None
+
+    @property
+    def no_longer_stands(self) -> bool:
+        return self.entry is not None and not self.entry.stands
+
+    @property
+    def gravity(self) -> tuple[bool, ...]:
+        """Greater for a worse verdict."""
+        return bool(self.verdict.problems), bool(self.verdict.not_checked), self.no_longer_stands
+
+    @property
+    def label(self) -> str:
+        holds = _HOLDS.get(self.kind, "Verified")
+        if self.verdict.problems:
+            return f"Not {holds.lower()}"
+        if self.verdict.not_checked:
+            return "Not checked"
+        if self.entry and self.no_longer_stands:
+            return f"{holds}, but {words.state(self.entry)}, so it no longer stands"
+        return self.verdict.headline if isinstance(self.verdict, Verification) else holds
+
+    @property
+    def sentences(self) -> list[str]:
+        verdict = self.verdict
+        said = [*verdict.problems, *([verdict.not_checked] if verdict.not_checked else [])]
+        if isinstance(verdict, Published):
+            said += verdict.status
+        if isinstance(verdict, Proven) and verdict.entry:
+            said += [sentence for sentence, _ in words.status(verdict.entry)]
+        if isinstance(verdict, Verification) and (verdict.ok or verdict.receipt_may_be_mistyped):
+            said.append(f"Its chain of {figures.counted(verdict.entries, 'entry', 'entries')} is unbroken.")
+        if isinstance(verdict, Verification | Published | Proven) and verdict.ok:
+            said.append(verdict.scope)
+        if self.entry and self.entry.stands and self.status_is_unknown:
+            said.append("Whether it was later withdrawn or corrected is not known: that takes the whole ledger.")
+        return said
+
+    def to_json(self) -> Json:
+        about = {"name": self.name, "kind": self.kind, "outcome": self.verdict.outcome, "label": self.label}
+        return about | self.verdict.to_json()
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`items` are in the order in which they were given."""
+
+    items: list[Finding]
+    ledger: Finding | None
+
+    @property
+    def worst_first(self) -> list[Finding]:
+        """The first is the headline."""
+        every = [*self.items, self.ledger] if self.ledger else self.items
+        return sorted(every, key=lambda each: each.gravity, reverse=True)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = [each.verdict for each in self.worst_first]
+        problems = dict.fromkeys(problem for each in verdicts for problem in each.problems)
+        return Verdict(problems=tuple(problems), not_checked=verdicts[0].not_checked)
+
+    @property
+    def latest_receipt(self) -> Receipt | None:
+        """One to keep, if the ledger holds."""
+        verdict = self.ledger.verdict if self.ledger else None
+        return verdict.receipt if isinstance(verdict, Verification) and verdict.ok else None
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(each.label.lower() for each in self.items)
+        said = "; ".join(f"{count:,} {label}" for label, count in counts.items())
+        return f"{figures.counted(len(self.items), 'item')} given: {said}."
+
+    def to_json(self) -> Json:
+        """The top level also has the ledger's fields, and those of a proof or published file if there is just one."""
+        files = [each for each in self.items if each.kind in _HOLDS]
+        fields = self.ledger.verdict.to_json() if self.ledger else {}
+        fields |= files[0].verdict.to_json() if len(files) == 1 else {}
+        worst = self.worst_first[0]
+        return {
+            **fields,
+            **self.verdict.to_json(),
+            "outcome": self.verdict.outcome,
+            "headline": f"{worst.label}: {worst.name}",
+            "items": [each.to_json() for each in self.items],
+            "ledger": self.ledger.to_json() if self.ledger else None,
+        }
+
+
+def check(given: Iterable[Item], ledger: Store | str | None) -> Findings:
+    """Judge everything that was given, and the ledger: a store, the path of an export, or none."""
+    held, key = items.sort(given)
+    if not held and ledger is None:
+        raise InvalidOption("no_ledger", message("needs something to check, such as {proof}."))
+    signed = {each: read_signed(each, key) for each in held if each.kind in ("checkpoint", "proof")}
+    sound = [(item.name, each) for item in held if isinstance(each := signed.get(item), Signed)]
+    checkpoints = [each.checkpoint for _, each in sound]
+    receipts = [receipt for each in held if each.kind == "receipt" and (receipt := _whole_receipt(each.text))]
+
+    named = [receipt for each in held if each.kind == "published" for receipt in genuine.receipts_in(each.text)]
+    named += [each.entry.receipt for _, each in sound if each.entry and each.entry.receipt]
+    chain: Chain | None = None
+    if isinstance(ledger, Store):
+        chain = integrity.follow_ledger(ledger, receipts + named, checkpoints)
+    elif ledger is not None:
+        chain = integrity.follow_export(ledger, receipts + named, checkpoints)
+    evidence = Evidence(chain, sound)
+
+    def verdict_on(item: Item) -> Verdict:
+        if item in signed:
+            read = signed[item]
+            return evidence.judge_signed(item, read) if isinstance(read, Signed) else read
+        if item.kind == "published":
+            return genuine.check(item.text, evidence)
+        if receipt := _whole_receipt(item.text):
+            return evidence.judge_receipt(receipt)
+        return Verdict(not_checked="It is cut short or mistyped. A receipt is ID:HASH, with 64 hex digits in the hash.")
+
+    found = [Finding(each.name, str(each.kind), verdict_on(each), not evidence.has_every_entry) for each in held]
+    if chain is None:
+        return Findings(found, None)
+    # A published file is not evidence against the ledger, and a proof of growth that was changed has its own verdict.
+    verification = chain.verification(receipts, [Checkpoint(each.origin, each.size, each.root) for each in checkpoints])
+    name = f"the ledger {ledger.name}" if isinstance(ledger, Store) else f"the export {ledger}"
+    return Findings(found, Finding(name, "ledger", verification))
+
+
+def _whole_receipt(text: str) -> Receipt | None:
+    try:
+        return Receipt.parse(text)
+    except InvalidOption:
+        return None

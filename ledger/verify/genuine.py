@@ -1,0 +1,175 @@
+"""Gives a published file its verdict, by its receipts, and by making it again from the ledger."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ledger.audit.verdicts import Verdict
+from ledger.derived.tables import as_released
+from ledger.errors import LedgerError
+from ledger.model import formats
+from ledger.model.entries import DERIVED_FIELDS, AnyEntry, Json, Record, Release
+from ledger.model.queries import TableRequest
+from ledger.model.receipt import Receipt
+from ledger.publish import checksums, forms
+from ledger.publish.publications import Comparison, Publication, Table
+from ledger.publish.recipes import Ingredient, Recipe, this_version, version_of
+from ledger.publish.references import narrowed
+from ledger.render.pages import statement
+from ledger.render.shared import words
+from ledger.verify import entry_files
+from ledger.verify.evidence import Evidence
+
+_Find = Callable[[Receipt], AnyEntry | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Published(Verdict):
+    """A genuine file's figures may still have been taken back: `status` says.
+
+    `entries` are those whose figures it shows, as they stand now. A table or a comparison is its `publication`.
+    """
+
+    entries: tuple[Release | Record, ...] = ()
+    publication: Publication | None = None
+    fields_not_checked: tuple[str, ...] = ()
+
+    @property
+    def entry(self) -> Release | Record | None:
+        """The first that no longer stands, or else the first."""
+        return min(self.entries, key=lambda each: each.stands, default=None)
+
+    @property
+    def _shown_as_withdrawn(self) -> list[Release | Record]:
+        return [entry for entry in self.publication.entries if entry.withdrawn_by] if self.publication else []
+
+    @property
+    def status(self) -> list[str]:
+        named = [*self.entries, *self._shown_as_withdrawn]
+        said = ((entry, sentence) for entry in named for sentence, _ in words.status(entry))
+        return [f"Entry {entry.id}: {sentence}" if named[1:] else sentence for entry, sentence in said]
+
+    @property
+    def scope(self) -> str:
+        if self.publication:
+            own = "Its title is the publisher's own, and is not checked. " if self.publication.request.title else ""
+            own += "".join(f"It shows entry {each.id} as withdrawn. " for each in self._shown_as_withdrawn)
+            return f"{own}The ledger gives these figures under this recipe: {self.publication.recipe.command_line}"
+        said = f"It has the recorded fields of entry {self.entry.id}." if self.entry else ""
+        names = ", ".join(self.fields_not_checked)
+        return f"{said} Not checked, since the entry's hash does not cover them: {names}." if names else said
+
+    def to_json(self) -> Json:
+        fields = {name: getattr(self.entry, name, None) for name in ("id", "receipt", *DERIVED_FIELDS[1:])}
+        fields["recipe"] = self.publication.recipe.command_line if self.publication else None
+        return super().to_json() | fields | {"status": self.status, "fields_not_checked": self.fields_not_checked}
+
+
+def receipts_in(text: str) -> list[Receipt]:
+    return Receipt.parse_each(list(dict.fromkeys(re.findall(r"\b[0-9]{1,18}:[0-9a-f]{64}\b", text))))
+
+
+def check(text: str, evidence: Evidence) -> Published:
+    """The one place where a published file gets its verdict."""
+    if not text.strip():
+        return Published(not_checked="It is empty.")
+    if not (receipts := receipts_in(text)):
+        return Published(not_checked="It holds no whole receipt, so it names no entry.")
+    remade = held_to(text, receipts, evidence.entry, status_is_known=evidence.has_every_entry)
+    # A genuine file's other receipts are only quoted, in a purpose for example.
+    own = remade.publication.entries if remade.publication else remade.entries
+    for receipt in [Receipt(each.receipt) for each in own] if remade.ok else receipts:
+        verdict = evidence.judge_receipt(receipt)
+        if verdict.problems:
+            return Published(problems=verdict.problems)
+        if verdict.not_checked and not remade.problems:
+            remade = Published(not_checked=verdict.not_checked)
+    return remade
+
+
+def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known: bool = True) -> Published:
+    """Hold a file to what its entries give in the same form. `receipts` are those in it: one at least."""
+    entry = find(receipts[-1])
+    try:
+        if isinstance(entry, Release | Record) and (
+            fields := entry_files.compared(text, entry, status_is_known=status_is_known)
+        ):
+            if edited := ", ".join(fields.edited):
+                problem = f"It was edited. It differs from entry {entry.id} in: {edited}."
+                return Published(entries=(entry,), problems=(problem,))
+            return Published(entries=(entry,), fields_not_checked=tuple(fields.not_checked))
+    except formats.RepeatedName as name:
+        return Published(problems=(f'It was edited. It has "{name}" twice.',))
+    content = checksums.content_of(text)
+    if checksums.is_broken(content):
+        return Published(problems=("It was edited: its text does not match its own checksum.",))
+    if not (recipe := checksums.recipe_in(content)):
+        return Published(not_checked=_why_it_has_no_recipe(text, receipts))
+    verdict = _made_again(content, recipe, find, status_is_known)
+    if verdict.problems and (version := version_of(recipe)) and version != this_version():
+        return Published(
+            not_checked=f"It differs from what this version gives, but it names {version}. Check it with that version."
+        )
+    return verdict
+
+
+def _made_again(content: str | Json, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
+    try:
+        recipe = Recipe.parse(recipe_text)
+    except (KeyError, ValueError, LedgerError):
+        return Published(problems=("It was edited: its recipe is not one that table or compare writes.",))
+    selections, shown = [], []
+    for each in recipe.ingredients:
+        if isinstance(entry := _entry_of(each, find, status_is_known), Published):
+            return entry
+        shown += [] if each.is_withdrawn else [entry]
+        selections.append((entry if each.is_withdrawn else as_released(entry), each.group))
+    try:
+        picked = [narrowed(*each) for each in selections]
+        ours = (
+            Table(picked, recipe.request)
+            if isinstance(recipe.request, TableRequest)
+            else Comparison(picked, recipe.request)
+        )
+    except LedgerError as error:
+        return Published(problems=(f"It was edited: its recipe gives no table. {error}",))
+    ours.recipe = replace(ours.recipe, version=recipe.version)
+    # Even a page's style can change what a reader sees, so all of it counts.
+    if checksums.essence(content) != checksums.essence(_in_the_form_of(content, ours)):
+        return Published(problems=(f"It was edited. It differs from what the ledger gives for: {recipe.command_line}",))
+    return Published(entries=tuple(dict.fromkeys(shown)), publication=ours)
+
+
+def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Release | Record | Published:
+    """The entry that a recipe names; or else the verdict, if it is not at hand or not as the recipe says."""
+    if (entry := find(ingredient.receipt)) is None:
+        return Published(not_checked=f"Entry {ingredient.receipt.id} of its recipe is not at hand.")
+    if not isinstance(entry, Release | Record) or not entry.has_figures:
+        return Published(problems=(f"It was edited: entry {entry.id} of its recipe has no figure.",))
+    if entry.withdrawn_by or not ingredient.is_withdrawn:
+        return entry
+    claim = f"It says that entry {entry.id} was withdrawn"
+    if status_is_known:
+        return Published(problems=(f"{claim}, and it was not.",))
+    return Published(not_checked=f"{claim}. To check that takes the whole ledger.")
+
+
+def _in_the_form_of(content: str | Json, ours: Publication) -> str | Json:
+    if not isinstance(content, str):
+        return ours.to_json()
+    start = content.lstrip()[:1]
+    return ours.to_html() if start == "<" else ours.to_markdown() if start == "*" else "\n".join(forms.as_csv(ours))
+
+
+def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:
+    if statement.OPENING in text:
+        return (
+            "It is a statement, which tells of the whole ledger on one day, and has no recipe by which to make it "
+            "again. To compare by eye, run: dp-ledger report --statement statement.html"
+        )
+    ids = [str(receipt.id) for receipt in receipts]
+    command = f"dp-ledger table {' '.join(ids)}" if len(ids) > 1 else f"dp-ledger audit show {ids[0]}"
+    return (
+        "It has no recipe by which to make it again. One release's JSON or CSV can be checked. So can the Markdown, "
+        f"HTML, CSV and JSON of table and compare, from version 0.4.0 on. To compare its figures by eye, run: {command}"
+    )
