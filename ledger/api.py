@@ -17,6 +17,7 @@ from ledger.audit.chain import Verification
 from ledger.audit.search import entry, stream
 from ledger.audit.upgrade import Upgrade, upgrade
 from ledger.errors import LedgerError, WeakEpsilonWarning
+from ledger.model import display
 from ledger.model.entries import AnyEntry, Budget, Declaration, Entry, Per, PerPerson, Record, Release, Void, Withdrawal
 from ledger.model.guarantee import Adjacency, Mechanism
 from ledger.model.options import one_of
@@ -27,10 +28,13 @@ from ledger.model.requests import FileOptions, PlanRequest, RecordRequest
 from ledger.model.scenario import Plan
 from ledger.publish.publications import Comparison, Table
 from ledger.publish.references import own_entry, select, selected
+from ledger.render.pages import notebook
 from ledger.render.pages.statement import Statement
 from ledger.store.store import Store
 from ledger.values import exact, figures, names
 from ledger.values.paths import Location
+
+display.use(display.Display(notebook.as_text, notebook.as_html, notebook.as_rows))
 
 Number = int | float | str | Decimal
 Reference = int | str | AnyEntry | Outcome[Any]

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ledger.accounting import assumptions, new_rosters, public_labels, spending
+from ledger.accounting.planned_release import PlannedRelease
 from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate, Estimate
 from ledger.model import rules
@@ -21,11 +22,8 @@ from ledger.store.log import Log
 from ledger.store.store import Store
 from ledger.values import exact
 
-if TYPE_CHECKING:
-    from ledger.accounting.release import PlannedRelease
 
-
-def check(store: Store, planned: "PlannedRelease") -> tuple[str | None, str | None]:
+def check(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None]:
     """Refuse before the scan what the ledger would refuse after it. Gives the entry's job and period."""
     request = planned.request
     if store.awaits_first_write() and not request.corrects:
@@ -38,7 +36,7 @@ def check(store: Store, planned: "PlannedRelease") -> tuple[str | None, str | No
     return wrong.job, wrong.period
 
 
-def record(store: Store, planned: "PlannedRelease", answers: Sequence[Answer]) -> Outcome[Release]:
+def record(store: Store, planned: PlannedRelease, answers: Sequence[Answer]) -> Outcome[Release]:
     draft = draft_of(planned, answers)
     with store.write() as log:
         if known := _replay(log, planned):
@@ -47,7 +45,7 @@ def record(store: Store, planned: "PlannedRelease", answers: Sequence[Answer]) -
         return spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
 
 
-def rehearse(store: Store, planned: "PlannedRelease", answers: Sequence[Answer]) -> Outcome[Release]:
+def rehearse(store: Store, planned: PlannedRelease, answers: Sequence[Answer]) -> Outcome[Release]:
     """What the release would cost. It has no mean, no id and no receipt."""
     draft = stamped(draft_of(planned, answers), store.login, store.clock())
     from ledger.derived import advice
@@ -62,7 +60,7 @@ def rehearse(store: Store, planned: "PlannedRelease", answers: Sequence[Answer])
         return Outcome(draft, spending.standing(log, draft), repeats=log.latest_for(str(draft.request)), advice=advised)
 
 
-def recorded(store: Store, planned: "PlannedRelease") -> Outcome[Release] | None:
+def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
     """The answer that a retry of this release would be given."""
     if store.awaits_first_write():
         return None
@@ -70,7 +68,7 @@ def recorded(store: Store, planned: "PlannedRelease") -> Outcome[Release] | None
         return _replay(log, planned)
 
 
-def _replay(log: Log, planned: "PlannedRelease") -> Outcome[Release] | None:
+def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
     request = planned.request
     entry: AnyEntry | None = None
     if request.key:
@@ -88,7 +86,7 @@ def _replay(log: Log, planned: "PlannedRelease") -> Outcome[Release] | None:
     return spending.replayed(log, entry, Release) if entry else None
 
 
-def draft_of(planned: "PlannedRelease", answers: Sequence[Answer]) -> Release:
+def draft_of(planned: PlannedRelease, answers: Sequence[Answer]) -> Release:
     request = planned.request
     columns = tuple(_column(request, at, answers) for at in range(len(request.measures)))
     filters = tuple(Filter(column, tuple(labels)) for column, labels in request.filters.items())

@@ -4,16 +4,15 @@ import importlib
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ledger.accounting.codebooks import request_of
+from ledger.accounting.planned_release import PlannedRelease
 from ledger.errors import InvalidOption
 from ledger.model.entries import Release
-from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome
-from ledger.model.requests import ReleaseRequest
 from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
 from ledger.sources import Source
@@ -24,28 +23,6 @@ if TYPE_CHECKING:
     from ledger.store.store import Store
 
 __all__ = ["PlannedRelease", "Progress", "Source", "release", "request_of"]
-
-
-@dataclass(frozen=True)
-class PlannedRelease:
-    """A request on a source, perhaps as one period of a scheduled job."""
-
-    source: Source
-    request: ReleaseRequest
-    job: str | None = None
-    period: str | None = None
-    earlier_jobs: tuple[str, ...] = ()
-    # True if no job makes this release: it has the job and period of the entry that it corrects.
-    is_by_hand: bool = False
-    min_group_size: int = 1
-    # Given the public size, it may refuse the release.
-    check_size: Callable[[int], None] = lambda size: None
-
-    @cached_property
-    def fingerprints(self) -> tuple[str, str]:
-        """The fingerprint that a new entry stores, and the fingerprint that version 0.1.0 would have stored."""
-        request, source = self.request, self.source
-        return fingerprint(request, source.identity), fingerprint(request, source.first_release_identity)
 
 
 def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: bool = False) -> Outcome[Release]:

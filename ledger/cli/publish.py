@@ -47,14 +47,14 @@ def compare(a: str, b: str | None, html: Path | None, form: str | None, **option
       dp-ledger compare 7/sex=F 7/sex=M --by grade
       dp-ledger compare 7 --by grade
     """
-    from ledger.publish import forms
+    from ledger.publish import difference_text
 
     result = open_ledger().compare(a, b, **options)
     first, *others = result.contrast_lines
     if html or form or others or first.contrasts[1:]:
         _publish(result, html, form)
     else:
-        show(forms.one_difference(result))
+        show(difference_text.one_difference(result))
 
 
 @click.command(cls=commands.Command)

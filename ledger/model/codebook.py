@@ -4,18 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ledger import limits
 from ledger.errors import InvalidOption, Named, Text, message
 from ledger.model import options, scores
+from ledger.model.groups import PrivateLabels
 from ledger.model.measures import Band, Measure
 from ledger.model.options import Request, option
 from ledger.model.scenario import Bounds
 from ledger.values import exact, names, units
-
-if TYPE_CHECKING:
-    from ledger.model.requests import ReleaseRequest
 
 
 def _rule_for_blanks(name: str, given: object) -> Decimal | Literal["ignore"]:
@@ -69,6 +67,25 @@ class Line(Request):
 Codebook = dict[str, Line]
 
 
+class MeasureOptions(NamedTuple):
+    """The parts of a `ReleaseRequest` on which its measures depend, under the same names."""
+
+    codebook: Codebook | None
+    column: tuple[str, ...] | None
+    bounds: Bounds | None
+    unit: str | None
+    ignore_missing: bool | None
+    fill_missing: Decimal | None
+    code: dict[str, Decimal | None] | None
+    code_other: Decimal | Literal["missing"] | None
+    allow_clamping: bool | None
+    decimal: str | None
+    per_person: str | None
+    group_columns: tuple[str, ...]
+    private: PrivateLabels | None
+    pool_below: int | None
+
+
 _ONE_ROW_EACH = 'Only bounds may. For a second measure of one column, give its row another "name".'
 
 
@@ -76,7 +93,7 @@ def problem(place: str, cause: Text) -> InvalidOption:
     return InvalidOption("codebook", message("{}: {}", place, cause))
 
 
-def measures(request: "ReleaseRequest") -> tuple[Measure, ...]:
+def measures(request: MeasureOptions) -> tuple[Measure, ...]:
     if request.codebook:
         found = _from_codebook(request, request.codebook)
     elif request.bounds is None:
@@ -90,7 +107,7 @@ def measures(request: "ReleaseRequest") -> tuple[Measure, ...]:
     return tuple(found)
 
 
-def _from_codebook(request: "ReleaseRequest", codebook: Codebook) -> list[Measure]:
+def _from_codebook(request: MeasureOptions, codebook: Codebook) -> list[Measure]:
     # Each measure's lines by its name, and the names of each column's and each theme's measures.
     described: dict[str, Codebook] = defaultdict(dict)
     of_column: dict[str, dict[str, None]] = defaultdict(dict)
@@ -134,7 +151,7 @@ def _check_theme(key: str, members: dict[str, Measure]) -> None:
                 )
 
 
-def _from_options(request: "ReleaseRequest", column: str | None, bounds: Bounds) -> Measure:
+def _from_options(request: MeasureOptions, column: str | None, bounds: Bounds) -> Measure:
     return Measure(
         column=column,
         bounds=bounds,
@@ -147,7 +164,7 @@ def _from_options(request: "ReleaseRequest", column: str | None, bounds: Bounds)
     )
 
 
-def _from_lines(request: "ReleaseRequest", lines: Codebook, whole_themes: Sequence[str]) -> Measure:
+def _from_lines(request: MeasureOptions, lines: Codebook, whole_themes: Sequence[str]) -> Measure:
     """The lines of one measure. Only their bounds may differ. It keeps the themes that are released whole."""
     first_place, first = next(iter(lines.items()))
     called, said = first.name or first.column, dict[str, Any]()
@@ -191,7 +208,7 @@ def _from_lines(request: "ReleaseRequest", lines: Codebook, whole_themes: Sequen
     return replace(measure, band_column=said["group"], bands=tuple(bands.values())) if "group" in said else measure
 
 
-def _band_column(request: "ReleaseRequest", place: str, column: str) -> str:
+def _band_column(request: MeasureOptions, place: str, column: str) -> str:
     if request.pool_below:
         raise problem(place, message("bounds by group do not go with {pool_below}, since a pool would have several."))
     if request.private and names.column_key(request.private.column) == names.column_key(column):
@@ -203,7 +220,7 @@ def _band_column(request: "ReleaseRequest", place: str, column: str) -> str:
     raise problem(place, message('its bounds depend on "{}". If that is public, add {}.', column, by_public))
 
 
-def _bounds(request: "ReleaseRequest", place: str, line: Line, score: scores.Score | None) -> Bounds:
+def _bounds(request: MeasureOptions, place: str, line: Line, score: scores.Score | None) -> Bounds:
     """A score's own least and greatest serve unless rows are summed. The request's bounds never serve a score."""
     usual: Sequence[Decimal | None] = (None, None)
     if score and request.per_person != "sum":
@@ -235,7 +252,7 @@ def _scale(measure: Measure) -> Bounds:
     return Bounds(Decimal(min(measure.score)), Decimal(max(measure.score))) if measure.score else measure.bounds
 
 
-def _check_shared_codes(request: "ReleaseRequest", sharing: Sequence[Measure]) -> None:
+def _check_shared_codes(request: MeasureOptions, sharing: Sequence[Measure]) -> None:
     """9=missing, meant for a scale, would also drop nine years of service."""
     for text in request.code or () if len(set(map(_scale, sharing))) > 1 else ():
         try:

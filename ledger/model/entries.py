@@ -1,14 +1,13 @@
 """Entries: the rows of the ledger, with a frozen class for each kind. docs/reference.md describes their fields."""
 
 import functools
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from decimal import Decimal
-from types import ModuleType
 from typing import Any, ClassVar, Literal, get_args
 
+from ledger.model import display
 from ledger.model.answers import Column, Group
 from ledger.model.filters import Filter, from_sentence
 from ledger.model.groups import Membership, PrivateLabels, memberships
@@ -78,18 +77,13 @@ class Entry(Tabular):
         return dict.fromkeys(FIELDS) | known | {"id": self.id or None, "kind": self.kind, "receipt": self.receipt}
 
     def __repr__(self) -> str:
-        return str(notebook().as_text(self))
+        return display.current.as_text(self)
 
-    def _repr_html_(self) -> str:
-        return str(notebook().as_html(self))
+    def _repr_html_(self) -> str | None:
+        return display.current.as_html(self)
 
     def as_rows(self) -> list[Json]:
-        return list(notebook().as_rows(self))
-
-
-def notebook() -> ModuleType:
-    """Python asks an object to show itself, but the words for that are in render/, which is above this package."""
-    return importlib.import_module("ledger.render.pages.notebook")
+        return display.current.as_rows(self)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ledger.model.entries import AnyEntry, Entry, Json, Per, Spend, notebook
+from ledger.model import display
+from ledger.model.entries import AnyEntry, Entry, Json, Per, Spend
 from ledger.values import exact, figures
 
 if TYPE_CHECKING:
@@ -110,8 +111,8 @@ class Outcome(Generic[SomeEntry]):
             **({"advice": self.advice.to_json()} if self.advice else {}),
         }
 
-    def _repr_html_(self) -> str:
-        return str(notebook().as_html(self))
+    def _repr_html_(self) -> str | None:
+        return display.current.as_html(self)
 
     def __repr__(self) -> str:
-        return str(notebook().as_text(self))
+        return display.current.as_text(self)

@@ -14,7 +14,7 @@ from ledger import limits
 from ledger.errors import InvalidOption, message
 from ledger.model import options
 from ledger.model.answers import sums_for
-from ledger.model.codebook import Codebook, measures
+from ledger.model.codebook import Codebook, MeasureOptions, measures
 from ledger.model.entries import PerPerson, json_value
 from ledger.model.groups import PrivateLabels
 from ledger.model.guarantee import Adjacency, Cost, Guarantee, Mechanism
@@ -151,7 +151,7 @@ class ReleaseRequest(TableOptions):
 
     @functools.cached_property
     def measures(self) -> tuple[Measure, ...]:
-        return measures(self)
+        return measures(MeasureOptions(*(getattr(self, name) for name in MeasureOptions._fields)))
 
     @functools.cached_property
     def dimensions(self) -> int:

@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ledger.model.entries import Json
-from ledger.publish import sides, table_words
 from ledger.publish.checksums import seal_of
+from ledger.publish.content import Content
 from ledger.render.data import json_and_csv
-from ledger.render.shared import titles
 from ledger.render.shared.blocks import block_as_markdown, block_as_text, escaped
 from ledger.render.shared.terminal import wrapped
-from ledger.values import units
-
-if TYPE_CHECKING:
-    from ledger.publish.publications import Comparison, Publication
 
 
-def as_text(result: "Publication") -> Iterator[str]:
+def as_text(result: Content) -> Iterator[str]:
     yield from (*wrapped(result.title), *wrapped(result.subtitle))
     for block in result.blocks():
         yield ""
@@ -28,42 +23,12 @@ def as_text(result: "Publication") -> Iterator[str]:
     yield from (f"Receipt {receipt}" for receipt in result.receipts)
 
 
-def one_difference(result: "Comparison") -> Iterator[str]:
-    """A comparison of two figures, in sentences."""
-    [line], (a, b) = result.contrast_lines, result.side_names
-    [contrast] = line.contrasts
-    covers = "95% interval" if contrast.is_exact else "interval of at least 95%:"
-    difference, ratio = titles.cell(contrast.difference, units.of_differences(line.a.unit)), titles.cell(contrast.ratio)
-    column = sides.shared_column(line.a.selection, line.b.selection)
-    yield from wrapped(result.request.title or f"{f'By {column}: ' if column else ''}{a} against {b}")
-    yield ""
-    for name, side, mean in ((a, line.a, contrast.a), (b, line.b, contrast.b)):
-        said = f"{name}: {table_words.figure_name(side)}, {titles.cell(mean.shown, side.unit).text}"
-        yield from wrapped(said, "  ", "    ")
-    yield ""
-    if contrast.difference.value is None:
-        yield "Difference: not known, since a figure is too noisy to say anything."
-    else:
-        interval = f"{covers} {difference.note}" if difference.note else "no interval, since nobody may have a value"
-        yield from wrapped(f"Difference: {difference.text} ({interval})", rest="  ")
-    if difference.note:
-        unknown = "not known, since the second cannot be told from 0."
-        said = f"{ratio.text} ({covers} {ratio.note})" if ratio.note else unknown
-        yield from wrapped(f"Ratio: {said}", rest="  ")
-    if contrast.differs_in:
-        yield from wrapped(" ".join(table_words.unlike_notes([line.a, line.b])))
-    elif difference.note:
-        yield f"The noise alone {'is unlikely to' if contrast.is_marked else 'could'} explain this difference."
-    yield from wrapped("The difference is the first less the second, and the ratio is the first over the second.")
-    yield "This comes from the recorded answers: nothing was spent."
-
-
-def as_json(result: "Publication") -> Json:
+def as_json(result: Content) -> Json:
     content = result.json_fields() | {"key": result.data_key, "recipe": str(result.recipe)}
     return content | {"checksum": seal_of(content)}
 
 
-def as_csv(result: "Publication") -> list[str]:
+def as_csv(result: Content) -> list[str]:
     """A row for each figure. The first has the footnote and the key, and the last has the recipe and the checksum."""
 
     def cell(value: Any) -> Any:
@@ -79,7 +44,7 @@ def as_csv(result: "Publication") -> list[str]:
     return [*lines[:-1], lines[-1].removesuffix('""') + f'"{seal}"']
 
 
-def as_markdown(result: "Publication") -> list[str]:
+def as_markdown(result: Content) -> list[str]:
     lines = [f"**{escaped(result.title)}**", ""]
     lines += [escaped(result.subtitle), ""] if result.subtitle else []
     for block in result.blocks():
@@ -90,7 +55,7 @@ def as_markdown(result: "Publication") -> list[str]:
     return _sealed([*lines, ""], result)
 
 
-def as_html(result: "Publication") -> str:
+def as_html(result: Content) -> str:
     from ledger.render.shared.templating import page
 
     trend = result.trend()
@@ -98,7 +63,7 @@ def as_html(result: "Publication") -> str:
     return "\n".join(_sealed([text], result))
 
 
-def _sealed(lines: list[str], result: "Publication") -> list[str]:
+def _sealed(lines: list[str], result: Content) -> list[str]:
     lines = [*lines, f"<!-- {result.recipe} -->"]
     seal = seal_of("\n".join(lines))
     return [*lines, f"<!-- {seal} -->"]

@@ -1,11 +1,10 @@
 """What `table` and `compare` give: figures to publish, with their title and notes. They hold no path and no login."""
 
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from itertools import chain
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from ledger.derived import averages, comparisons, tables
 from ledger.derived.comparisons import ContrastLine
@@ -15,9 +14,8 @@ from ledger.derived.tables import Line, Mean
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
 from ledger.publish import dots, forms, sides, table_layout, table_words, trends
-from ledger.publish.recipes import Recipe
+from ledger.publish.content import Content
 from ledger.render.shared.blocks import Block, blocks_as_html
-from ledger.values.tabular import Tabular
 
 
 def _as_json(value: Any) -> Any:
@@ -26,68 +24,8 @@ def _as_json(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else value
 
 
-class Publication(Tabular):
-    selections: Sequence[Selection]
-    request: TableRequest | CompareRequest
-    # What all its figures are.
-    description: str
-    # Every line of means that it draws on.
-    lines: Sequence[Line]
-    signs_in_data: ClassVar[str]
-
-    @property
-    def entries(self) -> list[Release | Record]:
-        return table_words.entries_of(self.selections)
-
-    @property
-    def receipts(self) -> list[str]:
-        return [str(entry.receipt) for entry in self.entries]
-
-    @cached_property
-    def recipe(self) -> Recipe:
-        return Recipe.of(self.selections, self.request)
-
-    @property
-    def title(self) -> str:
-        return self.request.title or self.description
-
-    @property
-    def subtitle(self) -> str:
-        return "" if self.title == self.description else self.description
-
-    @property
-    def marks_key(self) -> list[str]:
-        """What a reader needs to know before the figures."""
-        return table_words.marks_key(self.lines)
-
-    @property
-    def data_key(self) -> str:
-        """For CSV and JSON, which have fields in place of signs."""
-        return " ".join([self.signs_in_data, *self.marks_key, *table_words.keys(self.lines)])
-
-    @property
-    def notes(self) -> list[str]:
-        return [*table_words.keys(self.lines), self.footnote]
-
-    @property
-    @abstractmethod
-    def footnote(self) -> str: ...
-
-    @abstractmethod
-    def blocks(self) -> list[Block]: ...
-
-    @abstractmethod
-    def panels(self) -> list[dots.Panel]: ...
-
-    def trend(self) -> trends.Trend | None:
-        return None
-
-    @abstractmethod
-    def csv_rows(self) -> list[Json]:
-        """With the digits that are shown. The keys are in the order of the CSV's columns, and new ones go last."""
-
-    @abstractmethod
-    def json_fields(self) -> Json: ...
+class Publication(Content):
+    """A table or a comparison, with the forms in which Python gives it."""
 
     def to_json(self) -> Json:
         return forms.as_json(self)

@@ -19,7 +19,7 @@ class Tabular(ABC):
             raise LedgerError("to_frame() needs pandas. Run: pip install pandas") from None
         return pandas.DataFrame(self.as_rows())
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         return _as_html(repr(self), self.as_rows())
 
 

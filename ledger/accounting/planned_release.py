@@ -1,0 +1,31 @@
+"""A release that is about to be made: its source, its request, and its place in a schedule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from ledger.model.fingerprints import fingerprint
+from ledger.model.requests import ReleaseRequest
+from ledger.sources import Source
+
+
+@dataclass(frozen=True)
+class PlannedRelease:
+    """A request on a source, perhaps as one period of a scheduled job."""
+
+    source: Source
+    request: ReleaseRequest
+    job: str | None = None
+    period: str | None = None
+    earlier_jobs: tuple[str, ...] = ()
+    # True if no job makes this release: it has the job and period of the entry that it corrects.
+    is_by_hand: bool = False
+    min_group_size: int = 1
+    # Given the public size, it may refuse the release.
+    check_size: Callable[[int], None] = lambda size: None
+
+    @cached_property
+    def fingerprints(self) -> tuple[str, str]:
+        """The fingerprint that a new entry stores, and the fingerprint that version 0.1.0 would have stored."""
+        request, source = self.request, self.source
+        return fingerprint(request, source.identity), fingerprint(request, source.first_release_identity)

@@ -1,0 +1,39 @@
+"""A comparison of just two figures, in sentences for a terminal."""
+
+from collections.abc import Iterator
+
+from ledger.publish import sides, table_words
+from ledger.publish.publications import Comparison
+from ledger.render.shared import titles
+from ledger.render.shared.terminal import wrapped
+from ledger.values import units
+
+
+def one_difference(result: Comparison) -> Iterator[str]:
+    """A comparison of two figures, in sentences."""
+    [line], (a, b) = result.contrast_lines, result.side_names
+    [contrast] = line.contrasts
+    covers = "95% interval" if contrast.is_exact else "interval of at least 95%:"
+    difference, ratio = titles.cell(contrast.difference, units.of_differences(line.a.unit)), titles.cell(contrast.ratio)
+    column = sides.shared_column(line.a.selection, line.b.selection)
+    yield from wrapped(result.request.title or f"{f'By {column}: ' if column else ''}{a} against {b}")
+    yield ""
+    for name, side, mean in ((a, line.a, contrast.a), (b, line.b, contrast.b)):
+        said = f"{name}: {table_words.figure_name(side)}, {titles.cell(mean.shown, side.unit).text}"
+        yield from wrapped(said, "  ", "    ")
+    yield ""
+    if contrast.difference.value is None:
+        yield "Difference: not known, since a figure is too noisy to say anything."
+    else:
+        interval = f"{covers} {difference.note}" if difference.note else "no interval, since nobody may have a value"
+        yield from wrapped(f"Difference: {difference.text} ({interval})", rest="  ")
+    if difference.note:
+        unknown = "not known, since the second cannot be told from 0."
+        said = f"{ratio.text} ({covers} {ratio.note})" if ratio.note else unknown
+        yield from wrapped(f"Ratio: {said}", rest="  ")
+    if contrast.differs_in:
+        yield from wrapped(" ".join(table_words.unlike_notes([line.a, line.b])))
+    elif difference.note:
+        yield f"The noise alone {'is unlikely to' if contrast.is_marked else 'could'} explain this difference."
+    yield from wrapped("The difference is the first less the second, and the ratio is the first over the second.")
+    yield "This comes from the recorded answers: nothing was spent."
