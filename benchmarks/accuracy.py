@@ -16,6 +16,7 @@ from ledger.model import laplace
 from ledger.model.laplace import Draw
 from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
+from ledger.sources.table import SourceNotes
 
 PEOPLE, BOUNDS, EPSILON, DELTA = 900, (1, 5), 2, 1e-6
 # The errors of one release share a radius, so it is releases that count, not figures.
@@ -29,7 +30,7 @@ def _ours(data, epsilon=EPSILON, **options):
     frame = {f"q{at}": column for at, column in enumerate(data.T.tolist())}
     scenario = {"bounds": BOUNDS, "epsilon": epsilon, "group_size": PEOPLE, "roster": "staff"}
     planned = PlannedRelease(Source(frame), request_of({"column": list(frame), **scenario, **options}))
-    return lambda: [column.mean for column in draft_of(planned, noisy_answers(planned, draw=True)).columns]
+    return lambda: [column.mean for column in draft_of(planned, *noisy_answers(planned, draw=True)).columns]
 
 
 def _opendp(data):
@@ -86,9 +87,9 @@ def _our_tables(frame, releases, **options):
     size = len(frame["q0"])
     request = request_of({"bounds": BOUNDS, "epsilon": EPSILON, "group_size": size, "roster": "staff", **options})
     planned = PlannedRelease(Source(frame), request)
-    sums = exact_sums(planned.source, request)
+    sums = exact_sums(planned.source, request).groups
     for _ in range(releases):
-        draft = draft_of(planned, [mechanism.answer(each, request, draw=True) for each in sums])
+        draft = draft_of(planned, [mechanism.answer(each, request, draw=True) for each in sums], SourceNotes())
         yield tables.of_entry(replace(draft, id=1))
 
 

@@ -92,7 +92,7 @@ def sums(data, **options):
                 *(each.steps for each in group.columns),
                 *(each.present for each in group.columns if request.private),
             )
-            for group in exact_sums(source, request)
+            for group in exact_sums(source, request).groups
         ]
 
 

@@ -17,6 +17,7 @@ from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import noise_scale
 from ledger.privacy.mechanism import Answer
+from ledger.sources.table import SourceNotes
 from ledger.store.appending import stamped
 from ledger.store.log import Log
 from ledger.store.store import Store
@@ -36,8 +37,7 @@ def check(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None
     return wrong.job, wrong.period
 
 
-def record(store: Store, planned: PlannedRelease, answers: Sequence[Answer]) -> Outcome[Release]:
-    draft = draft_of(planned, answers)
+def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
     with store.write() as log:
         if known := _replay(log, planned):
             return known
@@ -45,9 +45,9 @@ def record(store: Store, planned: PlannedRelease, answers: Sequence[Answer]) -> 
         return spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
 
 
-def rehearse(store: Store, planned: PlannedRelease, answers: Sequence[Answer]) -> Outcome[Release]:
+def rehearse(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
     """What the release would cost. It has no mean, no id and no receipt."""
-    draft = stamped(draft_of(planned, answers), store.login, store.clock())
+    draft = stamped(draft, store.login, store.clock())
     from ledger.derived import advice
 
     advised = advice.of_release(draft, planned.request.group_columns)
@@ -86,12 +86,12 @@ def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
     return spending.replayed(log, entry, Release) if entry else None
 
 
-def draft_of(planned: PlannedRelease, answers: Sequence[Answer]) -> Release:
+def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNotes) -> Release:
     request = planned.request
     columns = tuple(_column(request, at, answers) for at in range(len(request.measures)))
     filters = tuple(Filter(column, tuple(labels)) for column, labels in request.filters.items())
     # In JSON and in a list of dicts, the order of the columns depends on which keys the first people lack.
-    checked_ids = sorted(planned.source.checked_ids)
+    checked_ids = sorted(notes.checked_ids)
     sentences = assumptions.of_release(request, columns[0].group_size or 0, checked_ids)
     return Release(
         roster=request.roster,
@@ -102,7 +102,7 @@ def draft_of(planned: PlannedRelease, answers: Sequence[Answer]) -> Release:
         source=planned.source.name,
         epsilon=request.epsilon,
         stored_columns=columns,
-        assumptions=(*sentences, *planned.source.assumptions),
+        assumptions=(*sentences, *notes.assumptions),
         excludes=assumptions.EXCLUDES,
         per_person=request.per_person,
         pool_below=request.pool_below,

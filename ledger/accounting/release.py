@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ledger.accounting.codebooks import request_of
@@ -17,7 +16,7 @@ from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
 from ledger.sources import Source
 from ledger.sources.failures import hiding_raw_values
-from ledger.sources.table import Progress
+from ledger.sources.table import Progress, SourceNotes
 
 if TYPE_CHECKING:
     from ledger.store.store import Store
@@ -43,23 +42,24 @@ def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: b
     elif source.progress:
         source.progress.when_idle = threading.Thread(target=importlib.import_module, args=["sqlalchemy"]).start
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
-    answers = noisy_answers(planned, draw=not dry_run)
+    answers, notes = noisy_answers(planned, draw=not dry_run)
     planned.check_size(sum({answer.labels: answer.figures[0].group_size or 0 for answer in answers}.values()))
     from ledger.accounting import recording
 
-    return recording.rehearse(store(), planned, answers) if dry_run else recording.record(store(), planned, answers)
+    draft = recording.draft_of(planned, answers, notes)
+    return recording.rehearse(store(), planned, draft) if dry_run else recording.record(store(), planned, draft)
 
 
-def noisy_answers(planned: PlannedRelease, *, draw: bool) -> list[mechanism.Answer]:
-    """Scan the source and add noise to its sums. Nothing is recorded, so only `release` may show the result.
+def noisy_answers(planned: PlannedRelease, *, draw: bool) -> tuple[list[mechanism.Answer], SourceNotes]:
+    """Scan the source, and return its noisy answers and the notes on how it was read.
 
-    No variable here holds an exact sum, so a traceback cannot show one.
+    Nothing is recorded, so only `release` may show the result. The exact sums are held only by the inner function,
+    which `hiding_raw_values` cuts from any traceback.
     """
-    source, request = planned.source, planned.request
-    with hiding_raw_values(source.typed_name):
-        return list(
-            map(
-                partial(mechanism.answer, request=request, draw=draw),
-                exact_sums(source, request, planned.min_group_size),
-            )
-        )
+
+    def scan_and_add_noise() -> tuple[list[mechanism.Answer], SourceNotes]:
+        scan = exact_sums(planned.source, planned.request, planned.min_group_size)
+        return [mechanism.answer(group, planned.request, draw=draw) for group in scan.groups], scan.notes
+
+    with hiding_raw_values(planned.source.typed_name):
+        return scan_and_add_noise()

@@ -5,6 +5,7 @@ pushdown.py works inside a database. Both make a `Summary`, on which judge.py gi
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from ledger import sources
 from ledger.errors import Refusal
@@ -13,17 +14,25 @@ from ledger.privacy.mechanism import GroupSum
 from ledger.scanning import labels, rows
 from ledger.scanning.checks import judge
 from ledger.scanning.layout import Layout
-from ledger.sources.table import Progress, Reading, SourceTable
+from ledger.sources.table import Progress, Reading, SourceNotes, SourceTable
 from ledger.values.names import column_key
 
 
-def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> list[GroupSum]:
-    """Each group's sums of grid steps."""
+class ScanResult(NamedTuple):
+    """Each group's exact sums, which are private, and the public notes on how the source was read."""
+
+    groups: list[GroupSum]
+    notes: SourceNotes
+
+
+def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> ScanResult:
+    """Read the source and return each group's sums of grid steps, or raise a Refusal."""
     labels.check_listed(request)
     if source.is_database:
         from ledger.scanning.pushdown import queries
 
-        return judge.verdict(queries.summarise(source, request), request, None, min_size)
+        summary, checked_ids = queries.summarise(source, request)
+        return ScanResult(judge.verdict(summary, request, None, min_size), SourceNotes(checked_ids))
     reading = Reading(
         request.named_columns, request, len(request.protected_columns), with_ids=request.checks_titled_ids
     )
@@ -35,8 +44,9 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
             # Later JSON records may add keys.
             judge.check_a_row_is_a_person(table.name, table.other_titles, request)
             if not (late_ids := _unchecked_ids(table, reading)):
-                source.checked_ids[:] = map(layout.title, layout.id_places) if reading.with_ids else ()
-                return judge.verdict(summary, request, layout, min_size)
+                checked_ids = tuple(map(layout.title, layout.id_places)) if reading.with_ids else ()
+                notes = SourceNotes(checked_ids, table.assumptions)
+                return ScanResult(judge.verdict(summary, request, layout, min_size), notes)
         if not (source.path and source.path.is_file()):
             raise Refusal(f'{table.name} must be read twice, to check "{late_ids[0]}" for repeats. Save it as a file.')
         reading = replace(reading, late_ids=(*reading.late_ids, *late_ids))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,10 +29,6 @@ class Source:
     label: str | None = None
     progress: Progress | None = None
     alias: str | None = None
-    # Filled in when the source is opened: what a release must say about how the source was read.
-    assumptions: list[str] = field(default_factory=list)
-    # Filled in by a scan: the titles of the columns of ids that it checked without being told to.
-    checked_ids: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.label is not None:
@@ -113,7 +109,6 @@ def open_table(source: Source, reading: Reading) -> Iterator[SourceTable]:
     before = _versions(source)
     try:
         with _open(source, reading) as table:
-            source.assumptions[:] = table.assumptions
             yield table
     except Exception:
         if _versions(source) == before:

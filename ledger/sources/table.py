@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from ledger.errors import MisspeltColumn, NoSuchColumn, Refusal, Text, message
 from ledger.model.requests import FileOptions
@@ -83,6 +83,15 @@ class Unreadable:
     """A cell that has no value, such as an uncalculated formula. `cause` follows the column's name in a message."""
 
     cause: str
+
+
+class SourceNotes(NamedTuple):
+    """What a release must say about how its source was read. None of it depends on anyone's values."""
+
+    # The columns that were checked for repeats because their titles name people.
+    checked_ids: tuple[str, ...] = ()
+    # Sentences that the file's format calls for, such as that an SPSS weight is not applied.
+    assumptions: tuple[str, ...] = ()
 
 
 class Progress:

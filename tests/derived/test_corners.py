@@ -26,6 +26,7 @@ from ledger.model.answers import Figure
 from ledger.model.laplace import Draw
 from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
+from ledger.sources.table import SourceNotes
 from tests.privacy.checks import assert_share
 from tests.support import REQUEST, average_of
 
@@ -89,9 +90,9 @@ def test_every_derived_interval_covers_at_the_corners(long, people, share, parts
 def test_an_average_of_52_real_releases_of_a_share_of_0_covers():
     request = request_of(REQUEST | {"bounds": (0, 1), "ignore_missing": True})
     planned = PlannedRelease(source := Source([0] * 40 + [None] * 10), request)
-    [sums], runs, hits = exact_sums(source, request), 150, 0
+    [sums], runs, hits = exact_sums(source, request).groups, 150, 0
     for _ in range(runs):
-        drafts = (draft_of(planned, [mechanism.answer(sums, request, draw=True)]) for _ in range(52))
+        drafts = (draft_of(planned, [mechanism.answer(sums, request, draw=True)], SourceNotes()) for _ in range(52))
         selections = [Selection(replace(draft, id=id)) for id, draft in enumerate(drafts, 1)]
         shown = averages.of_tables(tables.tabulate(selections))[-1].means[0].shown
         hits += shown.low == 0 and shown.high < 0.05
@@ -238,10 +239,12 @@ def test_a_theme_by_a_private_label_covers_in_real_releases(long, missing):
     codebook = [{"column": name, "theme": "both", "missing": missing} for name in "xy"]
     options = {"column": None, "bounds": (1, 5), "codebook": codebook, "by_private": {"label": ["a", "b", "nobody"]}}
     planned = PlannedRelease(source := Source(data), request := request_of(REQUEST | options))
-    sums, empty_shown = exact_sums(source, request), []
+    sums, empty_shown = exact_sums(source, request).groups, []
 
     def checks():
-        entry = replace(draft_of(planned, [mechanism.answer(each, request, draw=True) for each in sums]), id=1)
+        entry = replace(
+            draft_of(planned, [mechanism.answer(each, request, draw=True) for each in sums], SourceNotes()), id=1
+        )
         [[theme, x, _]] = tables.tabulate([Selection(entry)])
         [against] = compare(Selection(entry, "a", (0,)), Selection(entry), None, ["both"])[0].contrasts
         a, b, nobody, everyone = (mean.shown for mean in theme.means)

@@ -24,6 +24,7 @@ from ledger.model.scenario import Bounds
 from ledger.privacy import mechanism
 from ledger.privacy.grid import GRID_STEPS
 from ledger.privacy.mechanism import ColumnSum, GroupSum
+from ledger.sources.table import SourceNotes
 from tests.privacy.checks import ALPHA, assert_share
 from tests.support import CHECKED_SALARIES, REQUEST, average_of, flags
 
@@ -137,7 +138,7 @@ class Design:
     def means(self, id):
         """Of a fresh release's last column: its first group, F, M and everyone."""
         answers = [mechanism.answer(group, self.planned.request, draw=True) for group in self.sums]
-        entry = replace(recording.draft_of(self.planned, answers), id=id)
+        entry = replace(recording.draft_of(self.planned, answers, SourceNotes()), id=id)
         line = tables.lines_of(Selection(entry), ["sex"], with_groups=True)[-1]
         return entry.columns[-1].groups[0], *(mean.estimate for mean in line.means)
 

@@ -19,6 +19,7 @@ from ledger.privacy.grid import GRID_STEPS, Grid
 from ledger.privacy.sampler import laplace_midpoints
 from ledger.scanning import exact_sums, groups
 from ledger.sources import Source
+from ledger.sources.table import SourceNotes
 from tests.privacy import checks
 from tests.privacy.checks import assert_fits, assert_share, epsilon_lower_bound, off_grid
 from tests.support import REQUEST
@@ -35,7 +36,7 @@ def release(file_ledger):
 def unrecorded(data, **options):
     """The same path without the ledger, which is several times quicker."""
     planned = PlannedRelease(Source(data), request_of(REQUEST | options))
-    return recording.draft_of(planned, noisy_answers(planned, draw=True))
+    return recording.draft_of(planned, *noisy_answers(planned, draw=True))
 
 
 @pytest.fixture
@@ -46,9 +47,11 @@ def redrawn():
     def release(data, **options):
         if (key := repr((data, options))) not in scanned:
             planned = PlannedRelease(Source(data), request_of(REQUEST | options))
-            scanned[key] = planned, exact_sums(planned.source, planned.request)
+            scanned[key] = planned, exact_sums(planned.source, planned.request).groups
         planned, sums = scanned[key]
-        return recording.draft_of(planned, [mechanism.answer(each, planned.request, draw=True) for each in sums])
+        return recording.draft_of(
+            planned, [mechanism.answer(each, planned.request, draw=True) for each in sums], SourceNotes()
+        )
 
     return release
 

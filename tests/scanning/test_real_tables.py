@@ -48,7 +48,7 @@ def held(request, tmp_path, monkeypatch):
 
 def groups(source, **options):
     request = ReleaseRequest.parse(REQUEST | options)
-    found = exact_sums(sources.Source(source, request.table), request)
+    found = exact_sums(sources.Source(source, request.table), request).groups
     return [(group.labels, group.size, group.columns[0].present, group.columns[0].steps) for group in found]
 
 

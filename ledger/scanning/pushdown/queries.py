@@ -34,7 +34,8 @@ from ledger.sources.databases.database import DatabaseTable, open_database
 from ledger.sources.table import Reading
 
 
-def summarise(source: Source, request: ReleaseRequest) -> Summary:
+def summarise(source: Source, request: ReleaseRequest) -> tuple[Summary, tuple[str, ...]]:
+    """Return the table's summary, and the columns that were checked for repeats because their titles name people."""
     if not request.measures[0].column:
         raise column_required()
     for option in TableOptions.options():
@@ -45,9 +46,9 @@ def summarise(source: Source, request: ReleaseRequest) -> Summary:
         judge.check_a_row_is_a_person(table.name, table.types, request)
         titles = list(table.types)
         reading = Reading(request.named_columns, with_ids=request.checks_titled_ids)
-        source.checked_ids[:] = [titles[place] for place in reading.id_places(titles)]
+        checked_ids = [titles[place] for place in reading.id_places(titles)]
         try:
-            return _summary(table, request, columns, source.checked_ids)
+            return _summary(table, request, columns, checked_ids), tuple(checked_ids)
         except BadCell as bad:
             raise Refusal(message("{}: a label {}.", table.name, bad.cause)) from None
 
