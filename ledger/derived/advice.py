@@ -16,11 +16,11 @@ from ledger import limits
 from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate
 from ledger.derived.topics import Topic, topics_of
-from ledger.model import laplace, weights
 from ledger.model.advice import Advice, Alike, Alternative, Change, Prospect, Scale, Value, Width
-from ledger.model.answers import Column, Figure, is_too_noisy, sums_for
+from ledger.model.answers import Column, Figure, sums_for
 from ledger.model.entries import Release
 from ledger.model.groups import BLANK, EVERYONE, OTHER, are_mostly_alone, group_key, is_pooled
+from ledger.model.planned_interval import PlannedInterval
 from ledger.model.scenario import least_label_size
 from ledger.model.weights import WeightedDraw
 from ledger.values import exact
@@ -87,13 +87,14 @@ class _Design:
 
         @functools.cache
         def of_group(own: tuple[Decimal, Decimal], size: int) -> Width:
-            return _width(noise[own][0], kind.questions * size / shares, *own)
+            return _width(PlannedInterval.of(noise[own][0], *own, kind.questions * size).for_one_of(shares))
 
         groups = [of_group(own, group.size) for own, group in zip(bounds, self.groups, strict=True)]
         every_draw = Counter[WeightedDraw]()
         for own, count in Counter(bounds).items():
             every_draw.update({draw: times * count for draw, times in noise[own][1].items()})
-        return groups, _width(every_draw, kind.questions * sum(group.size for group in self.groups), *kind.scale[:2])
+        answers = kind.questions * sum(group.size for group in self.groups)
+        return groups, _width(PlannedInterval.of(every_draw, kind.scale.lower, kind.scale.upper, answers))
 
     def _noise(self, kind: _Kind, bounds: Figure) -> tuple[Counter[WeightedDraw], Counter[WeightedDraw]]:
         """For one public group: the draws in a figure of its own, and those that it adds to everyone's."""
@@ -137,10 +138,8 @@ class _Design:
         return replace(self, groups=(*apart, _Group(None, rest))) if rest else self
 
 
-def _width(draws: Counter[WeightedDraw], answers: float, lower: Decimal, upper: Decimal) -> Width:
-    planned = weights.planned(draws, lower, upper, answers)
-    half_width = laplace.half_width(planned)
-    return Width(half_width, laplace.expected_size(planned), is_too_noisy(half_width, lower, upper))
+def _width(plan: PlannedInterval) -> Width:
+    return Width(plan.half_width, plan.mean_error, plan.too_noisy)
 
 
 def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:

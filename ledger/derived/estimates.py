@@ -13,8 +13,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ledger.model import laplace, weights
-from ledger.model.answers import Figure, is_too_noisy
+from ledger.model.answers import Figure
 from ledger.model.laplace import Draw
+from ledger.model.planned_interval import PlannedInterval, is_too_noisy
 from ledger.model.weights import Hidden, Weight, WeightedDraw
 
 Interval = tuple[float, float]
@@ -71,7 +72,7 @@ class Estimate:
         """The interval's half-width, if everyone has a value and the mean lies at the noisier bound."""
         if self.recorded and self.recorded.planned_half_width and not self.hides_size:
             return self.recorded.planned_half_width
-        return laplace.half_width(self._planned_draws())
+        return self.planned.half_width
 
     @property
     def too_noisy(self) -> bool:
@@ -104,21 +105,21 @@ class Estimate:
             by_draw[coordinate[:3]].append(weight)
         return Counter((dimensions, tuple(own)) for (_, _, dimensions), own in by_draw.items())
 
-    def _planned_draws(self) -> Counter[Draw]:
-        return weights.planned(self.weighted_draws(), self.lower, self.upper, self.full_count)
+    @functools.cached_property
+    def planned(self) -> PlannedInterval:
+        return PlannedInterval.of(self.weighted_draws(), self.lower, self.upper, self.full_count)
 
     @functools.cached_property
     def _figures(self) -> tuple[float | None, Interval | None, float | None]:
         if self.recorded:
             return self.recorded.mean, self.recorded.interval_95, self.recorded.mean_error
         if self.total is None:
-            return None, None, laplace.expected_size(self._planned_draws())
+            return None, None, self.planned.mean_error
         if self.has_noisy_count:
             return _with_noisy_count(self, self.total)
         # With an exact count, the noise is just what was planned.
-        mean, draws = self.total / self.count, self._planned_draws()
-        reach = laplace.half_width(draws)
-        return mean, (mean - reach, mean + reach), laplace.expected_size(draws)
+        mean, half_width = self.total / self.count, self.planned.half_width
+        return mean, (mean - half_width, mean + half_width), self.planned.mean_error
 
 
 def of_figure(figure: Figure, first: Coordinate, epsilon: Decimal, *, ignores_blanks: bool) -> Estimate:

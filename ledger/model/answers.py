@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from ledger.model import laplace, weights
+from ledger.model import weights
 from ledger.model.groups import BLANK
+from ledger.model.planned_interval import PlannedInterval
 from ledger.model.weights import Hidden
 
 
@@ -80,27 +81,21 @@ class Column(Figure):
         hidden: Hidden = "label" if private_labels else "blanks" if self.ignore_missing else None
         for at, group in enumerate(groups):
             size = group.group_size or group.public_size or 1
-            reach, too_noisy = _planned(((group.lower, group.upper),), size, dimensions, epsilon, hidden)
-            # As if the labels were of equal size.
-            groups[at] = replace(group, planned_half_width=reach * (private_labels or 1), too_noisy=too_noisy)
+            plan = _planned(((group.lower, group.upper),), size, dimensions, epsilon, hidden)
+            half_width = plan.for_one_of(private_labels).half_width if private_labels else plan.half_width
+            groups[at] = replace(group, planned_half_width=half_width, too_noisy=plan.too_noisy)
         every = tuple((group.lower, group.upper) for group in groups) or ((self.lower, self.upper),)
         # Everyone's count is known, even with private labels, unless blanks are ignored.
         hidden = hidden if self.ignore_missing else None
-        reach, too_noisy = _planned(every, self.group_size, dimensions, epsilon, hidden)
-        return replace(self, name=name, groups=tuple(groups) or None, planned_half_width=reach, too_noisy=too_noisy)
+        plan = _planned(every, self.group_size, dimensions, epsilon, hidden)
+        return replace(
+            self, name=name, groups=tuple(groups) or None, planned_half_width=plan.half_width, too_noisy=plan.too_noisy
+        )
 
 
 def sums_for(ignore_missing: bool | None, *, has_private_label: bool) -> int:
     """How many numbers of each group's draw are one column's: a second one is needed where the count is hidden."""
     return 2 if ignore_missing or has_private_label else 1
-
-
-def is_too_noisy(planned_half_width: float, lower: Decimal, upper: Decimal) -> bool:
-    """True if the planned draws give an interval as wide as the bounds.
-
-    It uses public numbers alone. Hiding a figure for the noise that it drew would leave all the misses in print.
-    """
-    return 2 * planned_half_width >= float(upper - lower)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -110,9 +105,8 @@ def _planned(
     dimensions: int,
     epsilon: Decimal,
     hidden: Hidden,
-) -> tuple[float, bool]:
-    """The half-width of a mean over groups with these bounds, if all `size` people count; and if it is too noisy."""
-    draws = Counter((dimensions, weights.of_sums(*own, epsilon, hidden)) for own in bounds)
-    lower, upper = min(own[0] or Decimal(0) for own in bounds), max(own[1] or Decimal(0) for own in bounds)
-    half_width = laplace.half_width(weights.planned(draws, lower, upper, size))
-    return half_width, is_too_noisy(half_width, lower, upper)
+) -> PlannedInterval:
+    """Plan a mean over `size` people, who are in groups that have these bounds."""
+    draws = Counter((dimensions, weights.of_sums(*pair, epsilon, hidden)) for pair in bounds)
+    lower, upper = min(pair[0] or Decimal(0) for pair in bounds), max(pair[1] or Decimal(0) for pair in bounds)
+    return PlannedInterval.of(draws, lower, upper, size)

@@ -18,10 +18,10 @@ from ledger.model.codebook import Codebook, MeasureOptions, measures
 from ledger.model.entries import PerPerson, json_value
 from ledger.model.groups import PrivateLabels
 from ledger.model.guarantee import Adjacency, Cost, Guarantee, Mechanism
-from ledger.model.laplace import Draw
 from ledger.model.measures import Measure
 from ledger.model.options import Option, Request, flag, one_of, option
-from ledger.model.scenario import Bounds, Plan, least_label_size, solve
+from ledger.model.scenario import Bounds, Plan, least_label_size, solve, unit_draw
+from ledger.model.weights import Hidden
 from ledger.values import exact, names, times, units
 
 Place = TypeVar("Place")
@@ -320,9 +320,11 @@ class PlanRequest(Request):
         """With private labels, the figures are for one of them, and assume that they are of equal size."""
         small, labels = self.small_group_size, len(self.by_private or ())
         dimensions = (self.columns or 1) * sums_for(self.ignore_missing, has_private_label=bool(labels))
-        draw = Draw(dimensions, (labels, labels) if labels else (1,))
-        accuracy = solve(self.bounds.range, draw, self.epsilon, self.group_size, self.error)
-        theme = Draw(dimensions, tuple(each / (self.theme_size or 1) for each in draw.weights) * (self.theme_size or 1))
+        hidden: Hidden = "label" if labels else "blanks" if self.ignore_missing else None
+        accuracy = solve(
+            self.bounds.range, unit_draw(dimensions, hidden, labels), self.epsilon, self.group_size, self.error
+        )
+        theme = unit_draw(dimensions, hidden, labels, self.theme_size or 1)
         return Plan(
             epsilon=accuracy.epsilon,
             group_size=accuracy.group_size,

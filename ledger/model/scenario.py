@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
@@ -9,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from ledger import limits
 from ledger.errors import InvalidOption, message
-from ledger.model import laplace
+from ledger.model import laplace, weights
 from ledger.model.laplace import Draw
+from ledger.model.planned_interval import PlannedInterval
+from ledger.model.weights import Hidden
 from ledger.values import exact, units
 
 if TYPE_CHECKING:
@@ -112,9 +115,20 @@ class Plan:
         return vars(self) | {"epsilon": exact.plain(self.epsilon), "sensitivity": exact.plain(self.sensitivity)}
 
 
+def unit_draw(dimensions: int, hidden: Hidden, labels: int = 0, questions: int = 1) -> Draw:
+    """Return the noise to plan for in one person's mean over some questions, for a range of 1 and an epsilon of 1.
+
+    With private `labels`, it is for one of them, and assumes that they are of equal size.
+    """
+    lower, upper = Decimal(0), Decimal(1)
+    draws = Counter([(dimensions, weights.of_sums(lower, upper, Decimal(1), hidden) * questions)])
+    [draw] = PlannedInterval.of(draws, lower, upper, questions / (labels or 1)).draws
+    return draw
+
+
 def least_label_size(dimensions: int, epsilon: Decimal) -> int:
     """About how many people a private label needs for its figure to be shown."""
-    return math.floor(2 * laplace.half_width([Draw(dimensions, (1, 1))]) / float(epsilon)) + 1
+    return math.floor(2 * laplace.half_width([unit_draw(dimensions, "label")]) / float(epsilon)) + 1
 
 
 def solve(

@@ -1,11 +1,7 @@
-"""How the noise in a column's sums enters a total and a count, and what to plan for before it is drawn."""
+"""How the noise in a column's sums enters a total and a count."""
 
-from collections import Counter
 from decimal import Decimal
 from typing import Literal, NamedTuple
-
-from ledger.model import laplace
-from ledger.model.laplace import Draw
 
 # Why a count is noisy, if it is.
 Hidden = Literal["blanks", "label"] | None
@@ -30,20 +26,3 @@ def of_sums(lower: Decimal | None, upper: Decimal | None, epsilon: Decimal, hidd
     if hidden == "label":  # They are of u - 1/2, and of 1/2 for each person who has a value.
         return Weight((high - low) * scale), Weight((low + high) * scale, 2 * scale)
     return (Weight((high - low) * scale),)
-
-
-def planned(draws: Counter[WeightedDraw], lower: Decimal | None, upper: Decimal | None, size: float) -> Counter[Draw]:
-    """The noise in a mean over `size` people, if it lies at the bound where that noise is larger.
-
-    The bounds are those of the whole mean. A band's noisy count weighs more, the further that band is from the mean.
-    """
-
-    def at(mean: float) -> Counter[Draw]:
-        found = Counter[Draw]()
-        for (dimensions, own), times in draws.items():
-            found[Draw(dimensions, tuple([(total - mean * count) / size for total, count in own]))] += times
-        return found
-
-    if not any(weight.in_count for _, own in draws for weight in own):
-        return at(0)
-    return max(at(float(lower or 0)), at(float(upper or 0)), key=laplace.deviation)

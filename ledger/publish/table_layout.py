@@ -22,8 +22,8 @@ _Listed = tuple[str, Sequence[str | Cell]]
 def planned(line: Line, mean: Mean) -> str:
     """The interval to expect. Private labels are taken to be of equal size."""
     private = line.entry.by_private
-    scale = len(private.labels) if private and mean.estimate.hides_size else 1
-    return f"+/- {figures.noisy(mean.estimate.planned_half_width * scale, (mean.estimate.error or 0) * scale)}"
+    plan = mean.estimate.planned.for_one_of(len(private.labels) if private and mean.estimate.hides_size else 1)
+    return f"+/- {figures.noisy(plan.half_width, plan.mean_error)}"
 
 
 def _mean_cell(line: Line, mean: Mean, unit: str | None, *, explains_dashes: bool) -> Cell:
@@ -46,9 +46,10 @@ def everyone_first(line: Line) -> list[Mean]:
 
 def line_heading(line: Line, description: str) -> str:
     """A line's title, with whatever else the table's description does not say of it."""
-    said = table_words.figure_name(line)
-    others = said.removeprefix(f"Mean of {line.topic.title}")
-    return said if others == said else line.topic.title + ("" if description.endswith(others) else others)
+    if statistic(line.entry) != "mean" or not line.topic.title:
+        return table_words.figure_name(line)
+    qualifiers = "".join(f", {qualifier}" for qualifier in table_words.qualifiers_of(line))
+    return line.topic.title + ("" if description.endswith(qualifiers) else qualifiers)
 
 
 def of_table(

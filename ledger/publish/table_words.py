@@ -61,6 +61,11 @@ def figure_name(line: Line) -> str:
     return joint_name(line.parts or [line], line.topic)
 
 
+def qualifiers_of(line: Line) -> list[str]:
+    """Return what follows the title in a line's `figure_name`, such as ["among those who have a value"]."""
+    return titles.shared_qualifiers([(part.entry, part.columns[0]) for part in line.parts or [line]])
+
+
 def joint_name(lines: Sequence[Line], topic: Topic) -> str:
     """For a figure that is made of these lines."""
     return titles.title_of([(line.entry, line.columns[0]) for line in lines], topic.title)

@@ -9,7 +9,7 @@ import pytest
 
 from ledger import Refusal
 from ledger.derived import tables
-from ledger.model.answers import is_too_noisy
+from ledger.model.planned_interval import is_too_noisy
 from tests.support import CHECKED_SALARIES, REQUEST, ROOT, flags, write_rows
 
 SURVEY = [ROOT / "config/survey-2026.csv", "--roster", "staff", "--group-size", 1200]

@@ -47,9 +47,14 @@ def _how_many(entry: Release | Record) -> str:
 
 def title_of(sources: Sequence[tuple[Release | Record, Column]], heading: str) -> str:
     """For a figure that is made of these columns. It has only the qualifiers that are true of them all."""
-    name, entries = statistic(sources[0][0]), [entry for entry, _ in sources]
+    name = statistic(sources[0][0])
     what = name[0].upper() + name[1:] + (f" of {heading}" if heading else "")
-    return ", ".join([what, *_scope(entries), *in_all(_blanks(column) for _, column in sources)])
+    return ", ".join([what, *shared_qualifiers(sources)])
+
+
+def shared_qualifiers(sources: Sequence[tuple[Release | Record, Column]]) -> list[str]:
+    """Return the qualifiers that are true of every one of these columns, such as "where site=Lyon"."""
+    return [*_scope([entry for entry, _ in sources]), *in_all(_blanks(column) for _, column in sources)]
 
 
 def in_all(lists: Iterable[list[str]]) -> list[str]:
