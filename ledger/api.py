@@ -27,7 +27,7 @@ from ledger.model.receipt import Receipt
 from ledger.model.requests import FileOptions, PlanRequest, RecordRequest
 from ledger.model.scenario import Plan
 from ledger.publish.publications import Comparison, Table
-from ledger.publish.references import own_entry, select, selected
+from ledger.publish.references import entry_in_this_ledger, select, selected
 from ledger.render.pages import notebook
 from ledger.render.pages.statement import Statement
 from ledger.store.store import Store
@@ -163,7 +163,7 @@ class Ledger:
         options = _keywords(locals(), "source", "source_label", "dry_run")
         if isinstance(corrects, Entry):
             with self._store.read() as log:
-                options["corrects"] = own_entry(log, corrects, "corrects").id
+                options["corrects"] = entry_in_this_ledger(log, corrects, "corrects").id
         request = request_of(options)
         _warn_if_weak(request.epsilon)
         planned = PlannedRelease(Source(source, request.table, source_label), request)
@@ -353,11 +353,11 @@ class Ledger:
 
     def verify(self, receipt: str | Sequence[str] | None = None) -> Verification:
         """Check the chain and the triggers. A receipt from earlier also shows a cut, rebuilt or swapped ledger."""
-        return integrity.verify_ledger(self._store, Receipt.parse_each(receipt))
+        return integrity.verify_ledger(self._store, Receipt.parse_all(receipt))
 
     @staticmethod
     def verify_export(path: Location, receipt: str | Sequence[str] | None = None) -> Verification:
-        return integrity.verify_export(path, Receipt.parse_each(receipt))
+        return integrity.verify_export(path, Receipt.parse_all(receipt))
 
     def copy(self, destination: Location) -> "Ledger":
         """Copy every entry into a new or empty ledger, and verify the copy. All receipts hold for both."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from ledger import limits, sources
 from ledger.errors import InvalidOption, Refusal, message
-from ledger.model.codebook import Codebook, Line, problem
+from ledger.model.codebook import Codebook, CodebookRow, problem
 from ledger.model.options import as_list, is_collection
 from ledger.model.requests import FileOptions, ReleaseRequest
 from ledger.sources import numerals
@@ -38,7 +38,7 @@ def _read(source: sources.Source, options: FileOptions) -> Codebook:
         for number, cells in table.rows(no_shortcut):
             if not any(map(as_text, cells)):
                 continue
-            place = table.place([number])
+            place = table.describe_lines([number])
             if table.free_form:
                 cells = [formulas.unguarded(cell) if isinstance(cell, str) else cell for cell in cells]
             if len(cells) != len(table.header):
@@ -50,7 +50,7 @@ def _read(source: sources.Source, options: FileOptions) -> Codebook:
             if len(found) == limits.MAX_COLUMNS:
                 raise problem(place, f"a codebook may have {limits.MAX_COLUMNS:,} rows at most.")
             try:
-                found[place] = Line.parse({name: _cell(name, cells[at], options) for name, at in places.items()})
+                found[place] = CodebookRow.parse({name: _cell(name, cells[at], options) for name, at in places.items()})
             except InvalidOption as error:
                 raise problem(place, error.as_field) from None
     if not found:
@@ -63,13 +63,13 @@ def _places(table: SourceTable) -> dict[str, int]:
     places = {}
     for title in table.header:
         key = names.column_key(title)
-        if key in Line.options():
+        if key in CodebookRow.options():
             places[key] = table.index(key)  # Refuses one that is there twice.
         elif key and not key.startswith("note"):
             raise problem(
                 table.name,
-                f'the header "{title}" is not known.{names.suggestion(title, Line.options())} '
-                f"The headers are {', '.join(Line.options())} and note. "
+                f'the header "{title}" is not known.{names.suggestion(title, CodebookRow.options())} '
+                f"The headers are {', '.join(CodebookRow.options())} and note. "
                 f'If its column is only for people to read, rename it to "note {title}".',
             )
     return places

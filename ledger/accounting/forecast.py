@@ -18,7 +18,7 @@ from ledger.values import exact
 from ledger.values.times import Period
 
 # How many releases of each cost are to be made on each day.
-Plan = Counter[tuple[date, Cost]]
+PlannedCosts = Counter[tuple[date, Cost]]
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,11 @@ class Forecast:
         return fields | (self.composed.to_json() if self.composed else {"tight_epsilon": None})
 
 
-def forecast(store: Store, by_name: Mapping[str, Plan], until: date, delta: Decimal | None) -> list[Forecast]:
+def forecast(store: Store, by_name: Mapping[str, PlannedCosts], until: date, delta: Decimal | None) -> list[Forecast]:
     """Forecast each roster in the plan, and each other roster whose budget the plan counts against."""
     now, today = report(store, brief=True), store.clock().date()
     rosters, totals = now.policy.rosters, {total.key: total for total in now.rosters}
-    plans: dict[str, Plan] = defaultdict(Plan)
+    plans: dict[str, PlannedCosts] = defaultdict(PlannedCosts)
     for name, plan in by_name.items():
         plans[rosters.key(name)].update(plan)
     spelled = {rosters.key(name): name for name in by_name}
@@ -70,7 +70,7 @@ def forecast(store: Store, by_name: Mapping[str, Plan], until: date, delta: Deci
     found = []
     with store.read() as log:
         for key in sorted(plans.keys() | affected):
-            total, plan = totals.get(key), plans.get(key, Plan())
+            total, plan = totals.get(key), plans.get(key, PlannedCosts())
             costs = Counter(total.costs if total else {})
             for (_, cost), count in plan.items():
                 costs[cost] += count
@@ -80,7 +80,7 @@ def forecast(store: Store, by_name: Mapping[str, Plan], until: date, delta: Deci
                     roster=total.roster if total else spelled[key],
                     lifetime_epsilon=lifetime.get(key, Decimal(0)),
                     scheduled_releases=plan.total(),
-                    total_epsilon=after.own(key),
+                    total_epsilon=after.own_total(key),
                     worst_case_epsilon=after.worst_case(key),
                     lifetime_delta=total.lifetime_delta if total else Decimal(0),
                     exact_releases=total.exact_releases if total else 0,
@@ -98,7 +98,7 @@ def _against_budget(
     log: Log,
     now: Report,
     total: RosterTotal | None,
-    plans: Mapping[str, Plan],
+    plans: Mapping[str, PlannedCosts],
     lifetime: Spent,
     today: date,
     until: date,

@@ -71,7 +71,7 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
         if len(found := list(islice(filled, limits.MAX_IMPORT_ROWS + 1))) > limits.MAX_IMPORT_ROWS:
             raise Refusal(f"{table.name} has over {limits.MAX_IMPORT_ROWS:,} rows. Split it.")
         for line, cells in found:
-            place = table.place([line])
+            place = table.describe_lines([line])
             try:
                 if len(cells) != len(table.header):
                     raise Refusal("the row has more or fewer fields than the header.")

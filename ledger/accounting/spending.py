@@ -73,8 +73,8 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
     similar = names.similar(entry.roster, log.roster_names(rosters).values()) if is_new and not is_scheduled else []
     others_over = tuple((name, other) for name, other in uses.values() if other.over)
     extras = by_period[None][1]
-    caveats = extras.deltas.own(key), int(extras.exact.own(key))
-    return Standing(lifetime.own(key), own_use, is_new, tuple(similar), others_over, *caveats)
+    caveats = extras.deltas.own_total(key), int(extras.exact.own_total(key))
+    return Standing(lifetime.own_total(key), own_use, is_new, tuple(similar), others_over, *caveats)
 
 
 def _extras_of_draft(entry: AnyEntry) -> list[Extra]:

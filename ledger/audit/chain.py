@@ -94,7 +94,7 @@ class _Holders:
 
 
 class Chain:
-    """The `rules.History` of the entries so far. An export's `identity` is None until its first line.
+    """The `rules.EarlierEntries` of the entries so far. An export's `identity` is None until its first line.
 
     A chain keeps only what it needs to judge the receipts and checkpoints that it was made with.
     """

@@ -52,7 +52,7 @@ class Backlog:
         return sorted(each for each in map(Period.named, self.released) if each and each.length == length)
 
 
-class History:
+class JobHistory:
     def __init__(self, store: Store, config: Config) -> None:
         self._store = store
         with store.read() as log:

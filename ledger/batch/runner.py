@@ -11,7 +11,7 @@ from ledger.accounting.recording import recorded
 from ledger.accounting.release import PlannedRelease, Progress, release
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
-from ledger.batch.history import Backlog, History, PeriodState
+from ledger.batch.history import Backlog, JobHistory, PeriodState
 from ledger.errors import CellRefusal, InvalidOption, LedgerError, Named, NotArrived, Refusal, in_toml, message
 from ledger.model.entries import Release
 from ledger.store.store import Store
@@ -69,7 +69,7 @@ class _Run:
 
     def __init__(self, store: Store, config: Config, dry_run: bool, starting: Starting) -> None:
         self.store, self.config, self.dry_run, self.starting = store, config, dry_run, starting
-        self.history, self.now = History(store, config), store.clock()
+        self.history, self.now = JobHistory(store, config), store.clock()
         # One listing of a folder is much quicker than a look at each of its files.
         self.listing = functools.lru_cache(maxsize=8)(_listing)
 

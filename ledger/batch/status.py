@@ -8,10 +8,10 @@ from decimal import Decimal
 from pathlib import Path
 
 from ledger.accounting import composition
-from ledger.accounting.forecast import Forecast, Plan, forecast
+from ledger.accounting.forecast import Forecast, PlannedCosts, forecast
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
-from ledger.batch.history import History, PeriodState
+from ledger.batch.history import JobHistory, PeriodState
 from ledger.errors import InvalidOption, LedgerError, Refusal, message
 from ledger.model.entries import Json, Release
 from ledger.store.log import PAGE
@@ -71,13 +71,13 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
         raise InvalidOption("delta", message("needs {until}: it applies to the forecast."))
 
     every_job = [
-        (history, job) for config in configs for history in [History(store, config)] for job in config.jobs.values()
+        (history, job) for config in configs for history in [JobHistory(store, config)] for job in config.jobs.values()
     ]
     for name, count in Counter(job.name for _, job in every_job).items():
         if count > 1:
             raise LedgerError(f'Two of these files have a job "{name}", and the ledger takes them for one. Rename one.')
     jobs, periods = [], []
-    planned: dict[str, Plan] = defaultdict(Counter)
+    planned: dict[str, PlannedCosts] = defaultdict(Counter)
     for history, job in every_job:
         backlog = history.backlog(job, now)
         # A job whose latest period takes the place of missed ones has been late since the first of them.

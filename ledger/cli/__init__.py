@@ -20,7 +20,7 @@ _SECTIONS = {
 
 
 @click.group(
-    cls=commands.Group,
+    cls=commands.CommandGroup,
     sections=_SECTIONS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

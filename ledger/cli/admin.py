@@ -107,7 +107,7 @@ def serve(**options: Any) -> None:
     serve(store, address, lambda lines: show(map(safe, lines)))
 
 
-@click.group(cls=commands.Group)
+@click.group(cls=commands.CommandGroup)
 def token() -> None:
     """Manage who may use the server."""
 

@@ -14,7 +14,7 @@ from ledger.render.shared.terminal import safe
 from ledger.render.text import entry_text
 
 
-@click.group(cls=commands.Group)
+@click.group(cls=commands.CommandGroup)
 def audit() -> None:
     """Find entries, verify them, and prove them to others."""
 
@@ -86,7 +86,7 @@ def report(
     html: Path | None,
     statement: Path | None,
     title: str | None,
-    evidence: proving.Evidence,
+    evidence: proving.EvidenceOptions,
     form: str | None,
     **options: Any,
 ) -> int:

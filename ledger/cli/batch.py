@@ -33,7 +33,7 @@ def _open(*paths: str) -> tuple["Store", list["Config"]]:
     return store, configs
 
 
-@click.group(cls=commands.Group)
+@click.group(cls=commands.CommandGroup)
 def batch() -> None:
     """Run scheduled releases: each job and period exactly once."""
 

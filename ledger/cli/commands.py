@@ -74,5 +74,5 @@ class Command(click.Command):
             raise
 
 
-class Group(Command, click.Group):
+class CommandGroup(Command, click.Group):
     command_class = Command

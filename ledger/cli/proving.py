@@ -46,7 +46,7 @@ def exit_code(verdict: "Verdict") -> int:
     return FOUND_SOMETHING if verdict.problems else 1 if verdict.not_checked else 0
 
 
-class Evidence(NamedTuple):
+class EvidenceOptions(NamedTuple):
     """What someone kept from earlier, as the options gave it."""
 
     receipt: tuple[str, ...]
@@ -65,7 +65,7 @@ class Evidence(NamedTuple):
         if bool(self.checkpoint) != bool(self.verifier_key):
             raise click.UsageError("--checkpoint and --verifier-key go together.")
         checkpoints = [proofs.opened(_read(path), notes.VerifierKey.parse(self.key_text())) for path in self.checkpoint]
-        return Receipt.parse_each(self.receipt), checkpoints
+        return Receipt.parse_all(self.receipt), checkpoints
 
 
 def evidence_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -76,7 +76,7 @@ def evidence_options(command: Callable[..., int]) -> Callable[..., int]:
     @click.option("--verifier-key", metavar="KEY", help="The public key that audit keygen printed, or its file.")
     @functools.wraps(command)
     def with_evidence(**options: Any) -> int:
-        evidence = Evidence(*(options.pop(name) for name in Evidence._fields))
+        evidence = EvidenceOptions(*(options.pop(name) for name in EvidenceOptions._fields))
         return command(evidence=evidence, **options)
 
     return with_evidence
@@ -101,7 +101,7 @@ def _ledger_if_any() -> "Store | None":
 @formats("json")
 def verify(
     files: tuple[str, ...],
-    evidence: Evidence,
+    evidence: EvidenceOptions,
     published: tuple[str, ...],
     proof: tuple[str, ...],
     file: str | None,

@@ -27,7 +27,7 @@ def _show(entry: Declaration, form: str | None) -> None:
     show_entry(entry, f"{said} The worst-off person now has {worst}.", form)
 
 
-@click.group(cls=commands.Group)
+@click.group(cls=commands.CommandGroup)
 def roster() -> None:
     """List the rosters, and say how they relate.
 

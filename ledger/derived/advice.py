@@ -70,10 +70,12 @@ class _Design:
     def kinds(self) -> dict[_Kind, list[Topic]]:
         found = defaultdict(list)
         for topic in self.topics:
-            first = self.columns[topic.places[0]]
+            first = self.columns[topic.column_indexes[0]]
             scale = Scale(first.lower or Decimal(0), first.upper or Decimal(0), first.unit)
-            banded = topic.places[0] if first.bounds_by else None
-            found[_Kind(topic.is_theme, scale, len(topic.places), bool(first.ignore_missing), banded)].append(topic)
+            banded = topic.column_indexes[0] if first.bounds_by else None
+            found[_Kind(topic.is_theme, scale, len(topic.column_indexes), bool(first.ignore_missing), banded)].append(
+                topic
+            )
         return found
 
     def widths(self, kind: _Kind) -> tuple[list[Width], Width]:
@@ -129,7 +131,7 @@ class _Design:
 
     def with_first(self, measures: int) -> "_Design":
         """A theme is released only if all its measures are."""
-        topics = tuple(topic for topic in self.topics if max(topic.places) < measures)
+        topics = tuple(topic for topic in self.topics if max(topic.column_indexes) < measures)
         return replace(self, columns=self.columns[:measures], topics=topics)
 
     def with_pool(self, below: int | None) -> "_Design":

@@ -5,23 +5,23 @@ from dataclasses import replace
 
 from ledger.derived import estimates
 from ledger.derived.selections import labels_apart
-from ledger.derived.tables import Line, Mean, joint_topic, matched
+from ledger.derived.tables import Mean, TableLine, joint_topic, matched
 from ledger.errors import Conflict
 from ledger.model.groups import EVERYONE
 
 
-def of_tables(tables: Sequence[Sequence[Line]]) -> list[Line]:
+def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
     """A line for each topic that they all have. It leaves out what was withdrawn."""
     standing = [table for table in tables if not table[0].entry.withdrawn_by]
     if len(standing) < 2:
         raise Conflict("An average needs at least two entries whose figures stand.")
-    draws = [(table[0].entry.id, place) for table in standing for place in table[0].means[-1].of.places]
+    draws = [(table[0].entry.id, place) for table in standing for place in table[0].means[-1].population.group_indexes]
     if len(set(draws)) < len(draws):
         raise Conflict("Those references overlap. Give each entry, or each group, once.")
     return list(map(_of_lines, matched(standing)))
 
 
-def is_of_answers(lines: Sequence[Line]) -> bool:
+def is_of_answers(lines: Sequence[TableLine]) -> bool:
     """True if their average is the mean of all their answers, and not of their means.
 
     It goes by the entries, so that everyone's average is weighed as those of its groups are.
@@ -29,21 +29,23 @@ def is_of_answers(lines: Sequence[Line]) -> bool:
     return any(line.entry.by_private or line.columns[0].ignore_missing for line in lines)
 
 
-def _of_lines(lines: Sequence[Line]) -> Line:
+def _of_lines(lines: Sequence[TableLine]) -> TableLine:
     _check(lines)
     average = estimates.pooled if is_of_answers(lines) else estimates.plain_average
     labels = dict.fromkeys(label or EVERYONE for label in labels_apart([line.selection for line in lines]))
     everyone = " and ".join(labels) if any(line.selection.label for line in lines) else None
     means = []
     for same in zip(*(line.means for line in lines), strict=True):
-        first = same[0].of
-        name = first.name if first.key else everyone or next(filter(None, (mean.of.name for mean in same)), None)
+        first = same[0].population
+        name = (
+            first.name if first.key else everyone or next(filter(None, (mean.population.name for mean in same)), None)
+        )
         means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in same])))
     mixed = dict.fromkeys(lines[0].terms, -1)
     return replace(lines[0], topic=joint_topic(lines), means=means, parts=lines, terms=mixed)
 
 
-def _check(lines: Sequence[Line]) -> None:
+def _check(lines: Sequence[TableLine]) -> None:
     if "blanks" in lines[0].terms or len({bool(line.columns[0].ignore_missing) for line in lines}) > 1:
         raise Conflict(
             f'These entries treat the blanks in "{lines[0].topic.name}" in different ways, so their average would '

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from ledger.derived import differences, rounding, tables
 from ledger.derived.selections import Selection
-from ledger.derived.tables import Line, Mean
+from ledger.derived.tables import Mean, TableLine
 from ledger.derived.topics import Topic
 from ledger.errors import Conflict
 from ledger.model import laplace
@@ -60,8 +60,8 @@ class Contrast:
 class ContrastLine(NamedTuple):
     """One topic's contrasts, with the two lines that they come from."""
 
-    a: Line
-    b: Line
+    a: TableLine
+    b: TableLine
     contrasts: list[Contrast]
 
     @property
@@ -69,13 +69,13 @@ class ContrastLine(NamedTuple):
         return tables.joint_topic([self.a, self.b])
 
 
-def with_everyone(line: Line) -> list[Contrast]:
+def with_everyone(line: TableLine) -> list[Contrast]:
     """Each group against everyone. It is part of everyone, so some of their noise is the same."""
     *groups, everyone = line.means
     return [Contrast(mean, everyone) for mean in groups] if groups[1:] else []
 
 
-def marked(line: Line) -> Line:
+def marked(line: TableLine) -> TableLine:
     groups = [replace(each.a, mark=each.side) if each.side else each.a for each in with_everyone(line)]
     return replace(line, means=[*groups, line.means[-1]]) if groups else line
 
@@ -93,11 +93,13 @@ def compare(a: Selection, b: Selection, by: Sequence[str] | None, columns: Seque
     for ours, theirs in tables.matched(sides):
         pairs = zip(ours.means, theirs.means, strict=True)
         contrasts = [
-            Contrast(x, y, tuple(ours.terms)) for x, y in pairs if a.entry != b.entry or x.of.places != y.of.places
+            Contrast(x, y, tuple(ours.terms))
+            for x, y in pairs
+            if a.entry != b.entry or x.population.group_indexes != y.population.group_indexes
         ]
         found.append(ContrastLine(ours, theirs, contrasts))
     if not found[0].contrasts:
         raise Conflict(f"{a.name} and {b.name} are the same figure. Compare two entries, or two groups.")
-    if by and not any(mean.of.key for mean in found[0].a.means):
+    if by and not any(mean.population.key for mean in found[0].a.means):
         raise Conflict(f"{a.name} and {b.name} have no label of {' and '.join(by)} in common.")
     return found

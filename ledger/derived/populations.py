@@ -17,7 +17,7 @@ class Population(NamedTuple):
 
     name: str | None
     key: frozenset[Hashable]
-    places: Sequence[int]
+    group_indexes: Sequence[int]
     size: int | None
 
 
@@ -26,10 +26,10 @@ def populations_of(selection: Selection, by: Sequence[str] | None, *, with_group
 
     Without `by`, there is one for each group if `with_groups` asks for that, unless only one group was selected.
     """
-    places = list(selection.memberships)
+    group_indexes = list(selection.memberships)
     by_label = _by_label(selection, by) if by or (with_groups and not selection.is_one_group) else []
     name = selection.label or (EVERYONE if by_label else None)
-    return [*by_label, Population(name, frozenset(), places or [0], selection.size_of(places))]
+    return [*by_label, Population(name, frozenset(), group_indexes or [0], selection.size_of(group_indexes))]
 
 
 def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population]:
@@ -76,9 +76,9 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
     for place, membership in memberships.items():
         places_by_key[key_of(membership)].append(place)
     populations = [
-        Population(name_of(memberships[places[0]]), key, places, selection.size_of(places))
-        for key, places in places_by_key.items()
+        Population(name_of(memberships[group_indexes[0]]), key, group_indexes, selection.size_of(group_indexes))
+        for key, group_indexes in places_by_key.items()
     ]
     if by:
-        populations.sort(key=lambda population: order_of(memberships[population.places[0]]))
+        populations.sort(key=lambda population: order_of(memberships[population.group_indexes[0]]))
     return populations

@@ -10,14 +10,14 @@ from ledger.values import names
 
 
 class Selection(NamedTuple):
-    """Everyone in an entry; or, with a `label`, those in its groups at these `places`.
+    """Everyone in an entry; or, with a `label`, those in its groups at these `group_indexes`.
 
     `asked` is the label as it was typed. With a `column`, the label is COLUMN=VALUE.
     """
 
     entry: Release | Record
     label: str | None = None
-    places: tuple[int, ...] = ()
+    group_indexes: tuple[int, ...] = ()
     asked: str | None = None
     column: str | None = None
 
@@ -33,12 +33,12 @@ class Selection(NamedTuple):
     def memberships(self) -> dict[int, Membership]:
         """Who is in each selected group, by the group's place in the entry."""
         every = self.entry.memberships
-        return {place: every[place] for place in self.places or range(len(every))}
+        return {place: every[place] for place in self.group_indexes or range(len(every))}
 
     @property
     def is_one_group(self) -> bool:
         """True if a label picked one group. An earlier entry may have stored that group under several spellings."""
-        return len({self.entry.memberships[place].key for place in self.places}) == 1
+        return len({self.entry.memberships[place].key for place in self.group_indexes}) == 1
 
     @property
     def listed_labels(self) -> frozenset[str]:
@@ -88,22 +88,22 @@ class Selection(NamedTuple):
             )
         return found
 
-    def size_of(self, places: Sequence[int]) -> int | None:
+    def size_of(self, group_indexes: Sequence[int]) -> int | None:
         """How many people are in the groups at these places, if that is public. With no groups, everyone."""
         column, private = self.entry.columns[0], self.entry.by_private
         if not column.groups:
             return column.group_size
         if not private:
-            return sum(column.groups[place].group_size or 0 for place in places)
-        whole = self.whole_public_groups(places)
+            return sum(column.groups[place].group_size or 0 for place in group_indexes)
+        whole = self.whole_public_groups(group_indexes)
         return sum(column.groups[each[0]].public_size or 0 for each in whole) if whole else None
 
-    def whole_public_groups(self, places: Sequence[int]) -> list[Sequence[int]] | None:
+    def whole_public_groups(self, group_indexes: Sequence[int]) -> list[Sequence[int]] | None:
         """These places, split by public group, if they have every private label of each. Those stand in a row."""
         count = len(self.entry.by_private.labels) if self.entry.by_private else 0
-        if not count or len({place // count for place in places}) * count != len(places):
+        if not count or len({place // count for place in group_indexes}) * count != len(group_indexes):
             return None
-        return [places[start : start + count] for start in range(0, len(places), count)]
+        return [group_indexes[start : start + count] for start in range(0, len(group_indexes), count)]
 
 
 def labels_apart(selections: Sequence[Selection]) -> list[str | None]:

@@ -21,7 +21,7 @@ from ledger.values import names
 
 @dataclass(frozen=True)
 class Mean:
-    of: Population
+    population: Population
     estimate: Estimate
     is_withdrawn: bool = False
     # True for a record's own figure, which was published elsewhere.
@@ -35,14 +35,14 @@ class Mean:
 
 
 @dataclass(frozen=True)
-class Line:
+class TableLine:
     """One topic's means, with everyone's last. The line of an average has the first entry's selection and columns."""
 
     selection: Selection
     topic: Topic
     means: Sequence[Mean]
     # For an average, the lines that it is of.
-    parts: Sequence["Line"] = ()
+    parts: Sequence["TableLine"] = ()
     # For each term in which the lines of this topic differ, a number that is equal for lines with equal terms.
     terms: dict[str, int] = field(default_factory=dict)
 
@@ -56,7 +56,7 @@ class Line:
 
     @property
     def columns(self) -> list[Column]:
-        return [self.entry.columns[place] for place in self.topic.places]
+        return [self.entry.columns[place] for place in self.topic.column_indexes]
 
     @property
     def unit(self) -> str | None:
@@ -73,7 +73,7 @@ def tabulate(
     selections: Sequence[Selection],
     by: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
-) -> list[list[Line]]:
+) -> list[list[TableLine]]:
     """Each selection's lines, with the terms in which they differ. `by` asks for margins in place of groups."""
     tables = side_by_side(selections, by, columns, with_groups=True)
     same_topic = defaultdict(list)
@@ -88,13 +88,13 @@ def as_released(entry: Release | Record) -> Release | Record:
     return replace(entry, withdrawn_by=None) if entry.withdrawn_by else entry
 
 
-def of_entry(entry: Release | Record, *, with_groups: bool = True) -> list[Line]:
+def of_entry(entry: Release | Record, *, with_groups: bool = True) -> list[TableLine]:
     return lines_of(Selection(as_released(entry)), None, with_groups=with_groups)
 
 
 def side_by_side(
     selections: Sequence[Selection], by: Sequence[str] | None, columns: Sequence[str] | None, *, with_groups: bool
-) -> list[list[Line]]:
+) -> list[list[TableLine]]:
     """Each selection's lines. A theme that one of them names is derived for each that has its measures."""
     themes = themes_of(selection.entry for selection in selections)
     tables = [lines_of(selection, by, with_groups=with_groups, themes=themes) for selection in selections]
@@ -103,22 +103,22 @@ def side_by_side(
 
 def lines_of(
     selection: Selection, by: Sequence[str] | None, *, with_groups: bool, themes: Themes | None = None
-) -> list[Line]:
+) -> list[TableLine]:
     """Each line has a mean for each label of `by`, or else perhaps for each group; and last, one for all of them."""
     entry, populations = selection.entry, populations_of(selection, by, with_groups=with_groups)
     # For each column, an estimate for each population.
     by_column = [
-        [_over(selection, column, parts, population.places) for population in populations]
+        [_over(selection, column, parts, population.group_indexes) for population in populations]
         for column, parts in zip(entry.columns, _parts(entry), strict=True)
     ]
     lines = []
     for topic in topics_of(entry, themes or {}):
         means = []
         for at, population in enumerate(populations):
-            own = [by_column[place][at] for place in topic.places]
+            own = [by_column[place][at] for place in topic.column_indexes]
             estimate = estimates.pooled(own) if own[1:] else own[0]
             means.append(Mean(population, estimate, bool(entry.withdrawn_by), isinstance(entry, Record)))
-        lines.append(Line(selection, topic, means))
+        lines.append(TableLine(selection, topic, means))
     return lines
 
 
@@ -158,7 +158,7 @@ def _parts(entry: Release | Record) -> list[list[Estimate]]:
     ]
 
 
-def compared(lines: Sequence[Line]) -> list[Line]:
+def compared(lines: Sequence[TableLine]) -> list[TableLine]:
     """These lines of one topic, each with the terms in which they differ."""
     sources = [(line.entry, line.columns) for line in lines]
     if not lines[1:]:
@@ -171,9 +171,9 @@ def compared(lines: Sequence[Line]) -> list[Line]:
     return [replace(line, terms={term: own[at] for term, own in unlike.items()}) for at, line in enumerate(lines)]
 
 
-def _picked(lines: Sequence[Line], wanted: Sequence[str]) -> list[Line]:
+def _picked(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[TableLine]:
     """Each text is taken for a measure's name, else for a column, else for a theme."""
-    found: dict[Hashable, Line] = {}
+    found: dict[Hashable, TableLine] = {}
     for name in wanted:
         key = names.column_key(name)
         own = (
@@ -192,7 +192,7 @@ def _picked(lines: Sequence[Line], wanted: Sequence[str]) -> list[Line]:
     return list(found.values())
 
 
-def matched(tables: Sequence[Sequence[Line]]) -> list[list[Line]]:
+def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
     """For each topic that all the tables have, its lines, with only the means that all of them have.
 
     Tables of one line each match whatever its name.
@@ -214,7 +214,7 @@ def matched(tables: Sequence[Sequence[Line]]) -> list[list[Line]]:
     return [compared(_with_shared_means(lines)) for lines in _nested(found)]
 
 
-def joint_topic(lines: Sequence[Line]) -> Topic:
+def joint_topic(lines: Sequence[TableLine]) -> Topic:
     """For a figure that is made of lines that matched. It has each of their names, and each of their titles."""
     first = lines[0].topic
     if all(line.topic.key == first.key for line in lines):
@@ -225,7 +225,7 @@ def joint_topic(lines: Sequence[Line]) -> Topic:
     return first._replace(name=" / ".join(dict.fromkeys(called)), title=" / ".join(dict.fromkeys(titles)))
 
 
-def _nested(found: list[list[Line]]) -> list[list[Line]]:
+def _nested(found: list[list[TableLine]]) -> list[list[TableLine]]:
     """Where a theme is gone, its questions must not seem to be under the theme above them."""
     if not any(line.topic.depth for lines in found for line in lines):
         return found
@@ -236,7 +236,7 @@ def _nested(found: list[list[Line]]) -> list[list[Line]]:
     ]
 
 
-def _with_shared_means(lines: Sequence[Line]) -> list[Line]:
-    keyed = [{mean.of.key: mean for mean in line.means} for line in lines]
+def _with_shared_means(lines: Sequence[TableLine]) -> list[TableLine]:
+    keyed = [{mean.population.key: mean for mean in line.means} for line in lines]
     shared = [key for key in keyed[0] if all(key in means for means in keyed)]
     return [replace(line, means=[means[key] for key in shared]) for line, means in zip(lines, keyed, strict=True)]

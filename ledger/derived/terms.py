@@ -9,7 +9,7 @@ from ledger.model.groups import Label, LabelKey
 from ledger.values import names
 
 # An entry, and the columns of it that one mean is taken over.
-Source = tuple[Release | Record, Sequence[Column]]
+EntryColumns = tuple[Release | Record, Sequence[Column]]
 
 
 def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
@@ -29,7 +29,7 @@ def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozense
     return dict(found)
 
 
-def _filters(sources: Sequence[Source]) -> list[Hashable]:
+def _filters(sources: Sequence[EntryColumns]) -> list[Hashable]:
     """A job's filter that names its own period is the same in every period. But a fixed one may name a period too."""
     releases = [entry for entry, _ in sources if isinstance(entry, Release)]
     as_stored = {each.id: filter_keys(each) for each in releases}
@@ -47,7 +47,9 @@ def _blanks(entry: Release, columns: Sequence[Column]) -> Hashable:
     return frozenset((bool(column.ignore_missing), column.fill_missing) for column in columns)
 
 
-def _of_releases(sources: Sequence[Source], term: Callable[[Release, Sequence[Column]], Hashable]) -> list[Hashable]:
+def _of_releases(
+    sources: Sequence[EntryColumns], term: Callable[[Release, Sequence[Column]], Hashable]
+) -> list[Hashable]:
     """A record does not state such a term, so only releases can differ in it."""
     return [(term(entry, own),) if isinstance(entry, Release) else None for entry, own in sources]
 
@@ -62,7 +64,7 @@ def _bounds_by_label(column: Column) -> dict[LabelKey | None, frozenset[Hashable
     return dict(bounds)
 
 
-def _bounds(sources: Sequence[Source]) -> list[Hashable]:
+def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
     """Bounds that go by group are compared label by label, if there is a label that all the entries have."""
     each = [_bounds_by_label(columns[0]) if columns[0].lower is not None else {} for _, columns in sources]
     known = [own for own in each if own]
@@ -73,7 +75,9 @@ def _bounds(sources: Sequence[Source]) -> list[Hashable]:
     return [frozenset(own.values()) or None for own in each]
 
 
-def unlike(sources: Sequence[Source], rests: Mapping[str, list[Hashable]], *, is_theme: bool) -> dict[str, list[int]]:
+def unlike(
+    sources: Sequence[EntryColumns], rests: Mapping[str, list[Hashable]], *, is_theme: bool
+) -> dict[str, list[int]]:
     """For each term in which the sources differ, a number for each source: equal numbers mean equal terms.
 
     `rests` are further terms: for a source that is only a pool or a private (other), whom it leaves out.

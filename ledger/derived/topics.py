@@ -13,7 +13,7 @@ class Topic(NamedTuple):
 
     name: str | None
     title: str
-    places: tuple[int, ...]
+    column_indexes: tuple[int, ...]
     is_theme: bool = False
     depth: int = 0
 
@@ -45,11 +45,11 @@ def themes_of(entries: Iterable[Release | Record]) -> Themes:
 def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
     """A theme that only `others` name is derived too, if the entry has all its measures and they can be added up."""
     columns = entry.columns
-    places = {column_key(column.name or ""): place for place, column in enumerate(columns)}
+    column_indexes = {column_key(column.name or ""): place for place, column in enumerate(columns)}
     themes = [
-        Topic(name, name, tuple(sorted(map(places.__getitem__, measures))), is_theme=True)
+        Topic(name, name, tuple(sorted(map(column_indexes.__getitem__, measures))), is_theme=True)
         for name, measures in (others | themes_of([entry])).values()
-        if measures <= places.keys() and _can_be_added([columns[places[each]] for each in measures])
+        if measures <= column_indexes.keys() and _can_be_added([columns[column_indexes[each]] for each in measures])
     ]
     measures = [Topic(column.name, column.heading, (place,)) for place, column in enumerate(columns)]
     return in_reading_order([*themes, *measures])
@@ -58,9 +58,9 @@ def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
 def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
     """An index first, then each theme with its measures beneath it, and then the other measures."""
     # A topic goes under the smallest theme that holds it; the first of those, if there are several.
-    smallest_first = sorted((each for each in topics if each.is_theme), key=lambda theme: len(theme.places))
+    smallest_first = sorted((each for each in topics if each.is_theme), key=lambda theme: len(theme.column_indexes))
     under: dict[Topic | None, list[Topic]] = {}
-    for topic in sorted(topics, key=lambda each: (not each.is_theme, each.places[0])):
+    for topic in sorted(topics, key=lambda each: (not each.is_theme, each.column_indexes[0])):
         under.setdefault(next((theme for theme in smallest_first if _holds(theme, topic)), None), []).append(topic)
 
     def below(parent: Topic | None, depth: int) -> Iterable[Topic]:
@@ -72,7 +72,9 @@ def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
 
 
 def _holds(theme: Topic, topic: Topic) -> bool:
-    return set(topic.places) < set(theme.places) or (not topic.is_theme and topic.places == theme.places)
+    return set(topic.column_indexes) < set(theme.column_indexes) or (
+        not topic.is_theme and topic.column_indexes == theme.column_indexes
+    )
 
 
 def _can_be_added(columns: Sequence[Column]) -> bool:

@@ -46,7 +46,7 @@ def _themes(name: str, given: Any) -> tuple[str, ...] | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line(Request):
+class CodebookRow(Request):
     """One row of a codebook. docs/releasing.md describes its headers."""
 
     column: str = option(options.column_name, "", "", required=True)
@@ -64,7 +64,7 @@ class Line(Request):
 
 
 # Each line by its place, as messages give it.
-Codebook = dict[str, Line]
+Codebook = dict[str, CodebookRow]
 
 
 class MeasureOptions(NamedTuple):
@@ -220,7 +220,7 @@ def _band_column(request: MeasureOptions, place: str, column: str) -> str:
     raise problem(place, message('its bounds depend on "{}". If that is public, add {}.', column, by_public))
 
 
-def _bounds(request: MeasureOptions, place: str, line: Line, score: scores.Score | None) -> Bounds:
+def _bounds(request: MeasureOptions, place: str, line: CodebookRow, score: scores.Score | None) -> Bounds:
     """A score's own least and greatest serve unless rows are summed. The request's bounds never serve a score."""
     usual: Sequence[Decimal | None] = (None, None)
     if score and request.per_person != "sum":

@@ -31,7 +31,7 @@ class Receipt(str):
         return found
 
     @classmethod
-    def parse_each(cls, given: str | Sequence[str] | None) -> list[Self]:
+    def parse_all(cls, given: str | Sequence[str] | None) -> list[Self]:
         return [cls.parse(each) for each in ([given] if isinstance(given, str) else given or [])]
 
     @property

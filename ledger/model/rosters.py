@@ -179,7 +179,7 @@ class Exposure:
                 self._against_budget[key] = above[parent] + heaviest[key]
         self._own, self._worst = own, worst
 
-    def own(self, key: str) -> Decimal:
+    def own_total(self, key: str) -> Decimal:
         return exact.tidy(self._own.get(key, Decimal(0)))
 
     def against_budget(self, key: str) -> Decimal:

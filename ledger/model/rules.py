@@ -54,7 +54,7 @@ class Effect(NamedTuple):
     rosters: Rosters
 
 
-class History(Protocol):
+class EarlierEntries(Protocol):
     """The entries so far. Each method gives None if there is no such thing."""
 
     def roster(self, name: str) -> RosterState | None: ...
@@ -66,7 +66,7 @@ class History(Protocol):
     def rosters(self) -> Rosters: ...
 
 
-def admit(history: History, entry: AnyEntry) -> Effect:
+def admit(history: EarlierEntries, entry: AnyEntry) -> Effect:
     """Give the entry's effect. Raise Conflict or NotFound if it may not follow these entries."""
     check_fields(entry)
     change, rosters = Decimal(0), history.rosters()
@@ -181,7 +181,7 @@ def _width(figure: Figure) -> Decimal:
     )
 
 
-def _target(history: History, id: int, roster: str) -> Earlier:
+def _target(history: EarlierEntries, id: int, roster: str) -> Earlier:
     target = history.earlier(id)
     if target is None:
         raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
@@ -192,7 +192,7 @@ def _target(history: History, id: int, roster: str) -> Earlier:
     return target
 
 
-def _voiding(history: History, void: Void) -> tuple[Decimal, Rosters]:
+def _voiding(history: EarlierEntries, void: Void) -> tuple[Decimal, Rosters]:
     id, target = void.voids, _target(history, void.voids, void.roster)
     if target.kind == Release.kind:
         raise Conflict(
@@ -215,7 +215,7 @@ def _voiding(history: History, void: Void) -> tuple[Decimal, Rosters]:
     return (target.epsilon or Decimal(0)).copy_negate(), history.rosters()
 
 
-def published(history: History, id: int, roster: str) -> Earlier:
+def published(history: EarlierEntries, id: int, roster: str) -> Earlier:
     """The entry that is to be withdrawn or corrected, if it may be."""
     target = _target(history, id, roster)
     if target.kind not in (Release.kind, Record.kind):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from ledger.derived.selections import Selection
-from ledger.derived.tables import Line
+from ledger.derived.tables import TableLine
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
 from ledger.publish import dots, table_words, trends
@@ -23,7 +23,7 @@ class Content(Tabular):
     # What all its figures are.
     description: str
     # Every line of means that it draws on.
-    lines: Sequence[Line]
+    lines: Sequence[TableLine]
     signs_in_data: ClassVar[str]
 
     @property

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from ledger.derived.comparisons import ContrastLine
 from ledger.derived.rounding import Shown
-from ledger.derived.tables import Line
+from ledger.derived.tables import TableLine
 from ledger.derived.topics import statistic
 from ledger.publish import table_layout, table_words
-from ledger.render.shared.axes import Scale
+from ledger.render.shared.axes import Axis
 from ledger.render.shared.blocks import heading
 from ledger.values import units
 
@@ -42,19 +42,19 @@ class Panel(NamedTuple):
 _Titled = dict[str, list[Dot]]
 
 
-def _kind(line: Line) -> Hashable:
+def _kind(line: TableLine) -> Hashable:
     """Figures share an axis only if they have one unit and the same terms. With no unit, the bounds stand for it."""
     return line.unit or (line.columns[0].lower, line.columns[0].upper), tuple(line.terms.items())
 
 
-def of_table(lines: Sequence[Line], description: str) -> list[Panel]:
+def of_table(lines: Sequence[TableLine], description: str) -> list[Panel]:
     has_origins = len({table_words.origin_of(line) for line in lines}) > 1
     families: dict[tuple[str, Hashable], _Titled] = defaultdict(lambda: defaultdict(list))
     for line in lines:
         axis = heading("Mean" if statistic(line.entry) == "mean" else "Value", line.unit)
         titled, origin = families[axis, _kind(line)], table_words.origin_of(line) if has_origins else ""
         titled[table_layout.line_heading(line, description)] += (
-            Dot.of(", ".join(filter(None, [origin, mean.of.name])), mean.shown, is_marked=bool(mean.mark))
+            Dot.of(", ".join(filter(None, [origin, mean.population.name])), mean.shown, is_marked=bool(mean.mark))
             for mean in table_layout.everyone_first(line)
         )
     return _panels(families, around_zero=False)
@@ -91,11 +91,11 @@ def _of_family(axis: str, titled: _Titled, around_zero: bool) -> list[Panel]:
     return [_panel(title, axis, dots, shared or _scale(dots, around_zero)) for title, dots in titled.items()]
 
 
-def _scale(dots: Sequence[Dot], around_zero: bool) -> Scale:
+def _scale(dots: Sequence[Dot], around_zero: bool) -> Axis:
     values = [value for dot in dots for value in dot.values] + ([0.0] if around_zero else [])
-    return Scale.over(min(values), max(values))
+    return Axis.over(min(values), max(values))
 
 
-def _panel(title: str, axis: str, dots: Sequence[Dot], scale: Scale) -> Panel:
+def _panel(title: str, axis: str, dots: Sequence[Dot], scale: Axis) -> Panel:
     placed = [dot._replace(values=tuple(round(100 - scale.height(value), 2) for value in dot.values)) for dot in dots]
     return Panel(title, axis, placed, [(round(100 - height, 2), label) for height, label in scale.levels])

@@ -10,7 +10,7 @@ from ledger.derived import averages, comparisons, tables
 from ledger.derived.comparisons import ContrastLine
 from ledger.derived.rounding import Shown
 from ledger.derived.selections import Selection
-from ledger.derived.tables import Line, Mean
+from ledger.derived.tables import Mean, TableLine
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
 from ledger.publish import dots, forms, sides, table_layout, table_words, trends
@@ -121,13 +121,13 @@ class Table(Publication):
         return {"title": self.title, "rows": self.as_rows(), "footnote": self.footnote, "receipts": self.receipts}
 
 
-def _table_row(line: Line, mean: Mean, figure: str) -> Json:
+def _table_row(line: TableLine, mean: Mean, figure: str) -> Json:
     return {
         "entry": None if line.is_average else line.entry.id,
         "period": table_words.AVERAGE if line.is_average else line.selection.period,
         "figure": figure,
-        "group": mean.of.name,
-        "group_size": mean.of.size,
+        "group": mean.population.name,
+        "group_size": mean.population.size,
         "present": line.present(mean),
         "mean": mean.shown.value,
         "interval_95_low": mean.shown.low,

@@ -32,7 +32,7 @@ def selected(store: Store, given: Sequence[object], request: TableRequest) -> li
     return list(map(Selection, found))
 
 
-def own_entry(log: Log, given: Entry, option: str = "id") -> AnyEntry:
+def entry_in_this_ledger(log: Log, given: Entry, option: str = "id") -> AnyEntry:
     """The entry as this ledger now has it. Another ledger's entry may have the same id, so it is refused."""
     entry = log.entry(exact.count(option, given.id or 0))
     if entry.hash != given.hash:
@@ -42,7 +42,7 @@ def own_entry(log: Log, given: Entry, option: str = "id") -> AnyEntry:
 
 def select(log: Log, reference: object) -> Selection:
     if isinstance(reference, Entry):
-        entry, label = own_entry(log, reference), None
+        entry, label = entry_in_this_ledger(log, reference), None
     elif found := _REFERENCE.fullmatch(str(reference).strip()):
         id, job, period, label = found.groups()
         entry = log.entry(exact.count("id", id)) if id else _of_period(log, job, options.period("period", period))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ledger.derived import tables
 from ledger.derived.comparisons import Contrast, ContrastLine
-from ledger.derived.tables import Line, Mean
+from ledger.derived.tables import Mean, TableLine
 from ledger.derived.topics import statistic
 from ledger.model.entries import AnyEntry, Record, Release
 from ledger.model.groups import EVERYONE
@@ -19,14 +19,14 @@ from ledger.values import figures, units
 _Listed = tuple[str, Sequence[str | Cell]]
 
 
-def planned(line: Line, mean: Mean) -> str:
+def planned(line: TableLine, mean: Mean) -> str:
     """The interval to expect. Private labels are taken to be of equal size."""
     private = line.entry.by_private
     plan = mean.estimate.planned.for_one_of(len(private.labels) if private and mean.estimate.hides_size else 1)
     return f"+/- {figures.noisy(plan.half_width, plan.mean_error)}"
 
 
-def _mean_cell(line: Line, mean: Mean, unit: str | None, *, explains_dashes: bool) -> Cell:
+def _mean_cell(line: TableLine, mean: Mean, unit: str | None, *, explains_dashes: bool) -> Cell:
     if mean.is_withdrawn:
         return Cell("withdrawn")
     if mean.estimate.too_noisy:
@@ -36,15 +36,15 @@ def _mean_cell(line: Line, mean: Mean, unit: str | None, *, explains_dashes: boo
     return cell(mean.shown, unit)._replace(mark=mean.mark)
 
 
-def _title(line: Line, text: str) -> Cell:
+def _title(line: TableLine, text: str) -> Cell:
     return Cell(text, is_theme=line.topic.is_theme, depth=line.topic.depth)
 
 
-def everyone_first(line: Line) -> list[Mean]:
+def everyone_first(line: TableLine) -> list[Mean]:
     return [line.means[-1], *line.means[:-1]]
 
 
-def line_heading(line: Line, description: str) -> str:
+def line_heading(line: TableLine, description: str) -> str:
     """A line's title, with whatever else the table's description does not say of it."""
     if statistic(line.entry) != "mean" or not line.topic.title:
         return table_words.figure_name(line)
@@ -53,7 +53,7 @@ def line_heading(line: Line, description: str) -> str:
 
 
 def of_table(
-    lines: Sequence[Line], description: str, by: Sequence[str] | None = None, *, explains_dashes: bool = False
+    lines: Sequence[TableLine], description: str, by: Sequence[str] | None = None, *, explains_dashes: bool = False
 ) -> list[Block]:
     """Several topics by several groups make grids, and anything else a list."""
     if len({line.topic.key for line in lines}) > 1 and any(line.means[1:] for line in lines):
@@ -68,22 +68,27 @@ def of_entry(entry: AnyEntry) -> list[Block]:
     return of_table(tables.of_entry(entry), titles.title(entry))
 
 
-def _labelled_by(line: Line, by: Sequence[str] | None) -> str | None:
+def _labelled_by(line: TableLine, by: Sequence[str] | None) -> str | None:
     return " / ".join(by or ()) or titles.labels_of(line.entry)
 
 
-def _grids(lines: Sequence[Line], description: str, by: Sequence[str] | None, explains_dashes: bool) -> list[Block]:
+def _grids(
+    lines: Sequence[TableLine], description: str, by: Sequence[str] | None, explains_dashes: bool
+) -> list[Block]:
     """Lines that have the same origin, groups and sizes share a grid."""
     has_origins = len({table_words.origin_of(line) for line in lines}) > 1
     # Entries of one column each share a grid, if their columns tell them apart.
     are_told_apart = len({line.topic.key for line in lines}) == len(lines)
     needs_origins = not are_told_apart or any(line.entry.has_several_columns for line in lines)
 
-    def shape(line: Line) -> tuple[str, str | None, list[Cell]]:
+    def shape(line: TableLine) -> tuple[str, str | None, list[Cell]]:
         is_named = has_origins and (needs_origins or line.selection.period or line.is_average)
         is_named = is_named or bool(line.selection.label)
         groups = [
-            Cell(mean.of.name or "Mean", figures.counted(mean.of.size, "person", "people") if mean.of.size else "")
+            Cell(
+                mean.population.name or "Mean",
+                figures.counted(mean.population.size, "person", "people") if mean.population.size else "",
+            )
             for mean in everyone_first(line)
         ]
         return table_words.origin_of(line) if is_named else "", _labelled_by(line, by), groups
@@ -112,7 +117,7 @@ def _with_content(words: list[_Listed], numbers: list[_Listed]) -> Block:
     return Block("", head, body, len(kept(words)))
 
 
-def _as_list(lines: Sequence[Line], description: str, by: Sequence[str] | None, explains_dashes: bool) -> Block:
+def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | None, explains_dashes: bool) -> Block:
     rows, entries = [(line, mean) for line in lines for mean in line.means], {line.entry for line in lines}
     labels = {_labelled_by(line, by) for line in lines} - {None}
     is_numbered = len(entries) > 1 and not all(line.selection.period for line in lines)
@@ -124,11 +129,14 @@ def _as_list(lines: Sequence[Line], description: str, by: Sequence[str] | None, 
         ("Entry", [str(line.entry.id) if is_numbered and not line.is_average else "" for line, _ in rows]),
         ("Figure", [] if is_described else [_title(line, line_heading(line, description)) for line, _ in rows]),
         ("Among", [table_words.among(line) or "" for line, _ in rows]),
-        ("By", [(mean.of.name and _labelled_by(line, by)) or "" for line, mean in rows] if len(labels) > 1 else []),
-        (str(labels.pop()) if len(labels) == 1 else "Group", [mean.of.name or "" for _, mean in rows]),
+        (
+            "By",
+            [(mean.population.name and _labelled_by(line, by)) or "" for line, mean in rows] if len(labels) > 1 else [],
+        ),
+        (str(labels.pop()) if len(labels) == 1 else "Group", [mean.population.name or "" for _, mean in rows]),
     ]
     numbers: list[_Listed] = [
-        ("People", [f"{mean.of.size:,}" if mean.of.size else "" for _, mean in rows]),
+        ("People", [f"{mean.population.size:,}" if mean.population.size else "" for _, mean in rows]),
         ("With a value", ["" if count is None else f"about {count:,}" for count in counts]),
         (
             "Mean" if all(statistic(entry) == "mean" for entry in entries) else "Value",
@@ -140,9 +148,9 @@ def _as_list(lines: Sequence[Line], description: str, by: Sequence[str] | None, 
 
 
 def group_of(line: ContrastLine, contrast: Contrast) -> str | None:
-    if contrast.a.of.key:
-        return contrast.a.of.name
-    return EVERYONE if line.contrasts[0].a.of.key else None
+    if contrast.a.population.key:
+        return contrast.a.population.name
+    return EVERYONE if line.contrasts[0].a.population.key else None
 
 
 def difference_cell(contrast: Contrast) -> Cell:
@@ -152,7 +160,7 @@ def difference_cell(contrast: Contrast) -> Cell:
 
 def in_reading_order(line: ContrastLine) -> list[Contrast]:
     """Everyone's comes first."""
-    return sorted(line.contrasts, key=lambda each: bool(each.a.of.key))
+    return sorted(line.contrasts, key=lambda each: bool(each.a.population.key))
 
 
 def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Sequence[str] | None) -> list[Block]:

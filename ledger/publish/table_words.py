@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from ledger.derived.averages import is_of_answers
 from ledger.derived.comparisons import ContrastLine
 from ledger.derived.selections import Selection
-from ledger.derived.tables import Line
+from ledger.derived.tables import TableLine
 from ledger.derived.topics import Topic, statistic
 from ledger.model import scores
 from ledger.model.answers import Column
@@ -46,32 +46,32 @@ def origin(selection: Selection) -> str:
     return ", ".join(filter(None, [selection.period or f"entry {selection.entry.id}", selection.label]))
 
 
-def origin_of(line: Line) -> str:
+def origin_of(line: TableLine) -> str:
     return AVERAGE if line.is_average else origin(line.selection)
 
 
-def among(line: Line) -> str | None:
+def among(line: TableLine) -> str | None:
     """Who a line's groups are part of, if it is not everyone."""
     is_narrowed = any(each.selection.label for each in line.parts or [line])
-    return line.means[-1].of.name if is_narrowed and line.means[1:] else None
+    return line.means[-1].population.name if is_narrowed and line.means[1:] else None
 
 
-def figure_name(line: Line) -> str:
+def figure_name(line: TableLine) -> str:
     """Such as "Mean of salary, among those who have a value"."""
     return joint_name(line.parts or [line], line.topic)
 
 
-def qualifiers_of(line: Line) -> list[str]:
+def qualifiers_of(line: TableLine) -> list[str]:
     """Return what follows the title in a line's `figure_name`, such as ["among those who have a value"]."""
     return titles.shared_qualifiers([(part.entry, part.columns[0]) for part in line.parts or [line]])
 
 
-def joint_name(lines: Sequence[Line], topic: Topic) -> str:
+def joint_name(lines: Sequence[TableLine], topic: Topic) -> str:
     """For a figure that is made of these lines."""
     return titles.title_of([(line.entry, line.columns[0]) for line in lines], topic.title)
 
 
-def table_description(selections: Sequence[Selection], picked: Sequence[Line] | None) -> str:
+def table_description(selections: Sequence[Selection], picked: Sequence[TableLine] | None) -> str:
     """What all of a table's figures are. `picked` are its lines, if only some of the entries' were asked for."""
     entries = entries_of(selections)
     if title := _shared_title(entries, picked):
@@ -83,13 +83,13 @@ def table_description(selections: Sequence[Selection], picked: Sequence[Line] | 
     return "Published figures"
 
 
-def _shared_title(entries: Sequence[Release | Record], picked: Sequence[Line] | None) -> str | None:
+def _shared_title(entries: Sequence[Release | Record], picked: Sequence[TableLine] | None) -> str | None:
     found = set(map(figure_name, picked) if picked else map(titles.title, entries))
     return found.pop() if len(found) == 1 else None
 
 
 def comparison_description(
-    selections: Sequence[Selection], picked: Sequence[Line] | None, names: tuple[str, str]
+    selections: Sequence[Selection], picked: Sequence[TableLine] | None, names: tuple[str, str]
 ) -> str:
     a, b = selections[0], selections[-1]
     entries = entries_of(selections)
@@ -99,10 +99,10 @@ def comparison_description(
     return f"{what}{by}: {names[0] if selections[1:] else 'each group'} against {names[1]}"
 
 
-def table_footnote(lines: Sequence[Line]) -> str:
+def table_footnote(lines: Sequence[TableLine]) -> str:
     entries, means = entries_of(line.selection for line in lines), [mean for line in lines for mean in line.means]
     said = [*unlike_notes(lines), *_notes(lines, "mean")]
-    if any(mean.of.size for mean in means) and all(isinstance(entry, Release) for entry in entries):
+    if any(mean.population.size for mean in means) and all(isinstance(entry, Release) for entry in entries):
         has_counts = any(line.present(mean) is not None for line in lines for mean in line.means)
         said.append(f"The numbers of people are exact{'; how many have a value is noisy' if has_counts else ''}.")
     said += _average_notes([line for line in lines if line.is_average], entries)
@@ -111,7 +111,7 @@ def table_footnote(lines: Sequence[Line]) -> str:
     return " ".join(said)
 
 
-def marks_key(lines: Sequence[Line]) -> list[str]:
+def marks_key(lines: Sequence[TableLine]) -> list[str]:
     """What the signs mean, if the table has any, and how many to expect by chance."""
     if not any(mean.mark for line in lines for mean in line.means):
         return []
@@ -128,7 +128,7 @@ def _by_chance(count: int) -> str:
     return f"the noise alone would on average mark up to one figure in twenty{here}"
 
 
-def _average_notes(averages: Sequence[Line], entries: Sequence[Release | Record]) -> list[str]:
+def _average_notes(averages: Sequence[TableLine], entries: Sequence[Release | Record]) -> list[str]:
     if not averages:
         return []
     kinds = {is_of_answers(line.parts) for line in averages}
@@ -158,7 +158,7 @@ def comparison_footnote(lines: Sequence[ContrastLine], names: tuple[str, str]) -
     return " ".join([*said, *_notes(both, "difference")])
 
 
-def unlike_notes(lines: Sequence[Line]) -> list[str]:
+def unlike_notes(lines: Sequence[TableLine]) -> list[str]:
     """A sentence for each set of terms in which some lines differ."""
     topics: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for line in lines:
@@ -174,7 +174,7 @@ def unlike_notes(lines: Sequence[Line]) -> list[str]:
     return said
 
 
-def _notes(lines: Sequence[Line], truth: str) -> list[str]:
+def _notes(lines: Sequence[TableLine], truth: str) -> list[str]:
     """What any table of these lines must say. `truth` is what its intervals hold."""
     entries, said = entries_of(line.selection for line in lines), []
     if noisy := [entry for entry in entries if entry.epsilon]:
@@ -202,18 +202,20 @@ def _notes(lines: Sequence[Line], truth: str) -> list[str]:
     ]
 
 
-def _questions_elsewhere(lines: Sequence[Line]) -> Iterable[str]:
+def _questions_elsewhere(lines: Sequence[TableLine]) -> Iterable[str]:
     """A question stands under one theme only, though it may count in several."""
     said: dict[str, None] = {}
     for at, line in enumerate(lines):
         beneath = list(takewhile(partial(_is_under, line), islice(lines, at + 1, None))) if line.topic.is_theme else []
-        if beneath and (others := set(line.topic.places).difference(*(each.topic.places for each in beneath))):
+        if beneath and (
+            others := set(line.topic.column_indexes).difference(*(each.topic.column_indexes for each in beneath))
+        ):
             named = [f'"{line.entry.columns[place].heading}"' for place in sorted(others)]
             said[f'"{line.topic.title}" also counts {_listed(named)}.'] = None
     return said
 
 
-def _is_under(theme: Line, line: Line) -> bool:
+def _is_under(theme: TableLine, line: TableLine) -> bool:
     return line.topic.depth > theme.topic.depth
 
 
@@ -223,13 +225,13 @@ def _range(column: Column) -> str:
     return figures.span(column.lower or Decimal(0), column.upper or Decimal(0), column.unit)
 
 
-def keys(lines: Sequence[Line]) -> list[str]:
+def keys(lines: Sequence[TableLine]) -> list[str]:
     """What the numbers of each coded scale mean. Where entries code one column differently, each has its own key."""
     scales: dict[str, dict[str, None]] = defaultdict(dict)
     lines = [line for line in lines if not line.is_average]
-    with_own_line = {(line.entry.id, *line.topic.places) for line in lines if not line.topic.is_theme}
+    with_own_line = {(line.entry.id, *line.topic.column_indexes) for line in lines if not line.topic.is_theme}
     for line in lines:
-        for place, column in zip(line.topic.places, line.columns, strict=True):
+        for place, column in zip(line.topic.column_indexes, line.columns, strict=True):
             if line.topic.is_theme and (line.entry.id, place) in with_own_line:
                 continue
             where = f" ({origin(line.selection)})" if "codes" in line.terms else ""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from ledger.derived.rounding import Shown
 from ledger.derived.selections import labels_apart
-from ledger.derived.tables import Line
+from ledger.derived.tables import TableLine
 from ledger.model.entries import Release
 from ledger.model.groups import EVERYONE
-from ledger.render.shared.axes import Scale
+from ledger.render.shared.axes import Axis
 from ledger.render.shared.blocks import heading
 from ledger.values.times import Period
 
@@ -36,7 +36,7 @@ class Trend:
     ticks: list[tuple[float, str]]
 
 
-def _series(lines: Sequence[tuple[Period, Line]], *, with_groups: bool) -> dict[str, dict[Period, Shown]]:
+def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> dict[str, dict[Period, Shown]]:
     """By the name in the chart's key. Figures that were made on unlike terms are in separate series.
 
     A name that is not of the same people in each period, such as that of a pool, has no series.
@@ -49,13 +49,13 @@ def _series(lines: Sequence[tuple[Period, Line]], *, with_groups: bool) -> dict[
         terms = f"made as in {first.label}" if line.terms else None
         for mean in line.means if with_groups else line.means[-1:]:
             if mean.shown.low is not None:
-                name = ", ".join(filter(None, [mean.of.name or everyone, terms]))
+                name = ", ".join(filter(None, [mean.population.name or everyone, terms]))
                 found[name][period] = mean.shown
-                meanings[name].add(mean.of.key)
+                meanings[name].add(mean.population.key)
     return {name: own for name, own in found.items() if len(meanings[name]) == 1}
 
 
-def _follow_one_job(lines: Sequence[Line], dated: Sequence[tuple[Period, Line]]) -> bool:
+def _follow_one_job(lines: Sequence[TableLine], dated: Sequence[tuple[Period, TableLine]]) -> bool:
     """True if the lines are of the same people in one job's periods, in order. The job may have had other names."""
     entries = [line.entry for _, line in dated if isinstance(line.entry, Release)]
     jobs = {entry.job for entry in entries}
@@ -67,7 +67,7 @@ def _follow_one_job(lines: Sequence[Line], dated: Sequence[tuple[Period, Line]])
     )
 
 
-def trend(lines: Sequence[Line]) -> Trend | None:
+def trend(lines: Sequence[TableLine]) -> Trend | None:
     """A series for each group if there are only a few, and else one for everyone."""
     dated = [
         (period, line)
@@ -81,7 +81,7 @@ def trend(lines: Sequence[Line]) -> Trend | None:
     if not 0 < len(series) <= _MOST_SERIES:
         return None
     values = [float(value or 0) for own in series.values() for shown in own.values() for value in shown]
-    scale, periods = Scale.over(min(values), max(values)), [period for period, _ in dated]
+    scale, periods = Axis.over(min(values), max(values)), [period for period, _ in dated]
     first, last = min(periods).first_day, max(period.last_day for period in periods)
 
     def across(period: Period) -> float:

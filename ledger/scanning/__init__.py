@@ -38,13 +38,13 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
     )
     while True:
         with sources.open_table(source, reading) as table:
-            layout = Layout(table, request, reading.id_places(table.header))
+            layout = Layout(table, request, reading.id_indexes(table.header))
             judge.check_a_row_is_a_person(table.name, table.other_titles or table.header, request)
             summary = rows.summarise(layout, source.progress or Progress())
             # Later JSON records may add keys.
             judge.check_a_row_is_a_person(table.name, table.other_titles, request)
             if not (late_ids := _unchecked_ids(table, reading)):
-                checked_ids = tuple(map(layout.title, layout.id_places)) if reading.with_ids else ()
+                checked_ids = tuple(map(layout.title, layout.id_indexes)) if reading.with_ids else ()
                 notes = SourceNotes(checked_ids, table.assumptions)
                 return ScanResult(judge.verdict(summary, request, layout, min_size), notes)
         if not (source.path and source.path.is_file()):
@@ -55,4 +55,4 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
 def _unchecked_ids(table: SourceTable, reading: Reading) -> list[str]:
     read = set(map(column_key, table.header))
     unread = [title for title in table.other_titles if column_key(title) not in read]
-    return [unread[place] for place in reading.id_places(unread)]
+    return [unread[place] for place in reading.id_indexes(unread)]

@@ -105,7 +105,7 @@ class Wanted:
         return bool(self.matches(cell))
 
 
-class Filter:
+class RowFilter:
     """Every --where-public of a request. A row is kept if each of their columns has a wanted label."""
 
     def __init__(self, wanted: Iterable[Iterable[str]]) -> None:
@@ -123,10 +123,10 @@ class Listed:
         self._wanted = [Wanted([label]) for label in labels]
         self._by_key = {key(label): place for place, label in enumerate(labels)}
 
-    def place_of(self, cell: Any) -> str:
+    def index_of(self, cell: Any) -> str:
         found = self._by_key.get(key(cell))
         if found is None and isinstance(cell, Measured):  # As 50, which its format shows as 50%.
-            return self.place_of(cell.number)
+            return self.index_of(cell.number)
         if found is None and not isinstance(cell, str):  # It may have other names, or other spellings.
             found = next((place for place, wanted in enumerate(self._wanted) if cell in wanted), None)
         if found is None and (found := self._by_key.get(OTHER)) is None:

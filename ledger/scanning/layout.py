@@ -8,7 +8,7 @@ from typing import Any
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
-from ledger.scanning.labels import Filter, Listed, of_group
+from ledger.scanning.labels import Listed, RowFilter, of_group
 from ledger.sources.table import Cells, SourceTable
 
 
@@ -17,26 +17,26 @@ class Layout:
         self.table, self.request = table, request
         self.columns = request.resolve_columns(table.index)
         # The columns of ids: the one that the request names, or else those that their titles give away.
-        self.id_places = list(titled_ids) if self.columns.person is None else [self.columns.person]
-        self.filter = Filter(self.columns.filters.values())
+        self.id_indexes = list(titled_ids) if self.columns.person is None else [self.columns.person]
+        self.filter = RowFilter(self.columns.filters.values())
         self.width = len(table.header)
         self.titled = [place for place, title in enumerate(table.header) if title.strip()]
         # To every check on rows, a private label is a value that may be blank. Or it could change the exact size.
-        self.protected_places = {*self.columns.values, self.columns.private}
-        self.other_places = [place for place in range(self.width) if place not in self.protected_places]
+        self.protected_indexes = {*self.columns.values, self.columns.private}
+        self.other_indexes = [place for place in range(self.width) if place not in self.protected_indexes]
         # For each column of groups, what turns a cell into its label.
         self.label_rules: list[Callable[[Any], str]] = [of_group] * len(request.group_columns)
-        self.label_rules += [Listed(request.private.labels).place_of] if request.private else []
+        self.label_rules += [Listed(request.private.labels).index_of] if request.private else []
         # For each measure, a value of more than this size is likelier a sum than a person's own.
         self.huge = [2 * float(measure.bounds.size) for measure in request.measures]
         # If a stated size matches, each row is taken for a person. If it does not, the table is refused anyway.
         self.checks_each_row = table.free_form and request.group_size == "auto"
 
     @cached_property
-    def label_places(self) -> list[int]:
+    def label_indexes(self) -> list[int]:
         """Where a total's label stands in a row that starts with a filled cell. A later column may be a category."""
         start = 0 if self.table.separator else self.titled[0]
-        return [place for place in self.other_places if place >= start][:2]
+        return [place for place in self.other_indexes if place >= start][:2]
 
     def title(self, place: int) -> str:
         return self.table.header[place].strip()

@@ -75,7 +75,7 @@ def summarise(layout: Layout, progress: Progress) -> Summary:
 
 
 def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[ExtraRows]) -> None:
-    for title, extra in zip(map(layout.title, layout.id_places), extra_rows, strict=True):
+    for title, extra in zip(map(layout.title, layout.id_indexes), extra_rows, strict=True):
         for line, first in extra.first:
             if layout.request.checks_titled_ids:
                 cause = repeated_ids(title, max(each.repeats for each in extra_rows), summary.size, extra.different_ids)
@@ -89,7 +89,7 @@ def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[Extra
 class _Scan:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.columns = layout, layout.columns
-        self.people = [People(layout.request) for _ in layout.id_places]
+        self.people = [People(layout.request) for _ in layout.id_indexes]
         self.readers = [CellReader(each, layout.request, layout.table.separator) for each in layout.request.measures]
         self.tail: deque[TailRow] = deque(maxlen=TAIL_ROWS)
         self.summary = Summary(layout.table.name, grids_of(layout.request), tail=self.tail)
@@ -155,7 +155,7 @@ class _Scan:
         ]
         groups: list[Labels] = list(zip(*each_label, strict=True)) if each_label else [()] * len(rows)
         id_of = labels.of_titled_id if layout.request.checks_titled_ids else labels.of_person
-        ids = [self._each(id_of, rows, place) for place in layout.id_places]
+        ids = [self._each(id_of, rows, place) for place in layout.id_indexes]
         values, causes = [], []
         for reader, place in zip(self.readers, columns.values, strict=True):
             try:

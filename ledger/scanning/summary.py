@@ -26,7 +26,7 @@ def grids_of(request: ReleaseRequest) -> list[tuple[int, Grid]]:
     return [(at, Grid(bounds)) for at, measure in enumerate(request.measures) for bounds in measure.every_bounds]
 
 
-class Findings(dict[Text, list[int]]):
+class LinesByCause(dict[Text, list[int]]):
     """For each cause, the first lines that have it: one more than a message names."""
 
     def add(self, cause: Text, *lines: int) -> None:
@@ -101,13 +101,13 @@ class Summary:
     # With --per-person, `parts` are of people, and this is of the rows.
     of_rows: list[Sums] | None = None
     # Rows that cannot be read. After too many of them, a scan stops, and what it found past that line does not count.
-    problems: Findings = field(default_factory=Findings)
+    problems: LinesByCause = field(default_factory=LinesByCause)
     bad_rows: int = 0
     stopped_at: int | None = None
     # For each column of --where-public, by its index among them, the keys of the wanted labels that some row has.
     matched_labels: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     # Rows that may be no people. They are looked for only under --group-size auto.
-    doubts: Findings = field(default_factory=Findings)
+    doubts: LinesByCause = field(default_factory=LinesByCause)
     rows_with_one_cell: Lines = field(default_factory=Lines)
     # Empty rows that have all their separators, and those of them that stand between people.
     empty_rows: Lines = field(default_factory=Lines)

@@ -146,7 +146,7 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
         titles, header, columns = [], [reading.columns[0]], [data]
     lengths = _checked_lengths(name, columns, is_dict=isinstance(data, Mapping))
 
-    count, named = max(lengths, default=0), reading.places(name, header)
+    count, named = max(lengths, default=0), reading.column_indexes(name, header)
     for_duckdb = count * len(named) >= QUICK_FROM_CELLS and frame_pieces.described(columns, named)
 
     def cells_at(places: Sequence[int]) -> Iterable[Cells]:

@@ -68,7 +68,7 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
         schemas = [_schema(connection, part) for part in (parts[0], *others)]
         titles, kinds = schemas[0]
         # DuckDB would cast later parts to the first one's types, rounding as it goes.
-        named = reading.places(name, titles)
+        named = reading.column_indexes(name, titles)
         for other_titles, other_kinds in schemas:
             if other_titles != titles or any(other_kinds[index] != kinds[index] for index in named):
                 raise Refusal(f"{name} has parts whose columns differ. Write them with one schema.")

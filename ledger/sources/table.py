@@ -119,15 +119,15 @@ class Reading:
     with_ids: bool = False
     late_ids: tuple[str, ...] = ()
 
-    def id_places(self, header: Iterable[str]) -> list[int]:
+    def id_indexes(self, header: Iterable[str]) -> list[int]:
         """The places of the id columns to check. A column that is named as a value or a label is not an id column."""
         named = set(map(column_key, self.columns))
         is_id = (self.with_ids and names_a_person(title) and column_key(title) not in named for title in header)
         return [place for place, found in enumerate(is_id) if found]
 
-    def places(self, source: str, header: Sequence[str]) -> list[int]:
+    def column_indexes(self, source: str, header: Sequence[str]) -> list[int]:
         """The places of all the columns whose cells a scan reads."""
-        return sorted({*(locate(source, header, name) for name in self.columns), *self.id_places(header)})
+        return sorted({*(locate(source, header, name) for name in self.columns), *self.id_indexes(header)})
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ class SourceTable:
         """If so, an empty row cannot be told from a missing value. A sheet's table may start in any column."""
         return self.free_form and (len(self.header) if self.separator else sum(map(bool, self.header))) == 1
 
-    def place(self, lines: Iterable[int]) -> str:
+    def describe_lines(self, lines: Iterable[int]) -> str:
         return ", ".join([self.name, *(f"{self.row_word} {line}" for line in lines)])
 
     def index(self, column: str) -> int:
@@ -227,7 +227,7 @@ def narrowed(source: str, header: Sequence[str], reading: Reading) -> list[int]:
     """The columns that a typed source must give: those asked for, and the first few, which may label a total."""
     if reading.whole_rows:
         return list(range(len(header)))
-    return sorted({*range(len(header))[:LABEL_COLUMNS], *reading.places(source, header)})
+    return sorted({*range(len(header))[:LABEL_COLUMNS], *reading.column_indexes(source, header)})
 
 
 def as_text(cell: Any) -> str:

@@ -40,7 +40,7 @@ def stamped(draft: SomeEntry, recorded_by: str, now: datetime) -> SomeEntry:
 class Appender(Log):
     """Valid only inside `Store.write`. An entry that it returns must not be shown until that block has ended.
 
-    As a `rules.History`, it includes the entries that it has not yet sent to the database.
+    As a `rules.EarlierEntries`, it includes the entries that it has not yet sent to the database.
     """
 
     def __init__(self, connection: Connection, remembered: Remembered, recorded_by: str, now: datetime) -> None:

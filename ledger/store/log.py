@@ -92,7 +92,7 @@ def _holder_query(columns: tuple[str, ...]) -> Select[int]:
 
 
 class Log:
-    """The ledger's `rules.History`. Of an older `format`, only the head, the rows and the guards can be read."""
+    """The ledger's `rules.EarlierEntries`. Of an older `format`, only the head, the rows and the guards can be read."""
 
     def __init__(self, connection: Connection, remembered: Remembered, format: int = FORMAT) -> None:
         self.connection, self.format, self._remembered = connection, format, remembered

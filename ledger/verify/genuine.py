@@ -66,7 +66,7 @@ class Published(Verdict):
 
 
 def receipts_in(text: str) -> list[Receipt]:
-    return Receipt.parse_each(list(dict.fromkeys(re.findall(r"\b[0-9]{1,18}:[0-9a-f]{64}\b", text))))
+    return Receipt.parse_all(list(dict.fromkeys(re.findall(r"\b[0-9]{1,18}:[0-9a-f]{64}\b", text))))
 
 
 def check(text: str, evidence: Evidence) -> Published:

@@ -29,7 +29,7 @@ _WITH_A_FIELD = ("since", "until", "search", "figure", "period")
 Listing = Annotated[Json, query(FILTERS | {"cursor": ""})]
 
 
-class Form(NamedTuple):
+class FilterForm(NamedTuple):
     """What was typed into the filters. A field with one of the `problems` is left out of `filters` and `wanted`."""
 
     typed: Json
@@ -38,7 +38,7 @@ class Form(NamedTuple):
     problems: dict[str, str]
 
     @classmethod
-    def of(cls, typed: Json) -> "Form":
+    def of(cls, typed: Json) -> "FilterForm":
         filters = dict(typed)
         problems: dict[str, str] = {}
         while True:
@@ -77,14 +77,14 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
 
     @router.get("/")
     def rosters(given: Annotated[Json, query({"since": "", "until": ""})]) -> Response:
-        form = Form.of(given)
+        form = FilterForm.of(given)
         return as_page("rosters.html", form.status, report=report(store, **form.scope, brief=True), form=form)
 
     @router.get("/roster")
     def roster(given: Listing) -> Response:
         if "roster" not in given:
             return RedirectResponse("/", 303)
-        cursor, form = cursor_of(given), Form.of(given)
+        cursor, form = cursor_of(given), FilterForm.of(given)
         totals, page = report(store, **form.scope, brief=True), search.newest_first(store, form.wanted, _PAGE, cursor)
         with store.read() as log:
             chart = chart_of(store, days_of(log, totals), totals, totals.rosters[0])
@@ -92,7 +92,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
 
     @router.get("/entries")
     def entries(given: Listing) -> Response:
-        cursor, form = cursor_of(given), Form.of(given)
+        cursor, form = cursor_of(given), FilterForm.of(given)
         page = search.newest_first(store, form.wanted, _PAGE, cursor)
         return as_page(
             "search.html", form.status, page=page, form=form, analysts=report(store, brief=True).analyst_names

@@ -101,7 +101,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     @router.get("/api/verify")
     def verify(given: ReceiptsQuery) -> Response:
         """Check the chain, the triggers and any receipts. The verdict is in `ok`."""
-        return as_json(verify_ledger(store, Receipt.parse_each(given.get("receipt"))).to_json())
+        return as_json(verify_ledger(store, Receipt.parse_all(given.get("receipt"))).to_json())
 
     @router.get("/metrics", response_class=PlainTextResponse)
     def gauges() -> Response:

@@ -56,7 +56,7 @@ def widths_in_table(entry):
         for mean in line.means:
             estimate = mean.estimate
             width = estimate.planned_half_width * (len(entry.by_private.labels) if estimate.hides_size else 1)
-            yield line.topic, mean.of, width, is_too_noisy(width, estimate.lower, estimate.upper)
+            yield line.topic, mean.population, width, is_too_noisy(width, estimate.lower, estimate.upper)
 
 
 def test_following_each_piece_of_advice_gives_what_it_states(file_ledger):

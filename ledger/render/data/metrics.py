@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from ledger.accounting.report import Report, RosterTotal
 from ledger.render.shared.terminal import safe
 
-Figure = Decimal | float | None
+GaugeValue = Decimal | float | None
 
 _ROSTER_GAUGES = {
     "epsilon_spent": "Lifetime epsilon.",
@@ -32,7 +32,9 @@ _ROSTER_GAUGES = {
 class Gauges(Collector):
     """A gauge for each name in `helps`. `rows` has each label's figures by those names; None is left out."""
 
-    def __init__(self, label: str, helps: Mapping[str, str], rows: Iterable[tuple[str, Mapping[str, Figure]]]) -> None:
+    def __init__(
+        self, label: str, helps: Mapping[str, str], rows: Iterable[tuple[str, Mapping[str, GaugeValue]]]
+    ) -> None:
         self._label, self._helps, self._rows = label, helps, list(rows)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -48,7 +50,7 @@ class Gauges(Collector):
         return generate_latest(self).decode()
 
 
-def _of_roster(total: RosterTotal) -> dict[str, Figure]:
+def _of_roster(total: RosterTotal) -> dict[str, GaugeValue]:
     return {
         "epsilon_spent": total.lifetime_epsilon,
         "releases": total.releases,

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ledger.model.entries import Budget, Per
-from ledger.render.shared.axes import Scale
+from ledger.render.shared.axes import Axis
 from ledger.values.times import Period, Window
 
 _MOST_TICKS = 5
@@ -56,7 +56,7 @@ def chart(
     changes = [first, *(max(each.recorded_at.date(), first) for each in budgets[1:])]
     ends = [min(day, last + timedelta(1)) for day in (*changes[1:], date.max)]
     spans = [span for span in zip(changes, ends, budgets, strict=False) if span[0] < span[1] and span[2].per == per]
-    scale = Scale.over(0, float(max([highest, *(each.budget for *_, each in spans)])))
+    scale = Axis.over(0, float(max([highest, *(each.budget for *_, each in spans)])))
 
     def across(day: date) -> float:
         return round(100 * (day - first).days / ((last - first).days + 1), 3)  # The last day has a width too.

@@ -8,7 +8,7 @@ from ledger.values import figures
 
 
 @dataclass(frozen=True)
-class Scale:
+class Axis:
     """A vertical axis with round steps."""
 
     bottom: float
@@ -16,7 +16,7 @@ class Scale:
     steps: int
 
     @classmethod
-    def over(cls, lowest: float, highest: float) -> "Scale":
+    def over(cls, lowest: float, highest: float) -> "Axis":
         span = (highest - lowest) * 1.05 or 1
         magnitude = 10.0 ** math.floor(math.log10(span / 4))
         step = next(size * magnitude for size in (1, 2, 5, 10) if size * magnitude * 5 > span)

@@ -21,7 +21,7 @@ def cell(shown: Shown, unit: str | None = None) -> Cell:
     return Cell(DASH if shown.value is None else figures.with_unit(f"{shown.value:,f}", unit), interval)
 
 
-def alone(line: tables.Line, mean: tables.Mean) -> str:
+def alone(line: tables.TableLine, mean: tables.Mean) -> str:
     """A mean where it stands alone, with no note below it to explain a dash."""
     return f"{DASH} ({TOO_NOISY})" if mean.estimate.too_noisy else cell(mean.shown, line.unit).text
 

@@ -125,11 +125,13 @@ def figures_in_list(entry: AnyEntry, wanted: EntryFilter) -> list[str]:
     for line in tables.of_entry(entry):
         topic = line.topic.title if entry.has_several_columns else None
         for mean in line.means if topic else line.means[:-1]:
-            every.append((", ".join(filter(None, [topic, mean.of.name if mean.of.key else None])), line, mean))
+            every.append(
+                (", ".join(filter(None, [topic, mean.population.name if mean.population.key else None])), line, mean)
+            )
     found = (
         [each for each in every if rounded and rounded.matches(each[2].estimate.mean)]
         or [each for each in every if text and text in names.fold(each[0])]
-        or [each for each in every if not each[2].of.key and text == names.fold(each[1].topic.name or "")]
+        or [each for each in every if not each[2].population.key and text == names.fold(each[1].topic.name or "")]
         or ([] if entry.has_several_columns else every)
     )
     said = [f"{name}: {titles.alone(line, mean)}" for name, line, mean in found[:_FIGURES_IN_A_LIST]]

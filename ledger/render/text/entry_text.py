@@ -87,7 +87,7 @@ def _dry_run(result: Outcome[Release | Record], entry: Release, advice: "Advice"
     yield from (*top, *intervals, *scales, *scenario, *assumptions, *end)
 
 
-def _table(entry: Release | Record, lines: Sequence[tables.Line]) -> Iterator[str]:
+def _table(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterator[str]:
     for block in table_layout.of_table(lines, titles.title(entry), explains_dashes=True):
         yield from ("", *block_as_text(block, "  "))
     has_groups = bool(lines[0].means[1:])

@@ -44,8 +44,8 @@ def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[R
 def _is_like_a_person(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
     """Tells an answer that has no code from a title: the row has an id like those below, or its answer recurs there."""
     own, rows = list(map(as_text, cells)), [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
-    id_place = next(iter(layout.id_places), 0)
-    if id_place in layout.protected_places or not own[id_place]:
+    id_place = next(iter(layout.id_indexes), 0)
+    if id_place in layout.protected_indexes or not own[id_place]:
         return False  # A second header leaves the first column blank, and names tick boxes by words that do recur.
     letters = re.sub(r"\d", "", own[id_place])
     if letters != own[id_place] and any(re.sub(r"\d", "", row[id_place]) == letters for row in rows):
@@ -81,7 +81,7 @@ def _has_title(layout: Layout, cells: Cells) -> bool:
 def _has_units(layout: Layout, cells: Cells) -> bool:
     """For a row whose value is missing: it has no name and no number, or only text in brackets."""
     filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
-    is_unnamed = 0 not in layout.protected_places and not as_text(cells[0]) and not any(map(looks_numeric, filled))
+    is_unnamed = 0 not in layout.protected_indexes and not as_text(cells[0]) and not any(map(looks_numeric, filled))
     return bool(filled) and (is_unnamed or all(map(_UNITS.fullmatch, filled)))
 
 
@@ -162,7 +162,7 @@ def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
 def _is_figure(layout: Layout, cells: Cells, value: float | None, grid: Grid, above: Sums, is_sum: bool) -> bool:
     """Whether the value is the sum, the average or the count of those above it, and too unlikely as a person's."""
     is_beyond_bounds = value is not None and not grid.lower <= value <= grid.upper
-    is_unnamed = bool(layout.other_places) and all(shapes.is_blank(cells[place]) for place in layout.label_places[:1])
+    is_unnamed = bool(layout.other_indexes) and all(shapes.is_blank(cells[place]) for place in layout.label_indexes[:1])
     is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
     if is_sum and (above.nonzero >= 3 or is_unlabelled):
         return True

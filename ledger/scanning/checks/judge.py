@@ -10,7 +10,7 @@ from ledger.scanning import groups, labels
 from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, ROW_FOR_EACH_ANSWER, BadCell, about, about_value
 from ledger.scanning.checks import edges, shapes
 from ledger.scanning.layout import Layout
-from ledger.scanning.summary import NO_LINE, Findings, Summary
+from ledger.scanning.summary import NO_LINE, LinesByCause, Summary
 from ledger.sources.titles import names_a_person
 from ledger.values.names import column_key
 
@@ -40,7 +40,7 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
     return groups.of(summary, request)
 
 
-def _findings(summary: Summary, layout: Layout) -> Findings:
+def _findings(summary: Summary, layout: Layout) -> LinesByCause:
     """Every cause for refusal that belongs to a line."""
     request, found = layout.request, summary.problems
     people_in_empty_rows = _empty_rows_that_are_people(summary, layout)
@@ -88,13 +88,13 @@ def _findings(summary: Summary, layout: Layout) -> Findings:
     return found
 
 
-def _replace(found: Findings, cause: Text, lines: Sequence[int]) -> None:
+def _replace(found: LinesByCause, cause: Text, lines: Sequence[int]) -> None:
     """A row that is no person needs no mending, so what was found in it before is dropped."""
     found.drop(lines)
     found.add(cause, *lines)
 
 
-def _add_doubts(found: Findings, summary: Summary, layout: Layout) -> None:
+def _add_doubts(found: LinesByCause, summary: Summary, layout: Layout) -> None:
     lone = summary.rows_with_one_cell
     if lone.count and (summary.stopped_at or 2 * lone.count <= summary.over_rows(0).size + summary.bad_rows):
         _replace(found, shapes.ONE_CELL, lone.first)
@@ -111,7 +111,7 @@ def _add_doubts(found: Findings, summary: Summary, layout: Layout) -> None:
 
 def _empty_row_may_be_a_person(layout: Layout) -> bool:
     has_no_id = layout.columns.person is None and layout.keeps([""] * layout.width)
-    return layout.table.has_one_column or not layout.other_places or (layout.request.allows_missing and has_no_id)
+    return layout.table.has_one_column or not layout.other_indexes or (layout.request.allows_missing and has_no_id)
 
 
 def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
@@ -122,7 +122,7 @@ def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
     return size - filled if 0 < size - filled <= summary.empty_rows.count else 0
 
 
-def _refusal(source: str, row_word: str, found: Findings) -> Refusal:
+def _refusal(source: str, row_word: str, found: LinesByCause) -> Refusal:
     most, said = limits.MAX_LINES_NAMED, []
     for cause, lines in sorted(found.items(), key=lambda each: min(each[1]))[:most]:
         places = [f"{row_word} {line}" for line in sorted(set(lines))[:most] if line != NO_LINE]

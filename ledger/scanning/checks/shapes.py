@@ -35,7 +35,7 @@ def is_blank(cell: object) -> bool:
 
 def texts(layout: Layout, cells: Cells) -> list[tuple[int, str]]:
     """The cells that have letters, with their places, but for the values."""
-    others = ((place, cell) for place, cell in enumerate(cells) if place not in layout.protected_places)
+    others = ((place, cell) for place, cell in enumerate(cells) if place not in layout.protected_indexes)
     return [(place, cell) for place, cell in others if isinstance(cell, str) and any(map(str.isalpha, cell))]
 
 
@@ -46,7 +46,7 @@ def has_one_cell(layout: Layout, cells: Cells) -> bool:
 
 def has_only_values(layout: Layout, cells: Cells) -> bool:
     """True if blanks are allowed and only the row's values are filled in, so that blanking them would drop the row."""
-    return layout.request.allows_missing and is_empty(cells[place] for place in layout.other_places)
+    return layout.request.allows_missing and is_empty(cells[place] for place in layout.other_indexes)
 
 
 def is_labelled_total(layout: Layout, cells: Cells) -> bool:
@@ -95,7 +95,7 @@ def check(layout: Layout, summary: Summary, block: Sequence[Row]) -> None:
 
 
 def _is_subtotal(layout: Layout, cells: Cells) -> bool:
-    labels, places = texts(layout, cells), layout.label_places
+    labels, places = texts(layout, cells), layout.label_indexes
     if not labels:
         return False
     is_label = is_blank(cells[places[0]]) or labels[0][0] in places

@@ -46,7 +46,7 @@ def summarise(source: Source, request: ReleaseRequest) -> tuple[Summary, tuple[s
         judge.check_a_row_is_a_person(table.name, table.types, request)
         titles = list(table.types)
         reading = Reading(request.named_columns, with_ids=request.checks_titled_ids)
-        checked_ids = [titles[place] for place in reading.id_places(titles)]
+        checked_ids = [titles[place] for place in reading.id_indexes(titles)]
         try:
             return _summary(table, request, columns, checked_ids), tuple(checked_ids)
         except BadCell as bad:
@@ -243,7 +243,7 @@ def _place_in_list(table: DatabaseTable, title: str, listed: labels.Listed, kept
     label = table.label(title)
     listing = sa.select(label).select_from(table.sql).where(*kept).distinct().execution_options(yield_per=10_000)
     try:
-        indexes = {cell: listed.place_of(cell) for cell in table.connection.scalars(listing)}
+        indexes = {cell: listed.index_of(cell) for cell in table.connection.scalars(listing)}
     except BadCell as bad:
         raise CellRefusal(message("{}: {}.", table.name, about(title, bad.cause))) from None
     # The place with the most spellings, as (other) may have, needs none of them in the query.

@@ -46,7 +46,7 @@ class Quick(ExitStack):
         super().__init__()
         self._layout, self._summary, self._readers = layout, summary, readers
         # With ids, each piece is held in memory.
-        self._progress, self._share = progress, 1 if layout.id_places else ALL
+        self._progress, self._share = progress, 1 if layout.id_indexes else ALL
         self._has_line_breaks = self._was_unparsable = False
         self._labels = [f"label{at}" for at in range(len(layout.columns.groups) + len(layout.columns.filters))]
         self._people: list[QuickPeople] = []
@@ -135,7 +135,7 @@ class Quick(ExitStack):
         keys = ["is_odd", "is_odd_if_left_out" if self._layout.columns.filters else "true", *self._labels]
         with relation(self._connection) as source:
             rows = self._classified(piece, source, is_last)
-            if ids := range(len(self._layout.id_places)):
+            if ids := range(len(self._layout.id_indexes)):
                 self._people = self._people or [
                     QuickPeople(self._connection, self._layout, self._summary, at) for at in ids
                 ]
@@ -169,12 +169,12 @@ class Quick(ExitStack):
         selected = [f"{cell} AS {name}" for cell, name in zip(label_cells, self._labels, strict=True)]
         selected += [f"{each.number()} AS number{at}" for at, each in enumerate(values)]
         odd_cells, odd_shapes = [each.is_odd(is_last) for each in values], []
-        for at, place in enumerate(layout.id_places):
+        for at, place in enumerate(layout.id_indexes):
             id, is_odd = is_odd_id(piece, place, may_be_blank=layout.request.checks_titled_ids)
             selected.append(f"{id} AS id{at}")
             odd_cells.append(is_odd)
         if NOT_TEXT_MARK in piece.marks:
-            texts = [*label_cells, *(piece.cells[place] for place in layout.id_places)]
+            texts = [*label_cells, *(piece.cells[place] for place in layout.id_indexes)]
             odd_shapes += [f"contains({cell}, '{NOT_TEXT_MARK}')" for cell in texts]
         if layout.table.free_form:
             odd_shapes += shapes_sql.reasons(layout, piece.cells, self._summary.top, values, self._has_line_breaks)

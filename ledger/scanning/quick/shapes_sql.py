@@ -21,7 +21,7 @@ def reasons(
     sample = [row for _, row in top[:100] if len(row) == layout.width]
     # A sparse row has a blank in these columns, where most others have none.
     fullest = sorted(range(layout.width), key=lambda place: sum(not row[place] for row in sample))
-    other = next((_may_be_filler(cells[place]) for place in fullest if place not in layout.protected_places), "true")
+    other = next((_may_be_filler(cells[place]) for place in fullest if place not in layout.protected_indexes), "true")
     own = _may_be_filler(cells[layout.columns.values[0]])
     may_be_empty = f"CASE WHEN {values[0].name} IS NULL THEN {other} AND {own} ELSE false END"
     found = [may_be_empty] if layout.request.allows_missing or layout.columns.filters else []
@@ -31,7 +31,7 @@ def reasons(
     if len(layout.titled) >= 3:
         first, second, third = (_may_be_blank(cells[place]) for place in fullest[:3])
         found.append(f"CASE WHEN {first} THEN {second} OR {third} ELSE {second} AND {third} END")
-    if layout.label_places:
+    if layout.label_indexes:
         found += _totals(layout, cells, sample, values)
     if has_line_breaks:
         has_rows = f"len(string_split(cell, {duck.literal(str(layout.table.separator))})) >= {layout.width}"
@@ -45,13 +45,13 @@ def _totals(
 ) -> list[str]:
     is_narrow, found = layout.width <= _NARROW, []
     has_gap = duck.any_of(map(_may_be_blank, cells)) if is_narrow else "true"
-    for place in layout.label_places:
+    for place in layout.label_indexes:
         cell, is_sparse = cells[place], has_gap if place <= layout.titled[0] else _may_be_blank(cells[layout.titled[0]])
         is_total = f"{_matches(cell, titles.TOTAL)} OR ({is_sparse} AND {_matches(cell, titles.MAY_BE_TOTAL)})"
         found.append(f"CASE WHEN {_is_unusual(cell, [row[place] for row in sample])} THEN {is_total} ELSE false END")
     is_huge = [f"abs({each.number()}) > {duck.double(huge)}" for each, huge in zip(values, layout.huge, strict=True)]
-    has_word = duck.any_of(_matches(cells[place], titles.MAY_BE_TOTAL) for place in layout.other_places)
-    is_unlike_the_rest = duck.any_of([_may_be_blank(cells[layout.label_places[0]]), *is_huge])
+    has_word = duck.any_of(_matches(cells[place], titles.MAY_BE_TOTAL) for place in layout.other_indexes)
+    is_unlike_the_rest = duck.any_of([_may_be_blank(cells[layout.label_indexes[0]]), *is_huge])
     return [*found, f"CASE WHEN {is_unlike_the_rest} THEN {has_word if is_narrow else 'true'} ELSE false END"]
 
 

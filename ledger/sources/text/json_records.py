@@ -134,7 +134,7 @@ def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None
     records = stream.records()
     first = list(islice(records, 1))
     first_keys = [key for _, record in first for key, _ in record]
-    ids = [*(first_keys[place] for place in reading.id_places(first_keys)), *reading.late_ids]
+    ids = [*(first_keys[place] for place in reading.id_indexes(first_keys)), *reading.late_ids]
     columns = list({column_key(column): column for column in (*reading.columns, *ids)}.values())
     unseen = set(columns) - set(ids)
     # This stays sorted. The order in which keys first appear would show which questions the first people skipped.
