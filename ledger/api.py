@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ledger.accounting import records
 from ledger.accounting.importing import Imported, Repeats, import_file
@@ -18,7 +18,8 @@ from ledger.audit.search import entry, stream
 from ledger.audit.upgrade import Upgrade, upgrade
 from ledger.errors import LedgerError, WeakEpsilonWarning
 from ledger.model import display
-from ledger.model.entries import AnyEntry, Budget, Declaration, Entry, Per, PerPerson, Record, Release, Void, Withdrawal
+from ledger.model.entries import AnyEntry, Budget, Declaration, Entry, Record, Release, Void, Withdrawal
+from ledger.model.entry_fields import Per, PerPerson
 from ledger.model.guarantee import Adjacency, Mechanism
 from ledger.model.options import one_of
 from ledger.model.outcome import Outcome
@@ -34,10 +35,15 @@ from ledger.store.store import Store
 from ledger.values import exact, figures, names
 from ledger.values.paths import Location
 
+if TYPE_CHECKING:
+    from ledger.verify.findings import Findings
+
 display.use(display.Display(notebook.as_text, notebook.as_html, notebook.as_rows))
 
 Number = int | float | str | Decimal
-Reference = int | str | AnyEntry | Outcome[Any]
+EntryOrId = int | AnyEntry | Outcome[Any]
+Reference = str | EntryOrId
+Texts = str | Iterable[str]
 Day = str | date | datetime
 
 
@@ -112,13 +118,20 @@ class Ledger:
     def __repr__(self) -> str:
         return f"Ledger({self.location!r})"
 
+    def _id_of(self, entry_or_id: EntryOrId, option: str = "id") -> int:
+        """Return the id that was given, or that of the entry. Refuse an entry that is from another ledger."""
+        if not isinstance(entry_or_id, Entry):
+            return exact.count(option, entry_or_id)
+        with self._store.read() as log:
+            return entry_in_this_ledger(log, entry_or_id, option).id
+
     # Writing
 
     def release(
         self,
         source: object,
         *,
-        column: str | Sequence[str] | None = None,
+        column: Texts | None = None,
         bounds: Sequence[Number] | None = None,
         codebook: object = None,
         unit: str | None = None,
@@ -133,13 +146,13 @@ class Ledger:
         one_row_per_person: bool = False,
         ignore_missing: bool = False,
         fill_missing: Number | None = None,
-        code: str | Sequence[str] | Mapping[Any, Number | None] | None = None,
+        code: Texts | Mapping[Any, Number | None] | None = None,
         code_other: Number | None = None,
-        by_public: str | Sequence[str] | None = None,
-        by_private: str | Sequence[str] | Mapping[str, object] | None = None,
-        where_public: str | Sequence[str] | Mapping[str, object] | None = None,
+        by_public: Texts | None = None,
+        by_private: Texts | Mapping[str, object] | None = None,
+        where_public: Texts | Mapping[str, object] | None = None,
         pool_below: int | None = None,
-        public_column: str | Sequence[str] | None = None,
+        public_column: Texts | None = None,
         labels_are_public: bool = False,
         sheet: str | None = None,
         table: str | None = None,
@@ -147,7 +160,7 @@ class Ledger:
         encoding: str | None = None,
         skip_after_header: int | None = None,
         skip_footer: int | None = None,
-        corrects: int | AnyEntry | Outcome[Any] | None = None,
+        corrects: EntryOrId | None = None,
         reason: str | None = None,
         allow_clamping: bool = False,
         source_label: str | None = None,
@@ -161,9 +174,7 @@ class Ledger:
         `corrects` is an entry of this ledger, or its id.
         """
         options = _keywords(locals(), "source", "source_label", "dry_run")
-        if isinstance(corrects, Entry):
-            with self._store.read() as log:
-                options["corrects"] = entry_in_this_ledger(log, corrects, "corrects").id
+        options["corrects"] = None if corrects is None else self._id_of(corrects, "corrects")
         request = request_of(options)
         _warn_if_weak(request.epsilon)
         planned = PlannedRelease(Source(source, request.table, source_label), request)
@@ -210,18 +221,18 @@ class Ledger:
         options = FileOptions.parse(_keywords(locals(), "path", "count_again", "same_rows", "dry_run"))
         return import_file(self._store, Source(path), options, Repeats(count_again, same_rows), dry_run=dry_run)
 
-    def void(self, id: int, reason: str) -> Void:
+    def void(self, id: EntryOrId, reason: str) -> Void:
         """Take a mistaken record out of the totals, or a declaration back. Both entries stay in the ledger."""
-        return records.void(self._store, exact.count("id", id), names.text("reason", reason))
+        return records.void(self._store, self._id_of(id), names.text("reason", reason))
 
     def budget(self, roster: str, epsilon: Number, per: Per | None = None) -> Outcome[Budget]:
         """Set the threshold that reports compare a roster with. It never stops a release."""
         period = None if per is None else one_of("month", "quarter", "year")("per", per)
         return records.budget(self._store, names.name("roster", roster), exact.epsilon("epsilon", epsilon), period)
 
-    def withdraw(self, id: int, reason: str) -> Withdrawal:
+    def withdraw(self, id: EntryOrId, reason: str) -> Withdrawal:
         """Say that a published figure is wrong. Its epsilon stays spent."""
-        return records.withdraw(self._store, exact.count("id", id), names.text("reason", reason))
+        return records.withdraw(self._store, self._id_of(id), names.text("reason", reason))
 
     def nest(self, child: str, *, within: str, reason: str | None = None) -> Declaration:
         """Declare that everyone on one roster is on another."""
@@ -288,8 +299,8 @@ class Ledger:
         a: Reference,
         b: Reference | None = None,
         *,
-        by: str | Sequence[str] | None = None,
-        column: str | Sequence[str] | None = None,
+        by: Texts | None = None,
+        column: Texts | None = None,
         title: str | None = None,
     ) -> Comparison:
         """Differences and ratios of recorded figures. It spends nothing.
@@ -306,8 +317,8 @@ class Ledger:
         self,
         *references: Reference | Sequence[Reference],
         job: str | None = None,
-        by: str | Sequence[str] | None = None,
-        column: str | Sequence[str] | None = None,
+        by: Texts | None = None,
+        column: Texts | None = None,
         average: bool = False,
         since: Day | None = None,
         until: Day | None = None,
@@ -341,7 +352,7 @@ class Ledger:
         small_group_size: int | None = None,
         columns: int | None = None,
         ignore_missing: bool = False,
-        by_private: str | Sequence[str] | Mapping[str, object] | None = None,
+        by_private: Texts | Mapping[str, object] | None = None,
         theme_size: int | None = None,
     ) -> Plan:
         """Work out epsilon, group size or error from the other two."""
@@ -354,6 +365,13 @@ class Ledger:
     def verify(self, receipt: str | Sequence[str] | None = None) -> Verification:
         """Check the chain and the triggers. A receipt from earlier also shows a cut, rebuilt or swapped ledger."""
         return integrity.verify_ledger(self._store, Receipt.parse_all(receipt))
+
+    def verify_files(self, *paths: Location, verifier_key: Location | None = None) -> "Findings":
+        """Check the ledger and these files, as `dp-ledger audit verify` does, and return a verdict on each."""
+        from ledger.verify import findings, items
+
+        given = [*map(items.file, paths), *([] if verifier_key is None else [items.key(verifier_key)])]
+        return findings.check(given, self._store)
 
     @staticmethod
     def verify_export(path: Location, receipt: str | Sequence[str] | None = None) -> Verification:

@@ -8,7 +8,8 @@ from typing import Any
 from ledger.accounting import assumptions, new_rosters, spending
 from ledger.errors import Conflict, InvalidOption
 from ledger.model.answers import Column
-from ledger.model.entries import UNDATED, Budget, Declaration, Per, Record, Void, Withdrawal
+from ledger.model.entries import UNDATED, Budget, Declaration, Record, Void, Withdrawal
+from ledger.model.entry_fields import Per
 from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome
 from ledger.model.requests import RecordRequest

@@ -2,18 +2,15 @@
 
 import functools
 import io
-import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from ledger import limits
 from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_store
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working
-from ledger.errors import LedgerError
 from ledger.model.receipt import Receipt
 from ledger.render.data import json_and_csv
 from ledger.verify import findings_text
@@ -25,14 +22,6 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(readable=False)
 _key_file = click.option("--key-file", type=_FILE, required=True, help="The file that holds the private key.")
-
-
-def _read(path: str) -> str:
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(limits.MAX_PROOF_CHARS + 1)
-    if len(text) > limits.MAX_PROOF_CHARS:
-        raise LedgerError(f"{path} has over {limits.MAX_PROOF_CHARS:,} characters, so it is not one release's file.")
-    return text
 
 
 def _show_note(note: str) -> None:
@@ -53,18 +42,15 @@ class EvidenceOptions(NamedTuple):
     checkpoint: tuple[str, ...]
     verifier_key: str | None
 
-    def key_text(self) -> str | None:
-        return (
-            _read(self.verifier_key) if self.verifier_key and os.path.exists(self.verifier_key) else self.verifier_key
-        )
-
     def parsed(self) -> tuple[list[Receipt], "list[Checkpoint | Rejected]"]:
         """The receipts and the checkpoints, parsed so that a report can be verified against them."""
         from ledger.audit import notes, proofs
+        from ledger.verify import items
 
         if bool(self.checkpoint) != bool(self.verifier_key):
             raise click.UsageError("--checkpoint and --verifier-key go together.")
-        checkpoints = [proofs.opened(_read(path), notes.VerifierKey.parse(self.key_text())) for path in self.checkpoint]
+        key = items.key_text(self.verifier_key or "")
+        checkpoints = [proofs.opened(items.read_file(path), notes.VerifierKey.parse(key)) for path in self.checkpoint]
         return Receipt.parse_all(self.receipt), checkpoints
 
 
@@ -124,15 +110,15 @@ def verify(
     if no_ledger and file is not None:
         raise click.UsageError("Give only one of --file and --no-ledger.")
     given = [items.receipt(each) for each in evidence.receipt]
-    given += [items.Item(path, _read(path), "checkpoint") for path in evidence.checkpoint]
-    given += [items.Item(path, _read(path), "proof") for path in proof]
-    given += [items.Item(path, _read(path), "published") for path in published]
-    given += [items.Item(path, _read(path)) for path in files]
+    given += [items.file(path, "checkpoint") for path in evidence.checkpoint]
+    given += [items.file(path, "proof") for path in proof]
+    given += [items.file(path, "published") for path in published]
+    given += [items.file(path) for path in files]
     ledger: Store | str | None = file
     if file is None and not no_ledger:
         ledger = _ledger_if_any() if given else open_store()
-    if (key := evidence.key_text()) is not None:
-        given.append(items.Item("the key", key, "key"))
+    if evidence.verifier_key is not None:
+        given.append(items.key(evidence.verifier_key))
     with working("Verifying"):
         found = findings.check(given, ledger)
     show(json_and_csv.document(found.to_json()) if form else findings_text.findings(found))
@@ -183,12 +169,13 @@ def prove(id: int | None, since: str | None, key_file: str) -> None:
     It shows no other entry, and audit verify --proof checks it with no ledger.
     """
     from ledger.audit import notes, proofs
+    from ledger.verify.items import read_file
 
     if (id is None) == (since is None):
         raise click.UsageError("Give either an entry's ID or --since CHECKPOINT.")
     key = notes.SigningKey.load(key_file)
     with working("Proving"):
-        proof = proofs.of_entry(open_store(), id, key) if id else proofs.since(open_store(), _read(str(since)), key)
+        proof = proofs.of_entry(open_store(), id, key) if id else proofs.since(open_store(), read_file(str(since)), key)
     _show_note(proof)
 
 

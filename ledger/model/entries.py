@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from ledger.model import display
 from ledger.model.answers import Column, Group
+from ledger.model.entry_fields import EntryFields, Per, PerPerson
 from ledger.model.filters import Filter, from_sentence
 from ledger.model.groups import Membership, PrivateLabels, memberships
 from ledger.model.guarantee import Guarantee
@@ -17,15 +18,13 @@ from ledger.values import exact, times
 from ledger.values.tabular import Tabular
 
 Json = dict[str, Any]
-Per = Literal["month", "quarter", "year"]
-PerPerson = Literal["sum", "mean"]
 
 FORMAT = 5
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Entry(Tabular):
+class Entry(EntryFields, Tabular):
     """What every kind has. A draft needs only its roster: appending it fills in the rest."""
 
     kind: ClassVar[str]
@@ -46,11 +45,13 @@ class Entry(Tabular):
     withdrawn_by: int | None = None
     superseded_by: int | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        """The other fields of its JSON. A field that belongs to another kind is None."""
-        if name not in FIELDS:
-            raise AttributeError(f"An entry has no field {name!r}.")
-        return self.shared(name) if name in SHARED_FIELDS and isinstance(self, Spend) else None
+    if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
+
+        def __getattr__(self, name):
+            """Return one of the other fields of its JSON. A field that belongs to another kind is None."""
+            if name not in FIELDS:
+                raise AttributeError(f"An entry has no field {name!r}.")
+            return self.shared(name) if name in SHARED_FIELDS and isinstance(self, Spend) else None
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *FIELDS})

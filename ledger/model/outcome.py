@@ -5,7 +5,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ledger.model import display
-from ledger.model.entries import AnyEntry, Entry, Json, Per, Spend
+from ledger.model.entries import AnyEntry, Entry, Json, Spend
+from ledger.model.entry_fields import EntryFields, Per
 from ledger.values import exact, figures
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Standing:
 
 @Entry.register
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcome(Generic[SomeEntry]):
+class Outcome(EntryFields, Generic[SomeEntry]):
     """It serves as its entry too: `outcome.mean` is `outcome.entry.mean`."""
 
     entry: SomeEntry
@@ -62,10 +63,12 @@ class Outcome(Generic[SomeEntry]):
     # Only a dry run has it.
     advice: "Advice | None" = None
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "entry" or name.startswith("__"):
-            raise AttributeError(name)
-        return getattr(self.entry, name)
+    if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
+
+        def __getattr__(self, name):
+            if name == "entry" or name.startswith("__"):
+                raise AttributeError(name)
+            return getattr(self.entry, name)
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *dir(self.entry)})
@@ -80,6 +83,14 @@ class Outcome(Generic[SomeEntry]):
     def id(self) -> int | None:
         """A dry run has none."""
         return self.entry.id or None
+
+    @property
+    def kind(self) -> str:
+        return self.entry.kind
+
+    def to_frame(self) -> Any:
+        """Return the entry's figures as a pandas DataFrame, with a row for each column and group."""
+        return self.entry.to_frame()
 
     @property
     def roster_epsilon(self) -> Decimal:

@@ -15,7 +15,8 @@ from ledger.errors import InvalidOption, message
 from ledger.model import options
 from ledger.model.answers import sums_for
 from ledger.model.codebook import Codebook, MeasureOptions, measures
-from ledger.model.entries import PerPerson, json_value
+from ledger.model.entries import json_value
+from ledger.model.entry_fields import PerPerson
 from ledger.model.groups import PrivateLabels
 from ledger.model.guarantee import Adjacency, Cost, Guarantee, Mechanism
 from ledger.model.measures import Measure

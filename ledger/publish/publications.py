@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ledger.derived import averages, comparisons, tables
 from ledger.derived.comparisons import ContrastLine
@@ -149,6 +149,24 @@ class Comparison(Publication):
 
     signs_in_data = 'A star is "true" in excludes_zero.'
 
+    # The fields of its row, if it has just one. A figure that is shown as a dash is None.
+    column: str | None
+    theme: str | None
+    figure: str
+    group: str | None
+    a: str
+    b: str
+    unit: str | None
+    a_mean: float | None
+    b_mean: float | None
+    difference: float | None
+    interval_95: tuple[float, float] | None
+    ratio: float | None
+    ratio_interval_95: tuple[float, float] | None
+    is_exact: bool
+    excludes_zero: bool
+    differs_in: tuple[str, ...]
+
     def __init__(self, selections: Sequence[Selection], request: CompareRequest) -> None:
         self.selections, self.request = selections, request
         a, b = selections[0], selections[-1]
@@ -164,13 +182,15 @@ class Comparison(Publication):
         picked = self.lines if request.column or not has_all else None
         self.description = table_words.comparison_description(selections, picked, self.side_names)
 
-    def __getattr__(self, name: str) -> Any:
-        rows = self.rows if "contrast_lines" in vars(self) and not name.startswith("_") else [{}]
-        if name not in rows[0]:
-            raise AttributeError(name)
-        if rows[1:]:
-            raise AttributeError(f"This comparison has {len(rows)} rows, each with its own {name}. See its rows.")
-        return tuple(rows[0][name]) if isinstance(rows[0][name], list) else rows[0][name]
+    if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
+
+        def __getattr__(self, name):
+            rows = self.rows if "contrast_lines" in vars(self) and not name.startswith("_") else [{}]
+            if name not in rows[0]:
+                raise AttributeError(name)
+            if len(rows) > 1:
+                raise AttributeError(f"This comparison has {len(rows)} rows, each with its own {name}. See its rows.")
+            return tuple(rows[0][name]) if isinstance(rows[0][name], list) else rows[0][name]
 
     @cached_property
     def footnote(self) -> str:

@@ -36,6 +36,15 @@ class Finding:
     status_is_unknown: bool = False
 
     @property
+    def ok(self) -> bool:
+        return self.verdict.ok
+
+    @property
+    def outcome(self) -> str:
+        """One of "holds", "fails" and "not checked"."""
+        return self.verdict.outcome
+
+    @property
     def entry(self) -> AnyEntry | None:
         """The entry that a proof or a published file was found to show."""
         if isinstance(self.verdict, Proven | Published) and self.verdict.ok and self.kind != "checkpoint":
@@ -88,12 +97,50 @@ class Finding:
         return about | self.verdict.to_json()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Findings:
-    """`items` are in the order in which they were given."""
+    """The verdicts on everything that was given, and on the ledger. It has the fields of its JSON as attributes."""
 
+    # In the order in which they were given.
     items: list[Finding]
     ledger: Finding | None
+
+    @property
+    def ok(self) -> bool:
+        """True if every check was made, and holds. A genuine figure may still have been withdrawn: see `headline`."""
+        return self.verdict.ok
+
+    @property
+    def outcome(self) -> str:
+        """One of "holds", "fails" and "not checked"."""
+        return self.verdict.outcome
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return self.verdict.problems
+
+    @property
+    def not_checked(self) -> str | None:
+        return self.verdict.not_checked
+
+    @property
+    def headline(self) -> str:
+        """The worst verdict, with the name of what it is about."""
+        worst = self.worst_first[0]
+        return f"{worst.label}: {worst.name}"
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return f"<{self.headline}>"
+
+    def __getattr__(self, name: str) -> object:
+        """Return one of the JSON's other fields. Which of them it has depends on what was given."""
+        fields = {} if name.startswith("_") or "items" not in vars(self) else self.to_json()
+        if name not in fields:
+            raise AttributeError(name)
+        return fields[name]
 
     @property
     def worst_first(self) -> list[Finding]:
@@ -124,12 +171,11 @@ class Findings:
         files = [each for each in self.items if each.kind in _HOLDS]
         fields = self.ledger.verdict.to_json() if self.ledger else {}
         fields |= files[0].verdict.to_json() if len(files) == 1 else {}
-        worst = self.worst_first[0]
         return {
             **fields,
             **self.verdict.to_json(),
             "outcome": self.verdict.outcome,
-            "headline": f"{worst.label}: {worst.name}",
+            "headline": self.headline,
             "items": [each.to_json() for each in self.items],
             "ledger": self.ledger.to_json() if self.ledger else None,
         }

@@ -1,13 +1,16 @@
 """Sorts what someone holds into items: receipts, checkpoints, proofs and published files. Nothing is left out."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from ledger import limits
 from ledger.audit import proofs
 from ledger.audit.notes import HASH, VerifierKey, looks_like_a_key
-from ledger.errors import InvalidOption
+from ledger.errors import InvalidOption, LedgerError
+from ledger.values.paths import Location
 
 Kind = Literal["receipt", "checkpoint", "proof", "published", "key"]
 
@@ -34,6 +37,30 @@ class Item(NamedTuple):
     name: str
     text: str
     kind: Kind | None = None
+
+
+def read_file(path: Location) -> str:
+    """Return the text of a file that is to be checked. Bytes that are not UTF-8 become the replacement character."""
+    with open(path, encoding="utf-8-sig", errors="replace") as stream:
+        text = stream.read(limits.MAX_PROOF_CHARS + 1)
+    if len(text) > limits.MAX_PROOF_CHARS:
+        raise LedgerError(f"{path} has over {limits.MAX_PROOF_CHARS:,} characters, so it is not one release's file.")
+    return text
+
+
+def file(path: Location, kind: Kind | None = None) -> Item:
+    """Return a file as an item. If no `kind` is stated, `sort` tells it from the text."""
+    return Item(os.fspath(path), read_file(path), kind)
+
+
+def key_text(key_or_path: Location) -> str:
+    """Return the text of a verifier key, which may be given as that text or as the path of its file."""
+    return read_file(key_or_path) if not isinstance(key_or_path, str) or os.path.exists(key_or_path) else key_or_path
+
+
+def key(key_or_path: Location) -> Item:
+    """Return a verifier key as an item."""
+    return Item("the key", key_text(key_or_path), "key")
 
 
 def receipt(text: str) -> Item:

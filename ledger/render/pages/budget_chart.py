@@ -7,7 +7,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from ledger.model.entries import Budget, Per
+from ledger.model.entries import Budget
+from ledger.model.entry_fields import Per
 from ledger.render.shared.axes import Axis
 from ledger.values.times import Period, Window
 
