@@ -35,8 +35,10 @@ _MARKERS = re.compile(
 )
 _SCALE_POINT = r"([-+]?[0-9]++(?:\.[0-9]++)?+)"
 # A number with punctuation after it, as in "5 (high)", "(5) high", "5+" or "4;5"; or a label and then its number, as in
-# "High (5)" or "Agree - 4".
-_LABELLED_NUMBER = re.compile(rf"'?[(\[]?{_SCALE_POINT} ?[^\w ].*|.*[^\W\d].*?(?:\(|[-:=] ){_SCALE_POINT}\)?")
+# "High (5)" or "Agree - 4". A range such as "3-4" is neither.
+_LABELLED_NUMBER = re.compile(
+    rf"'?[(\[]?{_SCALE_POINT}(?!-[0-9]+$) ?[^\w ].*|.*[^\W\d].*?(?:\(|[-:=] ){_SCALE_POINT}\)?"
+)
 # With only a space before its label, a number may as well start a sentence. Questionnaires label a scale's ends so.
 _LABELLED_END = re.compile(rf"{_SCALE_POINT} .*")
 _LONGEST_WORD = 400

@@ -13,7 +13,7 @@ from tests.support import write
 
 PACKAGE = Path(ledger.__file__).parent
 # Their text is help or output. None of it becomes an error in Python or in a job.
-NOT_ERRORS = ("cli/", "render/", "batch/text.py", "web/headers.py", "verify/evidence.py", "accounting/assumptions.py")
+NOT_ERRORS = ("cli/", "render/", "publish/", "verify/", "batch/text.py", "web/headers.py", "accounting/assumptions.py")
 # These name options that exist only on the command line.
 COMMAND_LINE_ONLY = {
     "audit/integrity.py": {"--published"},
