@@ -25,8 +25,8 @@ from benchmarks.measure import (
 from ledger import Ledger
 from ledger.model.entries import UNDATED
 from ledger.store import tokens
-from tests.serving import Server
-from tests.support import store_of
+from tests.support.ledgers import store_of
+from tests.support.web_server import Server
 
 SIZES = (100_000, 1_000_000)
 _MIXES = {

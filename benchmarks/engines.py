@@ -6,8 +6,8 @@ from functools import partial
 
 from benchmarks.measure import call, compare, empty_ledger, release, row, table
 from ledger import Ledger
-from tests import servers
-from tests.support import sql
+from tests.support import servers
+from tests.support.databases import sql
 
 
 def _pushed_down(words, location, url, name, column, execute):

@@ -4,8 +4,8 @@ import random
 from functools import partial
 
 from benchmarks.measure import WORK, compare, empty_ledger, installed, process, release, row, salaries, table
-from tests.books import write_book
-from tests.support import write_rows
+from tests.support.files import write_rows
+from tests.support.workbooks import write_book
 
 ROWS = 10**7
 _COUNT_IDS = """

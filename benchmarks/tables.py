@@ -11,8 +11,8 @@ import pyreadstat
 
 from benchmarks.measure import PROGRAM, WORK, call, compare, empty_ledger, process, release, row, salaries, table
 from ledger import Ledger
-from tests.books import write_book
-from tests.support import ROOT, write_rows
+from tests.support.files import ROOT, write_rows
+from tests.support.workbooks import write_book
 
 WORDS = ["Never", "Rarely", "Sometimes", "Often", "Always"]
 

@@ -8,8 +8,11 @@ from hypothesis import HealthCheck, settings
 
 from ledger import Ledger
 from ledger.cli import run
-from tests import routes, servers
-from tests.support import SHARED, Result
+from tests.support import routes, servers
+from tests.support.commands import Result
+from tests.support.files import SHARED
+
+pytest_plugins = ["tests.support.browser", "tests.support.databases"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)

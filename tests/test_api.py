@@ -11,7 +11,8 @@ from ledger import Ledger, NotFound
 from ledger.model.entries import FIELDS
 from ledger.model.entry_fields import EntryFields
 from ledger.publish.publications import Comparison
-from tests.support import REQUEST, ROOT
+from tests.support.files import ROOT
+from tests.support.requests import REQUEST
 
 DATA = {"salary": [50_000] * 400}
 

@@ -15,7 +15,8 @@ from ledger import Ledger
 from ledger.batch import config
 from ledger.cli import cli
 from ledger.model.entries import FIELDS
-from tests.support import ROOT, sql, write
+from tests.support.databases import sql
+from tests.support.files import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -11,8 +11,8 @@ import pytest
 
 from ledger import Ledger
 from ledger.render.text import report_text
-from tests.accounting import oracle
-from tests.support import Clock, store_of
+from tests.support import oracle
+from tests.support.ledgers import Clock, store_of
 
 NUMBER = r"\d+(?:\.\d+)?"
 BUDGET_USE = rf"({NUMBER}) of a budget of ({NUMBER}) (?:for life|per (\w+), in (\d{{4}}(?:-Q\d|-\d\d)?))"

@@ -9,8 +9,11 @@ import pytest
 from ledger import InvalidOption
 from ledger.accounting.release import request_of
 from ledger.model.fingerprints import fingerprint
-from tests.books import write_book
-from tests.support import REQUEST, flags, sql, true_mean, write, write_rows
+from tests.support.databases import sql
+from tests.support.files import write, write_rows
+from tests.support.requests import REQUEST, flags
+from tests.support.sums import true_mean
+from tests.support.workbooks import write_book
 
 SCALE = REQUEST | {"column": "q", "bounds": (0, 5)}
 

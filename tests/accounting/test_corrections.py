@@ -4,7 +4,8 @@ import io
 import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, NotFound
-from tests.support import CHECKED_SALARIES, REQUEST, flags, sql
+from tests.support.databases import sql
+from tests.support.requests import CHECKED_SALARIES, REQUEST, flags
 
 
 def test_a_wrong_figure_is_withdrawn_and_corrected_and_both_stay_spent(ledger, location, cli):

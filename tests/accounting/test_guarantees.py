@@ -5,7 +5,8 @@ from decimal import Decimal
 import pytest
 
 from ledger import InvalidOption, Refusal
-from tests.support import sql, write
+from tests.support.databases import sql
+from tests.support.files import write
 
 FIGURES = {"bounds": (0, 10), "group_size": 100, "mean": 4}
 

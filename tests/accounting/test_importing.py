@@ -6,8 +6,8 @@ from decimal import Decimal
 import pytest
 
 from ledger import Conflict, Refusal
-from tests.books import write_book
-from tests.support import write
+from tests.support.files import write
+from tests.support.workbooks import write_book
 
 HEAD = "roster,epsilon\n"
 

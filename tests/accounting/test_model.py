@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from ledger import Conflict, Ledger, NotFound
-from tests.support import REQUEST
+from tests.support.requests import REQUEST
 
 rosters = st.sampled_from(["staff", " STAFF", "patients"])
 epsilons = st.sampled_from(["0.1", "0.2", "0.7", "1e-9", "3"])

@@ -6,9 +6,11 @@ import pytest
 
 from ledger import InvalidOption, Ledger
 from ledger.store import tokens
-from tests.batch import jobs
-from tests.serving import Server
-from tests.support import flags, store_of, write
+from tests.support import jobs
+from tests.support.files import write
+from tests.support.ledgers import store_of
+from tests.support.requests import flags
+from tests.support.web_server import Server
 
 NAME = "Staff-2026.XLSX"
 RELEASE = ["release", "pay.csv", *flags(roster=NAME)]

@@ -12,10 +12,13 @@ from ledger import InvalidOption, Refusal
 from ledger.accounting.release import request_of
 from ledger.model.fingerprints import fingerprint
 from ledger.store import tokens
-from tests.batch import jobs
-from tests.books import Merged, write_book
-from tests.serving import Server
-from tests.support import REQUEST, flags, sql, store_of, write, write_rows
+from tests.support import jobs
+from tests.support.databases import sql
+from tests.support.files import write, write_rows
+from tests.support.ledgers import store_of
+from tests.support.requests import REQUEST, flags
+from tests.support.web_server import Server
+from tests.support.workbooks import Merged, write_book
 
 LISTED = ["sex=M", "sex=F", "sex=X", "sex=(other)"]
 EXACT = REQUEST | {"column": "q", "bounds": (1, 5), "epsilon": 1e6, "by_private": LISTED}

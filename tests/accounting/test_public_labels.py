@@ -3,7 +3,7 @@
 import pytest
 
 from ledger import Refusal
-from tests.support import REQUEST
+from tests.support.requests import REQUEST
 
 SURVEY = {"would stay": [1, 0, 1], "site": ["a", "a", "b"], "salary": [1, 2, 3]}
 STAYING = REQUEST | {"column": "would stay", "bounds": (0, 1)}

@@ -9,7 +9,10 @@ import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, NotFound
 from ledger.accounting.trend import days_of, trend
-from tests.support import PROGRAM, REQUEST, Clock, store_of, write
+from tests.support.commands import PROGRAM
+from tests.support.files import write
+from tests.support.ledgers import Clock, store_of
+from tests.support.requests import REQUEST
 
 HOSTILE = '=cmd|"/c calc"!A1\x1b[2J\u202e<script>;@x\n'.strip()
 

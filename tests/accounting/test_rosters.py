@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from ledger import Conflict, Ledger
-from tests.support import Clock, sql, store_of
+from tests.support.databases import sql
+from tests.support.ledgers import Clock, store_of
 
 
 def figures(ledger, field, **options):

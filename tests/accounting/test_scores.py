@@ -11,7 +11,9 @@ from pandas import DataFrame
 from ledger import InvalidOption, Refusal
 from ledger.accounting.release import request_of
 from ledger.model.fingerprints import fingerprint
-from tests.support import REQUEST, flags, sql, write, write_rows
+from tests.support.databases import sql
+from tests.support.files import write, write_rows
+from tests.support.requests import REQUEST, flags
 
 EXACT = REQUEST | {"column": None, "bounds": None, "epsilon": 1e6}
 FAVOURABLE = "1..3=0; 4..5=100"

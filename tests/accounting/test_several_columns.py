@@ -2,7 +2,6 @@
 
 import csv
 import io
-import random
 import re
 from dataclasses import replace
 from decimal import Decimal
@@ -19,25 +18,14 @@ from ledger.model import formats, rules
 from ledger.model.fingerprints import fingerprint
 from ledger.publish import table_layout
 from ledger.render.shared.blocks import block_as_text
-from tests.batch import jobs
-from tests.books import write_book
-from tests.sources.test_database_sources import Warehouse
-from tests.support import REQUEST, flags, sql, sums, write, write_rows
+from tests.support import jobs
+from tests.support.databases import Warehouse, sql
+from tests.support.files import write, write_rows
+from tests.support.requests import REQUEST, flags
+from tests.support.several_columns import CODEBOOK, DATA, HEADER, ROWS, TABLE
+from tests.support.sums import sums
+from tests.support.workbooks import write_book
 
-_draw = random.Random(24)
-HEADER = ["id", "grade", "sex", "pay", "mood", "years"]
-ROWS = [
-    [n // 2, "AB"[n // 2 % 2], "FM"[n // 2 % 3 % 2], _draw.randrange(60), _draw.choice(["Low", "High", None]), n % 13]
-    for n in range(600)
-]
-DATA = {name: [row[at] for row in ROWS] for at, name in enumerate(HEADER)}
-CODEBOOK = [
-    {"column": "pay", "lower": 10, "upper": 30, "unit": "EUR", "title": "Hourly pay", "group": "grade=a"},
-    {"column": "pay", "lower": 20, "upper": 50},
-    {"column": "mood", "lower": 0, "upper": 1, "missing": "ignore", "codes": "Low=0; High=1"},
-    {"column": "years", "lower": 0, "upper": 40, "missing": 3, "codes": "9=missing"},
-]
-TABLE = REQUEST | {"column": None, "bounds": None, "codebook": CODEBOOK, "by_public": ["grade", "sex"]}
 SURVEY = {f"q{n}": [3] * 900 for n in range(20)}
 TWENTY = REQUEST | {"column": list(SURVEY), "bounds": (1, 5), "epsilon": 2}
 

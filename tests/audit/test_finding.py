@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.batch.jobs import configure, deliver, run
-from tests.support import REQUEST, flags, sql, write
+from tests.support.databases import sql
+from tests.support.files import write
+from tests.support.jobs import configure, deliver, run
+from tests.support.payslips import PAY
+from tests.support.requests import REQUEST, flags
 
 SHARP = REQUEST | {"epsilon": 1_000_000}
-PAY = "department,salary\n" + "Legal,67742\nSales,51000\nCafé,30000\n" * 20
 
 
 @pytest.fixture

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.accounting.test_several_columns import DATA, TABLE
-from tests.support import REQUEST, ROOT, flags, write
+from tests.support.commands import verdicts
+from tests.support.files import ROOT, write
+from tests.support.requests import REQUEST, flags
+from tests.support.several_columns import DATA, TABLE
 
 # Its column of labels has the name of a field that is not checked.
 PAY = "id,too_noisy,site,salary\n" + "".join(f"{id},{'ab'[id % 2]},x,{id or ''}\n" for id in range(40))
@@ -35,11 +37,6 @@ def edits(value, path=()):
         yield from ((path, 7), (path, 0))
     else:
         yield from ((path, None), (path, value + ("x" if isinstance(value, str) else 1)))
-
-
-def verdicts(cli, texts):
-    paths = [write(Path(f"published/{number}"), text) for number, text in enumerate(texts)]
-    return cli("audit", "verify", *(word for path in paths for word in ("--published", path)), "--json").json["items"]
 
 
 @pytest.mark.parametrize("entry", ["release", "several columns", "record", "withdrawn"])

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
-from tests.support import ROOT, drop_trigger, sql, write
+from tests.support.commands import SIGNED
+from tests.support.databases import drop_trigger, sql
+from tests.support.files import ROOT, write
 
 GO_PATH = "/usr/share/gocode"
-SIGNED = ("--key-file", "ledger.key")
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ledger.publish import checksums
-from tests.audit.test_genuine import verdicts
-from tests.support import write
+from tests.support.commands import verdicts
+from tests.support.files import write
 
 PEOPLE = {"team": ["Sales", "Legal", "R&D/--> x"] * 200, "sex": ["Female", "Male"] * 300}
 CODEBOOK = [{"column": name, "lower": 1, "upper": 5, "theme": "Mood"} for name in ("q1", "q2")]

@@ -12,9 +12,12 @@ from ledger.model.entries import FIELDS
 from ledger.model.formats import canonical, digest
 from ledger.store import schema, tokens
 from ledger.store.appending import insert_rows
-from tests.accounting.test_several_columns import TABLE
-from tests.serving import Server
-from tests.support import REQUEST, ROOT, drop_trigger, sql, store_of, write
+from tests.support.databases import behind_the_triggers, drop_trigger, sql
+from tests.support.files import ROOT, write
+from tests.support.ledgers import store_of
+from tests.support.requests import REQUEST
+from tests.support.several_columns import TABLE
+from tests.support.web_server import Server
 
 FROZEN = ROOT / "tests/frozen"
 
@@ -26,13 +29,6 @@ def receipts(ledger):
     ledger.void(1, "a slip")
     ledger.budget("staff", 3)
     return [entry.receipt for entry in ledger.entries()]
-
-
-def behind_the_triggers(location, statement):
-    for name in ("entries_no_update", "entries_no_delete"):
-        drop_trigger(location, name)
-    sql(location, statement)
-    Ledger.upgrade(location)
 
 
 def outsider(path):

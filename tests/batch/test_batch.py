@@ -17,8 +17,11 @@ from ledger.batch import config, runner, status
 from ledger.batch.schedule import Schedule
 from ledger.values import times
 from ledger.values.times import Period
-from tests.batch.jobs import MONTHS, configure, deliver, run, states
-from tests.support import ROOT, Clock, finish, sql, start, store_of, write
+from tests.support.commands import finish, start
+from tests.support.databases import sql
+from tests.support.files import ROOT, write
+from tests.support.jobs import MONTHS, configure, deliver, run, states
+from tests.support.ledgers import Clock, store_of
 
 
 def test_the_example_runs_once_and_then_is_quiet(cli, tmp_path):

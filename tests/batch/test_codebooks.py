@@ -6,8 +6,9 @@ import pytest
 
 from ledger import LedgerError
 from ledger.batch import config, runner, status
-from tests.batch.jobs import MONTHS, configure, deliver, run, states, status_at
-from tests.support import store_of, write
+from tests.support.files import write
+from tests.support.jobs import MONTHS, configure, deliver, run, states, status_at
+from tests.support.ledgers import store_of
 
 GOOD, BAD = "column\nsalary\n", "column,reverse\nsalary,yes\n"
 

@@ -14,7 +14,7 @@ import pytest
 from ledger import Ledger
 from ledger.batch import runner
 from ledger.values.times import Period
-from tests.batch.jobs import configure, deliver, payroll, run, status_at
+from tests.support.jobs import configure, deliver, payroll, run, status_at
 
 WEEKS = list(Period.named("2020-W01").through(date(2020, 12, 27)))
 SIZE = 20

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.batch.jobs import MONTHS, configure, deliver, payroll, run, states, status_at
-from tests.support import sql
+from tests.support.databases import sql
+from tests.support.jobs import MONTHS, configure, deliver, payroll, run, states, status_at
 
 
 def published(job, period="2020-01"):

@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 from ledger.batch import config, status
-from tests.batch.jobs import configure, deliver, run, states, status_at
-from tests.support import Clock, finish, start, store_of
+from tests.support.commands import finish, start
+from tests.support.jobs import configure, deliver, run, states, status_at
+from tests.support.ledgers import Clock, store_of
 
 
 def test_a_forecast_counts_every_file_against_each_period_of_the_budget(file_ledger, cli):

@@ -10,8 +10,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from ledger import Refusal
 from ledger.batch import runner
-from tests.batch.jobs import MONTHS, configure, deliver, payroll, run, states, status_at
-from tests.support import REQUEST
+from tests.support.jobs import MONTHS, configure, deliver, payroll, run, states, status_at
+from tests.support.requests import REQUEST
 
 OUTPUTS = [f"out/{{period}}.{suffix}" for suffix in ("json", "csv", "md", "html")]
 REDO = ("batch", "redo", "jobs.toml", "--job", "pay", "--period", "2020-01", "--reason")

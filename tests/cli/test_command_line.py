@@ -18,7 +18,9 @@ import sqlalchemy as sa
 
 from ledger.cli import run
 from ledger.sources import duck
-from tests.support import CHECKED_SALARIES, SALARIES, finish, flags, start, write
+from tests.support.commands import finish, start
+from tests.support.files import write
+from tests.support.requests import CHECKED_SALARIES, SALARIES, flags
 
 
 def test_a_release_fits_one_screen_with_the_answer_first(file_ledger, cli):

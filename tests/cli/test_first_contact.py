@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from ledger import LedgerError
-from tests.support import REQUEST, SALARIES, flags, write
+from tests.support.files import write
+from tests.support.requests import REQUEST, SALARIES, flags
 
 
 def test_help_puts_the_everyday_things_first_and_leaves_nothing_over(cli):

@@ -8,8 +8,8 @@ import pytest
 
 import ledger
 from ledger import LedgerError
-from tests.batch import jobs
-from tests.support import write
+from tests.support import jobs
+from tests.support.files import write
 
 PACKAGE = Path(ledger.__file__).parent
 # Their text is help or output. None of it becomes an error in Python or in a job.

@@ -10,7 +10,8 @@ import pytest
 from ledger import Refusal
 from ledger.derived import tables
 from ledger.model.planned_interval import is_too_noisy
-from tests.support import CHECKED_SALARIES, REQUEST, ROOT, flags, write_rows
+from tests.support.files import ROOT, write_rows
+from tests.support.requests import CHECKED_SALARIES, REQUEST, flags
 
 SURVEY = [ROOT / "config/survey-2026.csv", "--roster", "staff", "--group-size", 1200]
 WITH_CODEBOOK = REQUEST | {"column": None, "bounds": None}

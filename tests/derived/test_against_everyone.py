@@ -7,7 +7,7 @@ import pytest
 
 from ledger import Conflict
 from ledger.derived import comparisons, tables
-from tests.support import REQUEST
+from tests.support.requests import REQUEST
 
 
 def teams(sizes, ledger, value=lambda team: 5, **options):

@@ -9,8 +9,9 @@ from ledger import Conflict
 from ledger.derived import tables
 from ledger.derived.selections import Selection
 from ledger.publish import trends
-from tests.batch import jobs
-from tests.support import ROOT, write_rows
+from tests.support import jobs
+from tests.support.files import ROOT, write_rows
+from tests.support.moods import MOOD, PEOPLE, SURVEY
 
 BANDS = {grade: (20_000 + 25_000 * at, 30_000 + 25_000 * at) for at, grade in enumerate("ABCDEFGH")}
 PAY = {
@@ -25,13 +26,6 @@ BY_BAND = {
     "group_size": 800,
     "roster": "staff",
 }
-SURVEY = {"codebook": ROOT / "config/survey-codebook.csv", "epsilon": 5, "group_size": 1200, "roster": "staff"}
-PEOPLE = {
-    "team": ["a"] * 200 + ["b"] * 180 + ["c", "d"] * 10,
-    "carer": ["Yes", "No"] * 200,
-    "mood": [2, 8] * 200,
-}
-MOOD = {"column": "mood", "bounds": (0, 10), "epsilon": 10, "group_size": 400, "roster": "staff"}
 
 
 @pytest.fixture

@@ -27,8 +27,9 @@ from ledger.model.laplace import Draw
 from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
 from ledger.sources.table import SourceNotes
-from tests.privacy.checks import assert_share
-from tests.support import REQUEST, average_of
+from tests.support.estimates import average_of
+from tests.support.requests import REQUEST
+from tests.support.statistical_checks import assert_share
 
 FALSE_ALARM = 1e-6
 

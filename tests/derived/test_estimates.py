@@ -25,8 +25,9 @@ from ledger.privacy import mechanism
 from ledger.privacy.grid import GRID_STEPS
 from ledger.privacy.mechanism import ColumnSum, GroupSum
 from ledger.sources.table import SourceNotes
-from tests.privacy.checks import ALPHA, assert_share
-from tests.support import CHECKED_SALARIES, REQUEST, average_of, flags
+from tests.support.estimates import average_of
+from tests.support.requests import CHECKED_SALARIES, REQUEST, flags
+from tests.support.statistical_checks import ALPHA, assert_share
 
 BANDS = {"x": (0, 20), "y": (10, 100)}
 

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from ledger.batch import outputs
 from ledger.store import tokens
-from tests.serving import Server
-from tests.support import flags, store_of, write_rows
+from tests.support.files import write_rows
+from tests.support.ledgers import store_of
+from tests.support.requests import flags
+from tests.support.web_server import Server
 
 NUMBER = r"-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?"
 

@@ -8,7 +8,8 @@ import pytest
 from ledger import Ledger
 from ledger.model.entries import json_value
 from ledger.values import names
-from tests.support import REQUEST, ROOT
+from tests.support.files import ROOT
+from tests.support.requests import REQUEST
 
 SURVEY = REQUEST | {"column": "q", "bounds": (0, 100), "epsilon": 1000}
 CARERS = {"carer": ["Yes", "No", "Unsure"] * 100, "site": ["a", "b"] * 150, "q": [90, 10, 50] * 100}

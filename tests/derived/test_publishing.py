@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from ledger import Conflict, Ledger, NotFound, WeakEpsilonWarning
-from tests.support import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, SALARIES, flags, write_rows
+from tests.support.files import write_rows
+from tests.support.requests import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, SALARIES, flags
 
 HOSTILE = "=A1|<script>[x](y)"
 

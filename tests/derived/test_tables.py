@@ -9,9 +9,10 @@ import pytest
 from ledger import Conflict, InvalidOption, Ledger, NotFound
 from ledger.derived.selections import Selection
 from ledger.derived.tables import tabulate
-from tests.accounting.test_several_columns import DATA, TABLE
-from tests.batch import jobs
-from tests.support import REQUEST, ROOT
+from tests.support import jobs
+from tests.support.files import ROOT
+from tests.support.requests import REQUEST
+from tests.support.several_columns import DATA, TABLE
 
 YEARS = REQUEST | {"column": "years", "bounds": (0, 40)}
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from ledger import Conflict
-from tests.batch import jobs
-from tests.support import REQUEST
+from tests.support import jobs
+from tests.support.requests import REQUEST
 
 DATA = {"id": range(400), "site": ["a", "b"] * 200, "salary": [50_000, 150_000] * 200, "mood": ["Low", "High"] * 200}
 PAY = REQUEST | {"bounds": (0, 90_000), "epsilon": 5}

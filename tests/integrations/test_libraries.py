@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_score
 from ledger import InvalidOption, LedgerError, Refusal, Unavailable
 from ledger.integrations.diffprivlib import LedgerAccountant
 from ledger.integrations.opendp import run
-from tests.support import sql
+from tests.support.databases import sql
 
 dp.enable_features("contrib")
 DATA = [1, 2, 3]

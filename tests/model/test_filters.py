@@ -13,8 +13,12 @@ import pytest
 from ledger import InvalidOption, Ledger, Refusal
 from ledger.errors import NotArrived
 from ledger.model.filters import Filter
-from tests.routes import both_ways
-from tests.support import REQUEST, ROOT, flags, run_changelog_script, sql, sums, write
+from tests.support.commands import run_changelog_script
+from tests.support.databases import sql
+from tests.support.files import ROOT, write
+from tests.support.requests import REQUEST, flags
+from tests.support.routes import both_ways
+from tests.support.sums import sums
 
 SURVEY = REQUEST | {"column": "q", "bounds": (0, 100), "epsilon": 1000}
 GRADES = {"grade": [1, 2, 3, 3], "q": [10, 20, 30, 30]}

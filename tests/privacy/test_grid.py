@@ -11,7 +11,7 @@ from ledger import InvalidOption
 from ledger.model.scenario import Bounds
 from ledger.privacy.grid import GRID_STEPS, Grid
 from ledger.scanning.quick import cells_sql
-from tests.support import sums, true_mean
+from tests.support.sums import sums, true_mean
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 moderate = st.floats(-1e100, 1e100) | st.floats(-1000, 1000)

@@ -20,9 +20,9 @@ from ledger.privacy.sampler import laplace_midpoints
 from ledger.scanning import exact_sums, groups
 from ledger.sources import Source
 from ledger.sources.table import SourceNotes
-from tests.privacy import checks
-from tests.privacy.checks import assert_fits, assert_share, epsilon_lower_bound, off_grid
-from tests.support import REQUEST
+from tests.support import statistical_checks as checks
+from tests.support.requests import REQUEST
+from tests.support.statistical_checks import assert_fits, assert_share, epsilon_lower_bound, off_grid
 
 SEVERAL = ["EVERY_COLUMN", "EVERY_BLANK", "NARROW_BAND", "WIDE_BAND"]
 

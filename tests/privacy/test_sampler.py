@@ -12,7 +12,7 @@ from scipy import stats
 
 from ledger import Laplacian
 from ledger.privacy.sampler import laplace_midpoints
-from tests.privacy.checks import assert_fits, assert_share
+from tests.support.statistical_checks import assert_fits, assert_share
 
 
 @pytest.fixture

@@ -13,8 +13,10 @@ from ledger.accounting.release import request_of
 from ledger.errors import CellRefusal
 from ledger.scanning.cells import CellReader
 from ledger.sources.table import Measured
-from tests.routes import both_ways, verdict
-from tests.support import REQUEST, sums, true_mean, write_rows
+from tests.support.files import write_rows
+from tests.support.requests import REQUEST
+from tests.support.routes import both_ways, verdict
+from tests.support.sums import sums, true_mean
 
 NO_ANSWER = "often use for no answer"
 SCALE = {"bounds": (1, 5), "ignore_missing": True}

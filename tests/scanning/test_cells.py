@@ -13,8 +13,10 @@ from ledger.model.requests import ReleaseRequest
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
 from ledger.sources import numerals
-from tests.routes import both_ways
-from tests.support import REQUEST, true_mean, write_rows
+from tests.support.files import write_rows
+from tests.support.requests import REQUEST
+from tests.support.routes import both_ways
+from tests.support.sums import true_mean
 
 WIDE = {"bounds": (-(2**23), 2**23)}
 

@@ -24,11 +24,11 @@ from ledger.privacy.grid import GRID_STEPS
 from ledger.scanning.quick.pieces import Quick
 from ledger.sources import frame_pieces
 from ledger.sources.table import TAIL_ROWS
-from tests.books import write_book
-from tests.faults import run_with_fault
-from tests.routes import shrink, verdict
-from tests.sources.test_database_sources import Warehouse
-from tests.support import write, write_rows
+from tests.support.databases import Warehouse
+from tests.support.faults import run_with_fault
+from tests.support.files import write, write_rows
+from tests.support.routes import shrink, verdict
+from tests.support.workbooks import write_book
 
 TEAMS = [["Sales", " sales", "SALES", "Ops"], ["Café", "CAFE\u0301", "Straße", "STRASSE", None], ["7", "7.0", "07"]]
 TEAMS += [["18-34", "18–34", "Don’t  know", "don‘t\xa0know"]]

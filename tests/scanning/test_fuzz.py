@@ -22,9 +22,10 @@ from ledger.scanning.cells import CellReader
 from ledger.scanning.quick import cells_sql
 from ledger.sources import duck
 from ledger.sources.table import Piece
-from tests.faults import run_with_fault
-from tests.routes import both_ways, verdict
-from tests.support import REQUEST, write, write_rows
+from tests.support.faults import run_with_fault
+from tests.support.files import write, write_rows
+from tests.support.requests import REQUEST
+from tests.support.routes import both_ways, verdict
 
 # fmt: off
 # For a unit, what may stand before and after its numbers.

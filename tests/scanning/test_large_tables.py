@@ -13,8 +13,10 @@ import pytest
 
 from ledger import Ledger, Refusal
 from ledger.cli import run
-from tests.routes import verdict
-from tests.support import ROOT, run_changelog_script, sums, true_mean, write, write_rows
+from tests.support.commands import run_changelog_script
+from tests.support.files import ROOT, write, write_rows
+from tests.support.routes import verdict
+from tests.support.sums import sums, true_mean
 
 ROWS = 120_000
 BLANKS = [{}, {"ignore_missing": True}, {"fill_missing": 7}]

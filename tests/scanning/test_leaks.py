@@ -11,8 +11,12 @@ import pytest
 
 from ledger import InvalidOption, LedgerError
 from ledger.model.requests import Columns, ReleaseRequest
-from tests.books import write_book
-from tests.support import REQUEST, flags, run_changelog_script, sql, sums, write
+from tests.support.commands import run_changelog_script
+from tests.support.databases import sql
+from tests.support.files import write
+from tests.support.requests import REQUEST, flags
+from tests.support.sums import sums
+from tests.support.workbooks import write_book
 
 MARKER = "73911"
 # With 73911.4217 and 1000, the sum is 74911.4217 and the mean 37455.71085.

@@ -1,17 +1,17 @@
 """Every row counted is one person. A stated size that matches vouches for the rows, and auto vouches for nothing."""
 
-import json
 from decimal import Decimal
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pyreadstat
 import pytest
 
 from ledger import Refusal
-from tests.books import write_book
-from tests.support import REQUEST, flags, sums, true_mean, write, write_rows
+from tests.support.files import write, write_rows
+from tests.support.payslips import HOLDERS, payslips
+from tests.support.requests import REQUEST, flags
+from tests.support.sums import sums, true_mean
+from tests.support.workbooks import write_book
 
 HEADER = "name,team,salary\n"
 MANY = "".join(f"p{n},x,{40_000 + n}\n" for n in range(1500))
@@ -82,29 +82,6 @@ def test_an_empty_row_between_people_is_settled_by_a_stated_size(tmp_path):
         sums(path, fill_missing=0)
     assert [true_mean(path, fill_missing=0, group_size=size) for size in (2, 3, 4)] == pytest.approx([300, 200, 150])
     assert true_mean(path) == true_mean(write(path, "team,salary\nx,100\n\ny,500\n,\n"), fill_missing=0)
-
-
-def payslips(people, months, title="Employee ID"):
-    pairs = [(person, month) for month in range(months) for person in range(people)]
-    return {
-        "slip": range(len(pairs)),
-        "month": [m for _, m in pairs],
-        "salary": [7] * len(pairs),
-        title: [p for p, _ in pairs],
-    }
-
-
-HOLDERS = {
-    "csv": lambda at, data: write_rows(at / "a.csv", [list(data), *zip(*data.values(), strict=True)]),
-    "parquet": lambda at, data: pq.write_table(pa.table(data), at / "a.parquet") or at / "a.parquet",
-    "json": lambda at, data: write(at / "a.json", json.dumps(pd.DataFrame(data).to_dict("records"))),
-    "frame": lambda at, data: pd.DataFrame(data),
-    "spss": lambda at, data: pyreadstat.write_sav(pd.DataFrame(data), at / "a.sav") or at / "a.sav",
-    "xlsx": lambda at, data: write_book(at / "a.xlsx", [list(data), *zip(*data.values(), strict=True)]),
-    "sqlite": lambda at, data: (
-        pd.DataFrame(data).to_sql("pay", f"sqlite:///{at}/hr.db", index=False) and f"sqlite:///{at}/hr.db"
-    ),
-}
 
 
 @pytest.mark.parametrize("holder", HOLDERS)

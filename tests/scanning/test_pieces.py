@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests import routes
-from tests.support import write
+from tests.support import routes
+from tests.support.files import write
 
 
 @pytest.fixture

@@ -9,8 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.routes import both_ways, shrink, verdict
-from tests.support import REQUEST, run_changelog_script, sums, true_mean, write_rows
+from tests.support.commands import run_changelog_script
+from tests.support.files import write_rows
+from tests.support.requests import REQUEST
+from tests.support.routes import both_ways, shrink, verdict
+from tests.support.sums import sums, true_mean
 
 STORES = [f"Region {region} Store {store}" for region in range(10) for store in range(10)]
 

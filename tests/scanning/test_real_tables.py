@@ -14,9 +14,11 @@ from ledger import InvalidOption, Refusal, sources
 from ledger.model.fingerprints import fingerprint
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning import exact_sums
-from tests.routes import shrink
-from tests.sources.test_database_sources import Warehouse
-from tests.support import REQUEST, flags, sums, true_mean, write_rows
+from tests.support.databases import Warehouse
+from tests.support.files import write_rows
+from tests.support.requests import REQUEST, flags
+from tests.support.routes import shrink
+from tests.support.sums import sums, true_mean
 
 TYPES = {"id": "varchar", "team": "varchar", "sex": "varchar", "month": "bigint", "salary": "double precision"}
 

@@ -10,8 +10,10 @@ from collections import Counter
 import pytest
 
 from ledger import LedgerError, Refusal
-from tests.routes import both_ways, shrink, verdict
-from tests.support import ROOT, flags, sums, write, write_rows
+from tests.support.files import ROOT, write, write_rows
+from tests.support.requests import flags
+from tests.support.routes import both_ways, shrink, verdict
+from tests.support.sums import sums
 
 CASES = ROOT / "tests/cases"
 

@@ -12,10 +12,11 @@ import pyreadstat
 import pytest
 
 from ledger import Refusal
-from tests.books import write_book
-from tests.routes import verdict
-from tests.sources.test_database_sources import Warehouse
-from tests.support import sums, true_mean, write, write_rows
+from tests.support.databases import Warehouse
+from tests.support.files import write, write_rows
+from tests.support.routes import verdict
+from tests.support.sums import sums, true_mean
+from tests.support.workbooks import write_book
 
 SCALE = {"bounds": (1, 5)}
 

@@ -9,10 +9,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from ledger import Refusal
-from tests.routes import both_ways, verdict
-from tests.scanning.test_people import HOLDERS, payslips
-from tests.sources.test_database_sources import Warehouse
-from tests.support import REQUEST, ROOT, SALARIES, flags, sums, write, write_rows
+from tests.support.databases import Warehouse
+from tests.support.files import ROOT, write, write_rows
+from tests.support.payslips import HOLDERS, payslips
+from tests.support.requests import REQUEST, SALARIES, flags
+from tests.support.routes import both_ways, verdict
+from tests.support.sums import sums
 
 NO_WORD = {"one_row_per_person": None}
 HOLDERS = HOLDERS | {

@@ -8,8 +8,8 @@ import pytest
 from ledger import Refusal, limits
 from ledger.scanning.pushdown import queries
 from ledger.values import sqlite
-from tests.sources.test_database_sources import Warehouse
-from tests.support import sql, sums, true_mean
+from tests.support.databases import sql
+from tests.support.sums import sums, true_mean
 
 # Some builds, such as Debian's, allow more than SQLite's defaults.
 SQLITE_DEFAULTS = {
@@ -20,11 +20,6 @@ SQLITE_DEFAULTS = {
 }
 # Twenty cells are enough to be sent as a table, and not written out in the query.
 SOME = 20
-
-
-@pytest.fixture(params=["sqlite", "postgresql", "trino"])
-def warehouse(request, tmp_path):
-    return Warehouse(request.param, request, tmp_path)
 
 
 @pytest.fixture(autouse=True)

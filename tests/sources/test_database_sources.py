@@ -3,8 +3,6 @@
 import math
 import random
 import socket
-import sqlite3
-from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,47 +14,11 @@ from ledger.errors import NotArrived
 from ledger.privacy.grid import GRID_STEPS
 from ledger.sources.databases.database import open_database
 from ledger.values import names
-from tests.servers import free_port
-from tests.support import REQUEST, flags, sql, sums, write_rows
-
-
-class Warehouse:
-    def __init__(self, kind, request, tmp_path):
-        self.kind = kind
-        if kind == "sqlite":
-            self.url, self.execute = f"sqlite:///{tmp_path}/hr.db", lambda text: sql(tmp_path / "hr.db", text)
-        elif kind == "postgresql":
-            self.url = request.getfixturevalue("postgresql").new_database()
-            self.execute = lambda text: sql(self.url, text)
-        else:
-            server = request.getfixturevalue("trino")
-            self.url, self.execute = server.url(), server.execute
-
-    def fill(self, salary_type, rows, table="pay"):
-        """Rows are (id, team, salary)."""
-        self.execute(f"DROP TABLE IF EXISTS {table}")
-        self.execute(f"CREATE TABLE {table} (id varchar, team varchar, salary {salary_type})")
-        if self.kind == "sqlite":
-            with closing(sqlite3.connect(self.url.removeprefix("sqlite:///"))) as connection, connection:
-                exact = [(*row[:2], float(row[2]) if isinstance(row[2], Decimal) else row[2]) for row in rows]
-                connection.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", exact)
-            return
-
-        def text(value):
-            return "NULL" if value is None else "'{}'".format(str(value).replace("'", "''"))
-
-        def number(value):
-            spelled = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}.get(str(value), value)
-            return f"CAST({text(spelled)} AS {salary_type})"
-
-        values = ", ".join(f"({text(id)}, {text(team)}, {number(salary)})" for id, team, salary in rows)
-        self.execute(f"INSERT INTO {table} VALUES {values}")
-
-
-@pytest.fixture(params=["sqlite", "postgresql", "trino"])
-def warehouse(request, tmp_path):
-    return Warehouse(request.param, request, tmp_path)
-
+from tests.support.databases import Warehouse, sql
+from tests.support.files import write_rows
+from tests.support.requests import REQUEST, flags
+from tests.support.servers import free_port
+from tests.support.sums import sums
 
 _random = random.Random(7)
 TEAMS = ["Café", " CAFE\u0301", "Straße", "STRASSE", "Ops\t", "", None, "o'hara%"]

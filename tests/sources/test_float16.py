@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from ledger.sources.float16 import as_typed
-from tests.support import sums
+from tests.support.sums import sums
 
 TYPED = {"grade": [0.1, 99.9, 0.1, 7.0] * 75, "salary": [1.5, 2.2, 99.9, 4.0] * 75}
 HALVES = {title: np.array(values, dtype="float16") for title, values in TYPED.items()}

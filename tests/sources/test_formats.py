@@ -4,7 +4,6 @@ import csv
 import gzip
 import json
 import random
-import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -16,8 +15,9 @@ import pyreadstat
 import pytest
 
 from ledger import InvalidOption, Quantity, Refusal
-from tests.books import write_book
-from tests.support import sums, true_mean, write, write_rows
+from tests.support.files import write, write_rows, zipped
+from tests.support.sums import sums, true_mean
+from tests.support.workbooks import write_book
 
 _random = random.Random(1)
 HEADER = ("id", "team", "salary")
@@ -60,13 +60,6 @@ def gzipped(folder):
 def statistics(writer, path, columns=COLUMNS, **options):
     writer(pd.DataFrame(columns), path, **options)
     return path
-
-
-def zipped(folder, *files):
-    with zipfile.ZipFile(folder / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in files:
-            archive.write(file, f"export/{file.name}")
-    return folder / "a.zip"
 
 
 HOLDERS = {

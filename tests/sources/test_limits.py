@@ -7,8 +7,11 @@ import zipfile
 import pytest
 
 from ledger import limits
-from tests.books import write_ods
-from tests.support import finish, flags, start, sums, write
+from tests.support.commands import finish, start
+from tests.support.files import write
+from tests.support.requests import flags
+from tests.support.sums import sums
+from tests.support.workbooks import write_ods
 
 MEMORY_CAP = 700 * 2**20
 

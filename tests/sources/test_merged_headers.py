@@ -3,8 +3,8 @@
 import pytest
 
 from ledger import Ledger, Refusal
-from tests.books import Merged, write_book
-from tests.support import sums
+from tests.support.sums import sums
+from tests.support.workbooks import Merged, write_book
 
 HEADER = [
     ["Payroll 2026"],

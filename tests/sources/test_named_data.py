@@ -13,8 +13,12 @@ from ledger import Conflict, Refusal
 from ledger.sources import duck
 from ledger.sources.failures import hiding_raw_values
 from ledger.sources.table import SourceTable
-from tests.books import write_book
-from tests.support import REQUEST, finish, flags, sql, start, sums, without_root_powers, write, write_rows
+from tests.support.commands import finish, start, without_root_powers
+from tests.support.databases import sql
+from tests.support.files import write, write_rows
+from tests.support.requests import REQUEST, flags
+from tests.support.sums import sums
+from tests.support.workbooks import write_book
 
 
 def part(path, **columns):

@@ -5,8 +5,9 @@ import pyreadstat
 import pytest
 
 from ledger import Refusal
-from tests.sources.test_formats import zipped
-from tests.support import REQUEST, sums, true_mean
+from tests.support.files import zipped
+from tests.support.requests import REQUEST
+from tests.support.sums import sums, true_mean
 
 SCALE = {"bounds": (1, 5), "ignore_missing": True}
 

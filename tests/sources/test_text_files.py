@@ -8,8 +8,11 @@ import pytest
 from ledger import Refusal
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
-from tests.routes import shrink
-from tests.support import REQUEST, finish, flags, start, sums, true_mean, write, write_rows
+from tests.support.commands import finish, start
+from tests.support.files import write, write_rows
+from tests.support.requests import REQUEST, flags
+from tests.support.routes import shrink
+from tests.support.sums import sums, true_mean
 
 
 def test_the_public_files_give_their_known_means(shared, file_ledger, cli, route):

@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ledger import Refusal
-from tests.support import make_certificate, sums
+from tests.support.files import make_certificate
+from tests.support.sums import sums
 
 NATIONS = {"table": "tiny.nation", "column": "nationkey"}
 TRUSTING = '?verify="cert.pem"'

@@ -7,8 +7,9 @@ import pytest
 import xlsxwriter
 
 from ledger import Refusal
-from tests.books import ERROR, Merged, Shown, write_book, write_ods
-from tests.support import REQUEST, sums, true_mean
+from tests.support.requests import REQUEST
+from tests.support.sums import sums, true_mean
+from tests.support.workbooks import ERROR, Merged, Shown, write_book, write_ods
 
 HEADER = ("id", "salary")
 

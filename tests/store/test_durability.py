@@ -12,13 +12,15 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
-from tests.support import CHECKED_SALARIES, REQUEST, ROOT, finish, flags, start, without_root_powers, write
+from tests.support.commands import finish, start, without_root_powers
+from tests.support.files import ROOT, write
+from tests.support.requests import CHECKED_SALARIES, REQUEST, flags
 
 
 @pytest.mark.slow
 def test_retry_after_kill_returns_the_recorded_answer(ledger, tmp_path, long):
     path, kills = write(tmp_path / "pay.csv", "id,salary\na,1\nb,2\n"), 500 if long else 60
-    command = [sys.executable, ROOT / "tests/kill_releases.py", str(kills), "release", path, *flags(), "--json"]
+    command = [sys.executable, ROOT / "tests/support/kill_releases.py", str(kills), "release", path, *flags(), "--json"]
     attempts = [json.loads(line) for line in subprocess.check_output(command, text=True).splitlines()]
     assert sum(attempt["killed"] for attempt in attempts) == kills and ledger.verify().ok
     fates = set()

@@ -12,8 +12,11 @@ import pytest
 
 from ledger import Ledger, LedgerError, Unavailable
 from ledger.store import tokens
-from tests import servers
-from tests.support import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, ROOT, SALARIES, flags, sql, store_of
+from tests.support import servers
+from tests.support.databases import sql
+from tests.support.files import ROOT
+from tests.support.ledgers import store_of
+from tests.support.requests import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, SALARIES, flags
 
 
 def test_commits_are_synchronous_whatever_the_server_s_default(postgresql):

@@ -15,18 +15,10 @@ from alembic.script import ScriptDirectory
 from ledger import Conflict, InvalidOption, Ledger, LedgerError
 from ledger.store import schema
 from ledger.store.database import Database
-from tests.support import (
-    BY_EMPLOYEE,
-    CHECKED_SALARIES,
-    REQUEST,
-    ROOT,
-    SALARIES,
-    drop_trigger,
-    flags,
-    sql,
-    store_of,
-    write,
-)
+from tests.support.databases import drop_trigger, sql
+from tests.support.files import ROOT, write
+from tests.support.ledgers import store_of
+from tests.support.requests import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, SALARIES, flags
 
 
 def test_the_models_and_the_migrations_agree(location):

@@ -14,7 +14,10 @@ import pytest
 from ledger import Ledger
 from ledger.model.entries import FORMAT
 from ledger.store import tokens
-from tests.support import REQUEST, ROOT, drop_trigger, flags, sql, store_of, write
+from tests.support.databases import drop_trigger, sql
+from tests.support.files import ROOT, write
+from tests.support.ledgers import store_of
+from tests.support.requests import REQUEST, flags
 
 COMMITS = {1: "6cae0c6", 2: "0e6a51f", 3: "2f46f5c", 4: "716fead"}
 JOBS = """ledger = "${DP_LEDGER}"

@@ -3,7 +3,8 @@
 import pytest
 
 from ledger.store import shorthand
-from tests.support import REQUEST, sql
+from tests.support.databases import sql
+from tests.support.requests import REQUEST
 
 # The last is what a mark looks like.
 TEXTS = ["Pay, one row a person", "Bounded values: A positive epsilon (", "The source's row count is public.", "a\x7fB"]

@@ -4,23 +4,15 @@ import pytest
 from playwright.sync_api import expect
 
 from ledger.store import tokens
-from tests.serving import Server
-from tests.support import BY_EMPLOYEE, ROOT, SALARIES, store_of, write
+from tests.support.browser import MARKUP, fits, pages
+from tests.support.files import ROOT, write
+from tests.support.ledgers import store_of
+from tests.support.requests import BY_EMPLOYEE, SALARIES
+from tests.support.web_server import Server
 
-MARKUP = "<img src=x onerror=alert(1)>&/../?#"
 QUESTION = "I know what is expected of me"
 # A4, less its margins, in CSS pixels.
 PRINTED_WIDTH = 657
-
-
-def fits(page):
-    return page.evaluate(
-        "document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).margin == '0px'"
-    )
-
-
-def pages(page):
-    return page.pdf(format="A4").count(b"/Type /Page\n")
 
 
 def test_an_auditor_walks_from_an_empty_ledger_to_a_verified_receipt(file_ledger, page, tmp_path):

@@ -6,10 +6,10 @@ import re
 import pytest
 
 from ledger import Ledger
-from tests import servers
-from tests.accounting.test_several_columns import DATA, TABLE
-from tests.serving import Server
-from tests.support import BY_EMPLOYEE, SALARIES
+from tests.support import servers
+from tests.support.requests import BY_EMPLOYEE, SALARIES
+from tests.support.several_columns import DATA, TABLE
+from tests.support.web_server import Server
 
 
 def found(client, **query):

@@ -14,9 +14,10 @@ import pytest
 
 from ledger import Ledger, Unavailable
 from ledger.store import tokens
-from tests.servers import wait_for
-from tests.serving import Server
-from tests.support import finish, start, store_of, without_root_powers
+from tests.support.commands import finish, start, without_root_powers
+from tests.support.ledgers import store_of
+from tests.support.servers import wait_for
+from tests.support.web_server import Server
 
 RECORD = {"roster": "staff", "epsilon": 1}
 

@@ -14,9 +14,9 @@ import pytest
 
 from ledger import Ledger
 from ledger.store import tokens
-from tests import servers
-from tests.serving import Server
-from tests.support import store_of
+from tests.support import servers
+from tests.support.ledgers import store_of
+from tests.support.web_server import Server
 
 pytestmark = pytest.mark.slow
 

@@ -10,9 +10,11 @@ import pytest
 from playwright.sync_api import expect
 
 from ledger.store import tokens
-from tests.servers import TlsProxy
-from tests.serving import Server
-from tests.support import BY_EMPLOYEE, REQUEST, SALARIES, Clock, make_certificate, store_of, write
+from tests.support.files import make_certificate, write
+from tests.support.ledgers import Clock, store_of
+from tests.support.requests import BY_EMPLOYEE, REQUEST, SALARIES
+from tests.support.servers import TlsProxy
+from tests.support.web_server import Server
 
 
 @pytest.fixture

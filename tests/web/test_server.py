@@ -12,9 +12,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from ledger.store import tokens
-from tests.servers import free_port, wait_for
-from tests.serving import Server
-from tests.support import CHECKED_SALARIES, finish, flags, make_certificate, start, store_of
+from tests.support.commands import finish, start
+from tests.support.files import make_certificate
+from tests.support.ledgers import store_of
+from tests.support.requests import CHECKED_SALARIES, flags
+from tests.support.servers import free_port, wait_for
+from tests.support.web_server import Server
 
 RECORD = {"roster": "staff", "epsilon": "0.1"}
 GUARDED = ["/", "/roster?roster=staff", "/entries/1", "/verify", "/entries.csv", "/report.html", "/metrics"]

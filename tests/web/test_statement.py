@@ -10,9 +10,12 @@ import pytest
 
 from ledger import Ledger
 from ledger.values import figures
-from tests.accounting.test_several_columns import DATA, TABLE
-from tests.support import REQUEST, Clock, drop_trigger, sql, store_of, write_rows
-from tests.web.test_browser import fits, pages
+from tests.support.browser import fits, pages
+from tests.support.databases import drop_trigger, sql
+from tests.support.files import write_rows
+from tests.support.ledgers import Clock, store_of
+from tests.support.requests import REQUEST
+from tests.support.several_columns import DATA, TABLE
 
 ROSTERS = ["staff", "lyon", "porto", "customers", "alumni", "interns", "board", "<b>suppliers</b>"]
 PURPOSES = [None, "Pay review", "pay  REVIEW", "Survey", "Bounded values: a study", *(f"Request {n}" for n in range(9))]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.audit.test_proofs import SIGNED
-from tests.audit.test_verification import behind_the_triggers
-from tests.serving import Server
-from tests.support import REQUEST, write
+from tests.support.commands import SIGNED
+from tests.support.databases import behind_the_triggers
+from tests.support.files import write
+from tests.support.requests import REQUEST
+from tests.support.web_server import Server
 
 MARKUP = "<img src=x onerror=alert(1)>"
 WITHDRAWN, CORRECTED = (f"but {word}, so it no longer stands" for word in ("withdrawn", "corrected"))

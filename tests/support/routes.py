@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ledger import Refusal
 from ledger.scanning.quick.pieces import Quick
-from tests.support import sums
+from tests.support.sums import sums
 
 SMALL = {
     "ledger.sources.text.chunks.QUICK_FROM_BYTES": 0,

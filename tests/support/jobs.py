@@ -1,11 +1,12 @@
-"""Batch files and their data, for the tests in this folder."""
+"""Batch files and their data."""
 
 import json
 import os
 from pathlib import Path
 
 from ledger.batch import config, runner, status
-from tests.support import Clock, store_of, write
+from tests.support.files import write
+from tests.support.ledgers import Clock, store_of
 
 JOB = {
     "source": "pay/{period}.csv",

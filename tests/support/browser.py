@@ -1,3 +1,5 @@
+"""Fixtures for real Chromium, and measurements of the page that it shows."""
+
 import shutil
 
 import pytest
@@ -31,3 +33,16 @@ def page(browser):
         )
         yield page
     assert surprises == []
+
+
+MARKUP = "<img src=x onerror=alert(1)>&/../?#"
+
+
+def fits(page):
+    return page.evaluate(
+        "document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).margin == '0px'"
+    )
+
+
+def pages(page):
+    return page.pdf(format="A4").count(b"/Type /Page\n")

@@ -2,7 +2,7 @@
 
 import httpx
 
-from tests.support import start
+from tests.support.commands import start
 
 
 class Server:

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from tests.support import ROOT
+from tests.support.files import ROOT
 
 
 def run_with_fault(test, changes, folder):
