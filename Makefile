@@ -39,7 +39,7 @@ lint: $(DEV)
 
 # The privacy audit, the fuzzing and the kill test, at full length.
 audit: $(DEV)
-	$(BIN)/python -m pytest --long -n auto --dist worksteal -rP tests/privacy tests/derived tests/scanning/test_fuzz.py tests/store/test_durability.py
+	$(BIN)/python -m pytest --long -n auto --dist worksteal -rP tests/privacy tests/derived tests/publish tests/scanning/test_fuzz.py tests/store/test_durability.py
 
 # One part: make bench ONLY=peers
 bench: $(DEV)

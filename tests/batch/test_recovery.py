@@ -23,7 +23,7 @@ EPSILONS = [100_000, 200_000, 300_000]
 
 
 class Killed(BaseException):
-    """Nothing in the product handles it. test_batch.py kills a real process at the same point."""
+    """Nothing in the product handles it. test_runner.py kills a real process at the same point."""
 
 
 class Office:

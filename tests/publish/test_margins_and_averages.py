@@ -1,4 +1,4 @@
-"""Margins, changes and averages, and the tables that show them. test_estimates.py has their coverage."""
+"""Margins, changes and averages, and the tables that show them. tests/derived/ checks their coverage."""
 
 import csv
 import io
