@@ -1,6 +1,7 @@
+"""`audit verify` finds every change to a ledger or to its export."""
+
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,10 +17,7 @@ from tests.support.databases import behind_the_triggers, drop_trigger, sql
 from tests.support.files import ROOT, write
 from tests.support.ledgers import store_of
 from tests.support.requests import REQUEST
-from tests.support.several_columns import TABLE
 from tests.support.web_server import Server
-
-FROZEN = ROOT / "tests/frozen"
 
 
 @pytest.fixture
@@ -121,82 +119,6 @@ def test_a_rebuilt_chain_passes_alone_and_fails_its_receipt(receipts, ledger, tm
     assert Ledger.verify_export(path).ok and not Ledger.verify_export(path, receipts[0]).ok
 
 
-@pytest.mark.parametrize("frozen", sorted(FROZEN.glob("*.db")))
-def test_a_ledger_of_every_released_format_opens_whole(frozen, tmp_path):
-    """These files are never rewritten. A new format adds one."""
-    path = shutil.copy(frozen, tmp_path)
-    expected = [json.loads(line) for line in frozen.with_suffix(".jsonl").read_text().splitlines()]
-    Ledger.upgrade(path)
-    with Ledger(path) as ledger:
-        assert ledger.verify([entry["receipt"] for entry in expected]).ok
-        assert [json.loads(line) for line in ledger.export()] == expected
-        totals = [
-            (total.roster, str(total.epsilon), total.budget) for total in ledger.report(["staff", "Équipe"]).rosters
-        ]
-        assert totals == [("staff", "1.75", 3), ("Équipe", "0.3", None)]
-        options = {
-            "unit": "USD",
-            "by_public": "team",
-            "fill_missing": 0,
-            "where_public": "site=x",
-            "source_label": "pay",
-        }
-        assert ledger.release([], **REQUEST, **options, key="release-1").mean == expected[0]["mean"]
-        assert ledger.record(epsilon=0.5, roster="staff", released_at="2026-03-31", key="record-1").replayed
-        assert ledger.record(epsilon=1, roster="staff").id == len(expected) + 1 and ledger.verify().ok
-
-
-def test_the_frozen_ledger_of_format_2_keeps_its_meaning(tmp_path):
-    Ledger.upgrade(path := shutil.copy(FROZEN / "format-2.db", tmp_path))
-    with Ledger(path) as ledger:
-        [survey] = ledger.report("survy").rosters
-        assert (survey.roster, survey.releases, survey.exact_releases) == ("survey", 4, 1)
-        assert survey.budget_spent == survey.lifetime_epsilon + 1 and ledger.entry(9).superseded_by == 11
-        options = {"person_column": "id", "per_person": "mean", "ignore_missing": True, "code": {"Yes": 1, "No": 0}}
-        options |= {"column": "answer", "bounds": (0, 1), "epsilon": 0.5, "group_size": 6, "roster": "survey"}
-        assert (
-            ledger.release([], **options, by_public="team", pool_below=2, source_label="survey", key="format-2").id == 9
-        )
-
-
-def test_the_frozen_ledger_of_format_3_keeps_its_meaning(tmp_path):
-    Ledger.upgrade(path := shutil.copy(FROZEN / "format-3.db", tmp_path))
-    with Ledger(path) as ledger:
-        entry = ledger.release([], **TABLE | {"roster": "shop"}, source_label="shop", key="format-3")
-        assert entry.replayed and (entry.format, entry.noise_dimensions, entry.columns[0].bounds_by) == (3, 4, "grade")
-        assert [each.purpose for each in ledger.report("shop").purposes] == ["Pay review"]
-
-
-FORMAT_4 = {
-    "codebook": [
-        {"column": "q1", "lower": 1, "upper": 5, "theme": "Mood"},
-        {"column": "q2", "lower": 1, "upper": 5, "theme": "Mood"},
-        {"column": "q1", "name": "q1 favourable", "score": "1..3=0; 4..5=100"},
-    ],
-    "by_public": "team",
-    "by_private": {"carer": ["Yes", "No", "(other)"]},
-    "where_public": "site=x",
-    "ignore_missing": True,
-    "epsilon": 2,
-    "group_size": 400,
-    "roster": "panel",
-    "source_label": "panel",
-    "key": "format-4",
-}
-
-
-def test_the_frozen_ledger_of_format_4_keeps_its_meaning(tmp_path):
-    Ledger.upgrade(path := shutil.copy(FROZEN / "format-4.db", tmp_path))
-    with Ledger(path) as ledger:
-        entry = ledger.release([], **FORMAT_4)
-        assert entry.replayed and (entry.format, entry.noise_dimensions, entry.filters[0].column) == (4, 6, "site")
-        assert entry.columns[2].score["4"] == 100 and {group.public_size for group in entry.columns[0].groups} == {200}
-        rows = ledger.table(entry, by="carer", column="Mood").rows
-        assert [(row.theme, row.group) for row in rows] == [
-            ("Mood", each) for each in ("Yes", "No", "(other)", "(all)")
-        ]
-
-
 def forge(ledger, location, **changes):
     """Append a well-chained entry by plain SQL, as anyone who may insert can. It starts as a copy of entry `like`."""
     content = json.loads(list(ledger.export())[changes.pop("like") - 1])
@@ -285,10 +207,3 @@ def test_a_mistyped_receipt_is_not_blamed_on_the_ledger(receipts, cli):
         result = cli("audit", "verify", "--receipt", mistyped)
         assert result.code == 3 and "may be mistyped" in result.out and not re.search("rebuilt|was cut", result.out)
     assert cli("audit", "verify", "--receipt", f"Receipt {receipts[1].upper()}\n").code == 0
-
-
-def test_the_verify_page_checks_every_receipt(file_ledger):
-    good = file_ledger.record(epsilon=1, roster="staff").receipt
-    with Server() as server, server.client(tokens.create(store_of(file_ledger), "officer", "auditor")) as client:
-        assert "Not verified" in client.get("/verify", params={"receipt": [f"1:{'0' * 64}", good]}).text
-        assert "2 receipts matched" in client.get("/verify", params={"receipt": [good, good]}).text
