@@ -53,6 +53,6 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
 
 
 def _unchecked_ids(table: SourceTable, reading: Reading) -> list[str]:
-    read = set(map(column_key, table.header))
-    unread = [title for title in table.other_titles if column_key(title) not in read]
-    return [unread[place] for place in reading.id_indexes(unread)]
+    read_keys = set(map(column_key, table.header))
+    unread = [title for title in table.other_titles if column_key(title) not in read_keys]
+    return [unread[index] for index in reading.id_indexes(unread)]

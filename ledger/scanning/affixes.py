@@ -39,11 +39,11 @@ def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
         raise BadCell(NOT_A_NUMBER)
     before = re.sub(r"[-+(\s]", "", before)
     after = re.sub(r"\)|^-(?= |$)|-$", "", after).strip()
-    scaled = _money(before, after, unit) or _measure(before, after, unit)
+    scaled = _currency_meaning(before, after, unit) or _unit_meaning(before, after, unit)
     return Meaning(scaled.factor * (1 if signs in ([], ["+"]) else -1), scaled.offset, scaled.currencies)
 
 
-def _money(before: str, after: str, unit: str | None) -> Meaning | None:
+def _currency_meaning(before: str, after: str, unit: str | None) -> Meaning | None:
     wanted = unit and units.currency_of(unit)
     sign, rate = (
         (after, "") if currencies.meant_by(after) else (*re.split(r"\s*(?:/|\bper )\s*", after, maxsplit=1), "")[:2]
@@ -72,7 +72,7 @@ def _is_in_another_case(written: str, unit: str) -> bool:
     return written == unit or written[0].isupper() or units.conversion(written, unit) in (None, (1.0, 0.0))
 
 
-def _measure(before: str, after: str, unit: str | None) -> Meaning:
+def _unit_meaning(before: str, after: str, unit: str | None) -> Meaning:
     if before and (before != "%" or after):  # Turkish puts the percent sign first.
         raise BadCell(NOT_A_NUMBER)
     written = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")

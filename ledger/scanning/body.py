@@ -16,7 +16,7 @@ def body(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]
     deque(islice(filled, layout.request.skip_after_header or 0), maxlen=0)
     if footer := layout.request.skip_footer:
         rows = _without_footer(layout, rows, footer)
-    return _without_empty_ones(layout, rows, summary) if layout.table.free_form else rows
+    return _without_empty_rows(layout, rows, summary) if layout.table.free_form else rows
 
 
 def _is_empty(layout: Layout, cells: Cells) -> bool:
@@ -25,19 +25,19 @@ def _is_empty(layout: Layout, cells: Cells) -> bool:
 
 def _without_footer(layout: Layout, rows: Iterator[Row], footer: int) -> Iterator[Row]:
     """Empty rows within the footer are part of it."""
-    held: deque[list[Row]] = deque()
+    pending: deque[list[Row]] = deque()
     for row in rows:
         if not _is_empty(layout, row[1]):
-            held.append([row])
-            if len(held) > footer:
-                yield from held.popleft()
-        elif held:
-            held[-1].append(row)
+            pending.append([row])
+            if len(pending) > footer:
+                yield from pending.popleft()
+        elif pending:
+            pending[-1].append(row)
         else:
             yield row
 
 
-def _without_empty_ones(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
+def _without_empty_rows(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
     after_a_person, waiting = False, list[int]()
     for row in rows:
         line, cells = row

@@ -157,11 +157,11 @@ class CellReader:
             self.words[cell] += 1
             return self.meanings[cell]
         if isinstance(cell, Labelled):
-            return self._labelled(cell, line)
+            return self._from_labelled_cell(cell, line)
         if isinstance(cell, bytes):
             return self.number(as_text(cell), line)
         if not isinstance(cell, str | bool):
-            return self._of_number(self._typed(cell))
+            return self._of_number(self._from_typed_cell(cell))
         if self._has_code(cell):
             return self._remembered(cell, self.codes.by_text[names.text_key(as_text(cell))])
         self._check_not_replaced(cell)
@@ -245,9 +245,9 @@ class CellReader:
             self.meanings[cell], self.words[cell] = meaning, 1
         return meaning
 
-    def _labelled(self, cell: Labelled, line: int) -> float | None:
+    def _from_labelled_cell(self, cell: Labelled, line: int) -> float | None:
         """A code may name the number or its label. Once a code gives a word a number, the file's own do not count."""
-        number = cell.code if isinstance(cell.code, str) else self._typed(cell.code)
+        number = cell.code if isinstance(cell.code, str) else self._from_typed_cell(cell.code)
         is_coded = self._has_code(number) if isinstance(number, str) else self.codes.has_number(number)
         # With the values 1 to 6 labelled "0" to "5", the code 5 names two of them.
         is_also_a_label = len(cell.names) == 1 and as_text(cell.code) != as_text(cell)
@@ -273,7 +273,7 @@ class CellReader:
             raise BadCell(causes.LABELLED_BEYOND)
         return value
 
-    def _typed(self, cell: Any) -> float:
+    def _from_typed_cell(self, cell: Any) -> float:
         if isinstance(cell, Measured):
             meaning = self._meaning("", cell.unit)
             self._note_currency(meaning)
@@ -288,18 +288,18 @@ class CellReader:
         form, numeral = self._parsed(text)
         if form is None:
             return math.nan
-        self._note(form, line)
+        self._note_form(form, line)
         number = float(form.style.plain(numeral))
         return self._converted(number, form.meaning, [math.copysign(number, form.meaning.factor)])
 
-    def _converted(self, number: float, meaning: affixes.Meaning, as_known: list[float]) -> float:
+    def _converted(self, number: float, meaning: affixes.Meaning, possible_codes: list[float]) -> float:
         """In the measure's unit. `as_known` are the numbers by which a questionnaire may have given the cell a code."""
         value = number * meaning.factor + meaning.offset
-        if any(map(self.codes.has_number, as_known)) and not self.codes.has_number(value):
+        if any(map(self.codes.has_number, possible_codes)) and not self.codes.has_number(value):
             raise BadCell(causes.CODE_IN_ANOTHER_UNIT)
-        if not self.codes.replaced_numbers.isdisjoint(as_known):
+        if not self.codes.replaced_numbers.isdisjoint(possible_codes):
             raise BadCell(causes.REPLACED_CODE)
-        if any(self._is_suspect(written, value) for written in as_known if written in USUAL_CODES):
+        if any(self._is_suspect(written, value) for written in possible_codes if written in USUAL_CODES):
             raise BadCell(causes.USUAL_CODE)
         return value
 
@@ -330,17 +330,17 @@ class CellReader:
             raise BadCell(causes.TWO_TICKS)
         return form
 
-    def _note(self, form: Form, line: int) -> None:
+    def _note_form(self, form: Form, line: int) -> None:
         """Keep what a cell of this form shows about the file."""
         if not form.style.doubtful:
             self.decimal_marks.add(form.style.decimal)
         elif self.wants_lines_of(form.style, form.meaning.factor):
-            self._doubts[self._fits(form.style, form.meaning.factor)].add(line)
+            self._doubts[self._bounds_fit_decimal_point(form.style, form.meaning.factor)].add(line)
         self._note_currency(form.meaning)
         if form in self.forms or len(self.forms) < _MOST_REMEMBERED:
             self.forms[form] += 1
 
-    def _fits(self, style: numerals.Style, factor: float) -> bool:
+    def _bounds_fit_decimal_point(self, style: numerals.Style, factor: float) -> bool:
         """With a decimal point, 17.583 is below a thousand and 1,250 is not."""
         return (float(self.measure.bounds.size) < 1000 * abs(factor)) != bool(style.grouping)
 
@@ -349,7 +349,7 @@ class CellReader:
         return (
             style.doubtful
             and not self.decimal
-            and len(self._doubts[self._fits(style, factor)]) < limits.MAX_LINES_NAMED
+            and len(self._doubts[self._bounds_fit_decimal_point(style, factor)]) < limits.MAX_LINES_NAMED
         )
 
     def note_left_out(self, cell: Any) -> None:
@@ -383,8 +383,8 @@ class CellReader:
 
 def _says_another_number(cell: Labelled, decimal: str | None) -> bool:
     """True if the label is a number, and the stored value is a different one."""
-    said, stored = (set(numbers_spelled(as_text(each), decimal)) for each in (cell, cell.code))
-    return bool(said and stored) and said.isdisjoint(stored)
+    in_label, stored = (set(numbers_spelled(as_text(part), decimal)) for part in (cell, cell.code))
+    return bool(in_label and stored) and in_label.isdisjoint(stored)
 
 
 def _as_float(cell: Any) -> float:

@@ -29,10 +29,11 @@ class Codes:
     """
 
     def __init__(self, measure: Measure, decimal: str | None) -> None:
-        given = measure.codes or {}
+        codes = measure.codes or {}
         _check_no_clash(measure)
         self.by_text = {
-            names.text_key(text): None if each is None else float(measure.scored(each)) for text, each in given.items()
+            names.text_key(text): None if value is None else float(measure.scored(value))
+            for text, value in codes.items()
         }
         self.words = [text for text in self.by_text if not numerals.is_plain_number(text)]
         # In "Yes=1; No; Maybe=2", a forgotten number has made one answer of "No; Maybe".
@@ -111,4 +112,4 @@ def numbers_spelled(text: str, decimal: str | None) -> list[float]:
     if not (style := numerals.is_plain_number(text) and numerals.style_of(numeral, decimal)):
         return []
     number = float(style.plain(numeral)) * (-1 if prefix == "-" else 1)
-    return [each for each in (number, as_float32(number)) if as_text(each) == as_text(number)]
+    return [candidate for candidate in (number, as_float32(number)) if as_text(candidate) == as_text(number)]

@@ -17,7 +17,7 @@ from ledger.values.names import column_key
 _LEAST_TO_JUDGE_BOUNDS = 20
 
 # For each measure, the sums on the grid of a group's own bounds.
-_Own = list[tuple[Grid, Sums]]
+_MeasureSums = list[tuple[Grid, Sums]]
 
 
 def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
@@ -27,17 +27,21 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
         spellings[group_key(spelled[:width])].append(spelled)
     if len(spellings) > limits.MAX_GROUPS:
         raise summary.too_many_groups()
-    shown = {key: tuple(map(min, zip(*each, strict=True)))[:width] for key, each in sorted(spellings.items())}
-    own = {key: _own(summary, request, shown[key], spellings[key]) for key in shown}
-    for at, measure in enumerate(request.measures):
-        _check_bounds(summary.source, request, measure, Sums.of_all(each[at][1] for each in own.values()))
-    sizes = {key: each[0][1].size for key, each in own.items()}
+    display_labels = {
+        key: tuple(map(min, zip(*alike, strict=True)))[:width] for key, alike in sorted(spellings.items())
+    }
+    sums_by_group = {
+        key: _measure_sums(summary, request, display_labels[key], spellings[key]) for key in display_labels
+    }
+    for index, measure in enumerate(request.measures):
+        _check_bounds(summary.source, request, measure, Sums.of_all(sums[index][1] for sums in sums_by_group.values()))
+    sizes = {key: sums[0][1].size for key, sums in sums_by_group.items()}
     _check_labels(summary.source, request, list(sizes.values()))
-    pooled = {key for key in own if is_pooled(key, sizes[key], request.pool_below)}
+    pooled = {key for key in sums_by_group if is_pooled(key, sizes[key], request.pool_below)}
     public: list[tuple[Labels | None, list[Labels]]] = [
-        (shown[key], spellings[key]) for key in own if key not in pooled
+        (display_labels[key], spellings[key]) for key in sums_by_group if key not in pooled
     ]
-    public += [(None, [each for key in pooled for each in spellings[key]])] if pooled else []
+    public += [(None, [spelled for key in pooled for spelled in spellings[key]])] if pooled else []
     if (
         len(public) * len(request.private.labels if request.private else [None]) * len(request.measures)
         > limits.MAX_FIGURES
@@ -49,34 +53,41 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
                 f"{limits.MAX_FIGURES:,}",
             )
         )
-    return [each for group, spelled in public for each in _to_draw(summary, request, group, spelled)]
+    return [group_sum for group, spelled in public for group_sum in _group_sums(summary, request, group, spelled)]
 
 
-def _to_draw(
+def _group_sums(
     summary: Summary, request: ReleaseRequest, group: Labels | None, spellings: list[Labels]
 ) -> list[GroupSum]:
     """A public group's sums; or those of each listed private label within it, whether or not anyone has that label."""
-    size = sum(summary.parts[each][0].size for each in spellings)
+    size = sum(summary.parts[spelling][0].size for spelling in spellings)
     if not request.private:
-        return [GroupSum(group, size, _columns(request, _own(summary, request, group or (), spellings)))]
+        return [GroupSum(group, size, _columns(request, _measure_sums(summary, request, group or (), spellings)))]
     by_label = defaultdict(list)
     for spelled in spellings:
         by_label[int(spelled[-1])].append(spelled)
     return [
-        GroupSum(group, size, _columns(request, _own(summary, request, group or (), by_label[place])), label)
-        for place, label in enumerate(request.private.labels)
+        GroupSum(group, size, _columns(request, _measure_sums(summary, request, group or (), by_label[index])), label)
+        for index, label in enumerate(request.private.labels)
     ]
 
 
-def _own(summary: Summary, request: ReleaseRequest, group: Labels, spellings: Sequence[Labels]) -> _Own:
-    found, first = [], 0
+def _measure_sums(
+    summary: Summary, request: ReleaseRequest, group: Labels, spellings: Sequence[Labels]
+) -> _MeasureSums:
+    measure_sums, first = [], 0
     for measure in request.measures:
-        at, first = first + _band(summary.source, request, measure, group), first + len(measure.every_bounds)
-        found.append((summary.grids[at][1], Sums.of_all(summary.parts[each][at] for each in spellings)))
-    return found
+        grid_index, first = (
+            first + _band_index(summary.source, request, measure, group),
+            first + len(measure.every_bounds),
+        )
+        measure_sums.append(
+            (summary.grids[grid_index][1], Sums.of_all(summary.parts[spelling][grid_index] for spelling in spellings))
+        )
+    return measure_sums
 
 
-def _band(source: str, request: ReleaseRequest, measure: Measure, group: Labels) -> int:
+def _band_index(source: str, request: ReleaseRequest, measure: Measure, group: Labels) -> int:
     """Which of the measure's bounds are this group's. That depends on its public label alone."""
     if not measure.band_column:
         return 0
@@ -91,9 +102,9 @@ def _band(source: str, request: ReleaseRequest, measure: Measure, group: Labels)
     )
 
 
-def _columns(request: ReleaseRequest, own: _Own) -> list[ColumnSum]:
+def _columns(request: ReleaseRequest, measure_sums: _MeasureSums) -> list[ColumnSum]:
     columns = []
-    for measure, (grid, sums) in zip(request.measures, own, strict=True):
+    for measure, (grid, sums) in zip(request.measures, measure_sums, strict=True):
         present, steps = sums.present, sums.steps
         if measure.fill_missing is not None:
             steps += (sums.size - present) * grid.step(float(measure.scored(measure.fill_missing)))

@@ -121,14 +121,14 @@ class Listed:
 
     def __init__(self, labels: Sequence[str]) -> None:
         self._wanted = [Wanted([label]) for label in labels]
-        self._by_key = {key(label): place for place, label in enumerate(labels)}
+        self._by_key = {key(label): index for index, label in enumerate(labels)}
 
     def index_of(self, cell: Any) -> str:
-        found = self._by_key.get(key(cell))
-        if found is None and isinstance(cell, Measured):  # As 50, which its format shows as 50%.
+        label_index = self._by_key.get(key(cell))
+        if label_index is None and isinstance(cell, Measured):  # As 50, which its format shows as 50%.
             return self.index_of(cell.number)
-        if found is None and not isinstance(cell, str):  # It may have other names, or other spellings.
-            found = next((place for place, wanted in enumerate(self._wanted) if cell in wanted), None)
-        if found is None and (found := self._by_key.get(OTHER)) is None:
+        if label_index is None and not isinstance(cell, str):  # It may have other names, or other spellings.
+            label_index = next((index for index, wanted in enumerate(self._wanted) if cell in wanted), None)
+        if label_index is None and (label_index := self._by_key.get(OTHER)) is None:
             raise BadCell(NOT_LISTED)
-        return str(found)
+        return str(label_index)

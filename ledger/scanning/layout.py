@@ -20,10 +20,10 @@ class Layout:
         self.id_indexes = list(titled_ids) if self.columns.person is None else [self.columns.person]
         self.filter = RowFilter(self.columns.filters.values())
         self.width = len(table.header)
-        self.titled = [place for place, title in enumerate(table.header) if title.strip()]
+        self.titled = [index for index, title in enumerate(table.header) if title.strip()]
         # To every check on rows, a private label is a value that may be blank. Or it could change the exact size.
         self.protected_indexes = {*self.columns.values, self.columns.private}
-        self.other_indexes = [place for place in range(self.width) if place not in self.protected_indexes]
+        self.other_indexes = [index for index in range(self.width) if index not in self.protected_indexes]
         # For each column of groups, what turns a cell into its label.
         self.label_rules: list[Callable[[Any], str]] = [of_group] * len(request.group_columns)
         self.label_rules += [Listed(request.private.labels).index_of] if request.private else []
@@ -36,17 +36,17 @@ class Layout:
     def label_indexes(self) -> list[int]:
         """Where a total's label stands in a row that starts with a filled cell. A later column may be a category."""
         start = 0 if self.table.separator else self.titled[0]
-        return [place for place in self.other_indexes if place >= start][:2]
+        return [index for index in self.other_indexes if index >= start][:2]
 
-    def title(self, place: int) -> str:
-        return self.table.header[place].strip()
+    def title(self, index: int) -> str:
+        return self.table.header[index].strip()
 
     def keeps(self, cells: Cells) -> bool:
         """False for a row that --where-public leaves out, or cannot judge."""
         if len(cells) != self.width or not self.columns.filters:
             return len(cells) == self.width
         try:
-            return self.filter.keeps([cells[place] for place in self.columns.filters])
+            return self.filter.keeps([cells[index] for index in self.columns.filters])
         except BadCell:
             return False
 

@@ -41,7 +41,7 @@ class People:
     """An extra row is one that should not be there: a repeat; or with --per-person, a first row in a second group."""
 
     def __init__(self, request: ReleaseRequest) -> None:
-        self._way, self._measures = request.per_person, len(request.measures) if request.per_person else 0
+        self._per_person, self._measures = request.per_person, len(request.measures) if request.per_person else 0
         self._by_id: dict[str, Person] = {}
         self._extra: dict[Hashable, tuple[str, Person]] = {}
         # A column that nobody named may have blanks.
@@ -50,24 +50,24 @@ class People:
         self.unlisted = 0
 
     def meet(self, ids: Sequence[str], lines: Sequence[int], groups: Sequence[Labels], values: Values) -> None:
-        for at, id in enumerate(ids):
+        for index, id in enumerate(ids):
             if id in self.no_id:
                 continue
-            line, group = lines[at], groups[at]
+            line, group = lines[index], groups[index]
             if (person := self._by_id.get(id)) is None:
-                person = self._by_id[id] = self._new(line, group)
+                person = self._by_id[id] = self._new_person(line, group)
             elif len(self._extra) >= MOST_EXTRA_ROWS:
                 self.unlisted += 1
-            elif not self._way:
-                self._extra[len(self._extra)] = id, self._new(line, group)
+            elif not self._per_person:
+                self._extra[len(self._extra)] = id, self._new_person(line, group)
             elif group != person.group and group_key(group) != group_key(person.group):
-                self._extra.setdefault((id, group_key(group)), (id, self._new(line, group)))
+                self._extra.setdefault((id, group_key(group)), (id, self._new_person(line, group)))
             for measure in range(self._measures):
-                if (value := values[measure][at]) is not None:
+                if (value := values[measure][index]) is not None:
                     person.totals[measure] += value
                     person.counts[measure] += 1
 
-    def _new(self, line: int, group: Labels) -> Person:
+    def _new_person(self, line: int, group: Labels) -> Person:
         return Person(line, group, [0.0] * self._measures, [0] * self._measures)
 
     def extra_rows(self) -> ExtraRows:
@@ -81,10 +81,10 @@ class People:
     def add_to(self, summary: Summary) -> None:
         """With --per-person, give the summary each person's values."""
         by_group = defaultdict(list)
-        for person in self._by_id.values() if self._way else ():
+        for person in self._by_id.values() if self._per_person else ():
             parts = zip(person.totals, person.counts, strict=True)
             by_group[person.group].append(
-                [total / (n if self._way == "mean" else 1) if n else None for total, n in parts]
+                [total / (n if self._per_person == "mean" else 1) if n else None for total, n in parts]
             )
         for group, people in by_group.items():
             summary.add(group, summary.sums_of(list(zip(*people, strict=True))))

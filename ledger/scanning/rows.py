@@ -29,7 +29,7 @@ class _BadRow(Exception):
     """Each whole cause, as it follows the line number."""
 
 
-class _Read(NamedTuple):
+class _ParsedBlock(NamedTuple):
     """What a block's rows hold. All but `is_kept` are of the kept rows."""
 
     is_kept: list[bool]
@@ -78,7 +78,9 @@ def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[Extra
     for title, extra in zip(map(layout.title, layout.id_indexes), extra_rows, strict=True):
         for line, first in extra.first:
             if layout.request.checks_titled_ids:
-                cause = repeated_ids(title, max(each.repeats for each in extra_rows), summary.size, extra.different_ids)
+                cause = repeated_ids(
+                    title, max(column.repeats for column in extra_rows), summary.size, extra.different_ids
+                )
             elif layout.request.per_person:
                 cause = TWO_LABELS
             else:
@@ -90,7 +92,9 @@ class _Scan:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.columns = layout, layout.columns
         self.people = [People(layout.request) for _ in layout.id_indexes]
-        self.readers = [CellReader(each, layout.request, layout.table.separator) for each in layout.request.measures]
+        self.readers = [
+            CellReader(measure, layout.request, layout.table.separator) for measure in layout.request.measures
+        ]
         self.tail: deque[TailRow] = deque(maxlen=TAIL_ROWS)
         self.summary = Summary(layout.table.name, grids_of(layout.request), tail=self.tail)
         self.summary.of_rows = self.summary.blank() if layout.request.per_person else None
@@ -124,14 +128,18 @@ class _Scan:
         self.tail.extend(TailRow(*row, is_counted=is_kept, is_bad=False) for row, is_kept in last)
         for people, ids in zip(self.people, read.ids, strict=True):
             people.meet(ids, read.lines, read.groups, read.values)
-        places = defaultdict(list)
-        for place, group in enumerate(read.groups):
-            places[group].append(place)
-        for group, own in places.items():
-            values = read.values if len(places) == 1 else [list(map(each.__getitem__, own)) for each in read.values]
+        indexes_by_group = defaultdict(list)
+        for index, group in enumerate(read.groups):
+            indexes_by_group[group].append(index)
+        for group, indexes in indexes_by_group.items():
+            values = (
+                read.values
+                if len(indexes_by_group) == 1
+                else [list(map(column.__getitem__, indexes)) for column in read.values]
+            )
             summary.add_rows(group, summary.sums_of(values))
 
-    def _read(self, block: Sequence[Row]) -> _Read:
+    def _read(self, block: Sequence[Row]) -> _ParsedBlock:
         """A column at a time. Reading a row twice changes nothing."""
         layout, columns = self.layout, self.columns
         lines, rows = zip(*block, strict=True)
@@ -141,37 +149,38 @@ class _Scan:
                 "Mend it; a cell that holds the separator needs quotes"
             )
         is_kept = [True] * len(rows)
-        for index, (place, wanted) in enumerate(zip(columns.filters, layout.filter.columns, strict=True)):
-            matches = self._each(wanted.matches, rows, place)
+        for index, (column_index, wanted) in enumerate(zip(columns.filters, layout.filter.columns, strict=True)):
+            matches = self._map_column(wanted.matches, rows, column_index)
             self.summary.matched_labels[index].update(*set(matches))
             is_kept = [was_kept and bool(match) for was_kept, match in zip(is_kept, matches, strict=True)]
         if not all(is_kept):
-            for reader, place in zip(self.readers, columns.values, strict=True):
-                for row in compress(rows, (not each for each in is_kept)):
-                    reader.note_left_out(row[place])
+            for reader, column_index in zip(self.readers, columns.values, strict=True):
+                for row in compress(rows, (not kept for kept in is_kept)):
+                    reader.note_left_out(row[column_index])
             lines, rows = tuple(compress(lines, is_kept)), tuple(compress(rows, is_kept))
-        each_label = [
-            self._each(rule, rows, place) for rule, place in zip(layout.label_rules, columns.groups, strict=True)
+        label_columns = [
+            self._map_column(rule, rows, column_index)
+            for rule, column_index in zip(layout.label_rules, columns.groups, strict=True)
         ]
-        groups: list[Labels] = list(zip(*each_label, strict=True)) if each_label else [()] * len(rows)
+        groups: list[Labels] = list(zip(*label_columns, strict=True)) if label_columns else [()] * len(rows)
         id_of = labels.of_titled_id if layout.request.checks_titled_ids else labels.of_person
-        ids = [self._each(id_of, rows, place) for place in layout.id_indexes]
+        ids = [self._map_column(id_of, rows, column_index) for column_index in layout.id_indexes]
         values, causes = [], []
-        for reader, place in zip(self.readers, columns.values, strict=True):
+        for reader, column_index in zip(self.readers, columns.values, strict=True):
             try:
-                values.append(reader.values([row[place] for row in rows], lines))
+                values.append(reader.values([row[column_index] for row in rows], lines))
             except BadCell as bad:
                 causes.append(about_value(reader.measure, bad.cause))
         if causes:
             raise _BadRow(*causes)
-        return _Read(is_kept, lines, groups, ids, values)
+        return _ParsedBlock(is_kept, lines, groups, ids, values)
 
-    def _each(self, rule: Callable[[Any], T], rows: Sequence[Any], place: int) -> list[T]:
+    def _map_column(self, rule: Callable[[Any], T], rows: Sequence[Any], column_index: int) -> list[T]:
         """The rule's result for each cell of a column. The rule is called once for equal cells of one type."""
-        cells = [row[place] for row in rows]
+        cells = [row[column_index] for row in rows]
         try:
             if set(map(type, cells)) - {str, type(None), Labelled} in (set(), {int}, {float}):
                 rule = {cell: rule(cell) for cell in set(cells)}.__getitem__
             return list(map(rule, cells))
         except BadCell as bad:
-            raise _BadRow(about(self.layout.title(place), bad.cause)) from None
+            raise _BadRow(about(self.layout.title(column_index), bad.cause)) from None

@@ -23,7 +23,7 @@ Values = Sequence[Sequence[float | None]]
 
 def grids_of(request: ReleaseRequest) -> list[tuple[int, Grid]]:
     """A scan makes one `Sums` for each of these: a measure's place in the request, and one pair of its bounds."""
-    return [(at, Grid(bounds)) for at, measure in enumerate(request.measures) for bounds in measure.every_bounds]
+    return [(index, Grid(bounds)) for index, measure in enumerate(request.measures) for bounds in measure.every_bounds]
 
 
 class LinesByCause(dict[Text, list[int]]):
@@ -79,7 +79,7 @@ class Sums(NamedTuple):
         return cls._make(map(sum, zip(cls(), *parts, strict=True)))
 
     def plus(self, other: "Sums", times: int = 1) -> "Sums":
-        return Sums._make(ours + theirs * times for ours, theirs in zip(self, other, strict=True))
+        return Sums._make(left + right * times for left, right in zip(self, other, strict=True))
 
 
 class TailRow(NamedTuple):
@@ -144,5 +144,7 @@ class Summary:
 
     def over_rows(self, measure: int) -> Sums:
         """Of every row that counts."""
-        at = [each for each, _ in self.grids].index(measure)
-        return self.of_rows[at] if self.of_rows else Sums.of_all(sums[at] for sums in self.parts.values())
+        grid_index = [measure_index for measure_index, _ in self.grids].index(measure)
+        return (
+            self.of_rows[grid_index] if self.of_rows else Sums.of_all(sums[grid_index] for sums in self.parts.values())
+        )

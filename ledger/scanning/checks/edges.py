@@ -24,34 +24,34 @@ _UNITS = re.compile(r"[\[(].*[\])]")
 
 def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
     """The rows of units, titles or column numbers below the header. There are none unless a person follows them."""
-    if vouched and any(each.code_other is not None for each in layout.request.measures):
+    if vouched and any(measure.code_other is not None for measure in layout.request.measures):
         return []
-    found = 0
+    header_rows = 0
     for count, (_, cells) in enumerate(top[:_MOST_HEADER_ROWS], 1):
         if not vouched and layout.keeps(cells) and _numbers_the_columns(layout, cells, top[count:]):
-            found = count
+            header_rows = count
         elif layout.first_number(cells) is not None:
-            return list(top[:found])
+            return list(top[:header_rows])
         elif layout.keeps(cells) and _has_title(layout, cells):
             if _is_like_a_person(layout, cells, top[count:]):
-                return list(top[:found])
-            found = count
+                return list(top[:header_rows])
+            header_rows = count
         elif layout.keeps(cells) and not vouched and _has_units(layout, cells):
-            found = count
+            header_rows = count
     return []
 
 
 def _is_like_a_person(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
     """Tells an answer that has no code from a title: the row has an id like those below, or its answer recurs there."""
-    own, rows = list(map(as_text, cells)), [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
-    id_place = next(iter(layout.id_indexes), 0)
-    if id_place in layout.protected_indexes or not own[id_place]:
+    texts, rows = list(map(as_text, cells)), [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
+    id_index = next(iter(layout.id_indexes), 0)
+    if id_index in layout.protected_indexes or not texts[id_index]:
         return False  # A second header leaves the first column blank, and names tick boxes by words that do recur.
-    letters = re.sub(r"\d", "", own[id_place])
-    if letters != own[id_place] and any(re.sub(r"\d", "", row[id_place]) == letters for row in rows):
+    letters = re.sub(r"\d", "", texts[id_index])
+    if letters != texts[id_index] and any(re.sub(r"\d", "", row[id_index]) == letters for row in rows):
         return True
-    answers = [place for place in layout.columns.values if own[place] not in ("", layout.title(place))]
-    return bool(answers) and all(any(row[place] == own[place] for row in rows if row != own) for place in answers)
+    answers = [index for index in layout.columns.values if texts[index] not in ("", layout.title(index))]
+    return bool(answers) and all(any(row[index] == texts[index] for row in rows if row != texts) for index in answers)
 
 
 def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
@@ -65,13 +65,15 @@ def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> 
         return False
     # Two bare numbers are often a person's id and answer, unless the answers below are all far larger.
     others = (layout.amount(row, 0) for _, row in below[:_MOST_HEADER_ROWS])
-    return len(numbers) > 2 or not filled[0].isdigit() or (bool(below) and all(abs(each or 0) > 50 for each in others))
+    return (
+        len(numbers) > 2 or not filled[0].isdigit() or (bool(below) and all(abs(amount or 0) > 50 for amount in others))
+    )
 
 
 def _has_title(layout: Layout, cells: Cells) -> bool:
-    for reader, place in zip(layout.readers, layout.columns.values, strict=True):
+    for reader, index in zip(layout.readers, layout.columns.values, strict=True):
         try:
-            reader.number(cell := cells[place], 0)
+            reader.number(cell := cells[index], 0)
         except BadCell as bad:
             if bad.cause in NO_NUMBER_CAUSES and isinstance(cell, str) and not looks_numeric(cell):
                 return True
@@ -90,20 +92,23 @@ def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
     rows = [row for row in top if layout.keeps(row[1])]
     if not shapes.may_have_doubts(" ".join(cell for _, cells in rows for cell in cells if type(cell) is str)):
         return None
-    suspects = [at for at, (_, cells) in enumerate(rows) if shapes.may_be_total(layout, cells)]
-    found = []
+    suspects = [index for index, (_, cells) in enumerate(rows) if shapes.may_be_total(layout, cells)]
+    lines = []
     for measure in range(len(layout.readers) if suspects else 0):
         values = [layout.amount(cells, measure) or 0 for _, cells in rows[: suspects[-1] + 1]]
         totals, nonzero = [0, *accumulate(values)], [0, *accumulate(map(bool, values))]
-        found += [rows[at][0] for at in suspects if nonzero[at] >= 2 and _equals(values[at], totals[at])]
-    return min(found, default=None)
+        lines += [rows[index][0] for index in suspects if nonzero[index] >= 2 and _equals(values[index], totals[index])]
+    return min(lines, default=None)
 
 
 def footer(layout: Layout, summary: Summary, *, vouched: bool) -> list[TailRow]:
     """The totals and notes that end the table. `vouched` says that a stated size counts every row."""
     tail = list(summary.tail)
-    found = max(_footer_rows(layout, tail, at, summary.over_rows(at), vouched) for at in range(len(layout.readers)))
-    rows = tail[len(tail) - found :]
+    count = max(
+        _footer_rows(layout, tail, measure, summary.over_rows(measure), vouched)
+        for measure in range(len(layout.readers))
+    )
+    rows = tail[len(tail) - count :]
     return rows if any(row.is_counted or row.is_bad for row in rows) else []
 
 
@@ -111,8 +116,8 @@ def far_last_row(layout: Layout, summary: Summary) -> TailRow | None:
     """The last row, if it has no id and lies over nine ranges above the upper bound, as a stale total may."""
     if not summary.tail or layout.columns.person is not None or not layout.keeps((last := summary.tail[-1]).cells):
         return None
-    for at, measure in enumerate(layout.request.measures):
-        value = layout.amount(last.cells, at)
+    for index, measure in enumerate(layout.request.measures):
+        value = layout.amount(last.cells, index)
         if value is not None and value > measure.bounds.upper + 9 * measure.bounds.range:
             return last
     return None
@@ -120,22 +125,22 @@ def far_last_row(layout: Layout, summary: Summary) -> TailRow | None:
 
 def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone: Sums, vouched: bool) -> int:
     """How many there are, as far as one measure shows."""
-    found, above, grid = 0, everyone, Grid(layout.request.measures[measure].bounds)
+    footer_size, above, grid = 0, everyone, Grid(layout.request.measures[measure].bounds)
     for count, row in enumerate(reversed(tail), 1):
         value = layout.amount(row.cells, measure) if layout.keeps(row.cells) else None
         above = above.plus(Sums.of(grid, [value]), -1) if row.is_counted else above
         is_sum = above.nonzero >= 2 and _equals(value, above.total)
         if shapes.is_labelled_total(layout, row.cells) or (is_sum and shapes.may_be_total(layout, row.cells)):
-            found = count
+            footer_size = count
         elif vouched or not layout.table.free_form:
             break
-        elif _is_note(layout, row, tail) or _is_figure(layout, row.cells, value, grid, above, is_sum):
-            found = count
+        elif _is_note(layout, row, tail) or _is_summary_figure(layout, row.cells, value, grid, above, is_sum):
+            footer_size = count
         elif not (row.is_bad or _has_summary_word(layout, row.cells)):
             break  # Those two kinds belong to the footer only if a total stands above them.
         if is_sum:
             break
-    return found
+    return footer_size
 
 
 def _equals(value: float | None, figure: float) -> bool:
@@ -159,10 +164,12 @@ def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
     return has_no_value and _NOTE.fullmatch(names.fold(filled[0])) is not None
 
 
-def _is_figure(layout: Layout, cells: Cells, value: float | None, grid: Grid, above: Sums, is_sum: bool) -> bool:
+def _is_summary_figure(
+    layout: Layout, cells: Cells, value: float | None, grid: Grid, above: Sums, is_sum: bool
+) -> bool:
     """Whether the value is the sum, the average or the count of those above it, and too unlikely as a person's."""
     is_beyond_bounds = value is not None and not grid.lower <= value <= grid.upper
-    is_unnamed = bool(layout.other_indexes) and all(shapes.is_blank(cells[place]) for place in layout.label_indexes[:1])
+    is_unnamed = bool(layout.other_indexes) and all(shapes.is_blank(cells[index]) for index in layout.label_indexes[:1])
     is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
     if is_sum and (above.nonzero >= 3 or is_unlabelled):
         return True

@@ -29,8 +29,8 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
     """`layout` is None for a database, whose rows are all records and have no order."""
     if summary.problems and not summary.stopped_at and summary.size + summary.bad_rows < min_size:
         raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
-    if found := _findings(summary, layout) if layout else summary.problems:
-        raise _refusal(summary.source, layout.table.row_word if layout else "", found)
+    if problems := _problems_by_line(summary, layout) if layout else summary.problems:
+        raise _refusal(summary.source, layout.table.row_word if layout else "", problems)
     if layout and layout.table.drops_empty_last_rows and request.assumes_one_row_per_person and request.allows_missing:
         raise Refusal(message("{} {}.", summary.source, _DROPS_LAST_ROWS))
     if layout and (missing := _empty_rows_that_are_people(summary, layout)):
@@ -40,43 +40,47 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
     return groups.of(summary, request)
 
 
-def _findings(summary: Summary, layout: Layout) -> LinesByCause:
+def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
     """Every cause for refusal that belongs to a line."""
-    request, found = layout.request, summary.problems
+    request, problems = layout.request, summary.problems
     people_in_empty_rows = _empty_rows_that_are_people(summary, layout)
     vouched = not summary.stopped_at and request.group_size == summary.size + summary.bad_rows + people_in_empty_rows
     if layout.checks_each_row:
-        _add_doubts(found, summary, layout)
+        _add_doubts(problems, summary, layout)
     elif people_in_empty_rows:
-        for measure in (each for each in request.measures if not each.allows_missing):
-            found.add(about(measure.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
+        for measure in (measure for measure in request.measures if not measure.allows_missing):
+            problems.add(about(measure.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
         try:
             for rule in layout.label_rules:
                 rule("")
         except BadCell as bad:  # Only a private label can be refused for being blank.
-            found.add(about(request.protected_columns[-1], bad.cause), *summary.empty_rows.first[:people_in_empty_rows])
+            problems.add(
+                about(request.protected_columns[-1], bad.cause), *summary.empty_rows.first[:people_in_empty_rows]
+            )
     # With a value, such a row has the merged label. So without one it must not be dropped, or lose that label.
     sizes_rest_on_it = people_in_empty_rows or (layout.checks_each_row and layout.columns.person is None)
     if summary.empty_under_a_merge.count and request.allows_missing and sizes_rest_on_it:
-        _replace(found, _UNDER_A_MERGE, summary.empty_under_a_merge.first)
+        _replace(problems, _UNDER_A_MERGE, summary.empty_under_a_merge.first)
 
     if layout.table.free_form and (header := edges.extra_header(layout, summary.top, vouched=vouched)):
         skip = Named("skip_after_header", (request.skip_after_header or 0) + len(header))
         lines = [line for line, _ in header]
         cause = message("this may be a second header, such as a row of units. Leave it out with {}", skip)
-        as_cells = (about_value(measure, each) for measure in request.measures for each in (NOT_A_NUMBER, NO_CODE))
-        if as_cell := next((each for each in as_cells if not set(lines).isdisjoint(found.get(each, []))), None):
-            _replace(found, message("{}; if it is a person, {}", cause, as_cell), lines)
+        cell_causes = (about_value(measure, fault) for measure in request.measures for fault in (NOT_A_NUMBER, NO_CODE))
+        if cell_cause := next(
+            (candidate for candidate in cell_causes if not set(lines).isdisjoint(problems.get(candidate, []))), None
+        ):
+            _replace(problems, message("{}; if it is a person, {}", cause, cell_cause), lines)
         else:
-            _replace(found, cause if vouched else message("{}; {}", cause, _VOUCH), lines)
+            _replace(problems, cause if vouched else message("{}; {}", cause, _VOUCH), lines)
     if summary.stopped_at:
-        found.drop([line for lines in found.values() for line in lines if line > summary.stopped_at])
+        problems.drop([line for lines in problems.values() for line in lines if line > summary.stopped_at])
     elif footer := edges.footer(layout, summary, vouched=vouched):
         skip = Named("skip_footer", (request.skip_footer or 0) + len(footer))
         cause = message("this looks like a total or a note, not a person. Leave it out with {}", skip)
         is_labelled = any(shapes.is_labelled_total(layout, row.cells) for row in footer)
         cause = cause if vouched or is_labelled else message("{}; {}", cause, _VOUCH)
-        _replace(found, cause, [row.line for row in footer])
+        _replace(problems, cause, [row.line for row in footer])
     elif layout.checks_each_row and (last := edges.far_last_row(layout, summary)):
         skip = Named("skip_footer", (request.skip_footer or 0) + 1)
         cause = message(
@@ -84,29 +88,29 @@ def _findings(summary: Summary, layout: Layout) -> LinesByCause:
             "state the size with {group_size=N}. If it is not, leave it out with {}",
             skip,
         )
-        found.add(cause, last.line)
-    return found
+        problems.add(cause, last.line)
+    return problems
 
 
-def _replace(found: LinesByCause, cause: Text, lines: Sequence[int]) -> None:
+def _replace(problems: LinesByCause, cause: Text, lines: Sequence[int]) -> None:
     """A row that is no person needs no mending, so what was found in it before is dropped."""
-    found.drop(lines)
-    found.add(cause, *lines)
+    problems.drop(lines)
+    problems.add(cause, *lines)
 
 
-def _add_doubts(found: LinesByCause, summary: Summary, layout: Layout) -> None:
+def _add_doubts(problems: LinesByCause, summary: Summary, layout: Layout) -> None:
     lone = summary.rows_with_one_cell
     if lone.count and (summary.stopped_at or 2 * lone.count <= summary.over_rows(0).size + summary.bad_rows):
-        _replace(found, shapes.ONE_CELL, lone.first)
+        _replace(problems, shapes.ONE_CELL, lone.first)
     for cause, lines in summary.doubts.items():
-        _replace(found, cause, lines)
+        _replace(problems, cause, lines)
     if line := edges.first_subtotal(layout, summary.top):
-        found.drop([line])
-        found.add(shapes.SUBTOTAL, line)
+        problems.drop([line])
+        problems.add(shapes.SUBTOTAL, line)
     empty = summary.empty_rows if layout.table.has_one_column else summary.empty_between
     if empty.count and summary.top and _empty_row_may_be_a_person(layout):
         cause = message("an empty row may be a person with no value. Delete it, or settle it with {group_size=N}")
-        found.add(cause, *empty.first)
+        problems.add(cause, *empty.first)
 
 
 def _empty_row_may_be_a_person(layout: Layout) -> bool:
@@ -122,14 +126,14 @@ def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
     return size - filled if 0 < size - filled <= summary.empty_rows.count else 0
 
 
-def _refusal(source: str, row_word: str, found: LinesByCause) -> Refusal:
-    most, said = limits.MAX_LINES_NAMED, []
-    for cause, lines in sorted(found.items(), key=lambda each: min(each[1]))[:most]:
-        places = [f"{row_word} {line}" for line in sorted(set(lines))[:most] if line != NO_LINE]
-        said.append(
-            message("{}{}: {}.", ", ".join([source, *places]), " and others" if len(lines) > most else "", cause)
+def _refusal(source: str, row_word: str, problems: LinesByCause) -> Refusal:
+    most, sentences = limits.MAX_LINES_NAMED, []
+    for cause, lines in sorted(problems.items(), key=lambda item: min(item[1]))[:most]:
+        locations = [f"{row_word} {line}" for line in sorted(set(lines))[:most] if line != NO_LINE]
+        sentences.append(
+            message("{}{}: {}.", ", ".join([source, *locations]), " and others" if len(lines) > most else "", cause)
         )
-    return CellRefusal(joined("\n", said))
+    return CellRefusal(joined("\n", sentences))
 
 
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:

@@ -35,18 +35,18 @@ def is_blank(cell: object) -> bool:
 
 def texts(layout: Layout, cells: Cells) -> list[tuple[int, str]]:
     """The cells that have letters, with their places, but for the values."""
-    others = ((place, cell) for place, cell in enumerate(cells) if place not in layout.protected_indexes)
-    return [(place, cell) for place, cell in others if isinstance(cell, str) and any(map(str.isalpha, cell))]
+    others = ((index, cell) for index, cell in enumerate(cells) if index not in layout.protected_indexes)
+    return [(index, cell) for index, cell in others if isinstance(cell, str) and any(map(str.isalpha, cell))]
 
 
 def has_one_cell(layout: Layout, cells: Cells) -> bool:
-    filled = list(islice((place for place, cell in in_sight(cells) if not is_blank(cell)), 2))
+    filled = list(islice((index for index, cell in in_sight(cells) if not is_blank(cell)), 2))
     return len(layout.titled) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
 
 
 def has_only_values(layout: Layout, cells: Cells) -> bool:
     """True if blanks are allowed and only the row's values are filled in, so that blanking them would drop the row."""
-    return layout.request.allows_missing and is_empty(cells[place] for place in layout.other_indexes)
+    return layout.request.allows_missing and is_empty(cells[index] for index in layout.other_indexes)
 
 
 def is_labelled_total(layout: Layout, cells: Cells) -> bool:
@@ -57,11 +57,11 @@ def is_labelled_total(layout: Layout, cells: Cells) -> bool:
     labels = texts(layout, cells)
     if not labels:
         return False
-    place, label = labels[0]
+    label_index, label = labels[0]
     if titles.is_total(label):
         return True
-    gaps = [each for each in layout.titled if each < len(cells) and is_blank(cells[each])]
-    is_sparse = len(labels) == 1 and bool(gaps) and (place <= layout.titled[0] or layout.titled[0] in gaps)
+    gaps = [index for index in layout.titled if index < len(cells) and is_blank(cells[index])]
+    is_sparse = len(labels) == 1 and bool(gaps) and (label_index <= layout.titled[0] or layout.titled[0] in gaps)
     return is_sparse and (titles.is_total_or_name(label) or titles.has_total_word(label))
 
 
@@ -95,21 +95,21 @@ def check(layout: Layout, summary: Summary, block: Sequence[Row]) -> None:
 
 
 def _is_subtotal(layout: Layout, cells: Cells) -> bool:
-    labels, places = texts(layout, cells), layout.label_indexes
+    labels, label_indexes = texts(layout, cells), layout.label_indexes
     if not labels:
         return False
-    is_label = is_blank(cells[places[0]]) or labels[0][0] in places
+    is_label = is_blank(cells[label_indexes[0]]) or labels[0][0] in label_indexes
     return (is_label and is_labelled_total(layout, cells)) or (may_be_total(layout, cells) and layout.is_huge(cells))
 
 
 def _swallows_rows(layout: Layout, cells: Cells) -> bool:
     """True if a cell has line breaks, and without its quotes each of its lines would be a row with a value."""
     separator = layout.table.separator
-    for place, cell in enumerate(cells):
+    for index, cell in enumerate(cells):
         if separator and ("\n" in cell or "\r" in cell):
             rows = [line.split(separator) for line in re.split(r"[\r\n]+", cell)]
-            rows[0][:0] = cells[:place]
-            rows[-1].extend(cells[place + 1 :])
+            rows[0][:0] = cells[:index]
+            rows[-1].extend(cells[index + 1 :])
             if all(len(row) == layout.width for row in rows):
                 values = [row[layout.columns.values[0]].strip(' "') for row in rows]
                 return all(len(value) <= 4 or looks_numeric(value) for value in values)

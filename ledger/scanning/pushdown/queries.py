@@ -46,7 +46,7 @@ def summarise(source: Source, request: ReleaseRequest) -> tuple[Summary, tuple[s
         judge.check_a_row_is_a_person(table.name, table.types, request)
         titles = list(table.types)
         reading = Reading(request.named_columns, with_ids=request.checks_titled_ids)
-        checked_ids = [titles[place] for place in reading.id_indexes(titles)]
+        checked_ids = [titles[index] for index in reading.id_indexes(titles)]
         try:
             return _summary(table, request, columns, checked_ids), tuple(checked_ids)
         except BadCell as bad:
@@ -83,7 +83,7 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
     public = [table.label(title) for title in columns.groups[: len(request.group_columns)]]
     private = []
     if request.private and columns.private:
-        private.append(_place_in_list(table, columns.private, labels.Listed(request.private.labels), kept))
+        private.append(_private_label_index(table, columns.private, labels.Listed(request.private.labels), kept))
     rows = _Rows(table.sql, kept, public + private, values=[], faults=[], keys=[])
     causes: list[list[Text]] = []
     for title, measure in zip(columns.values, request.measures, strict=True):
@@ -150,7 +150,7 @@ def _add_sums(summary: Summary, table: DatabaseTable, rows: _Rows, checks: list[
     query = sa.select(*rows.groups, func.count(), *(check.failure for check in checks), *parts)
     query, width = query.select_from(rows.source).where(*rows.kept), len(rows.groups)
     if width:
-        query = query.group_by(*(sa.literal_column(str(at + 1)) for at in range(width))).limit(MOST_PARTS + 1)
+        query = query.group_by(*(sa.literal_column(str(index + 1)) for index in range(width))).limit(MOST_PARTS + 1)
     results = table.connection.execute(query).all()
     if len(results) > MOST_PARTS:
         raise summary.too_many_groups()
@@ -209,20 +209,20 @@ def _people(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> tuple
         sa.select(
             person.label("person"),
             sa.or_(sa.false(), *is_split).label("is_split"),
-            *(combined(values.number).label(f"number{at}") for at, values in enumerate(rows.values)),
-            *(check.failure.label(f"failure{at}") for at, check in enumerate(checks)),
-            *(func.min(label).label(f"label{at}") for at, label in enumerate(rows.groups)),
+            *(combined(values.number).label(f"number{index}") for index, values in enumerate(rows.values)),
+            *(check.failure.label(f"failure{index}") for index, check in enumerate(checks)),
+            *(func.min(label).label(f"label{index}") for index, label in enumerate(rows.groups)),
         )
         .select_from(rows.source)
         .where(*rows.kept)
         .group_by(sa.literal_column("1"))
         .subquery()
     )
-    checks = [_Check(func.min(people.c[f"failure{at}"]), check.causes) for at, check in enumerate(checks)]
+    checks = [_Check(func.min(people.c[f"failure{index}"]), check.causes) for index, check in enumerate(checks)]
     bad_id = func.min(first_that_holds([people.c.person.is_(None), people.c.is_split]))
     checks.append(_Check(bad_id, [about(request.person_column, cause) for cause in (BLANK_ID, TWO_LABELS)]))
-    groups: list[Sql] = [people.c[f"label{at}"] for at in range(len(rows.groups))]
-    numbers = [Values.of(people.c[f"number{at}"]) for at in range(len(rows.values))]
+    groups: list[Sql] = [people.c[f"label{index}"] for index in range(len(rows.groups))]
+    numbers = [Values.of(people.c[f"number{index}"]) for index in range(len(rows.values))]
     return _Rows(people, [], groups, numbers, faults=[], keys=[]), checks
 
 
@@ -238,7 +238,7 @@ def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, matched_
     return is_one_of(table, label, cells)
 
 
-def _place_in_list(table: DatabaseTable, title: str, listed: labels.Listed, kept: list[Sql]) -> Sql:
+def _private_label_index(table: DatabaseTable, title: str, listed: labels.Listed, kept: list[Sql]) -> Sql:
     """SQL for each row's private label, as its place in the list. Python decides what each distinct cell is."""
     label = table.label(title)
     listing = sa.select(label).select_from(table.sql).where(*kept).distinct().execution_options(yield_per=10_000)

@@ -26,23 +26,23 @@ _DOUBTFUL = next(style for style in numerals.STYLES["."] if style.doubtful and n
 class MeasureSql:
     """One measure's cells in one piece. `look_up` is selected first, then `read`, and the rest build on those."""
 
-    def __init__(self, reader: CellReader, piece: Piece, place: int, name: str) -> None:
+    def __init__(self, reader: CellReader, piece: Piece, column_index: int, name: str) -> None:
         self._reader, self.name = reader, name
-        self._cell, self._typed, self._marks = piece.cells[place], piece.numbers[place], piece.marks
-        met = [word for word, _ in reader.words.most_common(_MOST_WORDS) if names.is_unicode(word)]
-        texts = {duck.literal(word): word for word in met if NOT_TEXT_MARK not in word}
+        self._cell, self._typed, self._marks = piece.cells[column_index], piece.numbers[column_index], piece.marks
+        common_words = [word for word, _ in reader.words.most_common(_MOST_WORDS) if names.is_unicode(word)]
+        texts = {duck.literal(word): word for word in common_words if NOT_TEXT_MARK not in word}
         numbers = {duck.double(number): number for number in (*reader.codes.numbers, math.nan)}
         # What Python says of some cells, by their SQL. A cell that Python refuses is not among them, and so is odd.
-        self._known: dict[str, float | None] = {}
+        self._meanings: dict[str, float | None] = {}
         for sql, cell in (numbers if self._typed else texts).items():
             with suppress(BadCell):
-                self._known[sql] = reader.known_value(cell)
-        self._found = f"{name}_found" if self._known else "NULL"
+                self._meanings[sql] = reader.known_value(cell)
+        self._position = f"{name}_found" if self._meanings else "NULL"
 
     def look_up(self) -> list[str]:
         """A column with the cell's place among those that are known, or NULL. There is none if no cell is known."""
-        place = f"list_position([{', '.join(self._known)}], {self._typed or self._cell})"
-        return [f"{place} AS {self._found}"] if self._known else []
+        position = f"list_position([{', '.join(self._meanings)}], {self._typed or self._cell})"
+        return [f"{position} AS {self._position}"] if self._meanings else []
 
     def read(self) -> str:
         """The number that the cell is written as. It is NULL or not finite if SQL cannot tell, or need not."""
@@ -66,12 +66,14 @@ class MeasureSql:
             forms[0].prefix in ("", "-") and not (forms[0].suffix or forms[0].style.replacements)
         )
         ways = [cast, *ways] if is_usually_plain else [*ways, cast]
-        return f"CASE WHEN {self._found} IS NULL THEN coalesce({', '.join(ways)}) END"
+        return f"CASE WHEN {self._position} IS NULL THEN coalesce({', '.join(ways)}) END"
 
     def number(self) -> str:
         """The value, or NULL if it is missing. It means nothing in an odd row."""
-        meanings = f"[{', '.join(map(duck.double, self._known.values()))}][{self._found}]"
-        return f"CASE WHEN {self._found} IS NULL THEN {self.name} ELSE {meanings} END" if self._known else self.name
+        meanings = f"[{', '.join(map(duck.double, self._meanings.values()))}][{self._position}]"
+        return (
+            f"CASE WHEN {self._position} IS NULL THEN {self.name} ELSE {meanings} END" if self._meanings else self.name
+        )
 
     def is_odd(self, is_last: bool) -> str:
         reader, cell, read = self._reader, self._cell, self.name
@@ -85,7 +87,7 @@ class MeasureSql:
             matches = f"regexp_full_match({cell}, '\\s*[-+]?{_DOUBTFUL.pattern}\\s*|.*\\v.*')"
             reasons.append(f"(abs({read}) < 1000 AND {cell} LIKE '%.___%' AND {matches})")
         is_blank = f"{cell} IS NULL" if reader.measure.allows_missing else "false"
-        is_unknown = f"NOT ({is_blank} OR {self._found} IS NOT NULL)"
+        is_unknown = f"NOT ({is_blank} OR {self._position} IS NOT NULL)"
         return f"CASE WHEN {read} IS NULL OR {duck.any_of(reasons)} THEN {is_unknown} ELSE false END"
 
     def _is_suspect(self) -> list[str]:
@@ -130,12 +132,12 @@ def step(grid: Grid, value: str) -> str:
 
 def sums(grids: Sequence[tuple[int, Grid]]) -> str:
     """SQL for the size, and then for the other fields of each `Sums`, from the columns number0, number1, ..."""
-    each = (
+    aggregates = (
         f"count({number}), sum({step(grid, number)}), count_if({number} < {duck.double(grid.lower)}), "
         f"count_if({number} > {duck.double(grid.upper)}), sum({number}), count_if({number} <> 0)"
         for number, grid in ((f"number{measure}", grid) for measure, grid in grids)
     )
-    return f"count(*), {', '.join(each)}"
+    return f"count(*), {', '.join(aggregates)}"
 
 
 def as_sums(figures: Sequence[Any]) -> list[Sums]:

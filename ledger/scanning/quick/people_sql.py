@@ -31,9 +31,9 @@ _PARTS = 8
 _MOST_SHARED = 200_000
 
 
-def is_odd_id(piece: Piece, place: int, *, may_be_blank: bool) -> tuple[str, str]:
+def is_odd_id(piece: Piece, column_index: int, *, may_be_blank: bool) -> tuple[str, str]:
     """SQL for an id as text, and for whether Python may refuse it or spell it otherwise."""
-    cell, number = piece.cells[place], piece.numbers[place]
+    cell, number = piece.cells[column_index], piece.numbers[column_index]
     if number:
         whole = f"TRY_CAST({cell} AS BIGINT)"
         is_blank = f"({cell} IS NULL OR isnan({number}))" if may_be_blank else "false"
@@ -57,37 +57,40 @@ class QuickPeople:
     """The people in one column of ids, in a DuckDB table whose rows hold an id, a group, a first line and sums."""
 
     def __init__(self, connection: "DuckDBPyConnection", layout: Layout, summary: Summary, column: int) -> None:
-        self._connection, self._summary, self._way = connection, summary, layout.request.per_person
+        self._connection, self._summary, self._per_person = connection, summary, layout.request.per_person
         self._table, self._held_id = f"people{column}", f"id{column}"
-        self._measures = range(len(layout.request.measures) if self._way else 0)
+        self._measures = range(len(layout.request.measures) if self._per_person else 0)
         # For each group's key, its number in SQL and one of its spellings.
         self._groups: dict[Labels, tuple[int, Labels]] = {}
         self._count = self._count_after_merge = 0
-        sums = "".join(f", total{at} DOUBLE, count{at} UINTEGER" for at in self._measures)
+        sums = "".join(f", total{index} DOUBLE, count{index} UINTEGER" for index in self._measures)
         connection.execute(f"CREATE TEMP TABLE {self._table} (id VARCHAR, line UINTEGER, label INTEGER{sums})")
 
-    def _number(self, group: Labels) -> int:
+    def _group_number(self, group: Labels) -> int:
         if len(self._groups) > MOST_PARTS:
             raise self._summary.too_many_groups()
-        return self._groups.setdefault(group_key(group), (len(self._groups), group))[0] if self._way else 0
+        return self._groups.setdefault(group_key(group), (len(self._groups), group))[0] if self._per_person else 0
 
     def keep(self, cells: Sequence[Sequence[Any]], groups: Sequence[Labels], lines: Sequence[int]) -> None:
         """Add the held rows that are not odd, and whose labels are among `cells`. Each of those has its group."""
         rows, label = f"{HELD} WHERE NOT is_odd", "0"
         if not cells:
             return
-        if keys := [f"label{at}" for at in range(len(cells[0]))]:
+        if keys := [f"label{index}" for index in range(len(cells[0]))]:
             distinct = f"SELECT *, row_number() OVER () AS kind FROM (SELECT DISTINCT {', '.join(keys)} FROM {rows})"
-            self._hold("kinds", distinct)
-            numbers = {repr(tuple(each)): self._number(group) for each, group in zip(cells, groups, strict=True)}
-            found = self._connection.execute("SELECT * EXCLUDE (kind) FROM kinds ORDER BY kind").fetchall()
-            label = f"[{', '.join(str(numbers.get(repr(each), -1)) for each in found)}][kind]"
+            self._create_table("kinds", distinct)
+            numbers = {
+                repr(tuple(label_cells)): self._group_number(group)
+                for label_cells, group in zip(cells, groups, strict=True)
+            }
+            distinct_labels = self._connection.execute("SELECT * EXCLUDE (kind) FROM kinds ORDER BY kind").fetchall()
+            label = f"[{', '.join(str(numbers.get(repr(row), -1)) for row in distinct_labels)}][kind]"
             same = " AND ".join(f"{HELD}.{key} IS NOT DISTINCT FROM kept.{key}" for key in keys)
             kept = f"(SELECT *, {label} AS label FROM kinds) AS kept"
             rows, label = f"{HELD} JOIN {kept} ON {same} WHERE NOT is_odd AND label >= 0", "label"
         else:
-            self._number(())
-        sums = "".join(f", number{at}, CAST(number{at} IS NOT NULL AS UINTEGER)" for at in self._measures)
+            self._group_number(())
+        sums = "".join(f", number{index}, CAST(number{index} IS NOT NULL AS UINTEGER)" for index in self._measures)
         line, listed = f"{lines[0]} + {HELD}.rowid", []
         if not isinstance(lines, range):
             line, listed = (
@@ -96,28 +99,31 @@ class QuickPeople:
             )
         adding = f"INSERT INTO {self._table} SELECT {_key(self._held_id)}, {line}, {label}{sums} FROM {rows}"
         self._count += self._connection.execute(adding, listed).fetchall()[0][0]
-        if self._way and self._count > max(_MOST_ROWS // len(self._measures), 2 * self._count_after_merge):
+        if self._per_person and self._count > max(_MOST_ROWS // len(self._measures), 2 * self._count_after_merge):
             self._merge()
 
     def _merge(self) -> None:
         sums = "".join(
-            f", sum(total{at}) AS total{at}, CAST(sum(count{at}) AS UINTEGER) AS count{at}" for at in self._measures
+            f", sum(total{index}) AS total{index}, CAST(sum(count{index}) AS UINTEGER) AS count{index}"
+            for index in self._measures
         )
         merged = f"SELECT id, min(line) AS line, label{sums} FROM {self._table} GROUP BY id, label"
-        self._count = self._count_after_merge = self._hold("merged", merged)
+        self._count = self._count_after_merge = self._create_table("merged", merged)
         self._connection.execute(f"DROP TABLE {self._table}; ALTER TABLE merged RENAME TO {self._table}")
 
     def _fold_ids(self) -> None:
-        found = self._connection.execute(f"SELECT DISTINCT id FROM {self._table} WHERE NOT {_IS_SIMPLE}").fetchall()
-        if changed := {id: key for (id,) in found if (key := names.id_key(id)) != id}:
+        unusual_ids = self._connection.execute(
+            f"SELECT DISTINCT id FROM {self._table} WHERE NOT {_IS_SIMPLE}"
+        ).fetchall()
+        if changed := {id: key for (id,) in unusual_ids if (key := names.id_key(id)) != id}:
             folded = f"(SELECT {_UNPACKED} AS id, {_UNPACKED} AS key) AS folded"
             folding = f"UPDATE {self._table} AS people SET id = key FROM {folded} WHERE people.id = folded.id"
             self._connection.execute(folding, [_packed(changed), _packed(changed.values())])
 
-    def _insert(self, known: People) -> None:
+    def _insert(self, people: People) -> None:
         rows = (
-            (id, each.line, self._number(each.group), *chain(*zip(each.totals, each.counts, strict=True)))
-            for id, each in known.met()
+            (id, person.line, self._group_number(person.group), *chain(*zip(person.totals, person.counts, strict=True)))
+            for id, person in people.met()
         )
         while page := list(islice(rows, 100_000)):
             columns = list(map(_packed, zip(*page, strict=True)))
@@ -129,48 +135,48 @@ class QuickPeople:
         """Add everyone to the summary, and give the extra rows."""
         self._fold_ids()
         self._insert(known)
-        if self._way:
+        if self._per_person:
             if self._add_people():
                 return ExtraRows([], 0, 0)
             self._merge()  # An id that still has two rows is in two groups.
-        is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(each)}" for each in known.no_id)])
-        found, repeats = [], known.unlisted
+        is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(mark)}" for mark in known.no_id)])
+        extra_lines, repeats = [], known.unlisted
         for rows in self._possible_repeats():
             counts = f"SELECT id, min(line) AS first, count(*) - 1 AS more FROM {rows} GROUP BY id"
-            if self._hold("twice", f"FROM ({counts}) WHERE CASE WHEN more > 0 THEN NOT {is_no_id} END"):
+            if self._create_table("twice", f"FROM ({counts}) WHERE CASE WHEN more > 0 THEN NOT {is_no_id} END"):
                 query = f"SELECT line, first FROM {rows} JOIN twice USING (id) WHERE line > first ORDER BY line"
-                found += self._connection.execute(f"{query} LIMIT {MOST_EXTRA_ROWS}").fetchall()
+                extra_lines += self._connection.execute(f"{query} LIMIT {MOST_EXTRA_ROWS}").fetchall()
                 repeats += self._connection.execute("SELECT sum(more) FROM twice").fetchall()[0][0]
         some_ids = f"SELECT DISTINCT id FROM {self._table} WHERE NOT {is_no_id} LIMIT {FEWEST_IDS_TO_COMBINE}"
-        different_ids = self._hold("some_ids", some_ids) if found else 0
-        return ExtraRows(sorted(found)[:MOST_EXTRA_ROWS], repeats, different_ids)
+        different_ids = self._create_table("some_ids", some_ids) if extra_lines else 0
+        return ExtraRows(sorted(extra_lines)[:MOST_EXTRA_ROWS], repeats, different_ids)
 
     def _possible_repeats(self) -> Iterator[str]:
         """Tables of the rows whose ids share a hash. No other id can be a repeat, but these may still all differ."""
-        self._hold("hashes", f"SELECT hash(id) AS h FROM {self._table}")
-        waiting = self._hold("shared", "FROM hashes LIMIT 0")
+        self._create_table("hashes", f"SELECT hash(id) AS h FROM {self._table}")
+        waiting = self._create_table("shared", "FROM hashes LIMIT 0")
         for part in range(_PARTS):  # Grouping them all at once would double the memory.
             shared = f"SELECT h FROM hashes WHERE h & {_PARTS - 1} = {part} GROUP BY h HAVING count(*) > 1"
             waiting += self._connection.execute(f"INSERT INTO shared {shared}").fetchall()[0][0]
             if waiting > (_MOST_SHARED if part < _PARTS - 1 else 0):
-                self._hold("alike", f"SELECT id, line FROM {self._table} WHERE hash(id) IN (FROM shared)")
+                self._create_table("alike", f"SELECT id, line FROM {self._table} WHERE hash(id) IN (FROM shared)")
                 yield "alike"
-                waiting = self._hold("shared", "FROM hashes LIMIT 0")
+                waiting = self._create_table("shared", "FROM hashes LIMIT 0")
 
-    def _hold(self, name: str, query: str) -> int:
+    def _create_table(self, name: str, query: str) -> int:
         """Keep a query's rows as a table, and count them."""
         return int(self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}").fetchall()[0][0])
 
     def _add_people(self) -> bool:
         """False if someone is in two groups."""
-        divisor = "sum(count{0})" if self._way == "mean" else "1"
+        divisor = "sum(count{0})" if self._per_person == "mean" else "1"
         number = f"CASE WHEN sum(count{{0}}) > 0 THEN sum(total{{0}}) / {divisor} END AS number{{0}}"
         people = (
             f"SELECT min(label) AS label, min(label) <> max(label) AS is_split, "
             f"{', '.join(map(number.format, self._measures))} FROM {self._table} GROUP BY id"
         )
         query = f"SELECT label, bool_or(is_split), {cells_sql.sums(self._summary.grids)} FROM ({people}) GROUP BY label"
-        groups, found = dict(self._groups.values()), self._connection.execute(query).fetchall()
-        for label, _, *figures in found:
+        groups, results = dict(self._groups.values()), self._connection.execute(query).fetchall()
+        for label, _, *figures in results:
             self._summary.add(groups[label], cells_sql.as_sums(figures))
-        return not any(is_split for _, is_split, *_ in found)
+        return not any(is_split for _, is_split, *_ in results)

@@ -48,7 +48,7 @@ class Quick(ExitStack):
         # With ids, each piece is held in memory.
         self._progress, self._share = progress, 1 if layout.id_indexes else ALL
         self._has_line_breaks = self._was_unparsable = False
-        self._labels = [f"label{at}" for at in range(len(layout.columns.groups) + len(layout.columns.filters))]
+        self._labels = [f"label{index}" for index in range(len(layout.columns.groups) + len(layout.columns.filters))]
         self._people: list[QuickPeople] = []
         self.rows_taken = 0
 
@@ -90,12 +90,14 @@ class Quick(ExitStack):
         """Gives the lines of the odd rows; or None, having added nothing, if the piece is not for DuckDB."""
         layout = self._layout
         overrun = self._sums(piece, piece.overrun) if piece.overrun else {}
-        ends_plainly = bool(overrun) and not any(map(self._goes_back, overrun))
-        found = self._sums(piece, piece.relation, is_last=ends_plainly)
+        ends_plainly = bool(overrun) and not any(map(self._needs_python, overrun))
+        sums_by_kind = self._sums(piece, piece.relation, is_last=ends_plainly)
         for kind, sums in overrun.items():
-            found[kind] = [ours.plus(theirs, -1) for ours, theirs in zip(found.get(kind, sums), sums, strict=True)]
-        count = sum(sums[0].size for sums in found.values())
-        odd = sum(sums[0].size for kind, sums in found.items() if self._goes_back(kind))
+            sums_by_kind[kind] = [
+                whole.plus(excess, -1) for whole, excess in zip(sums_by_kind.get(kind, sums), sums, strict=True)
+            ]
+        count = sum(sums[0].size for sums in sums_by_kind.values())
+        odd = sum(sums[0].size for kind, sums in sums_by_kind.items() if self._needs_python(kind))
         if count != len(piece.span()) and layout.checks_each_row and '"' in piece.marks and not self._has_line_breaks:
             self._has_line_breaks = not piece.overrun
             return None if piece.overrun else self._add(piece)
@@ -105,18 +107,18 @@ class Quick(ExitStack):
         needs_lines = odd or self._people or piece.overrun or layout.table.has_one_column
         if (lines := piece.lines(count) if needs_lines else ()) is None:
             return None
-        kept = [kind for kind, sums in found.items() if not kind.is_odd and sums[0].size and self._is_kept(kind)]
+        kept = [kind for kind, sums in sums_by_kind.items() if not kind.is_odd and sums[0].size and self._is_kept(kind)]
         groups: list[Labels] = [tuple(map(operator.call, layout.label_rules, kind.cells)) for kind in kept]
-        places = self._odd_places(piece) if odd else []
-        for kind, sums in found.items():
-            if sums[0].size and not self._goes_back(kind):
+        odd_indexes = self._odd_row_indexes(piece) if odd else []
+        for kind, sums in sums_by_kind.items():
+            if sums[0].size and not self._needs_python(kind):
                 self._note_matches(kind)
         for group, kind in zip(groups, kept, strict=True):
-            self._summary.add_rows(group, found[kind])
+            self._summary.add_rows(group, sums_by_kind[kind])
         for people in self._people:
             people.keep([kind.cells for kind in kept], groups, lines)
         self.rows_taken += count - odd
-        return [lines[place] for place in places]
+        return [lines[index] for index in odd_indexes]
 
     def _note_matches(self, kind: _Kind) -> None:
         """Note which of the filter's labels these rows have, since the reference will not see them."""
@@ -127,7 +129,7 @@ class Quick(ExitStack):
     def _is_kept(self, kind: _Kind) -> bool:
         return self._layout.filter.keeps(kind.cells[len(self._layout.columns.groups) :])
 
-    def _goes_back(self, kind: _Kind) -> bool:
+    def _needs_python(self, kind: _Kind) -> bool:
         return kind.is_odd and (kind.is_odd_if_left_out or self._is_kept(kind))
 
     def _sums(self, piece: Piece, relation: Relation, is_last: bool = False) -> dict[_Kind, list[Sums]]:
@@ -137,23 +139,23 @@ class Quick(ExitStack):
             rows = self._classified(piece, source, is_last)
             if ids := range(len(self._layout.id_indexes)):
                 self._people = self._people or [
-                    QuickPeople(self._connection, self._layout, self._summary, at) for at in ids
+                    QuickPeople(self._connection, self._layout, self._summary, index) for index in ids
                 ]
                 self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {HELD} AS FROM {rows}")
                 rows = HELD
             query = f"SELECT {', '.join(keys)}, {cells_sql.sums(self._summary.grids)} FROM {rows} GROUP BY ALL"
-            found = self._connection.execute(query).fetchall()
-        return {_Kind(row[0], row[1], row[2 : len(keys)]): cells_sql.as_sums(row[len(keys) :]) for row in found}
+            results = self._connection.execute(query).fetchall()
+        return {_Kind(row[0], row[1], row[2 : len(keys)]): cells_sql.as_sums(row[len(keys) :]) for row in results}
 
-    def _odd_places(self, piece: Piece) -> list[int]:
+    def _odd_row_indexes(self, piece: Piece) -> list[int]:
         """Numbering the rows takes them in turn, on one thread, so it is done only where some are odd."""
         keys = ", ".join(["is_odd_if_left_out", *self._labels])
         with nullcontext("") if self._people else piece.relation(self._connection) as relation:
             rows = HELD if self._people else self._classified(piece, relation)
             numbered = f"SELECT row_number() OVER () - 1 AS place, is_odd, {keys} FROM {rows}"
             query = f"SELECT list(place), {keys} FROM ({numbered}) WHERE is_odd GROUP BY ALL"
-            found = self._connection.execute(query).fetchall()
-        return sorted(place for row in found if self._goes_back(_Kind(True, row[1], row[2:])) for place in row[0])
+            results = self._connection.execute(query).fetchall()
+        return sorted(index for row in results if self._needs_python(_Kind(True, row[1], row[2:])) for index in row[0])
 
     def _classified(self, piece: Piece, relation: str, is_last: bool = False) -> str:
         """A FROM clause with each row's labels, its ids, its numbers, and whether it is odd: NULL counts as odd.
@@ -162,30 +164,30 @@ class Quick(ExitStack):
         """
         layout, columns = self._layout, self._layout.columns
         values = [
-            cells_sql.MeasureSql(reader, piece, place, f"read{at}")
-            for at, (reader, place) in enumerate(zip(self._readers, columns.values, strict=True))
+            cells_sql.MeasureSql(reader, piece, column_index, f"read{index}")
+            for index, (reader, column_index) in enumerate(zip(self._readers, columns.values, strict=True))
         ]
-        label_cells = [piece.cells[place] for place in (*columns.groups, *columns.filters)]
+        label_cells = [piece.cells[column_index] for column_index in (*columns.groups, *columns.filters)]
         selected = [f"{cell} AS {name}" for cell, name in zip(label_cells, self._labels, strict=True)]
-        selected += [f"{each.number()} AS number{at}" for at, each in enumerate(values)]
-        odd_cells, odd_shapes = [each.is_odd(is_last) for each in values], []
-        for at, place in enumerate(layout.id_indexes):
-            id, is_odd = is_odd_id(piece, place, may_be_blank=layout.request.checks_titled_ids)
-            selected.append(f"{id} AS id{at}")
+        selected += [f"{value.number()} AS number{index}" for index, value in enumerate(values)]
+        odd_cells, odd_shapes = [value.is_odd(is_last) for value in values], []
+        for index, column_index in enumerate(layout.id_indexes):
+            id, is_odd = is_odd_id(piece, column_index, may_be_blank=layout.request.checks_titled_ids)
+            selected.append(f"{id} AS id{index}")
             odd_cells.append(is_odd)
         if NOT_TEXT_MARK in piece.marks:
-            texts = [*label_cells, *(piece.cells[place] for place in layout.id_indexes)]
+            texts = [*label_cells, *(piece.cells[column_index] for column_index in layout.id_indexes)]
             odd_shapes += [f"contains({cell}, '{NOT_TEXT_MARK}')" for cell in texts]
         if layout.table.free_form:
             odd_shapes += shapes_sql.reasons(layout, piece.cells, self._summary.top, values, self._has_line_breaks)
         selected.append(f"coalesce({duck.any_of([*odd_cells, *odd_shapes])}, true) AS is_odd")
         if_left_out = "true"
         if columns.filters:
-            reasons = duck.any_of([*odd_shapes, *(each.may_show_a_mark() for each in values)])
+            reasons = duck.any_of([*odd_shapes, *(value.may_show_a_mark() for value in values)])
             if_left_out = f"CASE WHEN is_odd THEN coalesce({reasons}, true) ELSE true END"
-        read = ", ".join(f"{each.read()} AS {each.name}" for each in values)
-        found = ", ".join(["*", *(column for each in values for column in each.look_up())])
-        judged = f"SELECT *, {', '.join(selected)} FROM (SELECT *, {read} FROM (SELECT {found} FROM {relation}))"
+        read = ", ".join(f"{value.read()} AS {value.name}" for value in values)
+        lookups = ", ".join(["*", *(column for value in values for column in value.look_up())])
+        judged = f"SELECT *, {', '.join(selected)} FROM (SELECT *, {read} FROM (SELECT {lookups} FROM {relation}))"
         return f"(SELECT COLUMNS('^(label|number|id|is_odd)'), {if_left_out} AS is_odd_if_left_out FROM ({judged}))"
 
     def finish(self, people: list[People]) -> list[ExtraRows]:
@@ -196,7 +198,7 @@ class Quick(ExitStack):
             logging.getLogger("ledger").warning("%s was read row by row, several times slower: %s.", table.name, cause)
         if self._people:
             self._connection.execute(f"DROP TABLE IF EXISTS {HELD}")
-            return [ours.finish(known) for ours, known in zip(self._people, people, strict=True)]
-        for known in people:
-            known.add_to(summary)
-        return [known.extra_rows() for known in people]
+            return [in_duckdb.finish(in_python) for in_duckdb, in_python in zip(self._people, people, strict=True)]
+        for in_python in people:
+            in_python.add_to(summary)
+        return [in_python.extra_rows() for in_python in people]

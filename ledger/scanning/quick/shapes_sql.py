@@ -20,39 +20,43 @@ def reasons(
     """Conditions, of which any one makes a row odd."""
     sample = [row for _, row in top[:100] if len(row) == layout.width]
     # A sparse row has a blank in these columns, where most others have none.
-    fullest = sorted(range(layout.width), key=lambda place: sum(not row[place] for row in sample))
-    other = next((_may_be_filler(cells[place]) for place in fullest if place not in layout.protected_indexes), "true")
-    own = _may_be_filler(cells[layout.columns.values[0]])
-    may_be_empty = f"CASE WHEN {values[0].name} IS NULL THEN {other} AND {own} ELSE false END"
-    found = [may_be_empty] if layout.request.allows_missing or layout.columns.filters else []
+    fullest = sorted(range(layout.width), key=lambda index: sum(not row[index] for row in sample))
+    other = next((_may_be_filler(cells[index]) for index in fullest if index not in layout.protected_indexes), "true")
+    value_may_be_filler = _may_be_filler(cells[layout.columns.values[0]])
+    may_be_empty = f"CASE WHEN {values[0].name} IS NULL THEN {other} AND {value_may_be_filler} ELSE false END"
+    conditions = [may_be_empty] if layout.request.allows_missing or layout.columns.filters else []
     if not layout.checks_each_row:
-        return found
-    found += [other] if layout.request.allows_missing else []
+        return conditions
+    conditions += [other] if layout.request.allows_missing else []
     if len(layout.titled) >= 3:
-        first, second, third = (_may_be_blank(cells[place]) for place in fullest[:3])
-        found.append(f"CASE WHEN {first} THEN {second} OR {third} ELSE {second} AND {third} END")
+        first, second, third = (_may_be_blank(cells[index]) for index in fullest[:3])
+        conditions.append(f"CASE WHEN {first} THEN {second} OR {third} ELSE {second} AND {third} END")
     if layout.label_indexes:
-        found += _totals(layout, cells, sample, values)
+        conditions += _totals(layout, cells, sample, values)
     if has_line_breaks:
         has_rows = f"len(string_split(cell, {duck.literal(str(layout.table.separator))})) >= {layout.width}"
         swallows = f"list_bool_or([regexp_matches(cell, '[\r\n]') AND {has_rows} FOR cell IN [{', '.join(cells)}]])"
-        found.append(f"CASE WHEN regexp_matches(concat({', '.join(cells)}), '[\r\n]') THEN {swallows} ELSE false END")
-    return found
+        conditions.append(
+            f"CASE WHEN regexp_matches(concat({', '.join(cells)}), '[\r\n]') THEN {swallows} ELSE false END"
+        )
+    return conditions
 
 
 def _totals(
     layout: Layout, cells: Sequence[str], sample: Sequence[Sequence[str]], values: Sequence[MeasureSql]
 ) -> list[str]:
-    is_narrow, found = layout.width <= _NARROW, []
+    is_narrow, conditions = layout.width <= _NARROW, []
     has_gap = duck.any_of(map(_may_be_blank, cells)) if is_narrow else "true"
-    for place in layout.label_indexes:
-        cell, is_sparse = cells[place], has_gap if place <= layout.titled[0] else _may_be_blank(cells[layout.titled[0]])
+    for index in layout.label_indexes:
+        cell, is_sparse = cells[index], has_gap if index <= layout.titled[0] else _may_be_blank(cells[layout.titled[0]])
         is_total = f"{_matches(cell, titles.TOTAL)} OR ({is_sparse} AND {_matches(cell, titles.MAY_BE_TOTAL)})"
-        found.append(f"CASE WHEN {_is_unusual(cell, [row[place] for row in sample])} THEN {is_total} ELSE false END")
-    is_huge = [f"abs({each.number()}) > {duck.double(huge)}" for each, huge in zip(values, layout.huge, strict=True)]
-    has_word = duck.any_of(_matches(cells[place], titles.MAY_BE_TOTAL) for place in layout.other_indexes)
+        conditions.append(
+            f"CASE WHEN {_is_unusual(cell, [row[index] for row in sample])} THEN {is_total} ELSE false END"
+        )
+    is_huge = [f"abs({value.number()}) > {duck.double(huge)}" for value, huge in zip(values, layout.huge, strict=True)]
+    has_word = duck.any_of(_matches(cells[index], titles.MAY_BE_TOTAL) for index in layout.other_indexes)
     is_unlike_the_rest = duck.any_of([_may_be_blank(cells[layout.label_indexes[0]]), *is_huge])
-    return [*found, f"CASE WHEN {is_unlike_the_rest} THEN {has_word if is_narrow else 'true'} ELSE false END"]
+    return [*conditions, f"CASE WHEN {is_unlike_the_rest} THEN {has_word if is_narrow else 'true'} ELSE false END"]
 
 
 def _matches(cell: str, pattern: str) -> str:
