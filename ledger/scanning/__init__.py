@@ -1,7 +1,8 @@
 """Turns a table into exact sums, or refuses it.
 
-rows.py, in Python, is the reference. It lets DuckDB add up the ordinary rows of a large table, through quick.py.
-pushdown.py works inside a database. Both make a `Summary`, on which judge.py gives the one verdict.
+rows.py reads rows in Python, and is the reference that the faster routes must agree with. It lets DuckDB add up the
+ordinary rows of a large table, through quick/. The code in pushdown/ adds up a table inside its database. Every route
+makes a `Summary`, which checks/judge.py accepts or refuses.
 """
 
 from dataclasses import replace
@@ -26,7 +27,12 @@ class ScanResult(NamedTuple):
 
 
 def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 1) -> ScanResult:
-    """Read the source and return each group's sums of grid steps, or raise a Refusal."""
+    """Read the source and return each group's exact sums, with notes on how it was read, or raise a Refusal.
+
+    Values are summed as whole numbers of grid steps, and have no noise yet. A table with fewer than `min_size` people
+    is refused. If a column of ids first appears partway through a file, as a JSON key can, the file is read again so
+    that this column is checked for repeats too.
+    """
     labels.check_listed(request)
     if source.is_database:
         from ledger.scanning.pushdown import queries
@@ -53,6 +59,7 @@ def exact_sums(source: sources.Source, request: ReleaseRequest, min_size: int = 
 
 
 def _unchecked_ids(table: SourceTable, reading: Reading) -> list[str]:
+    """Return the titles of columns that seem to hold people's ids, but were not among the columns read."""
     read_keys = set(map(column_key, table.header))
     unread = [title for title in table.other_titles if column_key(title) not in read_keys]
     return [unread[index] for index in reading.id_indexes(unread)]

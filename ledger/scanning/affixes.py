@@ -1,4 +1,4 @@
-"""What the text around a number means: its sign, its currency, its unit."""
+"""Works out what the text around a number means: its sign, its currency and its unit."""
 
 import re
 import unicodedata
@@ -15,7 +15,10 @@ _MEANT = {"C": "degC", "F": "degF", "pct": "percent", "º": "degree"}
 
 @dataclass(frozen=True)
 class Meaning:
-    """The value is number x factor + offset. `currencies` are those that the cell may be in, if it says."""
+    """What the text around a number says. The cell's value is number x factor + offset.
+
+    `currencies` are those that the cell may be in. There are none if it names no currency.
+    """
 
     factor: float = 1.0
     offset: float = 0.0
@@ -23,11 +26,16 @@ class Meaning:
 
     @property
     def converts(self) -> bool:
-        """True if it changes more than the sign."""
+        """True if the number is converted to another unit, and does not merely change its sign."""
         return (abs(self.factor), self.offset) != (1, 0)
 
 
 def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
+    """Return the sign, currency and conversion to `unit` that a number's prefix and suffix stand for.
+
+    For "-5 cm" and the unit "m", the factor is -0.01. Brackets, as in "($5)", and a trailing minus also mean a negative
+    amount. Raise BadCell for text that is not understood, or that does not fit `unit`.
+    """
     if not names.is_unicode(prefix + suffix):
         raise BadCell(NOT_TEXT)
     before, after = (
@@ -44,6 +52,10 @@ def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
 
 
 def _currency_meaning(before: str, after: str, unit: str | None) -> Meaning | None:
+    """Return the currencies that the text before and after a number may stand for, or None if it is not money.
+
+    Raise BadCell if the currency, or a rate such as "/hour", does not fit `unit`.
+    """
     wanted = unit and units.currency_of(unit)
     sign, rate = (
         (after, "") if currencies.meant_by(after) else (*re.split(r"\s*(?:/|\bper )\s*", after, maxsplit=1), "")[:2]
@@ -73,6 +85,10 @@ def _is_in_another_case(written: str, unit: str) -> bool:
 
 
 def _unit_meaning(before: str, after: str, unit: str | None) -> Meaning:
+    """Return the conversion to `unit` from the unit written beside a number, which changes nothing if there is none.
+
+    Raise BadCell if the written unit is unknown or ambiguous, or cannot be converted to `unit`.
+    """
     if before and (before != "%" or after):  # Turkish puts the percent sign first.
         raise BadCell(NOT_A_NUMBER)
     written = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")

@@ -1,4 +1,4 @@
-"""Which of a table's rows may be people: those with content, less any that the options or the file leave out."""
+"""Picks out the rows that may be people: those with content, less any that the options or the file leave out."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -11,7 +11,11 @@ from ledger.sources.table import FILLER, Cells, DeclaredTotal, Row, UnderAMerge,
 
 
 def body(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
-    """Yield the rows that may be people, and note the empty rows in `summary`."""
+    """Return the rows that may be people, and note the empty rows in `summary`.
+
+    This applies --skip-after-header and --skip-footer, which count only rows with content. Empty rows are dropped only
+    from a free-form table, which is a text file or a sheet.
+    """
     filled = (row for row in rows if not _is_empty(layout, row[1]))
     deque(islice(filled, layout.request.skip_after_header or 0), maxlen=0)
     if footer := layout.request.skip_footer:
@@ -20,11 +24,12 @@ def body(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]
 
 
 def _is_empty(layout: Layout, cells: Cells) -> bool:
+    """Return True for an empty row of a text file or a sheet. In other formats, every row is a record."""
     return layout.table.free_form and is_empty(cells)
 
 
 def _without_footer(layout: Layout, rows: Iterator[Row], footer: int) -> Iterator[Row]:
-    """Empty rows within the footer are part of it."""
+    """Yield the rows, except the last `footer` rows with content and any empty rows among or after those."""
     pending: deque[list[Row]] = deque()
     for row in rows:
         if not _is_empty(layout, row[1]):
@@ -38,6 +43,12 @@ def _without_footer(layout: Layout, rows: Iterator[Row], footer: int) -> Iterato
 
 
 def _without_empty_rows(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
+    """Yield the rows that have content, except those that the file itself marks as totals.
+
+    An empty row may be a person with no value, so its line is noted in `summary` if it is as wide as the header, or the
+    table has one column. `waiting` has the empty lines since the last person, which count as lying between people once
+    another person follows.
+    """
     after_a_person, waiting = False, list[int]()
     for row in rows:
         line, cells = row

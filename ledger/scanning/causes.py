@@ -1,4 +1,4 @@
-"""Why a cell cannot be used, and what to do. Each text follows the column's name, and never quotes the cell."""
+"""The reasons why a cell cannot be used, with advice. Each follows the column's name, and never quotes the cell."""
 
 from ledger.errors import Message, Named, Text, joined, message
 from ledger.model.measures import Measure
@@ -135,7 +135,7 @@ NO_NUMBER_CAUSES = (NOT_A_NUMBER, NO_CODE, SECOND_HEADER)
 
 
 class BadCell(Exception):
-    """A cell that cannot be used. Its `cause` is like those above."""
+    """Raised for a cell that cannot be used. `cause` says why, in words that follow the column's name."""
 
     def __init__(self, cause: Text) -> None:
         super().__init__(cause)
@@ -143,11 +143,16 @@ class BadCell(Exception):
 
 
 def about(column: str | None, cause: Text) -> Message:
+    """Return the cause with its subject in front, as in '"age" is blank', or "the value" if no column is named."""
     return message('"{}" {}', column, cause) if column else message("the value {}", cause)
 
 
 def about_value(measure: Measure, cause: Text) -> Message:
-    """Return `about` for a measure's cell. If --code does not apply to the measure, the advice names the codebook."""
+    """Return the cause for refusing a measure's cell, with the column's name in front.
+
+    If the codebook has codes for this measure, --code does not apply to it. So advice such as "--code TEXT=NUMBER" is
+    cut down to "TEXT=NUMBER", and a sentence is added that points to the codebook.
+    """
     pieces = message("{}", cause).pieces
     examples = {piece: piece.value for piece in pieces if isinstance(piece, Named) and piece.name == "code"}
     if measure.has_codebook_codes and any(examples.values()):

@@ -1,4 +1,4 @@
-"""What a cell means. This one definition serves every format.
+"""Decides what number a cell means. This one definition serves every format.
 
 A value depends on its own cell and the options alone. What other cells have shown is kept only to refuse a file.
 """
@@ -60,11 +60,13 @@ class Form:
 
 
 class CellReader:
-    """Reads one measure's cells. `separator` is that of a text file.
+    """Turns the cells of one measure (a column with its bounds and codes) into numbers, or raises BadCell.
 
-    Quick code may take a plain number as it is written, if it lies within `plain_range` and is in neither
-    `codes.numbers` nor `suspect_numbers`. It may also repeat `meanings`, and read more cells of the `forms` that were
-    met, unless they come to one of `suspect_values`. Any other cell must come here.
+    A code is the user's rule for one answer, such as Yes=1 or 99=missing. `separator` is that of a text file.
+
+    Quick code, which is the SQL for DuckDB or a database, may take a plain number as it is written, if it lies within
+    `plain_range` and is in neither `codes.numbers` nor `suspect_numbers`. It may also repeat `meanings`, and read more
+    cells of the `forms` that were met, unless they come to one of `suspect_values`. Any other cell must come here.
     """
 
     def __init__(self, measure: Measure, request: ReleaseRequest, separator: str | None = None) -> None:
@@ -95,15 +97,18 @@ class CellReader:
 
         self.decimal_marks: set[str | None] = set()
         self._currencies: frozenset[str] | None = None
-        # Where doubtful numbers stand, by whether the bounds fit their reading with a decimal point.
+        # The lines of numbers with two readings, by whether the bounds fit their reading with a decimal point.
         self._doubts: dict[bool, set[int]] = {True: set(), False: set()}
-        # So that quick code knows a rare answer before it first occurs.
+        # Read every code now, so that quick code knows a rare answer before it first occurs.
         for text in (*(measure.codes or ()), *map(str, measure.score or ())):
             with suppress(BadCell):
                 self.number(text, 0)
 
     def values(self, cells: Sequence[Any], lines: Sequence[int]) -> list[float | None]:
-        """A missing value is refused, unless the measure says what to do with one."""
+        """Return each cell's number, or None where it is missing. `lines` has each cell's line number.
+
+        Raise BadCell for a missing value, unless the measure says what to do with one.
+        """
         if plain := self._if_all_plain(cells):
             (lowest, highest), coded = self.plain_range, self._not_plain
             numbers = [
@@ -117,7 +122,7 @@ class CellReader:
         return numbers
 
     def known_value(self, cell: str | float) -> float | None:
-        """For quick code: what `values` gives for a typed number, or for a text that is in `meanings`."""
+        """Return what `values` would give for a float, or for a text in `meanings`, so that SQL can repeat it."""
         value = self.meanings[cell] if isinstance(cell, str) else self._of_number(cell)
         if value is None and not self.measure.allows_missing:
             raise BadCell(causes.MISSING)
@@ -129,7 +134,10 @@ class CellReader:
         return {value for code, value in values.items() if self._is_suspect(code, value)}
 
     def _is_suspect(self, written: float, value: float) -> bool:
-        """Return True for a likely code for no answer. `value` is the `written` number in the measure's unit."""
+        """Return True for a number that probably stands for no answer, such as an age of 999, and has no code.
+
+        `written` is the number as the cell has it, and `value` is that number in the measure's unit.
+        """
         return (
             self._refuses_usual_codes
             and written in USUAL_CODES
@@ -138,7 +146,10 @@ class CellReader:
         )
 
     def _if_all_plain(self, cells: Sequence[Any]) -> list[float] | None:
-        """The numbers as they are written. This is ten times as quick as `number`."""
+        """Return the cells as floats if all are ints and floats, or all are plain digits as text. Else return None.
+
+        This is ten times as quick as `number`, but applies no codes. It notes whether a cell shows a decimal point.
+        """
         kinds = set(map(type, cells))
         if kinds == {str} and self.decimal != "," and _PLAIN_LINES.fullmatch(text := "\n".join(cells)):
             if text.count("\n") != len(cells) - 1:
@@ -152,7 +163,11 @@ class CellReader:
         return None
 
     def number(self, cell: Any, line: int) -> float | None:
-        """A finite number, or None for a missing value."""
+        """Return the finite number that a cell means, or None for a missing value. Raise BadCell if it is neither.
+
+        A code for the cell's text comes first. Other text is parsed as a number, which may have a code too. `line` is
+        kept only to name the cell in a refusal.
+        """
         if type(cell) is str and cell in self.meanings:
             self.words[cell] += 1
             return self.meanings[cell]
@@ -175,13 +190,20 @@ class CellReader:
         return self._remembered(cell, meaning) if number in self.codes.numbers else meaning
 
     def _has_code(self, cell: str | bool) -> bool:
+        """Return True if one of the measure's codes names this cell's text."""
         return bool(self.codes.by_text) and names.text_key(as_text(cell)) in self.codes.by_text
 
     def _check_not_replaced(self, cell: str | bool) -> None:
+        """Refuse a word that only --code names, in a column where the codebook's codes replace those of --code."""
         if self.codes.replaced_words and names.text_key(as_text(cell)) in self.codes.replaced_words:
             raise BadCell(causes.REPLACED_CODE)
 
     def _of_number(self, number: float) -> float | None:
+        """Return what a number means once codes and scores are applied, or None for a missing value, such as NaN.
+
+        Raise BadCell if it is infinite, lacks a score that it needs, or may stand for no answer and has no code. A
+        number that only --code names is refused too, where the codebook's codes have replaced that option.
+        """
         if math.isinf(number):
             raise BadCell(causes.INFINITE)
         if self.codes.has_number(number):
@@ -199,7 +221,12 @@ class CellReader:
         return None if math.isnan(number) else number
 
     def _other_text(self, cell: str | bool, cause: BadCell | None) -> float | None:
-        """For text that has no code. With no `cause`, it is blank or a usual mark for a missing value."""
+        """Return the value of text that has no code and is no number: that of --code-other, or None for missing.
+
+        `cause` is why the text could not be parsed. It is None for a blank, or a usual mark for a missing value such as
+        NA. Raise BadCell if the text needs --code-other and that is not set, or if it may be a real answer in another
+        spelling, such as "5 (high)" or "Bus;Train".
+        """
         text, other = as_text(cell), self.measure.code_other
         if cause and self.measure.column and names.column_key(text) == names.column_key(self.measure.column):
             raise BadCell(causes.SECOND_HEADER)
@@ -241,12 +268,18 @@ class CellReader:
         return match is not None and float(match[1]) in (lowest, highest)
 
     def _remembered(self, cell: str | bool, meaning: float | None) -> float | None:
+        """Return `meaning`, and cache it for this text unless the text is very long or the cache is full."""
         if type(cell) is str and len(self.meanings) < _MOST_REMEMBERED and len(cell) <= _LONGEST_WORD:
             self.meanings[cell], self.words[cell] = meaning, 1
         return meaning
 
     def _from_labelled_cell(self, cell: Labelled, line: int) -> float | None:
-        """A code may name the number or its label. Once a code gives a word a number, the file's own do not count."""
+        """Return the value of a statistics file's cell, which has a stored value (`cell.code`) and a label.
+
+        The user's code may name either one. Once a code gives any word a number, the file's stored numbers no longer
+        count as values. Raise BadCell where it is unclear which was meant, or where a stored value with no code lies
+        outside the bounds.
+        """
         number = cell.code if isinstance(cell.code, str) else self._from_typed_cell(cell.code)
         is_coded = self._has_code(number) if isinstance(number, str) else self.codes.has_number(number)
         # With the values 1 to 6 labelled "0" to "5", the code 5 names two of them.
@@ -274,6 +307,7 @@ class CellReader:
         return value
 
     def _from_typed_cell(self, cell: Any) -> float:
+        """Return a cell that is not text as a float in the measure's unit, or NaN for None. No code is applied."""
         if isinstance(cell, Measured):
             meaning = self._meaning("", cell.unit)
             self._note_currency(meaning)
@@ -285,6 +319,7 @@ class CellReader:
         return math.nan if cell is None else _as_float(cell)
 
     def _from_text(self, text: str, line: int) -> float:
+        """Parse text such as "$1,250.50" and return it in the measure's unit, or NaN if it marks a missing value."""
         form, numeral = self._parsed(text)
         if form is None:
             return math.nan
@@ -293,7 +328,11 @@ class CellReader:
         return self._converted(number, form.meaning, [math.copysign(number, form.meaning.factor)])
 
     def _converted(self, number: float, meaning: affixes.Meaning, possible_codes: list[float]) -> float:
-        """In the measure's unit. `as_known` are the numbers by which a questionnaire may have given the cell a code."""
+        """Return the number converted to the measure's unit, by the factor and the offset in `meaning`.
+
+        `possible_codes` are the numbers by which a questionnaire may have given the cell a code. Raise BadCell if the
+        conversion would hide such a code, as when 999 cm becomes 9.99 m, or if the code is one that is refused.
+        """
         value = number * meaning.factor + meaning.offset
         if any(map(self.codes.has_number, possible_codes)) and not self.codes.has_number(value):
             raise BadCell(causes.CODE_IN_ANOTHER_UNIT)
@@ -304,7 +343,10 @@ class CellReader:
         return value
 
     def _parsed(self, text: str) -> tuple[Form | None, str]:
-        """The text's form and its digits. A usual mark for a missing value has no form."""
+        """Return how a number is written, and its digits: for "$1,250.50", a form with the prefix "$", and "1,250.50".
+
+        Return (None, "") for a blank or a usual mark for a missing value. Raise BadCell for any other text.
+        """
         text = text if text.isascii() else _with_ascii_digits(text)
         prefix, numeral, suffix = numerals.split(text)
         if len(prefix.strip() + suffix.strip()) > _LONGEST_WORD:
@@ -323,6 +365,10 @@ class CellReader:
         return self._form(prefix, style, suffix), numeral
 
     def _new_form(self, prefix: str, style: numerals.Style, suffix: str) -> Form:
+        """Return the form of a number with this prefix, style of digits and suffix.
+
+        Refuse "(2)" where values cannot be negative, and "1,2" where it may be two ticked answers on a scale.
+        """
         if (prefix.strip(), style.decimal, suffix.strip()) == ("(", None, ")") and not self._may_be_negative:
             raise BadCell(causes.IN_BRACKETS)
         form = Form(prefix, style, suffix, self._meaning(prefix, suffix))
@@ -331,7 +377,7 @@ class CellReader:
         return form
 
     def _note_form(self, form: Form, line: int) -> None:
-        """Keep what a cell of this form shows about the file."""
+        """Count a cell of this form, and note its currency and decimal mark, or its line if it has two readings."""
         if not form.style.doubtful:
             self.decimal_marks.add(form.style.decimal)
         elif self.wants_lines_of(form.style, form.meaning.factor):
@@ -341,11 +387,18 @@ class CellReader:
             self.forms[form] += 1
 
     def _bounds_fit_decimal_point(self, style: numerals.Style, factor: float) -> bool:
-        """With a decimal point, 17.583 is below a thousand and 1,250 is not."""
+        """Return True if the bounds suggest that a number with two readings is rightly read with a decimal point.
+
+        Read that way, 17.583 is below a thousand and 1,250 is not. So the first fits bounds below a thousand, and the
+        second fits larger ones. `factor` converts the cell's unit to that of the bounds.
+        """
         return (float(self.measure.bounds.size) < 1000 * abs(factor)) != bool(style.grouping)
 
     def wants_lines_of(self, style: numerals.Style, factor: float = 1) -> bool:
-        """True if a refusal for two readings would name the next cell in this style."""
+        """Return True if numbers in this style have two readings, as 17.583 has, and more of their lines are needed.
+
+        A refusal names only the first few such lines, and none is needed if --decimal states the mark.
+        """
         return (
             style.doubtful
             and not self.decimal
@@ -353,7 +406,7 @@ class CellReader:
         )
 
     def note_left_out(self, cell: Any) -> None:
-        """A row that --where-public leaves out is not read, but it may still show the file's decimal mark."""
+        """Note the decimal mark in a cell whose row --where-public leaves out, since it still shows the file's mark."""
         cell = as_text(cell) if isinstance(cell, bytes) else cell
         if isinstance(cell, str) and ("," in cell or "." in cell) and not self._has_code(cell):
             with suppress(BadCell):
@@ -362,6 +415,7 @@ class CellReader:
                     self.decimal_marks.add(form.style.decimal)
 
     def _note_currency(self, meaning: affixes.Meaning) -> None:
+        """Narrow the currencies that the column may be in, and refuse a cell that fits none. "$" fits several."""
         if meaning.currencies and meaning.currencies is not self._currencies:
             shared = meaning.currencies & (self._currencies or meaning.currencies)
             if not shared:
@@ -375,19 +429,24 @@ class CellReader:
 
     @property
     def doubtful_lines(self) -> list[int]:
-        """A doubtful number is read with a decimal point. These are where neither file nor bounds bear that out."""
+        """The lines of numbers with two readings, such as 17.583, for which the file must be refused.
+
+        Such a number is read with a decimal point. That stands if no cell shows a decimal comma, and either another
+        cell shows a decimal point or the bounds fit that reading.
+        """
         if "," in self.decimal_marks:
             return sorted(self._doubts[True] | self._doubts[False])
         return [] if "." in self.decimal_marks else sorted(self._doubts[False])
 
 
 def _says_another_number(cell: Labelled, decimal: str | None) -> bool:
-    """True if the label is a number, and the stored value is a different one."""
+    """Return True if the cell's label is a number, and its stored value is a different one."""
     in_label, stored = (set(numbers_spelled(as_text(part), decimal)) for part in (cell, cell.code))
     return bool(in_label and stored) and in_label.isdisjoint(stored)
 
 
 def _as_float(cell: Any) -> float:
+    """Return a number as a float, which is infinite if it overflows. Raise BadCell for a bool or any other type."""
     if isinstance(cell, bool) or not isinstance(cell, float | int | Decimal | Real):
         raise BadCell(DATE.cause if isinstance(cell, date | time | timedelta) else causes.NOT_A_NUMBER)
     try:
@@ -397,6 +456,6 @@ def _as_float(cell: Any) -> float:
 
 
 def _with_ascii_digits(text: str) -> str:
-    """Full-width and Arabic digits and marks have one reading too."""
+    """Return the stripped text, with full-width, Arabic and other digits and decimal marks turned into ASCII."""
     digits = re.sub(r"(?![0-9])\d", lambda digit: str(unicodedata.decimal(digit[0])), text.strip())
     return digits.translate({0xFF0E: ".", 0xFF0C: ",", 0x66B: ".", 0x66C: ","})

@@ -1,4 +1,4 @@
-"""Which cells a measure's codes apply to, and which numbers are usual codes for no answer."""
+"""Decides which cells a measure's codes apply to, and which numbers are usual codes for no answer."""
 
 import re
 from contextlib import suppress
@@ -23,9 +23,10 @@ USUAL_CODES |= set(map(as_float32, USUAL_CODES))
 
 
 class Codes:
-    """A code applies to a cell that has its text. A code for a number also applies however that number is written.
+    """A measure's codes, such as Yes=1 or 99=missing, arranged for looking up a cell.
 
-    A meaning is a number, which is already scored if the measure has a score; or None for a missing value.
+    A code applies to a cell that has its text. A code for a number also applies however that number is written. A
+    meaning is a number, which is already scored if the measure has a score; or None for a missing value.
     """
 
     def __init__(self, measure: Measure, decimal: str | None) -> None:
@@ -60,10 +61,12 @@ class Codes:
 
     @property
     def give_words_numbers(self) -> bool:
+        """True if some code gives a word a number, as Yes=1 does and Refused=missing does not."""
         return any(self.by_text[word] is not None for word in self.words)
 
     @property
     def name_numbers(self) -> bool:
+        """True if some code is for a number, as 99=missing is, even a code that the codebook has replaced."""
         return bool(self._by_number or self.replaced_numbers)
 
     def name_a_tick_in(self, text: str) -> bool:
@@ -72,10 +75,14 @@ class Codes:
         return ticks.count(";") > 2 and any(code in ticks for code in self._as_ticks)
 
     def has_number(self, number: float) -> bool:
+        """Return True if a code says what this number means."""
         return number in self._by_number
 
     def of_number(self, number: float) -> float | None:
-        """The codes 1.1 and 1.10 are told apart by their text alone."""
+        """Return the meaning that a code gives this number, which is None for a missing value.
+
+        Raise BadCell if two codes disagree. The codes 1.1 and 1.10 can be told apart by their text alone.
+        """
         meaning, *others = self._by_number[number]
         if others:
             raise BadCell(TWO_CODES)
@@ -107,7 +114,11 @@ def is_far_outside(bounds: Bounds, number: float) -> bool:
 
 
 def numbers_spelled(text: str, decimal: str | None) -> list[float]:
-    """The number that a code's text is, if it is one; and the same as a column of 32-bit floats holds it."""
+    """Return the floats that stand for this text in a column, or an empty list if it is not a plain number.
+
+    The first is the number itself. The second is its 32-bit form, if that is written the same way. `decimal` is the
+    decimal mark, if one was stated.
+    """
     prefix, numeral, _ = numerals.split(text)
     if not (style := numerals.is_plain_number(text) and numerals.style_of(numeral, decimal)):
         return []

@@ -1,4 +1,7 @@
-"""From sums by spelling to the groups that take the noise: each with its own bounds, and the small ones pooled."""
+"""Turns a scan's sums, which are kept by each label's spelling, into the groups that will take the noise.
+
+Each group gets its own bounds, and the small groups are pooled.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,7 +24,11 @@ _MeasureSums = list[tuple[Grid, Sums]]
 
 
 def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
-    """Of the spellings of one label, the first in sorted order is shown, so that row order does not matter."""
+    """Return the exact sums of each group to be released, or refuse groups that are too many or unfit to release.
+
+    Spellings of one label, such as "Sales" and "sales", make one group. The first in sorted order is shown, so that row
+    order does not matter. Groups below --pool-below are joined into one, whose labels are None.
+    """
     spellings, width = defaultdict(list), len(request.group_columns)
     for spelled in summary.parts:
         spellings[group_key(spelled[:width])].append(spelled)
@@ -59,7 +66,11 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
 def _group_sums(
     summary: Summary, request: ReleaseRequest, group: Labels | None, spellings: list[Labels]
 ) -> list[GroupSum]:
-    """A public group's sums; or those of each listed private label within it, whether or not anyone has that label."""
+    """Return a public group's sums as a list of one; or, with --by-private, its sums for each listed label.
+
+    Every listed label gets an item, whether or not anyone has it. `group` is None for the pool of small groups.
+    `spellings` are the group's keys in `summary.parts`, each ending with the private label's index if there is one.
+    """
     size = sum(summary.parts[spelling][0].size for spelling in spellings)
     if not request.private:
         return [GroupSum(group, size, _columns(request, _measure_sums(summary, request, group or (), spellings)))]
@@ -75,6 +86,11 @@ def _group_sums(
 def _measure_sums(
     summary: Summary, request: ReleaseRequest, group: Labels, spellings: Sequence[Labels]
 ) -> _MeasureSums:
+    """Return a (grid, sums) pair for each measure, within this group's bounds and over all its spellings.
+
+    The scan made sums for every pair of bounds of every measure, in one flat list. `first` is where the current
+    measure's start in that list.
+    """
     measure_sums, first = [], 0
     for measure in request.measures:
         grid_index, first = (
@@ -88,7 +104,11 @@ def _measure_sums(
 
 
 def _band_index(source: str, request: ReleaseRequest, measure: Measure, group: Labels) -> int:
-    """Which of the measure's bounds are this group's. That depends on its public label alone."""
+    """Return the index of the bounds that apply to this group, or 0 if the measure has the same bounds for all.
+
+    A band is a codebook's bounds for one public label, and a band with no label covers the rest. The choice depends on
+    the public label alone. A group that no band covers is refused.
+    """
     if not measure.band_column:
         return 0
     label = group[list(map(column_key, request.group_columns)).index(column_key(measure.band_column))]
@@ -103,6 +123,7 @@ def _band_index(source: str, request: ReleaseRequest, measure: Measure, group: L
 
 
 def _columns(request: ReleaseRequest, measure_sums: _MeasureSums) -> list[ColumnSum]:
+    """Return each measure's count and sum of grid steps, with --fill-missing standing in for missing values."""
     columns = []
     for measure, (grid, sums) in zip(request.measures, measure_sums, strict=True):
         present, steps = sums.present, sums.steps
@@ -114,6 +135,7 @@ def _columns(request: ReleaseRequest, measure_sums: _MeasureSums) -> list[Column
 
 
 def _check_bounds(source: str, request: ReleaseRequest, measure: Measure, everyone: Sums) -> None:
+    """Refuse a measure if 95% of its values lie beyond one bound, unless they are few or clamping is allowed."""
     is_mostly_beyond = 20 * max(everyone.below, everyone.above) >= 19 * everyone.present
     if everyone.present >= _LEAST_TO_JUDGE_BOUNDS and is_mostly_beyond and not measure.clamp:
         which = f' of "{measure.column}"' if len(request.measures) > 1 else ""
@@ -130,6 +152,7 @@ def _check_bounds(source: str, request: ReleaseRequest, measure: Measure, everyo
 
 
 def _check_labels(source: str, request: ReleaseRequest, sizes: Sequence[int]) -> None:
+    """Refuse public groups that mostly have one person, unless the user says that their labels are public."""
     if are_mostly_alone(sizes) and not request.labels_are_public:
         raise Refusal(
             message(

@@ -1,4 +1,4 @@
-"""When two labels, or two people's ids, are the same; and which rows --where-public keeps."""
+"""Decides when two labels, or two people's ids, are the same, and which rows --where-public keeps."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -20,6 +20,7 @@ _ONE_LABEL = "which are one label: case, spaces, dashes and apostrophes make no 
 
 
 def _text(cell: Any) -> str:
+    """Return the cell as text. Raise BadCell if it is unreadable or is not valid Unicode."""
     if isinstance(cell, Unreadable):
         raise BadCell(cell.cause)
     if not names.is_unicode(text := as_text(cell)):
@@ -28,7 +29,7 @@ def _text(cell: Any) -> str:
 
 
 def shown(cell: Any) -> str:
-    """A cell as a label. Raises BadCell if the cell cannot be a label."""
+    """Return the cell as a label to display. Raise BadCell if it cannot be a label."""
     label = names.label(_text(cell))
     if label.startswith(BYTES_MARK):
         raise BadCell("holds bytes that are not UTF-8 text. Save the column as text")
@@ -36,24 +37,31 @@ def shown(cell: Any) -> str:
 
 
 def key(cell: Any) -> str:
-    """Equal for cells that are one label."""
+    """Return a key that is equal for cells that are one label, such as "Sales" and "sales"."""
     return names.label_key(shown(cell))
 
 
 def of_person(cell: Any) -> str:
-    """Equal for cells that are one person. Two people's ids may have one label."""
+    """Return a key that is equal for cells that are one person's id. Raise BadCell for a blank.
+
+    In a statistics file, this uses the stored value, since two people's ids may have one label.
+    """
     if not (id := names.id_key(_text(cell.code if isinstance(cell, Labelled) else cell))):
         raise BadCell(BLANK_ID)
     return id
 
 
 def of_titled_id(cell: Any) -> str:
-    """`of_person`, for a column that nobody named. It refuses no cell: one that has no id gives one of NO_ID."""
+    """Return a key that is equal for one person's ids, in a column that only its title suggests to hold ids.
+
+    The user did not name this column, so no cell is refused. A cell that has no id gives one of NO_ID.
+    """
     text = as_text(cell.code if isinstance(cell, Labelled) else cell)
     return names.id_key(text if text.isascii() else text.encode(errors="backslashreplace").decode())
 
 
 def of_group(cell: Any) -> str:
+    """Return the cell as a public group's label. Refuse one that is too long, or is what tables call everyone."""
     if len(label := shown(cell)) > limits.MAX_NAME_CHARS:
         raise BadCell(f"is longer than {limits.MAX_NAME_CHARS} characters, which is too long for a label")
     if key(label) == EVERYONE:
@@ -117,13 +125,17 @@ class RowFilter:
 
 
 class Listed:
-    """The labels of --by-private. Within a scan, each is known by its place in the list, as text."""
+    """The labels that --by-private lists. Within a scan, each is known by its index in the list, as text."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         self._wanted = [Wanted([label]) for label in labels]
         self._by_key = {key(label): index for index, label in enumerate(labels)}
 
     def index_of(self, cell: Any) -> str:
+        """Return the index, as text, of the listed label that the cell matches.
+
+        A cell that matches none gets the index of "(other)". If that is not listed, raise BadCell.
+        """
         label_index = self._by_key.get(key(cell))
         if label_index is None and isinstance(cell, Measured):  # As 50, which its format shows as 50%.
             return self.index_of(cell.number)

@@ -1,4 +1,4 @@
-"""A request laid over a table: where its columns are, and what the scan and the checks ask of a row."""
+"""Matches a request to a table: where its columns are, and what the scan and the checks ask of a row."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,6 +13,11 @@ from ledger.sources.table import Cells, SourceTable
 
 
 class Layout:
+    """Where a request's columns are in one table, with the questions that the scan and the checks ask of a row.
+
+    `titled_ids` are the indexes of columns whose titles suggest that they hold people's ids.
+    """
+
     def __init__(self, table: SourceTable, request: ReleaseRequest, titled_ids: Sequence[int] = ()) -> None:
         self.table, self.request = table, request
         self.columns = request.resolve_columns(table.index)
@@ -20,8 +25,10 @@ class Layout:
         self.id_indexes = list(titled_ids) if self.columns.person is None else [self.columns.person]
         self.filter = RowFilter(self.columns.filters.values())
         self.width = len(table.header)
+        # The indexes of the columns that have a title.
         self.titled = [index for index, title in enumerate(table.header) if title.strip()]
-        # To every check on rows, a private label is a value that may be blank. Or it could change the exact size.
+        # Row checks treat the private label like a value. Otherwise a blank label could make a row look empty, and
+        # change the published size.
         self.protected_indexes = {*self.columns.values, self.columns.private}
         self.other_indexes = [index for index in range(self.width) if index not in self.protected_indexes]
         # For each column of groups, what turns a cell into its label.
@@ -34,7 +41,11 @@ class Layout:
 
     @cached_property
     def label_indexes(self) -> list[int]:
-        """Where a total's label stands in a row that starts with a filled cell. A later column may be a category."""
+        """The indexes of the first two columns that are not private, where a label such as "Total" would stand.
+
+        This is for a row that starts with a filled cell. In a later column, the same word may be a category. A sheet's
+        table starts at its first column with a title.
+        """
         start = 0 if self.table.separator else self.titled[0]
         return [index for index in self.other_indexes if index >= start][:2]
 
@@ -42,7 +53,7 @@ class Layout:
         return self.table.header[index].strip()
 
     def keeps(self, cells: Cells) -> bool:
-        """False for a row that --where-public leaves out, or cannot judge."""
+        """Return True if the row is as wide as the header, and the --where-public filter can read it and keeps it."""
         if len(cells) != self.width or not self.columns.filters:
             return len(cells) == self.width
         try:
@@ -52,14 +63,18 @@ class Layout:
 
     @cached_property
     def readers(self) -> list[CellReader]:
-        """For the checks. To them, text that has no code may be a title or a note, and any number may be a total."""
+        """A lenient cell reader for each measure, for the checks that look for headers, notes and totals.
+
+        To those checks, text that has no code may be a title or a note, and any number may be a total. So these readers
+        ignore --code-other, and accept numbers outside the bounds.
+        """
         measures = (
             replace(measure, code_other=None, clamp=True, replaced_codes=()) for measure in self.request.measures
         )
         return [CellReader(measure, self.request, self.table.separator) for measure in measures]
 
     def number(self, cells: Cells, measure: int) -> float | None:
-        """For the checks: one of a row's values, or None if it has none that can be read."""
+        """Return the row's value for the measure at this index, read leniently, or None if it has none to read."""
         try:
             return (
                 self.readers[measure].number(cells[self.columns.values[measure]], 0)
@@ -70,12 +85,17 @@ class Layout:
             return None
 
     def amount(self, cells: Cells, measure: int) -> float | None:
-        """For the checks that look for totals. A number that has a score is an answer, and never a total."""
+        """Return the row's value for the measure at this index, if it has one that could be a total. Else None.
+
+        A measure with a score gives None, since a number that has a score is an answer, and never a total.
+        """
         return None if self.request.measures[measure].score else self.number(cells, measure)
 
     def first_number(self, cells: Cells) -> float | None:
+        """Return the row's value for the first measure that has a readable one, or None."""
         numbers = (self.number(cells, measure) for measure in range(len(self.readers)))
         return next((number for number in numbers if number is not None), None)
 
     def is_huge(self, cells: Cells) -> bool:
+        """Return True if one of the row's values is over twice as far from 0 as either bound, as a total may be."""
         return any(abs(self.amount(cells, measure) or 0) > huge for measure, huge in enumerate(self.huge))

@@ -1,4 +1,4 @@
-"""People, as Python meets them: it checks that each has one row, or makes their rows one value for each measure."""
+"""Tracks people by id in Python, to check that each has one row, or to combine their rows for --per-person."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -13,13 +13,13 @@ from ledger.scanning.labels import NO_ID
 from ledger.scanning.summary import Labels, Summary, Values
 from ledger.sources.table import TAIL_ROWS
 
-# Some may turn out to be in a footer. Enough must be left for a message.
+# This many extra rows are kept. Some may turn out to be in a footer, and enough must be left for a message.
 MOST_EXTRA_ROWS = TAIL_ROWS + limits.MAX_LINES_NAMED
 
 
 @dataclass(slots=True, repr=False)
 class Person:
-    """With --per-person, `totals` has each measure's sum, and `counts` how many values went into it."""
+    """One id's first line and group. With --per-person, also each measure's sum and its count of values."""
 
     line: int
     group: Labels
@@ -28,8 +28,9 @@ class Person:
 
 
 class ExtraRows(NamedTuple):
-    """`first` has the first of their lines, each with the line on which its id first stood."""
+    """The rows that should not be there: repeats of an id or, with --per-person, a person's rows in a second group."""
 
+    # For the first few such rows: the row's line, and the line on which its id first stood.
     first: list[tuple[int, int]]
     # How many there are. With --per-person, this is not counted.
     repeats: int
@@ -38,7 +39,11 @@ class ExtraRows(NamedTuple):
 
 
 class People:
-    """An extra row is one that should not be there: a repeat; or with --per-person, a first row in a second group."""
+    """The people met so far in one column of ids.
+
+    An extra row is one that should not be there. It repeats an id; or, with --per-person, it is a person's first row in
+    a second group.
+    """
 
     def __init__(self, request: ReleaseRequest) -> None:
         self._per_person, self._measures = request.per_person, len(request.measures) if request.per_person else 0
@@ -50,6 +55,10 @@ class People:
         self.unlisted = 0
 
     def meet(self, ids: Sequence[str], lines: Sequence[int], groups: Sequence[Labels], values: Values) -> None:
+        """Note each row under its id, keep the first extra rows, and with --per-person add up each person's values.
+
+        `ids`, `lines` and `groups` have an item for each row. `values` has such a list for each measure.
+        """
         for index, id in enumerate(ids):
             if id in self.no_id:
                 continue
@@ -71,15 +80,19 @@ class People:
         return Person(line, group, [0.0] * self._measures, [0] * self._measures)
 
     def extra_rows(self) -> ExtraRows:
+        """Return the extra rows' lines, each with its id's first line, and the counts of repeats and of ids."""
         first = [(extra.line, self._by_id[id].line) for id, extra in self._extra.values()]
         return ExtraRows(first, len(first) + self.unlisted, len(self._by_id))
 
     def met(self) -> Iterator[tuple[str, Person]]:
-        """Each id with its person, and then with its extra rows."""
+        """Return an (id, person) pair for everyone met, followed by one for each extra row that was kept."""
         return chain(self._by_id.items(), self._extra.values())
 
     def add_to(self, summary: Summary) -> None:
-        """With --per-person, give the summary each person's values."""
+        """Add each person's sum or mean to their group in the summary. Without --per-person, do nothing.
+
+        A person who has no value in any row gets None, which is a missing value.
+        """
         by_group = defaultdict(list)
         for person in self._by_id.values() if self._per_person else ():
             parts = zip(person.totals, person.counts, strict=True)

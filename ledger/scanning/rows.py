@@ -26,11 +26,11 @@ BLOCK_ROWS = 1_000
 
 
 class _BadRow(Exception):
-    """Each whole cause, as it follows the line number."""
+    """Raised for a block with a row that cannot be read. Each argument is a cause, worded to follow a line number."""
 
 
 class _ParsedBlock(NamedTuple):
-    """What a block's rows hold. All but `is_kept` are of the kept rows."""
+    """The contents of a block of rows. `is_kept` covers every row, and the other fields only those the filter keeps."""
 
     is_kept: list[bool]
     lines: Sequence[int]
@@ -40,11 +40,18 @@ class _ParsedBlock(NamedTuple):
 
 
 def summarise(layout: Layout, progress: Progress) -> Summary:
+    """Read the table and return its summary: the sums by label, and the problems that were found.
+
+    Python reads the rows in blocks. The table's reader may also offer whole pieces to DuckDB, through `shortcut`.
+    """
     scan = _Scan(layout)
     summary, block = scan.summary, list[Row]()
 
     def shortcut(offer: Offer) -> Iterator[Row]:
-        """DuckDB takes only what is like the rows that have been read, so those that wait are read first."""
+        """Let DuckDB add up the pieces on offer, and yield the rows in them that Python must still read.
+
+        DuckDB takes only rows like those that Python has read, so the rows waiting in `block` are read first.
+        """
         while summary.top:
             scan.add(block)
             block.clear()
@@ -63,7 +70,7 @@ def summarise(layout: Layout, progress: Progress) -> Summary:
                         break
         except CellRefusal:
             scan.add(block)
-            if not summary.stopped_at:  # Or the reader's refusal is for a line that the scan would not have reached.
+            if not summary.stopped_at:  # If the scan has stopped, it would never have reached the refused line.
                 raise
         scan.add(block)
         extra_rows = quick.finish(scan.people)
@@ -75,6 +82,10 @@ def summarise(layout: Layout, progress: Progress) -> Summary:
 
 
 def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[ExtraRows]) -> None:
+    """Add a problem to the summary for each row that repeats an id or, with --per-person, is in a second group.
+
+    `extra_rows` has an item for each column of ids.
+    """
     for title, extra in zip(map(layout.title, layout.id_indexes), extra_rows, strict=True):
         for line, first in extra.first:
             if layout.request.checks_titled_ids:
@@ -89,6 +100,8 @@ def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[Extra
 
 
 class _Scan:
+    """The state of one pass over a table in Python: its cell readers, the people met and the summary so far."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout, self.columns = layout, layout.columns
         self.people = [People(layout.request) for _ in layout.id_indexes]
@@ -100,6 +113,7 @@ class _Scan:
         self.summary.of_rows = self.summary.blank() if layout.request.per_person else None
 
     def add(self, block: Sequence[Row]) -> None:
+        """Check a block of rows and add it to the summary, unless the scan has stopped. Keep the first as the top."""
         if block and not self.summary.stopped_at:
             self.summary.top = self.summary.top or list(block)
             if self.layout.checks_each_row:
@@ -107,7 +121,11 @@ class _Scan:
             self._add(block)
 
     def _add(self, block: Sequence[Row]) -> None:
-        """A block with a bad row is halved, until that row stands alone."""
+        """Add a block's values to the sums of their groups, and note its ids and its last rows.
+
+        A block with a bad row is halved until that row stands alone, and is then noted as a problem. Too many bad rows
+        stop the scan.
+        """
         summary = self.summary
         if summary.stopped_at and block[0][0] > summary.stopped_at:
             return
@@ -140,7 +158,10 @@ class _Scan:
             summary.add_rows(group, summary.sums_of(values))
 
     def _read(self, block: Sequence[Row]) -> _ParsedBlock:
-        """A column at a time. Reading a row twice changes nothing."""
+        """Apply the filter to a block, and return the labels, ids and values of the kept rows, or raise _BadRow.
+
+        It works a column at a time. Reading a row twice changes no result, so a block that fails can be read again.
+        """
         layout, columns = self.layout, self.columns
         lines, rows = zip(*block, strict=True)
         if wrong := set(map(len, rows)) - {layout.width}:
@@ -176,7 +197,10 @@ class _Scan:
         return _ParsedBlock(is_kept, lines, groups, ids, values)
 
     def _map_column(self, rule: Callable[[Any], T], rows: Sequence[Any], column_index: int) -> list[T]:
-        """The rule's result for each cell of a column. The rule is called once for equal cells of one type."""
+        """Return `rule(cell)` for each cell of a column, and turn a BadCell into a _BadRow that names the column.
+
+        Equal cells share one call where their types make that safe. It is not if a column mixes 1 and 1.0, for example.
+        """
         cells = [row[column_index] for row in rows]
         try:
             if set(map(type, cells)) - {str, type(None), Labelled} in (set(), {int}, {float}):

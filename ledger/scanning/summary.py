@@ -1,4 +1,4 @@
-"""What every route makes of a table: partial sums by raw label, and the facts that the checks need."""
+"""Defines what every scan makes of a table: partial sums by raw label, and the facts that the checks need."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -22,18 +22,22 @@ Values = Sequence[Sequence[float | None]]
 
 
 def grids_of(request: ReleaseRequest) -> list[tuple[int, Grid]]:
-    """A scan makes one `Sums` for each of these: a measure's place in the request, and one pair of its bounds."""
+    """Return a (measure's index, grid) pair for each pair of bounds of each measure. A scan sums on each grid."""
     return [(index, Grid(bounds)) for index, measure in enumerate(request.measures) for bounds in measure.every_bounds]
 
 
 class LinesByCause(dict[Text, list[int]]):
-    """For each cause, the first lines that have it: one more than a message names."""
+    """Maps each cause for refusal to the first lines that have it.
+
+    It keeps one line more than a message names, so that the message can say "and others".
+    """
 
     def add(self, cause: Text, *lines: int) -> None:
-        """Two measures of one column may both find a cause on one line."""
+        """Note these lines under the cause, once each: two measures of one column may report the same line."""
         self[cause] = list(dict.fromkeys([*self.get(cause, ()), *lines]))[: limits.MAX_LINES_NAMED + 1]
 
     def drop(self, lines: Iterable[int]) -> None:
+        """Remove these lines from every cause, and remove any cause that has no lines left."""
         dropped = set(lines)
         for cause in list(self):
             self[cause] = [line for line in self[cause] if line not in dropped]
@@ -55,20 +59,22 @@ class Lines:
 
 
 class Sums(NamedTuple):
-    """Over some people. All but `size` are of those who have a value."""
+    """One measure's counts and sums over some people. `size` counts them all, and the rest only those with a value."""
 
     size: int = 0
     present: int = 0
+    # The sum of the clamped values, in whole steps of the grid.
     steps: int = 0
     # How many lie beyond each bound.
     below: int = 0
     above: int = 0
-    # Of the values as they are. These serve only to tell a row of totals.
+    # The sum of the unclamped values, and how many are not zero. These serve only to recognise a row of totals.
     total: float = 0.0
     nonzero: int = 0
 
     @classmethod
     def of(cls, grid: Grid, values: Sequence[float | None]) -> "Sums":
+        """Return the counts and sums of these values on this grid. None is a missing value."""
         present = [value for value in values if value is not None]
         below, above = sum(map(grid.lower.__gt__, present)), sum(map(grid.upper.__lt__, present))
         steps, nonzero = sum(map(grid.step, present)), len(present) - present.count(0)
@@ -76,13 +82,17 @@ class Sums(NamedTuple):
 
     @classmethod
     def of_all(cls, parts: Iterable["Sums"]) -> "Sums":
+        """Return the field-by-field total of the parts, which is all zeros if there are none."""
         return cls._make(map(sum, zip(cls(), *parts, strict=True)))
 
     def plus(self, other: "Sums", times: int = 1) -> "Sums":
+        """Return `self + other * times`, field by field. With `times=-1`, this subtracts."""
         return Sums._make(left + right * times for left, right in zip(self, other, strict=True))
 
 
 class TailRow(NamedTuple):
+    """One of a table's last rows, kept so that the checks can look for a footer."""
+
     line: int
     cells: Cells
     # False for a row that --where-public leaves out, or that has a problem.
@@ -92,13 +102,17 @@ class TailRow(NamedTuple):
 
 @dataclass(repr=False)
 class Summary:
-    """Only `parts`, `problems` and `matched_labels` apply to a database. A list of sums has one for each grid."""
+    """What a scan found in a table: its exact sums, and the facts that decide whether to refuse it.
+
+    Every list of `Sums` has one for each of `grids`. Of the findings, a database fills in only `parts`, `problems` and
+    `matched_labels`.
+    """
 
     source: str
     grids: list[tuple[int, Grid]]
-    # By the labels of --by-public, as the rows spell them.
+    # The sums by the labels of --by-public, as the rows spell them, followed by the index of any private label.
     parts: dict[Labels, list[Sums]] = field(default_factory=dict)
-    # With --per-person, `parts` are of people, and this is of the rows.
+    # With --per-person, `parts` has sums over people, and this has the sums over the rows.
     of_rows: list[Sums] | None = None
     # Rows that cannot be read. After too many of them, a scan stops, and what it found past that line does not count.
     problems: LinesByCause = field(default_factory=LinesByCause)
@@ -106,7 +120,7 @@ class Summary:
     stopped_at: int | None = None
     # For each column of --where-public, by its index among them, the keys of the wanted labels that some row has.
     matched_labels: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
-    # Rows that may be no people. They are looked for only under --group-size auto.
+    # Rows that may not be people. They are looked for only under --group-size auto.
     doubts: LinesByCause = field(default_factory=LinesByCause)
     rows_with_one_cell: Lines = field(default_factory=Lines)
     # Empty rows that have all their separators, and those of them that stand between people.
@@ -118,18 +132,25 @@ class Summary:
     tail: Sequence[TailRow] = ()
 
     def sums_of(self, values: Values) -> list[Sums]:
+        """Return the sums on each grid, given a list of values for each measure."""
         return [Sums.of(grid, values[measure]) for measure, grid in self.grids]
 
     def blank(self, size: int = 0) -> list[Sums]:
+        """Return the sums on each grid for `size` people who have no values."""
         return [Sums(size)] * len(self.grids)
 
     def add(self, labels: Labels, sums: Sequence[Sums]) -> None:
+        """Add people's sums to those kept under these labels. Refuse a table that has too many different labels."""
         self.parts[labels] = list(map(Sums.plus, self.parts[labels], sums)) if labels in self.parts else list(sums)
         if len(self.parts) > MOST_PARTS:
             raise self.too_many_groups()
 
     def add_rows(self, labels: Labels, sums: Sequence[Sums]) -> None:
-        """With --per-person, this only notes the label. Its people are added once all their rows are known."""
+        """Add the sums of some rows under these labels.
+
+        With --per-person a row is not a person, so the sums go to `of_rows`, and the labels are only noted. The people
+        are added once all their rows are known.
+        """
         if self.of_rows is not None:
             self.of_rows, sums = list(map(Sums.plus, self.of_rows, sums)), self.blank()
         self.add(labels, sums)
@@ -143,7 +164,7 @@ class Summary:
         return sum(sums[0].size for sums in self.parts.values())
 
     def over_rows(self, measure: int) -> Sums:
-        """Of every row that counts."""
+        """Return the sums over every counted row, in all groups, for the measure at this index, on its first grid."""
         grid_index = [measure_index for measure_index, _ in self.grids].index(measure)
         return (
             self.of_rows[grid_index] if self.of_rows else Sums.of_all(sums[grid_index] for sums in self.parts.values())

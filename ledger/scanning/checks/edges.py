@@ -1,4 +1,4 @@
-"""Finds the rows at the top and at the end of a table that are no people, and counts them, for advice in one go."""
+"""Finds the rows at the top and the end of a table that are not people, so that one refusal can count them all."""
 
 import math
 import re
@@ -23,7 +23,11 @@ _UNITS = re.compile(r"[\[(].*[\])]")
 
 
 def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
-    """The rows of units, titles or column numbers below the header. There are none unless a person follows them."""
+    """Return the rows of units, titles or column numbers below the header, or none unless a person follows them.
+
+    `top` is the table's first rows. `vouched` means that the size which the user stated counts every row as a person.
+    Then only text in place of a value is taken for a header, and not even that under --code-other.
+    """
     if vouched and any(measure.code_other is not None for measure in layout.request.measures):
         return []
     header_rows = 0
@@ -42,7 +46,11 @@ def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[R
 
 
 def _is_like_a_person(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
-    """Tells an answer that has no code from a title: the row has an id like those below, or its answer recurs there."""
+    """Return True if a row with text in place of a value seems to be a person, and not a second header.
+
+    It does if its id is like one in the rows below, as E001 is like E002, or if its answers recur there. With no column
+    of ids, the first column is taken for one.
+    """
     texts, rows = list(map(as_text, cells)), [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
     id_index = next(iter(layout.id_indexes), 0)
     if id_index in layout.protected_indexes or not texts[id_index]:
@@ -55,7 +63,10 @@ def _is_like_a_person(layout: Layout, cells: Cells, below: Sequence[Row]) -> boo
 
 
 def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
-    """True for 1, 2, 3 or (1), (2), which may follow a letter or two. A sheet may hold (1) as -1."""
+    """Return True for a row that just numbers the columns, as 1, 2, 3 or (1), (2) does.
+
+    A letter or two may come first, as in A, B, 1, 2. A sheet may hold (1) as -1. `below` is the rows that follow.
+    """
     filled = [text for _, cell in in_sight(cells) if (text := as_text(cell))]
     filled = filled[len(list(takewhile(lambda text: len(text) == 1 and text.isalpha(), filled[:2]))) :]
     if not all(re.fullmatch(r"[-(\[]?[0-9]{1,3}[)\].]?", text) for text in filled) or len(filled) < 2:
@@ -71,6 +82,7 @@ def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> 
 
 
 def _has_title(layout: Layout, cells: Cells) -> bool:
+    """Return True if the row has text that may be a column's title where one of its values should be."""
     for reader, index in zip(layout.readers, layout.columns.values, strict=True):
         try:
             reader.number(cell := cells[index], 0)
@@ -81,14 +93,21 @@ def _has_title(layout: Layout, cells: Cells) -> bool:
 
 
 def _has_units(layout: Layout, cells: Cells) -> bool:
-    """For a row whose value is missing: it has no name and no number, or only text in brackets."""
+    """Return True if a row with no value looks like a row of units.
+
+    Such a row has a blank first cell and no number, or has only text in brackets, such as "(kg)".
+    """
     filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
     is_unnamed = 0 not in layout.protected_indexes and not as_text(cells[0]) and not any(map(looks_numeric, filled))
     return bool(filled) and (is_unnamed or all(map(_UNITS.fullmatch, filled)))
 
 
 def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
-    """The line of a row near the top whose label may be a total's, and whose value is the sum of those above it."""
+    """Return the line of the first subtotal among the table's first rows, or None.
+
+    A subtotal has a label that may be a total's, and a value that is the sum of those above it, of which at least two
+    are not zero.
+    """
     rows = [row for row in top if layout.keeps(row[1])]
     if not shapes.may_have_doubts(" ".join(cell for _, cells in rows for cell in cells if type(cell) is str)):
         return None
@@ -102,7 +121,10 @@ def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
 
 
 def footer(layout: Layout, summary: Summary, *, vouched: bool) -> list[TailRow]:
-    """The totals and notes that end the table. `vouched` says that a stated size counts every row."""
+    """Return the rows of totals and notes that end the table, or none if the filter leaves them all out anyway.
+
+    `vouched` means that the size which the user stated counts every row as a person.
+    """
     tail = list(summary.tail)
     count = max(
         _footer_rows(layout, tail, measure, summary.over_rows(measure), vouched)
@@ -113,7 +135,10 @@ def footer(layout: Layout, summary: Summary, *, vouched: bool) -> list[TailRow]:
 
 
 def far_last_row(layout: Layout, summary: Summary) -> TailRow | None:
-    """The last row, if it has no id and lies over nine ranges above the upper bound, as a stale total may."""
+    """Return the last row if it may be an outdated total, or else None.
+
+    It may be one if there is no --person-column, and a value exceeds its upper bound by over nine times the range.
+    """
     if not summary.tail or layout.columns.person is not None or not layout.keeps((last := summary.tail[-1]).cells):
         return None
     for index, measure in enumerate(layout.request.measures):
@@ -124,7 +149,12 @@ def far_last_row(layout: Layout, summary: Summary) -> TailRow | None:
 
 
 def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone: Sums, vouched: bool) -> int:
-    """How many there are, as far as one measure shows."""
+    """Return how many of the last rows are totals or notes, judging by the measure at this index.
+
+    This walks up from the last row. `everyone` is the sums over the whole table, and each row is taken out in turn to
+    give the sums `above` it. If a stated size counts every row (`vouched`), or the table is no text file or sheet, only
+    a row with a total's label counts.
+    """
     footer_size, above, grid = 0, everyone, Grid(layout.request.measures[measure].bounds)
     for count, row in enumerate(reversed(tail), 1):
         value = layout.amount(row.cells, measure) if layout.keeps(row.cells) else None
@@ -137,24 +167,30 @@ def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone
         elif _is_note(layout, row, tail) or _is_summary_figure(layout, row.cells, value, grid, above, is_sum):
             footer_size = count
         elif not (row.is_bad or _has_summary_word(layout, row.cells)):
-            break  # Those two kinds belong to the footer only if a total stands above them.
+            break  # A bad row, or one with a summary word, is in the footer only if a total is above it.
         if is_sum:
             break
     return footer_size
 
 
 def _equals(value: float | None, figure: float) -> bool:
-    """To within the rounding of a total."""
+    """Return True if the value equals the figure, to within the rounding of a total. A figure of 0 equals nothing."""
     if value is None or not figure:
         return False
     return math.isclose(value, figure, rel_tol=1e-9, abs_tol=min(0.5, abs(figure) / 2000))
 
 
 def _has_summary_word(layout: Layout, cells: Cells) -> bool:
+    """Return True if the row's first text, outside its values, has a word such as "total", "average" or "count"."""
     return any(_SUMMARY_WORD.search(names.fold(text)) for _, text in shapes.texts(layout, cells)[:1])
 
 
 def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
+    """Return True if one of the last rows looks like a note, such as "Source: HR", and not like a person.
+
+    A row with a single filled cell is a note, unless all the last rows (`tail`) are like that. A row with the wrong
+    width or no value is one if it starts as a note does.
+    """
     filled = [text for cell in row.cells if (text := as_text(cell))]
     if len(row.cells) != layout.width:
         return len(filled) == 1 or _NOTE.fullmatch(names.fold(filled[0])) is not None
@@ -167,7 +203,12 @@ def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
 def _is_summary_figure(
     layout: Layout, cells: Cells, value: float | None, grid: Grid, above: Sums, is_sum: bool
 ) -> bool:
-    """Whether the value is the sum, the average or the count of those above it, and too unlikely as a person's."""
+    """Return True if the row's value seems to be the sum, the average or the count of the rows above it.
+
+    `above` is the sums over those rows, and `is_sum` says that the value equals their total. A person's value can match
+    by chance, so more evidence is needed: enough rows above, no label, a value outside the bounds, or a word such as
+    "average".
+    """
     is_beyond_bounds = value is not None and not grid.lower <= value <= grid.upper
     is_unnamed = bool(layout.other_indexes) and all(shapes.is_blank(cells[index]) for index in layout.label_indexes[:1])
     is_unlabelled = is_unnamed and not shapes.texts(layout, cells)

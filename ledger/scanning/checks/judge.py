@@ -1,4 +1,4 @@
-"""The one verdict on a summary, whichever route made it: each group's exact sum, or a refusal."""
+"""Accepts or refuses a table's summary, by the same rules whichever route made it."""
 
 from collections.abc import Iterable, Sequence
 
@@ -26,7 +26,11 @@ _UNDER_A_MERGE = (
 
 
 def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, min_size: int) -> list[GroupSum]:
-    """`layout` is None for a database, whose rows are all records and have no order."""
+    """Return each group's exact sums, or raise a Refusal that says what is wrong with the table.
+
+    `layout` is None for a database, whose rows are all records and have no order. A table with fewer than `min_size`
+    people raises NotArrived. Empty rows that the stated size shows to be people are added to `summary`.
+    """
     if summary.problems and not summary.stopped_at and summary.size + summary.bad_rows < min_size:
         raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
     if problems := _problems_by_line(summary, layout) if layout else summary.problems:
@@ -41,7 +45,12 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
 
 
 def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
-    """Every cause for refusal that belongs to a line."""
+    """Return `summary.problems`, after adding every other cause for refusal that belongs to a line.
+
+    Those causes are rows that may not be people (a second header, a subtotal, a footer), and empty rows that must be
+    people but cannot be used. `vouched` means that the stated size counts every row as a person, so that advice to
+    state the size would not help.
+    """
     request, problems = layout.request, summary.problems
     people_in_empty_rows = _empty_rows_that_are_people(summary, layout)
     vouched = not summary.stopped_at and request.group_size == summary.size + summary.bad_rows + people_in_empty_rows
@@ -57,7 +66,8 @@ def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
             problems.add(
                 about(request.protected_columns[-1], bad.cause), *summary.empty_rows.first[:people_in_empty_rows]
             )
-    # With a value, such a row has the merged label. So without one it must not be dropped, or lose that label.
+    # A row under a merged cell takes that cell's label if it has a value. So when it has none, it must not be
+    # dropped or lose the label: the group sizes would then show who has a value.
     sizes_rest_on_it = people_in_empty_rows or (layout.checks_each_row and layout.columns.person is None)
     if summary.empty_under_a_merge.count and request.allows_missing and sizes_rest_on_it:
         _replace(problems, _UNDER_A_MERGE, summary.empty_under_a_merge.first)
@@ -93,12 +103,17 @@ def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
 
 
 def _replace(problems: LinesByCause, cause: Text, lines: Sequence[int]) -> None:
-    """A row that is no person needs no mending, so what was found in it before is dropped."""
+    """Make `cause` the only problem on these lines. A row that is not a person needs no other mending."""
     problems.drop(lines)
     problems.add(cause, *lines)
 
 
 def _add_doubts(problems: LinesByCause, summary: Summary, layout: Layout) -> None:
+    """Add to `problems` the rows that may not be people, and the empty rows that may be.
+
+    This is for a table with no stated size. Rows with one filled cell are reported only if they are at most half of the
+    table, or the scan stopped early.
+    """
     lone = summary.rows_with_one_cell
     if lone.count and (summary.stopped_at or 2 * lone.count <= summary.over_rows(0).size + summary.bad_rows):
         _replace(problems, shapes.ONE_CELL, lone.first)
@@ -114,12 +129,20 @@ def _add_doubts(problems: LinesByCause, summary: Summary, layout: Layout) -> Non
 
 
 def _empty_row_may_be_a_person(layout: Layout) -> bool:
+    """Return True if a person with no value could appear in this table as a wholly empty row.
+
+    That is so if it has one column, or only private ones; or if blanks are allowed, no column of ids is named, and the
+    filter would keep an empty row.
+    """
     has_no_id = layout.columns.person is None and layout.keeps([""] * layout.width)
     return layout.table.has_one_column or not layout.other_indexes or (layout.request.allows_missing and has_no_id)
 
 
 def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
-    """How many empty rows must be people with no value, for the table to have its stated size."""
+    """Return how many empty rows must be people with no value, for the table to have its stated size.
+
+    Return 0 if no size is stated, or if the empty rows cannot make up the difference.
+    """
     size, filled = layout.request.group_size, summary.size + summary.bad_rows
     if size == "auto" or summary.stopped_at or not filled or not _empty_row_may_be_a_person(layout):
         return 0
@@ -127,6 +150,10 @@ def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
 
 
 def _refusal(source: str, row_word: str, problems: LinesByCause) -> Refusal:
+    """Return a refusal with a sentence for each of the first few causes, in order of their lines.
+
+    A sentence reads as 'pay.csv, line 3, line 9: "salary" is blank.' `row_word` is the format's word for "line".
+    """
     most, sentences = limits.MAX_LINES_NAMED, []
     for cause, lines in sorted(problems.items(), key=lambda item: min(item[1]))[:most]:
         locations = [f"{row_word} {line}" for line in sorted(set(lines))[:most] if line != NO_LINE]
@@ -137,6 +164,7 @@ def _refusal(source: str, row_word: str, problems: LinesByCause) -> Refusal:
 
 
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:
+    """Refuse a table that has nobody, has fewer people than `min_size`, or differs from the stated --group-size."""
     name, size, stated = summary.source, summary.size, request.group_size
     either = '" or "'
     which = " and".join(f' where "{column}" is "{either.join(kept)}"' for column, kept in request.filters.items())
@@ -194,7 +222,11 @@ def _check_filters(summary: Summary, request: ReleaseRequest) -> None:
 
 
 def check_a_row_is_a_person(source: str, titles: Iterable[str], request: ReleaseRequest) -> None:
-    """Each further row of a person would cost them the epsilon again. This reads the header alone."""
+    """Refuse a release that only assumes one row for each person, and list the ways to show it.
+
+    Each further row of a person would cost them the epsilon again. This reads the column titles alone. The user's word,
+    --one-row-per-person, is accepted only if none of these titles seems to name people.
+    """
     if not request.assumes_one_row_per_person:
         return
     values = set(map(column_key, request.protected_columns))

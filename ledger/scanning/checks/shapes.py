@@ -1,4 +1,4 @@
-"""Tells from one row's shape that it may be no person. Like every check, it can only cause a refusal."""
+"""Tells from one row's shape that it may not be a person. Like every check, it can only cause a refusal."""
 
 import re
 from collections.abc import Sequence
@@ -34,23 +34,24 @@ def is_blank(cell: object) -> bool:
 
 
 def texts(layout: Layout, cells: Cells) -> list[tuple[int, str]]:
-    """The cells that have letters, with their places, but for the values."""
+    """Return an (index, cell) pair for each cell that has letters, outside the columns of private values."""
     others = ((index, cell) for index, cell in enumerate(cells) if index not in layout.protected_indexes)
     return [(index, cell) for index, cell in others if isinstance(cell, str) and any(map(str.isalpha, cell))]
 
 
 def has_one_cell(layout: Layout, cells: Cells) -> bool:
+    """Return True if the row has just one filled cell, not the person's id, in a table of three titles or more."""
     filled = list(islice((index for index, cell in in_sight(cells) if not is_blank(cell)), 2))
     return len(layout.titled) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
 
 
 def has_only_values(layout: Layout, cells: Cells) -> bool:
-    """True if blanks are allowed and only the row's values are filled in, so that blanking them would drop the row."""
+    """Return True if blanks are allowed and only private cells are filled in, so blanking them would drop the row."""
     return layout.request.allows_missing and is_empty(cells[index] for index in layout.other_indexes)
 
 
 def is_labelled_total(layout: Layout, cells: Cells) -> bool:
-    """True if the row's first text labels a total.
+    """Return True if the row's first text labels a total.
 
     If that text could also be a name or a department, the row must have the blank cells of a total too.
     """
@@ -66,17 +67,25 @@ def is_labelled_total(layout: Layout, cells: Cells) -> bool:
 
 
 def may_be_total(layout: Layout, cells: Cells) -> bool:
-    """True for a label that counts only beside a figure that a total would have."""
+    """Return True if any text in the row could label a total. That is weak evidence, so check its value too."""
     return any(titles.has_total_word(text) or titles.is_total_or_name(text) for _, text in texts(layout, cells))
 
 
 def may_have_doubts(text: str) -> bool:
-    """A quick look at the joined text of one row or many. If it is False, only rows with one cell can be doubtful."""
+    """Return True if the text has a line break or a word such as "total".
+
+    This is a quick first look at the joined cells of one row or many. If it returns False, none of those rows is a
+    subtotal or hides other rows inside a quoted cell.
+    """
     return "\n" in text or "\r" in text or titles.ANY_TOTAL_WORD.search(text.lower()) is not None
 
 
 def check(layout: Layout, summary: Summary, block: Sequence[Row]) -> None:
-    """Note in the summary which of these rows may be no people."""
+    """Note in the summary which of these rows may not be people, and why.
+
+    Those are rows joined by stray quotes, subtotals, rows with nothing but values, and rows with one filled cell. Many
+    rows with nothing but values stop the scan.
+    """
     for line, cells in block:
         if len(cells) != layout.width:
             continue
@@ -95,6 +104,7 @@ def check(layout: Layout, summary: Summary, block: Sequence[Row]) -> None:
 
 
 def _is_subtotal(layout: Layout, cells: Cells) -> bool:
+    """Return True if the row has a total's label where labels belong, or a word such as "total" and a huge value."""
     labels, label_indexes = texts(layout, cells), layout.label_indexes
     if not labels:
         return False
@@ -103,7 +113,11 @@ def _is_subtotal(layout: Layout, cells: Cells) -> bool:
 
 
 def _swallows_rows(layout: Layout, cells: Cells) -> bool:
-    """True if a cell has line breaks, and without its quotes each of its lines would be a row with a value."""
+    """Return True if a cell seems to hold several rows, as happens between two stray quotation marks.
+
+    Such a cell has line breaks, and without its quotes each of its lines would be a whole row, with a value that is a
+    number or is very short.
+    """
     separator = layout.table.separator
     for index, cell in enumerate(cells):
         if separator and ("\n" in cell or "\r" in cell):

@@ -11,9 +11,10 @@ Sql = sa.ColumnElement[Any]
 
 
 def double(number: float, dialect: str) -> Sql:
-    """A float, from its shortest text. SQLite reads some such texts as a neighbouring float, so it gets a parameter.
+    """Return SQL for exactly this float, usually as a cast of its shortest text.
 
-    It reads a short whole number exactly, and a survey's scores would take thousands of parameters, which is slow.
+    SQLite reads some such texts as a neighbouring float, so it gets a parameter instead. Short whole numbers are still
+    written out: it reads them exactly, and a survey's scores would take thousands of parameters, which is slow.
     """
     if dialect != "sqlite":
         return sa.cast(sa.literal_column(f"'{number!r}'"), sa.Double)
@@ -22,7 +23,10 @@ def double(number: float, dialect: str) -> Sql:
 
 
 def step(grid: Grid, value: Sql, dialect: str) -> Sql:
-    """`value` must not be NaN. NULL gives 0, on every engine."""
+    """Return SQL for `Grid.step`: the value clamped to the bounds, as a whole number of steps above the lower one.
+
+    `value` must not be NaN. NULL gives 0, on every engine.
+    """
     least, greatest = (func.min, func.max) if dialect == "sqlite" else (func.least, func.greatest)
     lower, upper = double(grid.lower, dialect), double(grid.upper, dialect)
     clamped = least(greatest(func.coalesce(value, lower), lower), upper, type_=sa.Double)

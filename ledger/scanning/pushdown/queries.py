@@ -68,13 +68,22 @@ class _Rows(NamedTuple):
 
 
 class _Check(NamedTuple):
-    """`failure` is an aggregate that is 0 or NULL if all is well, and otherwise counts from 1 through `causes`."""
+    """A test that runs within the main query.
+
+    `failure` is an aggregate that is 0 or NULL if all is well, and otherwise counts from 1 through `causes`.
+    """
 
     failure: Sql
     causes: list[Text]
 
 
 def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], titled_ids: list[str]) -> Summary:
+    """Build and run the queries, and return the table's sums by label, with any problems that they found.
+
+    The filter, the labels and the values become SQL first. With --per-person, each person's rows are then combined. One
+    main query gives the sums and the checks. Last, `titled_ids`, the columns whose titles suggest people's ids, are
+    checked for repeats.
+    """
     summary = Summary(table.name, grids_of(request))
     kept = [
         _is_wanted(table, title, labels.Wanted(wanted), summary.matched_labels[index])
@@ -132,7 +141,11 @@ def _worked_out_once(table: DatabaseTable, rows: _Rows) -> _Rows:
 
 
 def _cell_checks(request: ReleaseRequest, rows: _Rows, causes: list[list[Text]]) -> list[_Check]:
-    """Return at most two checks for each measure, since PostgreSQL allows only 1,664 columns in a result."""
+    """Return the checks for unusable cells, and for missing values where the measure allows none.
+
+    `causes` has a list for each measure. Each measure gets at most two checks, since PostgreSQL allows only 1,664
+    columns in a result.
+    """
     checks = []
     for measure, values, fault, its_causes in zip(request.measures, rows.values, rows.faults, causes, strict=True):
         if its_causes:
@@ -144,7 +157,11 @@ def _cell_checks(request: ReleaseRequest, rows: _Rows, causes: list[list[Text]])
 
 
 def _add_sums(summary: Summary, table: DatabaseTable, rows: _Rows, checks: list[_Check]) -> None:
-    """Run the main query, and give the summary each group's sums and its first cause for refusal."""
+    """Run the main query, and give the summary each group's sums and its first cause for refusal.
+
+    A result row has the group's labels, its size, each check's outcome, and then the parts of each grid's sums.
+    `figures` is consumed in that order.
+    """
     sums = [_sums(table, grid, rows.values[measure]) for measure, grid in summary.grids]
     parts = [sql for fields in sums for field in fields for sql, _ in field]
     query = sa.select(*rows.groups, func.count(), *(check.failure for check in checks), *parts)
@@ -166,7 +183,11 @@ def _add_sums(summary: Summary, table: DatabaseTable, rows: _Rows, checks: list[
 
 
 def _sums(table: DatabaseTable, grid: Grid, values: Values) -> list[list[tuple[Sql, int]]]:
-    """For the fields of `Sums` from `present` to `above`: the SQL for its parts, each with its weight."""
+    """Return the SQL aggregates for four fields of `Sums`: present, steps, below and above.
+
+    Each field is a list of (aggregate, weight) pairs, whose weighted total is its value. That lets an engine split a
+    sum that could overflow.
+    """
     below = func.count().filter(values.comparable < sa.literal_column(repr(grid.lower)), values.is_present)
     above = func.count().filter(values.comparable > sa.literal_column(repr(grid.upper)), values.is_present)
     steps = table.engine.exact_sums(grid_sql.step(grid, values.number, table.dialect))
@@ -174,7 +195,10 @@ def _sums(table: DatabaseTable, grid: Grid, values: Values) -> list[list[tuple[S
 
 
 def _every_spelling(table: DatabaseTable, groups: list[Sql], kept: list[Sql]) -> Sequence[Sequence[Any]]:
-    """A person's rows may spell their label in several ways, and the one to show is the first of all."""
+    """Return each distinct combination of labels in the kept rows, as it is spelled there.
+
+    A person's rows may spell their label in several ways, and the one to show is the first of all in sorted order.
+    """
     listing = sa.select(*groups).select_from(table.sql).where(*kept).distinct().limit(MOST_PARTS + 1)
     return table.connection.execute(listing).all() if groups else []
 
@@ -195,7 +219,10 @@ def _label_keys(table: DatabaseTable, label: Sql, cells: set[Any]) -> list[Sql]:
 
 
 def _people(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> tuple[_Rows, list[_Check]]:
-    """Return a row for each person, with their one value for each measure, and the checks on those rows."""
+    """Return SQL for one row a person, with their sum or mean of each measure, and the checks on those rows.
+
+    The earlier checks are carried over. One more refuses a blank id, or a person whose rows are in two groups.
+    """
 
     def combined(number: Sql) -> Sql:
         total = func.sum(number, type_=sa.Double)
@@ -239,14 +266,14 @@ def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, matched_
 
 
 def _private_label_index(table: DatabaseTable, title: str, listed: labels.Listed, kept: list[Sql]) -> Sql:
-    """SQL for each row's private label, as its place in the list. Python decides what each distinct cell is."""
+    """Return SQL for the index of each row's private label in the list. Python decides for each distinct cell."""
     label = table.label(title)
     listing = sa.select(label).select_from(table.sql).where(*kept).distinct().execution_options(yield_per=10_000)
     try:
         indexes = {cell: listed.index_of(cell) for cell in table.connection.scalars(listing)}
     except BadCell as bad:
         raise CellRefusal(message("{}: {}.", table.name, about(title, bad.cause))) from None
-    # The place with the most spellings, as (other) may have, needs none of them in the query.
+    # The label with the most spellings, as (other) may have, needs none of them in the query.
     [(commonest, _)] = Counter(indexes.values() or ["0"]).most_common(1)
     others = {cell: float(index) for cell, index in indexes.items() if index != commonest}
     return func.coalesce(sa.cast(number_for(table, label, others), sa.Integer), sa.literal_column(commonest))
@@ -277,5 +304,6 @@ def _different_ids(table: DatabaseTable, title: str, kept: list[Sql]) -> int:
 
 
 def _is_an_id(table: DatabaseTable, key: Sql) -> Sql:
+    """Return SQL that is true unless the key is blank, or a mark for an unknown id such as "n/a"."""
     no_id = [table.engine.spelled_key(mark, table.connection) for mark in labels.NO_ID]
     return sa.cast(key, sa.String).not_in(no_id)

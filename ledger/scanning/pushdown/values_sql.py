@@ -35,18 +35,22 @@ class Values(NamedTuple):
 
     @classmethod
     def of(cls, number: Sql, *, is_looked_up: bool = False) -> "Values":
+        """Return the SQL for a column whose value is `number`, and is missing wherever that is NULL."""
         return cls(number, number.is_not(None), number, is_looked_up)
 
 
 class Faults(NamedTuple):
-    """`position` is NULL for a cell that can be used. For any other, it counts from 1 through `causes`."""
+    """SQL that finds a column's unusable cells.
+
+    `position` is NULL for a cell that can be used. For any other, it counts from 1 through `causes`.
+    """
 
     position: Sql
     causes: list[Text]
 
 
 def first_that_holds(conditions: Iterable[Sql], start: int = 1) -> Sql:
-    """Return SQL for the position of the first true condition, or NULL if none is true."""
+    """Return SQL for the position of the first true condition, counting from `start`, or NULL if none is true."""
     cases: list[tuple[Sql, Sql]] = [
         (condition, sa.literal_column(str(position))) for position, condition in enumerate(conditions, start)
     ]
@@ -54,7 +58,11 @@ def first_that_holds(conditions: Iterable[Sql], start: int = 1) -> Sql:
 
 
 def read(table: DatabaseTable, title: str, reader: CellReader, kept: list[Sql]) -> tuple[Values, Faults]:
-    """Return SQL for a measure's values, and for the faults in its numbers. A bad text is refused at once."""
+    """Return SQL for a measure's values, and for the faults in its numbers. A bad text is refused at once.
+
+    `title` names the column, and `kept` is the filter's conditions. `reader` decides in Python what each distinct text
+    and each coded number means, and the SQL only looks up those answers.
+    """
     engine, column = table.engine, table.value_column(title)
     texts = _meanings_of_texts(table, column, reader, kept)
     # A text that means a missing value needs no place in the query.
@@ -79,7 +87,11 @@ def read(table: DatabaseTable, title: str, reader: CellReader, kept: list[Sql]) 
 def _faults(
     table: DatabaseTable, column: DatabaseColumn, reader: CellReader, refused: dict[Text, list[float]]
 ) -> Faults:
-    """Return SQL that finds the numbers which `reader` refuses. `refused` has those of them that have codes."""
+    """Return SQL that finds the numbers which `reader` refuses, with the cause for each.
+
+    `refused` lists, by cause, the numbers that a code names but that cannot be used. The other faults are a number with
+    no score, a whole number off a short scale, one that is not finite, and a usual code for no answer, such as 999.
+    """
     engine = table.engine
     number, is_finite, is_text = engine.number(column), engine.is_finite(column), engine.is_text(column)
     anywhere = {cause: is_one_of(table, number, numbers) for cause, numbers in refused.items()}

@@ -1,7 +1,8 @@
-"""SQL that reads in DuckDB the kinds of cell that cells.py has met, and adds up their numbers.
+"""SQL that reads in DuckDB the kinds of cell that scanning/cells.py has met, and adds up their numbers.
 
 It has no rule of its own. It takes a plain number as it is written, repeats what Python said of the same text or the
-same typed number, or reads other digits in a form that Python has read. Any other cell makes its row odd.
+same typed number, or reads other digits in a form that Python has read. Any other cell makes its row odd, which means
+that the row goes back to Python.
 """
 
 import bisect
@@ -24,7 +25,11 @@ _DOUBTFUL = next(style for style in numerals.STYLES["."] if style.doubtful and n
 
 
 class MeasureSql:
-    """One measure's cells in one piece. `look_up` is selected first, then `read`, and the rest build on those."""
+    """Builds the DuckDB SQL that reads one measure's cells in one piece of a table, as `reader` would in Python.
+
+    A query selects `look_up` first, then `read` under the alias `name`, and the other methods build on those. A row is
+    odd if SQL cannot be sure of it, and so must leave it to Python.
+    """
 
     def __init__(self, reader: CellReader, piece: Piece, column_index: int, name: str) -> None:
         self._reader, self.name = reader, name
@@ -40,12 +45,19 @@ class MeasureSql:
         self._position = f"{name}_found" if self._meanings else "NULL"
 
     def look_up(self) -> list[str]:
-        """A column with the cell's place among those that are known, or NULL. There is none if no cell is known."""
+        """Return the column to select for the cell's position among those whose meaning Python has given.
+
+        The position is NULL for any other cell. The list is empty if Python has given no meanings.
+        """
         position = f"list_position([{', '.join(self._meanings)}], {self._typed or self._cell})"
         return [f"{position} AS {self._position}"] if self._meanings else []
 
     def read(self) -> str:
-        """The number that the cell is written as. It is NULL or not finite if SQL cannot tell, or need not."""
+        """Return SQL for the number that the cell is written as.
+
+        Text is read by a plain cast, or by one of the forms that Python has met, such as "$1,250.50". The result is
+        NULL or not finite if SQL cannot tell, or if the text's meaning is looked up instead.
+        """
         if self._typed:
             return self._typed
         reader, cell = self._reader, self._cell
@@ -69,13 +81,19 @@ class MeasureSql:
         return f"CASE WHEN {self._position} IS NULL THEN coalesce({', '.join(ways)}) END"
 
     def number(self) -> str:
-        """The value, or NULL if it is missing. It means nothing in an odd row."""
+        """Return SQL for the cell's value, or NULL if it is missing. The value means nothing in an odd row."""
         meanings = f"[{', '.join(map(duck.double, self._meanings.values()))}][{self._position}]"
         return (
             f"CASE WHEN {self._position} IS NULL THEN {self.name} ELSE {meanings} END" if self._meanings else self.name
         )
 
     def is_odd(self, is_last: bool) -> str:
+        """Return SQL that is true if Python must read this cell.
+
+        It must if the number is unreadable, is out of the plain range, may be a code, or has two readings as 17.583
+        has; unless its meaning is looked up, or it is an allowed blank. `is_last` means that no odd row follows this
+        piece, and that the piece will be taken only if it has none itself.
+        """
         reader, cell, read = self._reader, self._cell, self.name
         lowest, highest = map(duck.double, reader.plain_range)
         reasons = [f"NOT {read} BETWEEN {lowest} AND {highest}"]  # In DuckDB, NaN lies above every number.
@@ -91,7 +109,10 @@ class MeasureSql:
         return f"CASE WHEN {read} IS NULL OR {duck.any_of(reasons)} THEN {is_unknown} ELSE false END"
 
     def _is_suspect(self) -> list[str]:
-        """Return the condition that the number may be a code for no answer, if the measure refuses any."""
+        """Return a list of one SQL condition: that the number may stand for no answer, as 999 may.
+
+        The list is empty if the measure refuses no such numbers.
+        """
         reader, read = self._reader, self.name
         conversions = {form.meaning for form in reader.forms if form.meaning.converts}
         if not (suspects := sorted(reader.suspect_numbers.union(*map(reader.suspect_values, conversions)))):
@@ -104,11 +125,15 @@ class MeasureSql:
         return [f"CASE WHEN {read} > {below} AND {read} < {above} THEN false ELSE {is_suspect} END"]
 
     def may_show_a_mark(self) -> str:
-        """In a row that is left out, only a decimal mark matters."""
+        """Return SQL that is true if the cell may show a decimal mark, which matters even in a row that is left out."""
         return "false" if self._typed else f"coalesce(regexp_matches({self._cell}, '[.,]'), false)"
 
 
 def _by_form(cell: str, form: Form) -> str:
+    """Return SQL for the cell's value if it is written in this form, such as "$1,250.50", and NULL if it is not.
+
+    The SQL cuts off the prefix and suffix, makes the digits plain, casts them, and applies the sign and the unit.
+    """
     before, after = ("".join(f"\\x{{{ord(char):x}}}" for char in text) for text in (form.prefix, form.suffix))
     digits = f"{cell}[{len(form.prefix) + 1}:{-len(form.suffix) - 1}]" if form.prefix or form.suffix else cell
     for old, new in form.style.replacements:
@@ -121,7 +146,10 @@ def _by_form(cell: str, form: Form) -> str:
 
 
 def step(grid: Grid, value: str) -> str:
-    """`Grid.step` in SQL. Scaling keeps the order of values, so it may come before the clamp."""
+    """Return SQL for `Grid.step`: the value clamped to the bounds, as a whole number of steps above the lower one.
+
+    Scaling keeps the order of values, so it may come before the clamp.
+    """
     scaled = f"({value} - {duck.double(grid.lower)}) * {duck.double(grid.steps_per_unit)} + {duck.double(0.5)}"
     top = grid.step(grid.upper)
     return (
@@ -131,7 +159,10 @@ def step(grid: Grid, value: str) -> str:
 
 
 def sums(grids: Sequence[tuple[int, Grid]]) -> str:
-    """SQL for the size, and then for the other fields of each `Sums`, from the columns number0, number1, ..."""
+    """Return a SELECT list: the row count, and then the other fields of `Sums` for each (measure's index, grid).
+
+    It reads the measures' values from the columns number0, number1 and so on.
+    """
     aggregates = (
         f"count({number}), sum({step(grid, number)}), count_if({number} < {duck.double(grid.lower)}), "
         f"count_if({number} > {duck.double(grid.upper)}), sum({number}), count_if({number} <> 0)"
@@ -141,7 +172,7 @@ def sums(grids: Sequence[tuple[int, Grid]]) -> str:
 
 
 def as_sums(figures: Sequence[Any]) -> list[Sums]:
-    """From a row that `sums` selected."""
+    """Return a `Sums` for each grid, from a result row that has the shared size and then each grid's other fields."""
     size, *rest = (figure or 0 for figure in figures)
     fields = len(Sums._fields) - 1
     return [Sums(size, *rest[start : start + fields]) for start in range(0, len(rest), fields)]

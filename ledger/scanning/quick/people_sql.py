@@ -1,4 +1,4 @@
-"""Does the work of people.py in DuckDB, for the rows that DuckDB took and the rows that Python read together."""
+"""Does the work of scanning/people.py in DuckDB, over both the rows that DuckDB took and those that Python read."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # The table that holds a piece's rows, which take several queries.
 HELD = "piece"
-# For ASCII with no outer spaces, `_key` is what labels.py gives. Python folds the other ids at the end.
+# For ASCII with no outer spaces, `_key` is what scanning/labels.py gives. Python folds the other ids at the end.
 _IS_SIMPLE = "(strlen(id) = length(id) AND id >= '!' AND id[-1] >= '!')"
 # Texts are handed over as hex, so that none can hold the separator.
 _UNPACKED = "decode(unhex(unnest(string_split(?, ' '))))"
@@ -32,7 +32,11 @@ _MOST_SHARED = 200_000
 
 
 def is_odd_id(piece: Piece, column_index: int, *, may_be_blank: bool) -> tuple[str, str]:
-    """SQL for an id as text, and for whether Python may refuse it or spell it otherwise."""
+    """Return two SQL expressions for a column of ids: the id as text, and whether its row must go to Python.
+
+    It must if Python may refuse the id or spell it differently, as with a fraction, a huge number, or text with no
+    letter or digit. If `may_be_blank`, a blank id is no reason.
+    """
     cell, number = piece.cells[column_index], piece.numbers[column_index]
     if number:
         whole = f"TRY_CAST({cell} AS BIGINT)"
@@ -45,11 +49,16 @@ def is_odd_id(piece: Piece, column_index: int, *, may_be_blank: bool) -> tuple[s
 
 
 def _key(id: str) -> str:
+    """Return SQL for the key by which an id is compared: in lower case, and with "7.0" as "7".
+
+    An id that is not ASCII is left as it is, for Python to normalise later.
+    """
     whole = rf"CASE WHEN contains({id}, '.') THEN regexp_replace({id}, '{names.WHOLE_NUMBER}', '\1') ELSE {id} END"
     return f"CASE WHEN strlen({id}) = length({id}) THEN lower({whole}) ELSE {id} END"
 
 
 def _packed(texts: Iterable[object]) -> str:
+    """Return the items as one string of hex words, which the SQL in `_UNPACKED` turns back into a column of text."""
     return " ".join(str(text).encode().hex() for text in texts)
 
 
@@ -67,12 +76,18 @@ class QuickPeople:
         connection.execute(f"CREATE TEMP TABLE {self._table} (id VARCHAR, line UINTEGER, label INTEGER{sums})")
 
     def _group_number(self, group: Labels) -> int:
+        """Return the number that stands for this group in SQL, assigning one if new. It is 0 without --per-person."""
         if len(self._groups) > MOST_PARTS:
             raise self._summary.too_many_groups()
         return self._groups.setdefault(group_key(group), (len(self._groups), group))[0] if self._per_person else 0
 
     def keep(self, cells: Sequence[Sequence[Any]], groups: Sequence[Labels], lines: Sequence[int]) -> None:
-        """Add the held rows that are not odd, and whose labels are among `cells`. Each of those has its group."""
+        """Copy the current piece's rows into the table of people, except odd rows, which Python will read.
+
+        The piece is in the table named `HELD`. `cells` lists the combinations of group and filter cells to keep, and
+        `groups` has the group of each. Rows with any other combination are left out. `lines` has the line number of
+        every row in the piece.
+        """
         rows, label = f"{HELD} WHERE NOT is_odd", "0"
         if not cells:
             return
@@ -103,6 +118,7 @@ class QuickPeople:
             self._merge()
 
     def _merge(self) -> None:
+        """Combine the rows that share an id and a group into one, which has their first line and their sums."""
         sums = "".join(
             f", sum(total{index}) AS total{index}, CAST(sum(count{index}) AS UINTEGER) AS count{index}"
             for index in self._measures
@@ -112,6 +128,7 @@ class QuickPeople:
         self._connection.execute(f"DROP TABLE {self._table}; ALTER TABLE merged RENAME TO {self._table}")
 
     def _fold_ids(self) -> None:
+        """Replace the ids that SQL could not normalise, such as those beyond ASCII, with the keys that Python gives."""
         unusual_ids = self._connection.execute(
             f"SELECT DISTINCT id FROM {self._table} WHERE NOT {_IS_SIMPLE}"
         ).fetchall()
@@ -121,6 +138,7 @@ class QuickPeople:
             self._connection.execute(folding, [_packed(changed), _packed(changed.values())])
 
     def _insert(self, people: People) -> None:
+        """Add the people whom Python read, and their extra rows, to the DuckDB table, a page at a time."""
         rows = (
             (id, person.line, self._group_number(person.group), *chain(*zip(person.totals, person.counts, strict=True)))
             for id, person in people.met()
@@ -132,7 +150,11 @@ class QuickPeople:
             )
 
     def finish(self, known: People) -> ExtraRows:
-        """Add everyone to the summary, and give the extra rows."""
+        """Join in the people whom Python read (`known`), and return the rows that repeat an id.
+
+        With --per-person, this also adds everyone's values to the summary, and a repeat is then a person's first row in
+        a second group.
+        """
         self._fold_ids()
         self._insert(known)
         if self._per_person:
@@ -152,7 +174,10 @@ class QuickPeople:
         return ExtraRows(sorted(extra_lines)[:MOST_EXTRA_ROWS], repeats, different_ids)
 
     def _possible_repeats(self) -> Iterator[str]:
-        """Tables of the rows whose ids share a hash. No other id can be a repeat, but these may still all differ."""
+        """Yield the name of a table of rows whose ids share a hash, once for each batch of such rows.
+
+        No other id can be a repeat, but these may still all differ. Each batch replaces the one before.
+        """
         self._create_table("hashes", f"SELECT hash(id) AS h FROM {self._table}")
         waiting = self._create_table("shared", "FROM hashes LIMIT 0")
         for part in range(_PARTS):  # Grouping them all at once would double the memory.
@@ -164,11 +189,11 @@ class QuickPeople:
                 waiting = self._create_table("shared", "FROM hashes LIMIT 0")
 
     def _create_table(self, name: str, query: str) -> int:
-        """Keep a query's rows as a table, and count them."""
+        """Store a query's rows as a temporary table of this name, replacing any other, and return their count."""
         return int(self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}").fetchall()[0][0])
 
     def _add_people(self) -> bool:
-        """False if someone is in two groups."""
+        """Add each person's sum or mean to their group in the summary. Return False if someone is in two groups."""
         divisor = "sum(count{0})" if self._per_person == "mean" else "1"
         number = f"CASE WHEN sum(count{{0}}) > 0 THEN sum(total{{0}}) / {divisor} END AS number{{0}}"
         people = (

@@ -1,7 +1,7 @@
 """Lets DuckDB add up the ordinary rows of a large table, a piece at a time.
 
-A row is ordinary if the reference has read its like before, and so would learn nothing from it and name no line for it.
-Every other row is odd, and goes back to the reference with its line. So DuckDB decides nothing.
+A row is ordinary if the reference (scanning/rows.py) has read its like before, and so would learn nothing from it and
+name no line for it. Every other row is odd, and goes back to the reference with its line. So DuckDB decides nothing.
 """
 
 import logging
@@ -40,7 +40,11 @@ class _Kind(NamedTuple):
 
 
 class Quick(ExitStack):
-    """Adds DuckDB's sums to `summary`. The reference (rows.py) owns that summary and the `readers`."""
+    """Adds up pieces of a table in DuckDB, and adds their sums to `summary`.
+
+    A piece is a run of consecutive rows. An odd row is one that DuckDB cannot be sure of, so it goes back to the
+    reference, which is the Python scan in scanning/rows.py. That scan owns `summary` and `readers`.
+    """
 
     def __init__(self, layout: Layout, summary: Summary, readers: list[CellReader], progress: Progress) -> None:
         super().__init__()
@@ -59,7 +63,11 @@ class Quick(ExitStack):
         return connection
 
     def take(self, offer: Offer) -> Iterable[Row] | None:
-        """Add up the next piece, and return its odd rows. Return None if the reference must read what comes next."""
+        """Add up the next piece, and return its odd rows. Return None if Python must read what comes next.
+
+        `offer` is given a size, as a share of the largest, and how many rows must be left for the footer's checks. A
+        piece that DuckDB cannot take is asked for again, smaller. After a success the size doubles, up to the largest.
+        """
         while piece := offer(self._share, TAIL_ROWS + (self._layout.request.skip_footer or 0)):
             try:
                 with duck.in_our_words(), self._showing_progress():
@@ -76,7 +84,7 @@ class Quick(ExitStack):
 
     @contextmanager
     def _showing_progress(self) -> Iterator[None]:
-        """While DuckDB takes all of a table at once, only it knows how far it has come."""
+        """Let the progress bar ask DuckDB how far it has come, while DuckDB takes all of a table in one query."""
         usual, connection = self._progress.share_done, self._connection
         if self._share == ALL:
             connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
@@ -87,7 +95,12 @@ class Quick(ExitStack):
             self._progress.share_done = usual
 
     def _add(self, piece: Piece) -> list[int] | None:
-        """Gives the lines of the odd rows; or None, having added nothing, if the piece is not for DuckDB."""
+        """Add the piece's ordinary rows to the summary, and return the lines of its odd rows.
+
+        Return None, having added nothing, if too many rows are odd or their lines cannot be told. The query may run
+        past the piece to the end of the file; those rows, the overrun, are summed apart and subtracted. If the counts
+        of rows and lines differ, a quoted cell may hold line breaks, so the piece is tried again with a test for them.
+        """
         layout = self._layout
         overrun = self._sums(piece, piece.overrun) if piece.overrun else {}
         ends_plainly = bool(overrun) and not any(map(self._needs_python, overrun))
@@ -121,18 +134,24 @@ class Quick(ExitStack):
         return [lines[index] for index in odd_indexes]
 
     def _note_matches(self, kind: _Kind) -> None:
-        """Note which of the filter's labels these rows have, since the reference will not see them."""
+        """Note which of the filter's labels these rows have, since Python will not see them."""
         cells = kind.cells[len(self._layout.columns.groups) :]
         for index, (cell, wanted) in enumerate(zip(cells, self._layout.filter.columns, strict=True)):
             self._summary.matched_labels[index] |= wanted.matches(cell)
 
     def _is_kept(self, kind: _Kind) -> bool:
+        """Return True if the --where-public filter keeps rows of this kind."""
         return self._layout.filter.keeps(kind.cells[len(self._layout.columns.groups) :])
 
     def _needs_python(self, kind: _Kind) -> bool:
+        """Return True if rows of this kind are odd, and the filter keeps them or they matter even if left out."""
         return kind.is_odd and (kind.is_odd_if_left_out or self._is_kept(kind))
 
     def _sums(self, piece: Piece, relation: Relation, is_last: bool = False) -> dict[_Kind, list[Sums]]:
+        """Query the relation and return its rows' sums, grouped by their labels and by whether they are odd.
+
+        If there are columns of ids, the rows are also stored in the table named `HELD`, for later queries.
+        """
         # To group by a column that is always true would cost a few percent.
         keys = ["is_odd", "is_odd_if_left_out" if self._layout.columns.filters else "true", *self._labels]
         with relation(self._connection) as source:
@@ -148,7 +167,10 @@ class Quick(ExitStack):
         return {_Kind(row[0], row[1], row[2 : len(keys)]): cells_sql.as_sums(row[len(keys) :]) for row in results}
 
     def _odd_row_indexes(self, piece: Piece) -> list[int]:
-        """Numbering the rows takes them in turn, on one thread, so it is done only where some are odd."""
+        """Return the sorted indexes, within the piece, of the rows that Python must read.
+
+        Numbering the rows takes them in turn, on one thread, so it is done only where some are odd.
+        """
         keys = ", ".join(["is_odd_if_left_out", *self._labels])
         with nullcontext("") if self._people else piece.relation(self._connection) as relation:
             rows = HELD if self._people else self._classified(piece, relation)
@@ -158,9 +180,11 @@ class Quick(ExitStack):
         return sorted(index for row in results if self._needs_python(_Kind(True, row[1], row[2:])) for index in row[0])
 
     def _classified(self, piece: Piece, relation: str, is_last: bool = False) -> str:
-        """A FROM clause with each row's labels, its ids, its numbers, and whether it is odd: NULL counts as odd.
+        """Return a subquery with each row's labels, its ids, its numbers, and whether it is odd.
 
-        A piece `is_last` if no odd row follows it, and it will be taken only if it has none itself.
+        A test that gives NULL counts as odd. `is_odd_if_left_out` is false for an odd row that Python need see only if
+        the filter keeps it. A piece `is_last` if no odd row follows it, and it will be taken only if it has none
+        itself.
         """
         layout, columns = self._layout, self._layout.columns
         values = [
@@ -191,7 +215,11 @@ class Quick(ExitStack):
         return f"(SELECT COLUMNS('^(label|number|id|is_odd)'), {if_left_out} AS is_odd_if_left_out FROM ({judged}))"
 
     def finish(self, people: list[People]) -> list[ExtraRows]:
-        """Add everyone to the summary, and give the extra rows for each column of ids."""
+        """End the scan, and return the rows that repeat an id, for each column of ids.
+
+        `people` are those whom Python read. With --per-person, everyone's values are added to the summary now. This
+        also warns if most of a large table had to be read slowly because DuckDB could not parse it.
+        """
         table, summary = self._layout.table, self._summary
         if self._was_unparsable and summary.over_rows(0).size > max(2 * self.rows_taken, LEAST_TO_WARN_OF):
             cause = "it is not strict CSV" if table.separator else "DuckDB cannot read it"

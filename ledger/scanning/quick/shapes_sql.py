@@ -1,4 +1,4 @@
-"""SQL that finds the rows which body.py and shapes.py must see. It may find too many, and never too few."""
+"""SQL that finds the rows which scanning/body.py and checks/shapes.py must see. It may find too many, never too few."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,12 @@ _NARROW = 30
 def reasons(
     layout: Layout, cells: Sequence[str], top: Sequence[Row], values: Sequence[MeasureSql], has_line_breaks: bool
 ) -> list[str]:
-    """Conditions, of which any one makes a row odd."""
+    """Return SQL conditions, of which any one sends a row to Python because it may not be a person.
+
+    They find rows that may be empty, have one filled cell, be a total, or hide other rows in a quoted cell. `cells` is
+    the SQL for each column, and `values` for each measure. `top`, the table's first rows, only helps to choose cheap
+    tests.
+    """
     sample = [row for _, row in top[:100] if len(row) == layout.width]
     # A sparse row has a blank in these columns, where most others have none.
     fullest = sorted(range(layout.width), key=lambda index: sum(not row[index] for row in sample))
@@ -45,6 +50,11 @@ def reasons(
 def _totals(
     layout: Layout, cells: Sequence[str], sample: Sequence[Sequence[str]], values: Sequence[MeasureSql]
 ) -> list[str]:
+    """Return SQL conditions that find every row which may be a total.
+
+    One for each label column looks for a total's label there. The last looks for a total's word in any column that is
+    not private, if the row's first label is blank or a value is huge. `sample` is some of the first rows.
+    """
     is_narrow, conditions = layout.width <= _NARROW, []
     has_gap = duck.any_of(map(_may_be_blank, cells)) if is_narrow else "true"
     for index in layout.label_indexes:
@@ -60,13 +70,16 @@ def _totals(
 
 
 def _matches(cell: str, pattern: str) -> str:
-    """RE2 knows only ASCII's spaces, so here any character beyond ASCII may be one."""
+    """Return SQL that searches the cell for a pattern, ignoring case.
+
+    DuckDB's regular expressions know only ASCII's spaces, so here any character beyond ASCII may be a space.
+    """
     spaced = pattern.replace(r"\s", r"[^!-~]")
     return f"regexp_matches({cell}, {duck.literal(f'(?is){spaced}')})"
 
 
 def _is_unusual(cell: str, sample: Sequence[str]) -> str:
-    """A cheap test that clears most cells, if they are like the sample. It clears none that may be a total's label."""
+    """Return a cheap SQL test that is false for most cells like those in `sample`, but never for a total's label."""
     usual = {text for text in sample if names.is_unicode(text) and not shapes.may_have_doubts(text)}
     if 0 < len(usual) <= _FEW:
         return f"{cell} NOT IN ({', '.join(map(duck.literal, usual))})"
@@ -76,8 +89,10 @@ def _is_unusual(cell: str, sample: Sequence[str]) -> str:
 
 
 def _may_be_blank(cell: str) -> str:
+    """Return SQL that is true if the cell is empty, or starts with a space or a control character."""
     return f"{cell} < '!'"
 
 
 def _may_be_filler(cell: str) -> str:
+    """Return SQL that is true if the cell is empty (-1), or starts with a character that an empty row may hold."""
     return f"unicode({cell}) IN {(-1, *map(ord, FILLER))}"
