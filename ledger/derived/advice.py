@@ -73,9 +73,8 @@ class _Design:
             first = self.columns[topic.column_indexes[0]]
             scale = Scale(first.lower or Decimal(0), first.upper or Decimal(0), first.unit)
             banded = topic.column_indexes[0] if first.bounds_by else None
-            found[_Kind(topic.is_theme, scale, len(topic.column_indexes), bool(first.ignore_missing), banded)].append(
-                topic
-            )
+            kind = _Kind(topic.is_theme, scale, len(topic.column_indexes), bool(first.ignore_missing), banded)
+            found[kind].append(topic)
         return found
 
     def widths(self, kind: _Kind) -> tuple[list[Width], Width]:
@@ -149,10 +148,11 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
     question, theme = design.commonest_scale(of_themes=False), design.commonest_scale(of_themes=True)
     now = design.prospect(question, theme)
     alternatives = []
-    for change, value, changed in _changes(entry, design, now) if now.too_noisy else ():
-        then = changed.prospect(question, theme)
-        if then.too_noisy * now.figures < now.too_noisy * then.figures:
-            alternatives.append(Alternative(change, value, then))
+    if now.too_noisy:
+        for change, value, changed in _changes(entry, design, now):
+            then = changed.prospect(question, theme)
+            if then.too_noisy * now.figures < now.too_noisy * then.figures:
+                alternatives.append(Alternative(change, value, then))
     intervals = []
     for kind, topics in design.kinds.items():
         groups, everyone = design.widths(kind)
@@ -205,7 +205,9 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
         most = fewer[bisect_left(fewer, True, hi=len(fewer) - 1, key=lambda count: is_enough(design.with_first(count)))]
         yield "column", tuple(column.name or "" for column in design.columns[:most]), design.with_first(most)
     more = [each for each in _round_epsilons() if design.epsilon < each <= limits.MAX_EPSILON]
-    for least in more[bisect_left(more, True, key=lambda each: is_enough(replace(design, epsilon=each))) :][:1]:
+    index = bisect_left(more, True, key=lambda each: is_enough(replace(design, epsilon=each)))
+    if index < len(more):
+        least = more[index]
         yield "epsilon", least, replace(design, epsilon=least)
 
 
@@ -243,4 +245,5 @@ def _least_pool(design: _Design) -> int | None:
 
     sizes = sorted({group.size for group in design.groups if not group.is_pooled(1)})
     choices = [size + 1 for size in sizes[:-1]]
-    return next(iter(choices[bisect_left(choices, True, key=shows) :]), None)
+    index = bisect_left(choices, True, key=shows)
+    return choices[index] if index < len(choices) else None

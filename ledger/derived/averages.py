@@ -37,9 +37,8 @@ def _of_lines(lines: Sequence[TableLine]) -> TableLine:
     means = []
     for same in zip(*(line.means for line in lines), strict=True):
         first = same[0].population
-        name = (
-            first.name if first.key else everyone or next(filter(None, (mean.population.name for mean in same)), None)
-        )
+        first_name = next(filter(None, (mean.population.name for mean in same)), None)
+        name = first.name if first.key else everyone or first_name
         means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in same])))
     mixed = dict.fromkeys(lines[0].terms, -1)
     return replace(lines[0], topic=joint_topic(lines), means=means, parts=lines, terms=mixed)
@@ -51,9 +50,10 @@ def _check(lines: Sequence[TableLine]) -> None:
             f'These entries treat the blanks in "{lines[0].topic.name}" in different ways, so their average would '
             "be a mean of nothing in particular. Average those that share a rule for blanks."
         )
-    for line in lines if is_of_answers(lines) else ():
-        if not line.means[0].estimate.noise:
+    if is_of_answers(lines):
+        exact_line = next((line for line in lines if not line.means[0].estimate.noise), None)
+        if exact_line is not None:
             raise Conflict(
-                f"Entry {line.entry.id} has no noise, so it cannot be averaged with a release by a private label. "
-                "Compare them instead."
+                f"Entry {exact_line.entry.id} has no noise, so it cannot be averaged with a release by a private "
+                "label. Compare them instead."
             )

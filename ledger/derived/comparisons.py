@@ -72,7 +72,7 @@ class ContrastLine(NamedTuple):
 def with_everyone(line: TableLine) -> list[Contrast]:
     """Each group against everyone. It is part of everyone, so some of their noise is the same."""
     *groups, everyone = line.means
-    return [Contrast(mean, everyone) for mean in groups] if groups[1:] else []
+    return [Contrast(mean, everyone) for mean in groups] if len(groups) > 1 else []
 
 
 def marked(line: TableLine) -> TableLine:

@@ -81,8 +81,9 @@ def _cases(estimate: Estimate) -> list[_Noise]:
 
     Taking it to be the estimate itself would cover too little.
     """
+    true_means = estimate.interval if estimate.has_noisy_count and estimate.interval else (0,)
     cases = []
-    for mean in estimate.interval if estimate.has_noisy_count and estimate.interval else (0,):
+    for mean in true_means:
         weights: dict[_DrawName, dict[int, float]] = defaultdict(dict)
         for at, weight in estimate.noise_at(mean).items():
             weights[at[:3]][at.sum] = weight

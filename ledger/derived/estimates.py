@@ -135,7 +135,8 @@ def _with_noise(figure: Figure, size: int, first: Coordinate, epsilon: Decimal, 
     own = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum)
     lower, upper = float(figure.lower or 0), float(figure.upper or 0)
     if figure.present is None or figure.centred_sum is None:
-        total, count = None if figure.mean is None else figure.mean * size, float(size)
+        total = None if figure.mean is None else figure.mean * size
+        count = float(size)
     else:
         total, count = (upper - lower) * figure.centred_sum + (lower + upper) / 2 * figure.present, figure.present
     return Estimate(

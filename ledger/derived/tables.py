@@ -116,7 +116,7 @@ def lines_of(
         means = []
         for at, population in enumerate(populations):
             own = [by_column[place][at] for place in topic.column_indexes]
-            estimate = estimates.pooled(own) if own[1:] else own[0]
+            estimate = estimates.pooled(own) if len(own) > 1 else own[0]
             means.append(Mean(population, estimate, bool(entry.withdrawn_by), isinstance(entry, Record)))
         lines.append(TableLine(selection, topic, means))
     return lines
@@ -161,7 +161,7 @@ def _parts(entry: Release | Record) -> list[list[Estimate]]:
 def compared(lines: Sequence[TableLine]) -> list[TableLine]:
     """These lines of one topic, each with the terms in which they differ."""
     sources = [(line.entry, line.columns) for line in lines]
-    if not lines[1:]:
+    if len(lines) <= 1:
         return list(lines)
     rests: dict[str, list[Hashable]] = {
         "labels": [line.selection.outside_the_catch_all() for line in lines],
@@ -176,15 +176,12 @@ def _picked(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[TableLine
     found: dict[Hashable, TableLine] = {}
     for name in wanted:
         key = names.column_key(name)
-        own = (
-            [line for line in lines if line.topic.key == (False, key)]
-            or [
-                line
-                for line in lines
-                if not line.topic.is_theme and names.column_key(line.columns[0].column or "") == key
-            ]
-            or [line for line in lines if line.topic.key == (True, key)]
-        )
+        by_measure = [line for line in lines if line.topic.key == (False, key)]
+        by_column = [
+            line for line in lines if not line.topic.is_theme and names.column_key(line.columns[0].column or "") == key
+        ]
+        by_theme = [line for line in lines if line.topic.key == (True, key)]
+        own = by_measure or by_column or by_theme
         if not own:
             hint = names.suggestion(name, [line.topic.name or "" for line in lines])
             raise NotFound(f'Entry {lines[0].entry.id} has no column "{name}".{hint}')

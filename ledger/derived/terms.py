@@ -16,8 +16,10 @@ def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
     """A score counts as codes do."""
     codes = ({names.text_key(text): number for text, number in (column.codes or {}).items()} for column in columns)
     scores = (column.score or {} for column in columns)
-    each = tuple((frozenset(own.items()), frozenset(score.items())) for own, score in zip(codes, scores, strict=True))
-    return each, (entry.reading or {}).get("code_other")
+    by_column = tuple(
+        (frozenset(code.items()), frozenset(score.items())) for code, score in zip(codes, scores, strict=True)
+    )
+    return by_column, (entry.reading or {}).get("code_other")
 
 
 def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozenset[str]]:
@@ -97,7 +99,8 @@ def unlike(
     }
     found = {}
     for term, own in values.items():
-        numbers = {value: at for at, value in enumerate(dict.fromkeys(value for value in own if value is not None))}
+        distinct = dict.fromkeys(value for value in own if value is not None)
+        numbers = {value: number for number, value in enumerate(distinct)}
         if len(numbers) > 1:
             found[term] = [numbers.get(value, -1) for value in own]
     return found

@@ -61,10 +61,14 @@ def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
     smallest_first = sorted((each for each in topics if each.is_theme), key=lambda theme: len(theme.column_indexes))
     under: dict[Topic | None, list[Topic]] = {}
     for topic in sorted(topics, key=lambda each: (not each.is_theme, each.column_indexes[0])):
-        under.setdefault(next((theme for theme in smallest_first if _holds(theme, topic)), None), []).append(topic)
+        smallest_theme = next((theme for theme in smallest_first if _holds(theme, topic)), None)
+        under.setdefault(smallest_theme, []).append(topic)
+
+    def has_no_subthemes(topic: Topic) -> bool:
+        return not any(child.is_theme for child in under.get(topic, ()))
 
     def below(parent: Topic | None, depth: int) -> Iterable[Topic]:
-        for topic in sorted(under.get(parent, ()), key=lambda each: not any(t.is_theme for t in under.get(each, ()))):
+        for topic in sorted(under.get(parent, ()), key=has_no_subthemes):
             yield topic._replace(depth=depth)
             yield from below(topic, depth + 1)
 

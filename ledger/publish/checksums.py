@@ -6,7 +6,6 @@ Anyone can work out a checksum anew, so a match never makes a table genuine.
 import json
 import re
 from contextlib import suppress
-from typing import Any
 
 from ledger.model import formats
 from ledger.model.entries import Json
@@ -36,8 +35,11 @@ def essence(content: str | Json) -> str:
 
 
 def recipe_in(content: str | Json) -> str | None:
-    found: Any = _RECIPE.findall(content)[-1:] if isinstance(content, str) else [content.get("recipe")]
-    return found[0] if found and isinstance(found[0], str) else None
+    if isinstance(content, str):
+        recipes = _RECIPE.findall(content)
+        return recipes[-1] if recipes else None
+    recipe = content.get("recipe")
+    return recipe if isinstance(recipe, str) else None
 
 
 def is_broken(content: str | Json) -> bool:
@@ -45,4 +47,7 @@ def is_broken(content: str | Json) -> bool:
         rest = {name: value for name, value in content.items() if name != "checksum"}
         return "checksum" in content and content["checksum"] != seal_of(rest)
     seals = list(_SEAL.finditer(content))
-    return any(seal_of(content[: seal.start()] + content[seal.end() :]) not in seal[0] for seal in seals[-1:])
+    if not seals:
+        return False
+    seal = seals[-1]
+    return seal_of(content[: seal.start()] + content[seal.end() :]) not in seal[0]

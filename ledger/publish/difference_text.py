@@ -16,7 +16,8 @@ def one_difference(result: Comparison) -> Iterator[str]:
     covers = "95% interval" if contrast.is_exact else "interval of at least 95%:"
     difference, ratio = titles.cell(contrast.difference, units.of_differences(line.a.unit)), titles.cell(contrast.ratio)
     column = sides.shared_column(line.a.selection, line.b.selection)
-    yield from wrapped(result.request.title or f"{f'By {column}: ' if column else ''}{a} against {b}")
+    prefix = f"By {column}: " if column else ""
+    yield from wrapped(result.request.title or f"{prefix}{a} against {b}")
     yield ""
     for name, side, mean in ((a, line.a, contrast.a), (b, line.b, contrast.b)):
         said = f"{name}: {table_words.figure_name(side)}, {titles.cell(mean.shown, side.unit).text}"

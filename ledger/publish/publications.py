@@ -170,7 +170,7 @@ class Comparison(Publication):
     def __init__(self, selections: Sequence[Selection], request: CompareRequest) -> None:
         self.selections, self.request = selections, request
         a, b = selections[0], selections[-1]
-        if selections[1:]:
+        if len(selections) > 1:
             self.contrast_lines = comparisons.compare(a, b, request.by, request.column)
             self.side_names = sides.names_of(a, b)
         else:

@@ -59,13 +59,14 @@ class Recipe:
         given: dict[str, Any] = parse_qs(text.removeprefix(MARK), strict_parsing=True)
         version, [command], withdrawn = version_of(text), given.pop("command"), withdrawn_in(text)
         ingredients = []
-        for text, slash, group in (each.partition("/") for each in given.pop("entry")):
-            receipt = Receipt.parse(text)
+        for reference in given.pop("entry"):
+            receipt_text, slash, group = reference.partition("/")
+            receipt = Receipt.parse(receipt_text)
             ingredients.append(Ingredient(receipt, group if slash else None, str(receipt.id) in withdrawn))
         if (
             given.keys() - {"version", "withdrawn", *_OPTIONS}
             or not version
-            or (command == "compare" and ingredients[2:])
+            or (command == "compare" and len(ingredients) > 2)
         ):
             raise ValueError("This is not a recipe.")
         options = {"by": given.get("by"), "column": given.get("column"), "title": given.get("title", [None])[0]}
@@ -74,8 +75,12 @@ class Recipe:
 
     @property
     def _options(self) -> list[tuple[str, str | bool]]:
-        given = ((name, getattr(self.request, name, None)) for name in _OPTIONS)
-        return [(name, each) for name, value in given if value for each in (value if type(value) is tuple else [value])]
+        pairs: list[tuple[str, str | bool]] = []
+        for name in _OPTIONS:
+            if value := getattr(self.request, name, None):
+                items = value if type(value) is tuple else [value]
+                pairs += [(name, item) for item in items]
+        return pairs
 
     def __str__(self) -> str:
         entries = [("entry", each.after(each.receipt)) for each in self.ingredients]

@@ -56,7 +56,7 @@ def of_table(
     lines: Sequence[TableLine], description: str, by: Sequence[str] | None = None, *, explains_dashes: bool = False
 ) -> list[Block]:
     """Several topics by several groups make grids, and anything else a list."""
-    if len({line.topic.key for line in lines}) > 1 and any(line.means[1:] for line in lines):
+    if len({line.topic.key for line in lines}) > 1 and any(len(line.means) > 1 for line in lines):
         return _grids(lines, description, by, explains_dashes)
     return [_as_list(lines, description, by, explains_dashes)]
 
@@ -165,7 +165,7 @@ def in_reading_order(line: ContrastLine) -> list[Contrast]:
 
 def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Sequence[str] | None) -> list[Block]:
     first = lines[0]
-    if lines[1:] and first.contrasts[1:]:
+    if len(lines) > 1 and len(first.contrasts) > 1:
         body = [
             [
                 _title(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
@@ -176,7 +176,7 @@ def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Seq
         groups = [Cell(group_of(first, each) or "") for each in in_reading_order(first)]
         return grid("", _labelled_by(first.a, by), groups, body)
     rows = [(line, each) for line in lines for each in line.contrasts]
-    is_in_the_title = not lines[1:] and table_words.figure_name(first.a) == table_words.figure_name(first.b)
+    is_in_the_title = len(lines) == 1 and table_words.figure_name(first.a) == table_words.figure_name(first.b)
     words: list[_Listed] = [
         ("Figure", [] if is_in_the_title else [_title(line.a, line.topic.title) for line, _ in rows]),
         ("Group", [group_of(*row) or "" for row in rows]),

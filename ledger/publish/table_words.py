@@ -53,7 +53,7 @@ def origin_of(line: TableLine) -> str:
 def among(line: TableLine) -> str | None:
     """Who a line's groups are part of, if it is not everyone."""
     is_narrowed = any(each.selection.label for each in line.parts or [line])
-    return line.means[-1].population.name if is_narrowed and line.means[1:] else None
+    return line.means[-1].population.name if is_narrowed and len(line.means) > 1 else None
 
 
 def figure_name(line: TableLine) -> str:
@@ -95,8 +95,8 @@ def comparison_description(
     entries = entries_of(selections)
     # The sides' names have the qualifiers that they do not share.
     what = _shared_title(entries, picked) or ", ".join(["Differences", *titles.in_all(map(titles.qualifiers, entries))])
-    by = f", by {column}" if selections[1:] and (column := sides.shared_column(a, b)) else ""
-    return f"{what}{by}: {names[0] if selections[1:] else 'each group'} against {names[1]}"
+    by = f", by {column}" if len(selections) > 1 and (column := sides.shared_column(a, b)) else ""
+    return f"{what}{by}: {names[0] if len(selections) > 1 else 'each group'} against {names[1]}"
 
 
 def table_footnote(lines: Sequence[TableLine]) -> str:
@@ -115,7 +115,7 @@ def marks_key(lines: Sequence[TableLine]) -> list[str]:
     """What the signs mean, if the table has any, and how many to expect by chance."""
     if not any(mean.mark for line in lines for mean in line.means):
         return []
-    whole = (line for line in lines if line.means[2:] and line.means[-1].shown.value is not None)
+    whole = (line for line in lines if len(line.means) > 2 and line.means[-1].shown.value is not None)
     compared = sum(mean.shown.value is not None for line in whole for mean in line.means[:-1])
     return [
         f"{SIGNS['above']} marks a figure above that of all the groups together, and {SIGNS['below']} one below it, "
@@ -180,7 +180,7 @@ def _notes(lines: Sequence[TableLine], truth: str) -> list[str]:
     if noisy := [entry for entry in entries if entry.epsilon]:
         epsilon = exact.total(entry.epsilon for entry in noisy if entry.epsilon)
         cost = figures.cost(epsilon, exact.total(entry.delta for entry in noisy))
-        over = f", over {len(noisy)} releases" if noisy[1:] else ""
+        over = f", over {len(noisy)} releases" if len(noisy) > 1 else ""
         at_least = "at least " if any(line.means[0].estimate.has_noisy_count for line in lines) else ""
         said.append(
             f"Random noise was added to protect each person's values, at a total privacy cost of {cost}{over}. An "
@@ -206,10 +206,11 @@ def _questions_elsewhere(lines: Sequence[TableLine]) -> Iterable[str]:
     """A question stands under one theme only, though it may count in several."""
     said: dict[str, None] = {}
     for at, line in enumerate(lines):
-        beneath = list(takewhile(partial(_is_under, line), islice(lines, at + 1, None))) if line.topic.is_theme else []
-        if beneath and (
-            others := set(line.topic.column_indexes).difference(*(each.topic.column_indexes for each in beneath))
-        ):
+        if not line.topic.is_theme:
+            continue
+        beneath = list(takewhile(partial(_is_under, line), islice(lines, at + 1, None)))
+        others = set(line.topic.column_indexes).difference(*(child.topic.column_indexes for child in beneath))
+        if beneath and others:
             named = [f'"{line.entry.columns[place].heading}"' for place in sorted(others)]
             said[f'"{line.topic.title}" also counts {_listed(named)}.'] = None
     return said
@@ -244,7 +245,9 @@ def keys(lines: Sequence[TableLine]) -> list[str]:
         for key in scales
         if key and not (is_implied and key == commonest)
     ]
-    return [*said, f"Key{' for the rest' if said else ''}: {commonest}."] if is_implied and commonest else said
+    if is_implied and commonest:
+        said.append(f"Key for the rest: {commonest}." if said else f"Key: {commonest}.")
+    return said
 
 
 def _key(column: Column) -> str:

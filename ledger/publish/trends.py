@@ -43,11 +43,13 @@ def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> 
     """
     first_period: dict[Hashable, Period] = {}
     found: dict[str, dict[Period, Shown]] = defaultdict(dict)
-    meanings, everyone = defaultdict(set), EVERYONE if any(line.means[1:] for _, line in lines) else None
+    meanings = defaultdict(set)
+    everyone = EVERYONE if any(len(line.means) > 1 for _, line in lines) else None
     for period, line in lines:
         first = first_period.setdefault(tuple(line.terms.items()), period)
         terms = f"made as in {first.label}" if line.terms else None
-        for mean in line.means if with_groups else line.means[-1:]:
+        means = line.means if with_groups else line.means[-1:]
+        for mean in means:
             if mean.shown.low is not None:
                 name = ", ".join(filter(None, [mean.population.name or everyone, terms]))
                 found[name][period] = mean.shown
@@ -91,7 +93,8 @@ def trend(lines: Sequence[TableLine]) -> Trend | None:
     def runs_of(own: dict[Period, Shown]) -> list[list[Point]]:
         runs, expected = list[list[Point]](), None
         for period, shown in own.items():
-            runs += [] if period == expected else [[]]
+            if period != expected:
+                runs.append([])
             runs[-1].append(Point(across(period), *(scale.height(value or 0) for value in shown)))
             expected = period.following
         return runs
