@@ -60,7 +60,9 @@ class _Design:
 
     @functools.cached_property
     def dimensions(self) -> int:
-        return sum(sums_for(each.ignore_missing, has_private_label=bool(self.private_labels)) for each in self.columns)
+        return sum(
+            sums_for(column.ignore_missing, has_private_label=bool(self.private_labels)) for column in self.columns
+        )
 
     @property
     def has_groups(self) -> bool:
@@ -68,14 +70,14 @@ class _Design:
 
     @functools.cached_property
     def kinds(self) -> dict[_Kind, list[Topic]]:
-        found = defaultdict(list)
+        topics_by_kind = defaultdict(list)
         for topic in self.topics:
             first = self.columns[topic.column_indexes[0]]
             scale = Scale(first.lower or Decimal(0), first.upper or Decimal(0), first.unit)
             banded = topic.column_indexes[0] if first.bounds_by else None
             kind = _Kind(topic.is_theme, scale, len(topic.column_indexes), bool(first.ignore_missing), banded)
-            found[kind].append(topic)
-        return found
+            topics_by_kind[kind].append(topic)
+        return topics_by_kind
 
     def widths(self, kind: _Kind) -> tuple[list[Width], Width]:
         """Each public group's, which with private labels is that of each label in it; and everyone's."""
@@ -83,33 +85,35 @@ class _Design:
         bounds = [
             (bands[group.place].lower, bands[group.place].upper) if bands else kind.scale[:2] for group in self.groups
         ]
-        noise = {each: self._noise(kind, Figure(lower=each[0], upper=each[1])) for each in set(bounds)}
-        shares = self.private_labels or 1
+        noise = {pair: self._noise(kind, Figure(lower=pair[0], upper=pair[1])) for pair in set(bounds)}
+        label_count = self.private_labels or 1
 
         @functools.cache
-        def of_group(own: tuple[Decimal, Decimal], size: int) -> Width:
-            return _width(PlannedInterval.of(noise[own][0], *own, kind.questions * size).for_one_of(shares))
+        def of_group(pair: tuple[Decimal, Decimal], size: int) -> Width:
+            return _width(PlannedInterval.of(noise[pair][0], *pair, kind.questions * size).for_one_of(label_count))
 
-        groups = [of_group(own, group.size) for own, group in zip(bounds, self.groups, strict=True)]
+        groups = [of_group(pair, group.size) for pair, group in zip(bounds, self.groups, strict=True)]
         every_draw = Counter[WeightedDraw]()
-        for own, count in Counter(bounds).items():
-            every_draw.update({draw: times * count for draw, times in noise[own][1].items()})
+        for pair, count in Counter(bounds).items():
+            every_draw.update({draw: times * count for draw, times in noise[pair][1].items()})
         answers = kind.questions * sum(group.size for group in self.groups)
         return groups, _width(PlannedInterval.of(every_draw, kind.scale.lower, kind.scale.upper, answers))
 
     def _noise(self, kind: _Kind, bounds: Figure) -> tuple[Counter[WeightedDraw], Counter[WeightedDraw]]:
         """For one public group: the draws in a figure of its own, and those that it adds to everyone's."""
-        own, whole, ignores = [], [], kind.ignores_blanks
+        in_group, in_everyone, ignores = [], [], kind.ignores_blanks
         for question in range(kind.questions):
-            places = [Coordinate(0, label, self.dimensions, 2 * question) for label in range(self.private_labels or 1)]
+            coordinates = [
+                Coordinate(0, label, self.dimensions, 2 * question) for label in range(self.private_labels or 1)
+            ]
             if self.private_labels:
-                parts = [estimates.of_private_label(bounds, 1, at, self.epsilon) for at in places]
-                whole.append(estimates.of_all_labels(parts, ignores_blanks=ignores))
+                parts = [estimates.of_private_label(bounds, 1, coordinate, self.epsilon) for coordinate in coordinates]
+                in_everyone.append(estimates.of_all_labels(parts, ignores_blanks=ignores))
             else:
-                parts = [estimates.of_figure(bounds, places[0], self.epsilon, ignores_blanks=ignores)]
-                whole += parts
-            own.append(parts[0])
-        return estimates.pooled(own).weighted_draws(), estimates.pooled(whole).weighted_draws()
+                parts = [estimates.of_figure(bounds, coordinates[0], self.epsilon, ignores_blanks=ignores)]
+                in_everyone += parts
+            in_group.append(parts[0])
+        return estimates.pooled(in_group).weighted_draws(), estimates.pooled(in_everyone).weighted_draws()
 
     def prospect(self, question: Scale | None = None, theme: Scale | None = None) -> Prospect:
         """With the typical intervals of the questions and of the themes that are on these scales."""
@@ -117,12 +121,14 @@ class _Design:
         typical: dict[bool, list[Width]] = {False: [], True: []}
         for kind, topics in self.kinds.items():
             groups, everyone = self.widths(kind)
-            each = (self.private_labels or 1) if self.has_groups else 0
-            figures += len(topics) * (each * len(groups) + 1)
-            too_noisy += len(topics) * (each * sum(width.too_noisy for width in groups) + everyone.too_noisy)
+            figures_per_group = (self.private_labels or 1) if self.has_groups else 0
+            figures += len(topics) * (figures_per_group * len(groups) + 1)
+            too_noisy += len(topics) * (
+                figures_per_group * sum(width.too_noisy for width in groups) + everyone.too_noisy
+            )
             if kind.scale == (theme if kind.is_theme else question):
                 typical[kind.is_theme] += groups * len(topics)
-        return Prospect(figures, too_noisy, *(median_low(own) if own else None for own in typical.values()))
+        return Prospect(figures, too_noisy, *(median_low(widths) if widths else None for widths in typical.values()))
 
     def commonest_scale(self, *, of_themes: bool) -> Scale | None:
         scales = (kind.scale for kind, topics in self.kinds.items() for _ in topics if kind.is_theme == of_themes)
@@ -150,14 +156,17 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
     alternatives = []
     if now.too_noisy:
         for change, value, changed in _changes(entry, design, now):
-            then = changed.prospect(question, theme)
-            if then.too_noisy * now.figures < now.too_noisy * then.figures:
-                alternatives.append(Alternative(change, value, then))
+            after = changed.prospect(question, theme)
+            if after.too_noisy * now.figures < now.too_noisy * after.figures:
+                alternatives.append(Alternative(change, value, after))
     intervals = []
     for kind, topics in design.kinds.items():
         groups, everyone = design.widths(kind)
-        called, own = tuple(topic.name or "" for topic in topics), tuple(groups) if design.has_groups else ()
-        intervals.append(Alike(called, kind.is_theme, kind.scale, own, everyone))
+        topic_names, group_widths = (
+            tuple(topic.name or "" for topic in topics),
+            tuple(groups) if design.has_groups else (),
+        )
+        intervals.append(Alike(topic_names, kind.is_theme, kind.scale, group_widths, everyone))
     return Advice(
         prospect=now,
         question_scale=question or intervals[0].scale,
@@ -177,9 +186,9 @@ def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
     first, private_labels = entry.columns[0], len(entry.by_private.labels) if entry.by_private else 0
     groups = []
     # The private labels of one public group stand in a row.
-    for place, group in list(enumerate(first.groups or ()))[:: private_labels or 1]:
-        labels = None if entry.memberships[place].is_pool else tuple((group.labels or {})[by] for by in by_public)
-        groups.append(_Group(labels, group.group_size or group.public_size or 0, place))
+    for index, group in list(enumerate(first.groups or ()))[:: private_labels or 1]:
+        labels = None if entry.memberships[index].is_pool else tuple((group.labels or {})[by] for by in by_public)
+        groups.append(_Group(labels, group.group_size or group.public_size or 0, index))
     everyone = (_Group((), first.group_size or 0),)
     topics = tuple(topics_of(entry, {}))
     return _Design(entry.columns, topics, by_public, tuple(groups) or everyone, private_labels, entry.epsilon)
@@ -189,7 +198,7 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
     """Those that a release would accept."""
     bands = {column.bounds_by for column in design.columns if column.bounds_by}
     for column in design.by_public:
-        if column not in bands and (coarser := _without(entry, design, column)):
+        if column not in bands and (coarser := _without_public_column(entry, design, column)):
             yield "without_public", column, coarser
     if entry.by_private:
         yield "without_private", entry.by_private.column, replace(design, private_labels=0)
@@ -198,16 +207,20 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
 
     def is_enough(changed: _Design) -> bool:
         """The aim is to show nine figures in ten; or all, if that many show already."""
-        then = changed.prospect()
-        return not then.too_noisy or _shows_nine_in_ten(then) > _shows_nine_in_ten(now)
+        after = changed.prospect()
+        return not after.too_noisy or _shows_nine_in_ten(after) > _shows_nine_in_ten(now)
 
-    if fewer := range(len(design.columns) - 1, 0, -1):
-        most = fewer[bisect_left(fewer, True, hi=len(fewer) - 1, key=lambda count: is_enough(design.with_first(count)))]
+    if column_counts := range(len(design.columns) - 1, 0, -1):
+        most = column_counts[
+            bisect_left(
+                column_counts, True, hi=len(column_counts) - 1, key=lambda count: is_enough(design.with_first(count))
+            )
+        ]
         yield "column", tuple(column.name or "" for column in design.columns[:most]), design.with_first(most)
-    more = [each for each in _round_epsilons() if design.epsilon < each <= limits.MAX_EPSILON]
-    index = bisect_left(more, True, key=lambda each: is_enough(replace(design, epsilon=each)))
-    if index < len(more):
-        least = more[index]
+    epsilons = [epsilon for epsilon in _round_epsilons() if design.epsilon < epsilon <= limits.MAX_EPSILON]
+    index = bisect_left(epsilons, True, key=lambda epsilon: is_enough(replace(design, epsilon=epsilon)))
+    if index < len(epsilons):
+        least = epsilons[index]
         yield "epsilon", least, replace(design, epsilon=least)
 
 
@@ -221,14 +234,14 @@ def _round_epsilons() -> Iterable[Decimal]:
     return (exact.tidy(Decimal(f"{digits}e{power}")) for power in powers for digits in range(10, 100))
 
 
-def _without(entry: Release, design: _Design, column: str) -> _Design | None:
+def _without_public_column(entry: Release, design: _Design, column: str) -> _Design | None:
     """None if a pool hides the sizes of the coarser groups, or if those would be refused."""
-    kept = tuple(each for each in design.by_public if each != column)
+    kept = tuple(name for name in design.by_public if name != column)
     if kept and any(group.labels is None for group in design.groups):
         return None
     merged: dict[tuple[str, ...], _Group] = {}
     for group in design.groups:
-        labels = tuple(label for each, label in zip(design.by_public, group.labels or (), strict=False) if each in kept)
+        labels = tuple(label for name, label in zip(design.by_public, group.labels or (), strict=False) if name in kept)
         key = group_key(labels)
         merged[key] = _Group(labels, group.size + (merged[key].size if key in merged else 0), group.place)
     if are_mostly_alone([group.size for group in merged.values()]) and "labels_are_public" not in (entry.reading or {}):

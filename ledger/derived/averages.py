@@ -15,10 +15,10 @@ def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
     standing = [table for table in tables if not table[0].entry.withdrawn_by]
     if len(standing) < 2:
         raise Conflict("An average needs at least two entries whose figures stand.")
-    draws = [(table[0].entry.id, place) for table in standing for place in table[0].means[-1].population.group_indexes]
+    draws = [(table[0].entry.id, index) for table in standing for index in table[0].means[-1].population.group_indexes]
     if len(set(draws)) < len(draws):
         raise Conflict("Those references overlap. Give each entry, or each group, once.")
-    return list(map(_of_lines, matched(standing)))
+    return list(map(_average_line, matched(standing)))
 
 
 def is_of_answers(lines: Sequence[TableLine]) -> bool:
@@ -29,22 +29,22 @@ def is_of_answers(lines: Sequence[TableLine]) -> bool:
     return any(line.entry.by_private or line.columns[0].ignore_missing for line in lines)
 
 
-def _of_lines(lines: Sequence[TableLine]) -> TableLine:
-    _check(lines)
+def _average_line(lines: Sequence[TableLine]) -> TableLine:
+    _check_can_be_averaged(lines)
     average = estimates.pooled if is_of_answers(lines) else estimates.plain_average
     labels = dict.fromkeys(label or EVERYONE for label in labels_apart([line.selection for line in lines]))
     everyone = " and ".join(labels) if any(line.selection.label for line in lines) else None
     means = []
-    for same in zip(*(line.means for line in lines), strict=True):
-        first = same[0].population
-        first_name = next(filter(None, (mean.population.name for mean in same)), None)
+    for matching in zip(*(line.means for line in lines), strict=True):
+        first = matching[0].population
+        first_name = next(filter(None, (mean.population.name for mean in matching)), None)
         name = first.name if first.key else everyone or first_name
-        means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in same])))
+        means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in matching])))
     mixed = dict.fromkeys(lines[0].terms, -1)
     return replace(lines[0], topic=joint_topic(lines), means=means, parts=lines, terms=mixed)
 
 
-def _check(lines: Sequence[TableLine]) -> None:
+def _check_can_be_averaged(lines: Sequence[TableLine]) -> None:
     if "blanks" in lines[0].terms or len({bool(line.columns[0].ignore_missing) for line in lines}) > 1:
         raise Conflict(
             f'These entries treat the blanks in "{lines[0].topic.name}" in different ways, so their average would '

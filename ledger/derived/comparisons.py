@@ -37,11 +37,13 @@ class Contrast:
         if self.differs_in or self.a.shown.value is None or self.b.shown.value is None:
             return False
         sides = self.a.estimate, self.b.estimate
-        if (found := differences.difference(*sides)) is None:
+        if (unrounded := differences.difference(*sides)) is None:
             return False
         # The half-width is slow to work out. It is needless if the least and the greatest possible agree.
-        reaches = (times * laplace.deviation(found.draws) for times in laplace.WIDTH_IN_DEVIATIONS)
-        at_least, at_most = (rounding.of_difference(self.a.shown, self.b.shown, found, sides, each) for each in reaches)
+        reaches = (times * laplace.deviation(unrounded.draws) for times in laplace.WIDTH_IN_DEVIATIONS)
+        at_least, at_most = (
+            rounding.of_difference(self.a.shown, self.b.shown, unrounded, sides, reach) for reach in reaches
+        )
         return at_most.excludes_zero or (at_least.excludes_zero and self.difference.excludes_zero)
 
     @cached_property
@@ -76,7 +78,9 @@ def with_everyone(line: TableLine) -> list[Contrast]:
 
 
 def marked(line: TableLine) -> TableLine:
-    groups = [replace(each.a, mark=each.side) if each.side else each.a for each in with_everyone(line)]
+    groups = [
+        replace(contrast.a, mark=contrast.side) if contrast.side else contrast.a for contrast in with_everyone(line)
+    ]
     return replace(line, means=[*groups, line.means[-1]]) if groups else line
 
 
@@ -89,17 +93,17 @@ def within(selection: Selection, by: Sequence[str] | None, columns: Sequence[str
 
 def compare(a: Selection, b: Selection, by: Sequence[str] | None, columns: Sequence[str] | None) -> list[ContrastLine]:
     sides = tables.side_by_side([a, b], by, columns, with_groups=False)
-    found = []
-    for ours, theirs in tables.matched(sides):
-        pairs = zip(ours.means, theirs.means, strict=True)
+    lines = []
+    for a_line, b_line in tables.matched(sides):
+        pairs = zip(a_line.means, b_line.means, strict=True)
         contrasts = [
-            Contrast(x, y, tuple(ours.terms))
-            for x, y in pairs
-            if a.entry != b.entry or x.population.group_indexes != y.population.group_indexes
+            Contrast(a_mean, b_mean, tuple(a_line.terms))
+            for a_mean, b_mean in pairs
+            if a.entry != b.entry or a_mean.population.group_indexes != b_mean.population.group_indexes
         ]
-        found.append(ContrastLine(ours, theirs, contrasts))
-    if not found[0].contrasts:
+        lines.append(ContrastLine(a_line, b_line, contrasts))
+    if not lines[0].contrasts:
         raise Conflict(f"{a.name} and {b.name} are the same figure. Compare two entries, or two groups.")
-    if by and not any(mean.population.key for mean in found[0].a.means):
+    if by and not any(mean.population.key for mean in lines[0].a.means):
         raise Conflict(f"{a.name} and {b.name} have no label of {' and '.join(by)} in common.")
-    return found
+    return lines

@@ -54,16 +54,16 @@ def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
     """Every r for which A - rB could be noise alone. There is no such interval if B itself could be noise alone."""
     if a.count <= 0 or b.count <= 0 or a.mean is None or not b.mean:
         return None
-    top, bottom = a.mean, b.mean
+    numerator, denominator = a.mean, b.mean
 
-    def half_width(of_a: float, of_b: float) -> float:
-        return laplace.half_width(_noisiest(a, b, of_a, of_b))
+    def half_width(a_factor: float, b_factor: float) -> float:
+        return laplace.half_width(_noisiest(a, b, a_factor, b_factor))
 
     def room(ratio: float) -> float:
-        return half_width(1, -ratio) - abs(top - ratio * bottom)
+        return half_width(1, -ratio) - abs(numerator - ratio * denominator)
 
-    slack, best = abs(bottom) - half_width(0, 1), top / bottom
-    if slack <= abs(bottom) * 1e-9:
+    slack, best = abs(denominator) - half_width(0, 1), numerator / denominator
+    if slack <= abs(denominator) * 1e-9:
         return None
 
     def end(direction: int) -> float:
@@ -76,7 +76,7 @@ def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
 
 
 @functools.lru_cache(maxsize=8)
-def _cases(estimate: Estimate) -> list[_Noise]:
+def _noise_cases(estimate: Estimate) -> list[_Noise]:
     """With a noisy count, the noise depends on the true mean, which is taken to be at either end of the interval.
 
     Taking it to be the estimate itself would cover too little.
@@ -85,8 +85,8 @@ def _cases(estimate: Estimate) -> list[_Noise]:
     cases = []
     for mean in true_means:
         weights: dict[_DrawName, dict[int, float]] = defaultdict(dict)
-        for at, weight in estimate.noise_at(mean).items():
-            weights[at[:3]][at.sum] = weight
+        for coordinate, weight in estimate.noise_at(mean).items():
+            weights[coordinate[:3]][coordinate.sum] = weight
         cases.append(_Noise(weights, Counter(itertools.starmap(_draw, weights.items()))))
     return cases
 
@@ -95,18 +95,23 @@ def _draw(name: _DrawName, weights: dict[int, float]) -> Draw:
     return Draw(name[2], tuple(weights.values()))
 
 
-def _noisiest(a: Estimate, b: Estimate, of_a: float, of_b: float) -> Counter[Draw]:
+def _noisiest(a: Estimate, b: Estimate, a_factor: float, b_factor: float) -> Counter[Draw]:
     """The noise in of_a x A + of_b x B, for the pair of cases in which it is largest."""
-    return max((_added(*pair, of_a, of_b) for pair in itertools.product(_cases(a), _cases(b))), key=laplace.deviation)
+    return max(
+        (_combined_noise(*pair, a_factor, b_factor) for pair in itertools.product(_noise_cases(a), _noise_cases(b))),
+        key=laplace.deviation,
+    )
 
 
-def _added(a: _Noise, b: _Noise, of_a: float, of_b: float) -> Counter[Draw]:
+def _combined_noise(a: _Noise, b: _Noise, a_factor: float, b_factor: float) -> Counter[Draw]:
     shared, draws = a.weights.keys() & b.weights.keys(), Counter[Draw]()
-    for noise, factor in ((a, of_a), (b, of_b)):
+    for noise, factor in ((a, a_factor), (b, b_factor)):
         unshared = noise.draws - Counter(_draw(name, noise.weights[name]) for name in shared) if shared else noise.draws
         for draw, count in unshared.items():
             draws[Draw(draw.dimensions, tuple([factor * weight for weight in draw.weights]))] += count
     for name in shared:
-        ours, theirs = a.weights[name], b.weights[name]
-        draws[_draw(name, {at: of_a * ours.get(at, 0) + of_b * theirs.get(at, 0) for at in ours | theirs})] += 1
+        in_a, in_b = a.weights[name], b.weights[name]
+        draws[
+            _draw(name, {index: a_factor * in_a.get(index, 0) + b_factor * in_b.get(index, 0) for index in in_a | in_b})
+        ] += 1
     return draws

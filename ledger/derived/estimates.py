@@ -20,7 +20,7 @@ from ledger.model.weights import Hidden, Weight, WeightedDraw
 
 Interval = tuple[float, float]
 # With a noisy count, the noise depends on where the mean lies. It is worked out at this many places across the bounds.
-_PLACES = 2_048
+_GRID_STEPS = 2_048
 
 
 class Coordinate(NamedTuple):
@@ -96,14 +96,17 @@ class Estimate:
 
     def noise_at(self, mean: float) -> dict[Coordinate, float]:
         """The noise in the estimate, if this is the true mean."""
-        return {at: (each.in_total - mean * each.in_count) / self.count for at, each in (self.noise or {}).items()}
+        return {
+            coordinate: (weight.in_total - mean * weight.in_count) / self.count
+            for coordinate, weight in (self.noise or {}).items()
+        }
 
     def weighted_draws(self) -> Counter[WeightedDraw]:
         """Coordinates of one draw share its radius, and nothing else."""
         by_draw = defaultdict(list)
         for coordinate, weight in (self.noise or {}).items():
             by_draw[coordinate[:3]].append(weight)
-        return Counter((dimensions, tuple(own)) for (_, _, dimensions), own in by_draw.items())
+        return Counter((dimensions, tuple(draw_weights)) for (_, _, dimensions), draw_weights in by_draw.items())
 
     @functools.cached_property
     def planned(self) -> PlannedInterval:
@@ -116,7 +119,7 @@ class Estimate:
         if self.total is None:
             return None, None, self.planned.mean_error
         if self.has_noisy_count:
-            return _with_noisy_count(self, self.total)
+            return _figures_for_noisy_count(self, self.total)
         # With an exact count, the noise is just what was planned.
         mean, half_width = self.total / self.count, self.planned.half_width
         return mean, (mean - half_width, mean + half_width), self.planned.mean_error
@@ -124,15 +127,15 @@ class Estimate:
 
 def of_figure(figure: Figure, first: Coordinate, epsilon: Decimal, *, ignores_blanks: bool) -> Estimate:
     """One public group's answer in one column. `first` is the coordinate of the first of its sums."""
-    return _with_noise(figure, figure.group_size or 1, first, epsilon, "blanks" if ignores_blanks else None)
+    return _from_figure(figure, figure.group_size or 1, first, epsilon, "blanks" if ignores_blanks else None)
 
 
 def of_private_label(figure: Figure, public_size: int, first: Coordinate, epsilon: Decimal) -> Estimate:
-    return _with_noise(figure, public_size, first, epsilon, "label")
+    return _from_figure(figure, public_size, first, epsilon, "label")
 
 
-def _with_noise(figure: Figure, size: int, first: Coordinate, epsilon: Decimal, hidden: Hidden) -> Estimate:
-    own = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum)
+def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal, hidden: Hidden) -> Estimate:
+    sum_weights = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum)
     lower, upper = float(figure.lower or 0), float(figure.upper or 0)
     if figure.present is None or figure.centred_sum is None:
         total = None if figure.mean is None else figure.mean * size
@@ -145,7 +148,7 @@ def _with_noise(figure: Figure, size: int, first: Coordinate, epsilon: Decimal, 
         full_count=size,
         lower=figure.lower,
         upper=figure.upper,
-        noise={Coordinate(*first[:3], at): weight for at, weight in own},
+        noise={Coordinate(*first[:3], index): weight for index, weight in sum_weights},
         recorded=figure if figure.mean_error else None,
         hides_size=hidden == "label",
     )
@@ -163,7 +166,7 @@ def of_all_labels(parts: Sequence[Estimate], *, ignores_blanks: bool) -> Estimat
         total=None if together.total is None else together.total + middle * (size - together.count),
         count=size,
         full_count=size,
-        noise={at: weight for at, weight in (together.noise or {}).items() if not weight.in_count},
+        noise={coordinate: weight for coordinate, weight in (together.noise or {}).items() if not weight.in_count},
         hides_size=False,
     )
 
@@ -179,7 +182,7 @@ def pooled(parts: Sequence[Estimate], recorded: Figure | None = None) -> Estimat
         full_count=math.fsum(part.full_count for part in parts),
         lower=min(lowers) if len(lowers) == len(parts) else None,
         upper=max(uppers) if len(uppers) == len(parts) else None,
-        noise={at: weight for part in parts for at, weight in (part.noise or {}).items()},
+        noise={coordinate: weight for part in parts for coordinate, weight in (part.noise or {}).items()},
         recorded=recorded,
         hides_size=any(part.hides_size for part in parts),
     )
@@ -191,7 +194,7 @@ def plain_average(parts: Sequence[Estimate]) -> Estimate:
 
 
 def _as_one_answer(part: Estimate) -> Estimate:
-    noise = {at: Weight(each.in_total / part.count) for at, each in (part.noise or {}).items()}
+    noise = {coordinate: Weight(weight.in_total / part.count) for coordinate, weight in (part.noise or {}).items()}
     return Estimate(total=part.mean, count=1, full_count=1, lower=part.lower, upper=part.upper, noise=noise)
 
 
@@ -201,37 +204,45 @@ _Kind = tuple[int, tuple[tuple[float, float], ...]]
 _Design = tuple[tuple[_Kind, int], ...]
 
 
-def _with_noisy_count(estimate: Estimate, total: float) -> tuple[float, Interval, float]:
+def _figures_for_noisy_count(estimate: Estimate, total: float) -> tuple[float, Interval, float]:
     """The interval is the whole range if the count is not positive, or if no mean within the bounds fits."""
     lower, upper, count = float(estimate.lower or 0), float(estimate.upper or 0), estimate.count
     width = upper - lower
     design = tuple(
-        ((dimensions, tuple(((each.in_total - lower * each.in_count) / width, each.in_count) for each in own)), times)
-        for (dimensions, own), times in estimate.weighted_draws().items()
+        (
+            (
+                dimensions,
+                tuple(((weight.in_total - lower * weight.in_count) / width, weight.in_count) for weight in in_draw),
+            ),
+            times,
+        )
+        for (dimensions, in_draw), times in estimate.weighted_draws().items()
     )
-    shares = (total - lower * count) / width
+    scaled_total = (total - lower * count) / width
     best, ends, error = 0.5, [0.0, 1.0], 0.5
 
     def room(share: float) -> float:
-        return _between_places(laplace.half_width, design, share) - abs(shares - share * count)
+        return _interpolated_noise_size(laplace.half_width, design, share) - abs(scaled_total - share * count)
 
     if count > 0:
-        best = min(max(shares / count, 0.0), 1.0)
-        error = min(_between_places(laplace.expected_size, design, best) / count, 0.5)
+        best = min(max(scaled_total / count, 0.0), 1.0)
+        error = min(_interpolated_noise_size(laplace.expected_size, design, best) / count, 0.5)
         if room(best) > 0:
             ends = [end if room(end) >= 0 else laplace.edge(room, best, end, precision=1e-9) for end in ends]
     mean, low, high = (upper if share == 1 else min(lower + share * width, upper) for share in (best, *ends))
     return mean, (low, high), error * width
 
 
-def _between_places(size_of: Callable[[Iterable[Draw]], float], design: _Design, share: float) -> float:
-    place, beyond = divmod(share * _PLACES, 1)
-    return (1 - beyond) * _at_place(size_of, design, place) + beyond * _at_place(size_of, design, place + 1)
+def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], design: _Design, share: float) -> float:
+    point, fraction = divmod(share * _GRID_STEPS, 1)
+    return (1 - fraction) * _noise_size_at(size_of, design, point) + fraction * _noise_size_at(
+        size_of, design, point + 1
+    )
 
 
-@functools.lru_cache(maxsize=8 * _PLACES)
-def _at_place(size_of: Callable[[Iterable[Draw]], float], design: _Design, place: float) -> float:
-    share, draws = place / _PLACES, []
-    for (dimensions, own), times in design:
-        draws += [Draw(dimensions, tuple(total - share * count for total, count in own))] * times
+@functools.lru_cache(maxsize=8 * _GRID_STEPS)
+def _noise_size_at(size_of: Callable[[Iterable[Draw]], float], design: _Design, point: float) -> float:
+    share, draws = point / _GRID_STEPS, []
+    for (dimensions, weight_pairs), times in design:
+        draws += [Draw(dimensions, tuple(total - share * count for total, count in weight_pairs))] * times
     return size_of(draws)

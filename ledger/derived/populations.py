@@ -72,12 +72,12 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
         )
         return is_pool(membership), *order
 
-    places_by_key = defaultdict(list)
-    for place, membership in memberships.items():
-        places_by_key[key_of(membership)].append(place)
+    indexes_by_key = defaultdict(list)
+    for index, membership in memberships.items():
+        indexes_by_key[key_of(membership)].append(index)
     populations = [
         Population(name_of(memberships[group_indexes[0]]), key, group_indexes, selection.size_of(group_indexes))
-        for key, group_indexes in places_by_key.items()
+        for key, group_indexes in indexes_by_key.items()
     ]
     if by:
         populations.sort(key=lambda population: order_of(memberships[population.group_indexes[0]]))

@@ -29,8 +29,8 @@ def of_mean(estimate: Estimate, *, is_quoted: bool = False) -> Shown:
     if not error:
         # The last digits of an average of exact figures are those of floating point.
         return Shown(to_noise(estimate.mean if is_quoted else float(f"{estimate.mean:.15g}"), None))
-    mean = _within(estimate.mean, None if is_quoted else error, estimate)
-    return _around(mean, estimate.interval, error, estimate)
+    mean = _round_within_bounds(estimate.mean, None if is_quoted else error, estimate)
+    return _with_interval(mean, estimate.interval, error, estimate)
 
 
 def of_difference(
@@ -47,7 +47,7 @@ def of_difference(
         return Shown(value)
     error = min(filter(None, map(_error_to_round_by, sides)), default=None)
     interval = difference.interval if reach is None else difference.around(reach)
-    return _around(value, interval, error, difference) if error else Shown(value, value, value)
+    return _with_interval(value, interval, error, difference) if error else Shown(value, value, value)
 
 
 def of_ratio(a: Shown, b: Shown, interval: Interval | None, sides: tuple[Estimate, Estimate]) -> Shown:
@@ -55,7 +55,7 @@ def of_ratio(a: Shown, b: Shown, interval: Interval | None, sides: tuple[Estimat
     if a.value is None or not b.value or interval is None:
         return Shown()
     error = max((interval[1] - interval[0]) / 6, 1e-6 * abs(interval[1])) or None
-    value, low, high = (to_noise(each, error) for each in (float(a.value / b.value), *interval))
+    value, low, high = (to_noise(number, error) for number in (float(a.value / b.value), *interval))
     if all(side.lower is not None and side.lower >= 0 for side in sides):
         low = max(low, to_noise(0, error))
     return Shown(value, min(low, value), max(high, value))
@@ -71,14 +71,14 @@ def _error_to_round_by(estimate: Estimate) -> float | None:
     return estimate.widest_half_width / 2 if estimate.has_noisy_count else estimate.error
 
 
-def _around(value: Decimal, interval: Interval | None, error: float, bounds: Estimate | Difference) -> Shown:
+def _with_interval(value: Decimal, interval: Interval | None, error: float, bounds: Estimate | Difference) -> Shown:
     if interval is None:
         return Shown(value)
-    low, high = (_within(end, error, bounds) for end in interval)
+    low, high = (_round_within_bounds(end, error, bounds) for end in interval)
     return Shown(value, min(low, value), max(high, value))
 
 
-def _within(value: float, error: float | None, bounds: Estimate | Difference) -> Decimal:
+def _round_within_bounds(value: float, error: float | None, bounds: Estimate | Difference) -> Decimal:
     """Rounded, and within the bounds. A value at a bound stays at it, since the truth may well lie exactly there."""
     number, lower, upper = to_noise(value, error), bounds.lower, bounds.upper
     if lower is None or upper is None:

@@ -32,13 +32,13 @@ class Selection(NamedTuple):
     @property
     def memberships(self) -> dict[int, Membership]:
         """Who is in each selected group, by the group's place in the entry."""
-        every = self.entry.memberships
-        return {place: every[place] for place in self.group_indexes or range(len(every))}
+        memberships = self.entry.memberships
+        return {index: memberships[index] for index in self.group_indexes or range(len(memberships))}
 
     @property
     def is_one_group(self) -> bool:
         """True if a label picked one group. An earlier entry may have stored that group under several spellings."""
-        return len({self.entry.memberships[place].key for place in self.group_indexes}) == 1
+        return len({self.entry.memberships[index].key for index in self.group_indexes}) == 1
 
     @property
     def listed_labels(self) -> frozenset[str]:
@@ -66,27 +66,27 @@ class Selection(NamedTuple):
     def label_columns(self, asked: Sequence[str]) -> list[str]:
         """As the entry spells them. It refuses those that cannot be told for everyone selected."""
         entry = self.entry
-        known = {names.column_key(column): column for column in self.every_label_column}
+        columns_by_key = {names.column_key(column): column for column in self.every_label_column}
         private = entry.by_private.column if entry.by_private else None
-        public = set(known.values()) - {private}
+        public = set(columns_by_key.values()) - {private}
         has_pool = any(group.is_pool for group in self.memberships.values())
         for column in asked:
-            if names.column_key(column) not in known and (public or not has_pool):
-                by = f"only by {' and '.join(known.values())}" if known else "by no label"
+            if names.column_key(column) not in columns_by_key and (public or not has_pool):
+                by = f"only by {' and '.join(columns_by_key.values())}" if columns_by_key else "by no label"
                 raise NotFound(f'Entry {entry.id} was released {by}, so it has no figures by "{column}".')
-        found = [known[key] for key in map(names.column_key, asked) if key in known]
+        columns = [columns_by_key[key] for key in map(names.column_key, asked) if key in columns_by_key]
         # A pool has every private label, and it stays a group of its own beside those that have all the public ones.
-        wanted = [column for column in asked if known.get(names.column_key(column), "") != private]
-        if has_pool and wanted and not (public and public <= set(found)):
+        asked_public = [column for column in asked if columns_by_key.get(names.column_key(column), "") != private]
+        if has_pool and asked_public and not (public and public <= set(columns)):
             raise Conflict(
                 message(
                     "Entry {} has a pool of small groups, which has no labels. So nobody can tell who in it has "
                     'which "{}". A release without {pool_below} gives every margin.',
                     entry.id,
-                    wanted[0],
+                    asked_public[0],
                 )
             )
-        return found
+        return columns
 
     def size_of(self, group_indexes: Sequence[int]) -> int | None:
         """How many people are in the groups at these places, if that is public. With no groups, everyone."""
@@ -94,23 +94,26 @@ class Selection(NamedTuple):
         if not column.groups:
             return column.group_size
         if not private:
-            return sum(column.groups[place].group_size or 0 for place in group_indexes)
-        whole = self.whole_public_groups(group_indexes)
-        return sum(column.groups[each[0]].public_size or 0 for each in whole) if whole else None
+            return sum(column.groups[index].group_size or 0 for index in group_indexes)
+        public_groups = self.whole_public_groups(group_indexes)
+        return sum(column.groups[indexes[0]].public_size or 0 for indexes in public_groups) if public_groups else None
 
     def whole_public_groups(self, group_indexes: Sequence[int]) -> list[Sequence[int]] | None:
         """These places, split by public group, if they have every private label of each. Those stand in a row."""
         count = len(self.entry.by_private.labels) if self.entry.by_private else 0
-        if not count or len({place // count for place in group_indexes}) * count != len(group_indexes):
+        if not count or len({index // count for index in group_indexes}) * count != len(group_indexes):
             return None
         return [group_indexes[start : start + count] for start in range(0, len(group_indexes), count)]
 
 
 def labels_apart(selections: Sequence[Selection]) -> list[str | None]:
     """Each one's label. Groups of different columns also get the column's name, since both may be called Yes."""
-    columns = [each.label and (each.column or " / ".join(each.every_label_column)) for each in selections]
+    columns = [
+        selection.label and (selection.column or " / ".join(selection.every_label_column)) for selection in selections
+    ]
     are_unlike = len({names.column_key(column) for column in columns if column}) > 1
     pairs = zip(columns, selections, strict=True)
     return [
-        f"{column} {each.label}" if are_unlike and column and not each.column else each.label for column, each in pairs
+        f"{column} {selection.label}" if are_unlike and column and not selection.column else selection.label
+        for column, selection in pairs
     ]

@@ -56,7 +56,7 @@ class TableLine:
 
     @property
     def columns(self) -> list[Column]:
-        return [self.entry.columns[place] for place in self.topic.column_indexes]
+        return [self.entry.columns[index] for index in self.topic.column_indexes]
 
     @property
     def unit(self) -> str | None:
@@ -65,8 +65,8 @@ class TableLine:
     def present(self, mean: Mean) -> int | None:
         """How many of a mean's people have a value, if that is noisy and is shown."""
         is_of_people = not (self.is_average or self.topic.is_theme)
-        is_given = is_of_people and mean.estimate.has_noisy_count and mean.shown.value is not None
-        return rounding.count_shown(mean.estimate) if is_given else None
+        is_reported = is_of_people and mean.estimate.has_noisy_count and mean.shown.value is not None
+        return rounding.count_shown(mean.estimate) if is_reported else None
 
 
 def tabulate(
@@ -98,7 +98,7 @@ def side_by_side(
     """Each selection's lines. A theme that one of them names is derived for each that has its measures."""
     themes = themes_of(selection.entry for selection in selections)
     tables = [lines_of(selection, by, with_groups=with_groups, themes=themes) for selection in selections]
-    return [_picked(lines, columns) for lines in tables] if columns else tables
+    return [_pick_lines(lines, columns) for lines in tables] if columns else tables
 
 
 def lines_of(
@@ -108,32 +108,37 @@ def lines_of(
     entry, populations = selection.entry, populations_of(selection, by, with_groups=with_groups)
     # For each column, an estimate for each population.
     by_column = [
-        [_over(selection, column, parts, population.group_indexes) for population in populations]
-        for column, parts in zip(entry.columns, _parts(entry), strict=True)
+        [_estimate_over_groups(selection, column, parts, population.group_indexes) for population in populations]
+        for column, parts in zip(entry.columns, _group_estimates(entry), strict=True)
     ]
     lines = []
     for topic in topics_of(entry, themes or {}):
         means = []
-        for at, population in enumerate(populations):
-            own = [by_column[place][at] for place in topic.column_indexes]
-            estimate = estimates.pooled(own) if len(own) > 1 else own[0]
+        for population_index, population in enumerate(populations):
+            column_estimates = [by_column[index][population_index] for index in topic.column_indexes]
+            estimate = estimates.pooled(column_estimates) if len(column_estimates) > 1 else column_estimates[0]
             means.append(Mean(population, estimate, bool(entry.withdrawn_by), isinstance(entry, Record)))
         lines.append(TableLine(selection, topic, means))
     return lines
 
 
-def _over(selection: Selection, column: Column, parts: Sequence[Estimate], places: Sequence[int]) -> Estimate:
+def _estimate_over_groups(
+    selection: Selection, column: Column, parts: Sequence[Estimate], group_indexes: Sequence[int]
+) -> Estimate:
     """One column's mean over the groups at these places."""
-    if len(places) == 1:
-        return parts[places[0]]
-    own = [parts[place] for place in places]
-    if whole := selection.whole_public_groups(places):
+    if len(group_indexes) == 1:
+        return parts[group_indexes[0]]
+    chosen = [parts[index] for index in group_indexes]
+    if public_groups := selection.whole_public_groups(group_indexes):
         ignores = bool(column.ignore_missing)
-        own = [estimates.of_all_labels([parts[place] for place in each], ignores_blanks=ignores) for each in whole]
-    return estimates.pooled(own, column if len(places) == len(parts) else None)
+        chosen = [
+            estimates.of_all_labels([parts[index] for index in indexes], ignores_blanks=ignores)
+            for indexes in public_groups
+        ]
+    return estimates.pooled(chosen, column if len(group_indexes) == len(parts) else None)
 
 
-def _parts(entry: Release | Record) -> list[list[Estimate]]:
+def _group_estimates(entry: Release | Record) -> list[list[Estimate]]:
     """For each column, the estimate for each group."""
     first, epsilon = entry.columns[0], entry.epsilon
     if not (epsilon and first.mean_error):
@@ -143,10 +148,10 @@ def _parts(entry: Release | Record) -> list[list[Estimate]]:
             [Estimate(total=first.mean, count=1, full_count=1, lower=None, upper=None, noise=noise, recorded=first)]
         ]
 
-    def part(column: Column, figure: Figure, at: Coordinate) -> Estimate:
+    def part(column: Column, figure: Figure, coordinate: Coordinate) -> Estimate:
         if isinstance(figure, Group) and figure.public_size:
-            return estimates.of_private_label(figure, figure.public_size, at, epsilon)
-        return estimates.of_figure(figure, at, epsilon, ignores_blanks=bool(column.ignore_missing))
+            return estimates.of_private_label(figure, figure.public_size, coordinate, epsilon)
+        return estimates.of_figure(figure, coordinate, epsilon, ignores_blanks=bool(column.ignore_missing))
 
     starts = [0, *accumulate(column.sums for column in entry.columns)]
     return [
@@ -168,12 +173,15 @@ def compared(lines: Sequence[TableLine]) -> list[TableLine]:
         "pool": [line.selection.outside_the_pool() for line in lines],
     }
     unlike = terms.unlike(sources, rests, is_theme=lines[0].topic.is_theme)
-    return [replace(line, terms={term: own[at] for term, own in unlike.items()}) for at, line in enumerate(lines)]
+    return [
+        replace(line, terms={term: numbers[index] for term, numbers in unlike.items()})
+        for index, line in enumerate(lines)
+    ]
 
 
-def _picked(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[TableLine]:
+def _pick_lines(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[TableLine]:
     """Each text is taken for a measure's name, else for a column, else for a theme."""
-    found: dict[Hashable, TableLine] = {}
+    picked: dict[Hashable, TableLine] = {}
     for name in wanted:
         key = names.column_key(name)
         by_measure = [line for line in lines if line.topic.key == (False, key)]
@@ -181,12 +189,12 @@ def _picked(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[TableLine
             line for line in lines if not line.topic.is_theme and names.column_key(line.columns[0].column or "") == key
         ]
         by_theme = [line for line in lines if line.topic.key == (True, key)]
-        own = by_measure or by_column or by_theme
-        if not own:
+        matches = by_measure or by_column or by_theme
+        if not matches:
             hint = names.suggestion(name, [line.topic.name or "" for line in lines])
             raise NotFound(f'Entry {lines[0].entry.id} has no column "{name}".{hint}')
-        found |= {line.topic.key: replace(line, topic=line.topic._replace(depth=0)) for line in own}
-    return list(found.values())
+        picked |= {line.topic.key: replace(line, topic=line.topic._replace(depth=0)) for line in matches}
+    return list(picked.values())
 
 
 def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
@@ -196,19 +204,19 @@ def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
     """
     has_names = any(len(table) > 1 for table in tables)
     keyed = [{line.topic.key if has_names else None: line for line in table} for table in tables]
-    found = [[table[key] for table in keyed] for key in keyed[0] if all(key in table for table in keyed)]
-    if not found:
+    by_topic = [[table[key] for table in keyed] for key in keyed[0] if all(key in table for table in keyed)]
+    if not by_topic:
         raise Conflict("These entries have no column in common.")
     if len(kinds := dict.fromkeys(names.fold(statistic(table[0].entry)) for table in tables)) > 1:
         raise Conflict(f"These entries give different statistics: {' and '.join(kinds)}.")
-    for lines in found:
+    for lines in by_topic:
         if len(units := dict.fromkeys(line.unit or "none" for line in lines)) > 1:
             of = f' of "{lines[0].topic.name}"' if has_names else ""
             raise Conflict(f"The units{of} differ: {' and '.join(units)}.")
         for line in lines:
             if line.means[0].estimate.noise is None:
                 raise Conflict(f"The noise in entry {line.entry.id} is not known, so no interval can be given.")
-    return [compared(_with_shared_means(lines)) for lines in _nested(found)]
+    return [compared(_with_shared_means(lines)) for lines in _with_new_nesting(by_topic)]
 
 
 def joint_topic(lines: Sequence[TableLine]) -> Topic:
@@ -217,19 +225,19 @@ def joint_topic(lines: Sequence[TableLine]) -> Topic:
     if all(line.topic.key == first.key for line in lines):
         titles = [line.topic.title for line in lines if line.topic.title != line.topic.name]
         return first._replace(title=" / ".join(dict.fromkeys(titles)) or first.title)
-    called = (line.topic.name or f"entry {line.entry.id}" for line in lines)
+    topic_names = (line.topic.name or f"entry {line.entry.id}" for line in lines)
     titles = [line.topic.title or f"entry {line.entry.id}" for line in lines]
-    return first._replace(name=" / ".join(dict.fromkeys(called)), title=" / ".join(dict.fromkeys(titles)))
+    return first._replace(name=" / ".join(dict.fromkeys(topic_names)), title=" / ".join(dict.fromkeys(titles)))
 
 
-def _nested(found: list[list[TableLine]]) -> list[list[TableLine]]:
+def _with_new_nesting(by_topic: list[list[TableLine]]) -> list[list[TableLine]]:
     """Where a theme is gone, its questions must not seem to be under the theme above them."""
-    if not any(line.topic.depth for lines in found for line in lines):
-        return found
-    by_key = {lines[0].topic.key: lines for lines in found}
+    if not any(line.topic.depth for lines in by_topic for line in lines):
+        return by_topic
+    by_key = {lines[0].topic.key: lines for lines in by_topic}
     return [
         [replace(line, topic=line.topic._replace(depth=topic.depth)) for line in by_key[topic.key]]
-        for topic in in_reading_order([lines[0].topic for lines in found])
+        for topic in in_reading_order([lines[0].topic for lines in by_topic])
     ]
 
 

@@ -24,25 +24,27 @@ def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
 
 def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozenset[str]]:
     """Equal for equal filters. `period` is replaced by a mark, wherever a label holds it."""
-    found: dict[str, frozenset[str]] = defaultdict(frozenset)
+    labels_by_column: dict[str, frozenset[str]] = defaultdict(frozenset)
     for filter in entry.applied_filters:
         marked = (label.replace(period, "{period}") if period else label for label in filter.labels)
-        found[names.column_key(filter.column)] |= frozenset(map(names.label_key, marked))
-    return dict(found)
+        labels_by_column[names.column_key(filter.column)] |= frozenset(map(names.label_key, marked))
+    return dict(labels_by_column)
 
 
 def _filters(sources: Sequence[EntryColumns]) -> list[Hashable]:
     """A job's filter that names its own period is the same in every period. But a fixed one may name a period too."""
     releases = [entry for entry, _ in sources if isinstance(entry, Release)]
-    as_stored = {each.id: filter_keys(each) for each in releases}
-    by_period = {each.id: filter_keys(each, each.period) for each in releases}
+    as_stored = {release.id: filter_keys(release) for release in releases}
+    by_period = {release.id: filter_keys(release, release.period) for release in releases}
 
     def reading_of(column: str) -> dict[int, dict[str, frozenset[str]]]:
         """The one under which the entries differ less."""
-        return min(as_stored, by_period, key=lambda reading: len({own.get(column) for own in reading.values()}))
+        return min(as_stored, by_period, key=lambda reading: len({filters.get(column) for filters in reading.values()}))
 
     readings = {column: reading_of(column) for column in set().union(*as_stored.values())}
-    return _of_releases(sources, lambda entry, _: tuple(own[entry.id].get(column) for column, own in readings.items()))
+    return _of_releases(
+        sources, lambda entry, _: tuple(by_id[entry.id].get(column) for column, by_id in readings.items())
+    )
 
 
 def _blanks(entry: Release, columns: Sequence[Column]) -> Hashable:
@@ -53,7 +55,7 @@ def _of_releases(
     sources: Sequence[EntryColumns], term: Callable[[Release, Sequence[Column]], Hashable]
 ) -> list[Hashable]:
     """A record does not state such a term, so only releases can differ in it."""
-    return [(term(entry, own),) if isinstance(entry, Release) else None for entry, own in sources]
+    return [(term(entry, columns),) if isinstance(entry, Release) else None for entry, columns in sources]
 
 
 def _bounds_by_label(column: Column) -> dict[LabelKey | None, frozenset[Hashable]]:
@@ -68,13 +70,15 @@ def _bounds_by_label(column: Column) -> dict[LabelKey | None, frozenset[Hashable
 
 def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
     """Bounds that go by group are compared label by label, if there is a label that all the entries have."""
-    each = [_bounds_by_label(columns[0]) if columns[0].lower is not None else {} for _, columns in sources]
-    known = [own for own in each if own]
-    if known and set(known[0]).intersection(*known):
-        one_of = {label: bounds for own in known for label, bounds in own.items()}
-        disputed = list({label for own in known for label, bounds in own.items() if bounds != one_of[label]})
-        return [tuple(map(own.get, disputed)) if own else None for own in each]
-    return [frozenset(own.values()) or None for own in each]
+    by_source = [_bounds_by_label(columns[0]) if columns[0].lower is not None else {} for _, columns in sources]
+    stated = [by_label for by_label in by_source if by_label]
+    if stated and set(stated[0]).intersection(*stated):
+        last_stated = {label: bounds for by_label in stated for label, bounds in by_label.items()}
+        disputed = list(
+            {label for by_label in stated for label, bounds in by_label.items() if bounds != last_stated[label]}
+        )
+        return [tuple(map(by_label.get, disputed)) if by_label else None for by_label in by_source]
+    return [frozenset(by_label.values()) or None for by_label in by_source]
 
 
 def unlike(
@@ -86,21 +90,23 @@ def unlike(
     """
     values = {"bounds": _bounds(sources), **rests}
     if is_theme:
-        named = [{names.column_key(each.name or ""): each for each in own} for _, own in sources]
+        named = [{names.column_key(column.name or ""): column for column in columns} for _, columns in sources]
         values["measures"] = list(map(frozenset, named))
         # The other terms are compared measure by measure.
         shared = sorted(set(named[0]).intersection(*named))
-        sources = [(entry, [own[name] for name in shared]) for (entry, _), own in zip(sources, named, strict=True)]
+        sources = [
+            (entry, [columns[name] for name in shared]) for (entry, _), columns in zip(sources, named, strict=True)
+        ]
     values |= {
         "codes": _of_releases(sources, _codes),
         "filters": _filters(sources),
         "blanks": _of_releases(sources, _blanks),
         "person": _of_releases(sources, lambda entry, _: entry.per_person),
     }
-    found = {}
-    for term, own in values.items():
-        distinct = dict.fromkeys(value for value in own if value is not None)
+    differing = {}
+    for term, by_source in values.items():
+        distinct = dict.fromkeys(value for value in by_source if value is not None)
         numbers = {value: number for number, value in enumerate(distinct)}
         if len(numbers) > 1:
-            found[term] = [numbers.get(value, -1) for value in own]
-    return found
+            differing[term] = [numbers.get(value, -1) for value in by_source]
+    return differing

@@ -32,43 +32,43 @@ Themes = dict[str, tuple[str, set[str]]]
 
 def themes_of(entries: Iterable[Release | Record]) -> Themes:
     """Each theme as the first entry that names it has it."""
-    found: Themes = {}
+    themes: Themes = {}
     for entry in entries:
-        own: Themes = {}
+        entry_themes: Themes = {}
         for column in entry.columns:
             for theme in column.themes or ():
-                own.setdefault(column_key(theme), (theme, set()))[1].add(column_key(column.name or ""))
-        found |= {key: theme for key, theme in own.items() if key not in found}
-    return found
+                entry_themes.setdefault(column_key(theme), (theme, set()))[1].add(column_key(column.name or ""))
+        themes |= {key: theme for key, theme in entry_themes.items() if key not in themes}
+    return themes
 
 
 def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
     """A theme that only `others` name is derived too, if the entry has all its measures and they can be added up."""
     columns = entry.columns
-    column_indexes = {column_key(column.name or ""): place for place, column in enumerate(columns)}
+    column_indexes = {column_key(column.name or ""): index for index, column in enumerate(columns)}
     themes = [
         Topic(name, name, tuple(sorted(map(column_indexes.__getitem__, measures))), is_theme=True)
         for name, measures in (others | themes_of([entry])).values()
-        if measures <= column_indexes.keys() and _can_be_added([columns[column_indexes[each]] for each in measures])
+        if measures <= column_indexes.keys() and _can_be_added([columns[column_indexes[key]] for key in measures])
     ]
-    measures = [Topic(column.name, column.heading, (place,)) for place, column in enumerate(columns)]
+    measures = [Topic(column.name, column.heading, (index,)) for index, column in enumerate(columns)]
     return in_reading_order([*themes, *measures])
 
 
 def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
     """An index first, then each theme with its measures beneath it, and then the other measures."""
     # A topic goes under the smallest theme that holds it; the first of those, if there are several.
-    smallest_first = sorted((each for each in topics if each.is_theme), key=lambda theme: len(theme.column_indexes))
-    under: dict[Topic | None, list[Topic]] = {}
-    for topic in sorted(topics, key=lambda each: (not each.is_theme, each.column_indexes[0])):
+    smallest_first = sorted((topic for topic in topics if topic.is_theme), key=lambda theme: len(theme.column_indexes))
+    children: dict[Topic | None, list[Topic]] = {}
+    for topic in sorted(topics, key=lambda topic: (not topic.is_theme, topic.column_indexes[0])):
         smallest_theme = next((theme for theme in smallest_first if _holds(theme, topic)), None)
-        under.setdefault(smallest_theme, []).append(topic)
+        children.setdefault(smallest_theme, []).append(topic)
 
     def has_no_subthemes(topic: Topic) -> bool:
-        return not any(child.is_theme for child in under.get(topic, ()))
+        return not any(child.is_theme for child in children.get(topic, ()))
 
     def below(parent: Topic | None, depth: int) -> Iterable[Topic]:
-        for topic in sorted(under.get(parent, ()), key=has_no_subthemes):
+        for topic in sorted(children.get(parent, ()), key=has_no_subthemes):
             yield topic._replace(depth=depth)
             yield from below(topic, depth + 1)
 
@@ -82,5 +82,7 @@ def _holds(theme: Topic, topic: Topic) -> bool:
 
 
 def _can_be_added(columns: Sequence[Column]) -> bool:
-    terms = {(each.lower, each.upper, each.unit, each.ignore_missing, each.fill_missing) for each in columns}
-    return len(terms) == 1 and not any(each.bounds_by for each in columns)
+    terms = {
+        (column.lower, column.upper, column.unit, column.ignore_missing, column.fill_missing) for column in columns
+    }
+    return len(terms) == 1 and not any(column.bounds_by for column in columns)

@@ -20,8 +20,8 @@ def one_difference(result: Comparison) -> Iterator[str]:
     yield from wrapped(result.request.title or f"{prefix}{a} against {b}")
     yield ""
     for name, side, mean in ((a, line.a, contrast.a), (b, line.b, contrast.b)):
-        said = f"{name}: {table_words.figure_name(side)}, {titles.cell(mean.shown, side.unit).text}"
-        yield from wrapped(said, "  ", "    ")
+        sentence = f"{name}: {table_words.figure_name(side)}, {titles.cell(mean.shown, side.unit).text}"
+        yield from wrapped(sentence, "  ", "    ")
     yield ""
     if contrast.difference.value is None:
         yield "Difference: not known, since a figure is too noisy to say anything."
@@ -30,8 +30,8 @@ def one_difference(result: Comparison) -> Iterator[str]:
         yield from wrapped(f"Difference: {difference.text} ({interval})", rest="  ")
     if difference.note:
         unknown = "not known, since the second cannot be told from 0."
-        said = f"{ratio.text} ({covers} {ratio.note})" if ratio.note else unknown
-        yield from wrapped(f"Ratio: {said}", rest="  ")
+        ratio_text = f"{ratio.text} ({covers} {ratio.note})" if ratio.note else unknown
+        yield from wrapped(f"Ratio: {ratio_text}", rest="  ")
     if contrast.differs_in:
         yield from wrapped(" ".join(table_words.unlike_notes([line.a, line.b])))
     elif difference.note:

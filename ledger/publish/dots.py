@@ -25,8 +25,8 @@ class Dot(NamedTuple):
     is_marked: bool = False
 
     @classmethod
-    def of(cls, name: str, shown: Shown, *, is_marked: bool = False) -> "Dot":
-        return cls(name, tuple(float(each) for each in shown if each is not None), is_marked)
+    def of(cls, name: str, figure: Shown, *, is_marked: bool = False) -> "Dot":
+        return cls(name, tuple(float(value) for value in figure if value is not None), is_marked)
 
 
 class Panel(NamedTuple):
@@ -42,7 +42,7 @@ class Panel(NamedTuple):
 _Titled = dict[str, list[Dot]]
 
 
-def _kind(line: TableLine) -> Hashable:
+def _axis_key(line: TableLine) -> Hashable:
     """Figures share an axis only if they have one unit and the same terms. With no unit, the bounds stand for it."""
     return line.unit or (line.columns[0].lower, line.columns[0].upper), tuple(line.terms.items())
 
@@ -52,7 +52,7 @@ def of_table(lines: Sequence[TableLine], description: str) -> list[Panel]:
     families: dict[tuple[str, Hashable], _Titled] = defaultdict(lambda: defaultdict(list))
     for line in lines:
         axis = heading("Mean" if statistic(line.entry) == "mean" else "Value", line.unit)
-        titled, origin = families[axis, _kind(line)], table_words.origin_of(line) if has_origins else ""
+        titled, origin = families[axis, _axis_key(line)], table_words.origin_of(line) if has_origins else ""
         titled[table_layout.line_heading(line, description)] += (
             Dot.of(", ".join(filter(None, [origin, mean.population.name])), mean.shown, is_marked=bool(mean.mark))
             for mean in table_layout.everyone_first(line)
@@ -63,31 +63,31 @@ def of_table(lines: Sequence[TableLine], description: str) -> list[Panel]:
 def of_comparison(lines: Sequence[ContrastLine]) -> list[Panel]:
     families: dict[tuple[str, Hashable], _Titled] = defaultdict(lambda: defaultdict(list))
     for line in lines:
-        titled = families[heading("Difference", units.of_differences(line.a.unit)), _kind(line.a)]
+        titled = families[heading("Difference", units.of_differences(line.a.unit)), _axis_key(line.a)]
         titled[line.topic.title] += (
-            Dot.of(table_layout.group_of(line, each) or "", each.difference, is_marked=each.is_marked)
-            for each in table_layout.in_reading_order(line)
+            Dot.of(table_layout.group_of(line, contrast) or "", contrast.difference, is_marked=contrast.is_marked)
+            for contrast in table_layout.in_reading_order(line)
         )
     return _panels(families, around_zero=True)
 
 
 def _panels(families: dict[tuple[str, Hashable], _Titled], *, around_zero: bool) -> list[Panel]:
-    found = [panel for (axis, _), titled in families.items() for panel in _of_family(axis, titled, around_zero)]
-    counts = [len(panel.dots) for panel in found]
-    return found if sum(counts) >= 2 and len(found) <= _MOST_PANELS and max(counts) <= _MOST_DOTS else []
+    panels = [panel for (axis, _), titled in families.items() for panel in _panels_of_family(axis, titled, around_zero)]
+    counts = [len(panel.dots) for panel in panels]
+    return panels if sum(counts) >= 2 and len(panels) <= _MOST_PANELS and max(counts) <= _MOST_DOTS else []
 
 
-def _of_family(axis: str, titled: _Titled, around_zero: bool) -> list[Panel]:
+def _panels_of_family(axis: str, titled: _Titled, around_zero: bool) -> list[Panel]:
     """A panel for each title, or one for them all if each has one figure. Those of a like size share an axis."""
     titled = {title: dots for title, dots in titled.items() if any(dot.values for dot in dots)}
-    every = [dot for dots in titled.values() for dot in dots]
+    all_dots = [dot for dots in titled.values() for dot in dots]
     sizes = [max(abs(value) for dot in dots for value in dot.values) for dots in titled.values()]
     is_alike = max(sizes, default=0) <= 8 * min(sizes, default=0)
-    if is_alike and len(every) == len(titled) > 1:
+    if is_alike and len(all_dots) == len(titled) > 1:
         titled = {
             "": [dot._replace(name=", ".join(filter(None, [title, dot.name]))) for title, [dot] in titled.items()]
         }
-    shared = _scale(every, around_zero) if is_alike and every else None
+    shared = _scale(all_dots, around_zero) if is_alike and all_dots else None
     return [_panel(title, axis, dots, shared or _scale(dots, around_zero)) for title, dots in titled.items()]
 
 

@@ -74,8 +74,8 @@ class Table(Publication):
 
     def __init__(self, selections: Sequence[Selection], request: TableRequest) -> None:
         self.selections, self.request = selections, request
-        each = tables.tabulate(selections, request.by, request.column)
-        lines = [*chain(*each), *(averages.of_tables(each) if request.average else ())]
+        by_selection = tables.tabulate(selections, request.by, request.column)
+        lines = [*chain(*by_selection), *(averages.of_tables(by_selection) if request.average else ())]
         self.lines = list(map(comparisons.marked, lines))
         self.description = table_words.table_description(selections, self.lines if request.column else None)
 
@@ -106,7 +106,7 @@ class Table(Publication):
     @property
     def rows(self) -> list[TableRow]:
         return [
-            TableRow._make(f"{each:,f}" if isinstance(each, Decimal) else each for each in row.values())
+            TableRow._make(f"{value:,f}" if isinstance(value, Decimal) else value for value in row.values())
             for row in self._fields()
         ]
 
@@ -178,7 +178,7 @@ class Comparison(Publication):
             self.side_names = "the group", sides.label_of(a) or "everyone"
         self.lines = [side for line in self.contrast_lines for side in (line.a, line.b)]
         measures = sum(not line.a.topic.is_theme for line in self.contrast_lines)
-        has_all = all(len(each.entry.columns) == measures for each in selections)
+        has_all = all(len(selection.entry.columns) == measures for selection in selections)
         picked = self.lines if request.column or not has_all else None
         self.description = table_words.comparison_description(selections, picked, self.side_names)
 
@@ -227,8 +227,8 @@ class Comparison(Publication):
 
 
 def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
-    def ends(shown: Shown) -> tuple[Decimal | None, ...] | None:
-        return None if shown.low is None else (shown.low, shown.high)
+    def ends(rounded: Shown) -> tuple[Decimal | None, ...] | None:
+        return None if rounded.low is None else (rounded.low, rounded.high)
 
     topic = line.topic
     figure = table_words.joint_name([line.a, line.b], topic)

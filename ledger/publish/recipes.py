@@ -49,28 +49,29 @@ class Recipe:
     @classmethod
     def of(cls, selections: Sequence[Selection], request: TableRequest | CompareRequest) -> Self:
         ingredients = [
-            Ingredient(Receipt(each.entry.receipt), each.asked, bool(each.entry.withdrawn_by)) for each in selections
+            Ingredient(Receipt(selection.entry.receipt), selection.asked, bool(selection.entry.withdrawn_by))
+            for selection in selections
         ]
         return cls(this_version(), "table" if isinstance(request, TableRequest) else "compare", ingredients, request)
 
     @classmethod
     def parse(cls, text: str) -> Self:
         """Raises a KeyError, a ValueError or an InvalidOption for anything but entries and the command's options."""
-        given: dict[str, Any] = parse_qs(text.removeprefix(MARK), strict_parsing=True)
-        version, [command], withdrawn = version_of(text), given.pop("command"), withdrawn_in(text)
+        fields: dict[str, Any] = parse_qs(text.removeprefix(MARK), strict_parsing=True)
+        version, [command], withdrawn = version_of(text), fields.pop("command"), withdrawn_in(text)
         ingredients = []
-        for reference in given.pop("entry"):
+        for reference in fields.pop("entry"):
             receipt_text, slash, group = reference.partition("/")
             receipt = Receipt.parse(receipt_text)
             ingredients.append(Ingredient(receipt, group if slash else None, str(receipt.id) in withdrawn))
         if (
-            given.keys() - {"version", "withdrawn", *_OPTIONS}
+            fields.keys() - {"version", "withdrawn", *_OPTIONS}
             or not version
             or (command == "compare" and len(ingredients) > 2)
         ):
             raise ValueError("This is not a recipe.")
-        options = {"by": given.get("by"), "column": given.get("column"), "title": given.get("title", [None])[0]}
-        options |= {"average": True} if "average" in given else {}
+        options = {"by": fields.get("by"), "column": fields.get("column"), "title": fields.get("title", [None])[0]}
+        options |= {"average": True} if "average" in fields else {}
         return cls(version, command, ingredients, _REQUESTS[command].parse(options))
 
     @property
@@ -83,14 +84,14 @@ class Recipe:
         return pairs
 
     def __str__(self) -> str:
-        entries = [("entry", each.after(each.receipt)) for each in self.ingredients]
-        withdrawn = [("withdrawn", each.receipt.id) for each in self.ingredients if each.is_withdrawn]
+        entries = [("entry", item.after(item.receipt)) for item in self.ingredients]
+        withdrawn = [("withdrawn", item.receipt.id) for item in self.ingredients if item.is_withdrawn]
         fields = [("version", self.version), ("command", self.command), *entries, *withdrawn, *self._options]
         return MARK + urlencode(fields, safe=":/")
 
     @property
     def command_line(self) -> str:
-        words = ["dp-ledger", self.command, *(each.after(each.receipt.id) for each in self.ingredients)]
+        words = ["dp-ledger", self.command, *(item.after(item.receipt.id) for item in self.ingredients)]
         for name, value in self._options:
             words += [f"--{name}", value] if isinstance(value, str) else [f"--{name}"]
         return shlex.join(words)
@@ -98,8 +99,8 @@ class Recipe:
 
 def version_of(text: str) -> str | None:
     """It stands first, so that it can be read in any version's recipe."""
-    found = re.match(rf"{MARK}version=([0-9][0-9a-z.]{{0,39}})&", text)
-    return found[1] if found else None
+    match = re.match(rf"{MARK}version=([0-9][0-9a-z.]{{0,39}})&", text)
+    return match[1] if match else None
 
 
 def withdrawn_in(text: str) -> set[str]:

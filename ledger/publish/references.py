@@ -18,24 +18,24 @@ from ledger.values.times import Period
 _REFERENCE = re.compile(r"(?:([0-9]+)|(.+?)@([0-9]{4}[^/@]*))(?:/(.*))?", re.DOTALL)
 
 
-def selected(store: Store, given: Sequence[object], request: TableRequest) -> list[Selection]:
-    if bool(given) == bool(request.job):
+def selected(store: Store, references: Sequence[object], request: TableRequest) -> list[Selection]:
+    if bool(references) == bool(request.job):
         raise InvalidOption("job", "or an entry is required, but not both.")
     with store.read() as log:
         if not request.job:
-            return [select(log, reference) for reference in given]
+            return [select(log, reference) for reference in references]
         since, until = request.window.days
         periods = periods_of(log, request.job).items()
-    found = [entry for period, entry in periods if since <= str(period.first_day) and str(period.last_day) <= until]
-    if not found:
+    entries = [entry for period, entry in periods if since <= str(period.first_day) and str(period.last_day) <= until]
+    if not entries:
         raise NotFound(f'The job "{request.job}" has no release for a period within those dates.')
-    return list(map(Selection, found))
+    return list(map(Selection, entries))
 
 
-def entry_in_this_ledger(log: Log, given: Entry, option: str = "id") -> AnyEntry:
+def entry_in_this_ledger(log: Log, claimed: Entry, option: str = "id") -> AnyEntry:
     """The entry as this ledger now has it. Another ledger's entry may have the same id, so it is refused."""
-    entry = log.entry(exact.count(option, given.id or 0))
-    if entry.hash != given.hash:
+    entry = log.entry(exact.count(option, claimed.id or 0))
+    if entry.hash != claimed.hash:
         raise NotFound(f"Entry {entry.id} of this ledger is another entry. That one is from another ledger.")
     return entry
 
@@ -43,8 +43,8 @@ def entry_in_this_ledger(log: Log, given: Entry, option: str = "id") -> AnyEntry
 def select(log: Log, reference: object) -> Selection:
     if isinstance(reference, Entry):
         entry, label = entry_in_this_ledger(log, reference), None
-    elif found := _REFERENCE.fullmatch(str(reference).strip()):
-        id, job, period, label = found.groups()
+    elif match := _REFERENCE.fullmatch(str(reference).strip()):
+        id, job, period, label = match.groups()
         entry = log.entry(exact.count("id", id)) if id else _of_period(log, job, options.period("period", period))
     else:
         span = re.fullmatch(r"([0-9]+) ?(?:-|\.\.) ?([0-9]+)", str(reference))
@@ -70,23 +70,23 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
     if label is None:
         return everyone
     groups, memberships = entry.columns[0].groups or (), entry.memberships
-    found = [place for place, group in enumerate(groups) if key(label) in (key(group.group), key(group.heading))]
-    if len({memberships[place].key for place in found}) == 1:
-        return Selection(entry, groups[found[0]].heading, tuple(found), label)
-    known = [group.heading for group in groups]
-    if not found and (condition := _as_condition(label, everyone.every_label_column)):
+    named = [index for index, group in enumerate(groups) if key(label) in (key(group.group), key(group.heading))]
+    if len({memberships[index].key for index in named}) == 1:
+        return Selection(entry, groups[named[0]].heading, tuple(named), label)
+    choices = [group.heading for group in groups]
+    if not named and (condition := _as_condition(label, everyone.every_label_column)):
         [column] = everyone.label_columns([condition.column])
         labels = {
-            place: candidate
-            for place, membership in enumerate(memberships)
+            index: candidate
+            for index, membership in enumerate(memberships)
             for candidate in membership.labels
             if candidate.column == column
         }
-        if places := tuple(place for place, candidate in labels.items() if candidate.key == condition.key):
-            return Selection(entry, f"{column}={labels[places[0]].text}", places, label, column)
-        known = [f"{column}={candidate.text}" for candidate in labels.values()]
-    hint = names.suggestion(label, known) or f" dp-ledger audit show {entry.id} lists them."
-    raise NotFound(f'Entry {entry.id} has {"several groups" if found else "no group"} named "{label}".{hint}')
+        if indexes := tuple(index for index, candidate in labels.items() if candidate.key == condition.key):
+            return Selection(entry, f"{column}={labels[indexes[0]].text}", indexes, label, column)
+        choices = [f"{column}={candidate.text}" for candidate in labels.values()]
+    hint = names.suggestion(label, choices) or f" dp-ledger audit show {entry.id} lists them."
+    raise NotFound(f'Entry {entry.id} has {"several groups" if named else "no group"} named "{label}".{hint}')
 
 
 def _as_condition(text: str, columns: Sequence[str]) -> Label | None:

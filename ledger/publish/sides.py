@@ -29,28 +29,28 @@ def label_of(side: Selection) -> str | None:
 
 def _name(side: Selection, other: Selection) -> str:
     """Such as "Staff survey, 2026". The date is no finer than it takes to tell the two apart."""
-    what, when = _what(side, other), side.period or _date(side, other)
-    if (what, when) == (_what(other, side), other.period or _date(other, side)):
+    what, when = _subject(side, other), side.period or _distinguishing_date(side, other)
+    if (what, when) == (_subject(other, side), other.period or _distinguishing_date(other, side)):
         when = f"{when or _day(side)} (entry {side.entry.id})"
     label = label_of(side._replace(label=labels_apart([side, other])[0]))
     return ", ".join(filter(None, [what, when or (None if what else _day(side)), label]))
 
 
-def _what(side: Selection, other: Selection) -> str:
+def _subject(side: Selection, other: Selection) -> str:
     """Its purpose, and whichever of its job, its measure and its qualifiers the other side does not share."""
 
     def facts(entry: Release | Record) -> list[str | None]:
         measure = None if entry.has_several_columns else entry.columns[0].heading
         return [entry.job if isinstance(entry, Release) else None, measure, *titles.qualifiers(entry)]
 
-    own = [fact for fact in facts(side.entry) if fact not in facts(other.entry)]
-    return ", ".join(dict.fromkeys(filter(None, [side.entry.purpose, *own])))
+    distinct_facts = [fact for fact in facts(side.entry) if fact not in facts(other.entry)]
+    return ", ".join(dict.fromkeys(filter(None, [side.entry.purpose, *distinct_facts])))
 
 
 def _day(side: Selection) -> str:
     return side.entry.released_at.date().isoformat()
 
 
-def _date(side: Selection, other: Selection) -> str | None:
-    ours, theirs = _day(side), _day(other)
-    return next((ours[:length] for length in _DATE_LENGTHS if ours[:length] != theirs[:length]), None)
+def _distinguishing_date(side: Selection, other: Selection) -> str | None:
+    day, other_day = _day(side), _day(other)
+    return next((day[:length] for length in _DATE_LENGTHS if day[:length] != other_day[:length]), None)

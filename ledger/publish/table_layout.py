@@ -36,7 +36,7 @@ def _mean_cell(line: TableLine, mean: Mean, unit: str | None, *, explains_dashes
     return cell(mean.shown, unit)._replace(mark=mean.mark)
 
 
-def _title(line: TableLine, text: str) -> Cell:
+def _title_cell(line: TableLine, text: str) -> Cell:
     return Cell(text, is_theme=line.topic.is_theme, depth=line.topic.depth)
 
 
@@ -97,7 +97,7 @@ def _grids(
     for (caption, labels, groups), alike in groupby(lines, shape):
         body = [
             [
-                _title(line, heading(line_heading(line, description), line.unit)),
+                _title_cell(line, heading(line_heading(line, description), line.unit)),
                 *(_mean_cell(line, mean, None, explains_dashes=explains_dashes) for mean in everyone_first(line)),
             ]
             for line in alike
@@ -106,12 +106,14 @@ def _grids(
     return blocks
 
 
-def _with_content(words: list[_Listed], numbers: list[_Listed]) -> Block:
+def _without_empty_columns(words: list[_Listed], numbers: list[_Listed]) -> Block:
     """A list, with only those of its columns that have anything to say."""
 
     def kept(columns: list[_Listed]) -> list[list[Cell]]:
-        whole = [[Cell(each) if isinstance(each, str) else each for each in (title, *own)] for title, own in columns]
-        return [cells for cells in whole if any(each.text for each in cells[1:])]
+        whole = [
+            [Cell(item) if isinstance(item, str) else item for item in (title, *items)] for title, items in columns
+        ]
+        return [cells for cells in whole if any(item.text for item in cells[1:])]
 
     head, *body = map(list, zip(*kept(words), *kept(numbers), strict=True))
     return Block("", head, body, len(kept(words)))
@@ -127,7 +129,7 @@ def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | N
     words: list[_Listed] = [
         ("Period", [table_words.AVERAGE if line.is_average else line.selection.period or "" for line, _ in rows]),
         ("Entry", [str(line.entry.id) if is_numbered and not line.is_average else "" for line, _ in rows]),
-        ("Figure", [] if is_described else [_title(line, line_heading(line, description)) for line, _ in rows]),
+        ("Figure", [] if is_described else [_title_cell(line, line_heading(line, description)) for line, _ in rows]),
         ("Among", [table_words.among(line) or "" for line, _ in rows]),
         (
             "By",
@@ -140,11 +142,11 @@ def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | N
         ("With a value", ["" if count is None else f"about {count:,}" for count in counts]),
         (
             "Mean" if all(statistic(entry) == "mean" for entry in entries) else "Value",
-            [each._replace(note="") for each in cells],
+            [mean_cell._replace(note="") for mean_cell in cells],
         ),
-        ("95% interval", [each.note for each in cells]),
+        ("95% interval", [mean_cell.note for mean_cell in cells]),
     ]
-    return _with_content(words, numbers)
+    return _without_empty_columns(words, numbers)
 
 
 def group_of(line: ContrastLine, contrast: Contrast) -> str | None:
@@ -154,13 +156,13 @@ def group_of(line: ContrastLine, contrast: Contrast) -> str | None:
 
 
 def difference_cell(contrast: Contrast) -> Cell:
-    shown = cell(contrast.difference)
-    return shown._replace(text=f"{shown.text} *") if contrast.is_marked else shown
+    unmarked = cell(contrast.difference)
+    return unmarked._replace(text=f"{unmarked.text} *") if contrast.is_marked else unmarked
 
 
 def in_reading_order(line: ContrastLine) -> list[Contrast]:
     """Everyone's comes first."""
-    return sorted(line.contrasts, key=lambda each: bool(each.a.population.key))
+    return sorted(line.contrasts, key=lambda contrast: bool(contrast.a.population.key))
 
 
 def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Sequence[str] | None) -> list[Block]:
@@ -168,26 +170,29 @@ def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Seq
     if len(lines) > 1 and len(first.contrasts) > 1:
         body = [
             [
-                _title(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
+                _title_cell(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
                 *map(difference_cell, in_reading_order(line)),
             ]
             for line in lines
         ]
-        groups = [Cell(group_of(first, each) or "") for each in in_reading_order(first)]
+        groups = [Cell(group_of(first, contrast) or "") for contrast in in_reading_order(first)]
         return grid("", _labelled_by(first.a, by), groups, body)
-    rows = [(line, each) for line in lines for each in line.contrasts]
+    rows = [(line, contrast) for line in lines for contrast in line.contrasts]
     is_in_the_title = len(lines) == 1 and table_words.figure_name(first.a) == table_words.figure_name(first.b)
     words: list[_Listed] = [
-        ("Figure", [] if is_in_the_title else [_title(line.a, line.topic.title) for line, _ in rows]),
+        ("Figure", [] if is_in_the_title else [_title_cell(line.a, line.topic.title) for line, _ in rows]),
         ("Group", [group_of(*row) or "" for row in rows]),
     ]
-    differences, ratios = [difference_cell(each) for _, each in rows], [cell(each.ratio) for _, each in rows]
+    differences, ratios = (
+        [difference_cell(contrast) for _, contrast in rows],
+        [cell(contrast.ratio) for _, contrast in rows],
+    )
     numbers: list[_Listed] = [
-        (names[0], [cell(each.a.shown, line.a.unit).text for line, each in rows]),
-        (names[1], [cell(each.b.shown, line.b.unit).text for line, each in rows]),
-        ("Difference", [each.text for each in differences]),
-        ("95% interval", [each.note for each in differences]),
-        ("Ratio", [each.text for each in ratios]),
-        ("95% interval", [each.note for each in ratios]),
+        (names[0], [cell(contrast.a.shown, line.a.unit).text for line, contrast in rows]),
+        (names[1], [cell(contrast.b.shown, line.b.unit).text for line, contrast in rows]),
+        ("Difference", [item.text for item in differences]),
+        ("95% interval", [item.note for item in differences]),
+        ("Ratio", [item.text for item in ratios]),
+        ("95% interval", [item.note for item in ratios]),
     ]
-    return [_with_content(words, numbers)]
+    return [_without_empty_columns(words, numbers)]

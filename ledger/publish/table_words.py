@@ -38,7 +38,7 @@ def entries_of(selections: Iterable[Selection]) -> list[Release | Record]:
     return list(dict.fromkeys(selection.entry for selection in selections))
 
 
-def _listed(texts: Sequence[str]) -> str:
+def _join_with_and(texts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
@@ -52,7 +52,7 @@ def origin_of(line: TableLine) -> str:
 
 def among(line: TableLine) -> str | None:
     """Who a line's groups are part of, if it is not everyone."""
-    is_narrowed = any(each.selection.label for each in line.parts or [line])
+    is_narrowed = any(part.selection.label for part in line.parts or [line])
     return line.means[-1].population.name if is_narrowed and len(line.means) > 1 else None
 
 
@@ -78,14 +78,14 @@ def table_description(selections: Sequence[Selection], picked: Sequence[TableLin
         return title
     shared = {tuple(titles.qualifiers(entry)) for entry in entries}
     are_means = all(statistic(entry) == "mean" for entry in entries)
-    if are_means and len(shared) == 1 and ((said := shared.pop()) or picked):
-        return ", ".join(["Means", *said])
+    if are_means and len(shared) == 1 and ((qualifiers := shared.pop()) or picked):
+        return ", ".join(["Means", *qualifiers])
     return "Published figures"
 
 
 def _shared_title(entries: Sequence[Release | Record], picked: Sequence[TableLine] | None) -> str | None:
-    found = set(map(figure_name, picked) if picked else map(titles.title, entries))
-    return found.pop() if len(found) == 1 else None
+    distinct = set(map(figure_name, picked) if picked else map(titles.title, entries))
+    return distinct.pop() if len(distinct) == 1 else None
 
 
 def comparison_description(
@@ -101,22 +101,22 @@ def comparison_description(
 
 def table_footnote(lines: Sequence[TableLine]) -> str:
     entries, means = entries_of(line.selection for line in lines), [mean for line in lines for mean in line.means]
-    said = [*unlike_notes(lines), *_notes(lines, "mean")]
+    sentences = [*unlike_notes(lines), *_standard_notes(lines, "mean")]
     if any(mean.population.size for mean in means) and all(isinstance(entry, Release) for entry in entries):
         has_counts = any(line.present(mean) is not None for line in lines for mean in line.means)
-        said.append(f"The numbers of people are exact{'; how many have a value is noisy' if has_counts else ''}.")
-    said += _average_notes([line for line in lines if line.is_average], entries)
+        sentences.append(f"The numbers of people are exact{'; how many have a value is noisy' if has_counts else ''}.")
+    sentences += _average_notes([line for line in lines if line.is_average], entries)
     if any(mean.estimate.too_noisy for mean in means):
-        said.append(_DASH_NOTE)
-    return " ".join(said)
+        sentences.append(_DASH_NOTE)
+    return " ".join(sentences)
 
 
 def marks_key(lines: Sequence[TableLine]) -> list[str]:
     """What the signs mean, if the table has any, and how many to expect by chance."""
     if not any(mean.mark for line in lines for mean in line.means):
         return []
-    whole = (line for line in lines if len(line.means) > 2 and line.means[-1].shown.value is not None)
-    compared = sum(mean.shown.value is not None for line in whole for mean in line.means[:-1])
+    compared_lines = (line for line in lines if len(line.means) > 2 and line.means[-1].shown.value is not None)
+    compared = sum(mean.shown.value is not None for line in compared_lines for mean in line.means[:-1])
     return [
         f"{SIGNS['above']} marks a figure above that of all the groups together, and {SIGNS['below']} one below it, "
         f"where the 95% interval of the gap leaves out 0. If no group truly differed, {_by_chance(compared)}."
@@ -142,20 +142,20 @@ def _average_notes(averages: Sequence[TableLine], entries: Sequence[Release | Re
 
 
 def comparison_footnote(lines: Sequence[ContrastLine], names: tuple[str, str]) -> str:
-    contrasts = [each for line in lines for each in line.contrasts]
+    contrasts = [contrast for line in lines for contrast in line.contrasts]
     both = [*(line.a for line in lines), *(line.b for line in lines)]
     unlike = unlike_notes(both)
-    said = [f'A difference is above 0 where "{names[0]}" is higher than "{names[1]}".', *unlike]
-    if alike := [each for each in contrasts if not each.differs_in]:
-        said.append(
+    sentences = [f'A difference is above 0 where "{names[0]}" is higher than "{names[1]}".', *unlike]
+    if alike := [contrast for contrast in contrasts if not contrast.differs_in]:
+        sentences.append(
             f"A star marks a difference{' between like figures' if unlike else ''} whose interval leaves out 0. "
-            f"If nothing truly differed, {_by_chance(sum(each.difference.low is not None for each in alike))}."
+            f"If nothing truly differed, {_by_chance(sum(contrast.difference.low is not None for contrast in alike))}."
         )
-    if any(each.difference.value is None for each in contrasts):
-        said.append(_DASH_NOTE)
-    if any(each.difference.value is not None and each.difference.low is None for each in contrasts):
-        said.append("There is no interval where nobody may have a value.")
-    return " ".join([*said, *_notes(both, "difference")])
+    if any(contrast.difference.value is None for contrast in contrasts):
+        sentences.append(_DASH_NOTE)
+    if any(contrast.difference.value is not None and contrast.difference.low is None for contrast in contrasts):
+        sentences.append("There is no interval where nobody may have a value.")
+    return " ".join([*sentences, *_standard_notes(both, "difference")])
 
 
 def unlike_notes(lines: Sequence[TableLine]) -> list[str]:
@@ -163,64 +163,67 @@ def unlike_notes(lines: Sequence[TableLine]) -> list[str]:
     topics: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for line in lines:
         topics[tuple(line.terms)][f'"{line.topic.name}"' if line.topic.name else ""] = None
-    said = []
+    sentences = []
     for terms, named in topics.items():
-        which = f" for {_listed(list(filter(None, named)))}" if len(topics) > 1 and any(named) else ""
+        which = f" for {_join_with_and(list(filter(None, named)))}" if len(topics) > 1 and any(named) else ""
         if terms:
-            said.append(
+            sentences.append(
                 f"The figures{which} are not alike: the entries differ in their "
-                f"{_listed([_TERMS[term] for term in terms])}, which may itself cause a gap between them."
+                f"{_join_with_and([_TERMS[term] for term in terms])}, which may itself cause a gap between them."
             )
-    return said
+    return sentences
 
 
-def _notes(lines: Sequence[TableLine], truth: str) -> list[str]:
+def _standard_notes(lines: Sequence[TableLine], truth: str) -> list[str]:
     """What any table of these lines must say. `truth` is what its intervals hold."""
-    entries, said = entries_of(line.selection for line in lines), []
+    entries, sentences = entries_of(line.selection for line in lines), []
     if noisy := [entry for entry in entries if entry.epsilon]:
         epsilon = exact.total(entry.epsilon for entry in noisy if entry.epsilon)
         cost = figures.cost(epsilon, exact.total(entry.delta for entry in noisy))
         over = f", over {len(noisy)} releases" if len(noisy) > 1 else ""
         at_least = "at least " if any(line.means[0].estimate.has_noisy_count for line in lines) else ""
-        said.append(
+        sentences.append(
             f"Random noise was added to protect each person's values, at a total privacy cost of {cost}{over}. An "
             f"interval holds the true {truth} {at_least}95% of the time; it allows for that noise alone."
         )
-    if ranges := dict.fromkeys(_range(line.columns[0]) for line in lines if line.columns[0].lower is not None):
+    if ranges := dict.fromkeys(_bounds_text(line.columns[0]) for line in lines if line.columns[0].lower is not None):
         listed = "; ".join(ranges) if len(ranges) <= 3 else "each column has its own"
-        said.append(f"Values outside the bounds ({listed}) count as the nearer bound.")
+        sentences.append(f"Values outside the bounds ({listed}) count as the nearer bound.")
     if any(line.topic.is_theme for line in lines):
-        said += ["A theme is the mean of all the answers to its questions.", *_questions_elsewhere(lines)]
+        sentences += ["A theme is the mean of all the answers to its questions.", *_questions_elsewhere(lines)]
     for column in dict.fromkeys(entry.by_private.column for entry in entries if entry.by_private):
-        said.append(f'"{column}" is private: who has each label is hidden, and so is exactly how many do.')
+        sentences.append(f'"{column}" is private: who has each label is hidden, and so is exactly how many do.')
     if len(noisy) < len(entries):
-        said.append("Some figures were published with no noise, and no epsilon covers them.")
-    corrections = (each for each in entries if isinstance(each, Release) and each.corrects)
+        sentences.append("Some figures were published with no noise, and no epsilon covers them.")
+    corrections = (entry for entry in entries if isinstance(entry, Release) and entry.corrects)
     return [
-        *said,
-        *(f"Entry {each.id} corrects entry {each.corrects}, whose cost is not counted here." for each in corrections),
+        *sentences,
+        *(
+            f"Entry {entry.id} corrects entry {entry.corrects}, whose cost is not counted here."
+            for entry in corrections
+        ),
     ]
 
 
 def _questions_elsewhere(lines: Sequence[TableLine]) -> Iterable[str]:
     """A question stands under one theme only, though it may count in several."""
-    said: dict[str, None] = {}
-    for at, line in enumerate(lines):
+    sentences: dict[str, None] = {}
+    for position, line in enumerate(lines):
         if not line.topic.is_theme:
             continue
-        beneath = list(takewhile(partial(_is_under, line), islice(lines, at + 1, None)))
+        beneath = list(takewhile(partial(_is_under, line), islice(lines, position + 1, None)))
         others = set(line.topic.column_indexes).difference(*(child.topic.column_indexes for child in beneath))
         if beneath and others:
-            named = [f'"{line.entry.columns[place].heading}"' for place in sorted(others)]
-            said[f'"{line.topic.title}" also counts {_listed(named)}.'] = None
-    return said
+            named = [f'"{line.entry.columns[index].heading}"' for index in sorted(others)]
+            sentences[f'"{line.topic.title}" also counts {_join_with_and(named)}.'] = None
+    return sentences
 
 
 def _is_under(theme: TableLine, line: TableLine) -> bool:
     return line.topic.depth > theme.topic.depth
 
 
-def _range(column: Column) -> str:
+def _bounds_text(column: Column) -> str:
     if column.bounds_by:
         return f"a band for each {column.bounds_by}"
     return figures.span(column.lower or Decimal(0), column.upper or Decimal(0), column.unit)
@@ -232,32 +235,32 @@ def keys(lines: Sequence[TableLine]) -> list[str]:
     lines = [line for line in lines if not line.is_average]
     with_own_line = {(line.entry.id, *line.topic.column_indexes) for line in lines if not line.topic.is_theme}
     for line in lines:
-        for place, column in zip(line.topic.column_indexes, line.columns, strict=True):
-            if line.topic.is_theme and (line.entry.id, place) in with_own_line:
+        for index, column in zip(line.topic.column_indexes, line.columns, strict=True):
+            if line.topic.is_theme and (line.entry.id, index) in with_own_line:
                 continue
             where = f" ({origin(line.selection)})" if "codes" in line.terms else ""
-            scales[_key(column)][f'"{column.heading}"{where}'] = None
+            scales[_scale_key(column)][f'"{column.heading}"{where}'] = None
     # The commonest scale need not list its questions, if every other question is listed under another.
     commonest = max(scales, key=lambda key: len(scales[key]), default="")
     is_implied = "" not in scales and (len(scales) == 1 or len(scales[commonest]) > 3)
-    said = [
-        f"Key for {_listed(list(scales[key]))}: {key}."
+    sentences = [
+        f"Key for {_join_with_and(list(scales[key]))}: {key}."
         for key in scales
         if key and not (is_implied and key == commonest)
     ]
     if is_implied and commonest:
-        said.append(f"Key for the rest: {commonest}." if said else f"Key: {commonest}.")
-    return said
+        sentences.append(f"Key for the rest: {commonest}." if sentences else f"Key: {commonest}.")
+    return sentences
 
 
-def _key(column: Column) -> str:
+def _scale_key(column: Column) -> str:
     codes = sorted((number, text) for text, number in (column.codes or {}).items() if number is not None)
     if not column.score:
         return "; ".join(f"{figures.in_full(number)} = {text}" for number, text in codes)
     answers: dict[Decimal, list[str]] = defaultdict(list)
-    for number, score in sorted(column.score.items(), key=lambda each: int(each[0])):
+    for number, score in sorted(column.score.items(), key=lambda item: int(item[0])):
         answers[score] += [text for coded, text in codes if coded == int(number)] or [f"answer {number}"]
     if sum(map(len, answers.values())) > _MOST_ANSWERS_IN_A_KEY:
-        spelled = scores.spelled({int(number): each for number, each in column.score.items()})
+        spelled = scores.spelled({int(number): score for number, score in column.score.items()})
         return f"answers are scored {spelled.replace('..', ' to ').replace('=', ' as ')}"
     return "; ".join(f"{figures.in_full(score)} = {' or '.join(answers[score])}" for score in sorted(answers))

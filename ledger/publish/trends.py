@@ -42,7 +42,7 @@ def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> 
     A name that is not of the same people in each period, such as that of a pool, has no series.
     """
     first_period: dict[Hashable, Period] = {}
-    found: dict[str, dict[Period, Shown]] = defaultdict(dict)
+    series: dict[str, dict[Period, Shown]] = defaultdict(dict)
     meanings = defaultdict(set)
     everyone = EVERYONE if any(len(line.means) > 1 for _, line in lines) else None
     for period, line in lines:
@@ -52,9 +52,9 @@ def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> 
         for mean in means:
             if mean.shown.low is not None:
                 name = ", ".join(filter(None, [mean.population.name or everyone, terms]))
-                found[name][period] = mean.shown
+                series[name][period] = mean.shown
                 meanings[name].add(mean.population.key)
-    return {name: own for name, own in found.items() if len(meanings[name]) == 1}
+    return {name: by_period for name, by_period in series.items() if len(meanings[name]) == 1}
 
 
 def _follow_one_job(lines: Sequence[TableLine], dated: Sequence[tuple[Period, TableLine]]) -> bool:
@@ -82,7 +82,7 @@ def trend(lines: Sequence[TableLine]) -> Trend | None:
     series = series if len(series) <= _MOST_SERIES else _series(dated, with_groups=False)
     if not 0 < len(series) <= _MOST_SERIES:
         return None
-    values = [float(value or 0) for own in series.values() for shown in own.values() for value in shown]
+    values = [float(value or 0) for by_period in series.values() for figure in by_period.values() for value in figure]
     scale, periods = Axis.over(min(values), max(values)), [period for period, _ in dated]
     first, last = min(periods).first_day, max(period.last_day for period in periods)
 
@@ -90,15 +90,15 @@ def trend(lines: Sequence[TableLine]) -> Trend | None:
         middle = (period.first_day - first).days + ((period.last_day - period.first_day).days + 1) / 2
         return round(100 * middle / ((last - first).days + 1), 2)
 
-    def runs_of(own: dict[Period, Shown]) -> list[list[Point]]:
+    def runs_of(by_period: dict[Period, Shown]) -> list[list[Point]]:
         runs, expected = list[list[Point]](), None
-        for period, shown in own.items():
+        for period, figure in by_period.items():
             if period != expected:
                 runs.append([])
-            runs[-1].append(Point(across(period), *(scale.height(value or 0) for value in shown)))
+            runs[-1].append(Point(across(period), *(scale.height(value or 0) for value in figure)))
             expected = period.following
         return runs
 
     ticks = [(across(period), period.label) for period in periods[:: math.ceil(len(periods) / 4)]]
-    drawn = {name: runs_of(own) for name, own in series.items()}
+    drawn = {name: runs_of(by_period) for name, by_period in series.items()}
     return Trend(drawn, heading("Mean", lines[0].unit), scale.levels, ticks)
