@@ -1,1 +1,1 @@
-"""Whatever can be worked out from recorded answers. It sees no data and no exact sum, so it costs no epsilon."""
+"""Figures that are worked out from recorded answers. This code sees no data or exact sum, so it costs no epsilon."""

@@ -1,6 +1,6 @@
-"""How many figures of a release would be too noisy to show, and what would help. It uses public sizes alone.
+"""Predicts how many figures of a release would be too noisy to show, and finds changes that would help.
 
-Private labels are taken to be of equal size.
+It uses public sizes alone. The people of a public group are taken to be divided equally among its private labels.
 """
 
 import functools
@@ -27,39 +27,47 @@ from ledger.values import exact
 
 
 class _Group(NamedTuple):
-    """A public group. A pool has no labels. `place` is that of one of the entry's groups within it, for its bands."""
+    """A public group of people in a planned release."""
 
+    # Its label in each public column. It is None for the pool, in which small groups are released as one.
     labels: tuple[str, ...] | None
     size: int
+    # The index of one of the entry's groups within this one, to look up bounds that vary by group.
     place: int = 0
 
     def is_pooled(self, pool_below: int | None) -> bool:
+        """Return True if --pool-below, at this size, would merge this group into the pool of small groups."""
         return is_pooled((OTHER,) if self.labels is None else self.labels, self.size, pool_below)
 
 
 class _Kind(NamedTuple):
-    """All that a topic's intervals depend on. `banded` is the place of its column, if its bounds go by group."""
+    """Everything about a measure or a theme that its intervals depend on. Topics of one kind share their intervals."""
 
     is_theme: bool
     scale: Scale
+    # How many measures are combined in the topic.
     questions: int
     ignores_blanks: bool
+    # The index of the topic's column if its bounds vary by group, and otherwise None.
     banded: int | None
 
 
 @dataclass(frozen=True)
 class _Design:
-    """A release that could be made of the same people. With no `by_public`, its one group is everyone."""
+    """A possible release about the same people, described just enough to predict the widths of its intervals."""
 
     columns: tuple[Column, ...]
     topics: tuple[Topic, ...]
+    # The columns of public labels. If there are none, `groups` has one group, which is everyone.
     by_public: tuple[str, ...]
     groups: tuple[_Group, ...]
+    # How many private labels divide each public group, or 0.
     private_labels: int
     epsilon: Decimal
 
     @functools.cached_property
     def dimensions(self) -> int:
+        """How many noisy sums each group has, over all the columns. More sums mean more noise in each."""
         return sum(
             sums_for(column.ignore_missing, has_private_label=bool(self.private_labels)) for column in self.columns
         )
@@ -70,6 +78,7 @@ class _Design:
 
     @functools.cached_property
     def kinds(self) -> dict[_Kind, list[Topic]]:
+        """The topics, grouped by everything that their intervals depend on, so that each width is worked out once."""
         topics_by_kind = defaultdict(list)
         for topic in self.topics:
             first = self.columns[topic.column_indexes[0]]
@@ -80,7 +89,11 @@ class _Design:
         return topics_by_kind
 
     def widths(self, kind: _Kind) -> tuple[list[Width], Width]:
-        """Each public group's, which with private labels is that of each label in it; and everyone's."""
+        """Return the expected interval of one kind of topic for each public group, and the one for everyone.
+
+        With private labels, a group's interval is that of each label within it. Groups may have different bounds, so
+        the noise is worked out once for each (lower, upper) pair.
+        """
         bands = None if kind.banded is None else self.columns[kind.banded].groups
         bounds = [
             (bands[group.place].lower, bands[group.place].upper) if bands else kind.scale[:2] for group in self.groups
@@ -90,6 +103,7 @@ class _Design:
 
         @functools.cache
         def of_group(pair: tuple[Decimal, Decimal], size: int) -> Width:
+            """Return the expected interval for a public group of this size, whose bounds are `pair`."""
             return _width(PlannedInterval.of(noise[pair][0], *pair, kind.questions * size).for_one_of(label_count))
 
         groups = [of_group(pair, group.size) for pair, group in zip(bounds, self.groups, strict=True)]
@@ -100,7 +114,12 @@ class _Design:
         return groups, _width(PlannedInterval.of(every_draw, kind.scale.lower, kind.scale.upper, answers))
 
     def _noise(self, kind: _Kind, bounds: Figure) -> tuple[Counter[WeightedDraw], Counter[WeightedDraw]]:
-        """For one public group: the draws in a figure of its own, and those that it adds to everyone's."""
+        """Return two tallies of noise draws for a public group: those in its figure, and those it adds to everyone's.
+
+        With private labels, the first is for one label, and the second is for all the labels together. They come from
+        dummy estimates that have only `bounds`. A measure has at most two sums, so 2 * question keeps the sums
+        distinct.
+        """
         in_group, in_everyone, ignores = [], [], kind.ignores_blanks
         for question in range(kind.questions):
             coordinates = [
@@ -116,7 +135,11 @@ class _Design:
         return estimates.pooled(in_group).weighted_draws(), estimates.pooled(in_everyone).weighted_draws()
 
     def prospect(self, question: Scale | None = None, theme: Scale | None = None) -> Prospect:
-        """With the typical intervals of the questions and of the themes that are on these scales."""
+        """Return how many figures this release would have, how many would be too noisy, and two typical intervals.
+
+        Those are the median interval of single measures on the scale `question`, and of themes on the scale `theme`.
+        Each topic has a figure for every group and private label, and one for everyone.
+        """
         figures = too_noisy = 0
         typical: dict[bool, list[Width]] = {False: [], True: []}
         for kind, topics in self.kinds.items():
@@ -131,15 +154,17 @@ class _Design:
         return Prospect(figures, too_noisy, *(median_low(widths) if widths else None for widths in typical.values()))
 
     def commonest_scale(self, *, of_themes: bool) -> Scale | None:
+        """Return the commonest bounds and unit among the themes, or among the measures, or None if there are none."""
         scales = (kind.scale for kind, topics in self.kinds.items() for _ in topics if kind.is_theme == of_themes)
         return next((scale for scale, _ in Counter(scales).most_common(1)), None)
 
     def with_first(self, measures: int) -> "_Design":
-        """A theme is released only if all its measures are."""
+        """Return this design with only its first `measures` columns, and the themes that lie wholly within them."""
         topics = tuple(topic for topic in self.topics if max(topic.column_indexes) < measures)
         return replace(self, columns=self.columns[:measures], topics=topics)
 
     def with_pool(self, below: int | None) -> "_Design":
+        """Return this design with the groups of fewer than `below` people merged into one unlabelled group."""
         apart = [group for group in self.groups if not group.is_pooled(below)]
         rest = sum(group.size for group in self.groups) - sum(group.size for group in apart)
         return replace(self, groups=(*apart, _Group(None, rest))) if rest else self
@@ -150,6 +175,10 @@ def _width(plan: PlannedInterval) -> Width:
 
 
 def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
+    """Return a dry run's advice: the intervals to expect, and changes that would hide a smaller share of figures.
+
+    `by_public` names the entry's columns of public labels. Changes are tried only if some figure would be too noisy.
+    """
     design = _design(entry, by_public)
     question, theme = design.commonest_scale(of_themes=False), design.commonest_scale(of_themes=True)
     now = design.prospect(question, theme)
@@ -179,13 +208,15 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
 
 
 def _name(group: _Group) -> str:
+    """Return a group's name for print: its labels, or a stand-in for the pool, for a blank label or for everyone."""
     return OTHER if group.labels is None else " / ".join(group.labels) or (BLANK if group.labels else EVERYONE)
 
 
 def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
+    """Return the design of a release as it was requested: its columns, topics, public groups and epsilon."""
     first, private_labels = entry.columns[0], len(entry.by_private.labels) if entry.by_private else 0
     groups = []
-    # The private labels of one public group stand in a row.
+    # The private labels of one public group are consecutive, so this takes the first of each.
     for index, group in list(enumerate(first.groups or ()))[:: private_labels or 1]:
         labels = None if entry.memberships[index].is_pool else tuple((group.labels or {})[by] for by in by_public)
         groups.append(_Group(labels, group.group_size or group.public_size or 0, index))
@@ -195,7 +226,12 @@ def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
 
 
 def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[Change, Value, _Design]]:
-    """Those that a release would accept."""
+    """Yield (kind of change, its value, the changed design) for each valid way to make a release less noisy.
+
+    The ways are to drop a public label column, drop the private one, pool small groups, keep fewer measures, or raise
+    epsilon. The last three use a binary search for the mildest change that is enough. If no number of measures is
+    enough, one measure is offered. `now` is the prediction for the unchanged design.
+    """
     bands = {column.bounds_by for column in design.columns if column.bounds_by}
     for column in design.by_public:
         if column not in bands and (coarser := _without_public_column(entry, design, column)):
@@ -206,7 +242,7 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
         yield "pool_below", below, design.with_pool(below)
 
     def is_enough(changed: _Design) -> bool:
-        """The aim is to show nine figures in ten; or all, if that many show already."""
+        """Return True if the change shows every figure, or reaches nine in ten where the original did not."""
         after = changed.prospect()
         return not after.too_noisy or _shows_nine_in_ten(after) > _shows_nine_in_ten(now)
 
@@ -229,13 +265,17 @@ def _shows_nine_in_ten(prospect: Prospect) -> bool:
 
 
 def _round_epsilons() -> Iterable[Decimal]:
-    """In order, all that have two digits."""
+    """Yield, in rising order, the numbers with two significant digits that span the allowed range of epsilon."""
     powers = range(limits.MIN_EPSILON.adjusted() - 1, limits.MAX_EPSILON.adjusted())
     return (exact.tidy(Decimal(f"{digits}e{power}")) for power in powers for digits in range(10, 100))
 
 
 def _without_public_column(entry: Release, design: _Design, column: str) -> _Design | None:
-    """None if a pool hides the sizes of the coarser groups, or if those would be refused."""
+    """Return the design with one column of public labels dropped, and the groups that it told apart merged.
+
+    Return None if the merged sizes are unknown, because some people are in a pool that has no labels. Also return None
+    if a release would refuse the merged groups, because most of them have one person.
+    """
     kept = tuple(name for name in design.by_public if name != column)
     if kept and any(group.labels is None for group in design.groups):
         return None
@@ -250,7 +290,10 @@ def _without_public_column(entry: Release, design: _Design, column: str) -> _Des
 
 
 def _least_pool(design: _Design) -> int | None:
-    """The least --pool-below at which the pool and every other group would show, if that leaves any group apart."""
+    """Return the least --pool-below at which no group's figure, including the pool's, would be too noisy.
+
+    That option merges all groups below a size into one pool. Return None if no value works short of pooling everyone.
+    """
 
     def shows(below: int) -> bool:
         pooled = design.with_pool(below)

@@ -11,7 +11,10 @@ from ledger.model.groups import EVERYONE
 
 
 def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
-    """A line for each topic that they all have. It leaves out what was withdrawn."""
+    """Return a line of averages for each topic that all the tables have. Withdrawn entries are left out.
+
+    Raise Conflict if fewer than two tables remain, or if a group of an entry is in two tables and would count twice.
+    """
     standing = [table for table in tables if not table[0].entry.withdrawn_by]
     if len(standing) < 2:
         raise Conflict("An average needs at least two entries whose figures stand.")
@@ -22,14 +25,20 @@ def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
 
 
 def is_of_answers(lines: Sequence[TableLine]) -> bool:
-    """True if their average is the mean of all their answers, and not of their means.
+    """Return True if the lines' average must pool all their answers, in place of weighing each mean equally.
 
-    It goes by the entries, so that everyone's average is weighed as those of its groups are.
+    That is so where a count may be noisy: with private labels, or with blanks ignored. It is decided from the entries,
+    not from each mean, so that everyone's average is weighted in the same way as its groups' averages.
     """
     return any(line.entry.by_private or line.columns[0].ignore_missing for line in lines)
 
 
 def _average_line(lines: Sequence[TableLine]) -> TableLine:
+    """Return the line that averages these lines of one topic, population by population.
+
+    The lines must have the same populations in the same order. If they were narrowed to groups, the overall mean is
+    named for those, as in "Lyon and Paris". Each setting in which the lines differ gets -1, for no single value.
+    """
     _check_can_be_averaged(lines)
     average = estimates.pooled if is_of_answers(lines) else estimates.plain_average
     labels = dict.fromkeys(label or EVERYONE for label in labels_apart([line.selection for line in lines]))
@@ -45,6 +54,7 @@ def _average_line(lines: Sequence[TableLine]) -> TableLine:
 
 
 def _check_can_be_averaged(lines: Sequence[TableLine]) -> None:
+    """Raise Conflict if the lines treat blanks differently, or if answers must be pooled and a line has no noise."""
     if "blanks" in lines[0].terms or len({bool(line.columns[0].ignore_missing) for line in lines}) > 1:
         raise Conflict(
             f'These entries treat the blanks in "{lines[0].topic.name}" in different ways, so their average would '

@@ -1,4 +1,4 @@
-"""Figures side by side: those that two selections both have, or each of one selection's groups and everyone's."""
+"""Compares means: those that two selections both have, or each group's mean with everyone's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,31 +15,35 @@ from ledger.model import laplace
 
 @dataclass(frozen=True)
 class Contrast:
-    """Two means. `differs_in` names the terms in which they are unlike."""
+    """A comparison of two means, A and B, with their difference and their ratio."""
 
     a: Mean
     b: Mean
+    # The settings, such as "bounds", in which the two means' releases differ.
     differs_in: tuple[str, ...] = ()
 
     @cached_property
     def difference(self) -> rounding.Shown:
+        """A minus B and its 95% interval, rounded for print."""
         sides = self.a.estimate, self.b.estimate
         return rounding.of_difference(self.a.shown, self.b.shown, differences.difference(*sides), sides)
 
     @cached_property
     def ratio(self) -> rounding.Shown:
+        """A divided by B and its 95% interval, rounded for print."""
         sides = self.a.estimate, self.b.estimate
         return rounding.of_ratio(self.a.shown, self.b.shown, differences.ratio_interval(*sides), sides)
 
     @cached_property
     def is_marked(self) -> bool:
-        """True if the noise alone is unlikely to explain the difference, and unlike terms cannot."""
+        """True if the difference deserves a mark: its printed interval excludes 0, and the means' settings agree."""
         if self.differs_in or self.a.shown.value is None or self.b.shown.value is None:
             return False
         sides = self.a.estimate, self.b.estimate
         if (unrounded := differences.difference(*sides)) is None:
             return False
-        # The half-width is slow to work out. It is needless if the least and the greatest possible agree.
+        # The exact half-width is slow to work out. So first try the narrowest and the widest that it could be, which
+        # are multiples of the standard deviation. It is needed only if those two disagree.
         reaches = (times * laplace.deviation(unrounded.draws) for times in laplace.WIDTH_IN_DEVIATIONS)
         at_least, at_most = (
             rounding.of_difference(self.a.shown, self.b.shown, unrounded, sides, reach) for reach in reaches
@@ -48,19 +52,19 @@ class Contrast:
 
     @cached_property
     def side(self) -> Literal["above", "below"] | None:
-        """Where A lies, if the difference is marked."""
+        """Whether A is "above" or "below" B, or None if the difference is not clear enough to be marked."""
         if not self.is_marked:
             return None
         return "above" if (self.a.shown.value or 0) > (self.b.shown.value or 0) else "below"
 
     @property
     def is_exact(self) -> bool:
-        """If not, the intervals may cover more than 95%."""
+        """True if neither mean has a noisy count. If one does, the intervals may cover more than 95%."""
         return not (self.a.estimate.has_noisy_count or self.b.estimate.has_noisy_count)
 
 
 class ContrastLine(NamedTuple):
-    """One topic's contrasts, with the two lines that they come from."""
+    """The comparisons of means for one topic, with the two table lines that the means come from."""
 
     a: TableLine
     b: TableLine
@@ -72,12 +76,16 @@ class ContrastLine(NamedTuple):
 
 
 def with_everyone(line: TableLine) -> list[Contrast]:
-    """Each group against everyone. It is part of everyone, so some of their noise is the same."""
+    """Return a comparison of each group's mean with everyone's, or an empty list if there are under two groups.
+
+    A group is part of everyone, so the two means share some of their noise.
+    """
     *groups, everyone = line.means
     return [Contrast(mean, everyone) for mean in groups] if len(groups) > 1 else []
 
 
 def marked(line: TableLine) -> TableLine:
+    """Return the line with an "above" or "below" mark on each group's mean that clearly differs from everyone's."""
     groups = [
         replace(contrast.a, mark=contrast.side) if contrast.side else contrast.a for contrast in with_everyone(line)
     ]
@@ -85,6 +93,11 @@ def marked(line: TableLine) -> TableLine:
 
 
 def within(selection: Selection, by: Sequence[str] | None, columns: Sequence[str] | None) -> list[ContrastLine]:
+    """Return, for each topic, the comparison of each selected group with everyone selected.
+
+    `by` regroups people by those label columns, and `columns` keeps only the named topics. Raise Conflict if there are
+    fewer than two groups.
+    """
     [lines] = tables.side_by_side([selection], by, columns, with_groups=True)
     if not with_everyone(lines[0]):
         raise Conflict(f"{selection.name} has no groups to hold against everyone. Give a second reference.")
@@ -92,6 +105,12 @@ def within(selection: Selection, by: Sequence[str] | None, columns: Sequence[str
 
 
 def compare(a: Selection, b: Selection, by: Sequence[str] | None, columns: Sequence[str] | None) -> list[ContrastLine]:
+    """Return the comparisons of selection `a` with selection `b`, for each topic that both have.
+
+    Their overall means are compared, and so are their means for each label in the columns `by` that both have.
+    `columns` keeps only the named topics. A figure is never compared with itself. Raise Conflict if that leaves nothing
+    to compare, or if the two have no label of `by` in common.
+    """
     sides = tables.side_by_side([a, b], by, columns, with_groups=False)
     lines = []
     for a_line, b_line in tables.matched(sides):

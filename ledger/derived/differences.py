@@ -11,15 +11,16 @@ from ledger.derived.estimates import Estimate, Interval
 from ledger.model import laplace
 from ledger.model.laplace import Draw
 
-# A draw's entry, group and dimensions.
+# Identifies one draw of noise: the entry's id, the group's index and the draw's number of dimensions.
 _DrawName = tuple[int, int, int]
 
 
 class Difference(NamedTuple):
-    """Its bounds are those of what is possible."""
+    """The unrounded difference of two estimates, with the draws of noise that are in it."""
 
     mean: float
     draws: Counter[Draw]
+    # The least and the greatest difference that the two estimates' bounds allow.
     lower: Decimal | None
     upper: Decimal | None
 
@@ -28,21 +29,22 @@ class Difference(NamedTuple):
         return self.around(laplace.half_width(self.draws))
 
     def around(self, reach: float) -> Interval:
+        """Return the interval that is centred on the difference and has the half-width `reach`."""
         return self.mean - reach, self.mean + reach
 
 
 class _Noise(NamedTuple):
-    """For each draw, the weight on each of its sums; and how many draws there are with the same weights.
+    """The noise in one estimate, arranged by draw."""
 
-    With the second, holding one group against everyone takes no longer however many groups there are.
-    """
-
+    # For each draw, the weight of each of its sums, by the sum's index.
     weights: dict[_DrawName, dict[int, float]]
+    # How many draws have each set of weights. With this tally, comparing one group with everyone takes no longer
+    # however many groups there are.
     draws: Counter[Draw]
 
 
 def difference(a: Estimate, b: Estimate) -> Difference | None:
-    """A less B. There is none if a noisy count is not positive."""
+    """Return A minus B, with its noise and its possible range, or None if a noisy count is not positive."""
     if a.count <= 0 or b.count <= 0:
         return None
     lower = None if a.lower is None or b.upper is None else a.lower - b.upper
@@ -51,15 +53,21 @@ def difference(a: Estimate, b: Estimate) -> Difference | None:
 
 
 def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
-    """Every r for which A - rB could be noise alone. There is no such interval if B itself could be noise alone."""
+    """Return the 95% interval of A / B: every ratio r for which noise alone could explain A - r * B.
+
+    Return None if B cannot be told from 0, since the interval would then be unbounded. Also return None if a mean is
+    missing or a noisy count is not positive.
+    """
     if a.count <= 0 or b.count <= 0 or a.mean is None or not b.mean:
         return None
     numerator, denominator = a.mean, b.mean
 
     def half_width(a_factor: float, b_factor: float) -> float:
+        """Return the 95% limit of the noise in a_factor * A + b_factor * B."""
         return laplace.half_width(_noisiest(a, b, a_factor, b_factor))
 
     def room(ratio: float) -> float:
+        """Return how far A - ratio * B is within the 95% limit of its noise. A ratio that fits gives more than 0."""
         return half_width(1, -ratio) - abs(numerator - ratio * denominator)
 
     slack, best = abs(denominator) - half_width(0, 1), numerator / denominator
@@ -67,6 +75,7 @@ def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
         return None
 
     def end(direction: int) -> float:
+        """Return the low (-1) or high (1) end: double the step until it leaves the interval, then find the edge."""
         step = direction * max(room(best) / slack, math.ulp(best))
         while room(best + step) > 0:
             step *= 2
@@ -77,9 +86,11 @@ def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
 
 @functools.lru_cache(maxsize=8)
 def _noise_cases(estimate: Estimate) -> list[_Noise]:
-    """With a noisy count, the noise depends on the true mean, which is taken to be at either end of the interval.
+    """Return the estimate's noise under each assumption about the true mean that must be tried.
 
-    Taking it to be the estimate itself would cover too little.
+    With an exact count, the noise does not depend on the true mean, so there is one case. With a noisy count there are
+    two: the true mean is taken to be at either end of the interval. Taking it to be the estimate itself would give
+    intervals that miss too often.
     """
     true_means = estimate.interval if estimate.has_noisy_count and estimate.interval else (0,)
     cases = []
@@ -92,11 +103,16 @@ def _noise_cases(estimate: Estimate) -> list[_Noise]:
 
 
 def _draw(name: _DrawName, weights: dict[int, float]) -> Draw:
+    """Return a draw with these weights. `name` is its (entry id, group index, number of dimensions)."""
     return Draw(name[2], tuple(weights.values()))
 
 
 def _noisiest(a: Estimate, b: Estimate, a_factor: float, b_factor: float) -> Counter[Draw]:
-    """The noise in of_a x A + of_b x B, for the pair of cases in which it is largest."""
+    """Return the draws of noise in a_factor * A + b_factor * B, in the worst case.
+
+    Where a count is noisy, the noise depends on the unknown true mean, so that estimate has two cases. This picks the
+    pair of cases that gives the largest standard deviation.
+    """
     return max(
         (_combined_noise(*pair, a_factor, b_factor) for pair in itertools.product(_noise_cases(a), _noise_cases(b))),
         key=laplace.deviation,
@@ -104,6 +120,11 @@ def _noisiest(a: Estimate, b: Estimate, a_factor: float, b_factor: float) -> Cou
 
 
 def _combined_noise(a: _Noise, b: _Noise, a_factor: float, b_factor: float) -> Counter[Draw]:
+    """Return the draws of noise in a_factor * A + b_factor * B, with how often each occurs.
+
+    A draw that is in only one side is scaled by that side's factor. A draw can also be in both, as when a group is
+    compared with everyone. Its weights are then added sum by sum, so that the shared noise can cancel.
+    """
     shared, draws = a.weights.keys() & b.weights.keys(), Counter[Draw]()
     for noise, factor in ((a, a_factor), (b, b_factor)):
         unshared = noise.draws - Counter(_draw(name, noise.weights[name]) for name in shared) if shared else noise.draws

@@ -1,7 +1,8 @@
-"""The one kind of value behind every figure: a released mean, a margin, an average or a difference.
+"""Estimates: the one kind of value behind a released mean, a mean over several groups, an average or a difference.
 
-Each is a total over a count. A mean over several parts adds their totals and their counts, and divides once. To clamp
-a part, or to divide it by its own noisy count, before adding would give a bias that no number of parts can shrink.
+An estimate is a total divided by a count. A mean over several parts adds their totals and their counts, and divides
+once. Clamping a part, or dividing it by its own noisy count, before adding would give a bias that no number of parts
+can shrink.
 """
 
 import functools
@@ -19,33 +20,44 @@ from ledger.model.planned_interval import PlannedInterval, is_too_noisy
 from ledger.model.weights import Hidden, Weight, WeightedDraw
 
 Interval = tuple[float, float]
-# With a noisy count, the noise depends on where the mean lies. It is worked out at this many places across the bounds.
+# With a noisy count, the noise depends on where the mean lies. Its size is worked out on a grid of this many steps
+# between the bounds, and interpolated.
 _GRID_STEPS = 2_048
 
 
 class Coordinate(NamedTuple):
-    """One of the numbers in a draw. Each group of an entry has a draw, with `dimensions` numbers: one for each sum."""
+    """Identifies the random number that was added to one noisy sum.
 
+    Each group of a ledger entry gets one draw of noise. A draw is a vector with a number for each of the group's sums.
+    """
+
+    # The entry's id and the group's index, which together identify the draw.
     entry: int
     group: int
+    # How many numbers the draw has, and the index of this one.
     dimensions: int
     sum: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Estimate:
-    """A dry run has no total. A record may lack its bounds, and has no `noise` if its noise is not known."""
+    """A noisy mean, kept as a total and a count, with a description of the noise in both."""
 
+    # None in a dry run, which plans a release but draws no noise.
     total: float | None
+    # How many values are in the total. This is noisy if blanks are ignored or the group's label is private.
     count: float
     # What the count would be if everyone had a value.
     full_count: float
+    # The bounds of the values. A record of a figure that was published elsewhere may lack them.
     lower: Decimal | None
     upper: Decimal | None
+    # The weight of each random number in the total and the count. It is None if the noise is not known.
     noise: Mapping[Coordinate, Weight] | None
     # If an entry holds this very figure, its mean, interval and error are taken from there.
     recorded: Figure | None = None
-    # True for a mean over some private labels. Then `full_count` is that of the public groups that they are in.
+    # True for a mean over only some private labels, whose number of people is secret. `full_count` is then the size of
+    # the public groups that those people are in.
     hides_size: bool = False
 
     @functools.cached_property
@@ -54,12 +66,12 @@ class Estimate:
 
     @property
     def mean(self) -> float | None:
-        """With an exact count it is not clamped, so that the noise adds no bias."""
+        """The noisy mean, or None in a dry run. It is clamped only if the count is noisy, since clamping adds bias."""
         return self._figures[0]
 
     @property
     def interval(self) -> Interval | None:
-        """The 95% interval: each m for which total - m x count could be noise alone."""
+        """The 95% interval: every mean m for which noise alone could explain total - m * count."""
         return self._figures[1]
 
     @property
@@ -69,13 +81,17 @@ class Estimate:
 
     @functools.cached_property
     def planned_half_width(self) -> float:
-        """The interval's half-width, if everyone has a value and the mean lies at the noisier bound."""
+        """Half the width of the 95% interval, if everyone has a value and the mean lies at the noisier bound."""
         if self.recorded and self.recorded.planned_half_width and not self.hides_size:
             return self.recorded.planned_half_width
         return self.planned.half_width
 
     @property
     def too_noisy(self) -> bool:
+        """True if the figure must be hidden, because its expected interval is at least as wide as its bounds.
+
+        A group whose size is secret is also hidden if its noisy count is not positive.
+        """
         if self.lower is None or self.upper is None:
             return False
         if self.hides_size and self.count <= 0:
@@ -84,25 +100,33 @@ class Estimate:
 
     @property
     def widest_half_width(self) -> float:
-        """The planned one; but where the size is hidden, for the noisy count, which is all that is known of it."""
+        """The planned half-width of the 95% interval, widened for a group whose size is secret.
+
+        The plan assumes `full_count` people, but the noisy count is all that is known of such a group's size. If that
+        count is a quarter of `full_count`, the result is four times the planned half-width.
+        """
         scale = self.full_count / min(self.count, self.full_count) if self.hides_size and self.count > 0 else 1
         return self.planned_half_width * scale
 
     @property
     def centred_sum(self) -> float:
-        """The total of the values' distances from the middle of the bounds, as shares of the range."""
+        """The sum of the values' signed distances from the middle of the bounds, in units of upper - lower."""
         lower, upper = float(self.lower or 0), float(self.upper or 0)
         return ((self.total or 0) - (lower + upper) / 2 * self.count) / (upper - lower)
 
     def noise_at(self, mean: float) -> dict[Coordinate, float]:
-        """The noise in the estimate, if this is the true mean."""
+        """Return the weight of each random number in the estimate's error, supposing that `mean` is the true mean."""
         return {
             coordinate: (weight.in_total - mean * weight.in_count) / self.count
             for coordinate, weight in (self.noise or {}).items()
         }
 
     def weighted_draws(self) -> Counter[WeightedDraw]:
-        """Coordinates of one draw share its radius, and nothing else."""
+        """Group the noise weights by draw, and count how many draws have each (dimensions, weights) pair.
+
+        The grouping matters because the numbers of one draw share a random radius, though they share nothing else.
+        Different draws are independent. The first three fields of a coordinate identify its draw.
+        """
         by_draw = defaultdict(list)
         for coordinate, weight in (self.noise or {}).items():
             by_draw[coordinate[:3]].append(weight)
@@ -110,10 +134,12 @@ class Estimate:
 
     @functools.cached_property
     def planned(self) -> PlannedInterval:
+        """The interval to expect from public numbers alone, before any noise is drawn."""
         return PlannedInterval.of(self.weighted_draws(), self.lower, self.upper, self.full_count)
 
     @functools.cached_property
     def _figures(self) -> tuple[float | None, Interval | None, float | None]:
+        """The mean, its 95% interval and its expected error. A dry run has no total, and so has only the error."""
         if self.recorded:
             return self.recorded.mean, self.recorded.interval_95, self.recorded.mean_error
         if self.total is None:
@@ -126,15 +152,29 @@ class Estimate:
 
 
 def of_figure(figure: Figure, first: Coordinate, epsilon: Decimal, *, ignores_blanks: bool) -> Estimate:
-    """One public group's answer in one column. `first` is the coordinate of the first of its sums."""
+    """Return the estimate for one column's answer in a group whose size is public.
+
+    `first` identifies the noise in the first of the column's sums. If blanks are ignored, the count is noisy too.
+    """
     return _from_figure(figure, figure.group_size or 1, first, epsilon, "blanks" if ignores_blanks else None)
 
 
 def of_private_label(figure: Figure, public_size: int, first: Coordinate, epsilon: Decimal) -> Estimate:
+    """Return the estimate for one column's answer among people who have one private label, whose number is secret.
+
+    `public_size` is the size of the public group that they are in. `first` identifies the noise in the first of the
+    column's two sums.
+    """
     return _from_figure(figure, public_size, first, epsilon, "label")
 
 
 def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal, hidden: Hidden) -> Estimate:
+    """Return the estimate for a stored figure, by recovering its total, its count and the weights of its noise.
+
+    `size` is the public number of people, and `first` identifies the noise in the figure's first sum. `hidden` says why
+    the count is noisy: "blanks" if blanks are ignored, "label" for a private label, or None if the count is exact. A
+    figure with a noisy count stores that count as `present`, and its total relative to the middle of the bounds.
+    """
     sum_weights = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum)
     lower, upper = float(figure.lower or 0), float(figure.upper or 0)
     if figure.present is None or figure.centred_sum is None:
@@ -155,7 +195,12 @@ def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal,
 
 
 def of_all_labels(parts: Sequence[Estimate], *, ignores_blanks: bool) -> Estimate:
-    """A public group's mean, from those of all its private labels. Unless blanks are ignored, its count is known."""
+    """Return the mean of a whole public group, given an estimate for each of the private labels that divide it.
+
+    Each label's count is noisy, but the whole group's size is public. Unless blanks are ignored, that size replaces the
+    sum of the noisy counts. Each total includes its noisy count times the middle of the bounds, so the total is
+    corrected too, and the noise of the counts drops out.
+    """
     size, together = parts[0].full_count, pooled(parts)
     if ignores_blanks:
         count = size if together.total is None else together.count
@@ -172,7 +217,11 @@ def of_all_labels(parts: Sequence[Estimate], *, ignores_blanks: bool) -> Estimat
 
 
 def pooled(parts: Sequence[Estimate], recorded: Figure | None = None) -> Estimate:
-    """The mean of all the answers in these parts, which must share no coordinate."""
+    """Return the mean of all the answers in `parts`, by adding their totals and their counts.
+
+    For example, 30 / 10 and 100 / 20 give 130 / 30. No two parts may share a random number. Pass `recorded` if an entry
+    already stores this very mean, so that the stored figure is the one that is reported.
+    """
     totals = [part.total for part in parts if part.total is not None]
     lowers = [part.lower for part in parts if part.lower is not None]
     uppers = [part.upper for part in parts if part.upper is not None]
@@ -189,23 +238,30 @@ def pooled(parts: Sequence[Estimate], recorded: Figure | None = None) -> Estimat
 
 
 def plain_average(parts: Sequence[Estimate]) -> Estimate:
-    """The mean of the parts' means. Their counts must be exact."""
+    """Return the mean of the parts' means, with equal weight for each part. Their counts must be exact."""
     return pooled([_as_one_answer(part) for part in parts])
 
 
 def _as_one_answer(part: Estimate) -> Estimate:
+    """Return an estimate with the same mean and a count of 1, so that pooling gives every such part equal weight."""
     noise = {coordinate: Weight(weight.in_total / part.count) for coordinate, weight in (part.noise or {}).items()}
     return Estimate(total=part.mean, count=1, full_count=1, lower=part.lower, upper=part.upper, noise=noise)
 
 
-# A kind of draw: its dimensions, and its weights in the total and the count, with the bounds taken as 0 and 1.
+# A kind of draw: its dimensions, and each sum's (weight in the total, weight in the count), with the bounds rescaled to
+# 0 and 1.
 _Kind = tuple[int, tuple[tuple[float, float], ...]]
-# Each kind, with how many draws are of it.
+# All the noise in an estimate: each kind of draw, with how many draws are of that kind.
 _Design = tuple[tuple[_Kind, int], ...]
 
 
 def _figures_for_noisy_count(estimate: Estimate, total: float) -> tuple[float, Interval, float]:
-    """The interval is the whole range if the count is not positive, or if no mean within the bounds fits."""
+    """Return the clamped mean, the 95% interval and the expected error of an estimate whose count is noisy.
+
+    The work is done with the bounds rescaled to 0 and 1, and a `share` is a candidate mean on that scale. The interval
+    holds every candidate for which noise could explain total - candidate * count. It is the whole range if the count is
+    not positive, or if no mean within the bounds fits.
+    """
     lower, upper, count = float(estimate.lower or 0), float(estimate.upper or 0), estimate.count
     width = upper - lower
     design = tuple(
@@ -222,6 +278,7 @@ def _figures_for_noisy_count(estimate: Estimate, total: float) -> tuple[float, I
     best, ends, error = 0.5, [0.0, 1.0], 0.5
 
     def room(share: float) -> float:
+        """Return how far total - mean * count is within the 95% limit of its noise. A mean that fits gives over 0."""
         return _interpolated_noise_size(laplace.half_width, design, share) - abs(scaled_total - share * count)
 
     if count > 0:
@@ -234,6 +291,11 @@ def _figures_for_noisy_count(estimate: Estimate, total: float) -> tuple[float, I
 
 
 def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], design: _Design, share: float) -> float:
+    """Return the size of the noise if the true mean lies `share` (0 to 1) of the way between the bounds.
+
+    `size_of` measures the draws that `design` describes, for example by their 95% half-width. It is slow, so the result
+    is interpolated between the two nearest points of a grid, whose values are cached.
+    """
     point, fraction = divmod(share * _GRID_STEPS, 1)
     return (1 - fraction) * _noise_size_at(size_of, design, point) + fraction * _noise_size_at(
         size_of, design, point + 1
@@ -242,6 +304,11 @@ def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], design:
 
 @functools.lru_cache(maxsize=8 * _GRID_STEPS)
 def _noise_size_at(size_of: Callable[[Iterable[Draw]], float], design: _Design, point: float) -> float:
+    """Return the size of the noise in total - mean * count, for a mean of `point` / _GRID_STEPS on a scale of 0 to 1.
+
+    `design` lists each kind of noise draw with how often it occurs. `size_of` measures the sum of the draws, for
+    example by its 95% half-width.
+    """
     share, draws = point / _GRID_STEPS, []
     for (dimensions, weight_pairs), times in design:
         draws += [Draw(dimensions, tuple(total - share * count for total, count in weight_pairs))] * times

@@ -1,4 +1,4 @@
-"""Who a mean is of: one of an entry's groups, a margin over several, or everyone."""
+"""The people whom a mean describes: one of an entry's groups, several groups together (a margin), or everyone."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -9,20 +9,18 @@ from ledger.model.groups import BLANK, EVERYONE, OTHER, Label, Membership
 
 
 class Population(NamedTuple):
-    """The people in the groups at these places in an entry.
-
-    Populations of two entries have an equal key if they are defined alike, and everyone's key is empty. The size is
-    None where it is not public.
-    """
+    """The people in one or more of an entry's groups. A table has one mean for each population and topic."""
 
     name: str | None
+    # Populations of two entries have equal keys if they are defined alike. Everyone's key is empty.
     key: frozenset[Hashable]
     group_indexes: Sequence[int]
+    # The number of people, or None if it is not public.
     size: int | None
 
 
 def populations_of(selection: Selection, by: Sequence[str] | None, *, with_groups: bool) -> list[Population]:
-    """Return a population for each label of `by`, and last, one for everyone who was selected.
+    """Return a population for each label in the columns `by`, and last, one for everyone who was selected.
 
     Without `by`, there is one for each group if `with_groups` asks for that, unless only one group was selected.
     """
@@ -35,21 +33,29 @@ def populations_of(selection: Selection, by: Sequence[str] | None, *, with_group
 def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population]:
     """Return a population for each combination of labels in the columns `by`, or else in all the columns.
 
+    For example, if an entry has groups by site and sex, by=["site"] joins each site's groups into one population.
     Groups whose labels are spelled differently but match, as an earlier version could store them, are one population.
+    The pool (the small groups that were released as one, with no public labels) is kept apart and named OTHER.
     """
     columns = selection.label_columns(by) if by else selection.every_label_column
     private = selection.entry.by_private
     memberships = selection.memberships
-    # A margin by the private label alone takes in the pool like any other public group.
+    # Means by the private label alone include the pool like any other public group.
     is_by_private_alone = private is not None and columns == [private.column]
 
     def labels_of(membership: Membership) -> list[Label]:
+        """Return a group's labels in the chosen columns, in the order of those columns."""
         return [label for column in columns for label in membership.labels if label.column == column]
 
     def is_pool(membership: Membership) -> bool:
+        """Return True if the group is the pool of small groups, and must stay apart from the labelled ones."""
         return membership.is_pool and not is_by_private_alone
 
     def key_of(membership: Membership) -> frozenset[Hashable]:
+        """Return a key that is equal for groups of one population, in this entry or in another.
+
+        The catch-all is everyone whose private label is not listed, so the list is part of its key.
+        """
         key: set[Hashable] = {label.key for label in labels_of(membership)}
         if is_pool(membership):  # Two entries' pools are never known to hold the same groups.
             key.add(selection.entry.id)
@@ -58,6 +64,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
         return frozenset(key)
 
     def name_of(membership: Membership) -> str:
+        """Return the name to print for a group's population, such as "Lyon / F"."""
         texts = [label.text for label in labels_of(membership)]
         if is_pool(membership):  # OTHER stands once, in the place of the public labels that the pool lacks.
             is_private_first = private is not None and len(columns) > 1 and columns[0] == private.column
@@ -65,7 +72,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
         return " / ".join(texts) or BLANK
 
     def order_of(membership: Membership) -> tuple[Hashable, ...]:
-        """The pool comes last, and private labels keep the order in which they were listed."""
+        """Return a sort key that puts the pool last, and keeps private labels in the order of their list."""
         order = (
             private.labels.index(label.text) if private and label.column == private.column else label.key
             for label in labels_of(membership)

@@ -1,4 +1,4 @@
-"""From estimates to the figures that people read. Every output gets its digits from here."""
+"""Rounds estimates to the figures that people read. Every output gets its digits from here."""
 
 from decimal import Decimal
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from ledger.values.figures import to_noise
 
 
 class Shown(NamedTuple):
-    """A figure and the ends of its 95% interval, each with just the digits to print. A dash has none of them."""
+    """A figure and the ends of its 95% interval, rounded for print. All are None for a figure shown as a dash."""
 
     value: Decimal | None = None
     low: Decimal | None = None
@@ -22,12 +22,16 @@ class Shown(NamedTuple):
 
 
 def of_mean(estimate: Estimate, *, is_quoted: bool = False) -> Shown:
-    """Within the bounds, and a dash if it is too noisy. A mean that `is_quoted` from elsewhere keeps all its digits."""
+    """Return a mean and its interval, rounded to suit the noise and kept within the bounds.
+
+    The result is empty, and prints as a dash, if the mean is missing or too noisy. A mean that `is_quoted` was
+    published elsewhere, and keeps all its digits.
+    """
     if estimate.mean is None or estimate.too_noisy:
         return Shown()
     error = _error_to_round_by(estimate)
     if not error:
-        # The last digits of an average of exact figures are those of floating point.
+        # An average of exact figures is cut to 15 digits, since any more are floating-point error.
         return Shown(to_noise(estimate.mean if is_quoted else float(f"{estimate.mean:.15g}"), None))
     mean = _round_within_bounds(estimate.mean, None if is_quoted else error, estimate)
     return _with_interval(mean, estimate.interval, error, estimate)
@@ -36,9 +40,11 @@ def of_mean(estimate: Estimate, *, is_quoted: bool = False) -> Shown:
 def of_difference(
     a: Shown, b: Shown, difference: Difference | None, sides: tuple[Estimate, Estimate], reach: float | None = None
 ) -> Shown:
-    """The difference of the two means shown. Its interval is cut to what is possible, and widened to hold it.
+    """Return the difference of the rounded means `a` and `b`, with its rounded interval, or a dash if either is one.
 
-    `reach` asks what would be shown if the interval had that half-width.
+    Subtracting the rounded means makes the printed figures agree. `sides` are the estimates behind them, and the less
+    noisy one sets the digits. The interval comes from the unrounded `difference`. It is cut to what the bounds allow,
+    and widened if need be to include the value. Pass `reach` to see the result for an interval of that half-width.
     """
     if a.value is None or b.value is None:
         return Shown()
@@ -51,7 +57,11 @@ def of_difference(
 
 
 def of_ratio(a: Shown, b: Shown, interval: Interval | None, sides: tuple[Estimate, Estimate]) -> Shown:
-    """The ratio of the two means shown. It is a dash if it has no interval."""
+    """Return the ratio of the rounded means `a` and `b`, with `interval` rounded to digits that suit its width.
+
+    The result is empty, and prints as a dash, if a mean is missing, `b` is 0 or there is no interval. `sides` are the
+    estimates behind the means. If their bounds rule out negative values, the interval stops at 0.
+    """
     if a.value is None or not b.value or interval is None:
         return Shown()
     error = max((interval[1] - interval[0]) / 6, 1e-6 * abs(interval[1])) or None
@@ -62,16 +72,21 @@ def of_ratio(a: Shown, b: Shown, interval: Interval | None, sides: tuple[Estimat
 
 
 def count_shown(estimate: Estimate) -> int:
-    """How many have a value, as a number that is possible."""
+    """Return the noisy count of people who have a value, as a whole number between 0 and the public size."""
     return max(0, min(round(estimate.count), round(estimate.full_count)))
 
 
 def _error_to_round_by(estimate: Estimate) -> float | None:
-    """With blanks ignored, each figure has its own error. The planned one gives a group's figures the same digits."""
+    """Return the size of error that decides how many digits of a mean are printed, or None if it is not known.
+
+    With a noisy count, each figure has its own error. Using the planned interval instead gives all of a group's figures
+    the same digits.
+    """
     return estimate.widest_half_width / 2 if estimate.has_noisy_count else estimate.error
 
 
 def _with_interval(value: Decimal, interval: Interval | None, error: float, bounds: Estimate | Difference) -> Shown:
+    """Return `value` with its interval, which is rounded, cut to the bounds and widened if need be to include it."""
     if interval is None:
         return Shown(value)
     low, high = (_round_within_bounds(end, error, bounds) for end in interval)
@@ -79,11 +94,15 @@ def _with_interval(value: Decimal, interval: Interval | None, error: float, boun
 
 
 def _round_within_bounds(value: float, error: float | None, bounds: Estimate | Difference) -> Decimal:
-    """Rounded, and within the bounds. A value at a bound stays at it, since the truth may well lie exactly there."""
+    """Round `value` to the digits that its expected `error` justifies, and return it clamped to the bounds.
+
+    A value at or beyond a bound becomes exactly that bound, since the truth may well lie there. For example, with
+    bounds of 1 and 5 and an error of 0.1, 3.14159 gives 3.14, and 5.2 gives 5.00.
+    """
     number, lower, upper = to_noise(value, error), bounds.lower, bounds.upper
     if lower is None or upper is None:
         return number
-    # A bound takes the rounded number's digits, unless it needs more.
+    # Adding this zero, such as 0.00, pads a bound to the rounded number's digits, and keeps any more that it has.
     zero = exact.EXACT.subtract(number, number)
     if value <= float(lower) or number < lower:
         return exact.EXACT.add(lower, zero)

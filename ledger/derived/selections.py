@@ -1,4 +1,4 @@
-"""An entry, or some of its groups."""
+"""Selections: the part of a ledger entry that a table or a comparison is asked to show."""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -10,15 +10,16 @@ from ledger.values import names
 
 
 class Selection(NamedTuple):
-    """Everyone in an entry; or, with a `label`, those in its groups at these `group_indexes`.
-
-    `asked` is the label as it was typed. With a `column`, the label is COLUMN=VALUE.
-    """
+    """A whole ledger entry, or only some of its groups, as picked by a reference such as 7, 7/Lyon or 7/sex=F."""
 
     entry: Release | Record
+    # The name of the selected groups, as the entry spells it. It is None if the whole entry is selected.
     label: str | None = None
+    # The indexes of the selected groups in the entry. It is empty if the whole entry is selected.
     group_indexes: tuple[int, ...] = ()
+    # The label as the user typed it.
     asked: str | None = None
+    # The COLUMN, if the label has the form COLUMN=VALUE.
     column: str | None = None
 
     @property
@@ -31,7 +32,7 @@ class Selection(NamedTuple):
 
     @property
     def memberships(self) -> dict[int, Membership]:
-        """Who is in each selected group, by the group's place in the entry."""
+        """The labels that say who is in each selected group, by the group's index in the entry."""
         memberships = self.entry.memberships
         return {index: memberships[index] for index in self.group_indexes or range(len(memberships))}
 
@@ -42,16 +43,22 @@ class Selection(NamedTuple):
 
     @property
     def listed_labels(self) -> frozenset[str]:
-        """The keys of the entry's private labels. They define its catch-all, which is everyone who has no other."""
+        """The entry's private labels, normalised. Anyone who has none of them is in the catch-all group, "(other)"."""
         return frozenset(map(names.label_key, self.entry.by_private.labels if self.entry.by_private else ()))
 
     def outside_the_catch_all(self) -> frozenset[str] | None:
-        """Return the private labels that define the catch-all, if nobody else is selected. Otherwise return None."""
+        """Return the listed private labels if only the catch-all is selected, and otherwise None.
+
+        The catch-all is everyone whose private label is not listed, so two are alike only if their lists are.
+        """
         memberships = self.memberships.values()
         return self.listed_labels if memberships and all(group.is_catch_all for group in memberships) else None
 
     def outside_the_pool(self) -> frozenset[Hashable] | None:
-        """Return the public groups that define the pool, by not being in it, if nobody else is selected."""
+        """Return the label keys of the public groups outside the pool if only the pool is selected, and otherwise None.
+
+        The pool is the small groups that were released as one. It has no labels, so the other groups define it.
+        """
         if not (self.label and all(group.is_pool for group in self.memberships.values())):
             return None
         apart = (group for group in self.entry.memberships if not group.is_pool)
@@ -64,7 +71,12 @@ class Selection(NamedTuple):
         return [label.column for label in fullest]
 
     def label_columns(self, asked: Sequence[str]) -> list[str]:
-        """As the entry spells them. It refuses those that cannot be told for everyone selected."""
+        """Return the `asked` label columns as the entry spells them, after checking that figures by them can be given.
+
+        Raise NotFound for a column that the entry has no groups by. Raise Conflict if the selection includes the pool
+        (small groups released as one, with no public labels) and only some of the public columns are asked for, since
+        nobody can tell how the pool divides among their labels.
+        """
         entry = self.entry
         columns_by_key = {names.column_key(column): column for column in self.every_label_column}
         private = entry.by_private.column if entry.by_private else None
@@ -75,7 +87,7 @@ class Selection(NamedTuple):
                 by = f"only by {' and '.join(columns_by_key.values())}" if columns_by_key else "by no label"
                 raise NotFound(f'Entry {entry.id} was released {by}, so it has no figures by "{column}".')
         columns = [columns_by_key[key] for key in map(names.column_key, asked) if key in columns_by_key]
-        # A pool has every private label, and it stays a group of its own beside those that have all the public ones.
+        # The pool can be split by private label. If all the public columns are asked for, it is a group of its own.
         asked_public = [column for column in asked if columns_by_key.get(names.column_key(column), "") != private]
         if has_pool and asked_public and not (public and public <= set(columns)):
             raise Conflict(
@@ -89,7 +101,10 @@ class Selection(NamedTuple):
         return columns
 
     def size_of(self, group_indexes: Sequence[int]) -> int | None:
-        """How many people are in the groups at these places, if that is public. With no groups, everyone."""
+        """Return how many people are in these groups, or in the whole entry if it has no groups.
+
+        Return None if that is not public. With private labels, only the sizes of whole public groups are.
+        """
         column, private = self.entry.columns[0], self.entry.by_private
         if not column.groups:
             return column.group_size
@@ -99,7 +114,11 @@ class Selection(NamedTuple):
         return sum(column.groups[indexes[0]].public_size or 0 for indexes in public_groups) if public_groups else None
 
     def whole_public_groups(self, group_indexes: Sequence[int]) -> list[Sequence[int]] | None:
-        """These places, split by public group, if they have every private label of each. Those stand in a row."""
+        """Split the group indexes by public group. Return None unless each public group has all its private labels.
+
+        The private labels of one public group have consecutive indexes. So with two labels, [0, 1, 4, 5] gives [[0, 1],
+        [4, 5]], and [0, 2] gives None. An entry with no private labels always gives None.
+        """
         count = len(self.entry.by_private.labels) if self.entry.by_private else 0
         if not count or len({index // count for index in group_indexes}) * count != len(group_indexes):
             return None
@@ -107,7 +126,11 @@ class Selection(NamedTuple):
 
 
 def labels_apart(selections: Sequence[Selection]) -> list[str | None]:
-    """Each one's label. Groups of different columns also get the column's name, since both may be called Yes."""
+    """Return each selection's label, in a form that tells it from the others, or None for a whole entry.
+
+    If the labels are of different columns, each is prefixed with its column, as in "smoker Yes" and "carer Yes". A
+    label of the form COLUMN=VALUE needs no prefix.
+    """
     columns = [
         selection.label and (selection.column or " / ".join(selection.every_label_column)) for selection in selections
     ]

@@ -21,6 +21,8 @@ from ledger.values import names
 
 @dataclass(frozen=True)
 class Mean:
+    """One cell of a table: the estimated mean of one topic for one population."""
+
     population: Population
     estimate: Estimate
     is_withdrawn: bool = False
@@ -31,19 +33,24 @@ class Mean:
 
     @cached_property
     def shown(self) -> rounding.Shown:
+        """The mean and its interval, rounded for print. It is empty if the mean is withdrawn or too noisy."""
         return rounding.Shown() if self.is_withdrawn else rounding.of_mean(self.estimate, is_quoted=self.is_quoted)
 
 
 @dataclass(frozen=True)
 class TableLine:
-    """One topic's means, with everyone's last. The line of an average has the first entry's selection and columns."""
+    """One line of a table: the means of one topic (a measure or a theme) for each group, with everyone's last.
+
+    A line may instead be the average of several lines. It then has the selection and the columns of the first.
+    """
 
     selection: Selection
     topic: Topic
     means: Sequence[Mean]
-    # For an average, the lines that it is of.
+    # For an average, the lines that were averaged.
     parts: Sequence["TableLine"] = ()
-    # For each term in which the lines of this topic differ, a number that is equal for lines with equal terms.
+    # The settings, such as "bounds" or "filters", in which this topic's lines differ. Each maps to a number that is
+    # equal for lines that agree on that setting.
     terms: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -63,7 +70,11 @@ class TableLine:
         return self.columns[0].unit
 
     def present(self, mean: Mean) -> int | None:
-        """How many of a mean's people have a value, if that is noisy and is shown."""
+        """Return the noisy count of people who have a value in one of this line's means, if it should be printed.
+
+        Return None if the count is exact or the mean is hidden. Also return None for a theme or an average, whose count
+        is of answers and not of people.
+        """
         is_of_people = not (self.is_average or self.topic.is_theme)
         is_reported = is_of_people and mean.estimate.has_noisy_count and mean.shown.value is not None
         return rounding.count_shown(mean.estimate) if is_reported else None
@@ -74,7 +85,11 @@ def tabulate(
     by: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
 ) -> list[list[TableLine]]:
-    """Each selection's lines, with the terms in which they differ. `by` asks for margins in place of groups."""
+    """Return a list of table lines for each selection, with each line's `terms` set.
+
+    The terms are the settings, such as bounds, in which the selections' lines for one topic differ. `by` asks for a
+    mean for each label in those columns, in place of each group. `columns` keeps only the named measures or themes.
+    """
     tables = side_by_side(selections, by, columns, with_groups=True)
     same_topic = defaultdict(list)
     for line in (line for table in tables for line in table):
@@ -84,18 +99,26 @@ def tabulate(
 
 
 def as_released(entry: Release | Record) -> Release | Record:
-    """Where an entry itself is shown, a withdrawn figure stays in sight, below the notice that says so."""
+    """Return the entry as it was before any withdrawal, so that its figures are not hidden.
+
+    Where an entry itself is displayed, a withdrawn figure stays in sight, below the notice that says so.
+    """
     return replace(entry, withdrawn_by=None) if entry.withdrawn_by else entry
 
 
 def of_entry(entry: Release | Record, *, with_groups: bool = True) -> list[TableLine]:
+    """Return the table lines of one whole entry, with its figures visible even if it was withdrawn."""
     return lines_of(Selection(as_released(entry)), None, with_groups=with_groups)
 
 
 def side_by_side(
     selections: Sequence[Selection], by: Sequence[str] | None, columns: Sequence[str] | None, *, with_groups: bool
 ) -> list[list[TableLine]]:
-    """Each selection's lines. A theme that one of them names is derived for each that has its measures."""
+    """Return a list of table lines for each selection, keeping only the topics that `columns` names, if any.
+
+    A theme (a named set of measures) that one entry defines is also worked out for every other entry that has its
+    measures. `by` and `with_groups` choose the groups that get a mean, as in `lines_of`.
+    """
     themes = themes_of(selection.entry for selection in selections)
     tables = [lines_of(selection, by, with_groups=with_groups, themes=themes) for selection in selections]
     return [_pick_lines(lines, columns) for lines in tables] if columns else tables
@@ -104,7 +127,11 @@ def side_by_side(
 def lines_of(
     selection: Selection, by: Sequence[str] | None, *, with_groups: bool, themes: Themes | None = None
 ) -> list[TableLine]:
-    """Each line has a mean for each label of `by`, or else perhaps for each group; and last, one for all of them."""
+    """Return a table line for each measure and theme of the selected entry.
+
+    A line has a mean for each label in the columns `by`, or else for each group if `with_groups` is set. Its last mean
+    is for everyone selected. `themes` are further themes, from other entries, to work out where possible.
+    """
     entry, populations = selection.entry, populations_of(selection, by, with_groups=with_groups)
     # For each column, an estimate for each population.
     by_column = [
@@ -125,7 +152,11 @@ def lines_of(
 def _estimate_over_groups(
     selection: Selection, column: Column, parts: Sequence[Estimate], group_indexes: Sequence[int]
 ) -> Estimate:
-    """One column's mean over the groups at these places."""
+    """Return one column's mean over the groups at `group_indexes`. `parts` has an estimate for every group.
+
+    If the chosen groups make up whole public groups, each one's private labels are combined first, to make use of its
+    exact size. If all the groups are chosen, the column's recorded overall figure is the one that is reported.
+    """
     if len(group_indexes) == 1:
         return parts[group_indexes[0]]
     chosen = [parts[index] for index in group_indexes]
@@ -139,16 +170,21 @@ def _estimate_over_groups(
 
 
 def _group_estimates(entry: Release | Record) -> list[list[Estimate]]:
-    """For each column, the estimate for each group."""
+    """Return an estimate for every column and group of an entry, indexed as [column][group].
+
+    An entry with no groups counts as one group. The sums of all the columns share one draw of noise for each group, so
+    `starts` has the index of each column's first sum in that draw, and ends with the number of sums.
+    """
     first, epsilon = entry.columns[0], entry.epsilon
     if not (epsilon and first.mean_error):
         noise: dict[Coordinate, Weight] | None = None if epsilon else {}
-        # Such a record's figure is only quoted, so its bounds say nothing of what it can be.
+        # This record has no noise ({}) or unknown noise (None). Its figure is only quoted, so no bounds apply to it.
         return [
             [Estimate(total=first.mean, count=1, full_count=1, lower=None, upper=None, noise=noise, recorded=first)]
         ]
 
     def part(column: Column, figure: Figure, coordinate: Coordinate) -> Estimate:
+        """Return one group's estimate in one column. Only a group with a private label has a `public_size`."""
         if isinstance(figure, Group) and figure.public_size:
             return estimates.of_private_label(figure, figure.public_size, coordinate, epsilon)
         return estimates.of_figure(figure, coordinate, epsilon, ignores_blanks=bool(column.ignore_missing))
@@ -164,7 +200,11 @@ def _group_estimates(entry: Release | Record) -> list[list[Estimate]]:
 
 
 def compared(lines: Sequence[TableLine]) -> list[TableLine]:
-    """These lines of one topic, each with the terms in which they differ."""
+    """Return these lines of one topic, each with its `terms` set to the settings in which the lines differ.
+
+    Besides settings such as bounds and filters, this compares who is in a group that is defined by exclusion: the
+    catch-all for unlisted private labels, or the pool of small groups.
+    """
     sources = [(line.entry, line.columns) for line in lines]
     if len(lines) <= 1:
         return list(lines)
@@ -180,7 +220,10 @@ def compared(lines: Sequence[TableLine]) -> list[TableLine]:
 
 
 def _pick_lines(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[TableLine]:
-    """Each text is taken for a measure's name, else for a column, else for a theme."""
+    """Return the lines that `wanted` names, in that order and without nesting. Raise NotFound for an unknown name.
+
+    A name is looked up first as a measure, then as a source column (which may feed several measures), then as a theme.
+    """
     picked: dict[Hashable, TableLine] = {}
     for name in wanted:
         key = names.column_key(name)
@@ -198,9 +241,11 @@ def _pick_lines(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[Table
 
 
 def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
-    """For each topic that all the tables have, its lines, with only the means that all of them have.
+    """Match up several tables, and return the list of their lines for each topic that they all have.
 
-    Tables of one line each match whatever its name.
+    Each line keeps only the means of populations that all the tables have, and its `terms` are set. If every table has
+    just one line, those lines match whatever their names. Raise Conflict if no topic is shared, if the statistics or
+    the units differ, or if an entry's noise is not known.
     """
     has_names = any(len(table) > 1 for table in tables)
     keyed = [{line.topic.key if has_names else None: line for line in table} for table in tables]
@@ -220,7 +265,7 @@ def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
 
 
 def joint_topic(lines: Sequence[TableLine]) -> Topic:
-    """For a figure that is made of lines that matched. It has each of their names, and each of their titles."""
+    """Return the topic for a difference or an average of these lines. Unlike names and titles are joined by " / "."""
     first = lines[0].topic
     if all(line.topic.key == first.key for line in lines):
         titles = [line.topic.title for line in lines if line.topic.title != line.topic.name]
@@ -231,7 +276,10 @@ def joint_topic(lines: Sequence[TableLine]) -> Topic:
 
 
 def _with_new_nesting(by_topic: list[list[TableLine]]) -> list[list[TableLine]]:
-    """Where a theme is gone, its questions must not seem to be under the theme above them."""
+    """Return each topic's lines with their order and depth worked out again, after some topics were dropped.
+
+    Otherwise the questions of a dropped theme would seem to belong to the theme above them.
+    """
     if not any(line.topic.depth for lines in by_topic for line in lines):
         return by_topic
     by_key = {lines[0].topic.key: lines for lines in by_topic}
@@ -242,6 +290,7 @@ def _with_new_nesting(by_topic: list[list[TableLine]]) -> list[list[TableLine]]:
 
 
 def _with_shared_means(lines: Sequence[TableLine]) -> list[TableLine]:
+    """Return the lines with only the means of populations that all of them have, in the first line's order."""
     keyed = [{mean.population.key: mean for mean in line.means} for line in lines]
     shared = [key for key in keyed[0] if all(key in means for means in keyed)]
     return [replace(line, means=[means[key] for key in shared]) for line, means in zip(lines, keyed, strict=True)]

@@ -1,4 +1,4 @@
-"""The terms on which a mean was made, and those in which several means differ."""
+"""Finds the terms in which several means differ. A term is a setting of a release, such as its bounds or filters."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -8,12 +8,15 @@ from ledger.model.entries import Record, Release
 from ledger.model.groups import Label, LabelKey
 from ledger.values import names
 
-# An entry, and the columns of it that one mean is taken over.
+# An entry, and those of its columns that one mean is taken over.
 EntryColumns = tuple[Release | Record, Sequence[Column]]
 
 
 def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
-    """A score counts as codes do."""
+    """Return a value that is equal for releases that turn these columns' answers into numbers in the same way.
+
+    It covers the codes (text to number), the scores (number to number) and the code for any other text.
+    """
     codes = ({names.text_key(text): number for text, number in (column.codes or {}).items()} for column in columns)
     scores = (column.score or {} for column in columns)
     by_column = tuple(
@@ -23,7 +26,11 @@ def _codes(entry: Release, columns: Sequence[Column]) -> Hashable:
 
 
 def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozenset[str]]:
-    """Equal for equal filters. `period` is replaced by a mark, wherever a label holds it."""
+    """Return the labels that a release's filters keep, by column, normalised so that equal filters compare equal.
+
+    If `period` is given, it is replaced by "{period}" in each label. A filter on month=2026-03 in the release for
+    2026-03 then equals one on month=2026-04 in the release for 2026-04.
+    """
     labels_by_column: dict[str, frozenset[str]] = defaultdict(frozenset)
     for filter in entry.applied_filters:
         marked = (label.replace(period, "{period}") if period else label for label in filter.labels)
@@ -32,13 +39,18 @@ def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozense
 
 
 def _filters(sources: Sequence[EntryColumns]) -> list[Hashable]:
-    """A job's filter that names its own period is the same in every period. But a fixed one may name a period too."""
+    """Return a value for each source that is equal where their filters agree, or None for a record, which has none.
+
+    A scheduled job's filter that names its own period, such as month=2026-03, counts as the same in every period. But a
+    fixed filter may happen to name a period too. So each column's filters are read both literally and relative to the
+    period, and the reading under which the entries differ less is used.
+    """
     releases = [entry for entry, _ in sources if isinstance(entry, Release)]
     as_stored = {release.id: filter_keys(release) for release in releases}
     by_period = {release.id: filter_keys(release, release.period) for release in releases}
 
     def reading_of(column: str) -> dict[int, dict[str, frozenset[str]]]:
-        """The one under which the entries differ less."""
+        """Return each entry's filters, read in whichever way gives fewer distinct filters on this column."""
         return min(as_stored, by_period, key=lambda reading: len({filters.get(column) for filters in reading.values()}))
 
     readings = {column: reading_of(column) for column in set().union(*as_stored.values())}
@@ -48,18 +60,26 @@ def _filters(sources: Sequence[EntryColumns]) -> list[Hashable]:
 
 
 def _blanks(entry: Release, columns: Sequence[Column]) -> Hashable:
+    """Return a value that is equal for sets of columns that ignore or fill blanks in the same way."""
     return frozenset((bool(column.ignore_missing), column.fill_missing) for column in columns)
 
 
 def _of_releases(
     sources: Sequence[EntryColumns], term: Callable[[Release, Sequence[Column]], Hashable]
 ) -> list[Hashable]:
-    """A record does not state such a term, so only releases can differ in it."""
+    """Return `term(entry, columns)` for each source that is a release, and None for each that is a record.
+
+    A record of a figure from elsewhere does not state such settings, so only releases can differ in them. Each result
+    is wrapped in a tuple, so that a release whose setting is None is not mistaken for a record.
+    """
     return [(term(entry, columns),) if isinstance(entry, Release) else None for entry, columns in sources]
 
 
 def _bounds_by_label(column: Column) -> dict[LabelKey | None, frozenset[Hashable]]:
-    """Return the bounds of each label's band. An earlier entry may have two bands for two spellings of one label."""
+    """Return the set of (lower, upper) bounds for each group label, under the key None if all groups share them.
+
+    Each value is a set because an earlier entry may have different bounds for two spellings of one label.
+    """
     if not column.bounds_by:
         return {None: frozenset([(column.lower, column.upper)])}
     bounds: dict[LabelKey | None, frozenset[Hashable]] = defaultdict(frozenset)
@@ -69,7 +89,12 @@ def _bounds_by_label(column: Column) -> dict[LabelKey | None, frozenset[Hashable
 
 
 def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
-    """Bounds that go by group are compared label by label, if there is a label that all the entries have."""
+    """Return a value for each source that is equal where their bounds agree, or None if it states no bounds.
+
+    Bounds may vary by group label. If some label is in every source that has bounds, they are compared label by label,
+    and only labels whose bounds conflict count. So a label that just one entry has is no difference. If no label is in
+    them all, each source's whole set of bounds is compared.
+    """
     by_source = [_bounds_by_label(columns[0]) if columns[0].lower is not None else {} for _, columns in sources]
     stated = [by_label for by_label in by_source if by_label]
     if stated and set(stated[0]).intersection(*stated):
@@ -84,9 +109,13 @@ def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
 def unlike(
     sources: Sequence[EntryColumns], rests: Mapping[str, list[Hashable]], *, is_theme: bool
 ) -> dict[str, list[int]]:
-    """For each term in which the sources differ, a number for each source: equal numbers mean equal terms.
+    """Return the settings in which the sources differ, each with a number for every source.
 
-    `rests` are further terms: for a source that is only a pool or a private (other), whom it leaves out.
+    Equal numbers mean equal settings, and -1 means that the source does not state the setting. For example, {"bounds":
+    [0, 0, 1]} says that the third source has other bounds than the first two, and that all else agrees.
+
+    `rests` are further settings to compare, with a value for each source. For a source that is only a pool of small
+    groups or a private "(other)", they say whom it leaves out. For a theme, the choice of measures is compared too.
     """
     values = {"bounds": _bounds(sources), **rests}
     if is_theme:

@@ -1,4 +1,4 @@
-"""What an entry's lines are about: its measures, and the themes that gather them."""
+"""The topics of a table's lines: an entry's measures, and its themes, which are named sets of measures."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
@@ -9,29 +9,33 @@ from ledger.values.names import column_key
 
 
 class Topic(NamedTuple):
-    """One measure or one theme: the columns at these places in an entry. `depth` counts the themes that it is under."""
+    """The subject of a table's line: one measure (a released column), or a theme that combines several measures."""
 
     name: str | None
     title: str
+    # The indexes of its measures among the entry's columns.
     column_indexes: tuple[int, ...]
     is_theme: bool = False
+    # How many themes it is nested under.
     depth: int = 0
 
     @property
     def key(self) -> Hashable:
+        """A key that is equal for the same measure or theme in any entry, ignoring case and spacing."""
         return self.is_theme, column_key(self.name or "")
 
 
 def statistic(entry: Release | Record) -> str:
+    """Return the name of the statistic that an entry gives. It is "mean" unless a record names another."""
     return (isinstance(entry, Record) and entry.statistic) or "mean"
 
 
-# By a theme's key: its name as spelled, and the keys of its measures' names.
+# Maps a theme's normalised name to its name as spelled, and the normalised names of its measures.
 Themes = dict[str, tuple[str, set[str]]]
 
 
 def themes_of(entries: Iterable[Release | Record]) -> Themes:
-    """Each theme as the first entry that names it has it."""
+    """Return the themes (named sets of measures) in these entries. If several define one, the first entry wins."""
     themes: Themes = {}
     for entry in entries:
         entry_themes: Themes = {}
@@ -43,7 +47,11 @@ def themes_of(entries: Iterable[Release | Record]) -> Themes:
 
 
 def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
-    """A theme that only `others` name is derived too, if the entry has all its measures and they can be added up."""
+    """Return a topic for each of an entry's measures and themes (named sets of measures), in the order of a table.
+
+    `others` are themes that other entries define. One of those is included too if this entry has all its measures and
+    they can be added up. The entry's own definition of a theme takes priority.
+    """
     columns = entry.columns
     column_indexes = {column_key(column.name or ""): index for index, column in enumerate(columns)}
     themes = [
@@ -56,7 +64,11 @@ def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
 
 
 def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
-    """An index first, then each theme with its measures beneath it, and then the other measures."""
+    """Return the topics in the order of an outline, each with its `depth` set.
+
+    A theme is followed by the themes and measures that it contains. At each level, themes that contain other themes
+    come first, then the other themes, and then single measures.
+    """
     # A topic goes under the smallest theme that holds it; the first of those, if there are several.
     smallest_first = sorted((topic for topic in topics if topic.is_theme), key=lambda theme: len(theme.column_indexes))
     children: dict[Topic | None, list[Topic]] = {}
@@ -68,6 +80,7 @@ def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
         return not any(child.is_theme for child in children.get(topic, ()))
 
     def below(parent: Topic | None, depth: int) -> Iterable[Topic]:
+        """Yield the topics under `parent`, depth first. A `parent` of None stands for the top level."""
         for topic in sorted(children.get(parent, ()), key=has_no_subthemes):
             yield topic._replace(depth=depth)
             yield from below(topic, depth + 1)
@@ -76,12 +89,14 @@ def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
 
 
 def _holds(theme: Topic, topic: Topic) -> bool:
+    """Return True if `topic` belongs under `theme`: it is one of its measures, or a smaller theme wholly within it."""
     return set(topic.column_indexes) < set(theme.column_indexes) or (
         not topic.is_theme and topic.column_indexes == theme.column_indexes
     )
 
 
 def _can_be_added(columns: Sequence[Column]) -> bool:
+    """Return True if the columns share their bounds, unit and rule for blanks, and no bounds vary by group."""
     terms = {
         (column.lower, column.upper, column.unit, column.ignore_missing, column.fill_missing) for column in columns
     }

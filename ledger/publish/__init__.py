@@ -1,4 +1,4 @@
-"""What `table` and `compare` give: references, results and recipes, and their wording, layout and charts.
+"""The results of the `table` and `compare` commands: finding their entries, and wording, laying out and charting them.
 
 The arithmetic beneath them is in derived/.
 """

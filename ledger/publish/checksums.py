@@ -1,6 +1,7 @@
-"""A table ends with its recipe, and a checksum of all the rest. That tells an edited table from another version's.
+"""Checksums for published tables. A table ends with its recipe (how it was made) and a checksum of all the rest.
 
-Anyone can work out a checksum anew, so a match never makes a table genuine.
+The checksum tells an edited table from one that another version wrote. Anyone can work out a new checksum, so a match
+never proves that a table is genuine.
 """
 
 import json
@@ -16,25 +17,34 @@ _RECIPE = re.compile(rf'{MARK}[^\s"]*')
 
 
 def seal_of(content: str | Json) -> str:
+    """Return a table's checksum: "dp-ledger table" and 16 hex digits. Spacing and JSON layout are ignored."""
     text = " ".join(content.split()) if isinstance(content, str) else essence(content)
     return f"dp-ledger table {formats.digest(text)[:16]}"
 
 
 def content_of(text: str) -> str | Json:
-    """JSON as its fields, since programs lay it out in many ways. Any other form as its text."""
+    """Return a file's parsed fields if it is JSON, which programs lay out in many ways, and otherwise its text."""
     with suppress(*formats.UNREADABLE):
         return formats.parse(text)
     return text
 
 
 def essence(content: str | Json) -> str:
-    """Text but for the ends of its lines, or JSON but for its layout. Any other space can change what a reader sees."""
+    """Return a table's text or JSON in a normal form, so that two copies can be compared.
+
+    Text loses only the space around it and at the ends of its lines, since any other space can change what a reader
+    sees. JSON gets one layout and sorted keys, and its integers become floats, so that 1 equals 1.0.
+    """
     if isinstance(content, str):
         return "\n".join(line.rstrip(" \t\r") for line in content.strip().split("\n"))
     return json.dumps(json.loads(json.dumps(content), parse_int=float), sort_keys=True)
 
 
 def recipe_in(content: str | Json) -> str | None:
+    """Return the recipe (the text that says how a table was made) in a table's JSON or text, or None.
+
+    If the text has several, the last one counts.
+    """
     if isinstance(content, str):
         recipes = _RECIPE.findall(content)
         return recipes[-1] if recipes else None
@@ -43,6 +53,7 @@ def recipe_in(content: str | Json) -> str | None:
 
 
 def is_broken(content: str | Json) -> bool:
+    """Return True if a table has a checksum that does not match the rest of it. In text, the last checksum counts."""
     if not isinstance(content, str):
         rest = {name: value for name, value in content.items() if name != "checksum"}
         return "checksum" in content and content["checksum"] != seal_of(rest)

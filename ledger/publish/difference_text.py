@@ -10,7 +10,10 @@ from ledger.values import units
 
 
 def one_difference(result: Comparison) -> Iterator[str]:
-    """A comparison of two figures, in sentences."""
+    """Yield the lines of text for a comparison of just two figures: both means, their difference and their ratio.
+
+    The text ends by saying whether noise could explain the difference, or else that the releases' settings differ.
+    """
     [line], (a, b) = result.contrast_lines, result.side_names
     [contrast] = line.contrasts
     covers = "95% interval" if contrast.is_exact else "interval of at least 95%:"

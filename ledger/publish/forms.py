@@ -1,4 +1,4 @@
-"""A table or a comparison, as text, CSV, Markdown or a page."""
+"""Writes a table or a comparison as text, JSON, CSV, Markdown or an HTML page."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -13,6 +13,7 @@ from ledger.render.shared.terminal import wrapped
 
 
 def as_text(result: Content) -> Iterator[str]:
+    """Yield the lines for a terminal: the title, the figures, the notes and the receipts."""
     yield from (*wrapped(result.title), *wrapped(result.subtitle))
     for block in result.blocks():
         yield ""
@@ -24,12 +25,17 @@ def as_text(result: Content) -> Iterator[str]:
 
 
 def as_json(result: Content) -> Json:
+    """Return the result's JSON fields, with the key to its marks, the recipe to remake it, and a checksum."""
     content = result.json_fields() | {"key": result.data_key, "recipe": str(result.recipe)}
     return content | {"checksum": seal_of(content)}
 
 
 def as_csv(result: Content) -> list[str]:
-    """A row for each figure. The first has the footnote and the key, and the last has the recipe and the checksum."""
+    """Return the lines of a CSV file that has a row for each figure.
+
+    The first row also has the footnote and the key to the marks. The last has the recipe (how to remake the file) and
+    the checksum. That is worked out while its own cell, the last in the file, is still empty, and is then filled in.
+    """
 
     def cell(value: Any) -> Any:
         if isinstance(value, tuple):
@@ -45,6 +51,7 @@ def as_csv(result: Content) -> list[str]:
 
 
 def as_markdown(result: Content) -> list[str]:
+    """Return the lines of a Markdown document, which ends with its recipe and its checksum in comments."""
     lines = [f"**{escaped(result.title)}**", ""]
     lines += [escaped(result.subtitle), ""] if result.subtitle else []
     for block in result.blocks():
@@ -56,6 +63,7 @@ def as_markdown(result: Content) -> list[str]:
 
 
 def as_html(result: Content) -> str:
+    """Return a whole HTML page, with a chart if one suits the figures. It ends with its recipe and its checksum."""
     from ledger.render.shared.templating import page
 
     trend = result.trend()
@@ -64,6 +72,7 @@ def as_html(result: Content) -> str:
 
 
 def _sealed(lines: list[str], result: Content) -> list[str]:
+    """Return the lines followed by two HTML comments: the recipe to remake them, and a checksum of all before it."""
     lines = [*lines, f"<!-- {result.recipe} -->"]
     seal = seal_of("\n".join(lines))
     return [*lines, f"<!-- {seal} -->"]

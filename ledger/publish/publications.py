@@ -1,4 +1,4 @@
-"""What `table` and `compare` give: figures to publish, with their title and notes. They hold no path and no login."""
+"""The results of `table` and `compare`: figures to publish, with a title and notes. They hold no path and no login."""
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -19,24 +19,45 @@ from ledger.render.shared.blocks import Block, blocks_as_html
 
 
 def _as_json(value: Any) -> Any:
+    """Return a value in JSON's types: a tuple becomes a list, and a Decimal becomes a float."""
     if isinstance(value, tuple):
         return list(map(_as_json, value))
     return float(value) if isinstance(value, Decimal) else value
 
 
 class Publication(Content):
-    """A table or a comparison, with the forms in which Python gives it."""
+    """A table or a comparison that can be written as JSON, HTML or Markdown, and that a notebook can display."""
 
     def to_json(self) -> Json:
+        """Return the result as a dictionary that `json.dumps` accepts.
+
+        Its fields include `title`, `rows`, `footnote` and `receipts`. `recipe` and `checksum` let `dp-ledger audit
+        verify` check a saved copy. For example:
+
+            ledger.table(7).to_json()["rows"][0]["mean"]
+        """
         return forms.as_json(self)
 
     def to_html(self) -> str:
+        """Return a whole HTML page with the figures, their notes and receipts, and a chart if one suits them.
+
+        `dp-ledger audit verify` can check the saved page against the ledger. For example:
+
+            Path("pay.html").write_text(ledger.table(7).to_html(), encoding="utf-8")
+        """
         return forms.as_html(self)
 
     def to_markdown(self) -> str:
+        """Return a Markdown document with the title, the figures, their notes and their receipts.
+
+        `dp-ledger audit verify` can check the saved document against the ledger. For example:
+
+            Path("change.md").write_text(ledger.compare(8, 7).to_markdown(), encoding="utf-8")
+        """
         return "\n".join(forms.as_markdown(self))
 
     def _repr_html_(self) -> str:
+        """Return the HTML that a notebook displays: the figures, with the title and the notes as a caption."""
         return blocks_as_html(" ".join([f"{self.title}.", *self.marks_key, *self.notes]), self.blocks())
 
     def __repr__(self) -> str:
@@ -44,13 +65,19 @@ class Publication(Content):
 
 
 class TableRow(NamedTuple):
-    """`mean` and the interval are as printed, and None for a figure that is too noisy or withdrawn."""
+    """One figure of a table: the mean of one measure or theme, for one group.
+
+    `mean` and the ends of its interval are text, exactly as printed. They are None if the figure is too noisy or was
+    withdrawn. An average of several entries has no `entry` or `receipt`, and its `period` is "average".
+    """
 
     entry: int | None
     period: str | None
+    # What the figure is, such as "Mean of salary".
     figure: str
     group: str | None
     group_size: int | None
+    # The noisy count of people who have a value, where that count is not exact.
     present: int | None
     mean: str | None
     interval_95_low: str | None
@@ -60,19 +87,26 @@ class TableRow(NamedTuple):
     withdrawn: bool
     receipt: str | None
     column: str | None
+    # The settings, such as "bounds", in which the table's entries differ for this measure or theme.
     differs_in: tuple[str, ...]
     theme: str | None
+    # "above" or "below", if the group's mean differs from everyone's by more than the noise would explain.
     against_everyone: str | None
+    # Whom the group is part of, if the table was narrowed to some of an entry's groups.
     among: str | None
 
 
 class Table(Publication):
-    """Figures to publish."""
+    """A table of recorded means and their 95% intervals, ready to publish. `Ledger.table` returns one.
+
+    Read its `title`, `rows` and `footnote`, or call `to_frame()`, `to_html()`, `to_markdown()` or `to_json()`.
+    """
 
     request: TableRequest
     signs_in_data = 'The marks are "above" and "below" in against_everyone.'
 
     def __init__(self, selections: Sequence[Selection], request: TableRequest) -> None:
+        """Work out the lines of the selected entries, add any average, and mark groups that differ from everyone."""
         self.selections, self.request = selections, request
         by_selection = tables.tabulate(selections, request.by, request.column)
         lines = [*chain(*by_selection), *(averages.of_tables(by_selection) if request.average else ())]
@@ -81,14 +115,17 @@ class Table(Publication):
 
     @classmethod
     def of(cls, entry: Release | Record) -> "Table":
+        """Return the table of one whole entry, with default options."""
         return cls([Selection(entry)], TableRequest())
 
     @classmethod
     def as_released(cls, entry: Release | Record) -> "Table":
+        """Return the table of one whole entry, with its figures visible even if it was later withdrawn."""
         return cls.of(tables.as_released(entry))
 
     @cached_property
     def footnote(self) -> str:
+        """The paragraph to publish with the table. It explains the noise, the privacy cost and the bounds."""
         return table_words.table_footnote(self.lines)
 
     def blocks(self) -> list[Block]:
@@ -101,19 +138,29 @@ class Table(Publication):
         return trends.trend(self.lines)
 
     def _fields(self) -> list[Json]:
+        """Return a dictionary for each figure, with the fields of a TableRow, but with Decimals for the figures."""
         return [_table_row(line, mean, table_words.figure_name(line)) for line in self.lines for mean in line.means]
 
     @property
     def rows(self) -> list[TableRow]:
+        """A list with a TableRow for each figure. Means and intervals are text, as printed, such as "52,300".
+
+        Use `to_frame()` or `to_json()` to get them as numbers. For example:
+
+            for row in ledger.table(7).rows:
+                print(row.group, row.mean, row.interval_95_low, row.interval_95_high)
+        """
         return [
             TableRow._make(f"{value:,f}" if isinstance(value, Decimal) else value for value in row.values())
             for row in self._fields()
         ]
 
     def as_rows(self) -> list[Json]:
+        """Return a dictionary for each figure, with the fields of a TableRow, but with floats for the figures."""
         return [{name: _as_json(row[name]) for name in TableRow._fields} for row in self._fields()]
 
     def csv_rows(self) -> list[Json]:
+        """Return the CSV's rows. Each has an empty `note` just before `column`, to keep the order of the columns."""
         before_note = dict.fromkeys(TableRow._fields[: TableRow._fields.index("column")])
         return [before_note | {"note": None} | row for row in self._fields()]
 
@@ -122,6 +169,7 @@ class Table(Publication):
 
 
 def _table_row(line: TableLine, mean: Mean, figure: str) -> Json:
+    """Return the fields of the row for one of a line's means. `figure` is its name, such as "Mean of salary"."""
     return {
         "entry": None if line.is_average else line.entry.id,
         "period": table_words.AVERAGE if line.is_average else line.selection.period,
@@ -145,7 +193,11 @@ def _table_row(line: TableLine, mean: Mean, figure: str) -> Json:
 
 
 class Comparison(Publication):
-    """Differences and ratios to publish. If it has one row, that row's fields are its own too."""
+    """Differences and ratios of recorded means, with 95% intervals, ready to publish. `Ledger.compare` returns one.
+
+    Read its `title`, `rows` and `footnote`, or call `to_frame()`, `to_html()`, `to_markdown()` or `to_json()`. If it
+    has just one row, that row's fields are also attributes, as in `ledger.compare(8, 7).difference`.
+    """
 
     signs_in_data = 'A star is "true" in excludes_zero.'
 
@@ -168,6 +220,7 @@ class Comparison(Publication):
     differs_in: tuple[str, ...]
 
     def __init__(self, selections: Sequence[Selection], request: CompareRequest) -> None:
+        """Compare two selections with each other or, given only one, each of its groups with everyone in it."""
         self.selections, self.request = selections, request
         a, b = selections[0], selections[-1]
         if len(selections) > 1:
@@ -185,6 +238,10 @@ class Comparison(Publication):
     if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
 
         def __getattr__(self, name):
+            """Return a field of the only row, with an interval as a tuple. Raise AttributeError if there are several.
+
+            No rows are looked up for a private name, or before __init__ has run, as when the object is being copied.
+            """
             rows = self.rows if "contrast_lines" in vars(self) and not name.startswith("_") else [{}]
             if name not in rows[0]:
                 raise AttributeError(name)
@@ -194,6 +251,7 @@ class Comparison(Publication):
 
     @cached_property
     def footnote(self) -> str:
+        """The paragraph to publish with the comparison. It explains the signs, the noise and the privacy cost."""
         return table_words.comparison_footnote(self.contrast_lines, self.side_names)
 
     def blocks(self) -> list[Block]:
@@ -203,16 +261,28 @@ class Comparison(Publication):
         return dots.of_comparison(self.contrast_lines)
 
     def _fields(self) -> list[Json]:
+        """Return a dictionary for each pair of means that is compared, with Decimals for the figures."""
         return [row for line in self.contrast_lines for row in _comparison_rows(line)]
 
     @property
     def rows(self) -> list[Json]:
+        """A list with a dictionary for each pair of means that is compared.
+
+        `difference` is `a_mean` minus `b_mean`, and `ratio` is `a_mean` divided by `b_mean`. `interval_95` and
+        `ratio_interval_95` are their intervals, as [low, high]. Figures are floats, rounded as printed, or None where a
+        dash is printed. For example:
+
+            for row in ledger.compare(8, 7, by="site").rows:
+                print(row["group"], row["difference"], row["interval_95"])
+        """
         return [{name: _as_json(value) for name, value in row.items()} for row in self._fields()]
 
     def as_rows(self) -> list[Json]:
+        """Return the rows with each interval split into a `_low` and a `_high` field, as a data frame needs them."""
         return list(map(_flat, self.rows))
 
     def csv_rows(self) -> list[Json]:
+        """Return the CSV's rows, with intervals split in two, and with the receipts and other late columns last."""
         rows = []
         for row in self._fields():
             last: Json = {"receipts": " ".join(self.receipts), "note": None}
@@ -221,12 +291,15 @@ class Comparison(Publication):
         return rows
 
     def json_fields(self) -> Json:
+        """Return the JSON's fields. The top level repeats a single row's fields, or else just `a` and `b`."""
         rows = self.rows
         top = rows[0] if len(rows) == 1 else {name: rows[0][name] for name in ("a", "b")}
         return top | {"title": self.title, "rows": rows, "footnote": self.footnote, "receipts": self.receipts}
 
 
 def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
+    """Yield the fields of a row for each pair of means that is compared on one topic."""
+
     def ends(rounded: Shown) -> tuple[Decimal | None, ...] | None:
         return None if rounded.low is None else (rounded.low, rounded.high)
 
@@ -254,7 +327,7 @@ def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
 
 
 def _flat(row: Json) -> Json:
-    """With two fields for each interval."""
+    """Replace each interval in `row` with a `_low` and a `_high` field, and return the same dictionary."""
     for name in ("interval_95", "ratio_interval_95"):
         row[f"{name}_low"], row[f"{name}_high"] = row.pop(name) or (None, None)
     return row

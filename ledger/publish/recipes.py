@@ -1,6 +1,7 @@
-"""How a table or a comparison was made: its entries, its options and the version. It holds no path or login.
+"""Recipes, which say how a table or a comparison was made, so that it can be made again and checked.
 
-It is written as the query of a URL, which needs no further quoting in Markdown, HTML, CSV or JSON.
+A recipe names the entries, the options and the version, and holds no path or login. It is written as the query of a
+URL, which needs no further quoting in Markdown, HTML, CSV or JSON.
 """
 
 import functools
@@ -16,7 +17,7 @@ from ledger.model.queries import CompareRequest, TableRequest
 from ledger.model.receipt import Receipt
 
 _REQUESTS: dict[str, type[TableRequest | CompareRequest]] = {"table": TableRequest, "compare": CompareRequest}
-# The other options only pick entries, and the recipe names those.
+# The options that a recipe stores. The others only pick entries, and the recipe names those entries itself.
 _OPTIONS = ("by", "column", "average", "title")
 MARK = "dp-ledger recipe "
 
@@ -29,18 +30,23 @@ def this_version() -> str:
 
 
 class Ingredient(NamedTuple):
-    """An entry, what followed the / in its reference, and whether it was already withdrawn."""
+    """One of the ledger entries that a table or a comparison was made from."""
 
     receipt: Receipt
+    # What followed the "/" in the reference, such as "sex=F", or None for the whole entry.
     group: str | None
+    # True if the entry was already withdrawn when the table was made.
     is_withdrawn: bool
 
     def after(self, name: object) -> str:
+        """Return a reference that starts with `name` (the entry's id or receipt), followed by "/GROUP" if any."""
         return str(name) if self.group is None else f"{name}/{self.group}"
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """How a table or a comparison was made: the version of dp-ledger, the command, the entries and the options."""
+
     version: str
     command: str
     ingredients: Sequence[Ingredient]
@@ -48,6 +54,7 @@ class Recipe:
 
     @classmethod
     def of(cls, selections: Sequence[Selection], request: TableRequest | CompareRequest) -> Self:
+        """Return the recipe for the result that this version makes from these selections and options."""
         ingredients = [
             Ingredient(Receipt(selection.entry.receipt), selection.asked, bool(selection.entry.withdrawn_by))
             for selection in selections
@@ -56,7 +63,11 @@ class Recipe:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Raises a KeyError, a ValueError or an InvalidOption for anything but entries and the command's options."""
+        """Return the recipe that `text` spells out, as in "dp-ledger recipe version=0.5.0&command=table&entry=...".
+
+        Raise KeyError, ValueError or InvalidOption if it is malformed, or has anything but a version, a command,
+        entries and that command's options.
+        """
         fields: dict[str, Any] = parse_qs(text.removeprefix(MARK), strict_parsing=True)
         version, [command], withdrawn = version_of(text), fields.pop("command"), withdrawn_in(text)
         ingredients = []
@@ -76,6 +87,7 @@ class Recipe:
 
     @property
     def _options(self) -> list[tuple[str, str | bool]]:
+        """The options that were set, as (name, value) pairs. A repeated option, such as `by`, has a pair per value."""
         pairs: list[tuple[str, str | bool]] = []
         for name in _OPTIONS:
             if value := getattr(self.request, name, None):
@@ -84,6 +96,7 @@ class Recipe:
         return pairs
 
     def __str__(self) -> str:
+        """Return the recipe as it is published: a fixed prefix, and then its fields as the query of a URL."""
         entries = [("entry", item.after(item.receipt)) for item in self.ingredients]
         withdrawn = [("withdrawn", item.receipt.id) for item in self.ingredients if item.is_withdrawn]
         fields = [("version", self.version), ("command", self.command), *entries, *withdrawn, *self._options]
@@ -91,6 +104,7 @@ class Recipe:
 
     @property
     def command_line(self) -> str:
+        """The shell command that makes the result again, such as "dp-ledger table 7 --by site"."""
         words = ["dp-ledger", self.command, *(item.after(item.receipt.id) for item in self.ingredients)]
         for name, value in self._options:
             words += [f"--{name}", value] if isinstance(value, str) else [f"--{name}"]
@@ -98,11 +112,11 @@ class Recipe:
 
 
 def version_of(text: str) -> str | None:
-    """It stands first, so that it can be read in any version's recipe."""
+    """Return the version that a recipe names, or None. It comes first, so that any version's recipe can be read."""
     match = re.match(rf"{MARK}version=([0-9][0-9a-z.]{{0,39}})&", text)
     return match[1] if match else None
 
 
 def withdrawn_in(text: str) -> set[str]:
-    """The ids of the entries that a recipe says were withdrawn. The rest of it may be another version's."""
+    """Return the ids of the entries that a recipe says were withdrawn, even if another version wrote the rest of it."""
     return set(parse_qs(text.removeprefix(MARK)).get("withdrawn", ()))

@@ -1,4 +1,4 @@
-"""From a reference, such as 7, payroll@2026-03 or 7/sex=F, to an entry and some of its groups."""
+"""Resolves a reference, such as 7, payroll@2026-03 or 7/sex=F, to an entry and some of its groups."""
 
 import re
 from collections.abc import Sequence
@@ -15,10 +15,15 @@ from ledger.store.store import Store
 from ledger.values import exact, names
 from ledger.values.times import Period
 
+# Matches ID or JOB@PERIOD, and then an optional /LABEL. Its groups are the id, the job, the period and the label.
 _REFERENCE = re.compile(r"(?:([0-9]+)|(.+?)@([0-9]{4}[^/@]*))(?:/(.*))?", re.DOTALL)
 
 
 def selected(store: Store, references: Sequence[object], request: TableRequest) -> list[Selection]:
+    """Return what a table is to show: a selection for each reference, or for each period of the request's job.
+
+    Exactly one of the two must be given. A job's periods are kept only if they lie wholly within the request's dates.
+    """
     if bool(references) == bool(request.job):
         raise InvalidOption("job", "or an entry is required, but not both.")
     with store.read() as log:
@@ -33,7 +38,11 @@ def selected(store: Store, references: Sequence[object], request: TableRequest) 
 
 
 def entry_in_this_ledger(log: Log, claimed: Entry, option: str = "id") -> AnyEntry:
-    """The entry as this ledger now has it. Another ledger's entry may have the same id, so it is refused."""
+    """Return this ledger's current copy of an entry object that the caller passed in.
+
+    Another ledger's entry may have the same id, so raise NotFound if the hashes differ. `option` is the name of the
+    argument to blame if the id is invalid.
+    """
     entry = log.entry(exact.count(option, claimed.id or 0))
     if entry.hash != claimed.hash:
         raise NotFound(f"Entry {entry.id} of this ledger is another entry. That one is from another ledger.")
@@ -41,6 +50,11 @@ def entry_in_this_ledger(log: Log, claimed: Entry, option: str = "id") -> AnyEnt
 
 
 def select(log: Log, reference: object) -> Selection:
+    """Return the entry and the groups that a reference names.
+
+    A reference is an entry object, an id or JOB@PERIOD. Text may go on with /GROUP or /COLUMN=VALUE. Raise NotFound if
+    it names nothing, and Conflict if the entry has no figure, or was voided, corrected or withdrawn.
+    """
     if isinstance(reference, Entry):
         entry, label = entry_in_this_ledger(log, reference), None
     elif match := _REFERENCE.fullmatch(str(reference).strip()):
@@ -61,9 +75,14 @@ def select(log: Log, reference: object) -> Selection:
 
 
 def narrowed(entry: Release | Record, label: str | None) -> Selection:
-    """Those in the entry who have this label, or else everyone."""
+    """Return the selection of the entry's groups that `label` names, or of the whole entry if it is None.
+
+    The label is first tried as one group's full name, such as "Lyon / F". If no group has that name, it is tried as
+    COLUMN=VALUE, such as "sex=F", which may select several groups. Raise NotFound if it is unknown or ambiguous.
+    """
 
     def key(text: str) -> list[str]:
+        """Return the normalised parts of a group's name, so that "Lyon / F" matches "lyon/f"."""
         return [names.label_key(part) for part in text.split("/")]
 
     everyone = Selection(entry)
@@ -90,7 +109,11 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
 
 
 def _as_condition(text: str, columns: Sequence[str]) -> Label | None:
-    """Split COLUMN=VALUE as an option is split; but if the text starts with one of `columns`, split it there."""
+    """Return the column and the value in COLUMN=VALUE, or None if the text has no "=".
+
+    A column's name may itself contain "=". So if the text before some "=" is one of `columns`, it is split there.
+    Otherwise it is split as a command-line option is.
+    """
     for index in (match.start() for match in re.finditer("=", text)):
         if names.column_key(text[:index]) in map(names.column_key, columns):
             return Label(text[:index], text[index + 1 :])
@@ -98,7 +121,11 @@ def _as_condition(text: str, columns: Sequence[str]) -> Label | None:
 
 
 def periods_of(log: Log, job: str) -> dict[Period, Release]:
-    """In order, with each correction in place of what it corrects, and with the job's former names."""
+    """Return a scheduled job's release for each period, in order of time. Raise NotFound if there are none.
+
+    A correction takes the place of the release that it corrects. Releases under the job's former names are included:
+    `waiting` grows as those names are discovered, and the first release seen for a period is kept.
+    """
     by_period: dict[Period, Release] = {}
     waiting, seen = [job], {job}
     for name in waiting:
@@ -113,6 +140,7 @@ def periods_of(log: Log, job: str) -> dict[Period, Release]:
 
 
 def _of_period(log: Log, job: str, label: str) -> Release:
+    """Return a scheduled job's release for the period with this label, such as "2026-03", or raise NotFound."""
     released = {period.label: entry for period, entry in periods_of(log, job).items()}
     if label not in released:
         raise NotFound(f'The job "{job}" has no release for {label}. Its latest is for {list(released)[-1]}.')

@@ -1,21 +1,30 @@
-"""What the two sides of a comparison are called: by their labels, or by their purposes and dates."""
+"""Names the two sides of a comparison, by their labels or by their purposes and dates."""
 
 from ledger.derived.selections import Selection, labels_apart
 from ledger.model.entries import Record, Release
 from ledger.render.shared import titles
 
-# The lengths of a year, a month and a day, as they are written.
+# The lengths of "2026", "2026-03" and "2026-03-31".
 _DATE_LENGTHS = 4, 7, 10
 
 
 def shared_column(a: Selection, b: Selection) -> str | None:
-    """The column of which each side is one label; or the columns, if each side is one group."""
+    """Return the label column that two selections of one entry are both picked by, such as "sex" for sex=F and sex=M.
+
+    If each is one group picked by its name, return all the entry's label columns, as in "site / sex". Return None if
+    the entries or the columns differ, or if either side is a whole entry.
+    """
     if a.entry != b.entry or a.column != b.column or None in (a.label, b.label):
         return None
     return a.column or titles.labels_of(a.entry)
 
 
 def names_of(a: Selection, b: Selection) -> tuple[str, str]:
+    """Return a short name for each side of a comparison.
+
+    Groups of one entry are named by their labels, as in ("F", "M"). Different entries are named by what they are and
+    when they were made, as in ("Staff survey, 2026", "Staff survey, 2025").
+    """
     if column := shared_column(a, b):
         return str(a.label).removeprefix(f"{column}="), str(b.label).removeprefix(f"{column}=")
     if a.entry == b.entry:
@@ -24,11 +33,16 @@ def names_of(a: Selection, b: Selection) -> tuple[str, str]:
 
 
 def label_of(side: Selection) -> str | None:
+    """Return a selection's label for use in a sentence, with "sex=F" as "sex F", or None for a whole entry."""
     return side.label and (side.label.replace("=", " ", 1) if side.column else side.label)
 
 
 def _name(side: Selection, other: Selection) -> str:
-    """Such as "Staff survey, 2026". The date is no finer than it takes to tell the two apart."""
+    """Return a name that tells `side` from the `other` side of a comparison, such as "Staff survey, 2026".
+
+    It has the subject, the period or date, and any group label. The date is no finer than it takes to tell the two
+    apart. If both subject and date are the same, the entry's id is added.
+    """
     what, when = _subject(side, other), side.period or _distinguishing_date(side, other)
     if (what, when) == (_subject(other, side), other.period or _distinguishing_date(other, side)):
         when = f"{when or _day(side)} (entry {side.entry.id})"
@@ -37,7 +51,10 @@ def _name(side: Selection, other: Selection) -> str:
 
 
 def _subject(side: Selection, other: Selection) -> str:
-    """Its purpose, and whichever of its job, its measure and its qualifiers the other side does not share."""
+    """Return the purpose of a side's entry, with whichever of its job, measure and qualifiers `other` does not share.
+
+    A qualifier is a phrase such as "where site=Lyon".
+    """
 
     def facts(entry: Release | Record) -> list[str | None]:
         measure = None if entry.has_several_columns else entry.columns[0].heading
@@ -52,5 +69,6 @@ def _day(side: Selection) -> str:
 
 
 def _distinguishing_date(side: Selection, other: Selection) -> str | None:
+    """Return the year, month or day of a side's release, whichever first differs from `other`, or else None."""
     day, other_day = _day(side), _day(other)
     return next((day[:length] for length in _DATE_LENGTHS if day[:length] != other_day[:length]), None)

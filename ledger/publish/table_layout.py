@@ -15,18 +15,25 @@ from ledger.render.shared.blocks import DASH, Block, Cell, grid, heading
 from ledger.render.shared.titles import cell
 from ledger.values import figures, units
 
-# A column of a list: its title and its cells.
+# One column of a table that has a row for each figure: its title and its cells.
 _Listed = tuple[str, Sequence[str | Cell]]
 
 
 def planned(line: TableLine, mean: Mean) -> str:
-    """The interval to expect. Private labels are taken to be of equal size."""
+    """Return the interval that a dry run expects for a mean, as text such as "+/- 0.25".
+
+    For a group with a private label, all the labels are taken to have equally many people.
+    """
     private = line.entry.by_private
     plan = mean.estimate.planned.for_one_of(len(private.labels) if private and mean.estimate.hides_size else 1)
     return f"+/- {figures.noisy(plan.half_width, plan.mean_error)}"
 
 
 def _mean_cell(line: TableLine, mean: Mean, unit: str | None, *, explains_dashes: bool) -> Cell:
+    """Return the cell for a mean: the figure with its interval and mark, "withdrawn", or a dash if it is too noisy.
+
+    A dry run has no mean, so its cell has only the interval to expect. `explains_dashes` puts a note beside a dash.
+    """
     if mean.is_withdrawn:
         return Cell("withdrawn")
     if mean.estimate.too_noisy:
@@ -37,15 +44,21 @@ def _mean_cell(line: TableLine, mean: Mean, unit: str | None, *, explains_dashes
 
 
 def _title_cell(line: TableLine, text: str) -> Cell:
+    """Return the cell that starts a line's row. It is indented under any themes, and stands out if it is a theme."""
     return Cell(text, is_theme=line.topic.is_theme, depth=line.topic.depth)
 
 
 def everyone_first(line: TableLine) -> list[Mean]:
+    """Return a line's means with everyone's, which is stored last, moved to the front."""
     return [line.means[-1], *line.means[:-1]]
 
 
 def line_heading(line: TableLine, description: str) -> str:
-    """A line's title, with whatever else the table's description does not say of it."""
+    """Return the heading of a line's row, such as "salary, among those who have a value".
+
+    The qualifiers after the title are left out if the table's `description` already ends with them. A line that has no
+    title, or is not a mean, gets its full name, such as "Median of salary".
+    """
     if statistic(line.entry) != "mean" or not line.topic.title:
         return table_words.figure_name(line)
     qualifiers = "".join(f", {qualifier}" for qualifier in table_words.qualifiers_of(line))
@@ -55,33 +68,43 @@ def line_heading(line: TableLine, description: str) -> str:
 def of_table(
     lines: Sequence[TableLine], description: str, by: Sequence[str] | None = None, *, explains_dashes: bool = False
 ) -> list[Block]:
-    """Several topics by several groups make grids, and anything else a list."""
+    """Lay out a table's lines, and return the blocks (ruled tables) to print.
+
+    Several topics with several groups make grids of topics by groups. Anything else makes one list, with a row for each
+    figure. `description` is the table's own, which headings need not repeat, and `by` names its label columns.
+    """
     if len({line.topic.key for line in lines}) > 1 and any(len(line.means) > 1 for line in lines):
         return _grids(lines, description, by, explains_dashes)
     return [_as_list(lines, description, by, explains_dashes)]
 
 
 def of_entry(entry: AnyEntry) -> list[Block]:
-    """The table that `table` gives of an entry, if the entry has a figure or is a dry run."""
+    """Return the blocks that `table` prints for one entry, or none unless it has a figure or is a dry run."""
     if not isinstance(entry, Release | Record) or not (entry.has_figures or isinstance(entry, Release)):
         return []
     return of_table(tables.of_entry(entry), titles.title(entry))
 
 
 def _labelled_by(line: TableLine, by: Sequence[str] | None) -> str | None:
+    """Return the columns that a line's groups are labelled by, such as "site / sex", or None if it has no groups."""
     return " / ".join(by or ()) or titles.labels_of(line.entry)
 
 
 def _grids(
     lines: Sequence[TableLine], description: str, by: Sequence[str] | None, explains_dashes: bool
 ) -> list[Block]:
-    """Lines that have the same origin, groups and sizes share a grid."""
+    """Return grids that have a row for each line and a column for each group, with everyone's first.
+
+    Consecutive lines share a grid if they have the same caption, groups and sizes. The caption gives a line's origin
+    (its period or entry, and any selected label), and is left empty where a reader does not need it.
+    """
     has_origins = len({table_words.origin_of(line) for line in lines}) > 1
     # Entries of one column each share a grid, if their columns tell them apart.
     are_told_apart = len({line.topic.key for line in lines}) == len(lines)
     needs_origins = not are_told_apart or any(line.entry.has_several_columns for line in lines)
 
     def shape(line: TableLine) -> tuple[str, str | None, list[Cell]]:
+        """Return what lines must share to be in one grid: its caption, its label columns and its column headings."""
         is_named = has_origins and (needs_origins or line.selection.period or line.is_average)
         is_named = is_named or bool(line.selection.label)
         groups = [
@@ -107,9 +130,13 @@ def _grids(
 
 
 def _without_empty_columns(words: list[_Listed], numbers: list[_Listed]) -> Block:
-    """A list, with only those of its columns that have anything to say."""
+    """Return a table of the text columns `words` and then the figure columns `numbers`, leaving out empty ones.
+
+    Each column is given as (title, cells). A column is empty if none of the cells below its title has any text.
+    """
 
     def kept(columns: list[_Listed]) -> list[list[Cell]]:
+        """Return each column that has any text below its title, as a list of cells that starts with the title."""
         whole = [
             [Cell(item) if isinstance(item, str) else item for item in (title, *items)] for title, items in columns
         ]
@@ -120,6 +147,11 @@ def _without_empty_columns(words: list[_Listed], numbers: list[_Listed]) -> Bloc
 
 
 def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | None, explains_dashes: bool) -> Block:
+    """Return one table that has a row for each mean of each line.
+
+    Every possible column is listed here, and those that come out empty are dropped. For example, "Entry" is filled only
+    if there are several entries and some have no period, and "Figure" only if `description` does not name it.
+    """
     rows, entries = [(line, mean) for line in lines for mean in line.means], {line.entry for line in lines}
     labels = {_labelled_by(line, by) for line in lines} - {None}
     is_numbered = len(entries) > 1 and not all(line.selection.period for line in lines)
@@ -150,22 +182,33 @@ def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | N
 
 
 def group_of(line: ContrastLine, contrast: Contrast) -> str | None:
+    """Return the name of the group that one comparison is about.
+
+    The overall comparison is named "(all)" if the line has groups too, and gets None if it stands alone. Only the
+    overall population has an empty key.
+    """
     if contrast.a.population.key:
         return contrast.a.population.name
     return EVERYONE if line.contrasts[0].a.population.key else None
 
 
 def difference_cell(contrast: Contrast) -> Cell:
+    """Return the cell for a difference and its interval, with a star if the difference is marked as clear."""
     unmarked = cell(contrast.difference)
     return unmarked._replace(text=f"{unmarked.text} *") if contrast.is_marked else unmarked
 
 
 def in_reading_order(line: ContrastLine) -> list[Contrast]:
-    """Everyone's comes first."""
+    """Return a line's comparisons with the overall one, whose population has an empty key, before the groups'."""
     return sorted(line.contrasts, key=lambda contrast: bool(contrast.a.population.key))
 
 
 def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Sequence[str] | None) -> list[Block]:
+    """Lay out a comparison, and return the blocks (ruled tables) to print. `names` are those of its two sides.
+
+    Several topics with several groups make a grid of differences alone. Anything else makes one list, in which each row
+    has both means, their difference and their ratio.
+    """
     first = lines[0]
     if len(lines) > 1 and len(first.contrasts) > 1:
         body = [

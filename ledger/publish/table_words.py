@@ -22,6 +22,7 @@ from ledger.values import exact, figures
 AVERAGE = "average"
 _DASH_NOTE = "A dash is a figure too noisy to say anything."
 _MOST_ANSWERS_IN_A_KEY = 7
+# How a note words each setting in which releases can differ.
 _TERMS = {
     "bounds": "bounds",
     "measures": "choice of questions",
@@ -35,29 +36,36 @@ _TERMS = {
 
 
 def entries_of(selections: Iterable[Selection]) -> list[Release | Record]:
+    """Return the selections' entries, in order and without repeats."""
     return list(dict.fromkeys(selection.entry for selection in selections))
 
 
 def _join_with_and(texts: Sequence[str]) -> str:
+    """Return one or more texts as a list in English, such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
 def origin(selection: Selection) -> str:
+    """Return where a selection's figures come from, such as "2026-03", "entry 7" or "entry 7, sex=F"."""
     return ", ".join(filter(None, [selection.period or f"entry {selection.entry.id}", selection.label]))
 
 
 def origin_of(line: TableLine) -> str:
+    """Return where a line's figures come from, such as "2026-03" or "entry 7", or "average" for an average."""
     return AVERAGE if line.is_average else origin(line.selection)
 
 
 def among(line: TableLine) -> str | None:
-    """Who a line's groups are part of, if it is not everyone."""
+    """Return the name of the subset that a line's groups divide, such as "sex=F".
+
+    Return None if the line covers whole entries, or has no groups.
+    """
     is_narrowed = any(part.selection.label for part in line.parts or [line])
     return line.means[-1].population.name if is_narrowed and len(line.means) > 1 else None
 
 
 def figure_name(line: TableLine) -> str:
-    """Such as "Mean of salary, among those who have a value"."""
+    """Return the full name of a line's figure, such as "Mean of salary, among those who have a value"."""
     return joint_name(line.parts or [line], line.topic)
 
 
@@ -67,12 +75,16 @@ def qualifiers_of(line: TableLine) -> list[str]:
 
 
 def joint_name(lines: Sequence[TableLine], topic: Topic) -> str:
-    """For a figure that is made of these lines."""
+    """Return the full name of a figure made from these lines, with only the qualifiers that are true of them all."""
     return titles.title_of([(line.entry, line.columns[0]) for line in lines], topic.title)
 
 
 def table_description(selections: Sequence[Selection], picked: Sequence[TableLine] | None) -> str:
-    """What all of a table's figures are. `picked` are its lines, if only some of the entries' were asked for."""
+    """Return a phrase that describes all of a table's figures, such as "Mean of salary".
+
+    If they have no one name, it is "Means" with the qualifiers that they share, or else "Published figures". `picked`
+    are the table's lines if only some measures were asked for, and otherwise None.
+    """
     entries = entries_of(selections)
     if title := _shared_title(entries, picked):
         return title
@@ -84,6 +96,7 @@ def table_description(selections: Sequence[Selection], picked: Sequence[TableLin
 
 
 def _shared_title(entries: Sequence[Release | Record], picked: Sequence[TableLine] | None) -> str | None:
+    """Return the one name that all the `picked` lines have, or all the entries if none were picked, or else None."""
     distinct = set(map(figure_name, picked) if picked else map(titles.title, entries))
     return distinct.pop() if len(distinct) == 1 else None
 
@@ -91,15 +104,24 @@ def _shared_title(entries: Sequence[Release | Record], picked: Sequence[TableLin
 def comparison_description(
     selections: Sequence[Selection], picked: Sequence[TableLine] | None, names: tuple[str, str]
 ) -> str:
+    """Return a phrase that describes a comparison, such as "Mean of salary, by sex: F against M".
+
+    `names` are those of the two sides. `picked` are the lines compared, if they are only some of the entries' measures.
+    With one selection, the phrase says that each group is compared with the second side.
+    """
     a, b = selections[0], selections[-1]
     entries = entries_of(selections)
-    # The sides' names have the qualifiers that they do not share.
+    # Only shared qualifiers are needed here, since the others are in the names of the sides.
     what = _shared_title(entries, picked) or ", ".join(["Differences", *titles.in_all(map(titles.qualifiers, entries))])
     by = f", by {column}" if len(selections) > 1 and (column := sides.shared_column(a, b)) else ""
     return f"{what}{by}: {names[0] if len(selections) > 1 else 'each group'} against {names[1]}"
 
 
 def table_footnote(lines: Sequence[TableLine]) -> str:
+    """Return the paragraph below a table, with only the sentences that apply to it.
+
+    They cover settings that differ, the noise and its cost, the bounds, which counts are exact, averages and dashes.
+    """
     entries, means = entries_of(line.selection for line in lines), [mean for line in lines for mean in line.means]
     sentences = [*unlike_notes(lines), *_standard_notes(lines, "mean")]
     if any(mean.population.size for mean in means) and all(isinstance(entry, Release) for entry in entries):
@@ -112,7 +134,11 @@ def table_footnote(lines: Sequence[TableLine]) -> str:
 
 
 def marks_key(lines: Sequence[TableLine]) -> list[str]:
-    """What the signs mean, if the table has any, and how many to expect by chance."""
+    """Return the text that explains the marks for above and below everyone, or an empty list if no mean has one.
+
+    It also says how many marks to expect by chance. For that it counts the groups' means that could have been marked:
+    those that are shown, in a line that has at least two groups and shows everyone's mean (which is last).
+    """
     if not any(mean.mark for line in lines for mean in line.means):
         return []
     compared_lines = (line for line in lines if len(line.means) > 2 and line.means[-1].shown.value is not None)
@@ -124,11 +150,16 @@ def marks_key(lines: Sequence[TableLine]) -> list[str]:
 
 
 def _by_chance(count: int) -> str:
+    """Return a clause that says how many of `count` figures the noise alone would mark: up to one in twenty."""
     here = f", or about {round(count / 20):,} of these {count:,}" if count >= 20 else ""
     return f"the noise alone would on average mark up to one figure in twenty{here}"
 
 
 def _average_notes(averages: Sequence[TableLine], entries: Sequence[Release | Record]) -> list[str]:
+    """Return the note that says how a table's averages are weighted, or an empty list if it has none.
+
+    An average either pools all the answers or weighs each figure equally, and one table may have both kinds.
+    """
     if not averages:
         return []
     kinds = {is_of_answers(line.parts) for line in averages}
@@ -142,6 +173,11 @@ def _average_notes(averages: Sequence[TableLine], entries: Sequence[Release | Re
 
 
 def comparison_footnote(lines: Sequence[ContrastLine], names: tuple[str, str]) -> str:
+    """Return the paragraph below a comparison. `names` are those of its two sides.
+
+    It says which way a difference runs, which settings differ, and what the stars and dashes mean. It ends with the
+    notes on noise and bounds that every table has.
+    """
     contrasts = [contrast for line in lines for contrast in line.contrasts]
     both = [*(line.a for line in lines), *(line.b for line in lines)]
     unlike = unlike_notes(both)
@@ -159,7 +195,11 @@ def comparison_footnote(lines: Sequence[ContrastLine], names: tuple[str, str]) -
 
 
 def unlike_notes(lines: Sequence[TableLine]) -> list[str]:
-    """A sentence for each set of terms in which some lines differ."""
+    """Return warnings that figures are not alike, because their releases differ in settings such as bounds.
+
+    There is one sentence for each set of differing settings. It names its topics unless all the lines have that set.
+    The inner dictionaries serve as sets that keep their order.
+    """
     topics: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for line in lines:
         topics[tuple(line.terms)][f'"{line.topic.name}"' if line.topic.name else ""] = None
@@ -175,7 +215,11 @@ def unlike_notes(lines: Sequence[TableLine]) -> list[str]:
 
 
 def _standard_notes(lines: Sequence[TableLine], truth: str) -> list[str]:
-    """What any table of these lines must say. `truth` is what its intervals hold."""
+    """Return the sentences that any table or comparison of these lines must carry.
+
+    They cover the noise and its privacy cost, the bounds, themes, private labels, figures with no noise, and
+    corrections. `truth` is the word for what an interval estimates: "mean" or "difference".
+    """
     entries, sentences = entries_of(line.selection for line in lines), []
     if noisy := [entry for entry in entries if entry.epsilon]:
         epsilon = exact.total(entry.epsilon for entry in noisy if entry.epsilon)
@@ -206,7 +250,11 @@ def _standard_notes(lines: Sequence[TableLine], truth: str) -> list[str]:
 
 
 def _questions_elsewhere(lines: Sequence[TableLine]) -> Iterable[str]:
-    """A question stands under one theme only, though it may count in several."""
+    """Return a sentence for each theme that includes questions which are not printed beneath it.
+
+    A question is printed under one theme only, though it may count in several. A theme with no lines beneath it gets no
+    sentence. The result is a dictionary, which serves as a set that keeps its order.
+    """
     sentences: dict[str, None] = {}
     for position, line in enumerate(lines):
         if not line.topic.is_theme:
@@ -220,17 +268,23 @@ def _questions_elsewhere(lines: Sequence[TableLine]) -> Iterable[str]:
 
 
 def _is_under(theme: TableLine, line: TableLine) -> bool:
+    """Return True if `line`, which follows `theme` in a table, is nested more deeply than it."""
     return line.topic.depth > theme.topic.depth
 
 
 def _bounds_text(column: Column) -> str:
+    """Return a column's bounds in words: a range with its unit, or the label column by which they vary."""
     if column.bounds_by:
         return f"a band for each {column.bounds_by}"
     return figures.span(column.lower or Decimal(0), column.upper or Decimal(0), column.unit)
 
 
 def keys(lines: Sequence[TableLine]) -> list[str]:
-    """What the numbers of each coded scale mean. Where entries code one column differently, each has its own key."""
+    """Return sentences that say what the numbers of each coded scale mean, such as "Key: 1 = No; 2 = Yes."
+
+    Questions that have the same scale share a sentence. Where entries code one column differently, each entry has its
+    own key, and is named in it. `scales` maps a key's text to its questions, with "" for those that have no codes.
+    """
     scales: dict[str, dict[str, None]] = defaultdict(dict)
     lines = [line for line in lines if not line.is_average]
     with_own_line = {(line.entry.id, *line.topic.column_indexes) for line in lines if not line.topic.is_theme}
@@ -254,6 +308,11 @@ def keys(lines: Sequence[TableLine]) -> list[str]:
 
 
 def _scale_key(column: Column) -> str:
+    """Return what a column's numbers mean, such as "1 = No; 2 = Yes", or "" if it has no codes or scores.
+
+    Codes turn text into numbers, and a score then maps those numbers to others. With a score, each resulting number is
+    listed with its answers, as in "0 = Bad or Fair; 1 = Good". If there are many answers, only ranges are given.
+    """
     codes = sorted((number, text) for text, number in (column.codes or {}).items() if number is not None)
     if not column.score:
         return "; ".join(f"{figures.in_full(number)} = {text}" for number, text in codes)

@@ -1,4 +1,4 @@
-"""The geometry of a chart of a job's figures by period, in percent of the plot."""
+"""Lays out a chart of a scheduled job's figures by period. Positions are percentages of the plot."""
 
 import math
 from collections import defaultdict
@@ -20,6 +20,8 @@ _MOST_SERIES = 6
 
 
 class Point(NamedTuple):
+    """One period's mean and the ends of its interval, as percentages from the left (`x`) and the top of the plot."""
+
     x: float
     mean: float
     low: float
@@ -28,18 +30,23 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Trend:
-    """Each series is a list of runs, since a period with no figure breaks it. `axis` says what the levels measure."""
+    """A chart of means over time, ready to draw."""
 
+    # Each series by its name. A series is a list of unbroken runs, since a period with no figure leaves a gap.
     series: dict[str, list[list[Point]]]
+    # The caption that says what the vertical axis measures.
     axis: str
+    # The (position, label) of each level on the vertical axis, and of each tick on the time axis.
     levels: list[tuple[float, str]]
     ticks: list[tuple[float, str]]
 
 
 def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> dict[str, dict[Period, Shown]]:
-    """By the name in the chart's key. Figures that were made on unlike terms are in separate series.
+    """Return the figures of each series by period, under the series' name in the chart's legend.
 
-    A name that is not of the same people in each period, such as that of a pool, has no series.
+    There is a series for everyone and, if `with_groups` is set, for each group. Releases whose settings differ go in
+    separate series, named as in "made as in 2026-01". A figure with no interval is left out. So is a whole series whose
+    name does not mean the same people in each period, such as the pool of small groups.
     """
     first_period: dict[Hashable, Period] = {}
     series: dict[str, dict[Period, Shown]] = defaultdict(dict)
@@ -58,7 +65,11 @@ def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> 
 
 
 def _follow_one_job(lines: Sequence[TableLine], dated: Sequence[tuple[Period, TableLine]]) -> bool:
-    """True if the lines are of the same people in one job's periods, in order. The job may have had other names."""
+    """Return True if the lines are about the same people in one scheduled job's periods, in order of time.
+
+    `dated` pairs each line that has a period with that period. Every line but an average must be among them. The job
+    may have been renamed along the way.
+    """
     entries = [line.entry for _, line in dated if isinstance(line.entry, Release)]
     jobs = {entry.job for entry in entries}
     return (
@@ -70,7 +81,11 @@ def _follow_one_job(lines: Sequence[TableLine], dated: Sequence[tuple[Period, Ta
 
 
 def trend(lines: Sequence[TableLine]) -> Trend | None:
-    """A series for each group if there are only a few, and else one for everyone."""
+    """Return a chart of the lines' means by period, or None unless they follow one topic through one job's periods.
+
+    The chart has a series for each group if there are only a few, and otherwise only everyone's. Also return None if
+    that leaves no series, or still too many.
+    """
     dated = [
         (period, line)
         for line in lines
@@ -87,10 +102,12 @@ def trend(lines: Sequence[TableLine]) -> Trend | None:
     first, last = min(periods).first_day, max(period.last_day for period in periods)
 
     def across(period: Period) -> float:
+        """Return the position of a period's midpoint, as a percentage of the way along the time axis."""
         middle = (period.first_day - first).days + ((period.last_day - period.first_day).days + 1) / 2
         return round(100 * middle / ((last - first).days + 1), 2)
 
     def runs_of(by_period: dict[Period, Shown]) -> list[list[Point]]:
+        """Return a series' points, split into runs of consecutive periods, so that a missing period leaves a gap."""
         runs, expected = list[list[Point]](), None
         for period, figure in by_period.items():
             if period != expected:
