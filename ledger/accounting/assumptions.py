@@ -26,54 +26,69 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
     adjacency = _REPLACE_ONE if len(measures) == 1 else _REPLACE_ONE.replace("value.", "values, in any or all columns.")
     if request.private:
         adjacency = _REPLACE_ONE.replace("value.", "values, their private label, or both.")
-    people = _people(request, group_size, checked_ids)
-    said = [people, *_by_column(measures, _bounds), adjacency, _positive(request.epsilon)]
+    people = _people_sentence(request, group_size, checked_ids)
+    sentences = [
+        people,
+        *_sentences_by_column(measures, _bounds_sentence),
+        adjacency,
+        _epsilon_sentence(request.epsilon),
+    ]
     if len(measures) > 1:
-        each = " for each group" if request.by_public or request.private else ""
-        said.append(
+        per_group = " for each group" if request.by_public or request.private else ""
+        sentences.append(
             f"The {figures.columns([measure.column for measure in measures])} share that epsilon. "
-            f"One draw of noise{each} hides "
+            f"One draw of noise{per_group} hides "
             "all of a person's values together: Laplace noise in the maximum norm."
         )
     if request.group_size == "auto":
-        said.append("The number of people is public." if request.per_person else "The source's row count is public.")
-    said += [*_by_column(measures, _codes), *_by_column(measures, _score), *_by_column(measures, _blanks)]
+        sentences.append(
+            "The number of people is public." if request.per_person else "The source's row count is public."
+        )
+    sentences += [
+        *_sentences_by_column(measures, _codes_sentence),
+        *_sentences_by_column(measures, _score_sentence),
+        *_sentences_by_column(measures, _blanks_sentence),
+    ]
     if request.per_person and request.allows_missing:
-        said.append("A person's blank rows are left out, so their value is missing only if all their rows are blank.")
+        sentences.append(
+            "A person's blank rows are left out, so their value is missing only if all their rows are blank."
+        )
     if request.by_public:
         columns = " and ".join(f'"{column}"' for column in request.by_public)
         verb = "is" if len(request.by_public) == 1 else "are"
-        said.append(f"Each person's {columns} {verb} public, so the groups share one epsilon.")
+        sentences.append(f"Each person's {columns} {verb} public, so the groups share one epsilon.")
     if private := request.private:
-        listed = ", ".join(f'"{label}"' for label in private.labels)
-        said.append(
+        quoted_labels = ", ".join(f'"{label}"' for label in private.labels)
+        sentences.append(
             f'Each person\'s "{private.column}" is private: who has which label is hidden, and how many do is noisy. '
-            f"The list of labels is public, and was chosen without looking at the data: {listed}."
+            f"The list of labels is public, and was chosen without looking at the data: {quoted_labels}."
         )
     if request.pool_below:
-        said.append(f"Groups of fewer than {request.pool_below:,} people are drawn as one, {OTHER}.")
+        sentences.append(f"Groups of fewer than {request.pool_below:,} people are drawn as one, {OTHER}.")
     for column, labels in request.filters.items():
-        kept = " or ".join(f'"{label}"' for label in labels)
-        public = "Who has such a row is public" if request.per_person else f'Each person\'s "{column}" is public'
-        said.append(f'Only rows whose "{column}" is {kept} are used. {public}.')
-    return tuple(said)
+        kept_labels = " or ".join(f'"{label}"' for label in labels)
+        what_is_public = (
+            "Who has such a row is public" if request.per_person else f'Each person\'s "{column}" is public'
+        )
+        sentences.append(f'Only rows whose "{column}" is {kept_labels} are used. {what_is_public}.')
+    return tuple(sentences)
 
 
-def _by_column(measures: Sequence[Measure], sentence: Callable[[Measure], str | None]) -> list[str]:
+def _sentences_by_column(measures: Sequence[Measure], sentence: Callable[[Measure], str | None]) -> list[str]:
     """Each distinct sentence once, with the columns that it is true of, unless it is true of all."""
     columns = defaultdict(list)
     for measure in measures:
         columns[sentence(measure)].append(f'"{measure.called}"')
     return [
-        text if len(columns) == 1 else f"For {', '.join(named)}: {text[0].lower()}{text[1:]}"
-        for text, named in columns.items()
+        text if len(columns) == 1 else f"For {', '.join(column_names)}: {text[0].lower()}{text[1:]}"
+        for text, column_names in columns.items()
         if text
     ]
 
 
-def _bounds(measure: Measure) -> str:
+def _bounds_sentence(measure: Measure) -> str:
     if not measure.band_column:
-        return _bounded(measure.bounds, measure.unit)
+        return _fixed_bounds_sentence(measure.bounds, measure.unit)
     bands = (
         f"{figures.span(band.lower, band.upper, measure.unit)} for {'all others' if label is None else label or BLANK}"
         for label, band in measure.bands
@@ -84,7 +99,7 @@ def _bounds(measure: Measure) -> str:
     )
 
 
-def _codes(measure: Measure) -> str | None:
+def _codes_sentence(measure: Measure) -> str | None:
     meanings = {f'"{text}"': number for text, number in (measure.codes or {}).items()}
     if measure.code_other is not None:
         meanings["any other text"] = None if measure.code_other == "missing" else measure.code_other
@@ -92,11 +107,11 @@ def _codes(measure: Measure) -> str | None:
     return f"Codes, chosen without looking at the data: {', '.join(codes)}." if meanings else None
 
 
-def _score(measure: Measure) -> str | None:
+def _score_sentence(measure: Measure) -> str | None:
     return f"Scores, chosen without looking at the data: {scores.spelled(measure.score)}." if measure.score else None
 
 
-def _blanks(measure: Measure) -> str | None:
+def _blanks_sentence(measure: Measure) -> str | None:
     if measure.fill_missing is not None and measure.score:
         return (
             f"A missing value counts as the public stand-in {figures.in_full(measure.fill_missing)}, which is scored."
@@ -108,12 +123,12 @@ def _blanks(measure: Measure) -> str | None:
     )
 
 
-def _people(request: ReleaseRequest, size: int, checked_ids: Sequence[str]) -> str:
+def _people_sentence(request: ReleaseRequest, size: int, checked_ids: Sequence[str]) -> str:
     if request.per_person:
         rows = f'the {request.per_person} of their rows (by "{request.person_column}")'
         return f"A public roster of fixed size ({size:,}). A person's value is {rows}, which is then clamped."
     if request.person_column:
-        return f'{_roster(size)} (checked by "{request.person_column}").'
+        return f'{_roster_phrase(size)} (checked by "{request.person_column}").'
     if request.assumes_one_row_per_person:
         basis = "the analyst's word; not checked"
     elif request.one_row_per_person:
@@ -123,35 +138,37 @@ def _people(request: ReleaseRequest, size: int, checked_ids: Sequence[str]) -> s
         basis = f"the stated size matches, and no {titles} repeats"
     else:
         basis = "the stated size matches; ids not checked"
-    return f"{_roster(size)} ({basis})."
+    return f"{_roster_phrase(size)} ({basis})."
 
 
 def of_record(request: RecordRequest) -> tuple[str, ...]:
     guarantee, cost = request.guarantee, request.guarantee.cost
     if cost is None:
         return ("Published with no noise: no epsilon covers it.", _AS_GIVEN)
-    said = [f"{_roster(request.group_size, one_row=request.bounds is not None)}."]
-    said += [_bounded(request.bounds, request.unit)] if request.bounds else []
+    sentences = [f"{_roster_phrase(request.group_size, one_row=request.bounds is not None)}."]
+    sentences += [_fixed_bounds_sentence(request.bounds, request.unit)] if request.bounds else []
     if guarantee.adjacency == "add-remove":
-        said.append("Add-remove adjacency: neighbouring data sets differ in whether they hold one person.")
+        sentences.append("Add-remove adjacency: neighbouring data sets differ in whether they hold one person.")
     else:
-        said.append(_REPLACE_ONE)
+        sentences.append(_REPLACE_ONE)
     counted = figures.cost(cost.epsilon, cost.delta)
     if guarantee.rho:
-        said.append(f"A rho of {figures.in_full(guarantee.rho)} (zCDP), which counts under replace-one as {counted}.")
+        sentences.append(
+            f"A rho of {figures.in_full(guarantee.rho)} (zCDP), which counts under replace-one as {counted}."
+        )
     elif guarantee.epsilon and guarantee.adjacency == "add-remove":
         stated = figures.cost(guarantee.epsilon, guarantee.delta or Decimal(0))
-        said.append(f"Stated as {stated}, which counts under replace-one as {counted}.")
+        sentences.append(f"Stated as {stated}, which counts under replace-one as {counted}.")
     else:
-        said.append(f"A guarantee of {counted}." if cost.delta else _positive(cost.epsilon))
+        sentences.append(f"A guarantee of {counted}." if cost.delta else _epsilon_sentence(cost.epsilon))
     if request.assumes_add_remove:
-        said[-1] += " No adjacency was stated, so add-remove is assumed: --adjacency replace-one states otherwise."
+        sentences[-1] += " No adjacency was stated, so add-remove is assumed: --adjacency replace-one states otherwise."
     if request.bounds and request.is_laplace_mean:
-        return (*said, _DERIVED)
-    return (*said, _AS_GIVEN)
+        return (*sentences, _DERIVED)
+    return (*sentences, _AS_GIVEN)
 
 
-def _roster(size: int | None, *, one_row: bool = True) -> str:
+def _roster_phrase(size: int | None, *, one_row: bool = True) -> str:
     return f"A public roster of fixed size{f' ({size:,})' if size else ''}{', one row a person' if one_row else ''}"
 
 
@@ -159,9 +176,9 @@ def _amount(value: Decimal, unit: str | None) -> str:
     return figures.with_unit(figures.in_full(value), unit)
 
 
-def _bounded(bounds: Bounds, unit: str | None) -> str:
+def _fixed_bounds_sentence(bounds: Bounds, unit: str | None) -> str:
     return f"Bounded values: {figures.span(bounds.lower, bounds.upper, unit)}, chosen without looking at the data."
 
 
-def _positive(epsilon: Decimal) -> str:
+def _epsilon_sentence(epsilon: Decimal) -> str:
     return f"A positive epsilon ({figures.in_full(epsilon)})."

@@ -36,13 +36,15 @@ class Stretch(BudgetUse):
     set_on: str | None = None
 
     def to_json(self) -> Json:
-        shown = ("budget", "per", "period", "spent", "since", "until", "as_of", "set_on")
-        return {name: json_value(getattr(self, name)) for name in shown}
+        fields = ("budget", "per", "period", "spent", "since", "until", "as_of", "set_on")
+        return {name: json_value(getattr(self, name)) for name in fields}
 
 
 def heaviest(stretches: Sequence[Stretch]) -> Stretch:
     """A breach, else one that has a figure with no noise, else the one that used most of its budget."""
-    return max(stretches, key=lambda each: (each.over, bool(each.exact_releases), each.spent / each.budget))
+    return max(
+        stretches, key=lambda stretch: (stretch.over, bool(stretch.exact_releases), stretch.spent / stretch.budget)
+    )
 
 
 def _end_of(period: Period | None) -> Moment:
@@ -71,7 +73,7 @@ class Budgets:
             set_at = Moment.of(budget)
             opens = self._start if budget is budgets[0] else max(self._start, set_at)
             closes = min(self._end, Moment.of(following)) if following else self._end
-            for period, first, last in self._active(budget.per):
+            for period, first, last in self._periods_with_releases(budget.per):
                 start, end = max(opens, first), min(closes, last)
                 if start >= end:
                     continue
@@ -91,7 +93,7 @@ class Budgets:
         budgets = self._policy.distinct_budgets(key)
         if not budgets:
             return None
-        budget = next((each for each in reversed(budgets) if Moment.of(each) < self._end), budgets[0])
+        budget = next((candidate for candidate in reversed(budgets) if Moment.of(candidate) < self._end), budgets[0])
         period = budget.per and Period.around(min(self._window.until or self._today, self._today), budget.per)
         stretch = self._stretch(key, budget, period, min(self._end, _end_of(period)))
         is_later = Moment.of(budget) > self._end
@@ -124,16 +126,16 @@ class Budgets:
         if budget is None or not budget.per:
             return []
         current = Period.around(self._today, budget.per)
-        recent = Period.around(current.first_day - timedelta(1), budget.per).first_day
-        breached = {each.period for each in stretches if each.over}
+        previous_start = Period.around(current.first_day - timedelta(1), budget.per).first_day
+        breached = {stretch.period for stretch in stretches if stretch.over}
         return [
             period.label
-            for period, _, _ in self._active(budget.per)
+            for period, _, _ in self._periods_with_releases(budget.per)
             if period
             and period < current
             and period.label in breached
             and (spent := self._exposure(period.first_day, period.last_day).against_budget(key)) > budget.budget
-            and spent > self._exposure(period.first_day, period.last_day, recent).against_budget(key)
+            and spent > self._exposure(period.first_day, period.last_day, previous_start).against_budget(key)
         ]
 
     def _stretch(self, key: str, budget: Budget, period: Period | None, end: Moment) -> Stretch:
@@ -143,11 +145,11 @@ class Budgets:
         # Whole months are already added up. Only the month in which the stretch ends is read.
         rosters, day = self._policy.rosters, end.at.date()
         related, month = rosters.related(key), day.replace(day=1)
-        rest, rest_extras = self._log.totals.in_month_before(rosters.names_of(related), end, self._through)
+        last_month, last_month_extras = self._log.totals.in_month_before(rosters.names_of(related), end, self._through)
         earlier = self._spent(period.first_day if period else date.min, month - timedelta(1), date.max)
-        spent = Exposure(rosters, plus(earlier, rest.items()), related)
-        found = [*(each for each in self._all_extras if each.month < month), *rest_extras]
-        use = Extras(rosters, found, period, related).use(budget, key, spent.against_budget(key))
+        spent = Exposure(rosters, plus(earlier, last_month.items()), related)
+        extras = [*(extra for extra in self._all_extras if extra.month < month), *last_month_extras]
+        use = Extras(rosters, extras, period, related).use(budget, key, spent.against_budget(key))
         if end == self._end:
             return Stretch(**vars(use), as_of=min(day, self._today).isoformat())
         return Stretch(**vars(use), until=day.isoformat())
@@ -159,7 +161,7 @@ class Budgets:
     def _month_exceeded(self, key: str, budget: Budget, is_first: bool) -> str:
         months = list(self._months)
         first = bisect_left(
-            months, True, key=lambda each: self._exposure(date.min, each).against_budget(key) > budget.budget
+            months, True, key=lambda month: self._exposure(date.min, month).against_budget(key) > budget.budget
         )
         return Period.around(max(months[first], date.min if is_first else budget.recorded_at.date()), "month").label
 
@@ -171,12 +173,12 @@ class Budgets:
             months[month].append((key, recorded, epsilon))
         return dict(sorted(months.items()))
 
-    def _active(self, per: str | None) -> list[tuple[Period | None, Moment, Moment]]:
+    def _periods_with_releases(self, per: str | None) -> list[tuple[Period | None, Moment, Moment]]:
         """The periods that have a release, each with its start and its end. For life, there is one: None."""
         if not per:
             return [(None, Moment.start_of(None), Moment.end_of(None))]
         if per not in self._periods:
-            months = {*self._months, *(each.month for each in self._all_extras)}
+            months = {*self._months, *(extra.month for extra in self._all_extras)}
             self._periods[per] = [
                 (period, Moment.start_of(period.first_day), Moment.end_of(period.last_day))
                 for period in sorted({Period.around(month, per) for month in months})
@@ -193,7 +195,9 @@ class Budgets:
     def _exposure(self, first: date, last: date, recorded_before: date = date.max) -> Exposure:
         if (span := (first, last, recorded_before)) not in self._exposures:
             rosters = self._policy.rosters
-            earlier = [each for each in rosters.declarations if each.recorded_at.date() < recorded_before]
+            earlier = [
+                declaration for declaration in rosters.declarations if declaration.recorded_at.date() < recorded_before
+            ]
             rosters = rosters if len(earlier) == len(rosters.declarations) else Rosters(earlier)
             self._exposures[span] = Exposure(rosters, self._spent(*span))
         return self._exposures[span]

@@ -15,56 +15,62 @@ from ledger.values import formulas, names
 
 
 def request_of(
-    given: Mapping[str, Any], *, needs_a_column: bool = False, codebook_alias: str | None = None
+    options: Mapping[str, Any], *, needs_a_column: bool = False, codebook_alias: str | None = None
 ) -> ReleaseRequest:
     """A release's request, with its codebook read in. Only data in memory may go without a column."""
-    if given.get("codebook") is None:
-        return ReleaseRequest.parse(given, ["column", "bounds"] if needs_a_column else ["bounds"])
+    if options.get("codebook") is None:
+        return ReleaseRequest.parse(options, ["column", "bounds"] if needs_a_column else ["bounds"])
     try:
-        source = sources.Source(given["codebook"], alias=codebook_alias)
-        codebook = _read(source, FileOptions.parse({"decimal": given.get("decimal")}))
+        source = sources.Source(options["codebook"], alias=codebook_alias)
+        codebook = _read(source, FileOptions.parse({"decimal": options.get("decimal")}))
     except Refusal as refusal:
         raise InvalidOption("codebook", message("cannot be used. {}", refusal.args[0])) from None
-    return ReleaseRequest.parse({**given, "codebook": codebook})
+    return ReleaseRequest.parse({**options, "codebook": codebook})
 
 
 def _read(source: sources.Source, options: FileOptions) -> Codebook:
-    found: Codebook = {}
+    codebook: Codebook = {}
     with (
         hiding_raw_values(source.typed_name),
         sources.open_table(source, Reading(("column",), options, whole_rows=True)) as table,
     ):
-        places = _places(table)
+        indexes = _header_indexes(table)
         for number, cells in table.rows(no_shortcut):
             if not any(map(as_text, cells)):
                 continue
-            place = table.describe_lines([number])
+            location = table.describe_lines([number])
             if table.free_form:
                 cells = [formulas.unguarded(cell) if isinstance(cell, str) else cell for cell in cells]
             if len(cells) != len(table.header):
-                raise problem(place, "the row has more or fewer fields than the header. Put quotes around its codes.")
+                raise problem(
+                    location, "the row has more or fewer fields than the header. Put quotes around its codes."
+                )
             if any(
                 as_text(cell) and not names.column_key(title) for title, cell in zip(table.header, cells, strict=True)
             ):
-                raise problem(place, 'a cell has no header. If it is only for people to read, head its column "note".')
-            if len(found) == limits.MAX_COLUMNS:
-                raise problem(place, f"a codebook may have {limits.MAX_COLUMNS:,} rows at most.")
+                raise problem(
+                    location, 'a cell has no header. If it is only for people to read, head its column "note".'
+                )
+            if len(codebook) == limits.MAX_COLUMNS:
+                raise problem(location, f"a codebook may have {limits.MAX_COLUMNS:,} rows at most.")
             try:
-                found[place] = CodebookRow.parse({name: _cell(name, cells[at], options) for name, at in places.items()})
+                codebook[location] = CodebookRow.parse(
+                    {name: _parse_cell(name, cells[index], options) for name, index in indexes.items()}
+                )
             except InvalidOption as error:
-                raise problem(place, error.as_field) from None
-    if not found:
+                raise problem(location, error.as_field) from None
+    if not codebook:
         raise Refusal(f"{source.typed_name} has no rows.")
-    return found
+    return codebook
 
 
-def _places(table: SourceTable) -> dict[str, int]:
+def _header_indexes(table: SourceTable) -> dict[str, int]:
     """Where each header is. To pass over an unknown one, such as "reverse", would quietly give another figure."""
-    places = {}
+    indexes = {}
     for title in table.header:
         key = names.column_key(title)
         if key in CodebookRow.options():
-            places[key] = table.index(key)  # Refuses one that is there twice.
+            indexes[key] = table.index(key)  # Refuses one that is there twice.
         elif key and not key.startswith("note"):
             raise problem(
                 table.name,
@@ -72,10 +78,10 @@ def _places(table: SourceTable) -> dict[str, int]:
                 f"The headers are {', '.join(CodebookRow.options())} and note. "
                 f'If its column is only for people to read, rename it to "note {title}".',
             )
-    return places
+    return indexes
 
 
-def _each_code(text: str) -> Iterator[str]:
+def _split_codes(text: str) -> Iterator[str]:
     """A semicolon ends a code only after its "=", so an answer may hold one. A line break always ends a code."""
     for line in text.split("\n"):
         parts: list[str] = []
@@ -89,7 +95,7 @@ def _each_code(text: str) -> Iterator[str]:
             yield ";".join(parts)
 
 
-def _cell(name: str, cell: Any, options: FileOptions) -> Any:
+def _parse_cell(name: str, cell: Any, options: FileOptions) -> Any:
     if is_collection(cell):
         if name not in ("codes", "score", "theme"):
             raise InvalidOption(name, "must be one text or one number, not several.")
@@ -99,7 +105,7 @@ def _cell(name: str, cell: Any, options: FileOptions) -> Any:
     if not names.is_unicode(text):
         raise InvalidOption(name, "holds bytes that are not text. Save the codebook as UTF-8.")
     if name == "codes":
-        return list(_each_code(text))
+        return list(_split_codes(text))
     if name in ("lower", "upper", "missing") and isinstance(cell, str):
         return numerals.plain_number(name, text, options.decimal)
     return text

@@ -52,8 +52,8 @@ class Composed(NamedTuple):
         }
 
 
-def parse_delta(given: object) -> Decimal:
-    delta = exact.number("delta", given)
+def parse_delta(value: object) -> Decimal:
+    delta = exact.number("delta", value)
     if not limits.MIN_DELTA <= delta < 1:
         raise InvalidOption("delta", f"must be from {limits.MIN_DELTA:g} to below 1. A usual value is 1e-6.")
     return delta
@@ -67,7 +67,7 @@ def summed(costs: Costs) -> Bound:
     )
 
 
-def _capped(bound: Bound, costs: Costs) -> Bound:
+def _capped_at_sum(bound: Bound, costs: Costs) -> Bound:
     total = summed(costs)
     return bound._replace(epsilon=min(bound.epsilon, total.epsilon)) if total.delta <= bound.delta else bound
 
@@ -83,7 +83,7 @@ def anytime(costs: Costs, delta: Decimal) -> Bound:
     spread = 2 * rho + _GAMMA
     epsilon = exact.rounded_up(rho + math.sqrt(spread * math.log(spread / (_GAMMA * float(delta) ** 2))) if rho else 0)
     added = summed(on_top)
-    return _capped(Bound(exact.add(epsilon, added.epsilon), exact.add(delta, added.delta)), costs)
+    return _capped_at_sum(Bound(exact.add(epsilon, added.epsilon), exact.add(delta, added.delta)), costs)
 
 
 def tight(costs: Costs, delta: Decimal) -> Bound:
@@ -96,7 +96,7 @@ def tight(costs: Costs, delta: Decimal) -> Bound:
     others = {cost: count for cost, count in costs.items() if cost not in added and not cost.rho}
     rho = exact.total_of_counts((cost.rho, count) for cost, count in costs.items() if cost.rho)
     share = delta / 2 if rho and others else delta
-    composed = _composed(accountant, others, float(share)) if others else 0.0
+    composed = _accountant_epsilon(accountant, others, float(share)) if others else 0.0
     epsilon = Decimal("Infinity")
     if math.isfinite(composed):
         epsilon = exact.add(exact.rounded_up(composed), epsilon_for(rho, share) if rho else Decimal(0))
@@ -106,10 +106,10 @@ def tight(costs: Costs, delta: Decimal) -> Bound:
         )
         epsilon = min(epsilon, epsilon_for(exact.EXACT.fma(as_rho, Decimal("0.5"), rho), delta))
     bound = Bound(exact.add(epsilon, summed(added).epsilon), exact.add(delta, summed(added | others).delta))
-    return _capped(bound, costs)
+    return _capped_at_sum(bound, costs)
 
 
-def _composed(accountant: Any, costs: Costs, delta: float) -> float:
+def _accountant_epsilon(accountant: Any, costs: Costs, delta: float) -> float:
     """Return the accountant's epsilon, or infinity if its rounding could use up the whole delta."""
     delta -= _ROUNDING_PER_RELEASE * sum(costs.values())
     if delta <= 0:
@@ -156,11 +156,11 @@ def _ladder(costs: Costs) -> Counter[float]:
     rungs = Counter[float]()
     for cost, count in costs.items():
         rungs[float(cost.epsilon)] += count
-    given = sorted(rungs.items(), reverse=True)
+    largest_first = sorted(rungs.items(), reverse=True)
     while len(rungs) > MAX_RUNGS:
         rungs, rung = Counter(), math.inf
-        for size, count in given:
-            rung = size if size * ratio < rung else rung
+        for epsilon, count in largest_first:
+            rung = epsilon if epsilon * ratio < rung else rung
             rungs[rung] += count
         ratio *= 1.01
     return rungs

@@ -34,17 +34,17 @@ class Details:
 
 def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through: int, total: PurposeTotal) -> Details:
     """`total` is of all the report's entries."""
-    stored = set(rosters.names_of(keys))
-    queries = DetailQueries(log.connection, stored, window, through)
+    stored_keys = set(rosters.names_of(keys))
+    queries = DetailQueries(log.connection, stored_keys, window, through)
     years: dict[str, dict[str, Decimal]] = defaultdict(dict)
     # Months are several times quicker to add up than days, but a window may start on any day.
     dated: Mapping[Any, Decimal] = log.totals.by_day(None, window, through) if window else log.totals.by_month(through)
     for (day, name, *_), epsilon in sorted(dated.items()):
-        own, year = years[rosters.key(name)], str(day.year)
-        own[year] = exact.add(own.get(year, Decimal(0)), epsilon)
+        by_year, year = years[rosters.key(name)], str(day.year)
+        by_year[year] = exact.add(by_year.get(year, Decimal(0)), epsilon)
     labels: dict[str, dict[str, str]] = defaultdict(dict)
-    for use, first in log.column_uses().items():
-        for label in use.labels if first <= through else ():
+    for use, first_id in log.column_uses().items():
+        for label in use.labels if first_id <= through else ():
             labels[rosters.key(use.roster_key)].setdefault(names.column_key(label), label)
     public = {key: sorted(labels[key].values(), key=names.fold) for key in keys}
     return Details(_purposes(queries, total), {key: years[key] for key in keys}, public, queries.counts())
@@ -52,21 +52,23 @@ def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through
 
 def _purposes(queries: DetailQueries, total: PurposeTotal) -> list[PurposeTotal]:
     """The costliest first. Spellings that differ in case or spacing are one purpose."""
-    alike = defaultdict(list)
-    for each in queries.purposes():
-        alike[names.column_key(each.purpose)].append(each)
-    found = [
+    by_purpose = defaultdict(list)
+    for count in queries.purposes():
+        by_purpose[names.column_key(count.purpose)].append(count)
+    purposes = [
         PurposeTotal(
-            min(each.purpose for each in own),
-            sum(each.releases for each in own),
-            exact.total_of_counts((each.epsilon, each.releases) for each in own),
+            min(count.purpose for count in counts),
+            sum(count.releases for count in counts),
+            exact.total_of_counts((count.epsilon, count.releases) for count in counts),
         )
-        for own in alike.values()
+        for counts in by_purpose.values()
     ]
-    if others := total.releases - sum(each.releases for each in found):
-        found.append(
+    if without_purpose := total.releases - sum(purpose.releases for purpose in purposes):
+        purposes.append(
             PurposeTotal(
-                None, others, exact.add(total.epsilon, exact.total(each.epsilon for each in found).copy_negate())
+                None,
+                without_purpose,
+                exact.add(total.epsilon, exact.total(purpose.epsilon for purpose in purposes).copy_negate()),
             )
         )
-    return sorted(found, key=lambda each: (-each.epsilon, each.purpose or ""))
+    return sorted(purposes, key=lambda purpose: (-purpose.epsilon, purpose.purpose or ""))

@@ -14,12 +14,12 @@ class Extras:
     """The deltas and the figures with no noise in one period, or in all time. `Exposure` explains `among`."""
 
     def __init__(
-        self, rosters: Rosters, found: Iterable[Extra], period: Period | None = None, among: list[str] | None = None
+        self, rosters: Rosters, extras: Iterable[Extra], period: Period | None = None, among: list[str] | None = None
     ) -> None:
         self._rosters, self._period = rosters, period
-        self._found = [each for each in found if not period or period.first_day <= each.month <= period.last_day]
-        self.deltas = Exposure(rosters, plus({}, ((each.roster_key, each.delta) for each in self._found)), among)
-        counts = ((each.roster_key, Decimal(each.exact_releases)) for each in self._found)
+        self._extras = [extra for extra in extras if not period or period.first_day <= extra.month <= period.last_day]
+        self.deltas = Exposure(rosters, plus({}, ((extra.roster_key, extra.delta) for extra in self._extras)), among)
+        counts = ((extra.roster_key, Decimal(extra.exact_releases)) for extra in self._extras)
         self.exact = Exposure(rosters, plus({}, counts), among)
 
     def use(self, budget: Budget, key: str, spent: Decimal) -> BudgetUse:
@@ -35,4 +35,4 @@ class Extras:
     def last_exact(self, key: str) -> int:
         """The id of the latest figure with no noise that counts against this roster's budget, or 0."""
         related = set(self._rosters.names_of(self._rosters.related(key)))
-        return max((each.last_exact for each in self._found if each.roster_key in related), default=0)
+        return max((extra.last_exact for extra in self._extras if extra.roster_key in related), default=0)

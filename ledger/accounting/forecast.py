@@ -55,33 +55,33 @@ class Forecast:
 
 def forecast(store: Store, by_name: Mapping[str, PlannedCosts], until: date, delta: Decimal | None) -> list[Forecast]:
     """Forecast each roster in the plan, and each other roster whose budget the plan counts against."""
-    now, today = report(store, brief=True), store.clock().date()
-    rosters, totals = now.policy.rosters, {total.key: total for total in now.rosters}
+    current_report, today = report(store, brief=True), store.clock().date()
+    rosters, totals = current_report.policy.rosters, {total.key: total for total in current_report.rosters}
     plans: dict[str, PlannedCosts] = defaultdict(PlannedCosts)
     for name, plan in by_name.items():
         plans[rosters.key(name)].update(plan)
-    spelled = {rosters.key(name): name for name in by_name}
+    name_by_key = {rosters.key(name): name for name in by_name}
     lifetime = {key: total.lifetime_epsilon for key, total in totals.items()}
     planned = (
         (key, exact.EXACT.multiply(cost.epsilon, n)) for key, plan in plans.items() for (_, cost), n in plan.items()
     )
-    after = Exposure(rosters, plus(lifetime, planned))
-    affected = {other for key in plans for other in rosters.related(key) if now.policy.budget(other)}
-    found = []
+    after_plan = Exposure(rosters, plus(lifetime, planned))
+    affected = {other for key in plans for other in rosters.related(key) if current_report.policy.budget(other)}
+    forecasts = []
     with store.read() as log:
         for key in sorted(plans.keys() | affected):
             total, plan = totals.get(key), plans.get(key, PlannedCosts())
             costs = Counter(total.costs if total else {})
             for (_, cost), count in plan.items():
                 costs[cost] += count
-            periods, passes_on = _against_budget(log, now, total, plans, lifetime, today, until)
-            found.append(
+            periods, passes_on = _against_budget(log, current_report, total, plans, lifetime, today, until)
+            forecasts.append(
                 Forecast(
-                    roster=total.roster if total else spelled[key],
+                    roster=total.roster if total else name_by_key[key],
                     lifetime_epsilon=lifetime.get(key, Decimal(0)),
                     scheduled_releases=plan.total(),
-                    total_epsilon=after.own_total(key),
-                    worst_case_epsilon=after.worst_case(key),
+                    total_epsilon=after_plan.own_total(key),
+                    worst_case_epsilon=after_plan.worst_case(key),
                     lifetime_delta=total.lifetime_delta if total else Decimal(0),
                     exact_releases=total.exact_releases if total else 0,
                     budget=total.budget if total else None,
@@ -91,12 +91,12 @@ def forecast(store: Store, by_name: Mapping[str, PlannedCosts], until: date, del
                     composed=Composed.of(costs, delta) if delta else None,
                 )
             )
-    return found
+    return forecasts
 
 
 def _against_budget(
     log: Log,
-    now: Report,
+    current_report: Report,
     total: RosterTotal | None,
     plans: Mapping[str, PlannedCosts],
     lifetime: Spent,
@@ -106,7 +106,7 @@ def _against_budget(
     """Each period of the budget from today on, and the first day on which one is exceeded."""
     if total is None or (use := total.budget_use) is None:
         return [], None
-    rosters = now.policy.rosters
+    rosters = current_report.policy.rosters
     related = rosters.related(total.key)
     by_period: dict[Period | None, dict[date, list[tuple[str, Decimal]]]] = defaultdict(lambda: defaultdict(list))
     for key in related:
@@ -114,8 +114,8 @@ def _against_budget(
             spend = key, exact.EXACT.multiply(cost.epsilon, count)
             by_period[Period.around(day, use.per) if use.per else None][day].append(spend)
     current = Period.around(today, use.per) if use.per else None
-    so_far = log.totals.in_period(current, now.receipt.id) if current else lifetime
-    found, passes_on = [], today if use.over else None
+    so_far = log.totals.in_period(current, current_report.receipt.id) if current else lifetime
+    forecasts, passes_on = [], today if use.over else None
     for period in current.through(until) if current else [None]:
         spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far and period == current}
         for day, spends in sorted(by_period[period].items()):
@@ -123,5 +123,5 @@ def _against_budget(
             if not passes_on and Exposure(rosters, spent, related).against_budget(total.key) > use.budget:
                 passes_on = day
         epsilon = Exposure(rosters, spent, related).against_budget(total.key)
-        found.append(PeriodForecast(period.label if period else None, epsilon, use.budget, epsilon > use.budget))
-    return found, passes_on
+        forecasts.append(PeriodForecast(period.label if period else None, epsilon, use.budget, epsilon > use.budget))
+    return forecasts, passes_on

@@ -45,13 +45,13 @@ class ImportRow:
     bare_id: str
 
 
-def _id(request: RecordRequest, seen: Counter[str]) -> str:
+def _row_id(request: RecordRequest, seen: Counter[str]) -> str:
     content = digest(canonical([fingerprint(request), request.analyst, request.purpose, request.key]))
     seen[content] += 1
     return f"{content[:32]}-{seen[content]}"
 
 
-def _bare(request: RecordRequest) -> RecordRequest:
+def _with_epsilon_only(request: RecordRequest) -> RecordRequest:
     return replace(request, delta=None, mechanism=None, adjacency=None, statistic=None)
 
 
@@ -67,11 +67,11 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
         if columns.keys().isdisjoint(["rho", "exact"]):
             table.index("epsilon")  # Refuses a file that lacks it.
         untitled = [index for index, title in enumerate(table.header) if not title.strip()]
-        filled = (row for row in table.rows(no_shortcut) if any(map(as_text, row[1])))
-        if len(found := list(islice(filled, limits.MAX_IMPORT_ROWS + 1))) > limits.MAX_IMPORT_ROWS:
+        filled_rows = (row for row in table.rows(no_shortcut) if any(map(as_text, row[1])))
+        if len(numbered_rows := list(islice(filled_rows, limits.MAX_IMPORT_ROWS + 1))) > limits.MAX_IMPORT_ROWS:
             raise Refusal(f"{table.name} has over {limits.MAX_IMPORT_ROWS:,} rows. Split it.")
-        for line, cells in found:
-            place = table.describe_lines([line])
+        for line, cells in numbered_rows:
+            location = table.describe_lines([line])
             try:
                 if len(cells) != len(table.header):
                     raise Refusal("the row has more or fewer fields than the header.")
@@ -83,7 +83,7 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
                     raise Refusal("an earlier row has the same key.")
             except (InvalidOption, Refusal) as error:
                 cause = error.as_field if isinstance(error, InvalidOption) else error.args[0]
-                problems.append(message("{}: {}", place, cause))
+                problems.append(message("{}: {}", location, cause))
                 if len(problems) == limits.MAX_LINES_NAMED:
                     break
                 continue
@@ -91,9 +91,11 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
                 ignored += (_UNTITLED,)
             if request.key:
                 keys.add(request.key)
-            id = _id(request, seen)
+            id = _row_id(request, seen)
             says_more = request.epsilon and (request.statistic or not request.guarantee.is_plain)
-            rows.append(ImportRow(place, request, id, _id(_bare(request), seen_bare) if says_more else id))
+            rows.append(
+                ImportRow(location, request, id, _row_id(_with_epsilon_only(request), seen_bare) if says_more else id)
+            )
     if problems or not rows:
         raise Refusal(joined("\n", problems or [f"{source.name} has no rows."]))
     return rows, ignored
@@ -117,10 +119,10 @@ def _columns(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[st
                 f'{name}: the column "{title}" may state a guarantee, so it cannot be passed over. Rename it to '
                 "epsilon, delta, rho, exact, mechanism or adjacency, or remove it if it says nothing of the kind."
             )
-        elif meant := ["released_at"] if option == "date" else names.similar(option, _HEADERS, cutoff=0.8):
+        elif similar_options := ["released_at"] if option == "date" else names.similar(option, _HEADERS, cutoff=0.8):
             # Entries are for ever, so a slip in a header must not quietly drop its column.
-            if meant[0] not in map(names.fold, header):
-                raise Refusal(f'{name}: rename the column "{title}" to "{meant[0]}", or remove it.')
+            if similar_options[0] not in map(names.fold, header):
+                raise Refusal(f'{name}: rename the column "{title}" to "{similar_options[0]}", or remove it.')
             ignored.append(title)
         elif option:
             ignored.append(title)
@@ -128,19 +130,19 @@ def _columns(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[st
 
 
 def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
-    given: dict[str, Any] = {name: text for name, cell in cells.items() if (text := as_text(cell))}
+    options: dict[str, Any] = {name: text for name, cell in cells.items() if (text := as_text(cell))}
     for name in _NUMBERS:
-        if name in given and isinstance(cells[name], str):
-            given[name] = _number(name, given[name], reading.options.decimal)
-    if "released_at" in given and not isinstance(cells["released_at"], date):
-        given["released_at"] = _date(given["released_at"])
-    if "exact" in given:
-        given["exact"] = _YES_OR_NO.get(given["exact"].lower(), given["exact"])
-    if "bounds" in given:
-        given["bounds"] = [_number("bounds", end, reading.options.decimal) for end in given["bounds"].split()]
-    if "lower" in given or "upper" in given:
-        given["bounds"] = [given.pop(end) for end in ("lower", "upper") if end in given]
-    return RecordRequest.parse(given)
+        if name in options and isinstance(cells[name], str):
+            options[name] = _number(name, options[name], reading.options.decimal)
+    if "released_at" in options and not isinstance(cells["released_at"], date):
+        options["released_at"] = _date(options["released_at"])
+    if "exact" in options:
+        options["exact"] = _YES_OR_NO.get(options["exact"].lower(), options["exact"])
+    if "bounds" in options:
+        options["bounds"] = [_number("bounds", end, reading.options.decimal) for end in options["bounds"].split()]
+    if "lower" in options or "upper" in options:
+        options["bounds"] = [options.pop(end) for end in ("lower", "upper") if end in options]
+    return RecordRequest.parse(options)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -75,19 +75,19 @@ def import_file(store: Store, source: Source, options: FileOptions, repeats: Rep
     file, receipt = _File(id, max(version.modified, version.changed) if version else 0, rows, unread), None
     if dry_run and store.awaits_first_write():
         _check_rosters(None, rows)
-        new, again = [(row, "") for row in rows], 0
+        new, possible_repeats = [(row, "") for row in rows], 0
     elif dry_run:
         with store.read() as log:
-            new, again = _new_rows(log, file, repeats)
+            new, possible_repeats = _new_rows(log, file, repeats)
     else:
         with store.write() as appender:
-            new, again = _new_rows(appender, file, repeats)
+            new, possible_repeats = _new_rows(appender, file, repeats)
             for row, stored_id in new:
                 origin = {"import_file": file.id, "import_row": stored_id, "import_version": file.version}
                 receipt = appender.append(draft_of(row.request, source=source.name, **origin)).receipt
     epsilon = exact.total(cost.epsilon for row, _ in new if (cost := row.request.guarantee.cost))
     assumed = sum(row.request.assumes_add_remove for row, _ in new)
-    return Imported(len(new), len(rows) - len(new), epsilon, again, assumed, unread, dry_run, receipt)
+    return Imported(len(new), len(rows) - len(new), epsilon, possible_repeats, assumed, unread, dry_run, receipt)
 
 
 def _check_rosters(log: Log | None, rows: list[ImportRow]) -> None:
@@ -108,28 +108,28 @@ def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[Impor
     _check_rosters(log, file.rows)
     stored = log.imported_rows(file.id) if file.id else {}
     editions: dict[str, set[str]] = {}
-    for edition, _, id in (each.partition(":") for each in stored):
+    for edition, _, id in (stored_id.partition(":") for stored_id in stored):
         if edition != _DATED:
             editions.setdefault(edition, set()).add(id)
-    ids, fresh = {row.id for row in file.rows}, str(len(editions) + 1)
+    ids, next_edition = {row.id for row in file.rows}, str(len(editions) + 1)
     # The rows may look the same, and differ in a month or a description that is not read.
     is_in_doubt = bool(stored and file.unread) and file.has_changed_since(log.entry(max(stored.values())))
     counts_all = is_in_doubt and repeats.count_again
     intact = [edition for edition, earlier in editions.items() if earlier <= ids and not counts_all]
-    edition = max(intact, key=lambda each: len(editions[each]), default=fresh)
+    edition = max(intact, key=lambda name: len(editions[name]), default=next_edition)
     seen_before = set().union(*editions.values())
 
-    new, again = [], 0
+    new, possible_repeats = [], 0
     for row in file.rows:
         dated_id = f"{_DATED}:{row.id}"
         is_dated = row.request.key or (row.request.released_at and not (counts_all and dated_id in stored))
         stored_id = dated_id if is_dated else f"{edition}:{row.id}"
-        if not (_has_its_key(log, row) if row.request.key else stored_id in stored):
+        if not (_is_recorded_under_key(log, row) if row.request.key else stored_id in stored):
             new.append((row, stored_id))
-            again += row.id in seen_before or dated_id in stored
+            possible_repeats += row.id in seen_before or dated_id in stored
             if row.bare_id not in ids and not repeats.count_again:
                 _check_not_recorded_bare(
-                    log, row, [stored.get(f"{each}:{row.bare_id}") for each in (_DATED, *editions)]
+                    log, row, [stored.get(f"{prefix}:{row.bare_id}") for prefix in (_DATED, *editions)]
                 )
         elif is_in_doubt and not row.request.key and not repeats.same_rows:
             raise Refusal(
@@ -145,11 +145,11 @@ def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[Impor
             )
     elsewhere = log.imported_elsewhere([id for row, id in new if id.startswith(_DATED) and not row.request.key])
     if elsewhere and len(elsewhere) == len(new) and not repeats.count_again:
-        raise _moved(log, min(elsewhere.values()))
-    return new, again + len(elsewhere)
+        raise _moved_file_refusal(log, min(elsewhere.values()))
+    return new, possible_repeats + len(elsewhere)
 
 
-def _has_its_key(log: Log, row: ImportRow) -> bool:
+def _is_recorded_under_key(log: Log, row: ImportRow) -> bool:
     try:
         return spending.under_key(log, str(row.request.key), [fingerprint(row.request)]) is not None
     except Conflict as conflict:
@@ -165,7 +165,7 @@ def _check_not_recorded_bare(log: Log, row: ImportRow, entry_ids: list[int | Non
             )
 
 
-def _moved(log: Log, id: int) -> Refusal:
+def _moved_file_refusal(log: Log, id: int) -> Refusal:
     entry = log.entry(id)
     origin = entry.source if isinstance(entry, Spend) else None
     return Refusal(

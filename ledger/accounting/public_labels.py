@@ -12,12 +12,12 @@ from ledger.store.log import Log
 from ledger.values.names import column_key
 
 
-def _earlier(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
+def _first_uses(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
     """By column: the first entry that protected it, and the first that gave its counts, for these people."""
     rosters = log.rosters()
     protected: dict[str, int] = {}
     counted: dict[str, int] = {}
-    for use, id in sorted(log.column_uses().items(), key=lambda each: -each[1]):
+    for use, id in sorted(log.column_uses().items(), key=lambda use_and_id: -use_and_id[1]):
         if rosters.may_share_people(rosters.key(roster), rosters.key(use.roster_key)):
             protected |= dict.fromkeys(map(column_key, use.protected), id)
             counted |= dict.fromkeys(map(column_key, use.labels), id)
@@ -26,8 +26,8 @@ def _earlier(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
 
 def exclusions(log: Log, request: ReleaseRequest) -> tuple[str, ...]:
     """What this release cannot promise, given the earlier ones. It refuses to undo one of them unasked."""
-    protected, counted = _earlier(log, request.roster)
-    declared, said = set(map(column_key, request.public_column or ())), []
+    protected, counted = _first_uses(log, request.roster)
+    declared, sentences = set(map(column_key, request.public_column or ())), []
     for label in dict.fromkeys(request.label_columns):
         if (id := protected.get(column_key(label))) is None:
             continue
@@ -43,21 +43,21 @@ def exclusions(log: Log, request: ReleaseRequest) -> tuple[str, ...]:
                     Named("public_column", label, is_quoted=True),
                 )
             )
-        said.append(f'Secrecy of "{label}": entry {id} protected it, but this release declares it public.')
+        sentences.append(f'Secrecy of "{label}": entry {id} protected it, but this release declares it public.')
     for column in filter(None, dict.fromkeys(request.protected_columns)):
         if id := counted.get(column_key(column)):
-            said.append(f'Secrecy of the counts by "{column}": entry {id} already published them exactly.')
-    return tuple(said)
+            sentences.append(f'Secrecy of the counts by "{column}": entry {id} already published them exactly.')
+    return tuple(sentences)
 
 
 def unprotected(log: Log, rosters: Rosters, keys: Iterable[str], through: int) -> dict[str, tuple[str, ...]]:
     """For each roster, the columns that one entry protects and another has as a label, for people who may be on it."""
-    protecting, counting, spelled = defaultdict(set), defaultdict(set), dict[str, str]()
-    for use, first in sorted(log.column_uses().items(), key=lambda each: each[1]):
-        if first <= through:
+    protecting, counting, spellings = defaultdict(set), defaultdict(set), dict[str, str]()
+    for use, first_id in sorted(log.column_uses().items(), key=lambda use_and_id: use_and_id[1]):
+        if first_id <= through:
             for column in use.protected:
                 protecting[column_key(column)].add(rosters.key(use.roster_key))
-                spelled.setdefault(column_key(column), column)
+                spellings.setdefault(column_key(column), column)
             for column in use.labels:
                 counting[column_key(column)].add(rosters.key(use.roster_key))
 
@@ -65,10 +65,13 @@ def unprotected(log: Log, rosters: Rosters, keys: Iterable[str], through: int) -
         return any(rosters.may_share_people(key, other) for other in others)
 
     exposed_on = {
-        spelled[column]: [key for key in counting[column] if overlaps(key, protecting[column])]
+        spellings[column]: [key for key in counting[column] if overlaps(key, protecting[column])]
         for column in sorted(protecting.keys() & counting.keys())
     }
-    return {key: tuple(column for column, on in exposed_on.items() if overlaps(key, on)) for key in keys}
+    return {
+        key: tuple(column for column, exposed_rosters in exposed_on.items() if overlaps(key, exposed_rosters))
+        for key in keys
+    }
 
 
 def with_exclusions(log: Log, request: ReleaseRequest, draft: Release) -> Release:

@@ -32,15 +32,15 @@ def check(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None
         return planned.job, planned.period
     with store.read() as log:
         new_rosters.check_option(log, request.roster)
-        wrong = rules.published(log, request.corrects, request.roster) if request.corrects else planned
+        origin = rules.published(log, request.corrects, request.roster) if request.corrects else planned
         public_labels.exclusions(log, request)
-    return wrong.job, wrong.period
+    return origin.job, origin.period
 
 
 def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
     with store.write() as log:
-        if known := _replay(log, planned):
-            return known
+        if replay := _replay(log, planned):
+            return replay
         draft = public_labels.with_exclusions(log, planned.request, draft)
         return spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
 
@@ -81,14 +81,16 @@ def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
     ):
         # A period's answer is the one that stands. A correction is a retry if one with its reason has been made.
         entries = log.with_corrections(first.id)
-        if not request.corrects or any(isinstance(each, Release) and each.reason == request.reason for each in entries):
+        if not request.corrects or any(
+            isinstance(version, Release) and version.reason == request.reason for version in entries
+        ):
             entry = entries[-1]
     return spending.replayed(log, entry, Release) if entry else None
 
 
 def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNotes) -> Release:
     request = planned.request
-    columns = tuple(_column(request, at, answers) for at in range(len(request.measures)))
+    columns = tuple(_column(request, index, answers) for index in range(len(request.measures)))
     filters = tuple(Filter(column, tuple(labels)) for column, labels in request.filters.items())
     # In JSON and in a list of dicts, the order of the columns depends on which keys the first people lack.
     checked_ids = sorted(notes.checked_ids)
@@ -119,26 +121,32 @@ def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNo
     )
 
 
-def _column(request: ReleaseRequest, at: int, answers: Sequence[Answer]) -> Column:
-    measure, figures = request.measures[at], [answer.figures[at] for answer in answers]
+def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answer]) -> Column:
+    measure, figures = request.measures[measure_index], [answer.figures[measure_index] for answer in answers]
     parts, groups, by_public_group = [], [], defaultdict(list)
-    for place, (answer, figure) in enumerate(zip(answers, figures, strict=True)):
-        first, size = Coordinate(0, place, request.dimensions, 0), figure.group_size or 0
+    for group_index, (answer, figure) in enumerate(zip(answers, figures, strict=True)):
+        first_coordinate, size = Coordinate(0, group_index, request.dimensions, 0), figure.group_size or 0
         labels = {} if answer.labels is None else dict(zip(request.group_columns, answer.labels, strict=True))
         name = [OTHER] if answer.labels is None else list(answer.labels)
         if request.private and answer.private_label is not None:
-            part = estimates.of_private_label(figure, size, first, request.epsilon)
+            part = estimates.of_private_label(figure, size, first_coordinate, request.epsilon)
             sizes: dict[str, Any] = {"public_size": size}
             labels[request.private.column] = answer.private_label
             name.append(answer.private_label)
         else:
-            part = estimates.of_figure(figure, first, request.epsilon, ignores_blanks=measure.ignore_missing)
+            part = estimates.of_figure(figure, first_coordinate, request.epsilon, ignores_blanks=measure.ignore_missing)
             sizes = {"group_size": size}
-        scale = _scale([figure], request) if measure.band_column else {}
-        groups.append(Group(group=" / ".join(name), labels=labels or None, **scale | sizes | _answer(part, figure)))
+        scale = _scale_fields([figure], request) if measure.band_column else {}
+        groups.append(
+            Group(group=" / ".join(name), labels=labels or None, **scale | sizes | _answer_fields(part, figure))
+        )
         by_public_group[answer.labels].append(part)
-    for own in by_public_group.values():
-        parts.append(estimates.of_all_labels(own, ignores_blanks=measure.ignore_missing) if request.private else own[0])
+    for group_parts in by_public_group.values():
+        parts.append(
+            estimates.of_all_labels(group_parts, ignores_blanks=measure.ignore_missing)
+            if request.private
+            else group_parts[0]
+        )
     everyone = estimates.pooled(parts)
     return Column(
         column=measure.column,
@@ -153,23 +161,23 @@ def _column(request: ReleaseRequest, at: int, answers: Sequence[Answer]) -> Colu
         score={str(number): score for number, score in (measure.score or {}).items()} or None,
         groups=tuple(groups) if request.by_public or request.private else None,
         group_size=round(everyone.full_count),
-        **_scale(figures, request),
-        **_answer(everyone, None if figures[1:] else figures[0]),
+        **_scale_fields(figures, request),
+        **_answer_fields(everyone, None if figures[1:] else figures[0]),
     )
 
 
-def _answer(estimate: Estimate, drawn: Figure | None) -> Json:
+def _answer_fields(estimate: Estimate, drawn: Figure | None) -> Json:
     """The fields that hold an answer. What was `drawn` for a single group is kept just as it is."""
-    found: Json = {"mean": estimate.mean, "mean_error": estimate.error, "interval_95": estimate.interval}
+    fields: Json = {"mean": estimate.mean, "mean_error": estimate.error, "interval_95": estimate.interval}
     if drawn:
-        own = {name: getattr(drawn, name) for name in ("mean", "present", "centred_sum")}
-        return found | {name: value for name, value in own.items() if value is not None}
+        drawn_fields = {name: getattr(drawn, name) for name in ("mean", "present", "centred_sum")}
+        return fields | {name: value for name, value in drawn_fields.items() if value is not None}
     if estimate.has_noisy_count and estimate.total is not None:
-        return found | {"present": estimate.count, "centred_sum": estimate.centred_sum}
-    return found
+        return fields | {"present": estimate.count, "centred_sum": estimate.centred_sum}
+    return fields
 
 
-def _scale(figures: Sequence[Figure], request: ReleaseRequest) -> Json:
+def _scale_fields(figures: Sequence[Figure], request: ReleaseRequest) -> Json:
     """The outermost bounds of these groups, and their widest range."""
     lowers, uppers = zip(*{(figure.lower, figure.upper) for figure in figures}, strict=True)
     widest = exact.tidy(max(map(exact.EXACT.subtract, uppers, lowers)))

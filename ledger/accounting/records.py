@@ -68,10 +68,10 @@ def record(store: Store, request: RecordRequest, token_name: str | None = None) 
     check_date(request, store.clock())
     draft = draft_of(request)
     with store.write(token_name) as log:
-        known = spending.under_key(log, draft.key, [draft.request]) if draft.key else None
-        if known and token_name and names.fold(known.recorded_by) != names.fold(token_name):
-            raise Conflict(f'The key "{draft.key}" belongs to entry {known.id}, of another writer. Use a new key.')
-        return spending.replayed(log, known, Record) if known else spending.spend(log, draft)
+        existing = spending.under_key(log, draft.key, [draft.request]) if draft.key else None
+        if existing and token_name and names.fold(existing.recorded_by) != names.fold(token_name):
+            raise Conflict(f'The key "{draft.key}" belongs to entry {existing.id}, of another writer. Use a new key.')
+        return spending.replayed(log, existing, Record) if existing else spending.spend(log, draft)
 
 
 def void(store: Store, id: int, reason: str) -> Void:
@@ -106,8 +106,8 @@ def disjoint(store: Store, rosters: Sequence[str], reason: str | None) -> Declar
         raise Conflict("Name at least two rosters that nobody is ever on two of.")
     with store.write() as log:
         new_rosters.check(log, *rosters)
-        standing = log.rosters()
-        first, *others = (_after_merges(standing, name) for name in rosters)
+        declared = log.rosters()
+        first, *others = (_after_merges(declared, name) for name in rosters)
         return log.append(Declaration(roster=first, disjoint_from=tuple(others), reason=reason))
 
 

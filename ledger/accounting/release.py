@@ -35,8 +35,8 @@ def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: b
     if request.key or request.corrects or planned.job or not (source.path and os.path.isfile(source.path)):
         from ledger.accounting import recording
 
-        if known := recording.recorded(store(), planned):
-            return known
+        if replay := recording.recorded(store(), planned):
+            return replay
         job, period = recording.check(store(), planned)
         planned = replace(planned, job=job, period=period, is_by_hand=not planned.job)
     elif source.progress:

@@ -107,7 +107,7 @@ class RosterTotal:
 
     @property
     def breaches(self) -> tuple[Stretch, ...]:
-        return tuple(each for each in self.stretches if each.over)
+        return tuple(stretch for stretch in self.stretches if stretch.over)
 
     @property
     def is_over_by_earlier_releases(self) -> bool:
@@ -116,7 +116,7 @@ class RosterTotal:
         if not (end and end.over):
             return False
         return not any(
-            (each.budget, each.period, each.until) == (end.budget, end.period, None) for each in self.breaches
+            (breach.budget, breach.period, breach.until) == (end.budget, end.period, None) for breach in self.breaches
         )
 
     @property
@@ -132,13 +132,13 @@ class RosterTotal:
         return self.composed.anytime.epsilon if self.composed else None
 
     def to_json(self) -> Json:
-        as_they_are = (
+        plain_fields = (
             "roster releases epsilon delta lifetime_epsilon lifetime_delta exact_releases voided_epsilon within "
             "disjoint_set other_names budget budget_spent over_budget late_periods analysts exact_releases_in_dates "
             "has_new_exact_figure years public_labels voided_releases"
         )
         return {
-            **{name: json_value(getattr(self, name)) for name in as_they_are.split()},
+            **{name: json_value(getattr(self, name)) for name in plain_fields.split()},
             "breaches": [breach.to_json() for breach in self.breaches],
             "budget_per": self.budget_use and self.budget_use.per,
             "budget_period": self.budget_use and self.budget_use.period,
@@ -178,7 +178,7 @@ class Report(Tabular):
     @property
     def worst_off(self) -> RosterTotal | None:
         """Of the rosters that the worst-off person may be on, the one that has spent most."""
-        return max(self.rosters, key=lambda each: (each.worst_case.epsilon, each.lifetime_epsilon), default=None)
+        return max(self.rosters, key=lambda roster: (roster.worst_case.epsilon, roster.lifetime_epsilon), default=None)
 
     @property
     def total_delta(self) -> Decimal:
@@ -201,7 +201,7 @@ class Report(Tabular):
 
     @property
     def unprotected_columns(self) -> list[str]:
-        return sorted({column for each in self.rosters for column in each.unprotected_columns}, key=names.fold)
+        return sorted({column for roster in self.rosters for column in roster.unprotected_columns}, key=names.fold)
 
     @property
     def meaning(self) -> str:
@@ -223,17 +223,19 @@ class Report(Tabular):
 
     @property
     def analysts(self) -> tuple[AnalystTotal, ...]:
-        same = defaultdict(list)
+        by_analyst = defaultdict(list)
         for roster in self.rosters:
             for total in roster.analysts:
-                same[names.roster_key(total.analyst)].append(total)
+                by_analyst[names.roster_key(total.analyst)].append(total)
         return _largest_first(
-            AnalystTotal(each[0].analyst, sum(one.releases for one in each), exact.total(one.epsilon for one in each))
-            for each in same.values()
+            AnalystTotal(
+                totals[0].analyst, sum(part.releases for part in totals), exact.total(part.epsilon for part in totals)
+            )
+            for totals in by_analyst.values()
         )
 
     def to_json(self) -> Json:
-        shown = ("id", "roster", "within", "disjoint_from", "merges_into", "reason")
+        declaration_fields = ("id", "roster", "within", "disjoint_from", "merges_into", "reason")
         return {
             "ledger": self.ledger,
             "identity": self.identity,
@@ -254,7 +256,9 @@ class Report(Tabular):
             **({"delta": exact.plain(self.delta), "tight_condition": composition.CONDITION} if self.delta else {}),
             "rosters": [roster.to_json() for roster in self.rosters],
             "analysts": [analyst.to_json() for analyst in self.analysts],
-            "declarations": [{name: json_value(getattr(each, name)) for name in shown} for each in self.declarations],
+            "declarations": [
+                {name: json_value(getattr(entry, name)) for name in declaration_fields} for entry in self.declarations
+            ],
         }
 
     def as_rows(self) -> list[Json]:
@@ -267,8 +271,8 @@ class Report(Tabular):
 
     def __repr__(self) -> str:
         totals = (
-            f"{each.roster!r} {exact.plain(each.epsilon)}{' (over budget)' if each.over_budget else ''}"
-            for each in self.rosters
+            f"{roster.roster!r} {exact.plain(roster.epsilon)}{' (over budget)' if roster.over_budget else ''}"
+            for roster in self.rosters
         )
         return f"<report: {', '.join(totals) or 'no rosters'}; for the worst-off person, {self.meaning}>"
 
@@ -287,34 +291,41 @@ def report(
     window = EntryFilter.parse({"since": since, "until": until}).window
     checked_delta = None if delta is None else composition.parse_delta(delta)
     with store.read() as log:
-        adding = _Adding(log, store, window, checked_delta)
-        keys = log.roster_names(adding.policy.rosters, wanted) if wanted else adding.names
-        rosters = tuple(map(adding.roster, keys))
-        parts = zip(WorstCase(Decimal(0), Decimal(0), 0), *(each.worst_case for each in rosters), strict=True)
-        worst, is_partial = WorstCase._make(map(max, parts)), len(rosters) < len(adding.names)
+        ledger_totals = _LedgerTotals(log, store, window, checked_delta)
+        keys = log.roster_names(ledger_totals.policy.rosters, wanted) if wanted else ledger_totals.names
+        rosters = tuple(map(ledger_totals.roster, keys))
+        parts = zip(
+            WorstCase(Decimal(0), Decimal(0), 0), *(roster_total.worst_case for roster_total in rosters), strict=True
+        )
+        worst, is_partial = WorstCase._make(map(max, parts)), len(rosters) < len(ledger_totals.names)
         totals = Report(
             store.name,
             log.identity(),
-            adding.head,
+            ledger_totals.head,
             window,
             checked_delta,
             rosters,
             worst,
-            adding.policy,
+            ledger_totals.policy,
             is_partial,
-            tuple(sorted(adding.analyst_names.values(), key=names.fold)),
+            tuple(sorted(ledger_totals.analyst_names.values(), key=names.fold)),
         )
         if brief:
             return totals
         total = PurposeTotal(None, totals.releases, totals.total_epsilon)
-        more = details(log, adding.policy.rosters, list(keys), window, adding.head.id, total)
+        report_details = details(log, ledger_totals.policy.rosters, list(keys), window, ledger_totals.head.id, total)
     rosters = tuple(
-        replace(each, years=more.years[each.key], public_labels=more.public_labels[each.key]) for each in rosters
+        replace(
+            roster_total,
+            years=report_details.years[roster_total.key],
+            public_labels=report_details.public_labels[roster_total.key],
+        )
+        for roster_total in rosters
     )
-    return replace(totals, rosters=rosters, purposes=more.purposes, counts=more.counts)
+    return replace(totals, rosters=rosters, purposes=report_details.purposes, counts=report_details.counts)
 
 
-class _Adding:
+class _LedgerTotals:
     """The totals of the whole ledger, from which each roster's are taken."""
 
     def __init__(self, log: Log, store: Store, window: Window, delta: Decimal | None) -> None:
@@ -383,9 +394,9 @@ class _Adding:
             if spend.analyst_key not in self.analyst_names:
                 self.analyst_names[spend.analyst_key] = self.log.totals.analyst_of(spend.an_id)
         return _largest_first(
-            AnalystTotal(self.analyst_names[analyst], count, composition.summed(_costs(own)).epsilon)
-            for analyst, own in by_analyst.items()
-            if (count := sum(spend.in_window for spend in own))
+            AnalystTotal(self.analyst_names[analyst], count, composition.summed(_costs(analyst_spends)).epsilon)
+            for analyst, analyst_spends in by_analyst.items()
+            if (count := sum(spend.in_window for spend in analyst_spends))
         )
 
 

@@ -51,30 +51,36 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
     family = rosters.family(key)
     pending = [(name_key, entry.epsilon)] if isinstance(entry, Spend) and entry.epsilon and not entry.hash else []
     lifetime = Exposure(rosters, plus(_lifetime(log, position, name_key, policy), pending), family)
-    found = log.totals.extras(position.head.id, rosters.names_of(family)) if position.has_extras else []
-    found += _extras_of_draft(entry)
-    by_period: dict[Period | None, tuple[Exposure, Extras]] = {None: (lifetime, Extras(rosters, found, None, family))}
+    extra_rows = log.totals.extras(position.head.id, rosters.names_of(family)) if position.has_extras else []
+    extra_rows += _extras_of_draft(entry)
+    by_period: dict[Period | None, tuple[Exposure, Extras]] = {
+        None: (lifetime, Extras(rosters, extra_rows, None, family))
+    }
 
     def use(budget: Budget) -> BudgetUse:
-        own, period = (
+        budget_key, period = (
             names.roster_key(budget.roster),
             budget.per and Period.around(entry.released_at.date(), budget.per),
         )
         if period and period not in by_period:
             spent = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), pending), family)
-            by_period[period] = spent, Extras(rosters, found, period, family)
+            by_period[period] = spent, Extras(rosters, extra_rows, period, family)
         spent, extras = by_period[period]
-        return extras.use(budget, own, spent.against_budget(own))
+        return extras.use(budget, budget_key, spent.against_budget(budget_key))
 
-    uses = {each: (budget.roster, use(budget)) for each in rosters.related(key) if (budget := policy.budget(each))}
-    own_use = uses.pop(key)[1] if key in uses else None
+    uses = {
+        related_key: (budget.roster, use(budget))
+        for related_key in rosters.related(key)
+        if (budget := policy.budget(related_key))
+    }
+    roster_use = uses.pop(key)[1] if key in uses else None
     is_new = position.roster is None and name_key not in rosters.spellings
     is_scheduled = isinstance(entry, Release) and entry.job  # A schedule may start a thousand rosters at once.
     similar = names.similar(entry.roster, log.roster_names(rosters).values()) if is_new and not is_scheduled else []
     others_over = tuple((name, other) for name, other in uses.values() if other.over)
     extras = by_period[None][1]
     caveats = extras.deltas.own_total(key), int(extras.exact.own_total(key))
-    return Standing(lifetime.own_total(key), own_use, is_new, tuple(similar), others_over, *caveats)
+    return Standing(lifetime.own_total(key), roster_use, is_new, tuple(similar), others_over, *caveats)
 
 
 def _extras_of_draft(entry: AnyEntry) -> list[Extra]:

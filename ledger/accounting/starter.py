@@ -46,9 +46,9 @@ def _titles(table: SourceTable, reading: Reading) -> list[str]:
     return titles
 
 
-def _row(title: str, label: str | None, answers: Mapping[Any, str]) -> Row:
+def _row(title: str, label: str | None, value_labels: Mapping[Any, str]) -> Row:
     # The value labels of a column of people are their names.
-    codes = () if names_a_person(title) else (f"{text}={as_text(code)}" for code, text in answers.items() if text)
+    codes = () if names_a_person(title) else (f"{text}={as_text(code)}" for code, text in value_labels.items() if text)
     texts = {"column": title, "title": label or "", "note": "; ".join(codes)}
     # A line break matches a space in a column's name, so each row can keep to one line.
     return dict.fromkeys(HEADERS) | {header: " ".join(text.split()) or None for header, text in texts.items()}

@@ -24,8 +24,10 @@ def days_of(log: Log, report: Report) -> Days:
     """All that the charts of a report need, in one query."""
     rosters, days = report.policy.rosters, Days()
     related = {key for total in report.rosters for key in rosters.related(total.key)} if report.is_partial else ()
-    found = log.totals.by_day(rosters.names_of(related) or None, Window(None, report.window.until), report.receipt.id)
-    for (day, key), epsilon in found.items():
+    epsilons = log.totals.by_day(
+        rosters.names_of(related) or None, Window(None, report.window.until), report.receipt.id
+    )
+    for (day, key), epsilon in epsilons.items():
         days.setdefault(key, []).append((day, epsilon))
     return days
 
@@ -45,13 +47,13 @@ def trend(released: Days, report: Report, roster: RosterTotal) -> list[tuple[dat
                 by_day[day].append((key, epsilon))
     days = sorted(by_day)
     periods = [Period.around(day, per) if per else None for day in days]
-    every = len(days) // max(_FEWEST_STEPS, min(_MOST_STEPS, _MOST_WORK // len(related))) + 1
+    stride = len(days) // max(_FEWEST_STEPS, min(_MOST_STEPS, _MOST_WORK // len(related))) + 1
     points, spent = [], Spent()
     for index, day in enumerate(days):
         spent = plus(spent, by_day[day])
         ends_period = periods[index + 1 : index + 2] != [periods[index]]
         is_last_before = report.window.since and days[index + 1 : index + 2] >= [report.window.since] > [day]
-        if index % every == 0 or ends_period or is_last_before:
+        if index % stride == 0 or ends_period or is_last_before:
             points.append((day, Exposure(rosters, spent, related).against_budget(roster.key)))
         if ends_period:
             spent = {}

@@ -21,17 +21,17 @@ from ledger.store.store import Store
 from ledger.values import names, paths, urls
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
-_PLACES = ("source", "output", "ready")
-_WITH_PERIOD = (*_PLACES, "table", "where_public", "purpose")
+_LOCATION_KEYS = ("source", "output", "ready")
+_WITH_PERIOD = (*_LOCATION_KEYS, "table", "where_public", "purpose")
 _REQUEST_KEYS = ReleaseRequest.options().keys() - {"key", "corrects", "reason"}
-_JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_PLACES, *Safeguards.options()}
+_JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_LOCATION_KEYS, *Safeguards.options()}
 _MOST_PROBLEMS = 10
 # These take the place of a codebook that cannot be used, so that the job's other keys can still be checked and read.
 _WITHOUT_CODEBOOK = {"codebook": None, "column": None, "bounds": (0, 1), "fill_missing": None}
 
 
 @dataclass(frozen=True)
-class Place:
+class LocationTemplate:
     """A path or URL as the file gives it. That text is what messages and entries show: it holds no secret."""
 
     text: str
@@ -73,9 +73,9 @@ class Job:
     name: str
     request: ReleaseRequest
     schedule: Schedule
-    source: Place
-    outputs: tuple[Place, ...]
-    ready: Place | None
+    source: LocationTemplate
+    outputs: tuple[LocationTemplate, ...]
+    ready: LocationTemplate | None
     safeguards: Safeguards
     # Why the job's codebook cannot be used. `request` then lacks the job's measures, and must not be released.
     codebook_error: str | None
@@ -113,7 +113,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Config:
-    ledger: Place
+    ledger: LocationTemplate
     jobs: dict[str, Job]
 
     def job(self, name: str) -> Job:
@@ -138,11 +138,11 @@ def load(path: str | os.PathLike[str]) -> Config:
 
     try:
         _check_keys(document, {"ledger", "defaults", "jobs"})
-        ledger = _place("ledger", document.get("ledger"), folder)
+        ledger = _parse_location("ledger", document.get("ledger"), folder)
         defaults, tables = document.get("defaults", {}), document.get("jobs")
         if not isinstance(defaults, dict):
             raise InvalidOption("defaults", "must be a table, [defaults].")
-        if not isinstance(tables, dict) or not tables or not all(isinstance(each, dict) for each in tables.values()):
+        if not isinstance(tables, dict) or not tables or not all(isinstance(table, dict) for table in tables.values()):
             raise InvalidOption("jobs", "must have one table for each job, such as [jobs.monthly-salary].")
     except InvalidOption as error:
         raise LedgerError(f"{path}: {error.as_field.spelled(in_toml)} Nothing was run.") from None
@@ -151,9 +151,9 @@ def load(path: str | os.PathLike[str]) -> Config:
     problems: dict[str, None] = {}
     outputs: dict[tuple[str, str], str] = {}
     former_names: dict[str, str] = {}
-    for name, own in tables.items():
+    for name, job_table in tables.items():
         try:
-            job = jobs[name] = _job(name, defaults | own, folder)
+            job = jobs[name] = _job(name, defaults | job_table, folder)
             for output in job.outputs:
                 if (other := outputs.setdefault((output.text, job.schedule.every), name)) != name:
                     raise InvalidOption("output", f'is also that of the job "{other}". Add {{job}} to tell them apart.')
@@ -161,7 +161,7 @@ def load(path: str | os.PathLike[str]) -> Config:
                 if former in tables or former_names.setdefault(former, name) != name:
                     raise InvalidOption("renamed_from", f'names "{former}", which another job here has or claims.')
         except InvalidOption as error:
-            inherited = " (from [defaults])" if error.option in defaults.keys() - own.keys() else ""
+            inherited = " (from [defaults])" if error.option in defaults.keys() - job_table.keys() else ""
             problems[f'{path}, job "{name}": "{error.option}"{inherited} {error.problem.spelled(in_toml)}'] = None
         except LedgerError as error:
             problems[f'{path}, job "{name}": "source": {error.message.spelled(in_toml)}'] = None
@@ -170,69 +170,72 @@ def load(path: str | os.PathLike[str]) -> Config:
     return Config(ledger, jobs)
 
 
-def _check_keys(table: Mapping[str, Any], known: set[str]) -> None:
+def _check_keys(table: Mapping[str, Any], allowed_keys: set[str]) -> None:
     for key in table:
-        if key not in known:
+        if key not in allowed_keys:
             hint = (
                 " The job and period make each release unique."
                 if key == "key"
-                else names.suggestion(key, sorted(known))
+                else names.suggestion(key, sorted(allowed_keys))
             )
             raise InvalidOption(key, f"is not a known key.{hint}")
 
 
-def _place(key: str, given: object, folder: str) -> Place:
-    if given is None:
+def _parse_location(key: str, value: object, folder: str) -> LocationTemplate:
+    if value is None:
         raise InvalidOption(key, "is required.")
-    text = names.text(key, given)
+    text = names.text(key, value)
     for variable in _VARIABLE.findall(text):
         if not os.environ.get(variable):
             raise InvalidOption(key, f"needs the environment variable {variable}, which is not set.")
-    return Place(text, folder)
+    return LocationTemplate(text, folder)
 
 
-def _request(given: dict[str, Any], folder: str) -> tuple[ReleaseRequest, str | None]:
+def _request(options: dict[str, Any], folder: str) -> tuple[ReleaseRequest, str | None]:
     """A job's request, and why its codebook cannot be used. A fault that remains without the codebook is raised."""
-    if "codebook" not in given:
-        return request_of(given, needs_a_column=True), None
-    codebook = _place("codebook", given["codebook"], folder)
+    if "codebook" not in options:
+        return request_of(options, needs_a_column=True), None
+    codebook = _parse_location("codebook", options["codebook"], folder)
     try:
-        return request_of(given | {"codebook": codebook.template()}, codebook_alias=codebook.text), None
+        return request_of(options | {"codebook": codebook.template()}, codebook_alias=codebook.text), None
     except InvalidOption as error:
         cause = error.as_field.spelled(in_toml)
     except LedgerError as error:
         cause = f'"codebook" cannot be used. {error.message.spelled(in_toml)}'
-    return request_of(given | _WITHOUT_CODEBOOK), cause
+    return request_of(options | _WITHOUT_CODEBOOK), cause
 
 
-def _job(name: str, given: dict[str, Any], folder: str) -> Job:
+def _job(name: str, options: dict[str, Any], folder: str) -> Job:
     if name != names.name("name", name) or not name.isprintable():
         raise InvalidOption("name", "must have no outer spaces and no control characters.")
-    _check_keys(given, _JOB_KEYS)
-    for key, value in given.items():
+    _check_keys(options, _JOB_KEYS)
+    for key, value in options.items():
         text = str(list(value.items())) if isinstance(value, dict) else str(value)
-        if key not in (*_PLACES, "codebook") and _VARIABLE.search(text):
+        if key not in (*_LOCATION_KEYS, "codebook") and _VARIABLE.search(text):
             raise InvalidOption(key, "is stored in the ledger, so it cannot read the environment. Write it out.")
         for placeholder in re.findall(r"(?<!\$)\{(\w*)\}", text):
             if key not in _WITH_PERIOD or (placeholder != "period" and (key, placeholder) != ("output", "job")):
                 raise InvalidOption(
                     key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
                 )
-    listed = given.get("output", [])
+    output_option = options.get("output", [])
     outputs = [
-        names.text("output", each).replace("{job}", name) for each in (listed if isinstance(listed, list) else [listed])
+        names.text("output", output).replace("{job}", name)
+        for output in (output_option if isinstance(output_option, list) else [output_option])
     ]
-    if not all("{period}" in each and each.lower().endswith((".json", ".csv", ".md", ".html")) for each in outputs):
+    if not all(
+        "{period}" in output and output.lower().endswith((".json", ".csv", ".md", ".html")) for output in outputs
+    ):
         raise InvalidOption("output", "must hold {period}, and end in .json, .csv, .md or .html.")
-    request, codebook_error = _request({key: value for key, value in given.items() if key in _REQUEST_KEYS}, folder)
+    request, codebook_error = _request({key: value for key, value in options.items() if key in _REQUEST_KEYS}, folder)
     job = Job(
         name=name,
         request=request,
-        schedule=Schedule.parse({key: value for key, value in given.items() if key in Schedule.options()}),
-        source=_place("source", given.get("source"), folder),
-        outputs=tuple(_place("output", each, folder) for each in dict.fromkeys(outputs)),
-        ready=_place("ready", given["ready"], folder) if "ready" in given else None,
-        safeguards=Safeguards.parse({key: value for key, value in given.items() if key in Safeguards.options()}),
+        schedule=Schedule.parse({key: value for key, value in options.items() if key in Schedule.options()}),
+        source=_parse_location("source", options.get("source"), folder),
+        outputs=tuple(_parse_location("output", output, folder) for output in dict.fromkeys(outputs)),
+        ready=_parse_location("ready", options["ready"], folder) if "ready" in options else None,
+        safeguards=Safeguards.parse({key: value for key, value in options.items() if key in Safeguards.options()}),
         codebook_error=codebook_error,
     )
     if job.request.group_size != "auto" and (job.safeguards.min_group_size or 0) > job.request.group_size:

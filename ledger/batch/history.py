@@ -49,7 +49,7 @@ class Backlog:
 
     def periods(self, length: str) -> list[Period]:
         """The released periods of one length, in order. After a change of `every`, the old ones say nothing."""
-        return sorted(each for each in map(Period.named, self.released) if each and each.length == length)
+        return sorted(period for period in map(Period.named, self.released) if period and period.length == length)
 
 
 class JobHistory:
@@ -72,30 +72,36 @@ class JobHistory:
         for name in earlier:
             released = self._by_job[name] | released
         if self._corrections:
-            released = {label: self._standing(id) for label, id in released.items()}
+            released = {label: self._latest_correction(id) for label, id in released.items()}
         done = {label: released[label] for label in due if label in released}
-        left = {label: period for label, period in due.items() if label not in done} if len(done) < len(due) else {}
-        if job.depends_on_period or not left:
-            return Backlog(released, done, left, [], earlier)
+        unreleased = (
+            {label: period for label, period in due.items() if label not in done} if len(done) < len(due) else {}
+        )
+        if job.depends_on_period or not unreleased:
+            return Backlog(released, done, unreleased, [], earlier)
         # Today's data can stand only for the latest period: not for an older one, whatever the clock says.
         latest = max((period.last_day for period in map(Period.named, released) if period), default=None)
-        left = {label: period for label, period in left.items() if latest is None or period.last_day >= latest}
-        open_ = {label: period for label, period in left.items() if job.schedule.due_at(period.following) > now}
-        return Backlog(released, done, open_, [period for label, period in left.items() if label not in open_], earlier)
+        unreleased = {
+            label: period for label, period in unreleased.items() if latest is None or period.last_day >= latest
+        }
+        open_ = {label: period for label, period in unreleased.items() if job.schedule.due_at(period.following) > now}
+        return Backlog(
+            released, done, open_, [period for label, period in unreleased.items() if label not in open_], earlier
+        )
 
-    def _standing(self, id: int) -> int:
+    def _latest_correction(self, id: int) -> int:
         while id in self._corrections:
             id = self._corrections[id]
         return id
 
     def _earlier_names(self, job: Job) -> tuple[str, ...]:
         """The job's former names, from `renamed_from` and from entries, so `renamed_from` need not stay in the file."""
-        found = [job.name, *(name for name in job.safeguards.renamed_from or () if name in self._unlisted)]
-        for name in found if self._unlisted else ():
+        job_names = [job.name, *(name for name in job.safeguards.renamed_from or () if name in self._unlisted)]
+        for name in job_names if self._unlisted else ():
             if name in self._by_job:
                 stored = self.entry(max(self._by_job[name].values())).earlier_jobs or ()
-                found += [other for other in stored if other in self._unlisted and other not in found]
-        return tuple(sorted(found[1:]))
+                job_names += [other for other in stored if other in self._unlisted and other not in job_names]
+        return tuple(sorted(job_names[1:]))
 
     def question(self, job: Job, periods: Sequence[str]) -> str | None:
         """What the user must declare before a job with no history may release these periods, if anything."""
@@ -107,8 +113,10 @@ class JobHistory:
                 return f'The ledger has no job "{former}", which renamed_from names.{hint}'
         others = self._unlisted - {*(job.safeguards.distinct_from or ()), *(job.safeguards.renamed_from or ())}
         with self._store.read() as log:
-            made = log.jobs_for([each for period in periods for each in job.release(period).fingerprints])
-        for other, period in sorted(made):
+            same_requests = log.jobs_for(
+                [fingerprint for period in periods for fingerprint in job.release(period).fingerprints]
+            )
+        for other, period in sorted(same_requests):
             if other in others and period in periods:
                 return (
                     f'The job "{other}", which is not in this file, made the same request for {period}. If this is '

@@ -30,8 +30,8 @@ def _is_untouched(text: str, entry: Release) -> bool:
         return False
     verdict = genuine.held_to(text, receipts, lambda _: entry)
     # Every table of an entry of format 4 was written with a recipe.
-    may_be_ours = text.lstrip().startswith(("<", "*")) and (entry.format < 4 or bool(checksums.recipe_in(text)))
-    return verdict.ok or (not verdict.problems and may_be_ours)
+    may_be_generated = text.lstrip().startswith(("<", "*")) and (entry.format < 4 or bool(checksums.recipe_in(text)))
+    return verdict.ok or (not verdict.problems and may_be_generated)
 
 
 def is_current(text: str, entry: Release) -> bool:
@@ -47,9 +47,9 @@ def is_outdated(store: Store, text: str, entry: Release) -> bool:
     """True for an output that was right until its figure was withdrawn or corrected."""
     with store.read() as log:
         first = log.by_period([str(entry.job)], str(entry.period))
-        earlier = log.with_corrections(first.id if first else entry.id)
+        versions = log.with_corrections(first.id if first else entry.id)
     return not is_current(text, entry) and any(
-        isinstance(each, Release) and _is_untouched(text, each) for each in earlier
+        isinstance(version, Release) and _is_untouched(text, version) for version in versions
     )
 
 

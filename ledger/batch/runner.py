@@ -41,11 +41,11 @@ def run(
     only = None if period is None else times.period("period", period)
     if group_size and not (job and only):
         raise InvalidOption("group_size", message("is the size of one period, so it needs {job} and {period}."))
-    if only and not (jobs := [each for each in jobs if each.schedule.every == only.length]):
+    if only and not (jobs := [candidate for candidate in jobs if candidate.schedule.every == only.length]):
         chosen = Named("period", only.label)
         raise Refusal(message("{} is a {}, and no chosen job runs every {}.", chosen, only.length, only.length))
     context = _Run(store, config, dry_run, starting)
-    return (state for each in jobs for state in _JobRun(context, each, group_size).run(only, backfill))
+    return (state for chosen_job in jobs for state in _JobRun(context, chosen_job, group_size).run(only, backfill))
 
 
 def redo(
@@ -106,14 +106,14 @@ class _JobRun:
         return self._release(period, corrects=id, reason=reason)
 
     def _not_open(self, period: Period) -> PeriodState:
-        state, plan, now = "failed", self.job.schedule, self.context.now
-        if plan.opens_at(period) > now:
-            cause = f"It has not {'begun' if plan.early else 'ended'}: it is in the future until "
-            cause += f"{times.stamp(plan.opens_at(period))}."
-        elif not plan.includes(period):
+        state, schedule, now = "failed", self.job.schedule, self.context.now
+        if schedule.opens_at(period) > now:
+            cause = f"It has not {'begun' if schedule.early else 'ended'}: it is in the future until "
+            cause += f"{times.stamp(schedule.opens_at(period))}."
+        elif not schedule.includes(period):
             cause = "It is outside the job's start and end, or in its skip list."
-        elif plan.due_at(period) > now:
-            state, cause = "waiting", f"The job's delay runs until {times.stamp(plan.due_at(period))}."
+        elif schedule.due_at(period) > now:
+            state, cause = "waiting", f"The job's delay runs until {times.stamp(schedule.due_at(period))}."
         else:
             cause = _ONLY_THE_LATEST
         return PeriodState(self.job.name, period.label, state, error=cause)
@@ -136,9 +136,12 @@ class _JobRun:
         return None
 
     def _done(self, done: dict[str, int]) -> Iterator[PeriodState]:
-        places = [] if self.context.dry_run else [os.path.split(output.template()) for output in self.job.outputs]
+        folders_and_files = (
+            [] if self.context.dry_run else [os.path.split(output.template()) for output in self.job.outputs]
+        )
         listings = [
-            (file, frozenset() if "{period}" in folder else self.context.listing(folder)) for folder, file in places
+            (file, frozenset() if "{period}" in folder else self.context.listing(folder))
+            for folder, file in folders_and_files
         ]
         revised = self.history.corrections | self.history.withdrawn
         for period, id in done.items():
@@ -154,7 +157,7 @@ class _JobRun:
             planned = job.release(label, self.backlog.earlier_jobs, context.starting(job.name, label))
             planned = replace(planned, request=replace(planned.request, corrects=corrects, reason=reason))
             # Outputs are looked at before the ledger: another runner writes them only after its entry.
-            unexplained = [each for each in job.outputs if not corrects and os.path.lexists(each.at(label))]
+            unexplained = [output for output in job.outputs if not corrects and os.path.lexists(output.at(label))]
             if not (outcome := recorded(context.store, planned)):
                 if job.codebook_error:
                     raise Refusal(job.codebook_error)
@@ -179,9 +182,9 @@ class _JobRun:
     def _refused(self, period: str, error: LedgerError, *, is_redo: bool) -> PeriodState:
         """A scheduler's log travels further than the data does, so only a dry run says which check a cell failed."""
         is_hidden = isinstance(error, CellRefusal) and not self.context.dry_run
-        said = _FAILED_A_CHECK if is_hidden else error.message.spelled(in_toml)
+        cause = _FAILED_A_CHECK if is_hidden else error.message.spelled(in_toml)
         state = "waiting" if isinstance(error, NotArrived) and not is_redo else "failed"
-        return PeriodState(self.job.name, period, state, error=said)
+        return PeriodState(self.job.name, period, state, error=cause)
 
     def _guarded(self, planned: PlannedRelease, period: Period) -> PlannedRelease:
         """Refuse data that is not this period's. The check of its size goes with the release."""

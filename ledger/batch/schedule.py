@@ -21,23 +21,23 @@ class Duration(NamedTuple):
     minutes: int = 0
 
 
-def _duration(name: str, given: object) -> Duration:
-    parts = re.fullmatch(r"([0-9]{1,4}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)", str(given).strip())
+def _duration(name: str, value: object) -> Duration:
+    parts = re.fullmatch(r"([0-9]{1,4}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)", str(value).strip())
     if not parts:
         raise InvalidOption(name, 'must be a whole number of minutes, hours, days or weeks, such as "6h" or "3 days".')
     count, unit = int(parts[1]), parts[2][0]
     return Duration(count * {"d": 1, "w": 7}.get(unit, 0), count * {"m": 1, "h": 60}.get(unit, 0))
 
 
-def _timezone(name: str, given: object) -> tzinfo:
+def _timezone(name: str, value: object) -> tzinfo:
     try:
-        return ZoneInfo(names.name(name, given))
+        return ZoneInfo(names.name(name, value))
     except (LookupError, ValueError, OSError):
         raise InvalidOption(name, 'must name a time zone, such as "Europe/Berlin".') from None
 
 
-def _periods(name: str, given: object) -> frozenset[Period]:
-    return frozenset(times.period(name, each) for each in (given if isinstance(given, list) else [given]))
+def _periods(name: str, value: object) -> frozenset[Period]:
+    return frozenset(times.period(name, label) for label in (value if isinstance(value, list) else [value]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ class Schedule(Request):
             ("end", [self.end] if self.end else []),
             ("skip", self.skip or []),
         ):
-            if any(each.length != self.every for each in periods):
+            if any(period.length != self.every for period in periods):
                 raise InvalidOption(name, f'must name a {self.every}, such as "{PERIOD_EXAMPLES[self.every]}".')
         if self.end and self.end < self.start:
             raise InvalidOption("end", "must not be before start.")
@@ -103,10 +103,12 @@ class Schedule(Request):
 @functools.lru_cache(maxsize=64)
 def _due_by(schedule: Schedule, moment: datetime) -> dict[str, Period]:
     begun = _begun(schedule.start, moment)
-    due = begun[: bisect_right(begun, moment, key=lambda each: schedule.due_at(each[1]))]
-    return {label: each for label, each in due if not (schedule.end or schedule.skip) or schedule.includes(each)}
+    due = begun[: bisect_right(begun, moment, key=lambda pair: schedule.due_at(pair[1]))]
+    return {label: period for label, period in due if not (schedule.end or schedule.skip) or schedule.includes(period)}
 
 
 @functools.lru_cache(maxsize=64)
 def _begun(start: Period, moment: datetime) -> list[tuple[str, Period]]:
-    return [(each.label, each) for each in start.through(moment.date() + timedelta(1))]  # Some zones are ahead of UTC.
+    return [
+        (period.label, period) for period in start.through(moment.date() + timedelta(1))
+    ]  # Some zones are ahead of UTC.

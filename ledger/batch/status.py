@@ -54,10 +54,10 @@ class Status:
     def to_json(self) -> Json:
         content: Json = {
             "jobs": [vars(job) for job in self.jobs],
-            "periods": [each.to_json() for each in self.periods],
+            "periods": [period.to_json() for period in self.periods],
         }
         if self.until:
-            content |= {"until": self.until.isoformat(), "forecast": [each.to_json() for each in self.forecast]}
+            content |= {"until": self.until.isoformat(), "forecast": [roster.to_json() for roster in self.forecast]}
         return content | ({"tight_condition": composition.CONDITION} if self.delta else {})
 
 
@@ -95,7 +95,7 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
                 upcoming.label if upcoming else None,
                 times.stamp(job.schedule.due_at(upcoming)) if upcoming else None,
                 tuple(backlog.open),
-                tuple(each.period for each in open_ if each.state == "overdue"),
+                tuple(state.period for state in open_ if state.state == "overdue"),
                 tuple(period.label for period in backlog.missed),
                 tuple(_changed_outputs(store, job, backlog.done)),
                 job.codebook_error,
@@ -103,7 +103,9 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
         )
         if last_day:
             due_by_then = job.schedule.due_by(datetime.combine(last_day, time.max, UTC)).values()
-            days = [now.date()] * len(open_) + [at.date() for at in map(job.schedule.due_at, due_by_then) if at > now]
+            days = [now.date()] * len(open_) + [
+                due.date() for due in map(job.schedule.due_at, due_by_then) if due > now
+            ]
             planned[job.request.roster].update((day, job.cost) for day in days)
 
     forecasts = forecast(store, planned, last_day, checked_delta) if last_day else []
@@ -111,10 +113,10 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
 
 
 def _state(job: Job, period: Period, late_since: Period, now: datetime) -> PeriodState:
-    places = (place for place in (job.ready, job.source) if place and not urls.is_url(place.template()))
+    locations = (location for location in (job.ready, job.source) if location and not urls.is_url(location.template()))
     state, cause = "due", None
     try:
-        if absent := next((place for place in places if not place.exists(period.label)), None):
+        if absent := next((location for location in locations if not location.exists(period.label)), None):
             state, cause = "waiting", f"{absent.shown(period.label)} does not exist yet."
     except Refusal as refusal:
         cause = refusal.args[0]
@@ -127,7 +129,7 @@ def _changed_outputs(store: Store, job: Job, done: dict[str, int]) -> Iterator[s
     """Yield the outputs that have been changed. A missing output does not count, since the next run rebuilds it."""
     with store.read() as log:
         ids = list(done.values()) if job.outputs else []
-        for entry in (each for start in range(0, len(ids), PAGE) for each in log.entries(ids[start : start + PAGE])):
+        for entry in (entry for start in range(0, len(ids), PAGE) for entry in log.entries(ids[start : start + PAGE])):
             assert isinstance(entry, Release)
             for output in job.outputs:
                 try:

@@ -20,18 +20,18 @@ def period(state: PeriodState) -> str | None:
         return f"{state.job} {state.period}: output rebuilt from entry {state.entry}" if state.output_written else None
     notes = (", on a new roster" if state.new_roster else "") + (", over budget" if state.over_budget else "")
     people = figures.counted(state.group_size or 0, "person", "people")
-    said = {
+    descriptions = {
         "released": f"released as entry {state.entry}, {people}, epsilon {state.epsilon}{notes}",
         "due": f"due, with {people}, and would spend epsilon {state.epsilon}",
     }
-    return f"{state.job} {state.period}: {said.get(state.state) or f'{state.state}. {state.error}'}"
+    return f"{state.job} {state.period}: {descriptions.get(state.state) or f'{state.state}. {state.error}'}"
 
 
 def already_corrected(state: PeriodState) -> str:
     return f"{state.job} {state.period}: already corrected, as entry {state.entry}. Nothing was spent."
 
 
-def status(shown: Status) -> Iterator[str]:
+def status(batch_status: Status) -> Iterator[str]:
     rows = (
         (
             job.job,
@@ -39,14 +39,14 @@ def status(shown: Status) -> Iterator[str]:
             f"{job.next_due[:16].replace('T', ' ')} UTC" if job.next_due else "ended",
             str(len(job.overdue) or ""),
         )
-        for job in shown.jobs
+        for job in batch_status.jobs
     )
     yield from table(chain([("job", "last release", "next due", "overdue")], rows), "<<<>")
-    if open_ := [each for each in shown.periods if each.state != "done"]:
+    if open_ := [state for state in batch_status.periods if state.state != "done"]:
         yield ""
-        yield from table(((each.job, each.period, each.state, each.error or "") for each in open_), "<<<<")
+        yield from table(((state.job, state.period, state.state, state.error or "") for state in open_), "<<<<")
         yield "To learn why a period is open, run dp-ledger batch run with --dry-run."
-    for job in shown.jobs:
+    for job in batch_status.jobs:
         if job.codebook_error:
             yield from wrapped(f"{job.job} can release nothing until this is mended: {job.codebook_error}", rest="  ")
         if job.missed:
@@ -56,57 +56,61 @@ def status(shown: Status) -> Iterator[str]:
             yield from wrapped(
                 f"{job.job}: {output} no longer matches its entry. Delete it, and a run rebuilds it.", rest="  "
             )
-    if shown.until:
+    if batch_status.until:
         yield ""
-        yield f"Forecast to {shown.until}"
-        for each in shown.forecast:
-            yield from wrapped(_forecast(each), "  ", "    ")
-            yield from _periods(each)
-        if shown.delta:
+        yield f"Forecast to {batch_status.until}"
+        for forecast in batch_status.forecast:
+            yield from wrapped(_forecast(forecast), "  ", "    ")
+            yield from _periods(forecast)
+        if batch_status.delta:
             yield from wrapped(report_words.BOUNDS_NOTE)
 
 
-def _periods(each: Forecast) -> Iterator[str]:
+def _periods(forecast: Forecast) -> Iterator[str]:
     rows = (
         (
-            f"{one.period}:",
-            figures.in_full(one.epsilon),
-            f"of {figures.in_full(one.budget)}",
-            "OVER BUDGET" if one.over_budget else "",
+            f"{budget_period.period}:",
+            figures.in_full(budget_period.epsilon),
+            f"of {figures.in_full(budget_period.budget)}",
+            "OVER BUDGET" if budget_period.over_budget else "",
         )
-        for one in each.periods[:_MOST_PERIODS]
-        if one.period
+        for budget_period in forecast.periods[:_MOST_PERIODS]
+        if budget_period.period
     )
     yield from table(rows, "<><<", "    ")
-    if more := len(each.periods[_MOST_PERIODS:]):
+    if more := len(forecast.periods[_MOST_PERIODS:]):
         yield f"    and {more:,} more, which --json lists"
 
 
-def _forecast(each: Forecast) -> str:
-    said = (
-        f"{each.roster}: epsilon {figures.in_full(each.lifetime_epsilon)} now, "
-        f"and {figures.in_full(each.total_epsilon)} after {figures.counted(each.scheduled_releases, 'more release')}."
+def _forecast(forecast: Forecast) -> str:
+    text = (
+        f"{forecast.roster}: epsilon {figures.in_full(forecast.lifetime_epsilon)} now, "
+        f"and {figures.in_full(forecast.total_epsilon)} "
+        f"after {figures.counted(forecast.scheduled_releases, 'more release')}."
     )
-    if each.budget:
-        budget = f"its budget of {figures.in_full(each.budget)}{f' per {each.budget_per}' if each.budget_per else ''}"
-        its = "Its epsilon" if each.lifetime_delta or each.exact_releases else "It"
-        said += (
-            f" It is past {budget} on {each.passes_budget_on}."
-            if each.passes_budget_on
-            else f" {its} stays within {budget}."
+    if forecast.budget:
+        per = f" per {forecast.budget_per}" if forecast.budget_per else ""
+        budget = f"its budget of {figures.in_full(forecast.budget)}{per}"
+        subject = "Its epsilon" if forecast.lifetime_delta or forecast.exact_releases else "It"
+        text += (
+            f" It is past {budget} on {forecast.passes_budget_on}."
+            if forecast.passes_budget_on
+            else f" {subject} stays within {budget}."
         )
-    if each.worst_case_epsilon != each.total_epsilon:
-        said += f" With the other rosters that its people may be on, it is {figures.in_full(each.worst_case_epsilon)}."
-    if each.lifetime_delta:
-        said += f" Its delta is {figures.small(each.lifetime_delta)}."
-    if each.exact_releases:
-        said += f" No epsilon covers its {figures.counted(each.exact_releases, 'figure')} with no noise."
-    for name, bound in each.composed._asdict().items() if each.composed else ():
-        said += f" The {name} bound is {figures.cost(*bound)}."
-    return said
+    if forecast.worst_case_epsilon != forecast.total_epsilon:
+        text += (
+            f" With the other rosters that its people may be on, it is {figures.in_full(forecast.worst_case_epsilon)}."
+        )
+    if forecast.lifetime_delta:
+        text += f" Its delta is {figures.small(forecast.lifetime_delta)}."
+    if forecast.exact_releases:
+        text += f" No epsilon covers its {figures.counted(forecast.exact_releases, 'figure')} with no noise."
+    for name, bound in forecast.composed._asdict().items() if forecast.composed else ():
+        text += f" The {name} bound is {figures.cost(*bound)}."
+    return text
 
 
-def metrics(shown: Status) -> list[str]:
+def metrics(batch_status: Status) -> list[str]:
     from ledger.render.data.metrics import Gauges
 
     helps = {
@@ -116,7 +120,7 @@ def metrics(shown: Status) -> list[str]:
         "job_changed_outputs": "Outputs that no longer match their entries.",
     }
     rows = []
-    for job in shown.jobs:
+    for job in batch_status.jobs:
         last = datetime.fromisoformat(job.last_released_at).timestamp() if job.last_released_at else 0
         rows.append(
             (job.job, dict(zip(helps, [last, len(job.open), len(job.overdue), len(job.changed_outputs)], strict=True)))
