@@ -44,8 +44,9 @@ def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through
         by_year[year] = exact.add(by_year.get(year, Decimal(0)), epsilon)
     labels: dict[str, dict[str, str]] = defaultdict(dict)
     for use, first_id in log.column_uses().items():
-        for label in use.labels if first_id <= through else ():
-            labels[rosters.key(use.roster_key)].setdefault(names.column_key(label), label)
+        if first_id <= through:
+            for label in use.labels:
+                labels[rosters.key(use.roster_key)].setdefault(names.column_key(label), label)
     public = {key: sorted(labels[key].values(), key=names.fold) for key in keys}
     return Details(_purposes(queries, total), {key: years[key] for key in keys}, public, queries.counts())
 
@@ -64,11 +65,6 @@ def _purposes(queries: DetailQueries, total: PurposeTotal) -> list[PurposeTotal]
         for counts in by_purpose.values()
     ]
     if without_purpose := total.releases - sum(purpose.releases for purpose in purposes):
-        purposes.append(
-            PurposeTotal(
-                None,
-                without_purpose,
-                exact.add(total.epsilon, exact.total(purpose.epsilon for purpose in purposes).copy_negate()),
-            )
-        )
+        stated_epsilon = exact.total(purpose.epsilon for purpose in purposes)
+        purposes.append(PurposeTotal(None, without_purpose, exact.add(total.epsilon, stated_epsilon.copy_negate())))
     return sorted(purposes, key=lambda purpose: (-purpose.epsilon, purpose.purpose or ""))

@@ -155,8 +155,10 @@ def _number(name: str, text: str, decimal: str | None) -> str:
 
 
 def _date(text: str) -> object:
+    if re.match(r"\d{4}-", text):
+        return text
     readings = set()
-    for form in _DATE_FORMATS if not re.match(r"\d{4}-", text) else ():
+    for form in _DATE_FORMATS:
         try:
             readings.add(datetime.strptime(text, form).replace(tzinfo=UTC))
         except ValueError:

@@ -162,7 +162,7 @@ def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answe
         groups=tuple(groups) if request.by_public or request.private else None,
         group_size=round(everyone.full_count),
         **_scale_fields(figures, request),
-        **_answer_fields(everyone, None if figures[1:] else figures[0]),
+        **_answer_fields(everyone, None if len(figures) > 1 else figures[0]),
     )
 
 

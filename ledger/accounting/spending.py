@@ -58,10 +58,8 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
     }
 
     def use(budget: Budget) -> BudgetUse:
-        budget_key, period = (
-            names.roster_key(budget.roster),
-            budget.per and Period.around(entry.released_at.date(), budget.per),
-        )
+        budget_key = names.roster_key(budget.roster)
+        period = budget.per and Period.around(entry.released_at.date(), budget.per)
         if period and period not in by_period:
             spent = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), pending), family)
             by_period[period] = spent, Extras(rosters, extra_rows, period, family)

@@ -51,9 +51,11 @@ def trend(released: Days, report: Report, roster: RosterTotal) -> list[tuple[dat
     points, spent = [], Spent()
     for index, day in enumerate(days):
         spent = plus(spent, by_day[day])
-        ends_period = periods[index + 1 : index + 2] != [periods[index]]
-        is_last_before = report.window.since and days[index + 1 : index + 2] >= [report.window.since] > [day]
-        if index % stride == 0 or ends_period or is_last_before:
+        is_last = index + 1 == len(days)
+        ends_period = is_last or periods[index + 1] != periods[index]
+        window_start = report.window.since
+        is_last_before_window = window_start and not is_last and day < window_start <= days[index + 1]
+        if index % stride == 0 or ends_period or is_last_before_window:
             points.append((day, Exposure(rosters, spent, related).against_budget(roster.key)))
         if ends_period:
             spent = {}

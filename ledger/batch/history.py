@@ -96,8 +96,10 @@ class JobHistory:
 
     def _earlier_names(self, job: Job) -> tuple[str, ...]:
         """The job's former names, from `renamed_from` and from entries, so `renamed_from` need not stay in the file."""
+        if not self._unlisted:
+            return ()
         job_names = [job.name, *(name for name in job.safeguards.renamed_from or () if name in self._unlisted)]
-        for name in job_names if self._unlisted else ():
+        for name in job_names:  # The list grows, so that a former name's own former names are followed too.
             if name in self._by_job:
                 stored = self.entry(max(self._by_job[name].values())).earlier_jobs or ()
                 job_names += [other for other in stored if other in self._unlisted and other not in job_names]

@@ -218,8 +218,10 @@ class _JobRun:
 
     def _with_outputs(self, state: PeriodState, just_released: Release | None = None) -> PeriodState:
         """Write each output that is missing or outdated. A new correction's are written whatever is there."""
+        if self.context.dry_run:
+            return state
         store, entry = self.context.store, just_released
-        for output in () if self.context.dry_run else self.job.outputs:
+        for output in self.job.outputs:
             try:
                 path, entry = Path(output.at(state.period)), entry or self.history.entry(state.entry or 0)
                 if os.path.lexists(path) and not (just_released and just_released.corrects):

@@ -70,9 +70,10 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
     if checked_delta and not last_day:
         raise InvalidOption("delta", message("needs {until}: it applies to the forecast."))
 
-    every_job = [
-        (history, job) for config in configs for history in [JobHistory(store, config)] for job in config.jobs.values()
-    ]
+    every_job: list[tuple[JobHistory, Job]] = []
+    for config in configs:
+        history = JobHistory(store, config)
+        every_job += [(history, job) for job in config.jobs.values()]
     for name, count in Counter(job.name for _, job in every_job).items():
         if count > 1:
             raise LedgerError(f'Two of these files have a job "{name}", and the ledger takes them for one. Rename one.')

@@ -105,8 +105,9 @@ def _forecast(forecast: Forecast) -> str:
         text += f" Its delta is {figures.small(forecast.lifetime_delta)}."
     if forecast.exact_releases:
         text += f" No epsilon covers its {figures.counted(forecast.exact_releases, 'figure')} with no noise."
-    for name, bound in forecast.composed._asdict().items() if forecast.composed else ():
-        text += f" The {name} bound is {figures.cost(*bound)}."
+    if forecast.composed:
+        for name, bound in forecast.composed._asdict().items():
+            text += f" The {name} bound is {figures.cost(*bound)}."
     return text
 
 
