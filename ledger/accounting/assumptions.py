@@ -21,7 +21,11 @@ _DERIVED = "Released elsewhere, and taken for a Laplace mean: its sensitivity, s
 
 
 def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[str]) -> tuple[str, ...]:
-    """`checked_ids` are the columns that were checked for repeats because their titles name people."""
+    """Return the sentences that a release's entry stores to say what its privacy guarantee assumes.
+
+    `group_size` is the number of people. `checked_ids` are the columns that were checked for repeats because their
+    titles name people.
+    """
     measures = request.measures
     adjacency = _REPLACE_ONE if len(measures) == 1 else _REPLACE_ONE.replace("value.", "values, in any or all columns.")
     if request.private:
@@ -75,7 +79,11 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
 
 
 def _sentences_by_column(measures: Sequence[Measure], sentence: Callable[[Measure], str | None]) -> list[str]:
-    """Each distinct sentence once, with the columns that it is true of, unless it is true of all."""
+    """Return each distinct sentence that `sentence` gives for the measures, leaving out None.
+
+    A sentence that is not true of every measure starts with the columns that it is true of, as in 'For "pay", "bonus":
+    bounded values...'.
+    """
     columns = defaultdict(list)
     for measure in measures:
         columns[sentence(measure)].append(f'"{measure.called}"')
@@ -87,6 +95,7 @@ def _sentences_by_column(measures: Sequence[Measure], sentence: Callable[[Measur
 
 
 def _bounds_sentence(measure: Measure) -> str:
+    """Return the sentence that states a measure's bounds, or each band's bounds if they vary by a public column."""
     if not measure.band_column:
         return _fixed_bounds_sentence(measure.bounds, measure.unit)
     bands = (
@@ -100,6 +109,7 @@ def _bounds_sentence(measure: Measure) -> str:
 
 
 def _codes_sentence(measure: Measure) -> str | None:
+    """Return the sentence that says which number each text answer stands for, or None if there are no codes."""
     meanings = {f'"{text}"': number for text, number in (measure.codes or {}).items()}
     if measure.code_other is not None:
         meanings["any other text"] = None if measure.code_other == "missing" else measure.code_other
@@ -108,10 +118,12 @@ def _codes_sentence(measure: Measure) -> str | None:
 
 
 def _score_sentence(measure: Measure) -> str | None:
+    """Return the sentence that says how answers are turned into scores, or None if they are not."""
     return f"Scores, chosen without looking at the data: {scores.spelled(measure.score)}." if measure.score else None
 
 
 def _blanks_sentence(measure: Measure) -> str | None:
+    """Return the sentence that says how missing values are treated, or None if the measure allows none."""
     if measure.fill_missing is not None and measure.score:
         return (
             f"A missing value counts as the public stand-in {figures.in_full(measure.fill_missing)}, which is scored."
@@ -124,6 +136,10 @@ def _blanks_sentence(measure: Measure) -> str | None:
 
 
 def _people_sentence(request: ReleaseRequest, size: int, checked_ids: Sequence[str]) -> str:
+    """Return the sentence that states the number of people, and why each is believed to count only once.
+
+    `checked_ids` are the titles of the id-like columns that were checked for repeats.
+    """
     if request.per_person:
         rows = f'the {request.per_person} of their rows (by "{request.person_column}")'
         return f"A public roster of fixed size ({size:,}). A person's value is {rows}, which is then clamped."
@@ -142,6 +158,7 @@ def _people_sentence(request: ReleaseRequest, size: int, checked_ids: Sequence[s
 
 
 def of_record(request: RecordRequest) -> tuple[str, ...]:
+    """Return the sentences that state the assumptions of a record, which is a release made with another tool."""
     guarantee, cost = request.guarantee, request.guarantee.cost
     if cost is None:
         return ("Published with no noise: no epsilon covers it.", _AS_GIVEN)
@@ -169,6 +186,7 @@ def of_record(request: RecordRequest) -> tuple[str, ...]:
 
 
 def _roster_phrase(size: int | None, *, one_row: bool = True) -> str:
+    """Return a phrase such as "A public roster of fixed size (1,200), one row a person", with no full stop."""
     return f"A public roster of fixed size{f' ({size:,})' if size else ''}{', one row a person' if one_row else ''}"
 
 

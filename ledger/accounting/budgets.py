@@ -1,4 +1,4 @@
-"""Holds rosters against their budgets: today, and each release against the budget in force when it was made."""
+"""Compares rosters with their budgets: today, and each release with the budget in force when it was made."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -21,9 +21,10 @@ from ledger.values.times import Period, Window
 
 @dataclass(frozen=True)
 class Stretch(BudgetUse):
-    """The use of a budget in one period, or in all its time if it is for life. An overspent stretch is a breach.
+    """The use of one budget in one period, or in all the time that it was in force if it is a lifetime budget.
 
-    `spent` runs from the start of the period, or of the ledger, to the end of the stretch.
+    `spent` is the epsilon from the start of the period, or of the ledger, to the end of the stretch. A stretch in which
+    `spent` exceeds `budget` is called a breach.
     """
 
     # The month from which a budget for life was exceeded.
@@ -41,18 +42,28 @@ class Stretch(BudgetUse):
 
 
 def heaviest(stretches: Sequence[Stretch]) -> Stretch:
-    """A breach, else one that has a figure with no noise, else the one that used most of its budget."""
+    """Return the stretch that most needs attention.
+
+    One that is over budget comes first, then one that has a figure published with no noise. Among equals, the one that
+    used the largest share of its budget wins.
+    """
     return max(
         stretches, key=lambda stretch: (stretch.over, bool(stretch.exact_releases), stretch.spent / stretch.budget)
     )
 
 
 def _end_of(period: Period | None) -> Moment:
+    """Return the last moment of the period, or the end of time if `period` is None."""
     return Moment.end_of(period.last_day if period else None)
 
 
 class Budgets:
-    """How budgets were used in `window`, as of the entry `through`. `lifetime` is the exposure over all time."""
+    """Works out how rosters used their budgets in a report's dates, `window`, counting entries up to the id `through`.
+
+    `lifetime` has the epsilon totals over all time. In the methods, `key` is a roster's normalised name, and a period
+    of None means all time. A `Stretch` is the use of one budget in one period, and a `Moment` is a point in the order
+    of releases: a time and an entry id.
+    """
 
     def __init__(self, log: Log, policy: Policy, through: int, lifetime: Exposure, today: date, window: Window) -> None:
         self._log, self._policy, self._through, self._lifetime = log, policy, through, lifetime
@@ -64,9 +75,10 @@ class Budgets:
         self._all_extras, self._extras = log.totals.extras(through), dict[Period | None, Extras]()
 
     def stretches(self, key: str) -> Iterator[Stretch]:
-        """Yield a roster's stretches that have a release in the report's dates, in order.
+        """Yield the roster's use of each budget in each period that has a release in the report's dates, oldest first.
 
-        Releases made before the roster had any budget are held to its first budget.
+        A budget applies from when it was set until the next one is. Releases made before the roster had any budget are
+        compared with its first budget.
         """
         budgets = self._policy.distinct_budgets(key)
         for budget, following in zip_longest(budgets, budgets[1:]):
@@ -89,7 +101,10 @@ class Budgets:
                 yield stretch
 
     def at_end(self, key: str) -> Stretch | None:
-        """Where the roster stood at the end of the report's dates, or stands today."""
+        """Return the roster's use of its budget at the end of the report's dates, or today. None if it has no budget.
+
+        If the first budget was set only after those dates, that budget is used, and `set_on` says when it was set.
+        """
         budgets = self._policy.distinct_budgets(key)
         if not budgets:
             return None
@@ -100,7 +115,11 @@ class Budgets:
         return replace(stretch, set_on=budget.recorded_at.date().isoformat()) if is_later else stretch
 
     def use(self, key: str, stretches: Sequence[Stretch], at_end: Stretch | None) -> Stretch | None:
-        """What a report's bar shows. A budget for life is held against all time, whatever the report's dates."""
+        """Return the use of the budget that a report shows as the roster's bar, or None if it has no budget.
+
+        `stretches` and `at_end` come from the methods of those names. A report without dates shows `at_end`. With
+        dates, a budget per period shows its worst period, and a lifetime budget is compared with all time.
+        """
         latest = self._policy.budget(key)
         if not (self._window and latest and at_end):
             return at_end
@@ -109,19 +128,24 @@ class Budgets:
         return replace(self._stretch(key, latest, None, Moment.end_of(None)), as_of=self._today.isoformat())
 
     def extras(self, period: Period | None) -> Extras:
+        """Return the deltas, and the counts of figures published with no noise, for one period or all time."""
         if period not in self._extras:
             self._extras[period] = Extras(self._policy.rosters, self._all_extras, period)
         return self._extras[period]
 
     def has_new_exact_figure(self, key: str, use: BudgetUse | None) -> bool:
-        """True if the period compared has a figure with no noise, and no budget has been set since."""
+        """Return whether `use` counts a figure with no noise that was recorded after the latest budget was set."""
         budget = self._policy.budget(key)
         if not (use and use.exact_releases and budget):
             return False
         return self.extras(Period.named(use.period or "")).last_exact(key) > budget.id
 
     def late_periods(self, key: str, stretches: Sequence[Stretch]) -> list[str]:
-        """The earlier periods that an entry of this period or the last has put over their own budget and today's."""
+        """Return the labels of past periods that are over budget and were added to recently, as by a backdated record.
+
+        Such a period is over both the budget that it had (as `stretches` shows) and today's budget, and its total was
+        raised by an entry recorded in the current period or the previous one.
+        """
         budget = self._policy.budget(key)
         if budget is None or not budget.per:
             return []
@@ -139,6 +163,11 @@ class Budgets:
         ]
 
     def _stretch(self, key: str, budget: Budget, period: Period | None, end: Moment) -> Stretch:
+        """Return the roster's use of `budget` from the start of `period` to `end`.
+
+        If `end` cuts the period short, the result has the day: in `as_of` if the report's dates end there, and in
+        `until` if another budget took over.
+        """
         if end == _end_of(period):
             spent = self._exposure(period.first_day, period.last_day) if period else self._lifetime
             return Stretch(**vars(self.extras(period).use(budget, key, spent.against_budget(key))))
@@ -155,10 +184,15 @@ class Budgets:
         return Stretch(**vars(use), until=day.isoformat())
 
     def _has_release(self, key: str, start: Moment, end: Moment) -> bool:
+        """Return whether a release or record between `start` and `end` counts against the roster's budget."""
         rosters = self._policy.rosters
         return self._log.totals.has_release(rosters.names_of(rosters.related(key)), start, end, self._through)
 
     def _month_exceeded(self, key: str, budget: Budget, is_first: bool) -> str:
+        """Return the month, such as "2027-03", in which the roster went over a lifetime budget that it has exceeded.
+
+        Unless this is the roster's first budget (`is_first`), the month is never before the budget was set.
+        """
         months = list(self._months)
         first = bisect_left(
             months, True, key=lambda month: self._exposure(date.min, month).against_budget(key) > budget.budget
@@ -167,14 +201,17 @@ class Budgets:
 
     @cached_property
     def _months(self) -> dict[date, list[tuple[str, date, Decimal]]]:
-        """By the month of release, in order: each roster key, with a month of recording and the epsilon."""
+        """The spending in each month of release, oldest first, as (roster key, month of recording, epsilon)."""
         months = defaultdict(list)
         for (month, key, recorded), epsilon in self._log.totals.by_month(self._through).items():
             months[month].append((key, recorded, epsilon))
         return dict(sorted(months.items()))
 
     def _periods_with_releases(self, per: str | None) -> list[tuple[Period | None, Moment, Moment]]:
-        """The periods that have a release, each with its start and its end. For life, there is one: None."""
+        """Return (period, start, end) for each period of length `per`, such as "year", that has a release.
+
+        For a lifetime budget `per` is None, and the one period is None, which spans all time.
+        """
         if not per:
             return [(None, Moment.start_of(None), Moment.end_of(None))]
         if per not in self._periods:
@@ -186,13 +223,21 @@ class Budgets:
         return self._periods[per]
 
     def _spent(self, first: date, last: date, recorded_before: date) -> Spent:
-        """Over the months that begin from `first` to `last`, by the entries that were recorded before a day."""
+        """Return the epsilon by roster key that was released in the months that begin from `first` to `last`.
+
+        Only entries from months of recording that begin before `recorded_before` count. The result is cached.
+        """
         if (span := (first, last, recorded_before)) not in self._sums:
             rows = (row for month, rows in self._months.items() if first <= month <= last for row in rows)
             self._sums[span] = plus({}, ((key, spent) for key, recorded, spent in rows if recorded < recorded_before))
         return self._sums[span]
 
     def _exposure(self, first: date, last: date, recorded_before: date = date.max) -> Exposure:
+        """Return the most epsilon that one person can have had spent in the months that begin from `first` to `last`.
+
+        The result answers for any roster, and is cached. `recorded_before`, the first day of a month, leaves out the
+        releases and the declarations about rosters that were recorded from that day on.
+        """
         if (span := (first, last, recorded_before)) not in self._exposures:
             rosters = self._policy.rosters
             earlier = [

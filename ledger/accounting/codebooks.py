@@ -1,4 +1,4 @@
-"""Reads a codebook: a file, a frame or a list of dicts."""
+"""Reads a codebook, the table that describes each column to release, from a file, a frame or a list of dicts."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,7 +17,11 @@ from ledger.values import formulas, names
 def request_of(
     options: Mapping[str, Any], *, needs_a_column: bool = False, codebook_alias: str | None = None
 ) -> ReleaseRequest:
-    """A release's request, with its codebook read in. Only data in memory may go without a column."""
+    """Return the validated request for a release's options, reading its codebook if it names one.
+
+    Without a codebook, `bounds` is required, and so is `column` if `needs_a_column`: only data in memory may go without
+    one. `codebook_alias` is what messages call the codebook, in place of its path.
+    """
     if options.get("codebook") is None:
         return ReleaseRequest.parse(options, ["column", "bounds"] if needs_a_column else ["bounds"])
     try:
@@ -29,6 +33,10 @@ def request_of(
 
 
 def _read(source: sources.Source, options: FileOptions) -> Codebook:
+    """Return the codebook's parsed rows, keyed by where each one is, such as "book.csv, line 3".
+
+    Empty rows are skipped. Any other row that cannot be used is refused.
+    """
     codebook: Codebook = {}
     with (
         hiding_raw_values(source.typed_name),
@@ -65,7 +73,10 @@ def _read(source: sources.Source, options: FileOptions) -> Codebook:
 
 
 def _header_indexes(table: SourceTable) -> dict[str, int]:
-    """Where each header is. To pass over an unknown one, such as "reverse", would quietly give another figure."""
+    """Return the column index of each codebook header in the table. Headers that start with "note" are skipped.
+
+    An unknown header, such as "reverse", is refused, since ignoring it would silently give another figure.
+    """
     indexes = {}
     for title in table.header:
         key = names.column_key(title)
@@ -82,7 +93,11 @@ def _header_indexes(table: SourceTable) -> dict[str, int]:
 
 
 def _split_codes(text: str) -> Iterator[str]:
-    """A semicolon ends a code only after its "=", so an answer may hold one. A line break always ends a code."""
+    """Yield each "answer=number" in a cell of codes.
+
+    A semicolon ends a code only after its "=", so an answer may hold one: "Yes; often=2;No=0" gives "Yes; often=2" and
+    "No=0". A line break always ends a code.
+    """
     for line in text.split("\n"):
         parts: list[str] = []
         for part in line.split(";"):
@@ -96,6 +111,11 @@ def _split_codes(text: str) -> Iterator[str]:
 
 
 def _parse_cell(name: str, cell: Any, options: FileOptions) -> Any:
+    """Return a codebook cell as a value for the option `name`, or None if the cell is blank.
+
+    Codes become a list, and numbers typed as text are rewritten plainly, using the file's decimal mark. A cell of data
+    in memory may already be a list or a dict.
+    """
     if is_collection(cell):
         if name not in ("codes", "score", "theme"):
             raise InvalidOption(name, "must be one text or one number, not several.")

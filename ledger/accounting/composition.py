@@ -33,11 +33,18 @@ _GAMMA = 0.03
 
 
 class Bound(NamedTuple):
+    """An (epsilon, delta) guarantee that covers several releases together."""
+
     epsilon: Decimal
     delta: Decimal
 
 
 class Composed(NamedTuple):
+    """Two bounds on the combined privacy cost of a set of releases, each with an `epsilon` and a `delta`.
+
+    `tight` holds only if the epsilons were fixed in advance. `anytime` holds however they were chosen.
+    """
+
     tight: Bound
     anytime: Bound
 
@@ -46,6 +53,7 @@ class Composed(NamedTuple):
         return cls(tight(costs, delta), anytime(costs, delta))
 
     def to_json(self) -> Json:
+        """Return the fields tight_epsilon, tight_delta, anytime_epsilon and anytime_delta."""
         bounds = self._asdict().items()
         return {
             f"{name}_{part}": exact.plain(value) for name, bound in bounds for part, value in bound._asdict().items()
@@ -60,7 +68,7 @@ def parse_delta(value: object) -> Decimal:
 
 
 def summed(costs: Costs) -> Bound:
-    """The exact sums, which hold however the releases were chosen."""
+    """Return the exact sums of the epsilons and of the deltas, which hold however the releases were chosen."""
     return Bound(
         exact.total_of_counts((cost.epsilon, count) for cost, count in costs.items()),
         exact.total_of_counts((cost.delta, count) for cost, count in costs.items() if cost.delta),
@@ -68,15 +76,17 @@ def summed(costs: Costs) -> Bound:
 
 
 def _capped_at_sum(bound: Bound, costs: Costs) -> Bound:
+    """Return the bound, lowering its epsilon to the plain sum of `costs` if that is smaller and needs no more delta."""
     total = summed(costs)
     return bound._replace(epsilon=min(bound.epsilon, total.epsilon)) if total.delta <= bound.delta else bound
 
 
 def anytime(costs: Costs, delta: Decimal) -> Bound:
-    """A bound that holds however the releases were chosen, and whenever it is checked (a privacy odometer).
+    """Return a bound that holds however the releases were chosen, and whenever it is checked (a privacy odometer).
 
-    This is the mixture odometer of Whitehouse, Ramdas, Rogers and Wu, "Fully-Adaptive Composition in Differential
-    Privacy" (2023). Releases that have a delta but no rho are added on top.
+    `costs` counts the releases of each cost. This is the mixture odometer of Whitehouse, Ramdas, Rogers and Wu,
+    "Fully-Adaptive Composition in Differential Privacy" (2023). It works on rho (zCDP), and a plain epsilon counts as a
+    rho of half its square. Releases that have a delta but no rho are added on top.
     """
     on_top = {cost: count for cost, count in costs.items() if cost.delta and not cost.rho}
     rho = sum(float(cost.rho or cost.epsilon**2 / 2) * count for cost, count in costs.items() if cost not in on_top)
@@ -87,9 +97,11 @@ def anytime(costs: Costs, delta: Decimal) -> Bound:
 
 
 def tight(costs: Costs, delta: Decimal) -> Bound:
-    """A bound for a plan fixed in advance. A record counts as the worst noise that its guarantee allows.
+    """Return a bound on releases whose costs were fixed in advance. `costs` counts the releases of each cost.
 
-    For an epsilon, that is randomised response. Rhos are added up and converted, with their own half of the delta.
+    Epsilons are composed by the dp-accounting library, except for very large ones, which are simply added. A release
+    made with another tool counts as the worst noise that its guarantee allows: for an epsilon, that is randomised
+    response. Rhos (zCDP) are added up and converted, with half of `delta` if epsilons need the other half.
     """
     accountant = require("dp_accounting.pld.privacy_loss_distribution", "tight", Named("delta"))
     added = {cost: count for cost, count in costs.items() if cost.epsilon > _ADDED_ABOVE and not cost.rho}
@@ -110,7 +122,11 @@ def tight(costs: Costs, delta: Decimal) -> Bound:
 
 
 def _accountant_epsilon(accountant: Any, costs: Costs, delta: float) -> float:
-    """Return the accountant's epsilon, or infinity if its rounding could use up the whole delta."""
+    """Return the epsilon of all the releases together at `delta`, by composing their privacy loss distributions.
+
+    `accountant` is dp-accounting's privacy_loss_distribution module. The result is infinity if its rounding errors
+    could use up the whole delta.
+    """
     delta -= _ROUNDING_PER_RELEASE * sum(costs.values())
     if delta <= 0:
         return math.inf
@@ -136,10 +152,11 @@ def _accountant_epsilon(accountant: Any, costs: Costs, delta: float) -> float:
 
 
 def _worst_loss(accountant: Any, epsilon: float, step: float) -> Any:
-    """Randomised response, whose loss is epsilon or -epsilon.
+    """Return the privacy loss distribution of randomised response, the worst case for `epsilon`, on a grid of `step`.
 
-    The accountant's own version rounds each loss up a whole step, which adds up. Here each loss is shared between the
-    steps on either side so as to keep the mean of e^-loss, which is still an upper bound (Doroshenko and others, 2022).
+    The loss is epsilon or -epsilon. The accountant's own version rounds each loss up a whole step, which adds up. Here
+    each loss is shared between the steps on either side so as to keep the mean of e^-loss, which is still an upper
+    bound (Doroshenko and others, 2022).
     """
     masses: dict[int, float] = defaultdict(float)
     for loss in (epsilon, -epsilon):
@@ -151,7 +168,10 @@ def _worst_loss(accountant: Any, epsilon: float, step: float) -> Any:
 
 
 def _ladder(costs: Costs) -> Counter[float]:
-    """Round the epsilons up until few enough are distinct: by 1%, then by more."""
+    """Return the number of releases at each epsilon, rounding epsilons up until at most MAX_RUNGS are distinct.
+
+    An epsilon is rounded up to a larger one that is within 1% of it. If too many remain, it tries 2%, and so on.
+    """
     ratio = 1.01
     rungs = Counter[float]()
     for cost, count in costs.items():

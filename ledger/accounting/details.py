@@ -15,7 +15,10 @@ from ledger.values.times import Window
 
 @dataclass(frozen=True)
 class PurposeTotal:
-    """Entries that state no purpose have None."""
+    """The number of releases made for one purpose, and their total epsilon.
+
+    `purpose` is None for the releases that state no purpose.
+    """
 
     purpose: str | None
     releases: int
@@ -24,16 +27,22 @@ class PurposeTotal:
 
 @dataclass(frozen=True)
 class Details:
-    """`years` and `public_labels` are by roster key. The labels are of all time, and the rest of the report's dates."""
+    """The parts of a report that need further queries, and that a brief report leaves out."""
 
     purposes: list[PurposeTotal]
+    # By roster key, the epsilon of each year in the report's dates.
     years: Mapping[str, dict[str, Decimal]]
+    # By roster key, the columns by which exact counts were ever published, whatever the report's dates.
     public_labels: Mapping[str, list[str]]
     counts: Counts
 
 
 def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through: int, total: PurposeTotal) -> Details:
-    """`total` is of all the report's entries."""
+    """Return the totals by purpose and by year, the public labels and the entry counts for the rosters in `keys`.
+
+    `window` is the report's dates, and `through` is the id of the last entry to count. `total` covers all the report's
+    entries, so that what has no purpose can be found by subtraction.
+    """
     stored_keys = set(rosters.names_of(keys))
     queries = DetailQueries(log.connection, stored_keys, window, through)
     years: dict[str, dict[str, Decimal]] = defaultdict(dict)
@@ -52,7 +61,10 @@ def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through
 
 
 def _purposes(queries: DetailQueries, total: PurposeTotal) -> list[PurposeTotal]:
-    """The costliest first. Spellings that differ in case or spacing are one purpose."""
+    """Return the total for each purpose, largest epsilon first. What is left of `total` gets the purpose None.
+
+    Spellings that differ only in case or spacing are one purpose.
+    """
     by_purpose = defaultdict(list)
     for count in queries.purposes():
         by_purpose[names.column_key(count.purpose)].append(count)

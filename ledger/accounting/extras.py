@@ -11,7 +11,11 @@ from ledger.values.times import Period
 
 
 class Extras:
-    """The deltas and the figures with no noise in one period, or in all time. `Exposure` explains `among`."""
+    """The costs besides epsilon in one period, or in all time: deltas, and figures published with no noise.
+
+    `deltas` and `exact` total them for each roster, in the way that epsilon is totalled. `among` limits the work to
+    those roster keys, each listed after its parent.
+    """
 
     def __init__(
         self, rosters: Rosters, extras: Iterable[Extra], period: Period | None = None, among: list[str] | None = None
@@ -23,6 +27,7 @@ class Extras:
         self.exact = Exposure(rosters, plus({}, counts), among)
 
     def use(self, budget: Budget, key: str, spent: Decimal) -> BudgetUse:
+        """Return the use of `budget` by the roster `key`: the epsilon `spent`, with the costs besides it."""
         return BudgetUse(
             budget.budget,
             budget.per,
@@ -33,6 +38,6 @@ class Extras:
         )
 
     def last_exact(self, key: str) -> int:
-        """The id of the latest figure with no noise that counts against this roster's budget, or 0."""
+        """Return the id of the latest figure with no noise that counts against this roster's budget, or 0."""
         related = set(self._rosters.names_of(self._rosters.related(key)))
         return max((extra.last_exact for extra in self._extras if extra.roster_key in related), default=0)

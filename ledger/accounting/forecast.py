@@ -1,4 +1,4 @@
-"""What a plan of releases will make of each roster's totals."""
+"""Forecasts each roster's totals after a plan of future releases."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ PlannedCosts = Counter[tuple[date, Cost]]
 
 @dataclass(frozen=True)
 class PeriodForecast:
-    """What will count against a budget in one of its periods. A budget for life has one, with no name."""
+    """The epsilon that will count against a budget in one period. For a lifetime budget, `period` is None."""
 
     period: str | None
     epsilon: Decimal
@@ -33,17 +33,19 @@ class PeriodForecast:
 
 @dataclass(frozen=True)
 class Forecast:
-    """`passes_budget_on` is today for a roster that is over its budget already."""
+    """One roster's totals today, and after the planned releases."""
 
     roster: str
     lifetime_epsilon: Decimal
     scheduled_releases: int
+    # This and `worst_case_epsilon` include the planned releases.
     total_epsilon: Decimal
     worst_case_epsilon: Decimal
     lifetime_delta: Decimal
     exact_releases: int
     budget: Decimal | None
     budget_per: str | None
+    # The first day on which the budget is exceeded. It is today for a roster that is over its budget already.
     passes_budget_on: str | None
     periods: list[PeriodForecast]
     composed: Composed | None
@@ -54,7 +56,11 @@ class Forecast:
 
 
 def forecast(store: Store, by_name: Mapping[str, PlannedCosts], until: date, delta: Decimal | None) -> list[Forecast]:
-    """Forecast each roster in the plan, and each other roster whose budget the plan counts against."""
+    """Return a forecast for each roster in the plan, and for each other roster whose budget the plan counts against.
+
+    `by_name` is the plan: for each roster's name, how many releases of each cost fall on each day. Budget periods are
+    listed up to `until`. With a `delta`, the forecasts include the composed bounds.
+    """
     current_report, today = report(store, brief=True), store.clock().date()
     rosters, totals = current_report.policy.rosters, {total.key: total for total in current_report.rosters}
     plans: dict[str, PlannedCosts] = defaultdict(PlannedCosts)
@@ -103,7 +109,12 @@ def _against_budget(
     today: date,
     until: date,
 ) -> tuple[list[PeriodForecast], date | None]:
-    """Each period of the budget from today on, and the first day on which one is exceeded."""
+    """Return a forecast for each period of a roster's budget up to `until`, and the first day that it is exceeded.
+
+    `total` is the roster's part of the current report. `plans` and `lifetime` have the planned releases and the epsilon
+    spent so far, by roster key. The day is None if the budget is never exceeded. A roster with no budget gives ([],
+    None).
+    """
     if total is None or (use := total.budget_use) is None:
         return [], None
     rosters = current_report.policy.rosters

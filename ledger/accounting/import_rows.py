@@ -34,18 +34,22 @@ _MAY_STATE_A_GUARANTEE = re.compile(
 
 @dataclass(frozen=True)
 class ImportRow:
-    """One row of an imported file. `id` is made of the row's content and its place among identical rows.
+    """One row of an imported file."""
 
-    `bare_id` is the id that the row would have if it stated only its epsilon.
-    """
-
+    # Where the row is, for messages, such as "log.csv, line 3".
     place: str
     request: RecordRequest
+    # A hash of the row's content, and its number among identical rows.
     id: str
+    # The id that the row would have if it stated only its epsilon.
     bare_id: str
 
 
 def _row_id(request: RecordRequest, seen: Counter[str]) -> str:
+    """Return a row's id: a hash of its content, then "-1" for the first such row, "-2" for the next, and so on.
+
+    `seen` counts the rows so far with each hash, and is updated.
+    """
     content = digest(canonical([fingerprint(request), request.analyst, request.purpose, request.key]))
     seen[content] += 1
     return f"{content[:32]}-{seen[content]}"
@@ -56,7 +60,11 @@ def _with_epsilon_only(request: RecordRequest) -> RecordRequest:
 
 
 def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[list[ImportRow], tuple[str, ...]]:
-    """The rows, and the titles of the columns that are not used. Their cells may hold a true mean, so none is kept."""
+    """Return the parsed rows of a file of releases to import, and the titles of the columns that are not used.
+
+    The unused cells may hold a true mean, so none is kept. If any row is bad, the whole file is refused, with a message
+    that lists the first few problems. `now` is used to refuse dates in the future.
+    """
     reading = Reading(("roster",), options, whole_rows=True)
     rows: list[ImportRow] = []
     problems: list[Text] = []
@@ -102,9 +110,10 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
 
 
 def _columns(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[str, ...]]:
-    """Find each option's column, and the headers that name no option.
+    """Return each option's column index, and the headers that name no option. `name` is the file's, for messages.
 
-    "Released at", "released-at" and "--released-at" all name the same option.
+    "Released at", "released-at" and "--released-at" all name the same option. A header is refused if it may state a
+    privacy guarantee, or looks like a misspelling of an option that has no column.
     """
     columns: dict[str, int] = {}
     ignored = []
@@ -130,6 +139,7 @@ def _columns(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[st
 
 
 def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
+    """Return the validated request for one row, whose `cells` are keyed by option name. Blank cells are left out."""
     options: dict[str, Any] = {name: text for name, cell in cells.items() if (text := as_text(cell))}
     for name in _NUMBERS:
         if name in options and isinstance(cells[name], str):
@@ -147,6 +157,11 @@ def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
 
 @functools.lru_cache(maxsize=1024)
 def _number(name: str, text: str, decimal: str | None) -> str:
+    """Return a typed number as plain digits, such as "1200" for a group size of "1,200".
+
+    `name` is its option, and `decimal` is the file's decimal mark, if the user stated one. Without it, three digits
+    after a separator are ambiguous, but for some options only one reading makes sense.
+    """
     if name == "group_size" and not decimal and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
         return re.sub("[.,]", "", text)  # People come in whole numbers.
     if name in ("epsilon", "rho") and not decimal and re.fullmatch(r"[0-9]+\.[0-9]{3}", text):
@@ -155,6 +170,10 @@ def _number(name: str, text: str, decimal: str | None) -> str:
 
 
 def _date(text: str) -> object:
+    """Return a date typed in a common format as a UTC datetime. Refuse one that could be day first or month first.
+
+    ISO dates and unrecognised text are returned unchanged, for the request's own parser to read or refuse.
+    """
     if re.match(r"\d{4}-", text):
         return text
     readings = set()

@@ -1,4 +1,4 @@
-"""`record --from`: many releases made elsewhere, all or nothing, and each only once."""
+"""Imports a file of releases made elsewhere (`record --from`): all of its rows or none, and each row only once."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -21,6 +21,8 @@ _DATED = "dated"
 
 @dataclass(frozen=True)
 class Imported:
+    """The result of an import. `epsilon` is the total of the added rows, and `receipt` is that of the last one."""
+
     added: int
     already_recorded: int
     epsilon: Decimal
@@ -38,7 +40,7 @@ class Imported:
 
 @dataclass(frozen=True)
 class Repeats:
-    """What the user has said of rows that equal those of an earlier import."""
+    """The user's answer about rows that equal those of an earlier import: count them again, or skip them."""
 
     count_again: bool = False
     same_rows: bool = False
@@ -50,25 +52,39 @@ class Repeats:
 
 @dataclass(frozen=True)
 class _File:
-    """Standard input has no `id`: it may be another file each time. `changed` is in nanoseconds."""
+    """A file of releases that is being imported."""
 
+    # A hash of the file's location and sheet. Standard input has none, since it may be another file each time.
     id: str | None
+    # When the file last changed, in nanoseconds since the epoch.
     changed: int
     rows: list[ImportRow]
+    # The titles of the columns that the import does not use.
     unread: tuple[str, ...]
 
     @property
     def version(self) -> str | None:
-        """Cells that are not read can change unseen, so for such a file the entries keep when it was last changed."""
+        """The file's time of change, for its entries to store, or None if it has no id or no unread columns.
+
+        Only that time can show that cells in the unread columns may have changed.
+        """
         return str(self.changed) if self.id and self.unread else None
 
     def has_changed_since(self, entry: AnyEntry) -> bool:
+        """Return whether the file has changed since `entry` was imported from it.
+
+        If the entry stores no version of the file, the time at which it was recorded is used.
+        """
         if isinstance(entry, Record) and entry.import_version:
             return entry.import_version != self.version
         return self.changed // 10**9 > entry.recorded_at.timestamp()
 
 
 def import_file(store: Store, source: Source, options: FileOptions, repeats: Repeats, *, dry_run: bool) -> Imported:
+    """Record each row of the file that is not in the ledger yet, in one transaction, and return a summary.
+
+    A dry run returns the summary and writes nothing.
+    """
     rows, unread = import_rows.read(source, options, store.clock())
     id = digest(canonical([source.identity, options.sheet and names.fold(options.sheet)])) if source.path else None
     version = source.path and paths.version(source.path)
@@ -100,10 +116,14 @@ def _check_rosters(log: Log | None, rows: list[ImportRow]) -> None:
 
 
 def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[ImportRow, str]], int]:
-    """The rows to add, each with the id to store, and how many of them may be repeats.
+    """Return the rows to add, each with the row id to store, and how many of them may repeat earlier imports.
 
-    A key or a date identifies a row. Any other row is known only as part of an edition of the file: one whose rows
-    are all still there. Without such an edition this may be a new list under the old name, and every row counts.
+    A row with a key or a date is recognised by that, and its stored id is "dated:ROW". Any other row is recognised only
+    as part of an edition, a numbered set of rows that were imported from this file, and its stored id is "EDITION:ROW".
+    If all the rows of an edition are still in the file, the file continues that edition, and only its further rows are
+    new. Otherwise this may be a new list under the old name, so it starts a new edition and every such row counts.
+
+    The import is refused where only the user can say whether rows are repeats. `repeats` is their answer.
     """
     _check_rosters(log, file.rows)
     stored = log.imported_rows(file.id) if file.id else {}
@@ -150,6 +170,7 @@ def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[Impor
 
 
 def _is_recorded_under_key(log: Log, row: ImportRow) -> bool:
+    """Return whether an entry already has this row's key. Raise Conflict if it is voided or is another request."""
     try:
         return spending.under_key(log, str(row.request.key), [fingerprint(row.request)]) is not None
     except Conflict as conflict:
@@ -157,6 +178,10 @@ def _is_recorded_under_key(log: Log, row: ImportRow) -> bool:
 
 
 def _check_not_recorded_bare(log: Log, row: ImportRow, entry_ids: list[int | None]) -> None:
+    """Refuse a row that an earlier import recorded with only its epsilon, unless that entry has been voided.
+
+    Importing it with its full guarantee would count it twice. `entry_ids` are those earlier entries; None is skipped.
+    """
     for id in filter(None, entry_ids):
         if not log.entry(id).voided_by:
             raise Refusal(
@@ -166,6 +191,7 @@ def _check_not_recorded_bare(log: Log, row: ImportRow, entry_ids: list[int | Non
 
 
 def _moved_file_refusal(log: Log, id: int) -> Refusal:
+    """Return the error for a file whose rows were all imported before from another file, starting at entry `id`."""
     entry = log.entry(id)
     origin = entry.source if isinstance(entry, Spend) else None
     return Refusal(

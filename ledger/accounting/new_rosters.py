@@ -22,7 +22,7 @@ def check_option(log: Log | None, roster: str) -> None:
 
 
 def check(log: Log | None, *rosters: str, where: str = "") -> None:
-    """Raise Refusal for the same fault in names that are not options. `where` starts the message."""
+    """Raise Refusal if any name would start a roster that is named like a file. `where` starts the message."""
     for roster in rosters:
         if _is_refused(log, roster):
             raise Refusal(where + _PROBLEM.format(roster))

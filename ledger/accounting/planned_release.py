@@ -1,4 +1,4 @@
-"""A release that is about to be made: its source, its request, and its place in a schedule."""
+"""A release that is about to be made: its source, its request, and its job and period if it is scheduled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,15 +17,19 @@ class PlannedRelease:
     request: ReleaseRequest
     job: str | None = None
     period: str | None = None
+    # The job's former names.
     earlier_jobs: tuple[str, ...] = ()
     # True if no job makes this release: it has the job and period of the entry that it corrects.
     is_by_hand: bool = False
     min_group_size: int = 1
-    # Given the public size, it may refuse the release.
+    # Called after the scan with the public number of people. It may raise an error to refuse the release.
     check_size: Callable[[int], None] = lambda size: None
 
     @cached_property
     def fingerprints(self) -> tuple[str, str]:
-        """The fingerprint that a new entry stores, and the fingerprint that version 0.1.0 would have stored."""
+        """Two hashes that identify this request: the one that a new entry stores, and the one that 0.1.0 stored.
+
+        A retry may match either, so that old keys still replay.
+        """
         request, source = self.request, self.source
         return fingerprint(request, source.identity), fingerprint(request, source.first_release_identity)

@@ -1,4 +1,7 @@
-"""A column cannot be both a public label and a protected value, for the same people."""
+"""Finds columns that are used both as a public label and as a protected value for the same people.
+
+A release publishes exact counts by the columns that it groups or filters by, which undoes any noise on them.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,7 +16,10 @@ from ledger.values.names import column_key
 
 
 def _first_uses(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
-    """By column: the first entry that protected it, and the first that gave its counts, for these people."""
+    """Return two maps from column to entry id: the first to give it noise, and the first to count by it exactly.
+
+    Only entries on rosters that may share people with `roster` are considered.
+    """
     rosters = log.rosters()
     protected: dict[str, int] = {}
     counted: dict[str, int] = {}
@@ -25,7 +31,11 @@ def _first_uses(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
 
 
 def exclusions(log: Log, request: ReleaseRequest) -> tuple[str, ...]:
-    """What this release cannot promise, given the earlier ones. It refuses to undo one of them unasked."""
+    """Return a sentence for each column that this release and an earlier one cannot keep secret between them.
+
+    Grouping or filtering by a column that an earlier entry protected is refused, unless the request declares that
+    column public.
+    """
     protected, counted = _first_uses(log, request.roster)
     declared, sentences = set(map(column_key, request.public_column or ())), []
     for label in dict.fromkeys(request.label_columns):
@@ -51,7 +61,11 @@ def exclusions(log: Log, request: ReleaseRequest) -> tuple[str, ...]:
 
 
 def unprotected(log: Log, rosters: Rosters, keys: Iterable[str], through: int) -> dict[str, tuple[str, ...]]:
-    """For each roster, the columns that one entry protects and another has as a label, for people who may be on it."""
+    """Return, for each roster in `keys`, the columns whose noise is undone for people who may be on it.
+
+    One entry protected such a column with noise, and another published exact counts by it. `through` is the id of the
+    last entry to count.
+    """
     protecting, counting, spellings = defaultdict(set), defaultdict(set), dict[str, str]()
     for use, first_id in sorted(log.column_uses().items(), key=lambda use_and_id: use_and_id[1]):
         if first_id <= through:
@@ -75,4 +89,5 @@ def unprotected(log: Log, rosters: Rosters, keys: Iterable[str], through: int) -
 
 
 def with_exclusions(log: Log, request: ReleaseRequest, draft: Release) -> Release:
+    """Return the draft entry with added sentences on the columns that it and earlier entries cannot keep secret."""
     return replace(draft, excludes=(*draft.excludes, *exclusions(log, request)))

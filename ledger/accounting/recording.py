@@ -1,4 +1,4 @@
-"""A release's dealings with the ledger: the replay, the questions before the scan, and the entry."""
+"""The steps of a release that use the ledger: replaying a retry, checking before the scan, and writing the entry."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,7 +25,10 @@ from ledger.values import exact
 
 
 def check(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None]:
-    """Refuse before the scan what the ledger would refuse after it. Gives the entry's job and period."""
+    """Refuse before the scan what the ledger would refuse after it, and return the new entry's job and period.
+
+    A correction takes the job and period of the entry that it corrects.
+    """
     request = planned.request
     if store.awaits_first_write() and not request.corrects:
         new_rosters.check_option(None, request.roster)
@@ -38,6 +41,7 @@ def check(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None
 
 
 def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
+    """Append the draft entry and return its outcome. If another writer got there first, return that writer's answer."""
     with store.write() as log:
         if replay := _replay(log, planned):
             return replay
@@ -46,7 +50,7 @@ def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Rel
 
 
 def rehearse(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
-    """What the release would cost. It has no mean, no id and no receipt."""
+    """Return the outcome of a dry run: what the release would cost. It has no mean, no id and no receipt."""
     draft = stamped(draft, store.login, store.clock())
     from ledger.derived import advice
 
@@ -61,7 +65,7 @@ def rehearse(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[R
 
 
 def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
-    """The answer that a retry of this release would be given."""
+    """Return the recorded answer if this release is a retry, or None if it is new."""
     if store.awaits_first_write():
         return None
     with store.read() as log:
@@ -69,6 +73,7 @@ def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
 
 
 def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
+    """Return the outcome of the entry that already has this release's key, or its job and period, or else None."""
     request = planned.request
     entry: AnyEntry | None = None
     if request.key:
@@ -89,6 +94,7 @@ def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
 
 
 def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNotes) -> Release:
+    """Return the entry for a release, ready to append, from each group's noisy answer and the notes on the source."""
     request = planned.request
     columns = tuple(_column(request, index, answers) for index in range(len(request.measures)))
     filters = tuple(Filter(column, tuple(labels)) for column, labels in request.filters.items())
@@ -122,6 +128,11 @@ def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNo
 
 
 def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answer]) -> Column:
+    """Return what the entry stores for one measure: its settings, each group's answer, and the answer for everyone.
+
+    `answers` has one item for each group. Under a private label, that is one for each public group and label, so a
+    public group's labels are combined first. The answer for everyone pools the public groups.
+    """
     measure, figures = request.measures[measure_index], [answer.figures[measure_index] for answer in answers]
     parts, groups, by_public_group = [], [], defaultdict(list)
     for group_index, (answer, figure) in enumerate(zip(answers, figures, strict=True)):
@@ -167,7 +178,11 @@ def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answe
 
 
 def _answer_fields(estimate: Estimate, drawn: Figure | None) -> Json:
-    """The fields that hold an answer. What was `drawn` for a single group is kept just as it is."""
+    """Return the entry fields that hold an answer: the mean, its error and interval, and any noisy count and sum.
+
+    `drawn` is the figure as the noise gave it, if the estimate is of a single group. Its values are stored unchanged.
+    It is None for an estimate that pools several groups.
+    """
     fields: Json = {"mean": estimate.mean, "mean_error": estimate.error, "interval_95": estimate.interval}
     if drawn:
         drawn_fields = {name: getattr(drawn, name) for name in ("mean", "present", "centred_sum")}
@@ -178,7 +193,7 @@ def _answer_fields(estimate: Estimate, drawn: Figure | None) -> Json:
 
 
 def _scale_fields(figures: Sequence[Figure], request: ReleaseRequest) -> Json:
-    """The outermost bounds of these groups, and their widest range."""
+    """Return the entry fields for these figures' outermost bounds, their widest range, and that range's noise scale."""
     lowers, uppers = zip(*{(figure.lower, figure.upper) for figure in figures}, strict=True)
     widest = exact.tidy(max(map(exact.EXACT.subtract, uppers, lowers)))
     scale = noise_scale(widest, request.epsilon)

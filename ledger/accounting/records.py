@@ -24,12 +24,17 @@ _AHEAD = timedelta(hours=14)
 
 
 def check_date(request: RecordRequest, now: datetime) -> None:
+    """Refuse a release date that is still in the future in every time zone."""
     if request.released_at and request.released_at > now + _AHEAD:
         raise InvalidOption("released_at", "is in the future. Record a release once it has been made.")
 
 
 def draft_of(request: RecordRequest, **origin: Any) -> Record:
-    """`origin` has the fields that say where an imported record came from."""
+    """Return the entry, ready to append, for a release made with another tool.
+
+    Its accuracy is worked out only if it is a Laplace mean with bounds. `origin` has the fields that say where an
+    imported record came from.
+    """
     guarantee, bounds, size = request.guarantee, request.bounds, request.group_size
     cost, mean = guarantee.cost, None if request.mean is None else float(request.mean)
     derived = Accuracy(bounds.range, cost.epsilon, size or 1) if bounds and cost and request.is_laplace_mean else None
@@ -64,7 +69,11 @@ def draft_of(request: RecordRequest, **origin: Any) -> Record:
 
 
 def record(store: Store, request: RecordRequest, token_name: str | None = None) -> Outcome[Record]:
-    """Append a record, or give the one that has its key. Two pipelines can choose one key, so a token has its own."""
+    """Append an entry for a release made elsewhere and return its outcome, or replay the entry that has its key.
+
+    `token_name` names the HTTP token that is writing. Two pipelines can choose the same key, so a token is refused a
+    key that another writer used.
+    """
     check_date(request, store.clock())
     draft = draft_of(request)
     with store.write(token_name) as log:
@@ -75,18 +84,21 @@ def record(store: Store, request: RecordRequest, token_name: str | None = None) 
 
 
 def void(store: Store, id: int, reason: str) -> Void:
+    """Append and return an entry that cancels the entry `id`, so that it no longer counts."""
     store.open()
     with store.write() as log:
         return log.append(Void(roster=log.entry(id).roster, voids=id, reason=reason))
 
 
 def withdraw(store: Store, id: int, reason: str) -> Withdrawal:
+    """Append and return an entry that retracts the figure of the entry `id`. Its epsilon stays spent."""
     store.open()
     with store.write() as log:
         return log.append(Withdrawal(roster=log.entry(id).roster, withdraws=id, reason=reason))
 
 
 def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outcome[Budget]:
+    """Append a budget for the roster, for life or `per` period, and return it with the roster's use of it."""
     with store.write() as log:
         new_rosters.check(log, roster)
         draft = Budget(roster=_after_merges(log.rosters(), roster), budget=epsilon, per=per)
@@ -95,6 +107,7 @@ def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outc
 
 
 def nest(store: Store, child: str, parent: str, reason: str | None) -> Declaration:
+    """Append and return a declaration that everyone on the roster `child` is also on `parent`."""
     with store.write() as log:
         new_rosters.check(log, child, parent)
         child, parent = (_after_merges(log.rosters(), name) for name in (child, parent))
@@ -102,6 +115,7 @@ def nest(store: Store, child: str, parent: str, reason: str | None) -> Declarati
 
 
 def disjoint(store: Store, rosters: Sequence[str], reason: str | None) -> Declaration:
+    """Append and return a declaration that nobody is on more than one of these rosters."""
     if len(rosters) < 2:
         raise Conflict("Name at least two rosters that nobody is ever on two of.")
     with store.write() as log:
@@ -112,11 +126,13 @@ def disjoint(store: Store, rosters: Sequence[str], reason: str | None) -> Declar
 
 
 def merge(store: Store, wrong: str, right: str, reason: str | None) -> Declaration:
+    """Append and return a declaration that the roster name `wrong` is another name for `right`."""
     with store.write() as log:
         new_rosters.check(log, wrong, right)
         return log.append(Declaration(roster=wrong, merges_into=right, reason=reason))
 
 
 def _after_merges(rosters: Rosters, name: str) -> str:
+    """Return the name of the roster that `name` was merged into, or `name` itself if it was not merged."""
     key = rosters.key(name)
     return name if key == names.roster_key(name) else rosters.spellings[key]

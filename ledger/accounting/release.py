@@ -27,7 +27,8 @@ __all__ = ["PlannedRelease", "Progress", "Source", "release", "request_of"]
 def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: bool = False) -> Outcome[Release]:
     """Return the recorded answer, or draw and record a new one. The answer is on disk before this returns.
 
-    `store` opens the ledger. A new release from a file needs it only at the end, so SQLAlchemy loads meanwhile.
+    `store` is a function that opens the ledger. A new release from a file needs it only at the end, so SQLAlchemy loads
+    during the scan. A dry run draws no noise and records nothing.
     """
     request, source = planned.request, planned.source
     if request.key and source.identity is None:

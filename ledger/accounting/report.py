@@ -1,4 +1,4 @@
-"""Composition, as a report: exact totals beside budgets. Nothing here stops a release."""
+"""Builds the report of privacy spent: exact totals beside budgets. Nothing here stops a release."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -27,16 +27,33 @@ from ledger.values.times import Window
 
 @dataclass(frozen=True)
 class AnalystTotal:
+    """What one analyst released in a report's dates.
+
+    Attributes:
+        analyst: The analyst's name.
+        releases: The number of their releases and records, without voided ones.
+        epsilon: The sum of those entries' epsilons.
+    """
+
     analyst: str
     releases: int
     epsilon: Decimal
 
     def to_json(self) -> Json:
+        """Return the attributes as a dict that is ready for JSON."""
         return dict(json_value(self))
 
 
 class WorstCase(NamedTuple):
-    """The most that any one person can have had spent on them, over the ledger's life."""
+    """The most privacy that any one person can have lost, over the ledger's life.
+
+    Each attribute is a separate maximum, so they need not describe the same person.
+
+    Attributes:
+        epsilon: The largest total epsilon.
+        delta: The largest total delta.
+        exact_releases: The largest number of figures published with no noise, which no epsilon covers.
+    """
 
     epsilon: Decimal
     delta: Decimal
@@ -44,13 +61,16 @@ class WorstCase(NamedTuple):
 
     @property
     def meaning(self) -> str:
+        """An explanation in plain words of how much these totals let someone learn about one person."""
         return figures.meaning(*self)
 
     @property
     def caveats(self) -> str:
+        """The text to print after `epsilon`, such as ", plus 1 figure with no noise". It is usually empty."""
         return figures.caveats_for_total(self.delta, self.exact_releases)
 
     def to_json(self, unprotected: Sequence[str]) -> Json:
+        """Return the worst case's JSON fields. `unprotected` names the columns that it does not hold for."""
         return {
             "worst_case_epsilon": exact.plain(self.epsilon),
             "worst_case_delta": exact.plain(self.delta),
@@ -61,12 +81,52 @@ class WorstCase(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class RosterTotal:
+    """One roster's part of a `Report`. A roster is a named set of people whose privacy is spent.
+
+    Totals leave out voided entries, and count records (releases made with other tools) as releases.
+
+    Attributes:
+        roster: The roster's name.
+        key: The name in the normalised form by which rosters are matched.
+        within: The name of the roster that this one is declared to be within, or None.
+        disjoint_set: The id of the entry that declared it disjoint from other rosters, or None.
+        other_names: The names that were merged into this roster.
+
+    Attributes for the roster's own entries in the report's dates:
+        releases: The number of releases.
+        epsilon, delta: The sums of their epsilons and of their deltas.
+        exact_releases_in_dates: How many of them were published with no noise.
+        voided_releases, voided_epsilon, voided_delta, voided_exact_releases: Those four totals for voided entries.
+        costs: How many releases had each privacy cost.
+        composed: The `tight` and `anytime` bounds, or None unless the report was given a `delta`.
+        analysts: The total for each analyst, largest epsilon first.
+        years: The epsilon released in each year, keyed by text such as "2027".
+
+    Attributes for the ledger's whole life:
+        lifetime_epsilon, lifetime_delta: The sums over the roster's own entries.
+        exact_releases: How many of its own entries were published with no noise.
+        worst_case: The most that one member can have lost, on all the rosters that they may be on.
+        public_labels: The columns by which exact counts were published.
+        unprotected_columns: The columns that one entry gave noise and another published exact counts by. The worst case
+            does not cover them.
+
+    Attributes for the budget, which also count the rosters that contain this one and those within it:
+        budget_spent: The epsilon that is compared with the budget. With no budget, it is that of all time.
+        budget_use: The budget, its period and what was spent of it, or None if there is no budget. In a report with
+            dates, a budget per period shows its worst period.
+        stretches: The use of each budget in each period that has a release in the report's dates.
+        budget_at_end: The use of the budget at the end of the report's dates, or today. None if there is no budget.
+        late_periods: The past periods that are over budget, and that an entry recorded in this period or the last has
+            added to.
+        has_new_exact_figure: Whether `budget_use` counts a figure with no noise that was recorded after the latest
+            budget was set.
+    """
+
     roster: str
     key: str
     within: str | None
     disjoint_set: int | None
     other_names: tuple[str, ...]
-    # Totals of the roster's own entries in the window.
     releases: int
     epsilon: Decimal
     delta: Decimal
@@ -78,20 +138,16 @@ class RosterTotal:
     costs: Counter[Cost]
     composed: Composed | None
     analysts: tuple[AnalystTotal, ...]
-    # Totals of the roster's own entries over the ledger's life.
     lifetime_epsilon: Decimal
     lifetime_delta: Decimal
     exact_releases: int
-    # These include the rosters that contain this roster, and the rosters within it.
     budget_spent: Decimal
     budget_use: Stretch | None
-    # The stretches that have a release in the window, and the stretch that the window ends in.
     stretches: tuple[Stretch, ...]
     budget_at_end: Stretch | None
     late_periods: tuple[str, ...]
     has_new_exact_figure: bool
     worst_case: WorstCase
-    # Columns that one entry gave noise, and another published exact counts by. The worst case does not cover them.
     unprotected_columns: tuple[str, ...]
     # A brief report leaves these empty.
     years: dict[str, Decimal] = field(default_factory=dict)
@@ -99,19 +155,22 @@ class RosterTotal:
 
     @property
     def budget(self) -> Decimal | None:
+        """The epsilon that the roster's budget allows, or None if it has no budget."""
         return self.budget_use.budget if self.budget_use else None
 
     @property
     def over_budget(self) -> bool:
+        """Whether `budget_spent` exceeds `budget`. It is False for a roster with no budget."""
         return self.budget_use is not None and self.budget_use.over
 
     @property
     def breaches(self) -> tuple[Stretch, ...]:
+        """The items of `stretches` in which more was spent than the budget allowed."""
         return tuple(stretch for stretch in self.stretches if stretch.over)
 
     @property
     def is_over_by_earlier_releases(self) -> bool:
-        """True if the window ends over a budget under which it has no release, as when a budget was lowered."""
+        """Whether the report's dates end over a budget under which they have no release, as when it was lowered."""
         end = self.budget_at_end
         if not (end and end.over):
             return False
@@ -121,17 +180,27 @@ class RosterTotal:
 
     @property
     def worst_case_epsilon(self) -> Decimal:
+        """The most epsilon that one member can ever have had spent, on all the rosters that they may be on."""
         return self.worst_case.epsilon
 
     @property
     def tight_epsilon(self) -> Decimal | None:
+        """A bound on the combined epsilon of the roster's own releases, if their epsilons were fixed in advance.
+
+        It covers the report's dates, and is None unless the report was given a `delta`.
+        """
         return self.composed.tight.epsilon if self.composed else None
 
     @property
     def anytime_epsilon(self) -> Decimal | None:
+        """A bound on the combined epsilon of the roster's own releases, however they were chosen.
+
+        It covers the report's dates, and is None unless the report was given a `delta`.
+        """
         return self.composed.anytime.epsilon if self.composed else None
 
     def to_json(self) -> Json:
+        """Return the roster's item in the "rosters" list of `dp-ledger report --json`, as a dict."""
         plain_fields = (
             "roster releases epsilon delta lifetime_epsilon lifetime_delta exact_releases voided_epsilon within "
             "disjoint_set other_names budget budget_spent over_budget late_periods analysts exact_releases_in_dates "
@@ -149,18 +218,45 @@ class RosterTotal:
 
 @dataclass(frozen=True, repr=False)
 class Report(Tabular):
+    """The privacy that a ledger has spent, by roster and by analyst, beside the budgets.
+
+    `Ledger.report()` returns one. A roster is a named set of people. Epsilons and deltas are exact `Decimal` values.
+    Totals leave out voided entries, and count records (releases made with other tools) as releases. `since` and `until`
+    limit totals such as `total_epsilon`, but the lifetime and worst-case figures always cover all time.
+
+    Example:
+        report = ledger.report(since="2027-01-01")
+        print(report.total_epsilon, report.worst_case_epsilon)
+        print([roster.roster for roster in report.rosters if roster.over_budget])
+
+    Attributes:
+        ledger: The ledger's name, as messages show it.
+        identity: The identifier that tells this ledger from any other.
+        receipt: The "ID:HASH" of the last entry when the report was made. No later entry is counted.
+        window: The report's dates, `window.since` and `window.until`: days in UTC, both included. An open end is None.
+        delta: The `delta` that was asked for, for each roster's `tight_epsilon` and `anytime_epsilon`, or None. For the
+            delta that was spent, see `total_delta`.
+        rosters: A `RosterTotal` for each roster in the report, in order of name.
+        worst_case: The most `epsilon`, `delta` and `exact_releases` (figures with no noise) that a person on any of
+            those rosters can have had.
+        policy: The ledger's budgets, and its declarations of how rosters are related.
+        is_partial: Whether the ledger has rosters that the report leaves out.
+        analyst_names: Everyone who has ever released on the report's rosters.
+        purposes: The `purpose`, `releases` and `epsilon` of each purpose in the report's dates, largest epsilon first.
+            Releases that state none have the purpose None.
+        counts: How many entries in the report's dates are `records`, `releases_without_ids` (made without a
+            `person_column`), `corrected` and `withdrawn`.
+    """
+
     ledger: str
     identity: str
     receipt: Receipt
     window: Window
     delta: Decimal | None
     rosters: tuple[RosterTotal, ...]
-    # For a person on any of those rosters.
     worst_case: WorstCase
     policy: Policy
-    # Whether the ledger has rosters that the report leaves out.
     is_partial: bool
-    # Everyone who has ever released on those rosters.
     analyst_names: tuple[str, ...]
     # A brief report leaves these empty.
     purposes: Sequence[PurposeTotal] = ()
@@ -168,61 +264,85 @@ class Report(Tabular):
 
     @property
     def total_epsilon(self) -> Decimal:
-        """The plain sum over the rosters shown, in the window."""
+        """The sum of the epsilons released on the report's rosters, in its dates.
+
+        It adds up rosters even if they share no people. For what one person can have lost, see `worst_case_epsilon`.
+        """
         return exact.total(roster.epsilon for roster in self.rosters)
 
     @property
     def releases(self) -> int:
+        """The number of releases and records on the report's rosters, in its dates."""
         return sum(roster.releases for roster in self.rosters)
 
     @property
     def worst_off(self) -> RosterTotal | None:
-        """Of the rosters that the worst-off person may be on, the one that has spent most."""
+        """Of the rosters that the worst-off person may be on, the one that has spent most. None if there are none."""
         return max(self.rosters, key=lambda roster: (roster.worst_case.epsilon, roster.lifetime_epsilon), default=None)
 
     @property
     def total_delta(self) -> Decimal:
+        """The sum of the deltas released on the report's rosters, in its dates."""
         return exact.total(roster.delta for roster in self.rosters)
 
     @property
     def caveats(self) -> str:
-        """What goes with `total_epsilon`."""
+        """The text to print after `total_epsilon`, such as ", plus 1 figure with no noise".
+
+        It is empty unless the report's dates have a delta or a figure published with no noise.
+        """
         return figures.caveats_for_total(
             self.total_delta, sum(roster.exact_releases_in_dates for roster in self.rosters)
         )
 
     @property
     def lifetime_epsilon(self) -> Decimal:
+        """The sum of the epsilons ever released on the report's rosters, whatever the report's dates."""
         return exact.total(roster.lifetime_epsilon for roster in self.rosters)
 
     @property
     def worst_case_epsilon(self) -> Decimal:
+        """The most epsilon that one person on the report's rosters can have had spent, over the ledger's life.
+
+        It counts every roster that they may be on, even one that the report leaves out. Rosters are taken to share
+        people unless they are declared disjoint.
+        """
         return self.worst_case.epsilon
 
     @property
     def unprotected_columns(self) -> list[str]:
+        """The columns that the worst case does not cover, because exact counts by them were also published."""
         return sorted({column for roster in self.rosters for column in roster.unprotected_columns}, key=names.fold)
 
     @property
     def meaning(self) -> str:
+        """An explanation in plain words of how much someone could learn about the worst-off person."""
         return self.worst_case.meaning + figures.not_protected(self.unprotected_columns)
 
     @property
     def over_budget(self) -> bool:
+        """Whether any roster in the report is over its budget. A budget never stops a release."""
         return any(roster.over_budget for roster in self.rosters)
 
     @property
     def needs_attention(self) -> bool:
-        """What `report --check` exits 3 for."""
+        """Whether `dp-ledger report --check` would exit with status 3.
+
+        It is True if any roster has `over_budget`, `late_periods` or `has_new_exact_figure`. See `RosterTotal`.
+        """
         return any(roster.over_budget or roster.late_periods or roster.has_new_exact_figure for roster in self.rosters)
 
     @property
     def declarations(self) -> list[Declaration]:
-        """All that stand, since any of them may bear on the worst case."""
+        """The entries that nest, merge or separate rosters, without voided ones.
+
+        They are listed for the whole ledger, since any of them may affect the worst case.
+        """
         return self.policy.rosters.declarations
 
     @property
     def analysts(self) -> tuple[AnalystTotal, ...]:
+        """Each analyst's `releases` and `epsilon` on the report's rosters in its dates, largest epsilon first."""
         by_analyst = defaultdict(list)
         for roster in self.rosters:
             for total in roster.analysts:
@@ -235,6 +355,7 @@ class Report(Tabular):
         )
 
     def to_json(self) -> Json:
+        """Return what `dp-ledger report --json` prints, as a dict. Epsilons and deltas are text, to keep them exact."""
         declaration_fields = ("id", "roster", "within", "disjoint_from", "merges_into", "reason")
         return {
             "ledger": self.ledger,
@@ -262,7 +383,7 @@ class Report(Tabular):
         }
 
     def as_rows(self) -> list[Json]:
-        """A row a roster."""
+        """Return a dict of the main totals for each roster. These are the rows of `to_frame()`."""
         columns = (
             "roster within releases epsilon delta lifetime_epsilon worst_case_epsilon budget budget_spent over_budget "
             "exact_releases"
@@ -286,7 +407,10 @@ def report(
     delta: object = None,
     brief: bool = False,
 ) -> Report:
-    """Build a report from options as users give them. A brief report leaves out what details.py works out."""
+    """Return the report on the named rosters, or on all of them, from options as users give them.
+
+    A `brief` report is quicker: it leaves the purposes and counts empty, and each roster's years and public labels.
+    """
     wanted = [names.name("roster", name) for name in ([roster] if isinstance(roster, str) else roster or [])]
     window = EntryFilter.parse({"since": since, "until": until}).window
     checked_delta = None if delta is None else composition.parse_delta(delta)
@@ -326,7 +450,10 @@ def report(
 
 
 class _LedgerTotals:
-    """The totals of the whole ledger, from which each roster's are taken."""
+    """The totals of the whole ledger, read once, from which each roster's part of a report is taken.
+
+    `spends` counts each roster's releases by analyst and cost. A voided release is cancelled there by a negative count.
+    """
 
     def __init__(self, log: Log, store: Store, window: Window, delta: Decimal | None) -> None:
         self.log, self.window, self.delta = log, window, delta
@@ -349,6 +476,7 @@ class _LedgerTotals:
         self.deltas, self.exact = self.budgets.extras(None).deltas, self.budgets.extras(None).exact
 
     def roster(self, key: str) -> RosterTotal:
+        """Return the totals of the roster with this key, apart from its years and public labels."""
         rosters, spends, voided = self.policy.rosters, self.spends[key], self.voided[key]
         stretches, at_end = tuple(self.budgets.stretches(key)), self.budgets.at_end(key)
         use = self.budgets.use(key, stretches, at_end)
@@ -388,6 +516,10 @@ class _LedgerTotals:
         )
 
     def _analysts(self, spends: Sequence[SpendCount]) -> tuple[AnalystTotal, ...]:
+        """Return the total of each analyst who has a release in the report's dates, largest epsilon first.
+
+        It also adds every analyst in `spends` to `analyst_names`, whatever their dates.
+        """
         by_analyst = defaultdict(list)
         for spend in spends:
             by_analyst[spend.analyst_key].append(spend)
@@ -401,11 +533,12 @@ class _LedgerTotals:
 
 
 def _costs(spends: Iterable[SpendCount]) -> Counter[Cost]:
+    """Return how many releases in the report's dates had each cost. Figures with no noise are left out."""
     counts = Counter[Cost]()
     for spend in spends:
         if spend.cost:
             counts[spend.cost] += spend.in_window
-    return +counts
+    return +counts  # The plus sign drops the counts of zero.
 
 
 def _largest_first(totals: Iterable[AnalystTotal]) -> tuple[AnalystTotal, ...]:

@@ -1,4 +1,4 @@
-"""What releases and records share: a retry gets the recorded answer, and a new one learns where its roster stands."""
+"""Steps that releases and records share: replaying a retry, and working out a roster's totals after a new entry."""
 
 from collections.abc import Sequence
 from typing import TypeVar, cast
@@ -20,7 +20,10 @@ SomeSpend = TypeVar("SomeSpend", Release, Record)
 
 
 def under_key(log: Log, key: str, fingerprints: Sequence[str | None]) -> Release | Record | None:
-    """The entry that has this key, if any. Raises Conflict if that entry is voided or is of another request."""
+    """Return the entry that has this idempotency key, or None.
+
+    Raise Conflict if that entry is voided, or if its request is not one of `fingerprints`, the hashes of this request.
+    """
     entry = log.by_key(key)
     if entry is None:
         return None
@@ -32,18 +35,29 @@ def under_key(log: Log, key: str, fingerprints: Sequence[str | None]) -> Release
 
 
 def replayed(log: Log, entry: AnyEntry, kind: type[SomeSpend]) -> Outcome[SomeSpend]:
-    """The outcome of a retry. The request matched, so the entry is of the kind that was asked for."""
+    """Return the outcome of a retry: the recorded entry, with its roster's current totals.
+
+    The request matched, so the entry is known to be of the class `kind`, which serves only the type checker.
+    """
     return Outcome(cast(SomeSpend, entry), standing(log, entry), replayed=True)
 
 
 def spend(log: Appender, draft: SomeSpend, repeats: int | None = None) -> Outcome[SomeSpend]:
+    """Append the draft, and return it with its roster's new totals.
+
+    `repeats` is the id of an earlier entry that made the same request.
+    """
     new_rosters.check_option(log, draft.roster)
     after = standing(log, stamped(draft, log.recorded_by, log.now))
     return Outcome(log.append(draft), after, repeats=repeats)
 
 
 def standing(log: Log, entry: AnyEntry) -> Standing:
-    """Where the entry's roster stands. For a draft, where the roster will stand once the draft is appended."""
+    """Return the totals of the entry's roster, its use of its budget, and the related rosters that are over theirs.
+
+    An entry with no hash is a draft, and is counted as if it had been appended. A budget per period is compared with
+    the period of the entry's release. For a new roster, the result also lists similar names, in case of a typo.
+    """
     position, name_key = log.position(entry.roster), names.roster_key(entry.roster)
     policy = position.policy.after([entry]) if isinstance(entry, Budget) and not entry.hash else position.policy
     rosters = policy.rosters
@@ -82,6 +96,10 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
 
 
 def _extras_of_draft(entry: AnyEntry) -> list[Extra]:
+    """Return the costs besides epsilon that an unsaved record will add: its delta, or one figure with no noise.
+
+    The list is empty for any other entry.
+    """
     if entry.hash or not isinstance(entry, Record):
         return []
     month = entry.released_at.date().replace(day=1)
@@ -89,7 +107,10 @@ def _extras_of_draft(entry: AnyEntry) -> list[Extra]:
 
 
 def _lifetime(log: Log, position: Position, name_key: str, policy: Policy) -> Spent:
-    """The running totals that bear on a roster. A roster that no declaration names needs no further query."""
+    """Return the lifetime epsilon, by roster key, of at least the rosters that can affect the roster `name_key`.
+
+    If no declaration relates it to another roster, only its own total matters, and `position` already holds that.
+    """
     if name_key in policy.rosters.spellings:
         return {key: state.epsilon for key, state in log.totals.rosters().items()}
     return {name_key: position.roster.epsilon} if position.roster else {}

@@ -1,4 +1,4 @@
-"""A codebook to start from. It is made of a source's names and labels, never of its cells."""
+"""Makes a codebook for the user to fill in, from a source's column names and labels and never from its cells."""
 
 from collections.abc import Mapping
 from itertools import islice
@@ -18,7 +18,11 @@ Row = dict[str, Any]
 
 
 def starter(data: object, *, column: str | None, table: str | None, **options: str | None) -> list[Row]:
-    """A row for each column that has a name. `column` marks the header, as it does for a release."""
+    """Return a codebook for the user to fill in, with a row for each column of `data` that has a name.
+
+    `column` is a title by which to find the header row, as in a release. `table` names a database's table, and
+    `options` say how to read a file.
+    """
     source = sources.Source(data, table)
     reading = Reading(() if column is None else (column_name("column", column),), FileOptions.parse(options), values=0)
     with hiding_raw_values(source.typed_name):
@@ -35,6 +39,7 @@ def starter(data: object, *, column: str | None, table: str | None, **options: s
 
 
 def _titles(table: SourceTable, reading: Reading) -> list[str]:
+    """Return the table's column titles that are not blank. Raise UnicodeError if one is not valid text."""
     if table.row_word == "line" and not table.free_form:
         # JSON gives its keys as its records are read. The keys of a lone object may be people.
         records = sum(1 for _ in islice(table.rows(no_shortcut), limits.MAX_JSON_LOOKAHEAD + 1))
@@ -47,6 +52,11 @@ def _titles(table: SourceTable, reading: Reading) -> list[str]:
 
 
 def _row(title: str, label: str | None, value_labels: Mapping[Any, str]) -> Row:
+    """Return the codebook row for one column, with its label as the title and its value labels as a note.
+
+    `label` and `value_labels` come from a statistics file. The value labels {1: "Yes", 2: "No"} give the note "Yes=1;
+    No=2".
+    """
     # The value labels of a column of people are their names.
     codes = () if names_a_person(title) else (f"{text}={as_text(code)}" for code, text in value_labels.items() if text)
     texts = {"column": title, "title": label or "", "note": "; ".join(codes)}

@@ -10,7 +10,7 @@ from ledger.store.log import Log
 from ledger.store.totals import Spent, plus
 from ledger.values.times import Period, Window
 
-# More steps than this cannot be told apart.
+# A chart cannot show more points than this distinctly.
 _MOST_STEPS = 400
 # Each step adds up all the related rosters, so a roster with hundreds within it gets fewer.
 _FEWEST_STEPS, _MOST_WORK = 100, 20_000
@@ -21,7 +21,7 @@ Days = dict[str, list[tuple[date, Decimal]]]
 
 
 def days_of(log: Log, report: Report) -> Days:
-    """All that the charts of a report need, in one query."""
+    """Return (day, epsilon) pairs by roster key, up to the report's last day: all that its charts need."""
     rosters, days = report.policy.rosters, Days()
     related = {key for total in report.rosters for key in rosters.related(total.key)} if report.is_partial else ()
     epsilons = log.totals.by_day(
@@ -33,9 +33,11 @@ def days_of(log: Log, report: Report) -> Days:
 
 
 def trend(released: Days, report: Report, roster: RosterTotal) -> list[tuple[date, Decimal]]:
-    """What counts against the roster's budget, at the end of each day that changed it, up to the window's end.
+    """Return the points of a roster's chart: (day, the epsilon that counts against its budget at the end of that day).
 
-    Under a budget per period the total starts afresh with each period. Days before the window are there if they count.
+    `released` has (day, epsilon) pairs by roster key. Under a budget per period the total starts afresh with each
+    period. Days before the report's dates are included if they count. A long series is thinned, but keeps the last
+    point of each period and the last before the report's dates.
     """
     rosters, per = report.policy.rosters, roster.budget_use.per if roster.budget_use else None
     since = Period.around(report.window.since, per).first_day if per and report.window.since else None

@@ -1,4 +1,4 @@
-"""The batch file. All of it is checked before any job runs. A fault in a codebook stops only the jobs that use it."""
+"""Reads and validates a batch file before any job runs. A fault in a codebook stops only the jobs that use it."""
 
 import os
 import re
@@ -32,22 +32,34 @@ _WITHOUT_CODEBOOK = {"codebook": None, "column": None, "bounds": (0, 1), "fill_m
 
 @dataclass(frozen=True)
 class LocationTemplate:
-    """A path or URL as the file gives it. That text is what messages and entries show: it holds no secret."""
+    """A path or URL as a batch file writes it, which may hold `{period}` and `${VARIABLE}` placeholders.
+
+    Messages and entries show this text with its variables unexpanded, so that they reveal no secret from the
+    environment.
+    """
 
     text: str
+    # The batch file's folder, where relative paths start.
     folder: str
 
     def alias(self, period: str = "{period}") -> str | None:
-        """What to call a path that the environment gave. A server's URL is cut down to its public parts anyway."""
+        """Return the name to show in place of a path that uses environment variables, or None if none is needed.
+
+        A server's URL needs none, since it is cut down to its public parts anyway.
+        """
         location = self.template()
         is_path = not urls.is_url(location) or location.startswith("sqlite")
         return self.shown(period) if is_path and _VARIABLE.search(self.text) else None
 
     def shown(self, period: str) -> str:
+        """Return the text for messages: the period is filled in, but environment variables are not."""
         return self.text.replace("{period}", period)
 
     def template(self) -> str:
-        """With the environment read in, and a path made absolute."""
+        """Return the location with environment variables expanded and a path made absolute. `{period}` stays in it.
+
+        A variable in a URL's login is percent-encoded, so that a password needs no escaping.
+        """
 
         def value(variable: re.Match[str]) -> str:
             in_login = urls.is_url(self.text) and variable.start() < self.text.rfind("@")
@@ -59,6 +71,7 @@ class LocationTemplate:
         return text if urls.is_url(text) else os.path.join(self.folder, os.path.expanduser(text))
 
     def at(self, period: str) -> str:
+        """Return the real path or URL for one period. It may hold secrets, so it is not for messages."""
         return self.template().replace("{period}", period)
 
     def exists(self, period: str) -> bool:
@@ -70,11 +83,14 @@ class LocationTemplate:
 
 @dataclass(frozen=True)
 class Job:
+    """One job of a batch file: a release that is made once for each period of a schedule."""
+
     name: str
     request: ReleaseRequest
     schedule: Schedule
     source: LocationTemplate
     outputs: tuple[LocationTemplate, ...]
+    # A file that must exist before a period is released.
     ready: LocationTemplate | None
     safeguards: Safeguards
     # Why the job's codebook cannot be used. `request` then lacks the job's measures, and must not be released.
@@ -87,6 +103,7 @@ class Job:
 
     @property
     def depends_on_period(self) -> bool:
+        """Whether each period has its own data, because the source, the table or a filter holds `{period}`."""
         return any(
             "{period}" in text
             for text in (self.source.text, self.request.table or "", *chain(*self.request.conditions))
@@ -95,6 +112,11 @@ class Job:
     def release(
         self, period: str, earlier_jobs: tuple[str, ...] = (), progress: Progress | None = None
     ) -> PlannedRelease:
+        """Return the release to make for one period, with `{period}` filled in. Nothing is released yet.
+
+        `earlier_jobs` are the job's former names.
+        """
+
         def filled(text: str) -> str:
             return text.replace("{period}", period)
 
@@ -113,6 +135,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Config:
+    """A validated batch file: the location of its ledger, and its jobs by name."""
+
     ledger: LocationTemplate
     jobs: dict[str, Job]
 
@@ -126,6 +150,7 @@ class Config:
 
 
 def load(path: str | os.PathLike[str]) -> Config:
+    """Read and validate a batch file, and return its contents. Raise LedgerError if it has problems."""
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"), parse_float=Decimal)
     except OSError as error:
@@ -171,6 +196,7 @@ def load(path: str | os.PathLike[str]) -> Config:
 
 
 def _check_keys(table: Mapping[str, Any], allowed_keys: set[str]) -> None:
+    """Refuse a key of a TOML table that is not allowed, and suggest what may have been meant."""
     for key in table:
         if key not in allowed_keys:
             hint = (
@@ -182,6 +208,7 @@ def _check_keys(table: Mapping[str, Any], allowed_keys: set[str]) -> None:
 
 
 def _parse_location(key: str, value: object, folder: str) -> LocationTemplate:
+    """Return the path or URL that the option `key` gives. Refuse it if it is missing or needs an unset variable."""
     if value is None:
         raise InvalidOption(key, "is required.")
     text = names.text(key, value)
@@ -192,7 +219,11 @@ def _parse_location(key: str, value: object, folder: str) -> LocationTemplate:
 
 
 def _request(options: dict[str, Any], folder: str) -> tuple[ReleaseRequest, str | None]:
-    """A job's request, and why its codebook cannot be used. A fault that remains without the codebook is raised."""
+    """Return a job's request, and the reason that its codebook cannot be used, or None if there is no such problem.
+
+    With a bad codebook, the request is built from placeholders so that the other options are still checked. A fault in
+    those is raised.
+    """
     if "codebook" not in options:
         return request_of(options, needs_a_column=True), None
     codebook = _parse_location("codebook", options["codebook"], folder)
@@ -206,6 +237,7 @@ def _request(options: dict[str, Any], folder: str) -> tuple[ReleaseRequest, str 
 
 
 def _job(name: str, options: dict[str, Any], folder: str) -> Job:
+    """Validate one job's options, which include the defaults, and return the job. Paths are relative to `folder`."""
     if name != names.name("name", name) or not name.isprintable():
         raise InvalidOption("name", "must have no outer spaces and no control characters.")
     _check_keys(options, _JOB_KEYS)

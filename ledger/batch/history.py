@@ -17,7 +17,10 @@ from ledger.values.times import Period
 
 
 class PeriodState(NamedTuple):
-    """`state` is released, done, due, waiting, overdue or failed. `error` also says what a period waits for."""
+    """The state of one period of one job, as `batch run` and `batch status` report it.
+
+    `state` is released, done, due, waiting, overdue or failed. `error` says why a period failed, or what it waits for.
+    """
 
     job: str
     period: str
@@ -36,23 +39,36 @@ class PeriodState(NamedTuple):
 
 @dataclass(frozen=True)
 class Backlog:
-    """Entry ids are those that stand: a correction, in place of what it corrects."""
+    """Which of a job's periods are released, and which are still to do.
+
+    The dicts are keyed by a period's label, such as "2027-03". If a period was corrected, its entry id is that of the
+    latest correction.
+    """
 
     # Every period that the job has released, and those of them that its schedule has made due.
     released: dict[str, int]
     done: dict[str, int]
     # The periods that a run should release.
     open: dict[str, Period]
-    # Due, but beyond reach: the job's data does not depend on the period, and a later one has come.
+    # Due periods that can no longer be released: the job's data does not depend on the period, and a later one is due.
     missed: list[Period]
+    # The job's former names.
     earlier_jobs: tuple[str, ...]
 
     def periods(self, length: str) -> list[Period]:
-        """The released periods of one length, in order. After a change of `every`, the old ones say nothing."""
+        """Return the released periods of one length, such as "month", in order.
+
+        If the job's `every` was changed, its periods of the old length are left out.
+        """
         return sorted(period for period in map(Period.named, self.released) if period and period.length == length)
 
 
 class JobHistory:
+    """A snapshot of the periods that each job has released, and of the entries that were corrected or withdrawn.
+
+    A job is "unlisted" if the ledger has it and the batch file does not, as happens when a job is renamed.
+    """
+
     def __init__(self, store: Store, config: Config) -> None:
         self._store = store
         with store.read() as log:
@@ -67,6 +83,7 @@ class JobHistory:
         return entry
 
     def backlog(self, job: Job, now: datetime) -> Backlog:
+        """Return which of the job's periods are released, open and missed at `now`, counting its former names too."""
         due, released = job.schedule.due_by(now), self._by_job.get(job.name, {})
         earlier = self._earlier_names(job)
         for name in earlier:
@@ -90,12 +107,16 @@ class JobHistory:
         )
 
     def _latest_correction(self, id: int) -> int:
+        """Return the id of the last entry in the chain of corrections from `id`, or `id` if it was never corrected."""
         while id in self._corrections:
             id = self._corrections[id]
         return id
 
     def _earlier_names(self, job: Job) -> tuple[str, ...]:
-        """The job's former names, from `renamed_from` and from entries, so `renamed_from` need not stay in the file."""
+        """Return the job's former names, sorted.
+
+        They come from `renamed_from` and from the job's entries, so that `renamed_from` need not stay in the file.
+        """
         if not self._unlisted:
             return ()
         job_names = [job.name, *(name for name in job.safeguards.renamed_from or () if name in self._unlisted)]
@@ -106,7 +127,11 @@ class JobHistory:
         return tuple(sorted(job_names[1:]))
 
     def question(self, job: Job, periods: Sequence[str]) -> str | None:
-        """What the user must declare before a job with no history may release these periods, if anything."""
+        """Return what the user must settle before a job with no history may release these periods, or None.
+
+        Either `renamed_from` names a job that the ledger lacks, or an unlisted job made the same request for one of
+        these periods, and may be this job under an old name.
+        """
         if not self._unlisted:
             return None
         for former in job.safeguards.renamed_from or ():

@@ -12,6 +12,7 @@ from ledger.verify import entry_files, genuine
 
 
 def write(path: Path, entry: Release) -> None:
+    """Write the entry to `path` atomically, as CSV, Markdown, HTML or JSON according to the suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
     match path.suffix.lower():
         case ".csv":
@@ -25,7 +26,11 @@ def write(path: Path, entry: Release) -> None:
 
 
 def _is_untouched(text: str, entry: Release) -> bool:
-    """True unless the output shows signs of editing. Another version's table cannot be checked, and passes."""
+    """Return whether an output's text was written from this entry and shows no sign of editing.
+
+    It must hold this entry's receipt and no other. A table that another version of dp-ledger wrote cannot be checked,
+    and passes if it starts like generated HTML or Markdown.
+    """
     if (receipts := genuine.receipts_in(text)) != [entry.receipt]:
         return False
     verdict = genuine.held_to(text, receipts, lambda _: entry)
@@ -35,16 +40,24 @@ def _is_untouched(text: str, entry: Release) -> bool:
 
 
 def is_current(text: str, entry: Release) -> bool:
+    """Return whether an output's text is the entry's, unedited, and says so if the entry has been withdrawn."""
     return _is_untouched(text, entry) and (not entry.withdrawn_by or _says_withdrawn(text, entry))
 
 
 def _says_withdrawn(text: str, entry: Release) -> bool:
+    """Return whether an output says that the entry is withdrawn: in its JSON or CSV fields, or in a table's recipe.
+
+    A recipe is the note at the end of a published table that says how the table was made.
+    """
     fields = entry_files.compared(text, entry)
     return fields.says_withdrawn if fields else str(entry.id) in recipes.withdrawn_in(checksums.recipe_in(text) or "")
 
 
 def is_outdated(store: Store, text: str, entry: Release) -> bool:
-    """True for an output that was right until its figure was withdrawn or corrected."""
+    """Return whether an output's text was right until its figure was withdrawn or corrected.
+
+    Such a file is safe to overwrite, unlike one that someone has edited. `entry` is the period's latest entry.
+    """
     with store.read() as log:
         first = log.by_period([str(entry.job)], str(entry.period))
         versions = log.with_corrections(first.id if first else entry.id)

@@ -1,4 +1,4 @@
-"""`batch run` and `batch redo`."""
+"""Releases the periods that are due (`batch run`), and corrects a released period (`batch redo`)."""
 
 import functools
 import os
@@ -36,7 +36,12 @@ def run(
     dry_run: bool = False,
     starting: Starting = lambda job, period: None,
 ) -> Iterator[PeriodState]:
-    """Release what is due. Each state is given once its entry, if it has one, is on disk."""
+    """Release the periods that are due, and yield each period's state once its entry, if it has one, is on disk.
+
+    `job` and `period` limit the run, and `group_size` states the size of that one period. `backfill` lets a new job
+    release several periods. `starting` is called with the job and the period before each release, and may return a
+    progress display.
+    """
     jobs = list(config.jobs.values()) if job is None else [config.job(job)]
     only = None if period is None else times.period("period", period)
     if group_size and not (job and only):
@@ -59,13 +64,13 @@ def redo(
     dry_run: bool = False,
     starting: Starting = lambda job, period: None,
 ) -> Iterator[PeriodState]:
-    """Release a correction of one period, and rewrite its outputs."""
+    """Release a correction of one period, rewrite its outputs, and yield the period's state."""
     context, chosen = _Run(store, config, dry_run, starting), times.period("period", period)
     yield _JobRun(context, config.job(job), group_size).redo(chosen, names.text("reason", reason))
 
 
 class _Run:
-    """What all the jobs of one command share."""
+    """The state that all the jobs of one `batch run` or `batch redo` command share."""
 
     def __init__(self, store: Store, config: Config, dry_run: bool, starting: Starting) -> None:
         self.store, self.config, self.dry_run, self.starting = store, config, dry_run, starting
@@ -75,6 +80,11 @@ class _Run:
 
 
 class _JobRun:
+    """The work of one command on one job. `group_size`, if given, replaces the job's own.
+
+    A period is "open" if it is due and can still be released. `backlog` has the open and the released periods.
+    """
+
     def __init__(self, context: _Run, job: Job, group_size: int | None) -> None:
         self.context, self.history = context, context.history
         self.job = replace(job, request=replace(job.request, group_size=group_size)) if group_size else job
@@ -84,9 +94,14 @@ class _JobRun:
 
     @functools.cached_property
     def released(self) -> list[Period]:
+        """The periods that the job had released before this run, in order."""
         return self.backlog.periods(self.job.schedule.every)
 
     def run(self, only: Period | None, backfill: bool) -> Iterator[PeriodState]:
+        """Release the open periods, and yield the state of each done and open period. `only` picks a single period.
+
+        `backfill` lets a job with no history release more than one period.
+        """
         done, open_ = self.backlog.done, self.backlog.open
         if only:
             done = {label: id for label, id in self.backlog.released.items() if label == only.label}
@@ -101,11 +116,13 @@ class _JobRun:
             yield PeriodState(self.job.name, label, "failed", error=objection) if objection else self._release(period)
 
     def redo(self, period: Period, reason: str) -> PeriodState:
+        """Release a correction of a period that is already released, and return the period's state."""
         if (id := self.backlog.released.get(period.label)) is None:
             raise Refusal(f'The job "{self.job.name}" has not released {period.label}, so there is nothing to correct.')
         return self._release(period, corrects=id, reason=reason)
 
     def _not_open(self, period: Period) -> PeriodState:
+        """Return a state that explains why a period that the user asked for cannot be released now."""
         state, schedule, now = "failed", self.job.schedule, self.context.now
         if schedule.opens_at(period) > now:
             cause = f"It has not {'begun' if schedule.early else 'ended'}: it is in the future until "
@@ -119,12 +136,15 @@ class _JobRun:
         return PeriodState(self.job.name, period.label, state, error=cause)
 
     def _next_would_fail(self) -> Iterator[PeriodState]:
-        """A dry run is how people check a file, so it tells of a bad codebook before a period falls due."""
+        """Yield the job's next period, if it has one, as failed because of the bad codebook.
+
+        A dry run is how people check a batch file, so it reports the fault before a period falls due.
+        """
         if upcoming := self.job.schedule.next_after(self.context.now):
             yield PeriodState(self.job.name, upcoming.label, "failed", error=self.job.codebook_error)
 
     def _objection(self, periods: list[str], backfill: bool) -> str | None:
-        """Why a job with no history should not start unasked."""
+        """Return why a job with no history must not release these periods yet, or None if it may."""
         if self.job.codebook_error:
             return self.job.codebook_error
         if question := self.history.question(self.job, periods):
@@ -136,6 +156,11 @@ class _JobRun:
         return None
 
     def _done(self, done: dict[str, int]) -> Iterator[PeriodState]:
+        """Yield the state of each period in `done` (label to entry id), rewriting its missing or outdated outputs.
+
+        To save time, a period is not looked into if its entry is not a correction or withdrawn, and all its outputs
+        appear in their folders' listings.
+        """
         folders_and_files = (
             [] if self.context.dry_run else [os.path.split(output.template()) for output in self.job.outputs]
         )
@@ -152,6 +177,11 @@ class _JobRun:
             yield state if is_settled else self._with_outputs(state)
 
     def _release(self, period: Period, corrects: int | None = None, reason: str | None = None) -> PeriodState:
+        """Release one period, write its outputs, and return its state. A refusal is returned as a state, not raised.
+
+        If the ledger already has the release, it is "done" and nothing is spent. A dry run gives "due" for a new
+        release. For a correction, `corrects` is the id of the wrong entry and `reason` says why.
+        """
         job, context, label = self.job, self.context, period.label
         try:
             planned = job.release(label, self.backlog.earlier_jobs, context.starting(job.name, label))
@@ -180,14 +210,21 @@ class _JobRun:
         return self._with_outputs(state._replace(new_roster=outcome.standing.first_use), outcome.entry)
 
     def _refused(self, period: str, error: LedgerError, *, is_redo: bool) -> PeriodState:
-        """A scheduler's log travels further than the data does, so only a dry run says which check a cell failed."""
+        """Return the state of a refused period: "failed", or "waiting" if a run (not a redo) finds no data yet.
+
+        A scheduler's log travels further than the data does, so only a dry run says which check a cell failed.
+        """
         is_hidden = isinstance(error, CellRefusal) and not self.context.dry_run
         cause = _FAILED_A_CHECK if is_hidden else error.message.spelled(in_toml)
         state = "waiting" if isinstance(error, NotArrived) and not is_redo else "failed"
         return PeriodState(self.job.name, period, state, error=cause)
 
     def _guarded(self, planned: PlannedRelease, period: Period) -> PlannedRelease:
-        """Refuse data that is not this period's. The check of its size goes with the release."""
+        """Refuse data that is not ready or is not this period's, and return the release to make.
+
+        The number of people is known only after the scan, so with `group_size = "auto"` the returned release carries a
+        check that compares it with the earlier period's.
+        """
         job, label, is_redo = self.job, period.label, bool(planned.request.corrects)
         if job.ready and not job.ready.exists(label):
             raise NotArrived(f"{job.ready.shown(label)} does not exist yet.")
@@ -208,7 +245,10 @@ class _JobRun:
         )
 
     def _size_before(self, period: Period) -> tuple[str, int] | None:
-        """The nearest earlier period whose figure stands, and its size."""
+        """Return the label and number of people of the nearest earlier period that is not withdrawn, or None.
+
+        The period that this run handled last counts too, though the backlog does not have it.
+        """
         for earlier in reversed(self.released[: bisect_left(self.released, period)]):
             if self.last_size and self.last_size[0] > earlier:
                 break
@@ -217,7 +257,11 @@ class _JobRun:
         return self.last_size and (self.last_size[0].label, self.last_size[1])
 
     def _with_outputs(self, state: PeriodState, just_released: Release | None = None) -> PeriodState:
-        """Write each output that is missing or outdated. A new correction's are written whatever is there."""
+        """Write each of the period's outputs that is missing or outdated, and return the updated state.
+
+        `just_released` is the entry, if this run made it. A new correction overwrites whatever is there. An output that
+        cannot be written makes the state "failed". A dry run writes nothing.
+        """
         if self.context.dry_run:
             return state
         store, entry = self.context.store, just_released
@@ -240,6 +284,7 @@ class _JobRun:
 
 
 def _listing(folder: str) -> frozenset[str]:
+    """Return the names in a folder, or none if it cannot be read."""
     try:
         return frozenset(os.listdir(folder))
     except OSError:

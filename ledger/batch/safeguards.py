@@ -1,4 +1,4 @@
-"""What stops a job from releasing the wrong data for a period."""
+"""Checks that stop a job from releasing the wrong data for a period."""
 
 import math
 from dataclasses import dataclass
@@ -14,10 +14,12 @@ _MAX_SIZE_CHANGE = Decimal("0.5")
 
 
 def _job_names(name: str, value: object) -> tuple[str, ...]:
+    """Parse the option `name`, which is one job name or a list of them, and return the names."""
     return tuple(names.name(name, job) for job in (value if isinstance(value, list) else [value]))
 
 
 def _share(name: str, value: object) -> Decimal:
+    """Parse the option `name` and return it as a proportion that is not negative, such as 0.5 for a half."""
     if (share := exact.number(name, value)) < 0:
         raise InvalidOption(name, "must not be negative. 0.5 allows a change of a half.")
     return share
@@ -25,7 +27,7 @@ def _share(name: str, value: object) -> Decimal:
 
 @dataclass(frozen=True, kw_only=True)
 class Safeguards(Request):
-    """docs/batches.md describes these."""
+    """The options of a job that guard against releasing the wrong data. docs/batches.md describes them."""
 
     min_group_size: int | None = option(exact.count, "", "")
     max_size_change: Decimal | None = option(_share, "", "")
@@ -34,19 +36,26 @@ class Safeguards(Request):
     distinct_from: tuple[str, ...] | None = option(_job_names, "", "")
 
     def check_size(self, size: int, earlier: tuple[str, int] | None, command: str) -> None:
-        """`earlier` is the nearest earlier period and its size. `command` releases this period."""
-        limit = _MAX_SIZE_CHANGE if self.max_size_change is None else self.max_size_change
-        if earlier and abs(size - earlier[1]) > limit * earlier[1]:
+        """Refuse a number of people that differs from the earlier period's by more than `max_size_change`.
+
+        `earlier` is the nearest earlier period's label and size, if there is one. `command` is the command that
+        releases this period, for the message.
+        """
+        most = _MAX_SIZE_CHANGE if self.max_size_change is None else self.max_size_change
+        if earlier and abs(size - earlier[1]) > most * earlier[1]:
             raise Refusal(
                 f"It has {figures.counted(size, 'person', 'people')} and {earlier[0]} had {earlier[1]:,}, a change of "
-                f"more than max_size_change, {figures.in_full(limit)}. The file may be short or doubled. If the size is "
+                f"more than max_size_change, {figures.in_full(most)}. The file may be short or doubled. If the size is "
                 f"right, state it: {command} --group-size {size}."
             )
 
     def check_changed(
         self, path: Path, display_name: str, period_began: datetime, last_release: datetime | None
     ) -> None:
-        """Check that the source has been updated, where its file has the same name in every period."""
+        """Raise NotArrived unless the source has changed both since the period began and since the job's last release.
+
+        This is for a source that has the same name in every period. A folder is as new as its newest file.
+        """
         if self.allow_unchanged:
             return
         try:

@@ -15,13 +15,14 @@ from ledger.values.times import PERIOD_EXAMPLES, Period
 
 
 class Duration(NamedTuple):
-    """Days are calendar days, so a change of the clocks does not shift them. Minutes are elapsed time."""
+    """A wait. Days are calendar days, so a change of the clocks does not shift them. Minutes are elapsed time."""
 
     days: int = 0
     minutes: int = 0
 
 
 def _duration(name: str, value: object) -> Duration:
+    """Parse the option `name`, such as "6h" or "2 weeks", and return it as days or as minutes."""
     parts = re.fullmatch(r"([0-9]{1,4}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)", str(value).strip())
     if not parts:
         raise InvalidOption(name, 'must be a whole number of minutes, hours, days or weeks, such as "6h" or "3 days".')
@@ -37,11 +38,14 @@ def _timezone(name: str, value: object) -> tzinfo:
 
 
 def _periods(name: str, value: object) -> frozenset[Period]:
+    """Parse the option `name`, which is one period's label or a list of them, and return the periods."""
     return frozenset(times.period(name, label) for label in (value if isinstance(value, list) else [value]))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule(Request):
+    """The options of a job that say which periods it releases, and when each falls due."""
+
     every: str = option(one_of(*PERIOD_EXAMPLES), "", "It is day, week, month, quarter or year.", required=True)
     start: Period = option(times.period, "", "It is the first period to release.", required=True)
     end: Period | None = option(times.period, "", "The last period to release.")
@@ -63,6 +67,7 @@ class Schedule(Request):
             raise InvalidOption("end", "must not be before start.")
 
     def includes(self, period: Period) -> bool:
+        """Return whether the period is of the job's length, lies from `start` to `end`, and is not skipped."""
         return (
             period.length == self.every
             and self.start <= period <= (self.end or period)
@@ -73,7 +78,10 @@ class Schedule(Request):
         return datetime.combine(period.first_day, time(), self.timezone or UTC)
 
     def opens_at(self, period: Period, *later: Duration | None) -> datetime:
-        """The earliest moment at which the period may be released, put off by any waits in `later`."""
+        """Return the period's end in UTC (with `early`, its start), plus any waits in `later`.
+
+        Without waits, that is the earliest moment at which the period may be released.
+        """
         waits = [wait for wait in later if wait]
         day = (period if self.early else period.following).first_day + timedelta(sum(wait.days for wait in waits))
         midnight = datetime.combine(day, time(), self.timezone or UTC).astimezone(UTC)
@@ -83,6 +91,7 @@ class Schedule(Request):
         return self.opens_at(period, self.delay)
 
     def overdue_at(self, period: Period) -> datetime:
+        """Return when the period becomes overdue: its due time plus `overdue_after`, or else the next one's."""
         return (
             self.opens_at(period, self.delay, self.overdue_after)
             if self.overdue_after
@@ -90,10 +99,11 @@ class Schedule(Request):
         )
 
     def due_by(self, moment: datetime) -> dict[str, Period]:
-        """The periods that have fallen due, oldest first, by label. Do not change the result: jobs share it."""
+        """Return the periods that have fallen due, oldest first, by label. Do not change the result: jobs share it."""
         return _due_by(self, moment)
 
     def next_after(self, moment: datetime) -> Period | None:
+        """Return the first period that falls due after `moment`, or None if the schedule has ended by then."""
         upcoming = next(reversed(self.due_by(moment).values()), self.start)
         while self.due_at(upcoming) <= moment or upcoming in (self.skip or ()):
             upcoming = upcoming.following
@@ -102,6 +112,7 @@ class Schedule(Request):
 
 @functools.lru_cache(maxsize=64)
 def _due_by(schedule: Schedule, moment: datetime) -> dict[str, Period]:
+    """Return the schedule's periods that are due by `moment`, by label. Jobs share the cached result."""
     begun = _begun(schedule.start, moment)
     due = begun[: bisect_right(begun, moment, key=lambda pair: schedule.due_at(pair[1]))]
     return {label: period for label, period in due if not (schedule.end or schedule.skip) or schedule.includes(period)}
@@ -109,6 +120,7 @@ def _due_by(schedule: Schedule, moment: datetime) -> dict[str, Period]:
 
 @functools.lru_cache(maxsize=64)
 def _begun(start: Period, moment: datetime) -> list[tuple[str, Period]]:
+    """Return (label, period) for each period from `start` that may have begun by `moment` in some time zone."""
     return [
         (period.label, period) for period in start.through(moment.date() + timedelta(1))
     ]  # Some zones are ahead of UTC.

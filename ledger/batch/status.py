@@ -24,6 +24,8 @@ _MOST_FORECAST_DAYS = 36_600
 
 @dataclass(frozen=True)
 class JobStatus:
+    """One job's part of `batch status`: its latest release, its next period, and whatever needs attention."""
+
     job: str
     last_period: str | None
     last_entry: int | None
@@ -34,13 +36,15 @@ class JobStatus:
     overdue: tuple[str, ...]
     # Periods since the last release that can no longer be released.
     missed: tuple[str, ...]
-    # Those that no longer match their entries.
+    # The output files that no longer match their entries.
     changed_outputs: tuple[str, ...]
     codebook_error: str | None
 
 
 @dataclass(frozen=True)
 class Status:
+    """The result of `batch status`. `forecast` is empty unless an `until` date was given."""
+
     jobs: list[JobStatus]
     periods: list[PeriodState]
     until: date | None
@@ -62,6 +66,11 @@ class Status:
 
 
 def status(store: Store, *configs: Config, until: object = None, delta: object = None) -> Status:
+    """Return the status of every job in these batch files.
+
+    With `until`, it includes a forecast of each roster's spending up to that day. With `delta` too, the forecast has
+    the composed bounds.
+    """
     now = store.clock()
     last_day = None if until is None else times.span("until", until).last_day
     checked_delta = None if delta is None else composition.parse_delta(delta)
@@ -114,6 +123,10 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
 
 
 def _state(job: Job, period: Period, late_since: Period, now: datetime) -> PeriodState:
+    """Return the state of a period that is due and not released: "due", "waiting" for a file, or "overdue".
+
+    Whether it is overdue is judged by `late_since`: the period itself, or the first missed period that it replaces.
+    """
     locations = (location for location in (job.ready, job.source) if location and not urls.is_url(location.template()))
     state, cause = "due", None
     try:

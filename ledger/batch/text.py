@@ -1,4 +1,4 @@
-"""Batch runs and their status, for a terminal."""
+"""Formats batch runs and their status as text for a terminal, and as Prometheus metrics."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -15,7 +15,7 @@ _MOST_PERIODS = 13
 
 
 def period(state: PeriodState) -> str | None:
-    """A line for a period in which something happened, or should have."""
+    """Return the line that `batch run` prints for a period, or None if it was already done and nothing was written."""
     if state.state == "done":
         return f"{state.job} {state.period}: output rebuilt from entry {state.entry}" if state.output_written else None
     notes = (", on a new roster" if state.new_roster else "") + (", over budget" if state.over_budget else "")
@@ -32,6 +32,7 @@ def already_corrected(state: PeriodState) -> str:
 
 
 def status(batch_status: Status) -> Iterator[str]:
+    """Yield the lines of `batch status`: a table of jobs, the open periods, any problems, and the forecast."""
     rows = (
         (
             job.job,
@@ -67,6 +68,7 @@ def status(batch_status: Status) -> Iterator[str]:
 
 
 def _periods(forecast: Forecast) -> Iterator[str]:
+    """Yield a table of the forecast epsilon in the first few budget periods. A lifetime budget gives no lines."""
     rows = (
         (
             f"{budget_period.period}:",
@@ -83,6 +85,7 @@ def _periods(forecast: Forecast) -> Iterator[str]:
 
 
 def _forecast(forecast: Forecast) -> str:
+    """Return a paragraph on one roster's forecast: its totals, its budget, and any caveats and composed bounds."""
     text = (
         f"{forecast.roster}: epsilon {figures.in_full(forecast.lifetime_epsilon)} now, "
         f"and {figures.in_full(forecast.total_epsilon)} "
@@ -112,6 +115,7 @@ def _forecast(forecast: Forecast) -> str:
 
 
 def metrics(batch_status: Status) -> list[str]:
+    """Return the lines of Prometheus text that give each job's gauges."""
     from ledger.render.data.metrics import Gauges
 
     helps = {
