@@ -55,7 +55,7 @@ class Source:
         return Path(os.path.expanduser(self.data))
 
     @cached_property
-    def _server(self) -> "URL | None":
+    def _server_url(self) -> "URL | None":
         """The URL, if the data is on a database server and no label stands in for it."""
         url = urls.parse(str(self.data)) if self.is_database and not self.label else None
         return url if url and url.get_backend_name() != "sqlite" else None
@@ -65,8 +65,8 @@ class Source:
         """What makes two sources the same one. Data in memory has none but its label."""
         if self.label:
             return self.label
-        if self._server:
-            return urls.identity(self._server)
+        if self._server_url:
+            return urls.identity(self._server_url)
         if self.is_database:
             return f"sqlite:///{os.path.realpath(urls.parse(str(self.data)).database or '')}"
         if self.path is not None:
@@ -80,7 +80,7 @@ class Source:
         """The identity under which version 0.1.0 stored keys, which ignored a URL's query and what an alias hid."""
         if self.alias:
             return self.alias
-        if url := self._server:
+        if url := self._server_url:
             port = f" on port {url.port}" if url.port else ""
             return f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}{port}"
         return self.identity
@@ -91,7 +91,7 @@ class Source:
         if self.alias:
             return self.alias
         if self.is_database and not self.label:
-            return f"{urls.shown(self._server) if self._server else self.identity}#{self.table}"
+            return f"{urls.shown(self._server_url) if self._server_url else self.identity}#{self.table}"
         return self.identity or f"{type(self.data).__name__} in memory"
 
     @property
@@ -106,20 +106,20 @@ def open_table(source: Source, reading: Reading) -> Iterator[SourceTable]:
 
     Readers open a file more than once, so if it has changed by the end of the block, whatever came of it is dropped.
     """
-    before = _versions(source)
+    before = _file_versions(source)
     try:
         with _open(source, reading) as table:
             yield table
     except Exception:
-        if _versions(source) == before:
+        if _file_versions(source) == before:
             raise
     else:
-        if _versions(source) == before:
+        if _file_versions(source) == before:
             return
     raise NotArrived(f"{source.typed_name} changed while it was being read. Try again once it is complete.")
 
 
-def _versions(source: Source) -> list[object]:
+def _file_versions(source: Source) -> list[object]:
     """What a change to the source's files would alter. A pipe is read once, and so has nothing to compare."""
     path = source.path
     if path is None or not (path.is_file() or path.is_dir()):

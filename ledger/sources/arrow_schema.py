@@ -20,20 +20,20 @@ class _Table:
         self._data = data
         self._start = self._follow(pointer)
 
-    def _read(self, kind: str, at: int) -> int:
-        return int(struct.unpack_from(f"<{kind}", self._data, at)[0])
+    def _read(self, struct_code: str, position: int) -> int:
+        return int(struct.unpack_from(f"<{struct_code}", self._data, position)[0])
 
     def _follow(self, pointer: int) -> int:
         return pointer + self._read("I", pointer)
 
-    def place(self, field: int) -> int:
+    def position(self, field: int) -> int:
         """0 if the field is absent."""
-        index, entry = self._start - self._read("i", self._start), 4 + 2 * field
-        offset = self._read("H", index + entry) if entry < self._read("H", index) else 0
+        vtable, entry = self._start - self._read("i", self._start), 4 + 2 * field
+        offset = self._read("H", vtable + entry) if entry < self._read("H", vtable) else 0
         return offset and self._start + offset
 
     def _items(self, field: int, size: int) -> range:
-        start = self._follow(place) if (place := self.place(field)) else 0
+        start = self._follow(pointer) if (pointer := self.position(field)) else 0
         return range(start + 4, start + 4 + size * self._read("I", start), size) if start else range(0)
 
     def text(self, field: int) -> str:
@@ -50,8 +50,8 @@ def spans_of_time(stored: bytes) -> set[str]:
         data = base64.b64decode(stored).removeprefix(b"\xff" * 4)[4:]
         return {
             field.text(_NAME)
-            for field in _Table(data, _Table(data, 0).place(_HEADER)).tables(_FIELDS)
-            if data[field.place(_TYPE)] == _DURATION
+            for field in _Table(data, _Table(data, 0).position(_HEADER)).tables(_FIELDS)
+            if data[field.position(_TYPE)] == _DURATION
             or any(pair.text(_VALUE) == "pandas.period" for pair in field.tables(_METADATA))
         }
     except (ValueError, IndexError, struct.error):

@@ -58,7 +58,7 @@ def _cause(error: Exception) -> Text | None:
 
 def _unexpected(source: str, error: Exception) -> LedgerError:
     module, line = _frames(error)[-1]
-    ours = "That is a fault in dp-ledger, not in the data: please report it. " if module.startswith("ledger.") else ""
+    blame = "That is a fault in dp-ledger, not in the data: please report it. " if module.startswith("ledger.") else ""
     return LedgerError(
-        f"Reading {source} stopped on {type(error).__name__} in {module}, line {line}. {ours}Nothing was recorded."
+        f"Reading {source} stopped on {type(error).__name__} in {module}, line {line}. {blame}Nothing was recorded."
     )

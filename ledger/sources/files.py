@@ -87,9 +87,9 @@ def in_zip(archive: File, is_table: Callable[[str], bool]) -> File:
     """The one table in a zip. `is_table` judges a suffix."""
     packed = archive.seekable()
     with zipfile.ZipFile(packed) as listing:
-        members = [(each, PurePosixPath(each.filename.lower())) for each in listing.infolist() if not each.is_dir()]
+        members = [(entry, PurePosixPath(entry.filename.lower())) for entry in listing.infolist() if not entry.is_dir()]
     tables = [
-        (each, path) for each, path in members if is_table(path.suffix) and not _ABOUT_THE_DATA.fullmatch(path.stem)
+        (entry, path) for entry, path in members if is_table(path.suffix) and not _ABOUT_THE_DATA.fullmatch(path.stem)
     ]
     if len(tables) != 1:
         raise Refusal(f"{archive.name} holds {len(tables) or 'no'} tables. Unpack it, and name the file to read.")

@@ -55,7 +55,7 @@ FORMATS = (
     Format("an archive that dp-ledger does not open", ".7z .rar .tar .tgz .bz2 .xz .zst", remedy="Unpack it first."),
     Format("in a format that dp-ledger does not read", ".rds .rdata .rda .feather .arrow .orc .avro .dbf .mdb .accdb"),
 )
-_BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes.split()}
+_BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes.split()}
 
 
 def has_known_suffix(name: str) -> bool:
@@ -67,7 +67,7 @@ def open_file(file: File, reading: Reading) -> AbstractContextManager[SourceTabl
     """Open a file by the format that its name says. Any unknown name is taken for delimited text."""
     format = _BY_SUFFIX.get(file.suffix, TEXT)
     if file.path:
-        _check_start(file, format)
+        _check_first_bytes(file, format)
     if format is ZIP:
         file = files.in_zip(file, lambda suffix: suffix in _BY_SUFFIX and _BY_SUFFIX[suffix].reader is not None)
         format = _BY_SUFFIX[file.suffix]
@@ -91,17 +91,17 @@ def no_sheets() -> InvalidOption:
     return InvalidOption("sheet", "applies only to a workbook: xlsx, xls or ods.")
 
 
-def _check_start(file: File, named: Format) -> None:
+def _check_first_bytes(file: File, expected: Format) -> None:
     """Refuse a file that is plainly in another format than its name says. Many systems export HTML as .xls."""
-    if named.reader is None and named is not ZIP:
+    if expected.reader is None and expected is not ZIP:
         return
     with file.open() as raw:
         start = raw.read(512)
-    if not start or (named.start and re.match(named.start, start)):
+    if not start or (expected.start and re.match(expected.start, start)):
         return
-    actual = next((each for each in FORMATS if each.start and re.match(each.start, start)), None)
+    actual = next((format for format in FORMATS if format.start and re.match(format.start, start)), None)
     is_text = start.startswith((b"\xff\xfe", b"\xfe\xff")) or not re.search(rb"[\0-\x08]", start)
-    if actual is None and named.start and is_text:
+    if actual is None and expected.start and is_text:
         actual = TEXT
     if actual:
         remedy = (

@@ -22,7 +22,7 @@ def _package(column: Any) -> str:
     return package if is_array or package in ("pandas", "polars", "pyarrow") else ""
 
 
-def _type(column: Any) -> str | None:
+def _duckdb_type(column: Any) -> str | None:
     package = _package(column)
     name = str(column.type if package == "pyarrow" else column.dtype).lower() if package else ""
     name = name.removesuffix("[pyarrow]")
@@ -34,17 +34,21 @@ def _type(column: Any) -> str | None:
     return next((kind for pattern, kind in _TYPES.items() if re.fullmatch(pattern, name)), None)
 
 
-def _frame(columns: dict[str, Any], places: range) -> Any:
+def _frame(columns: dict[str, Any], rows: range) -> Any:
     """The rows at `places`, as a frame of the library that the columns come from."""
     package = _package(next(iter(columns.values())))
-    cut = {name: getattr(column, "iloc", column)[places.start : places.stop] for name, column in columns.items()}
+    slices = {name: getattr(column, "iloc", column)[rows.start : rows.stop] for name, column in columns.items()}
     if package == "numpy":
-        return {name: sys.modules["numpy"].ascontiguousarray(column) for name, column in cut.items()}
+        return {name: sys.modules["numpy"].ascontiguousarray(column) for name, column in slices.items()}
     if package == "pandas":
-        frame = sys.modules["pandas"].DataFrame({name: column.array for name, column in cut.items()}, copy=False)
+        frame = sys.modules["pandas"].DataFrame({name: column.array for name, column in slices.items()}, copy=False)
         # DuckDB would turn text that pandas keeps in Arrow into Python's strings.
         return sys.modules["pyarrow"].table(frame) if "pyarrow" in sys.modules else frame
-    return sys.modules["pyarrow"].table(cut) if package == "pyarrow" else _Stream(sys.modules["polars"].DataFrame(cut))
+    return (
+        sys.modules["pyarrow"].table(slices)
+        if package == "pyarrow"
+        else _Stream(sys.modules["polars"].DataFrame(slices))
+    )
 
 
 class _Stream:
@@ -58,13 +62,13 @@ def described(
     columns: Sequence[Any], named: Sequence[int]
 ) -> tuple[Callable[[range, Any], AbstractContextManager[str]], list[str], list[str | None]] | None:
     """What `NumberedRows` needs: a relation, and SQL for the cells and numbers. Only the named columns are in it."""
-    kinds = [_type(column) if place in named else "VARCHAR" for place, column in enumerate(columns)]
-    if None in kinds or len({_package(columns[place]) for place in named}) > 1:
+    kinds = [_duckdb_type(column) if index in named else "VARCHAR" for index, column in enumerate(columns)]
+    if None in kinds or len({_package(columns[index]) for index in named}) > 1:
         return None
 
     @contextmanager
-    def relation(places: range, connection: Any) -> Iterator[str]:
-        connection.register("frame", _frame({f"c{place}": columns[place] for place in named}, places))
+    def relation(rows: range, connection: Any) -> Iterator[str]:
+        connection.register("frame", _frame({f"c{index}": columns[index] for index in named}, rows))
         try:
             yield "frame"
         finally:

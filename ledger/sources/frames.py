@@ -24,18 +24,18 @@ _FLOAT16 = re.compile(r"(Sparse\[|dictionary<values=)?([Ff]loat16|halffloat)")
 def _columns(data: Any) -> tuple[list[Any], Any] | None:
     """The titles of a table, and a function that gets a column by its place. None for a single column."""
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return list(data.columns), lambda place: data.iloc[:, place]
+        return list(data.columns), lambda index: data.iloc[:, index]
     if hasattr(data, "column_names"):
         return data.column_names, data.column
     if hasattr(data, "to_series") and hasattr(data, "columns"):
         return data.columns, data.to_series
     if titles := getattr(getattr(data, "dtype", None), "names", None):
-        return list(titles), lambda place: data[titles[place]]
+        return list(titles), lambda index: data[titles[index]]
     if isinstance(data, Mapping):
         return list(data), list(data.values()).__getitem__
     if isinstance(data, list | tuple) and data and all(isinstance(record, Mapping) for record in data):
         keys = list(dict.fromkeys(chain.from_iterable(data)))
-        return keys, lambda place: [record.get(keys[place]) for record in data]
+        return keys, lambda index: [record.get(keys[index]) for record in data]
     return None
 
 
@@ -43,8 +43,8 @@ def _ids_in_index(data: Any) -> dict[str, Any]:
     """The levels of a pandas index that are titled as people's ids. They count as columns, as they do in Parquet."""
     if not hasattr(data, "iloc"):
         return {}
-    taken = {column_key(str(title)) for title in getattr(data, "columns", ())}
-    titles = (title for title in data.index.names if isinstance(title, str) and column_key(title) not in taken)
+    column_keys = {column_key(str(title)) for title in getattr(data, "columns", ())}
+    titles = (title for title in data.index.names if isinstance(title, str) and column_key(title) not in column_keys)
     return {title: data.index.get_level_values(title).to_series() for title in titles if names_a_person(title)}
 
 
@@ -83,18 +83,18 @@ def _stored_cells(column: Any) -> Iterable[Any]:
         pieces = (column[start : start + _SLICE].to_pylist() for start in range(0, len(column), _SLICE))
         return chain.from_iterable(pieces)
     if hasattr(column, "to_list"):  # pandas and Polars are slow to give one value at a time.
-        pieces = (_from(column, start, _SLICE).to_list() for start in range(0, len(column), _SLICE))
+        pieces = (_slice(column, start, _SLICE).to_list() for start in range(0, len(column), _SLICE))
         return map(_cell, chain.from_iterable(pieces))
     return map(_cell, column)
 
 
-def _from(column: Any, start: int, count: int) -> Any:
+def _slice(column: Any, start: int, count: int) -> Any:
     return getattr(column, "iloc", column)[start : start + count]
 
 
-def _picked(column: Any, places: Sequence[int]) -> Iterable[Any]:
+def _cells_at_rows(column: Any, places: Sequence[int]) -> Iterable[Any]:
     if isinstance(places, range):
-        return _cells(_from(column, places.start, len(places)))
+        return _cells(_slice(column, places.start, len(places)))
     # One at a time: not every kind of column can be indexed by a list.
     if hasattr(column, "to_pylist"):
         return (column[place].as_py() for place in places)
@@ -133,13 +133,13 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
     if table and reading.columns and not reading.columns[0]:
         raise column_required()
     if ids:
-        own_titles, own_column = table or ([reading.columns[0]], lambda place: data)
-        every = [*map(own_column, range(len(own_titles))), *ids.values()]
-        table = [*own_titles, *ids], every.__getitem__
+        data_titles, data_column = table or ([reading.columns[0]], lambda index: data)
+        all_columns = [*map(data_column, range(len(data_titles))), *ids.values()]
+        table = [*data_titles, *ids], all_columns.__getitem__
     if table:
         titles, column_at = [str(title) for title in table[0]], table[1]
         chosen = narrowed(name, titles, reading)
-        header, columns = [titles[place] for place in chosen], [column_at(place) for place in chosen]
+        header, columns = [titles[index] for index in chosen], [column_at(index) for index in chosen]
     elif len(reading.columns) > 1:
         raise Refusal(f"{name} has only values. To name other columns, pass a data frame.")
     else:
@@ -149,8 +149,8 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
     count, named = max(lengths, default=0), reading.column_indexes(name, header)
     for_duckdb = count * len(named) >= QUICK_FROM_CELLS and frame_pieces.described(columns, named)
 
-    def cells_at(places: Sequence[int]) -> Iterable[Cells]:
-        return zip(*(_picked(column, places) for column in columns), strict=True)
+    def cells_at(row_indexes: Sequence[int]) -> Iterable[Cells]:
+        return zip(*(_cells_at_rows(column, row_indexes) for column in columns), strict=True)
 
     def rows(shortcut: Shortcut) -> Iterator[Row]:
         if for_duckdb:

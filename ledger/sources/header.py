@@ -42,14 +42,14 @@ Readings = Mapping[str, Candidate]
 
 def first_of_widest(top: Iterable[Readings], is_data: Callable[[Candidate], bool]) -> Candidate | None:
     """The first of the widest rows above any data. Only its cells may be shown: those of others may be a person's."""
-    found = None
+    best = None
     for readings in top:
         if any(map(is_data, readings.values())):
             break
-        widest = max(readings.values(), key=lambda each: len(each.cells))
-        if found is None or widest.filled > found.filled:
-            found = widest
-    return found
+        widest = max(readings.values(), key=lambda candidate: len(candidate.cells))
+        if best is None or widest.filled > best.filled:
+            best = widest
+    return best
 
 
 def find(
@@ -61,10 +61,10 @@ def find(
     """
     key = column_key(column)
     header: Candidate | None = None
-    passed: list[Readings] = []
+    rows_searched: list[Readings] = []
     after_gap, last_line = False, 0
     for readings in top:
-        widest = max(readings.values(), key=lambda each: len(each.cells), default=None)
+        widest = max(readings.values(), key=lambda candidate: len(candidate.cells), default=None)
         if widest is None or (header and widest.line <= header.last_line):
             continue
         last_line = widest.line
@@ -73,17 +73,21 @@ def find(
         if not widest.filled:
             after_gap = True
             continue
-        naming = max((each for each in readings.values() if key in each.keys), key=lambda c: len(c.cells), default=None)
+        with_column = max(
+            (candidate for candidate in readings.values() if key in candidate.keys),
+            key=lambda candidate: len(candidate.cells),
+            default=None,
+        )
         if header is None:
-            header, after_gap = naming, False
-            passed.append(readings)
-        elif naming and _outranks(naming, header, key, after_gap):
-            header, after_gap = naming, False
+            header, after_gap = with_column, False
+            rows_searched.append(readings)
+        elif with_column and _outranks(with_column, header, key, after_gap):
+            header, after_gap = with_column, False
         elif _could_be_record(readings.get(header.separator), header, key):
             break
     if header is None:
-        shown = first_of_widest(passed, lambda row: row.has_numbers)
-        titles = [cell for cell in shown.cells if cell.strip()] if shown else []
+        likely_header = first_of_widest(rows_searched, lambda row: row.has_numbers)
+        titles = [cell for cell in likely_header.cells if cell.strip()] if likely_header else []
         limit = f" The header must be within the first {limits.MAX_HEADER_ROW} rows."
         raise no_such_column(
             source, column, titles, message("{}{}", advice, limit if last_line >= limits.MAX_HEADER_ROW else "")
@@ -94,8 +98,8 @@ def find(
 def _outranks(later: Candidate, earlier: Candidate, key: str, after_gap: bool) -> bool:
     if len(later.cells) > len(earlier.cells):
         return True
-    same_place = later.keys.index(key) == earlier.keys.index(key)
-    return not later.has_numbers and (later.filled > earlier.filled or (after_gap and same_place))
+    same_column = later.keys.index(key) == earlier.keys.index(key)
+    return not later.has_numbers and (later.filled > earlier.filled or (after_gap and same_column))
 
 
 def _could_be_record(row: Candidate | None, header: Candidate, key: str) -> bool:

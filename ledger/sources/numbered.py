@@ -32,16 +32,21 @@ class NumberedRows:
             yield from enumerate(self.cells_at(stretch), stretch.start + 1)
 
     def _offer(self, share: float, spare: int) -> Piece | None:
-        most = self.count if share == ALL else int(share * PIECE_CELLS) // self.named_columns
-        places = range(self._done, min(self._done + most, self.count - spare))
-        span = range(places.start + 1, places.stop + 1)
+        max_rows = self.count if share == ALL else int(share * PIECE_CELLS) // self.named_columns
+        indexes = range(self._done, min(self._done + max_rows, self.count - spare))
+        span = range(indexes.start + 1, indexes.stop + 1)
 
         def take(numbers: Sequence[int]) -> Iterable[Row]:
-            self._done = places.stop
+            self._done = indexes.stop
             return zip(numbers, self.cells_at([number - 1 for number in numbers]), strict=True) if numbers else ()
 
-        if not places:
+        if not indexes:
             return None
         return Piece(
-            lambda on: self.relation(places, on), self.cells, self.numbers, lambda: span, lambda count: span, take
+            lambda connection: self.relation(indexes, connection),
+            self.cells,
+            self.numbers,
+            lambda: span,
+            lambda count: span,
+            take,
         )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _FLOAT16 = "FLOAT16"
 
 
-def _sql_for(file: Path, name: str) -> str:
+def _path_sql(file: Path, name: str) -> str:
     file.open("rb").close()  # DuckDB would not say that the cause is a permission.
     if (sql := duck.exact_path(file)) is None:
         raise Refusal(f"{name} has unusual characters in its path. Rename it.")
@@ -31,13 +31,13 @@ def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], lis
     """The names as they are stored (DuckDB renames a repeated one), and the types."""
     described = connection.execute(f"DESCRIBE FROM read_parquet({part}, hive_partitioning=false)").fetchall()
     fields = connection.execute(f"SELECT name, num_children, logical_type FROM parquet_schema({part})").fetchall()
-    titles, kinds, nested = list[str](), [row[1] for row in described], 0
+    titles, kinds, nested_fields_left = list[str](), [row[1] for row in described], 0
     for title, children, logical_type in fields[1:]:
-        if not nested:
+        if not nested_fields_left:
             if logical_type == "Float16Type()":
                 kinds[len(titles)] = _FLOAT16
             titles.append(title)
-        nested = max(nested - 1, 0) + (children or 0)
+        nested_fields_left = max(nested_fields_left - 1, 0) + (children or 0)
     return titles, kinds
 
 
@@ -45,8 +45,8 @@ def _one_of_each_schema(connection: "DuckDBPyConnection", parts: list[str]) -> l
     """Pick one part for each schema. Asking every part for its `_schema` would take longer than reading them all."""
     fields = f"SELECT file_name, row(*COLUMNS(* EXCLUDE file_name)) AS field FROM parquet_schema([{', '.join(parts)}])"
     schemas = f"SELECT file_name, list(field ORDER BY field) AS fields FROM ({fields}) GROUP BY file_name"
-    found = connection.execute(f"SELECT min(file_name) FROM ({schemas}) GROUP BY fields").fetchall()
-    return [Path(file) for (file,) in found]
+    files = connection.execute(f"SELECT min(file_name) FROM ({schemas}) GROUP BY fields").fetchall()
+    return [Path(file) for (file,) in files]
 
 
 def _check_no_spans(connection: "DuckDBPyConnection", part: str, name: str, titles: list[str]) -> None:
@@ -62,9 +62,9 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
     name = file.name
     if file.path is None or file.is_gzipped:
         raise Refusal(f"{name} is a Parquet file, which must be read from disk. Unpack or save it first.")
-    parts = [_sql_for(part, name) for part in parquet_parts.parts(file.path, name)]
+    parts = [_path_sql(part, name) for part in parquet_parts.parts(file.path, name)]
     with duck.connect() as connection:
-        others = [_sql_for(part, name) for part in _one_of_each_schema(connection, parts)] if parts[1:] else []
+        others = [_path_sql(part, name) for part in _one_of_each_schema(connection, parts)] if parts[1:] else []
         schemas = [_schema(connection, part) for part in (parts[0], *others)]
         titles, kinds = schemas[0]
         # DuckDB would cast later parts to the first one's types, rounding as it goes.
@@ -76,29 +76,29 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
         chosen = [
             index
             for index in narrowed(name, titles, reading)
-            if all(each[index] == kinds[index] for _, each in schemas)
+            if all(part_kinds[index] == kinds[index] for _, part_kinds in schemas)
         ]
 
         cells, numbers = duck.columns(["FLOAT" if kinds[index] == _FLOAT16 else kinds[index] for index in chosen])
         stored = _Parts(connection, parts, len(titles), chosen, cells)
         numbered = NumberedRows(stored.count, stored.cells_at, stored.relation, cells, numbers, len(named))
-        float16_places = [chosen.index(index) for index in named if kinds[index] == _FLOAT16]
+        float16_columns = [chosen.index(index) for index in named if kinds[index] == _FLOAT16]
 
         def rows(shortcut: Shortcut) -> Iterator[Row]:
-            if float16_places:  # DuckDB would not read these cells as Python does, so it is offered none.
-                return _with_float16(numbered.rows(no_shortcut, file.progress), float16_places)
+            if float16_columns:  # DuckDB would not read these cells as Python does, so it is offered none.
+                return _with_float16(numbered.rows(no_shortcut, file.progress), float16_columns)
             return numbered.rows(shortcut, file.progress)
 
         header = [titles[index] for index in chosen]
         yield SourceTable(name, header, rows, "row", other_titles=titles, database=connection)
 
 
-def _with_float16(rows: Iterator[Row], places: list[int]) -> Iterator[Row]:
+def _with_float16(rows: Iterator[Row], columns: list[int]) -> Iterator[Row]:
     """Yield the rows, with the 16-bit floats in these columns as they were typed."""
     as_typed = float16.column_reader()
     for number, stored in rows:
         cells = list(stored)
-        for index in places:
+        for index in columns:
             cells[index] = as_typed(cells[index])
         yield number, cells
 
@@ -112,33 +112,33 @@ class _Parts:
         self._connection, self._parts, self._cells = connection, parts, cells
         # Every column is renamed, since one called file_row_number would hide DuckDB's own.
         self._renamed = f"stored({', '.join(f's{index}' for index in range(width))})"
-        self._columns = ", ".join(f"s{index} AS c{place}" for place, index in enumerate(chosen))
+        self._columns = ", ".join(f"s{index} AS c{position}" for position, index in enumerate(chosen))
         sizes = connection.execute(f"SELECT num_rows FROM parquet_file_metadata([{', '.join(parts)}])").fetchall()
         self._starts = [0, *accumulate(size for (size,) in sizes)]
         self.count = self._starts[-1]
 
-    def _of_parts(self, first: int, end: int) -> str:
+    def _select_parts(self, first: int, end: int) -> str:
         parts = ", ".join(self._parts[first:end])
         stored = f"read_parquet([{parts}], hive_partitioning=false, can_have_nan=true)"
         return f"SELECT {self._columns} FROM {stored} AS {self._renamed}"
 
-    def _between(self, start: int, end: int) -> str:
+    def _select_rows(self, start: int, end: int) -> str:
         """With OFFSET and LIMIT, DuckDB would read from a part's start, and on one thread."""
 
-        def of_part(at: int) -> str:
-            low, high = start - self._starts[at], end - self._starts[at]
-            return f"{self._of_parts(at, at + 1)} WHERE file_row_number >= {low} AND file_row_number < {high}"
+        def of_part(part: int) -> str:
+            low, high = start - self._starts[part], end - self._starts[part]
+            return f"{self._select_parts(part, part + 1)} WHERE file_row_number >= {low} AND file_row_number < {high}"
 
         first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end) - 1
-        middle = [self._of_parts(first + 1, last)] if last > first + 1 else []
+        middle = [self._select_parts(first + 1, last)] if last > first + 1 else []
         return f"({' UNION ALL '.join([of_part(first), *middle, *([of_part(last)] if last > first else [])])})"
 
-    def relation(self, places: range, connection: Any) -> AbstractContextManager[str]:
-        return nullcontext(self._between(places.start, places.stop))
+    def relation(self, indexes: range, connection: Any) -> AbstractContextManager[str]:
+        return nullcontext(self._select_rows(indexes.start, indexes.stop))
 
-    def cells_at(self, places: Sequence[int]) -> list[Cells]:
-        rows = self._between(places[0], places[-1] + 1)
-        if len(places) <= places[-1] - places[0]:
-            numbered = f"SELECT *, row_number() OVER () + {places[0] - 1} AS place FROM {rows}"
-            rows = f"({numbered}) WHERE place IN (SELECT unnest({list(places)})) ORDER BY place"
+    def cells_at(self, indexes: Sequence[int]) -> list[Cells]:
+        rows = self._select_rows(indexes[0], indexes[-1] + 1)
+        if len(indexes) <= indexes[-1] - indexes[0]:
+            numbered = f"SELECT *, row_number() OVER () + {indexes[0] - 1} AS place FROM {rows}"
+            rows = f"({numbered}) WHERE place IN (SELECT unnest({list(indexes)})) ORDER BY place"
         return list(self._connection.execute(f"SELECT {', '.join(self._cells)} FROM {rows}").fetchall())

@@ -21,7 +21,7 @@ def parts(path: Path, name: str) -> list[Path]:
     """The file itself, or every part below a folder. `name` is the source as messages give it."""
     path.stat()
     real = path.resolve()
-    _check_not_logged(real.parents, name)
+    _check_no_transaction_log(real.parents, name)
     if not path.is_dir():
         return [path]
     partition = real
@@ -37,28 +37,28 @@ def parts(path: Path, name: str) -> list[Path]:
 
 
 def _walk(path: Path, name: str, seen: dict[tuple[int, int], Path]) -> Iterator[Path]:
-    found = path.stat()
-    if (first := seen.setdefault((found.st_dev, found.st_ino), path)) != path:
+    status = path.stat()
+    if (first := seen.setdefault((status.st_dev, status.st_ino), path)) != path:
         raise Refusal(
             f'{name} would count people twice: "{first.name}" and "{path.name}" are one, through a link. '
             "Remove the link, or name the folder that it points to."
         )
     if path.is_symlink():
-        _check_not_logged(path.resolve().parents, name)
+        _check_no_transaction_log(path.resolve().parents, name)
     if not path.is_dir():
         yield path
         return
-    leaves = sorted(os.listdir(path))
-    _check_not_logged([path], name)
+    children = sorted(os.listdir(path))
+    _check_no_transaction_log([path], name)
     _check_finished(path, name)
-    for leaf in leaves:
+    for child in children:
         # Writers mark their bookkeeping with _ or a dot, but a partition's column may start with either.
-        is_bookkeeping = leaf[0] in "._" and not ("=" in leaf and (path / leaf).is_dir())
-        if not is_bookkeeping and not leaf.endswith("$folder$"):
-            yield from _walk(path / leaf, name, seen)
+        is_bookkeeping = child[0] in "._" and not ("=" in child and (path / child).is_dir())
+        if not is_bookkeeping and not child.endswith("$folder$"):
+            yield from _walk(path / child, name, seen)
 
 
-def _check_not_logged(folders: Iterable[Path], name: str) -> None:
+def _check_no_transaction_log(folders: Iterable[Path], name: str) -> None:
     for folder in folders:
         for log, kind in _LOGS.items():
             if any(folder.glob(log)):

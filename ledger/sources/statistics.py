@@ -60,17 +60,25 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
     source = file.seekable()
     if file.suffix == ".xpt":
         _check_transport(source, file.name)
-    whole = _read(file, source, reading, metadataonly=True)[1]
-    titles = whole.column_names
-    columns, about = _read(file, source, reading, usecols=[titles[at] for at in narrowed(file.name, titles, reading)])
+    file_metadata = _read(file, source, reading, metadataonly=True)[1]
+    titles = file_metadata.column_names
+    columns, column_metadata = _read(
+        file, source, reading, usecols=[titles[index] for index in narrowed(file.name, titles, reading)]
+    )
     named = [titles[locate(file.name, titles, name)] for name in reading.columns]
     for title, codes in columns.items():
-        format = about.original_variable_types.get(title) if title in named[: reading.values] else None
-        columns[title] = _cells(codes, about.variable_value_labels.get(title, {}) if title in named else {}, format)
+        format = column_metadata.original_variable_types.get(title) if title in named[: reading.values] else None
+        columns[title] = _cells(
+            codes, column_metadata.variable_value_labels.get(title, {}) if title in named else {}, format
+        )
     with frames.open_frame(columns, file.name, reading) as table:
-        table = replace(table, variable_labels=whole.column_names_to_labels, value_labels=whole.variable_value_labels)
+        table = replace(
+            table,
+            variable_labels=file_metadata.column_names_to_labels,
+            value_labels=file_metadata.variable_value_labels,
+        )
         # A transport file is padded with spaces, and so is an empty text.
-        is_all_text = set(whole.readstat_variable_types.values()) == {"string"}
+        is_all_text = set(file_metadata.readstat_variable_types.values()) == {"string"}
         table = replace(table, drops_empty_last_rows=file.suffix == ".xpt" and is_all_text)
         yield replace(table, other_titles=titles, assumptions=(_NO_WEIGHT,) if file.suffix.endswith("sav") else ())
 
@@ -104,26 +112,28 @@ def _check_transport(source: Path | io.BytesIO, name: str) -> None:
         raise Refusal(f"{name} holds {members} data sets. Export the one to read on its own.")
 
 
-def _meaning_of(format: str) -> Callable[[float], Any] | None:
-    for name, meaning in _FORMATS.items():
-        if re.fullmatch(rf"({name})[\d.]*", format, re.IGNORECASE):
-            return meaning
+def _converter_for(format: str) -> Callable[[float], Any] | None:
+    for pattern, converter in _FORMATS.items():
+        if re.fullmatch(rf"({pattern})[\d.]*", format, re.IGNORECASE):
+            return converter
     return None
 
 
 def _cells(codes: list[Any], labels: dict[Any, str], format: str | None) -> list[Any]:
-    shown = _meaning_of(format) if format else None
-    if not (shown or labels):
+    convert = _converter_for(format) if format else None
+    if not (convert or labels):
         return codes
 
-    def bare(code: Any) -> Any:
-        return shown(code) if shown and isinstance(code, int | float) and code == code else code
+    def unlabelled(code: Any) -> Any:
+        return convert(code) if convert and isinstance(code, int | float) and code == code else code
 
     # A filter finds a row by its code too, unless that is also how a label is spelled.
-    taken = set(map(names.label_key, labels.values()))
+    label_keys = set(map(names.label_key, labels.values()))
     labelled = {
-        code: Labelled(bare(code), label, (label,) if names.label_key(as_text(code)) in taken else (label, code))
+        code: Labelled(
+            unlabelled(code), label, (label,) if names.label_key(as_text(code)) in label_keys else (label, code)
+        )
         for code, label in labels.items()
         if label.strip()
     }
-    return [labelled.get(code) or bare(code) for code in codes]
+    return [labelled.get(code) or unlabelled(code) for code in codes]

@@ -75,7 +75,7 @@ class MergedRow(list[Any]):
 def in_sight(cells: "Cells") -> Iterator[tuple[int, Any]]:
     """A row's cells with their places, but for those that a merge hides."""
     covered = cells.covered if isinstance(cells, MergedRow) else ()
-    return ((place, cell) for place, cell in enumerate(cells) if place not in covered)
+    return ((index, cell) for index, cell in enumerate(cells) if index not in covered)
 
 
 @dataclass(frozen=True)
@@ -121,9 +121,9 @@ class Reading:
 
     def id_indexes(self, header: Iterable[str]) -> list[int]:
         """The places of the id columns to check. A column that is named as a value or a label is not an id column."""
-        named = set(map(column_key, self.columns))
-        is_id = (self.with_ids and names_a_person(title) and column_key(title) not in named for title in header)
-        return [place for place, found in enumerate(is_id) if found]
+        named_keys = set(map(column_key, self.columns))
+        is_id = (self.with_ids and names_a_person(title) and column_key(title) not in named_keys for title in header)
+        return [index for index, is_id_column in enumerate(is_id) if is_id_column]
 
     def column_indexes(self, source: str, header: Sequence[str]) -> list[int]:
         """The places of all the columns whose cells a scan reads."""
@@ -201,21 +201,21 @@ class SourceTable:
 
 def locate(source: str, header: Sequence[str], column: str) -> int:
     key = column_key(column)
-    found = [index for index, title in enumerate(header) if column_key(title) == key]
-    if len(found) > 1:
+    matches = [index for index, title in enumerate(header) if column_key(title) == key]
+    if len(matches) > 1:
         raise Refusal(f'{source} has the column "{column}" twice. Rename or remove one.')
-    if not found:
+    if not matches:
         raise no_such_column(source, column, header)
-    return found[0]
+    return matches[0]
 
 
 def no_such_column(source: str, column: str, titles: Iterable[str], advice: Text = " Check its name.") -> NoSuchColumn:
     if "," in column and set(map(column_key, column.split(","))) <= set(map(column_key, titles := list(titles))):
         advice = message("For several, give each name apart: repeat {column} in a command, or else give it a list.")
         return NoSuchColumn(message('{} has no column "{}". {}', source, column, advice))
-    known = [title.strip() for title in titles if names.is_unicode(title)]
-    hint = names.suggestion(column, known)
-    for title in known:
+    valid_titles = [title.strip() for title in titles if names.is_unicode(title)]
+    hint = names.suggestion(column, valid_titles)
+    for title in valid_titles:
         if "=" in title and column_key(title.partition("=")[0]) == column_key(column):
             hint = f' In COLUMN=VALUE, put a name that holds "=" in double quotes: \'"{title}"=VALUE\'.'
     return (MisspeltColumn if hint else NoSuchColumn)(
@@ -244,7 +244,7 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, float | Decimal):
         if cell != cell or not cell:  # -0.0 is 0.
             return "0" if cell == 0 else ""
-        digits = f"{cell:f}" if isinstance(cell, Decimal) else _spelled(cell)
+        digits = f"{cell:f}" if isinstance(cell, Decimal) else _float_as_text(cell)
         return digits.rstrip("0").removesuffix(".") if "." in digits and "e" not in digits else digits
     if isinstance(cell, Measured):
         return as_text(cell.number) + ("%" if cell.unit == "%" else "")
@@ -272,7 +272,7 @@ def as_float32(number: float) -> float:
     return array("f", [number])[0] if abs(number) < 1e38 else number
 
 
-def _spelled(number: float) -> str:
+def _float_as_text(number: float) -> str:
     """A 32-bit 99.9 reaches Python as 99.90000152587891, and must still match the code or the label 99.9."""
     if not number.is_integer() and as_float32(number) == number:
         for short in (float(f"{number:.6g}"), float(f"{number:.7g}")):

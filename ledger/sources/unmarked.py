@@ -13,12 +13,12 @@ _NO_ANSWER = re.compile(
 
 def find(source: str, top: Iterable[Readings]) -> Candidate:
     """The row that `header.find` would suggest names from, if it is plainly unlike the rows below it."""
-    lines = [readings for readings in top if any(each.filled for each in readings.values())]
+    lines = [readings for readings in top if any(candidate.filled for candidate in readings.values())]
     if header := first_of_widest(lines, _has_bare_number):
         rows = [readings[header.separator] for readings in lines if header.separator in readings]
         above = [row for row in rows if row.line < header.line and row.filled]
         below = [row for row in rows if row.line > header.last_line and row.filled and row.keys != header.keys]
-        if _stands_apart(header, above) and _heads(header, below):
+        if _stands_apart(header, above) and _is_header_of(header, below):
             return header
     raise Refusal(
         message(
@@ -39,20 +39,20 @@ def _stands_apart(header: Candidate, above: list[Candidate]) -> bool:
     return not above or above[-1].last_line < header.line - 1 or above[-1].filled == 1 < header.filled
 
 
-def _heads(header: Candidate, below: list[Candidate]) -> bool:
+def _is_header_of(header: Candidate, below: list[Candidate]) -> bool:
     """True if the row has a word above a number, and none of its cells is like one further down that column."""
     if not below or any(map(_NO_ANSWER.fullmatch, header.keys)):
         return False
     if header.separator and len(below[0].cells) != len(header.cells):
         return False
-    forms = list(map(_form, header.keys))
-    if any(form and form == _form(cell) for row in below for form, cell in zip(forms, row.keys, strict=False)):
+    forms = list(map(_mask_numbers, header.keys))
+    if any(form and form == _mask_numbers(cell) for row in below for form, cell in zip(forms, row.keys, strict=False)):
         return False
-    named = [cell for name, cell in zip(header.keys, below[0].keys, strict=False) if any(map(str.isalpha, name))]
-    first = Candidate.of_sheet(below[0].line, named)
-    return first.has_numbers or _has_bare_number(first)
+    under_words = [cell for name, cell in zip(header.keys, below[0].keys, strict=False) if any(map(str.isalpha, name))]
+    first_row = Candidate.of_sheet(below[0].line, under_words)
+    return first_row.has_numbers or _has_bare_number(first_row)
 
 
-def _form(cell: str) -> str:
+def _mask_numbers(cell: str) -> str:
     """Equal for "52,000 USD" and "900 USD", or for the ids E001 and E002."""
     return re.sub(r"-?\d[\d.,]*", "0", cell)

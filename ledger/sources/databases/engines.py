@@ -239,8 +239,8 @@ class _Trino(Engine):
 
     def number(self, column: DatabaseColumn) -> Sql:
         # Past 15 digits, the direct cast of a decimal is not always the nearest float.
-        long = column.kind == "decimal" and int(re.findall(r"\d+", column.type_name)[0]) > 15
-        number = sa.cast(sa.cast(column.sql, sa.String) if long else column.sql, sa.Double)
+        has_many_digits = column.kind == "decimal" and int(re.findall(r"\d+", column.type_name)[0]) > 15
+        number = sa.cast(sa.cast(column.sql, sa.String) if has_many_digits else column.sql, sa.Double)
         return sa.case((~self.is_missing(column), number))
 
     def is_finite(self, column: DatabaseColumn) -> Sql:

@@ -49,7 +49,7 @@ class Chunks(ExitStack):
     def __init__(self, file: File, encoding: str | None) -> None:
         super().__init__()
         self._name, self._is_on_disk, self._bytes_read = file.name, file.path is not None, 0
-        self._unread = self._cut(_in_utf8(self.enter_context(file.open()), encoding))
+        self._unread = self._read_chunks(_in_utf8(self.enter_context(file.open()), encoding))
         self._waiting: deque[Chunk] = deque()
         self._await_reading: Callable[[], object] = lambda: None
         self.is_plain: Callable[[bytes], bool] = lambda data: False
@@ -57,7 +57,7 @@ class Chunks(ExitStack):
         # Set if the file on disk has the very bytes of the chunks.
         self.path = file.path if _is_utf8(encoding) and not file.is_gzipped else None
 
-    def _cut(self, read: Callable[[int], bytes]) -> Iterator[Chunk]:
+    def _read_chunks(self, read: Callable[[int], bytes]) -> Iterator[Chunk]:
         rest = b""
         while more := read(4 * CHUNK_BYTES):
             data, start, self._bytes_read = rest + more, 0, self._bytes_read + len(more)
@@ -89,7 +89,7 @@ class Chunks(ExitStack):
             self.callback(pool.shutdown)
             pool.shutdown(wait=False)
 
-    def _next(self) -> Chunk:
+    def _pop_chunk(self) -> Chunk:
         self.offset += len(self._waiting[0].data)
         return self._waiting.popleft()
 
@@ -99,9 +99,9 @@ class Chunks(ExitStack):
     def next_lines(self) -> list[str]:
         """The lines of the next chunk, for Python to read. The list is empty at the end of the file."""
         self._fill(1)
-        lines = self._next().lines() if self._waiting else []
+        lines = self._pop_chunk().lines() if self._waiting else []
         if max(map(len, lines), default=0) > limits.MAX_LINE_CHARS:
-            number = self.line + next(at for at, line in enumerate(lines) if len(line) > limits.MAX_LINE_CHARS)
+            number = self.line + next(index for index, line in enumerate(lines) if len(line) > limits.MAX_LINE_CHARS)
             cause = f"it is longer than {limits.MAX_LINE_CHARS:,} characters. Check what kind of file this is."
             raise row_refusal(self._name, number, cause)
         self.line += len(lines)
@@ -109,14 +109,16 @@ class Chunks(ExitStack):
 
     def for_piece(self, share: float, spare: int, count_rows: Callable[[Chunk, int], int]) -> list[Chunk]:
         """The next chunks, if DuckDB may read them and `spare` rows follow. `count_rows` may stop counting there."""
-        most = max(int(min(share, 1) * PIECE_CHUNKS), 1)
-        self._fill(most + 1 + spare)
+        max_chunks = max(int(min(share, 1) * PIECE_CHUNKS), 1)
+        self._fill(max_chunks + 1 + spare)
         if self._bytes_read < QUICK_FROM_BYTES or not os.path.isdir("/dev/fd"):
             return []
         chunks = list(self._waiting)
         while chunks and spare > 0:
             spare -= count_rows(chunks.pop(), spare)
-        chunks = chunks[: next((at for at, chunk in enumerate(chunks[:most]) if not chunk.is_plain), most)]
+        chunks = chunks[
+            : next((index for index, chunk in enumerate(chunks[:max_chunks]) if not chunk.is_plain), max_chunks)
+        ]
         # DuckDB would drop a byte-order mark.
         return [] if chunks and chunks[0].data.startswith(codecs.BOM_UTF8) else chunks
 
@@ -146,7 +148,7 @@ class Chunks(ExitStack):
 
     def take(self, count: int, wanted: Sequence[int]) -> Iterator[tuple[int, Iterable[str]]]:
         """Move past some chunks. Gives each wanted line's number, with their lines from there on."""
-        chunks, first = [self._next() for _ in range(count)], self.line
+        chunks, first = [self._pop_chunk() for _ in range(count)], self.line
         self.line = self.span_of(chunks).stop
         return _from_lines(chunks, first, wanted)
 
@@ -161,16 +163,16 @@ def ascii_marks(data: bytes) -> frozenset[str]:
 
 
 def _from_lines(chunks: list[Chunk], first: int, wanted: Sequence[int]) -> Iterator[tuple[int, Iterable[str]]]:
-    def onward(at: int, lines: list[str], start: int) -> Iterator[str]:
+    def onward(chunk_index: int, lines: list[str], start: int) -> Iterator[str]:
         yield from (lines[index] for index in range(start, len(lines)))
-        yield from (line for chunk in chunks[at + 1 :] for line in chunk.lines())
+        yield from (line for chunk in chunks[chunk_index + 1 :] for line in chunk.lines())
 
-    at, lines = 0, list[str]()
+    chunk_index, lines = 0, list[str]()
     for number in wanted:
-        while number >= first + chunks[at].line_count:
-            at, first, lines = at + 1, first + chunks[at].line_count, []
-        lines = lines or chunks[at].lines()
-        yield number, onward(at, lines, number - first)
+        while number >= first + chunks[chunk_index].line_count:
+            chunk_index, first, lines = chunk_index + 1, first + chunks[chunk_index].line_count, []
+        lines = lines or chunks[chunk_index].lines()
+        yield number, onward(chunk_index, lines, number - first)
 
 
 def _is_utf8(encoding: str | None) -> bool:

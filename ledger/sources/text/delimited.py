@@ -27,8 +27,8 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
     name = file.name
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
     with Chunks(file, reading.options.encoding) as chunks:
-        read = _first_lines(chunks)
-        top = read[:_TOP_LINES]
+        lines_read = _first_lines(chunks)
+        top = lines_read[:_TOP_LINES]
         if is_empty(top):
             raise NotArrived(f"{name} is empty: it has no header and no rows.")
         check_not_utf16(name, top[0])
@@ -36,10 +36,12 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
         if not all(names.is_unicode(line) and "\0" not in line for line in top):
             advice = message(" If it is a text file, name its encoding with {encoding}, such as cp1252 or utf-16.")
         if reading.columns:
-            found = header.find(name, _readings(top), reading.columns[0], advice)
+            header_row = header.find(name, _readings(top), reading.columns[0], advice)
         else:
-            found = unmarked.find(name, _readings(top))
-        yield SourceTable(name, found.cells, Rows(name, chunks, read, found).rows, "line", True, found.separator)
+            header_row = unmarked.find(name, _readings(top))
+        yield SourceTable(
+            name, header_row.cells, Rows(name, chunks, lines_read, header_row).rows, "line", True, header_row.separator
+        )
 
 
 def _first_lines(chunks: Chunks) -> list[str]:

@@ -30,16 +30,16 @@ _BAD_QUOTE = (
 class Rows:
     """`top` are the lines that have been read so far, the header's among them."""
 
-    def __init__(self, name: str, chunks: Chunks, top: list[str], found: Candidate) -> None:
-        self._name, self._chunks, self._separator = name, chunks, found.separator
-        self._first, self._columns = top[found.last_line :], [f"c{index}" for index in range(len(found.cells))]
+    def __init__(self, name: str, chunks: Chunks, top: list[str], header: Candidate) -> None:
+        self._name, self._chunks, self._separator = name, chunks, header.separator
+        self._first, self._columns = top[header.last_line :], [f"c{index}" for index in range(len(header.cells))]
         # Python drops the spaces after a separator. No rule heeds them, but they would make each cell an unknown one.
-        is_padded = f"{found.separator} " in re.sub('"[^"]*"', "", "".join(self._first[:5]))
+        is_padded = f"{header.separator} " in re.sub('"[^"]*"', "", "".join(self._first[:5]))
         self._cells = [f"ltrim({column}, ' ')" for column in self._columns] if is_padded else self._columns
         # DuckDB and Python read spaces outside quotes differently. Among quotes, the space is the rarer byte.
-        edge = re.escape(f"{found.separator}\r\n".encode())
-        loose = re.compile(b' (?:(?<=" ) *(?:$|["%s])|(?<![^%s] ) +")' % (edge, edge))
-        chunks.is_plain = lambda data: not (b'"' in data and loose.search(data))
+        edge = re.escape(f"{header.separator}\r\n".encode())
+        space_outside_quotes = re.compile(b' (?:(?<=" ) *(?:$|["%s])|(?<![^%s] ) +")' % (edge, edge))
+        chunks.is_plain = lambda data: not (b'"' in data and space_outside_quotes.search(data))
 
     def rows(self, shortcut: Shortcut) -> Iterator[Row]:
         yield from self._read(self._first)
@@ -70,11 +70,11 @@ class Rows:
         span = self._chunks.span_of(chunks)
 
         def take(wanted: Sequence[int]) -> Iterator[Row]:
-            found = self._chunks.take(len(chunks), wanted)
-            return ((line, next(csv_records(lines, self._separator))) for line, lines in found)
+            wanted_lines = self._chunks.take(len(chunks), wanted)
+            return ((line, next(csv_records(lines, self._separator))) for line, lines in wanted_lines)
 
         marks = frozenset[str]().union(*(chunk.marks for chunk in chunks))
-        relation, lines = partial(self._relation, chunks), partial(self._lines, chunks, span)
+        relation, lines = partial(self._relation, chunks), partial(self._row_start_lines, chunks, span)
         return Piece(relation, self._cells, [None] * len(self._cells), lambda: span, lines, take, marks)
 
     def _all_the_rest(self, path: Path, spare: int) -> Piece | None:
@@ -113,10 +113,10 @@ class Rows:
         numbers, overrun = [None] * len(self._cells), partial(self._relation, [last])
         return Piece(relation, self._cells, numbers, lambda: span, lines, take, marks, overrun)
 
-    def _count_rows(self, chunk: Chunk, most: int) -> int:
+    def _count_rows(self, chunk: Chunk, limit: int) -> int:
         with suppress(csv.Error):
             return len(
-                list(islice((row for row in csv_records(chunk.lines(), self._separator) if not is_empty(row)), most))
+                list(islice((row for row in csv_records(chunk.lines(), self._separator) if not is_empty(row)), limit))
             )
         return 0
 
@@ -135,7 +135,7 @@ class Rows:
             f"hive_partitioning=false, columns={dict.fromkeys(self._columns, 'VARCHAR')})"
         )
 
-    def _lines(self, chunks: list[Chunk], span: range, count: int) -> Sequence[int] | None:
+    def _row_start_lines(self, chunks: list[Chunk], span: range, count: int) -> Sequence[int] | None:
         if count == len(span):
             return span
         lines, line = array("q"), span.start

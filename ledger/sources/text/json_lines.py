@@ -31,11 +31,11 @@ _ReadLine = Callable[[str], Cells]
 def _pattern(shape: _Shape) -> str:
     """A regular expression for the lines of this shape, which is valid both in Python and in DuckDB."""
 
-    def spelled(key: str) -> str:
+    def key_pattern(key: str) -> str:
         spellings = {json.dumps(key), json.dumps(key, ensure_ascii=False)}
-        return "|".join(re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", each) for each in sorted(spellings))
+        return "|".join(re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", spelling) for spelling in sorted(spellings))
 
-    return r"\{ ?" + ", ?".join(f"(?:{spelled(key)}) ?: ?(?:{_VALUES[kind]})" for key, kind in shape) + r" ?\}"
+    return r"\{ ?" + ", ?".join(f"(?:{key_pattern(key)}) ?: ?(?:{_VALUES[kind]})" for key, kind in shape) + r" ?\}"
 
 
 class JsonLines:
@@ -48,32 +48,34 @@ class JsonLines:
         self._last_read = self.chunks.next_lines()
         return "".join(self._last_read)
 
-    def offer(self, record: Sequence[tuple[str, Any]], places: Sequence[int | None], read_line: _ReadLine) -> Offer:
+    def offer(
+        self, record: Sequence[tuple[str, Any]], key_indexes: Sequence[int | None], read_line: _ReadLine
+    ) -> Offer:
         """Of lines like this record, if those just read were like it. `places` are of the cells in a row."""
-        named = [record[place] for place in places[LABEL_COLUMNS:] if place is not None]
+        named = [record[index] for index in key_indexes[LABEL_COLUMNS:] if index is not None]
         self._kinds |= {
             key: "VARCHAR" if isinstance(value, str) else "DOUBLE" for key, value in named if value is not None
         }
         shape = tuple((key, self._kinds.get(key, "DOUBLE") if key in dict(named) else None) for key, _ in record)
-        is_usual = None not in places[LABEL_COLUMNS:] and all(names.is_unicode(key) for key, _ in record)
+        is_usual = None not in key_indexes[LABEL_COLUMNS:] and all(names.is_unicode(key) for key, _ in record)
         if is_usual and all(re.fullmatch(_pattern(shape), line.rstrip("\r\n")) for line in self._last_read[-20:]):
-            return functools.partial(self._piece, shape, places, read_line)
+            return functools.partial(self._piece, shape, key_indexes, read_line)
         return lambda share, spare: None
 
     def _piece(
-        self, shape: _Shape, places: Sequence[int | None], read_line: _ReadLine, share: float, spare: int
+        self, shape: _Shape, key_indexes: Sequence[int | None], read_line: _ReadLine, share: float, spare: int
     ) -> Piece | None:
         chunks = self.chunks.for_piece(
-            share, spare, lambda chunk, most: chunk.data.count(b"}\n") + chunk.data.count(b"}\r")
+            share, spare, lambda chunk, limit: chunk.data.count(b"}\n") + chunk.data.count(b"}\r")
         )
         if not chunks or any(NOT_TEXT_MARK in chunk.marks for chunk in chunks):
             return None
         span = self.chunks.span_of(chunks)
-        named = tuple(shape[place or 0] for place in places[LABEL_COLUMNS:])
+        named = tuple(shape[index or 0] for index in key_indexes[LABEL_COLUMNS:])
 
         def take(wanted: Sequence[int]) -> Iterator[Row]:
-            found = self.chunks.take(len(chunks), wanted)
-            return ((line, read_line(next(iter(lines)))) for line, lines in found)
+            wanted_lines = self.chunks.take(len(chunks), wanted)
+            return ((line, read_line(next(iter(lines)))) for line, lines in wanted_lines)
 
         cells, numbers = duck.columns([*["VARCHAR"] * LABEL_COLUMNS, *(str(kind) for _, kind in named)])
         relation = functools.partial(self._relation, chunks, _pattern(shape), named)
@@ -83,12 +85,14 @@ class JsonLines:
     def _relation(self, chunks: list[Chunk], pattern: str, named: _Shape, connection: Any) -> Iterator[str]:
         """The query fails on a line that does not fit the pattern."""
         pointers = (duck.literal("/" + key.replace("~", "~0").replace("/", "~1")) for key, _ in named)
-        cells = (f"CAST(found[{at + 1}] AS {kind}) AS c{LABEL_COLUMNS + at}" for at, (_, kind) in enumerate(named))
+        cells = (
+            f"CAST(found[{index + 1}] AS {kind}) AS c{LABEL_COLUMNS + index}" for index, (_, kind) in enumerate(named)
+        )
         with self.chunks.as_path(chunks) as path:
             lines = (
                 f"read_csv('{path}', auto_detect=false, header=false, delim='\x1f', quote='', escape='', "
                 f"nullstr='\x01', buffer_size={2 * limits.MAX_LINE_CHARS}, columns={{'line': 'VARCHAR'}})"
             )
             checked = f"CASE WHEN regexp_full_match(line, {duck.literal(pattern)}) THEN line ELSE error('unlike') END"
-            found = f"SELECT json_extract_string({checked}, [{', '.join(pointers)}]) AS found FROM {lines}"
-            yield f"(SELECT {', '.join(cells)} FROM ({found}))"
+            extracted = f"SELECT json_extract_string({checked}, [{', '.join(pointers)}]) AS found FROM {lines}"
+            yield f"(SELECT {', '.join(cells)} FROM ({extracted}))"

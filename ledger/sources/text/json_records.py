@@ -33,38 +33,38 @@ class _Stream:
 
     def __init__(self, read: Callable[[], str], name: str) -> None:
         self._read, self._name = read, name
-        self._buffer, self._at = "", 0
+        self._buffer, self._position = "", 0
         self.line = 1
 
     def refusal(self, cause: str) -> Refusal:
         return row_refusal(self._name, self.line, cause)
 
     def _advance(self, to: int) -> None:
-        if to > self._at:
-            passed = self._buffer[self._at : to]
+        if to > self._position:
+            passed = self._buffer[self._position : to]
             self.line += passed.count("\n") or passed.count("\r")
-            self._at = to
+            self._position = to
 
     def _read_more(self) -> bool:
         more = self._read()
-        self._buffer, self._at = self._buffer[self._at :] + more, 0
+        self._buffer, self._position = self._buffer[self._position :] + more, 0
         return bool(more)
 
     def is_drained(self) -> bool:
         """Pass any spaces. True if nothing that has been read is left."""
-        self._advance(_SPACE.match(self._buffer, self._at).end())  # type: ignore[union-attr]
-        return self._at == len(self._buffer)
+        self._advance(_SPACE.match(self._buffer, self._position).end())  # type: ignore[union-attr]
+        return self._position == len(self._buffer)
 
     def peek(self) -> str:
         """The next character that is not a space."""
         while self.is_drained() and self._read_more():
             pass
-        return self._buffer[self._at : self._at + 1]
+        return self._buffer[self._position : self._position + 1]
 
     def take(self, character: str) -> bool:
-        found = self.peek() == character
-        self._at += found
-        return found
+        is_next = self.peek() == character
+        self._position += is_next
+        return is_next
 
     def record(self) -> tuple[int, _Object]:
         if self.peek() != "{":
@@ -74,15 +74,15 @@ class _Stream:
         end = None
         while end is None:
             try:
-                record, end = _decode(self._buffer, self._at)
+                record, end = _decode(self._buffer, self._position)
             except RecursionError:
                 raise self.refusal(too_deep) from None
             except ValueError:
-                if len(self._buffer) - self._at > limits.MAX_LINE_CHARS or not self._read_more():
+                if len(self._buffer) - self._position > limits.MAX_LINE_CHARS or not self._read_more():
                     break
-        if end is None or end - self._at > limits.MAX_LINE_CHARS:
+        if end is None or end - self._position > limits.MAX_LINE_CHARS:
             raise self.refusal(f"the record is not valid JSON, or is longer than {limits.MAX_LINE_CHARS:,} characters.")
-        if end - self._at > 2 * limits.MAX_JSON_DEPTH and _depth(record) > limits.MAX_JSON_DEPTH:
+        if end - self._position > 2 * limits.MAX_JSON_DEPTH and _depth(record) > limits.MAX_JSON_DEPTH:
             raise self.refusal(too_deep)
         line = self.line
         self._advance(end)
@@ -105,8 +105,10 @@ def _depth(record: _Object) -> int:
     level: list[Any] = [record]
     depth = 0
     while level:
-        values = ([value for _, value in each] if isinstance(each, _Object) else each for each in level)
-        level = [value for each in values for value in each if isinstance(value, _Object | list)]
+        values = (
+            [value for _, value in container] if isinstance(container, _Object) else container for container in level
+        )
+        level = [value for container in values for value in container if isinstance(value, _Object | list)]
         depth += 1
     return depth
 
@@ -134,27 +136,27 @@ def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None
     records = stream.records()
     first = list(islice(records, 1))
     first_keys = [key for _, record in first for key, _ in record]
-    ids = [*(first_keys[place] for place in reading.id_indexes(first_keys)), *reading.late_ids]
+    ids = [*(first_keys[index] for index in reading.id_indexes(first_keys)), *reading.late_ids]
     columns = list({column_key(column): column for column in (*reading.columns, *ids)}.values())
     unseen = set(columns) - set(ids)
     # This stays sorted. The order in which keys first appear would show which questions the first people skipped.
     every_key = sorted(set(first_keys))
 
     @functools.lru_cache(maxsize=256)
-    def places(keys: tuple[str, ...]) -> list[int | None]:
+    def key_indexes(keys: tuple[str, ...]) -> list[int | None]:
         present = [column for column in columns if column_key(column) in map(column_key, keys)]
         unseen.difference_update(present)
         if len(every_key) < limits.MAX_COLUMNS and (new_keys := set(keys).difference(every_key)):
             every_key[:] = sorted([*every_key, *new_keys])
-        found = [locate(name, keys, column) if column in present else None for column in columns]
+        named_indexes = [locate(name, keys, column) if column in present else None for column in columns]
         return [
-            *(place if place < len(keys) and place not in found else None for place in range(LABEL_COLUMNS)),
-            *found,
+            *(index if index < len(keys) and index not in named_indexes else None for index in range(LABEL_COLUMNS)),
+            *named_indexes,
         ]
 
     def cells_of(record: _Object) -> Cells:
         keys, values = zip(*record, strict=True) if record else ((), ())
-        return [None if place is None else values[place] for place in places(keys)]
+        return [None if index is None else values[index] for index in key_indexes(keys)]
 
     def rows(shortcut: Shortcut) -> Iterator[Row]:
         # A record that lacks a key has a missing value; if all the first ones lack it, the name is wrong.
@@ -165,7 +167,7 @@ def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None
                 yield from waiting
                 waiting.clear()
                 if lines and stream.is_drained():
-                    found = places(tuple(key for key, _ in record))
+                    found = key_indexes(tuple(key for key, _ in record))
                     yield from shortcut(lines.offer(record, found, lambda text: cells_of(_decode(text)[0])))
                     stream.line = lines.chunks.line
             elif len(waiting) > limits.MAX_JSON_LOOKAHEAD:

@@ -124,11 +124,11 @@ class Top:
     def check_first_person(self, head: Header, name: str, request: ReleaseRequest) -> None:
         """Refuse a release if the merges leave in doubt which row is the first person, and no stated size checks it."""
         if request.per_person:
-            settle = message("unmerge the header's cells")
+            remedy = message("unmerge the header's cells")
         elif isinstance(request.group_size, int):
             return
         else:
-            settle = message("state the size with {group_size=N}")
+            remedy = message("state the size with {group_size=N}")
         skip = request.skip_after_header or 0
         filled = [row for row in head.joined if not is_empty(self._rows.get(row, []))]
         if skip and filled[0] < head.named_row:
@@ -141,7 +141,7 @@ class Top:
                     filled[0],
                     head.last_row,
                     head.named_row,
-                    settle,
+                    remedy,
                 )
             )
         below = [row for row in filled if row > head.named_row]
@@ -154,7 +154,7 @@ class Top:
                     doubtful[0],
                     doubtful[-1],
                     Named("skip_after_header", len(below)),
-                    settle,
+                    remedy,
                 )
             )
 

@@ -33,18 +33,18 @@ def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
     def rows(title: str) -> Iterator[Row]:
         for sheet, _, number, row in _walk(archive):
             if sheet == title and row is not None:
-                yield from _repeated(number, row)
+                yield from _expand_row(number, row)
 
-    found: dict[tuple[str, bool], tuple[list[Row], list[Area]]] = {}
+    by_sheet: dict[tuple[str, bool], tuple[list[Row], list[Area]]] = {}
     for title, hidden, number, row in _walk(archive):
-        top, merged = found.setdefault((title, hidden), ([], []))
+        top, merged = by_sheet.setdefault((title, hidden), ([], []))
         if row is not None:
             merged += _merged(number, row)
             if number <= limits.MAX_HEADER_ROW:
-                top += islice(_repeated(number, row), limits.MAX_HEADER_ROW)
+                top += islice(_expand_row(number, row), limits.MAX_HEADER_ROW)
     return [
         Sheet(title, hidden, functools.partial(rows, title), top.__iter__, merged.copy)
-        for (title, hidden), (top, merged) in found.items()
+        for (title, hidden), (top, merged) in by_sheet.items()
     ]
 
 
@@ -67,7 +67,7 @@ def _walk(archive: zipfile.ZipFile) -> Iterator[tuple[str, bool, int, Element | 
                 yield title, hidden, number, element
                 number += _repeats(element, "rows")
                 parents[-1].remove(element)
-            elif element.tag == _CELL_STYLE and any(each.get(f"{_TABLE}display") == "false" for each in element):
+            elif element.tag == _CELL_STYLE and any(child.get(f"{_TABLE}display") == "false" for child in element):
                 hidden_styles.add(element.get(f"{_STYLE}name"))
 
 
@@ -78,20 +78,20 @@ def _parsed(parse: Callable[[str], T], attribute: str) -> T:
         raise Unparsable from None
 
 
-def _repeats(element: Element, what: str) -> int:
-    return _parsed(int, element.get(f"{_TABLE}number-{what}-repeated", "1"))
+def _repeats(element: Element, axis: str) -> int:
+    return _parsed(int, element.get(f"{_TABLE}number-{axis}-repeated", "1"))
 
 
 def _merged(number: int, row: Element) -> Iterator[Area]:
     column = 0
     for cell in row:
-        rows, columns = (_parsed(int, cell.get(f"{_TABLE}number-{what}-spanned", "1")) for what in ("rows", "columns"))
+        rows, columns = (_parsed(int, cell.get(f"{_TABLE}number-{axis}-spanned", "1")) for axis in ("rows", "columns"))
         if rows > 1 or columns > 1:
             yield Area(number, number + rows - 1, column, column + columns - 1)
         column += _repeats(cell, "columns")
 
 
-def _repeated(number: int, row: Element) -> Iterator[Row]:
+def _expand_row(number: int, row: Element) -> Iterator[Row]:
     """Empty cells and rows repeat by the million, so only those with content are spelled out."""
     cells: list[Any] = []
     column = 0
@@ -105,7 +105,7 @@ def _repeated(number: int, row: Element) -> Iterator[Row]:
     if not is_empty(cells):
         end = number + _repeats(row, "rows")
         check_row(end - 1)
-        yield from ((each, cells) for each in range(number, end))
+        yield from ((row_number, cells) for row_number in range(number, end))
 
 
 def _text(element: Element) -> str:
@@ -113,9 +113,9 @@ def _text(element: Element) -> str:
     return " " if element.tag in (f"{_TEXT}s", f"{_TEXT}tab", f"{_TEXT}line-break") else (element.text or "") + inner
 
 
-def _shown_unit(shown: str, number: float) -> str:
+def _shown_unit(displayed: str, number: float) -> str:
     """The unit beside a number. If 1500 is shown as "1.5 kg", that unit is of the scaled figure, not of the number."""
-    prefix, numeral, suffix = numerals.split(shown)
+    prefix, numeral, suffix = numerals.split(displayed)
     if not numeral or not (unit := known_unit(prefix + suffix)):
         return ""
     styles = filter(None, (numerals.style_of(numeral, mark) for mark in ".,"))
@@ -126,14 +126,14 @@ def _shown_unit(shown: str, number: float) -> str:
 def _value(cell: Element) -> Any:
     kind = cell.get(f"{_OFFICE}value-type")
     paragraphs = cell.findall(f"{_TEXT}p")
-    shown = "\n".join(map(_text, paragraphs))
-    if cell.get(_CALC_TYPE) == "error" or (shown.startswith(("#", "Err:")) and cell.get(f"{_TABLE}formula")):
+    displayed = "\n".join(map(_text, paragraphs))
+    if cell.get(_CALC_TYPE) == "error" or (displayed.startswith(("#", "Err:")) and cell.get(f"{_TABLE}formula")):
         return ERROR
     if kind in ("float", "percentage", "currency") and (stored := cell.get(f"{_OFFICE}value")) is not None:
         number = _parsed(float, stored)
         if kind == "percentage":
             return percentage(number)
-        unit = cell.get(f"{_OFFICE}currency") or _shown_unit(shown, number)
+        unit = cell.get(f"{_OFFICE}currency") or _shown_unit(displayed, number)
         return Measured(number, unit) if unit else number
     if kind == "date":
         return _parsed(datetime.fromisoformat, cell.get(f"{_OFFICE}date-value", ""))
@@ -143,4 +143,4 @@ def _value(cell: Element) -> Any:
         return cell.get(f"{_OFFICE}boolean-value") == "true"
     if cell.get(f"{_TABLE}formula") and not paragraphs and kind != "string":
         return UNCALCULATED
-    return cell.get(f"{_OFFICE}string-value") or shown or None
+    return cell.get(f"{_OFFICE}string-value") or displayed or None

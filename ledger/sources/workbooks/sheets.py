@@ -65,7 +65,7 @@ def known_unit(text: str) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _meaning(number_format: str) -> tuple[bool, str]:
+def _parse_format(number_format: str) -> tuple[bool, str]:
     """Whether the format is a percentage, and its unit."""
     text = pattern = ""
     for token in _TOKEN.finditer(number_format):
@@ -80,5 +80,5 @@ def _meaning(number_format: str) -> tuple[bool, str]:
 
 
 def formatted(number: float, number_format: str) -> float | Measured:
-    is_percentage, unit = _meaning(number_format)
+    is_percentage, unit = _parse_format(number_format)
     return percentage(number) if is_percentage else Measured(number, unit) if unit else number

@@ -40,25 +40,25 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
     _check_size(book, file.name, zipped=file.suffix != ".xls")
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.simplefilter("ignore")  # The libraries' warnings quote cells.
-        sheet, marked = _choose(_READERS[file.suffix](book, stack), file.name, reading)
+        sheet, marked = _choose_sheet(_READERS[file.suffix](book, stack), file.name, reading)
         name, merged = f'{file.name}, sheet "{sheet.name}"', sheet.merged()
         top = headers.Top(sheet, merged)
         marked = marked or top.find_unmarked(name)
         head = top.header_at(marked.line, reading.columns)
         if isinstance(reading.options, ReleaseRequest):
             top.check_first_person(head, name, reading.options)
-        found = Candidate(head.named_row, head.last_row, headers.texts_of(head.titles, len(marked.cells)))
+        header_row = Candidate(head.named_row, head.last_row, headers.texts_of(head.titles, len(marked.cells)))
         value_keys = set(map(names.column_key, reading.columns[: reading.values]))
-        values = {place for place, key in enumerate(found.keys) if key in value_keys}
+        value_columns = {index for index, key in enumerate(header_row.keys) if key in value_keys}
         named_keys = set(map(names.column_key, reading.columns))
         wide = [title for title in head.titles if title.is_wide and names.column_key(title.text) in named_keys]
         skipped = reading.options.skip_after_header if isinstance(reading.options, TableOptions) else None
 
         def rows(shortcut: Shortcut) -> Iterator[Row]:
             stored = _refusing_shared_titles(sheet.rows(), wide, name)
-            return _rows(stored, merged, sheet.totals(), found, values, skipped or 0)
+            return _rows(stored, merged, sheet.totals(), header_row, value_columns, skipped or 0)
 
-        yield SourceTable(name, found.cells, rows, "row", free_form=True)
+        yield SourceTable(name, header_row.cells, rows, "row", free_form=True)
 
 
 def _refusing_shared_titles(rows: Iterator[Row], wide: list[Title], name: str) -> Iterator[Row]:
@@ -79,47 +79,49 @@ def _refusing_shared_titles(rows: Iterator[Row], wide: list[Title], name: str) -
 
 
 def _rows(
-    stored: Iterator[Row], merged: list[Area], totals: list[Area], found: Candidate, value_columns: set[int], skip: int
+    stored: Iterator[Row], merged: list[Area], totals: list[Area], header: Candidate, value_columns: set[int], skip: int
 ) -> Iterator[Row]:
     """Yield every row below the header, empty ones too.
 
     The scan leaves out the first `skip` rows. A user may have counted the header's lower rows among those, so they are
     yielded for the scan to leave out. Otherwise it would leave out a person.
     """
-    width, previous = len(found.cells), found.last_line
+    width, previous = len(header.cells), header.last_line
     totals = [area for area in totals if any(map(area.has_column, value_columns))]
-    waiting = sorted((area for area in merged if area.first_row > found.last_line), reverse=True)
+    waiting = sorted((area for area in merged if area.first_row > header.last_line), reverse=True)
     # The merges that the rows have reached, each with what it shows.
     merges: dict[Area, Any] = {}
 
     def empty_rows(stop: int) -> Iterator[Row]:
         # Where one person takes up several merged rows, the later ones are no empty rows.
-        covered = max((area.last_row for area in merges if any(map(area.has_column, value_columns))), default=0)
-        labelled = _last_row_shown(merges)
-        for empty in range(max(previous, covered) + 1, stop):
-            yield empty, (UnderAMerge if empty <= labelled else list)([None] * width)
+        last_covered_row = max(
+            (area.last_row for area in merges if any(map(area.has_column, value_columns))), default=0
+        )
+        last_shown_row = _last_row_shown(merges)
+        for empty in range(max(previous, last_covered_row) + 1, stop):
+            yield empty, (UnderAMerge if empty <= last_shown_row else list)([None] * width)
 
-    for number, given in stored:
-        if number <= found.last_line:
-            if number > found.line and skip and not is_empty(given):
+    for number, stored_cells in stored:
+        if number <= header.last_line:
+            if number > header.line and skip and not is_empty(stored_cells):
                 skip -= 1
-                yield number, given
+                yield number, stored_cells
             continue
         yield from empty_rows(number) if number > previous + 1 else ()
         previous = number
         # A cell keeps its column whatever stands beside it, so no row has too many or too few.
-        cells = [*given, *[None] * width][:width]
+        cells = [*stored_cells, *[None] * width][:width]
         while waiting and waiting[-1].first_row <= number:
             area = waiting.pop()
             merges[area] = cells[area.first_column] if area.first_row == number and area.first_column < width else None
         merges = {area: content for area, content in merges.items() if number <= area.last_row}
         for area, content in merges.items():
-            _spread(area, content, number, cells, value_columns)
+            _apply_merge(area, content, number, cells, value_columns)
         if any(area.first_row <= number <= area.last_row for area in totals):
             yield number, DeclaredTotal(cells)
         elif merges:
             hidden = {
-                place for area in merges for place in range(area.first_column + 1, min(area.last_column + 1, width))
+                column for area in merges for column in range(area.first_column + 1, min(area.last_column + 1, width))
             }
             yield number, MergedRow(cells, hidden)
         else:
@@ -132,7 +134,7 @@ def _last_row_shown(merges: dict[Area, Any]) -> int:
     return max((area.last_row for area, content in merges.items() if not is_empty([content])), default=0)
 
 
-def _spread(area: Area, content: Any, number: int, cells: list[Any], value_columns: set[int]) -> None:
+def _apply_merge(area: Area, content: Any, number: int, cells: list[Any], value_columns: set[int]) -> None:
     """Put what a merge shows in place of what it hides. A label holds for all its cells, and a value for one."""
     outside = [cell for column, cell in enumerate(cells) if not area.has_column(column)]
     # A merge of labels alone is never a heading: else the row's label would depend on whether it has a value.
@@ -157,12 +159,12 @@ def _check_size(book: Path | io.BytesIO, name: str, *, zipped: bool) -> None:
     check_unpacked(name, loaded, limits.MAX_SHARED_TEXT_BYTES)
 
 
-def _choose(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Candidate | None]:
+def _choose_sheet(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Candidate | None]:
     """Return the sheet that is named, or else the only visible one that has the column; and the row that names it."""
     column = reading.columns[0] if reading.columns else ""
 
-    def listed(some: list[Sheet]) -> str:
-        return ", ".join(f'"{sheet.name}"' for sheet in some)
+    def listed(subset: list[Sheet]) -> str:
+        return ", ".join(f'"{sheet.name}"' for sheet in subset)
 
     if reading.options.sheet:
         for sheet in sheets:

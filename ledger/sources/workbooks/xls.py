@@ -43,8 +43,8 @@ def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
                     [_NO_RESULT if is_text and not cell else cell for cell, is_text in zip(cells, texts, strict=True)],
                 )
 
-    def described(sheet: Any) -> Sheet:
+    def as_sheet(sheet: Any) -> Sheet:
         merged = [Area(top + 1, bottom, left, right - 1) for top, bottom, left, right in sheet.merged_cells]
         return Sheet(sheet.name, sheet.visibility != 0, lambda: rows(sheet), lambda: rows(sheet), lambda: merged)
 
-    return [described(sheet) for sheet in book.sheets()]
+    return [as_sheet(sheet) for sheet in book.sheets()]

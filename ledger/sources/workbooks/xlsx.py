@@ -18,16 +18,16 @@ from ledger.sources.workbooks.sheets import DATE, ERROR, UNCALCULATED, Sheet, ch
 _LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
 
 
-def sheets(given: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
+def sheets(original: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
     openpyxl = require("openpyxl", "workbooks", "Reading xlsx")
-    file = xlsx_parts.transitional(given)
+    file = xlsx_parts.transitional(original)
     archive = stack.enter_context(zipfile.ZipFile(file))
 
     @functools.cache
     def book(results: bool) -> Any:
         """openpyxl shows formulas or their results, not both. The second view is opened only if there are formulas."""
-        own = open(file, "rb") if isinstance(file, Path) else io.BytesIO(file.getvalue())  # noqa: SIM115
-        return openpyxl.load_workbook(stack.enter_context(own), read_only=True, data_only=results, keep_links=False)
+        handle = open(file, "rb") if isinstance(file, Path) else io.BytesIO(file.getvalue())  # noqa: SIM115
+        return openpyxl.load_workbook(stack.enter_context(handle), read_only=True, data_only=results, keep_links=False)
 
     def numbered(title: str, results: bool) -> Iterator[tuple[int, Any]]:
         sheet = book(results)[title]
@@ -49,19 +49,22 @@ def sheets(given: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
             if any(cell.data_type == "f" for cell in row):
                 calculated = calculated or numbered(title, True)
                 results = next(cells for other, cells in calculated if other == number)
-                cells = [result(r) if c.data_type == "f" else _value(c) for c, r in zip(row, results, strict=True)]
+                cells = [
+                    result(saved) if cell.data_type == "f" else _value(cell)
+                    for cell, saved in zip(row, results, strict=True)
+                ]
             else:
                 cells = [_value(cell) for cell in row]
             if not is_empty(cells):
                 yield number, cells
 
-    def described(sheet: Any) -> Sheet:
+    def as_sheet(sheet: Any) -> Sheet:
         read = functools.partial(rows, sheet.title)
         merged = functools.partial(xlsx_parts.merged, archive, sheet._worksheet_path)
         totals = functools.partial(xlsx_parts.totals, archive, sheet._worksheet_path)
         return Sheet(sheet.title, sheet.sheet_state != "visible", read, read, merged, totals)
 
-    return [described(sheet) for sheet in book(False).worksheets]
+    return [as_sheet(sheet) for sheet in book(False).worksheets]
 
 
 def _value(cell: Any) -> Any:

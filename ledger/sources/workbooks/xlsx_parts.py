@@ -56,12 +56,12 @@ def merged(archive: zipfile.ZipFile, sheet: str) -> list[Area]:
 def totals(archive: zipfile.ZipFile, sheet: str) -> list[Area]:
     from openpyxl.packaging.relationship import get_dependents, get_rels_path
 
-    found = []
+    areas = []
     links = get_rels_path(sheet)
     for link in get_dependents(archive, links) if links in archive.namelist() else ():
         if link.Type.endswith("/table"):
             table = ElementTree.fromstring(archive.read(link.target))
             if table.get("totalsRowCount") == "1":
                 area = _area(table.get("ref", ""))
-                found.append(area._replace(first_row=area.last_row))
-    return found
+                areas.append(area._replace(first_row=area.last_row))
+    return areas
