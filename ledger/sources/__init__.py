@@ -19,15 +19,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Source:
-    """Where the data is: a path, "-", a database URL, or the data itself.
+    """Where the data is, and how it is named in the ledger and in messages."""
 
-    `label` replaces the source's name and identity. `alias` replaces only the name, where that may hold a secret.
-    """
-
+    # A path, "-" for standard input, a database URL, or the data itself.
     data: object
+    # The table to read, if `data` is a database URL.
     table: str | None = None
+    # Text that the user gives to replace both the source's name and its identity.
     label: str | None = None
     progress: Progress | None = None
+    # Text that replaces only the name, where the name may hold a secret.
     alias: str | None = None
 
     def __post_init__(self) -> None:
@@ -48,6 +49,7 @@ class Source:
 
     @cached_property
     def path(self) -> Path | None:
+        """The path of the file or folder, or None for a database, standard input or data in memory."""
         if not isinstance(self.data, str | os.PathLike) or self.is_database or self.is_stdin:
             return None
         if not str(self.data) or "\0" in str(self.data):
@@ -56,13 +58,16 @@ class Source:
 
     @cached_property
     def _server_url(self) -> "URL | None":
-        """The URL, if the data is on a database server and no label stands in for it."""
+        """The parsed URL of a database server. It is None for SQLite, other sources, and a source with a label."""
         url = urls.parse(str(self.data)) if self.is_database and not self.label else None
         return url if url and url.get_backend_name() != "sqlite" else None
 
     @cached_property
     def identity(self) -> str | None:
-        """What makes two sources the same one. Data in memory has none but its label."""
+        """The text that tells whether a retry reads the same source: its label, real path or database address.
+
+        Data in memory has no identity, and gives None, unless the user gave it a label.
+        """
         if self.label:
             return self.label
         if self._server_url:
@@ -77,7 +82,10 @@ class Source:
 
     @property
     def first_release_identity(self) -> str | None:
-        """The identity under which version 0.1.0 stored keys, which ignored a URL's query and what an alias hid."""
+        """The text by which version 0.1.0 identified this source, so that the keys it stored can still be retried.
+
+        That version ignored a URL's query, and used the alias in place of the location that the alias hides.
+        """
         if self.alias:
             return self.alias
         if url := self._server_url:
@@ -87,7 +95,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """The source's name as entries store it."""
+        """The source's name as ledger entries store it, such as "/data/pay.csv" or "sqlite:////data/hr.db#staff"."""
         if self.alias:
             return self.alias
         if self.is_database and not self.label:
@@ -96,15 +104,16 @@ class Source:
 
     @property
     def typed_name(self) -> str:
-        """The source's name as messages give it."""
+        """The source's name for messages: a path as the user typed it (with ~ expanded), or else the stored name."""
         return str(self.path) if self.path is not None and not (self.label or self.alias) else self.name
 
 
 @contextmanager
 def open_table(source: Source, reading: Reading) -> Iterator[SourceTable]:
-    """Open anything but a database. Use it within `failures.hiding_raw_values`.
+    """Open any source but a database, and yield it as a table. Use it within `failures.hiding_raw_values`.
 
-    Readers open a file more than once, so if it has changed by the end of the block, whatever came of it is dropped.
+    Readers open a file more than once. If the file has changed by the end of the block, this raises NotArrived in place
+    of the block's result or error.
     """
     before = _file_versions(source)
     try:
@@ -120,7 +129,10 @@ def open_table(source: Source, reading: Reading) -> Iterator[SourceTable]:
 
 
 def _file_versions(source: Source) -> list[object]:
-    """What a change to the source's files would alter. A pipe is read once, and so has nothing to compare."""
+    """Return a snapshot of the source's files (paths, sizes and times) that differs after any change to them.
+
+    The list is empty unless the source is a file or a folder. A pipe is read once, and so has nothing to compare.
+    """
     path = source.path
     if path is None or not (path.is_file() or path.is_dir()):
         return []
@@ -129,6 +141,7 @@ def _file_versions(source: Source) -> list[object]:
 
 
 def _open(source: Source, reading: Reading) -> AbstractContextManager[SourceTable]:
+    """Return a context manager that opens the source with the reader for data in memory, a folder or a file."""
     path, name, progress = source.path, source.typed_name, source.progress or Progress()
     if path is None and not source.is_stdin:
         from ledger.sources import frames

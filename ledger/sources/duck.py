@@ -30,7 +30,10 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 @contextmanager
 def connect(database: Any = None) -> Iterator["DuckDBPyConnection"]:
-    """A connection to a new database, or to that of an open connection."""
+    """Yield a DuckDB connection to a new in-memory database or, if `database` is an open connection, to its database.
+
+    Errors that DuckDB raises in the block are replaced by ones that quote no data.
+    """
     import duckdb
 
     with database.cursor() if database else duckdb.connect(config=_SETTINGS) as connection:
@@ -44,7 +47,7 @@ def connect(database: Any = None) -> Iterator["DuckDBPyConnection"]:
 
 @contextmanager
 def in_our_words() -> Iterator[None]:
-    """Raise DuckDB's errors as what they mean. Their own text may quote a row."""
+    """Turn DuckDB's errors into MemoryError, KeyboardInterrupt or Unparsable, since their text may quote a row."""
     import duckdb
 
     try:
@@ -62,19 +65,26 @@ def in_our_words() -> Iterator[None]:
 
 
 def literal(text: str) -> str:
+    """Return SQL for a string. A NUL character cannot stand inside quotes, so it is joined in as chr(0)."""
     return " || chr(0) || ".join("'" + part.replace("'", "''") + "'" for part in text.split("\0"))
 
 
 def double(number: float | None) -> str:
+    """Return SQL for exactly this float, or for NULL."""
     return "NULL::DOUBLE" if number is None else f"'{number!r}'::DOUBLE"
 
 
 def any_of(conditions: Iterable[str]) -> str:
+    """Return SQL that is true if any of the conditions is, and false if there are none."""
     return f"({' OR '.join(conditions) or 'false'})"
 
 
 def exact_path(path: Path) -> str | None:
-    """SQL for this one file. DuckDB takes paths as patterns, and splits a pattern at each backslash."""
+    """Return an SQL string that makes DuckDB read exactly this file, or None if the path cannot be written so.
+
+    DuckDB takes a path as a glob pattern, so wildcards are escaped. It also splits a pattern at each backslash, so a
+    POSIX path with both a backslash and a wildcard gives None, as does one that is not valid Unicode.
+    """
     full = os.path.realpath(path)
     if not names.is_unicode(full) or (os.sep == "/" and "\\" in full and re.search(r"[*?\[]", full)):
         return None
@@ -82,7 +92,11 @@ def exact_path(path: Path) -> str | None:
 
 
 def columns(kinds: list[str]) -> tuple[list[str], list[str | None]]:
-    """SQL for the typed columns c0, c1, ...: as cells, which are numbers or text, and as the nearest floats."""
+    """Return two lists of SQL expressions for the columns c0, c1, ..., whose DuckDB types are `kinds`.
+
+    The first list gives each column as a cell: a number stays as it is, and anything else becomes text, spelled as
+    `table.as_text` would. The second gives a numeric column as the nearest float, and has None for other columns.
+    """
     cells: list[str] = []
     numbers: list[str | None] = []
     for index, kind in enumerate(kinds):

@@ -1,4 +1,4 @@
-"""Errors leave the readers only in our own words: a library's message, or a traceback's frames, may hold raw values."""
+"""Replaces the readers' errors with our own, since a library's message or a traceback's frames may hold raw values."""
 
 import os
 import traceback
@@ -34,13 +34,13 @@ def hiding_raw_values(source: str) -> Iterator[None]:
 
 
 def _frames(error: Exception) -> list[tuple[str, int]]:
-    """The module and line of each frame, from the last one of ours to the one that raised."""
+    """Return the module and line of each traceback frame, from the last one in dp-ledger to the one that raised."""
     frames = [(frame.f_globals.get("__name__", ""), line) for frame, line in traceback.walk_tb(error.__traceback__)]
     return frames[max(index for index, (module, _) in enumerate(frames) if module.startswith("ledger.")) :]
 
 
 def _cause(error: Exception) -> Text | None:
-    """Why the source cannot be read, or None if the source is not to blame."""
+    """Return why the source cannot be read, in words that quote no data, or None if the source is not to blame."""
     if isinstance(error, BadGzipFile | zlib.error | EOFError):
         return "it is damaged or cut short. Copy it again"
     if isinstance(error, OSError) and error.errno:
@@ -57,6 +57,7 @@ def _cause(error: Exception) -> Text | None:
 
 
 def _unexpected(source: str, error: Exception) -> LedgerError:
+    """Return the error to show for an unforeseen exception. It gives the type and line, but not the message."""
     module, line = _frames(error)[-1]
     blame = "That is a fault in dp-ledger, not in the data: please report it. " if module.startswith("ledger.") else ""
     return LedgerError(

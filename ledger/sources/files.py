@@ -16,26 +16,31 @@ from ledger import limits
 from ledger.errors import Refusal
 from ledger.sources.table import Progress
 
+# The names, without a suffix, of files in a zip that are not its table: documentation and hidden files.
 _ABOUT_THE_DATA = re.compile(r"readme|licen[cs]e|codebook|\..*")
 
 
 @dataclass(frozen=True)
 class File:
-    """`name` is for messages, and `suffix` tells the format. `open` gives the bytes, unpacked.
+    """A file that a reader can open, wherever its bytes come from."""
 
-    `path` is set for a regular file on disk, which may be opened more than once.
-    """
-
+    # The name that messages use.
     name: str
+    # The suffix that tells the format, in lower case: ".csv" for both pay.CSV and pay.csv.gz.
     suffix: str
+    # Returns a context manager that yields a stream of the unpacked bytes.
     open: Callable[[], AbstractContextManager[Any]]
     progress: Progress
+    # Set for a regular file on disk, which may be opened more than once, and for a folder of Parquet parts.
     path: Path | None = None
     is_gzipped: bool = False
 
     @contextmanager
     def text(self, encoding: str | None) -> Iterator[IO[str]]:
-        """Bytes that do not decode are kept as surrogates: they matter only in the cells that are read."""
+        """Yield the file as a text stream, in UTF-8 unless an encoding is given.
+
+        Bytes that do not decode are kept as surrogates, because they matter only in the cells that are read.
+        """
         with self.open() as raw:
             text = io.TextIOWrapper(raw, encoding or "utf-8-sig", errors="surrogateescape", newline="")
             try:
@@ -44,7 +49,10 @@ class File:
                 text.detach()
 
     def seekable(self) -> Path | io.BytesIO:
-        """For readers that jump about. A packed file is unpacked into memory, never into a temporary one."""
+        """Return the file's path, or else its bytes in memory, for a reader that needs random access.
+
+        A compressed file is unpacked into memory, never into a temporary file, and is refused if it is too large.
+        """
         if self.path and not self.is_gzipped:
             return self.path
         with self.open() as raw:
@@ -54,6 +62,7 @@ class File:
 
 
 def check_unpacked(name: str, size: int, most: int = limits.MAX_UNPACKED_BYTES) -> None:
+    """Refuse a file whose unpacked size is over `most` bytes."""
     if size > most:
         raise Refusal(f"{name} unpacks to over {most // 10**6:,} MB. Save the table as a plain CSV file.")
 
@@ -67,6 +76,10 @@ def standard_input(name: str, progress: Progress) -> File:
 
 
 def on_disk(path: Path, name: str, progress: Progress) -> File:
+    """Return the `File` for a path. A name that ends in .gz is decompressed as it is read.
+
+    While the file is open, `progress` reports the fraction of its bytes that has been read.
+    """
     is_gzipped = path.suffix.lower() == ".gz"
 
     @contextmanager
@@ -84,7 +97,10 @@ def on_disk(path: Path, name: str, progress: Progress) -> File:
 
 
 def in_zip(archive: File, is_table: Callable[[str], bool]) -> File:
-    """The one table in a zip. `is_table` judges a suffix."""
+    """Return the one table in a zip. Refuse a zip with none or several, with a password, or that unpacks too large.
+
+    `is_table` says whether a suffix, such as ".csv", is that of a table. Files such as README.txt do not count.
+    """
     packed = archive.seekable()
     with zipfile.ZipFile(packed) as listing:
         members = [(entry, PurePosixPath(entry.filename.lower())) for entry in listing.infolist() if not entry.is_dir()]

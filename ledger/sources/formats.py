@@ -1,4 +1,4 @@
-"""The one table of file formats: which reader opens each, and what to say of those that none does."""
+"""The list of file formats: which reader opens each, and what to tell the user about those that have no reader."""
 
 import importlib
 import re
@@ -12,12 +12,17 @@ from ledger.sources.table import Reading, SourceTable
 
 
 class Format(NamedTuple):
-    """`reader` is the module whose `open_table` reads it, and `start` the pattern of its first bytes."""
+    """A file format that dp-ledger recognises, whether or not it can read it."""
 
+    # What messages call a file in this format.
     called: str
+    # The suffixes of its file names, separated by spaces.
     suffixes: str
+    # The module whose `open_table` reads it.
     reader: str | None = None
+    # A regular expression for a file's first bytes.
     start: bytes | None = None
+    # What to tell a user whose file cannot be read because it is in this format.
     remedy: Text = "Save the table as CSV, Parquet or xlsx."
 
 
@@ -64,7 +69,10 @@ def has_known_suffix(name: str) -> bool:
 
 
 def open_file(file: File, reading: Reading) -> AbstractContextManager[SourceTable]:
-    """Open a file by the format that its name says. Any unknown name is taken for delimited text."""
+    """Return a context manager that opens a file in the format of its suffix, or else as delimited text.
+
+    A zip is opened as the one table that it holds.
+    """
     format = _BY_SUFFIX.get(file.suffix, TEXT)
     if file.path:
         _check_first_bytes(file, format)
@@ -75,6 +83,10 @@ def open_file(file: File, reading: Reading) -> AbstractContextManager[SourceTabl
 
 
 def open_as(format: Format, file: File, reading: Reading) -> AbstractContextManager[SourceTable]:
+    """Return a context manager that opens the file with this format's reader.
+
+    Refuse a format that has no reader, or whose reader cannot do what `reading` asks.
+    """
     if format.reader is None:
         raise Refusal(message("{} is {}. {}", file.name, format.called, format.remedy))
     if reading.options.sheet and format.reader != _WORKBOOK:
@@ -88,11 +100,15 @@ def open_as(format: Format, file: File, reading: Reading) -> AbstractContextMana
 
 
 def no_sheets() -> InvalidOption:
+    """Return the error for a `sheet` option on a source that is not a workbook."""
     return InvalidOption("sheet", "applies only to a workbook: xlsx, xls or ods.")
 
 
 def _check_first_bytes(file: File, expected: Format) -> None:
-    """Refuse a file that is plainly in another format than its name says. Many systems export HTML as .xls."""
+    """Refuse a file whose first bytes plainly show another format than the one `expected` from its name.
+
+    For example, many systems export HTML under a name that ends in .xls.
+    """
     if expected.reader is None and expected is not ZIP:
         return
     with file.open() as raw:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ledger.sources import duck
 
-# As NumPy, pandas, Polars and Arrow name them, and as DuckDB will have them.
+# Patterns for the type names of NumPy, pandas, Polars and Arrow, each with the DuckDB type that it is treated as.
 _TYPES = {
     "u?int(8|16|32|64)": "BIGINT",
     "float(32|64)?|double": "DOUBLE",
@@ -17,12 +17,17 @@ _TYPES = {
 
 
 def _package(column: Any) -> str:
+    """Return the library that a column comes from: "numpy" (for a plain array), "pandas", "polars", "pyarrow" or ""."""
     is_array = type(column) is getattr(sys.modules.get("numpy"), "ndarray", None)
     package = type(column).__module__.partition(".")[0]
     return package if is_array or package in ("pandas", "polars", "pyarrow") else ""
 
 
 def _duckdb_type(column: Any) -> str | None:
+    """Return the DuckDB type to treat a column as, or None if DuckDB might not read its cells as Python does.
+
+    A pandas column of objects or categories is judged by its contents. If those are floats, it gives None.
+    """
     package = _package(column)
     name = str(column.type if package == "pyarrow" else column.dtype).lower() if package else ""
     name = name.removesuffix("[pyarrow]")
@@ -35,7 +40,7 @@ def _duckdb_type(column: Any) -> str | None:
 
 
 def _frame(columns: dict[str, Any], rows: range) -> Any:
-    """The rows at `places`, as a frame of the library that the columns come from."""
+    """Return a range of the columns' rows as an object that DuckDB can scan. All must come from one library."""
     package = _package(next(iter(columns.values())))
     slices = {name: getattr(column, "iloc", column)[rows.start : rows.stop] for name, column in columns.items()}
     if package == "numpy":
@@ -61,7 +66,12 @@ class _Stream:
 def described(
     columns: Sequence[Any], named: Sequence[int]
 ) -> tuple[Callable[[range, Any], AbstractContextManager[str]], list[str], list[str | None]] | None:
-    """What `NumberedRows` needs: a relation, and SQL for the cells and numbers. Only the named columns are in it."""
+    """Return what DuckDB needs to scan the columns at the indexes in `named`, or None if it cannot scan them.
+
+    The result has three parts: a context manager that takes a range of rows and a connection, and yields a table name
+    for those rows; SQL for each column's cell; and SQL for each column's nearest float. The table has only the named
+    columns, called c0, c3 and so on after their indexes. They must have supported types and come from one library.
+    """
     kinds = [_duckdb_type(column) if index in named else "VARCHAR" for index, column in enumerate(columns)]
     if None in kinds or len({_package(columns[index]) for index in named}) > 1:
         return None

@@ -1,4 +1,7 @@
-"""Data in memory: sequences, NumPy arrays, Pint quantities, and pandas, Polars or Arrow frames. None is imported."""
+"""Reads data in memory: sequences, NumPy arrays, Pint quantities, and pandas, Polars or Arrow frames.
+
+None of those libraries is imported. Their objects are recognised by their attributes.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
@@ -22,7 +25,10 @@ _FLOAT16 = re.compile(r"(Sparse\[|dictionary<values=)?([Ff]loat16|halffloat)")
 
 
 def _columns(data: Any) -> tuple[list[Any], Any] | None:
-    """The titles of a table, and a function that gets a column by its place. None for a single column."""
+    """Return a table's column titles and a function that gets a column by index, or None if the data is no table.
+
+    The cases are, in order: pandas, Arrow, Polars, a NumPy structured array, a dict of columns, and a list of dicts.
+    """
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return list(data.columns), lambda index: data.iloc[:, index]
     if hasattr(data, "column_names"):
@@ -40,7 +46,10 @@ def _columns(data: Any) -> tuple[list[Any], Any] | None:
 
 
 def _ids_in_index(data: Any) -> dict[str, Any]:
-    """The levels of a pandas index that are titled as people's ids. They count as columns, as they do in Parquet."""
+    """Return, by title, the levels of a pandas index whose titles suggest people's ids, such as "employee_id".
+
+    They count as columns, as they do once saved as Parquet. A level that has a column's title is left out.
+    """
     if not hasattr(data, "iloc"):
         return {}
     column_keys = {column_key(str(title)) for title in getattr(data, "columns", ())}
@@ -49,6 +58,12 @@ def _ids_in_index(data: Any) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> Any:
+    """Return a value from NumPy, pandas or Pint as a plain Python cell.
+
+    A Pint quantity becomes `Measured`, and each library's missing value becomes None. A NumPy datetime (kind "M")
+    becomes a datetime, and a timedelta (kind "m") becomes DATE, a cell that is refused as a number. NumPy's other
+    scalars become Python's, and anything else is returned as it is.
+    """
     if value is None or type(value) in (float, int, str):
         return value
     if hasattr(value, "magnitude"):
@@ -74,6 +89,11 @@ def _cells(column: Any) -> Iterable[Any]:
 
 
 def _stored_cells(column: Any) -> Iterable[Any]:
+    """Return a column's values as Python cells, without correcting the 16-bit floats that a library has widened.
+
+    The cases are, in order: a Pint quantity, an Arrow array, a pandas or Polars series, and any other iterable. Arrays
+    and series are converted a slice at a time, to save memory.
+    """
     if hasattr(column, "magnitude"):
         unit = _cell(1.0 * column.units).unit
         return (None if number is None else Measured(number, unit) for number in _cells(column.magnitude))
@@ -89,10 +109,12 @@ def _stored_cells(column: Any) -> Iterable[Any]:
 
 
 def _slice(column: Any, start: int, count: int) -> Any:
+    """Return `count` values of a column from position `start`, whatever index a pandas series has."""
     return getattr(column, "iloc", column)[start : start + count]
 
 
 def _cells_at_rows(column: Any, places: Sequence[int]) -> Iterable[Any]:
+    """Return a column's cells at the row indexes in `places`, which count from 0."""
     if isinstance(places, range):
         return _cells(_slice(column, places.start, len(places)))
     # One at a time: not every kind of column can be indexed by a list.
@@ -103,7 +125,11 @@ def _cells_at_rows(column: Any, places: Sequence[int]) -> Iterable[Any]:
 
 
 def _checked_lengths(name: str, columns: Sequence[Any], *, is_dict: bool) -> set[int]:
-    """Refuse columns that would not give each person's cells side by side."""
+    """Return the set of the columns' lengths, which has one member, or none if no column has a length.
+
+    Refuse columns that would not give each person's cells side by side. `is_dict` says that they came from a dict,
+    where pandas series may have different indexes.
+    """
     for column in columns:
         if isinstance(column, Mapping):  # Its keys would be read, in place of its values.
             raise Refusal(f'{name} has a column that is a dict. Pass the data frame itself, or its to_dict("list").')
@@ -125,6 +151,12 @@ def _checked_lengths(name: str, columns: Sequence[Any], *, is_dict: bool) -> set
 
 @contextmanager
 def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
+    """Yield data in memory as a table. `name` is what messages call it.
+
+    The data may be a table with named columns, or a bare sequence of values, which takes the name of the one column
+    that was asked for. A lazy Polars frame is collected first. Ids in a pandas index become extra columns. A large
+    frame's rows are offered to DuckDB, if it reads their types as Python does.
+    """
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()
     table, ids = _columns(data), _ids_in_index(data)

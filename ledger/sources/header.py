@@ -13,7 +13,7 @@ from ledger.values.names import column_key
 
 @dataclass(frozen=True)
 class Candidate:
-    """One way to read a row as the header. That header takes up the lines from `line` to `last_line`."""
+    """A row that may be the header, split into cells by one separator. It takes up the lines `line` to `last_line`."""
 
     line: int
     last_line: int
@@ -22,26 +22,35 @@ class Candidate:
 
     @classmethod
     def of_sheet(cls, row: int, cells: Iterable[object]) -> "Candidate":
+        """Return the candidate for a spreadsheet's row, which takes up one line and has no separator."""
         return cls(row, row, [as_text(cell) for cell in cells])
 
     @cached_property
     def keys(self) -> list[str]:
+        """The cells in the form in which column names are compared, ignoring case and extra spaces."""
         return [column_key(cell) for cell in self.cells]
 
     @property
     def filled(self) -> int:
+        """The number of cells that are not blank."""
         return sum(map(bool, self.keys))
 
     @property
     def has_numbers(self) -> bool:
+        """Whether any cell starts with a digit and looks like a number, as in a row of data."""
         return any(cell[:1].isdigit() and looks_numeric(cell) for cell in self.keys)
 
 
+# The ways to split one line into cells, by separator. A sheet's row has only one, under "".
 Readings = Mapping[str, Candidate]
 
 
 def first_of_widest(top: Iterable[Readings], is_data: Callable[[Candidate], bool]) -> Candidate | None:
-    """The first of the widest rows above any data. Only its cells may be shown: those of others may be a person's."""
+    """Return the likeliest header: the first row with the most filled cells, above any row that `is_data` accepts.
+
+    Each item of `top` is one line, split by each possible separator. The result is None if no row comes before the
+    data. A message may show only the returned row's cells, since another row may be a person's.
+    """
     best = None
     for readings in top:
         if any(map(is_data, readings.values())):
@@ -55,9 +64,11 @@ def first_of_widest(top: Iterable[Readings], is_data: Callable[[Candidate], bool
 def find(
     source: str, top: Iterable[Mapping[str, Candidate]], column: str, advice: Text = " Check its name."
 ) -> Candidate:
-    """The first row that names the column, unless it is a title such as "Report,Salary" above the real header.
+    """Return the header: the first row that names `column`, unless that is a title such as "Report,Salary".
 
-    `top` gives each line's readings by separator. No row that could be a record is ever passed over.
+    Each item of `top` is one of the first lines, split by each possible separator. A later row that also names the
+    column replaces an earlier one if it looks more like a header. The search stops at the first row that could be a
+    record, so none is ever passed over. If no row names the column, the error ends with a hint or with `advice`.
     """
     key = column_key(column)
     header: Candidate | None = None
@@ -96,6 +107,11 @@ def find(
 
 
 def _outranks(later: Candidate, earlier: Candidate, key: str, after_gap: bool) -> bool:
+    """Return whether `later` is more likely to be the header than `earlier`, when both have the column name `key`.
+
+    It is if it has more cells. Otherwise it must have no numbers, and either have more filled cells, or come after an
+    empty row (`after_gap`) with the name in the same column.
+    """
     if len(later.cells) > len(earlier.cells):
         return True
     same_column = later.keys.index(key) == earlier.keys.index(key)
@@ -103,6 +119,11 @@ def _outranks(later: Candidate, earlier: Candidate, key: str, after_gap: bool) -
 
 
 def _could_be_record(row: Candidate | None, header: Candidate, key: str) -> bool:
+    """Return whether a row below the header could be a person's data, judging by its cell in the column `key`.
+
+    In a text file, the row must have as many cells as the header. The cell must look like a number or, if the header
+    has several titles, be blank or short text without digits, such as "n/a".
+    """
     if row is None or (header.separator and len(row.cells) != len(header.cells)):
         return False
     cell = "".join(row.keys[header.keys.index(key) :][:1])

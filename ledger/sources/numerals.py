@@ -19,11 +19,15 @@ _PARTS = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Style:
-    """`decimal` is the mark that the style has or implies. A `doubtful` one reads otherwise under the other mark."""
+    """One way of writing the digits of a number, such as 1,234.5 or 1.234,5."""
 
+    # A regular expression for the numerals in this style.
     pattern: str
+    # The decimal mark that the style has or implies.
     decimal: str | None = None
+    # The characters that may separate thousands.
     grouping: str = ""
+    # True if the numeral is another number under the other decimal mark, as 1,234 is.
     doubtful: bool = False
 
     @functools.cached_property
@@ -32,15 +36,22 @@ class Style:
 
     @functools.cached_property
     def replacements(self) -> list[tuple[str, str]]:
+        """The (old, new) pairs of text that remove the thousands separators and make the decimal mark a point."""
         return [(mark, "") for mark in self.grouping] + ([(",", ".")] if self.decimal == "," else [])
 
     def plain(self, numeral: str) -> str:
+        """Return the numeral as `float` can read it. For example, "1.234,5" gives "1234.5"."""
         for old, new in self.replacements:
             numeral = numeral.replace(old, new)
         return numeral
 
 
 def _styles(decimal: str, grouping: str) -> list[Style]:
+    """Return the styles of numerals that have this decimal mark and this thousands separator.
+
+    With "." and ",", the six styles match, in order: 12.5; .5; 1,234.5 or the Indian 12,34,567; 1 234.5; and the two
+    ambiguous forms 1.234 and 1,234.
+    """
     point, mark = f"[{decimal}]", f"[{grouping}]"
     # Three decimals after one to three digits may be a thousand, unless the number starts with 0.
     sure = f"[0-9]+{point}(?:[0-9]{{1,2}}|[0-9]{{4,}})|(?:0[0-9]*|[0-9]{{4,}}){point}[0-9]{{3}}"
@@ -70,12 +81,16 @@ STYLES: dict[str | None, list[Style]] = {
 
 
 def split(text: str) -> tuple[str, str, str]:
-    """What comes before the digits, the digits with their marks, and what follows."""
+    """Return the text before the first number, the number with its marks, and the text after it.
+
+    For example, "$1,200.50 net" gives ("$", "1,200.50", " net"). Text with no digits gives (text, "", "").
+    """
     parts = _PARTS.fullmatch(text)
     return (parts[1], parts[2], parts[3]) if parts else (text, "", "")
 
 
 def style_of(numeral: str, decimal: str | None) -> Style | None:
+    """Return the style that the numeral is written in, or None. `decimal` is the declared decimal mark, if any."""
     for style in STYLES[decimal]:
         if style.regex.fullmatch(numeral):
             return style
@@ -83,7 +98,7 @@ def style_of(numeral: str, decimal: str | None) -> Style | None:
 
 
 def looks_numeric(text: str) -> bool:
-    """True for a number with at most a short sign or unit beside it."""
+    """Return whether the text is a number with at most a short sign or unit beside it, such as "$5" or "12 kg"."""
     prefix, numeral, suffix = split(text.strip())
     return (
         len(prefix) <= 5
@@ -94,12 +109,16 @@ def looks_numeric(text: str) -> bool:
 
 
 def is_plain_number(text: str) -> bool:
+    """Return whether the text is a number with nothing beside it but a leading plus or minus sign."""
     prefix, numeral, suffix = split(text.strip())
     return prefix in ("", "-", "+", "−") and not suffix and style_of(numeral, None) is not None
 
 
 def plain_number(option: str, text: str, decimal: str | None) -> str:
-    """An option's number as a spreadsheet saves it, in plain digits. Other text is left as it is."""
+    """Return an option's number in plain digits: "1,234.5" gives "1234.5". Other text is returned as it is.
+
+    An ambiguous number such as "1,234" is refused, unless `decimal` says which mark is the decimal one.
+    """
     prefix, numeral, suffix = split(text)
     style = style_of(numeral, decimal)
     if style is None or suffix or prefix not in ("", "-", "+", "−"):

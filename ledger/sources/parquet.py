@@ -1,4 +1,4 @@
-"""A Parquet file, or a folder of parts."""
+"""Reads a Parquet file, or a folder of Parquet files (its parts), through DuckDB."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ _FLOAT16 = "FLOAT16"
 
 
 def _path_sql(file: Path, name: str) -> str:
+    """Return the file's path as an SQL string for DuckDB. Fail if the file cannot be opened or its path written."""
     file.open("rb").close()  # DuckDB would not say that the cause is a permission.
     if (sql := duck.exact_path(file)) is None:
         raise Refusal(f"{name} has unusual characters in its path. Rename it.")
@@ -28,7 +29,11 @@ def _path_sql(file: Path, name: str) -> str:
 
 
 def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], list[str]]:
-    """The names as they are stored (DuckDB renames a repeated one), and the types."""
+    """Return a Parquet file's column names and their DuckDB types. `part` is the file's path as an SQL string.
+
+    The names come from the stored schema, because DuckDB renames a repeated one. That schema lists the root first, and
+    each column is followed by its nested fields, which are skipped here. A 16-bit float gets the type FLOAT16.
+    """
     described = connection.execute(f"DESCRIBE FROM read_parquet({part}, hive_partitioning=false)").fetchall()
     fields = connection.execute(f"SELECT name, num_children, logical_type FROM parquet_schema({part})").fetchall()
     titles, kinds, nested_fields_left = list[str](), [row[1] for row in described], 0
@@ -42,7 +47,10 @@ def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], lis
 
 
 def _one_of_each_schema(connection: "DuckDBPyConnection", parts: list[str]) -> list[Path]:
-    """Pick one part for each schema. Asking every part for its `_schema` would take longer than reading them all."""
+    """Return one file for each distinct schema among `parts`, which are paths as SQL strings.
+
+    Asking every file for its schema in turn would take longer than reading them all.
+    """
     fields = f"SELECT file_name, row(*COLUMNS(* EXCLUDE file_name)) AS field FROM parquet_schema([{', '.join(parts)}])"
     schemas = f"SELECT file_name, list(field ORDER BY field) AS fields FROM ({fields}) GROUP BY file_name"
     files = connection.execute(f"SELECT min(file_name) FROM ({schemas}) GROUP BY fields").fetchall()
@@ -50,7 +58,10 @@ def _one_of_each_schema(connection: "DuckDBPyConnection", parts: list[str]) -> l
 
 
 def _check_no_spans(connection: "DuckDBPyConnection", part: str, name: str, titles: list[str]) -> None:
-    """DuckDB would give a duration as a count of seconds or less, and a period as its number since 1970."""
+    """Refuse a Parquet file if any of the columns in `titles` holds durations or pandas periods.
+
+    DuckDB would give a duration as a count of seconds or smaller units, and a period as its number since 1970.
+    """
     query = f"SELECT value FROM parquet_kv_metadata({part}) WHERE key = 'ARROW:schema'"
     for (stored,) in connection.execute(query).fetchall():
         for title in arrow_schema.spans_of_time(stored).intersection(titles):
@@ -59,6 +70,11 @@ def _check_no_spans(connection: "DuckDBPyConnection", part: str, name: str, titl
 
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
+    """Yield a Parquet file, or a folder of them, as one table that has only the columns that the scan needs.
+
+    All the files must have the same column names, and the same types in the columns that the scan reads. Any other
+    column whose type differs between files is left out.
+    """
     name = file.name
     if file.path is None or file.is_gzipped:
         raise Refusal(f"{name} is a Parquet file, which must be read from disk. Unpack or save it first.")
@@ -94,7 +110,7 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
 
 
 def _with_float16(rows: Iterator[Row], columns: list[int]) -> Iterator[Row]:
-    """Yield the rows, with the 16-bit floats in these columns as they were typed."""
+    """Yield the rows, with the 16-bit floats in these columns as they were typed: 99.9, not the stored 99.875."""
     as_typed = float16.column_reader()
     for number, stored in rows:
         cells = list(stored)
@@ -104,7 +120,11 @@ def _with_float16(rows: Iterator[Row], columns: list[int]) -> Iterator[Row]:
 
 
 class _Parts:
-    """The parts end to end, with the chosen columns as c0, c1, ..."""
+    """Several Parquet files read end to end as one table, with the chosen columns renamed to c0, c1, ...
+
+    `parts` are the paths as SQL strings, and `width` is the number of columns in each file. `chosen` holds the indexes
+    of the columns to read, and `cells` the SQL that turns each of them into a cell.
+    """
 
     def __init__(
         self, connection: "DuckDBPyConnection", parts: list[str], width: int, chosen: list[int], cells: list[str]
@@ -118,12 +138,17 @@ class _Parts:
         self.count = self._starts[-1]
 
     def _select_parts(self, first: int, end: int) -> str:
+        """Return a query for all the rows of the files from index `first` up to, but not including, `end`."""
         parts = ", ".join(self._parts[first:end])
         stored = f"read_parquet([{parts}], hive_partitioning=false, can_have_nan=true)"
         return f"SELECT {self._columns} FROM {stored} AS {self._renamed}"
 
     def _select_rows(self, start: int, end: int) -> str:
-        """With OFFSET and LIMIT, DuckDB would read from a part's start, and on one thread."""
+        """Return a subquery for the rows from index `start` up to, but not including, `end`, counted across all files.
+
+        The first and last files are filtered by row number, and those between are read whole. With OFFSET and LIMIT,
+        DuckDB would read from a file's start, and on one thread.
+        """
 
         def of_part(part: int) -> str:
             low, high = start - self._starts[part], end - self._starts[part]
@@ -134,9 +159,15 @@ class _Parts:
         return f"({' UNION ALL '.join([of_part(first), *middle, *([of_part(last)] if last > first else [])])})"
 
     def relation(self, indexes: range, connection: Any) -> AbstractContextManager[str]:
+        """Return a context manager that yields a FROM clause for this range of rows."""
         return nullcontext(self._select_rows(indexes.start, indexes.stop))
 
     def cells_at(self, indexes: Sequence[int]) -> list[Cells]:
+        """Return the cells of the rows at these indexes, which must be ascending.
+
+        The query reads from the first index to the last. If the indexes have gaps, it numbers the rows and filters
+        them.
+        """
         rows = self._select_rows(indexes[0], indexes[-1] + 1)
         if len(indexes) <= indexes[-1] - indexes[0]:
             numbered = f"SELECT *, row_number() OVER () + {indexes[0] - 1} AS place FROM {rows}"

@@ -1,4 +1,4 @@
-"""Which files make up a Parquet source: each live row once, or a refusal."""
+"""Lists the files that make up a Parquet source. It refuses a folder that might not give each live row exactly once."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,11 @@ _OTHER_FORMATS = (".csv", ".tsv", ".json", ".xlsx")
 
 
 def parts(path: Path, name: str) -> list[Path]:
-    """The file itself, or every part below a folder. `name` is the source as messages give it."""
+    """Return the file itself, or every Parquet file below a folder. `name` is what messages call the source.
+
+    Refuse a folder that is empty, is still being written or holds other data formats, and any path in a table with a
+    transaction log, such as a Delta table. A folder with "=" in its name, such as year=2025, is a partition of a table.
+    """
     path.stat()
     real = path.resolve()
     _check_no_transaction_log(real.parents, name)
@@ -37,6 +41,11 @@ def parts(path: Path, name: str) -> list[Path]:
 
 
 def _walk(path: Path, name: str, seen: dict[tuple[int, int], Path]) -> Iterator[Path]:
+    """Yield the data files at or below `path`, in order of name, skipping bookkeeping files such as _SUCCESS.
+
+    `seen` maps each (device, inode) to the first path that led to it, so that a file or folder that is reached twice
+    through a link is refused.
+    """
     status = path.stat()
     if (first := seen.setdefault((status.st_dev, status.st_ino), path)) != path:
         raise Refusal(
@@ -59,6 +68,7 @@ def _walk(path: Path, name: str, seen: dict[tuple[int, int], Path]) -> Iterator[
 
 
 def _check_no_transaction_log(folders: Iterable[Path], name: str) -> None:
+    """Refuse if any of the folders is a table with a log, such as Delta, whose files may hold deleted rows."""
     for folder in folders:
         for log, kind in _LOGS.items():
             if any(folder.glob(log)):
@@ -69,6 +79,7 @@ def _check_no_transaction_log(folders: Iterable[Path], name: str) -> None:
 
 
 def _check_finished(folder: Path, name: str) -> None:
+    """Raise NotArrived if the folder holds the scratch folder of a Spark or Hive job that has not finished."""
     for pattern in _UNFINISHED:
         if scratch := next(folder.glob(pattern), None):
             raise NotArrived(f"{name} is still being written: it has a {scratch.name} folder.")

@@ -56,7 +56,11 @@ _CARD, _MEMBER = 80, b"HEADER RECORD*******MEMB"
 
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
-    """pyreadstat gives None for a value that the file defines as missing."""
+    """Yield an SPSS, Stata or SAS file as a table, with only the columns that the scan needs.
+
+    The named columns get their value labels, and those that hold values also get the meaning of their display format,
+    such as a percentage or a date. pyreadstat gives None for a value that the file defines as missing.
+    """
     source = file.seekable()
     if file.suffix == ".xpt":
         _check_transport(source, file.name)
@@ -84,10 +88,15 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
 
 
 def _opened(source: Path | io.BytesIO) -> IO[bytes]:
+    """Return a new binary stream over the source, which can be closed without closing the source."""
     return io.BytesIO(source.getbuffer()) if isinstance(source, io.BytesIO) else open(source, "rb")
 
 
 def _read(file: File, source: Path | io.BytesIO, reading: Reading, **options: Any) -> Any:
+    """Return pyreadstat's result for the file: a dict of columns, and the metadata. `options` go to its reader.
+
+    A fault in the encoding is raised as a bare UnicodeError, so that the user is told to name the right one.
+    """
     library = require("pyreadstat", "stats", f"Reading {file.suffix}")
     # The reader takes iconv's names for encodings, as most of Python's are: iso8859-1, but not latin-1.
     encoding = reading.options.encoding and codecs.lookup(reading.options.encoding).name.replace("mac-roman", "mac")
@@ -101,7 +110,11 @@ def _read(file: File, source: Path | io.BytesIO, reading: Reading, **options: An
 
 
 def _check_transport(source: Path | io.BytesIO, name: str) -> None:
-    """pyreadstat reads a second data set as rows of the first, and a file that was cut short as whole."""
+    """Refuse a SAS transport (.xpt) file that was cut short or holds several data sets.
+
+    pyreadstat would read a second data set as rows of the first, and a file that was cut short as if it were whole. A
+    whole file is a sequence of 80-byte records, called cards.
+    """
     members = 0
     with _opened(source) as raw:
         while cards := raw.read(_CARD * 10_000):
@@ -113,6 +126,10 @@ def _check_transport(source: Path | io.BytesIO, name: str) -> None:
 
 
 def _converter_for(format: str) -> Callable[[float], Any] | None:
+    """Return the function that turns a number with this display format into a cell, or None for a plain number.
+
+    For example, "DOLLAR8.2" gives a function that marks a number as dollars.
+    """
     for pattern, converter in _FORMATS.items():
         if re.fullmatch(rf"({pattern})[\d.]*", format, re.IGNORECASE):
             return converter
@@ -120,6 +137,11 @@ def _converter_for(format: str) -> Callable[[float], Any] | None:
 
 
 def _cells(codes: list[Any], labels: dict[Any, str], format: str | None) -> list[Any]:
+    """Return a column's stored values (`codes`) as cells, with the file's value labels and display format applied.
+
+    A value that has a label becomes `Labelled`. A format such as PCT or DATE marks each number as a percentage, a
+    currency or a date.
+    """
     convert = _converter_for(format) if format else None
     if not (convert or labels):
         return codes

@@ -1,4 +1,7 @@
-"""The words that mark a total's label and a column of people's ids. Shapes and sums decide more than these do."""
+"""Recognises the label of a row of totals, and the title of a column of people's ids, in several languages.
+
+These words are only hints. The shape of a row and the sums of its columns decide more.
+"""
 
 import re
 
@@ -33,18 +36,23 @@ _NAMES_A_PERSON = re.compile(
 
 
 def is_total(label: str) -> bool:
-    """True for "Total", "Sales total" or "Summe:", but not for "Total Rewards" or "Anna Summe"."""
+    """Return True for a label such as "Total", "Sales total" or "Summe:", but not "Total Rewards" or "Anna Summe"."""
     return len(label) < _LONGEST_LABEL and _TOTAL.search(label.strip().lower()) is not None
 
 
 def is_total_or_name(label: str) -> bool:
+    """Return whether the label is one word that can mean "total" but can also be a person's name, such as "Suma"."""
     return _TOTAL_OR_NAME.fullmatch(label.lower()) is not None
 
 
 def has_total_word(label: str) -> bool:
+    """Return whether a short label contains "total", or starts with a word for it in another language."""
     return len(label) < _LONGEST_LABEL and _HAS_TOTAL_WORD.search(label.lower()) is not None
 
 
 def names_a_person(title: str) -> bool:
-    """True for "employee" or "staff_no", but not for a bare "id" or "name", which may be a row's or a shop's."""
+    """Return whether a column's title suggests that it identifies people, as "employee" and "staff_no" do.
+
+    A bare "id" or "name" does not, since it may be a row's or a shop's.
+    """
     return _NAMES_A_PERSON.fullmatch(re.sub(r"[\W_]", "", names.fold(title))) is not None

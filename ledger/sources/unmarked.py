@@ -12,7 +12,11 @@ _NO_ANSWER = re.compile(
 
 
 def find(source: str, top: Iterable[Readings]) -> Candidate:
-    """The row that `header.find` would suggest names from, if it is plainly unlike the rows below it."""
+    """Return the header, which is the first of the widest rows above any numbers.
+
+    Each item of `top` is one of the first lines, split by each possible separator. The header's cells will be shown to
+    the user, so refuse unless the row is plainly unlike a person's row.
+    """
     lines = [readings for readings in top if any(candidate.filled for candidate in readings.values())]
     if header := first_of_widest(lines, _has_bare_number):
         rows = [readings[header.separator] for readings in lines if header.separator in readings]
@@ -30,17 +34,25 @@ def find(source: str, top: Iterable[Readings]) -> Candidate:
 
 
 def _has_bare_number(row: Candidate) -> bool:
-    """True for 7, $5 or 2025-01-31, but not for "q1" or "2025 pay"."""
+    """Return whether a cell has digits and no letters, as 7, $5 and 2025-01-31 do, but not "q1" or "2025 pay"."""
     return any(any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell)) for cell in row.keys)
 
 
 def _stands_apart(header: Candidate, above: list[Candidate]) -> bool:
-    """A row just above it that is more than a title may be the real header, with names left blank."""
+    """Return whether the line just above the header is absent, empty, or a one-cell title over a wider header.
+
+    `above` holds the earlier rows that have content. Any other row just above may be the real header, with some names
+    left blank.
+    """
     return not above or above[-1].last_line < header.line - 1 or above[-1].filled == 1 < header.filled
 
 
 def _is_header_of(header: Candidate, below: list[Candidate]) -> bool:
-    """True if the row has a word above a number, and none of its cells is like one further down that column."""
+    """Return whether `header` is plainly a header for the rows `below`, and not one more row of data.
+
+    It must have a word above a number in the first row below. None of its cells may be an answer such as "n/a", or
+    equal a cell further down the same column once the numbers in both are masked.
+    """
     if not below or any(map(_NO_ANSWER.fullmatch, header.keys)):
         return False
     if header.separator and len(below[0].cells) != len(header.cells):
@@ -54,5 +66,5 @@ def _is_header_of(header: Candidate, below: list[Candidate]) -> bool:
 
 
 def _mask_numbers(cell: str) -> str:
-    """Equal for "52,000 USD" and "900 USD", or for the ids E001 and E002."""
+    """Return the text with each number replaced by 0, so that "52,000 USD" equals "900 USD", and E001 equals E002."""
     return re.sub(r"-?\d[\d.,]*", "0", cell)

@@ -1,4 +1,4 @@
-"""What differs between SQLite, PostgreSQL and Trino."""
+"""The connections and SQL that differ between SQLite, PostgreSQL and Trino."""
 
 import json
 import os
@@ -26,6 +26,7 @@ NUMBERS = ("integer", "float", "decimal", "dynamic")
 # What Python's strip() removes from text that is in NFKD.
 _ASCII_SPACES = " \t\r\n\v\f\x1c\x1d\x1e\x1f"
 _SPACES = f"{_ASCII_SPACES}\x85\u1680\u2028\u2029"
+# Lower-case characters that case folding changes further.
 _FOLD_OTHERWISE = "ς\u0345" + "".join(map(chr, range(0x1C80, 0x1C89)))
 _TOO_LARGE = (
     "the query is too large for this database. Release fewer columns at a time, "
@@ -35,50 +36,57 @@ _TOO_LARGE = (
 
 @dataclass(frozen=True)
 class DatabaseColumn:
+    """A column of a source table: its SQL, its kind (such as "float" or "text"), and the name of its type."""
+
     sql: Sql
     kind: str
     type_name: str
 
 
 class Engine(ABC):
-    """SQL for one engine."""
+    """Connects to one kind of database, and writes the SQL that is particular to it."""
 
+    # For each kind of column, a regular expression for the names of its types.
     kinds: dict[str, str]
 
     @abstractmethod
-    def connect(self, url: sa.URL) -> sa.Engine: ...
+    def connect(self, url: sa.URL) -> sa.Engine:
+        """Return an SQLAlchemy engine for reading from the URL."""
 
     @abstractmethod
     def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
-        """Each column's name and type; none if there is no such table."""
+        """Return each column's name and type, or nothing if there is no such table."""
 
     @abstractmethod
     def cause(self, error: BaseException) -> str:
-        """Why a query failed, in our words, since the engine's own message may quote a row or a password."""
+        """Return why a query failed, in our words, since the database's message may quote a row or a password."""
 
     def kind(self, type_name: str) -> str | None:
+        """Return the kind of column that has this type, such as "integer" for "bigint", or None if unsupported."""
         return next((kind for kind, pattern in self.kinds.items() if re.fullmatch(pattern, type_name)), None)
 
     @abstractmethod
     def number(self, column: DatabaseColumn) -> Sql:
-        """The float nearest to the value, or NULL if it is missing."""
+        """Return SQL for the float nearest to the value, or NULL if the value is missing."""
 
     @abstractmethod
-    def is_finite(self, column: DatabaseColumn) -> Sql: ...
+    def is_finite(self, column: DatabaseColumn) -> Sql:
+        """Return SQL that is true where the value is a number other than NaN or an infinity."""
 
     @abstractmethod
     def is_missing(self, column: DatabaseColumn) -> Sql:
-        """True for NULL and NaN, and never NULL itself."""
+        """Return SQL that is true for NULL and NaN, and is never NULL itself."""
 
     @abstractmethod
     def text(self, column: DatabaseColumn) -> Sql:
-        """Text that is grouped byte for byte, whatever the column's collation."""
+        """Return SQL for the value as text that is grouped byte for byte, whatever the column's collation."""
 
     def is_text(self, column: DatabaseColumn) -> Sql | None:
-        """True where the cell is neither a number nor NULL. None if the column has no such cells."""
+        """Return SQL that is true where the cell is neither a number nor NULL, or None for a numeric column."""
         return None if column.kind in NUMBERS else column.sql.is_not(None)
 
     def label(self, column: DatabaseColumn) -> Sql:
+        """Return SQL for grouping by the column: an integer or a decimal as it is, and anything else as text."""
         return column.sql if column.kind in ("integer", "decimal") else self.text(column)
 
     def key(self, column: DatabaseColumn, connection: sa.Connection) -> Sql:
@@ -89,7 +97,7 @@ class Engine(ABC):
 
     @abstractmethod
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
-        """Text that is equal where `names.id_key` is."""
+        """Return SQL that normalises an id's text, so that ids are equal where Python's `names.id_key` says so."""
 
     def spelled_key(self, key: str, connection: sa.Connection) -> str:
         """Return the text that `folded` gives for a key from `names.id_key`, which must have no accents."""
@@ -103,12 +111,19 @@ class Engine(ABC):
         """Prepare the connection for a query with many expressions."""
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
-        """Sums that cannot overflow, each with the weight that it has in the total."""
+        """Return (SQL sum, weight) pairs whose weighted total is the exact sum of the integers `step`.
+
+        An engine whose integers could overflow splits the sum into several.
+        """
         return [(func.sum(step), 1)]
 
 
 def _without_special_cases(lowered: Sql) -> Sql:
-    """From lower case in NFKD to case-folded: sharp s, final sigma, iota subscript and some old Cyrillic forms."""
+    """Return SQL that completes the case folding of text that is in lower case and in Unicode's NFKD form.
+
+    It replaces sharp s, final sigma, iota subscript and some old Cyrillic forms as Python's `casefold` does, and
+    removes invisible characters.
+    """
     for old, new in (("ß", "ss"), *((mark, "") for mark in names.INVISIBLE)):
         lowered = func.replace(lowered, old, new)
     return func.translate(lowered, _FOLD_OTHERWISE, _FOLD_OTHERWISE.casefold())
@@ -124,11 +139,16 @@ class _PostgreSQL(Engine):
     }
 
     def connect(self, url: sa.URL) -> sa.Engine:
+        """Return an engine whose transactions are read-only, and see one snapshot of the data."""
         return urls.postgresql_engine(url).execution_options(
             postgresql_readonly=True, isolation_level="REPEATABLE READ"
         )
 
     def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
+        """Check the server's version, apply our settings, and return each column's name and type.
+
+        A domain is reported as its base type, and any enum as "enum". A missing table has no columns.
+        """
         if (connection.dialect.server_version_info or ()) < (urls.LOWEST_POSTGRESQL,):
             raise Refusal(f"Reading from PostgreSQL needs version {urls.LOWEST_POSTGRESQL} or later.")
         connection.exec_driver_sql(urls.POSTGRESQL_SETTINGS)
@@ -141,11 +161,13 @@ class _PostgreSQL(Engine):
         return connection.execute(listing, {"schema": schema, "table": table}).all()
 
     def cause(self, error: BaseException) -> str:
+        """Return why a query failed, in words that quote no row or password."""
         if str(getattr(error, "sqlstate", None)).startswith("54"):  # This class is "program limit exceeded".
             return _TOO_LARGE
         return urls.postgresql_cause(error)
 
     def number(self, column: DatabaseColumn) -> Sql:
+        """Return SQL for the value as a float, with NULL in place of NaN."""
         number = sa.cast(column.sql, sa.Double)
         return number if column.kind == "integer" else func.nullif(number, sa.literal_column("'NaN'"))
 
@@ -160,10 +182,16 @@ class _PostgreSQL(Engine):
         return sa.or_(column.sql.is_(None), nan)
 
     def text(self, column: DatabaseColumn) -> Sql:
+        """Return SQL for the value as text that is compared byte for byte. A date is written as YYYY-MM-DD."""
         text = func.to_char(column.sql, "YYYY-MM-DD") if column.type_name == "date" else sa.cast(column.sql, sa.Text)
         return sa.collate(text, "C")
 
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        """Return SQL that normalises an id's text, so that ids are equal where Python's `names.id_key` says so.
+
+        Case, outer spaces and Unicode form are ignored, and "7.0" becomes "7". ASCII text takes a quick path. The
+        server normalises other text if it has ICU and UTF-8, and otherwise looks it up in a JSON object made here.
+        """
         if _knows_unicode(connection):
             is_ascii = func.octet_length(label) == func.length(label)
             normal = sa.collate(func.normalize(label, sa.literal_column("NFKD"), type_=sa.Text), "und-x-icu")
@@ -177,6 +205,7 @@ class _PostgreSQL(Engine):
         return func.regexp_replace(folded, names.WHOLE_NUMBER, r"\1")
 
     def spelled_key(self, key: str, connection: sa.Connection) -> str:
+        """Return a normalised id as the SQL of `folded` spells it: in hex, if the server cannot fold its text."""
         return key if _knows_unicode(connection) else _as_ascii(key)
 
     def expect_long_query(self, connection: sa.Connection) -> None:
@@ -185,12 +214,15 @@ class _PostgreSQL(Engine):
 
 
 def _as_ascii(folded: str) -> str:
-    """The server's encoding may lack a character, so it is sent as hex. No folded ASCII text has a capital."""
+    """Return case-folded text as it is if it is ASCII, and otherwise as "X" followed by its UTF-8 bytes in hex.
+
+    The server's encoding may lack a character. The two forms cannot clash, since folded ASCII text has no capitals.
+    """
     return folded if folded.isascii() else f"X{folded.encode().hex()}"
 
 
 def _knows_unicode(connection: sa.Connection) -> bool:
-    """Whether PostgreSQL can fold text beyond ASCII, which needs a UTF-8 database and a build with ICU."""
+    """Return whether PostgreSQL can case-fold text beyond ASCII, which needs a UTF-8 database and a build with ICU."""
     if "unicode" not in connection.info:
         connection.info["unicode"] = connection.exec_driver_sql(
             "SELECT current_setting('server_encoding') = 'UTF8' AND to_regcollation('\"und-x-icu\"') IS NOT NULL"
@@ -214,6 +246,7 @@ class _Trino(Engine):
         return trino_client.engine(url)
 
     def columns(self, connection: sa.Connection, schema: str | None, table: str) -> Sequence[Sequence[str]]:
+        """Return each column's name and type. The schema defaults to the one in the URL, after the catalog."""
         default = (connection.engine.url.database or "").partition("/")[2]
         if not schema and not default:
             raise Refusal(message("Trino needs to know the schema: give {table=SCHEMA.TABLE}."))
@@ -224,6 +257,7 @@ class _Trino(Engine):
         return connection.execute(listing, {"schema": (schema or default).lower(), "table": table.lower()}).all()
 
     def cause(self, error: BaseException) -> str:
+        """Return why a query failed, in words that quote no row or password."""
         from ledger.sources.databases import trino_client
 
         name = getattr(error, "error_name", None)
@@ -238,6 +272,7 @@ class _Trino(Engine):
         return "the server cannot be reached, or stayed unavailable"
 
     def number(self, column: DatabaseColumn) -> Sql:
+        """Return SQL for the float nearest to the value, or NULL if the value is NULL or NaN."""
         # Past 15 digits, the direct cast of a decimal is not always the nearest float.
         has_many_digits = column.kind == "decimal" and int(re.findall(r"\d+", column.type_name)[0]) > 15
         number = sa.cast(sa.cast(column.sql, sa.String) if has_many_digits else column.sql, sa.Double)
@@ -254,6 +289,7 @@ class _Trino(Engine):
         return sa.cast(column.sql, sa.String)
 
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        """Return SQL that normalises an id: case, outer spaces and Unicode form are ignored, and "7.0" becomes "7"."""
         folded = func.trim(
             _without_special_cases(func.lower(func.normalize(label, sa.literal_column("NFKD")))), _SPACES
         )
@@ -263,6 +299,7 @@ class _Trino(Engine):
         return query  # Trino does not copy an expression that is used more than once.
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
+        """Return one (SQL sum, weight) pair that adds up the integers `step` as decimals, to avoid overflow."""
         return [(func.sum(sa.cast(step, sa.DECIMAL(18, 0))), 1)]  # The sum is a DECIMAL(38, 0).
 
 
@@ -270,6 +307,10 @@ class _SQLite(Engine):
     kinds = {"dynamic": ".*"}  # noqa: RUF012
 
     def connect(self, url: sa.URL) -> sa.Engine:
+        """Return an engine that opens the file read-only, with an SQL function `fold` that normalises ids.
+
+        The file is first opened directly, so that a missing or forbidden one raises an OSError that says so.
+        """
         path = Path(os.path.abspath(url.database or ""))
         path.open("rb").close()
 
@@ -289,31 +330,37 @@ class _SQLite(Engine):
         return connection.execute(listing, {"table": table}).all() if schema in (None, "main") else []
 
     def cause(self, error: BaseException) -> str:
+        """Return why a query failed, in words that quote no row."""
         if re.match("too many (SQL variables|columns)|Expression tree is too large", str(error)):
             return _TOO_LARGE
         return f"SQLite reported {sqlite.error_name(error)}"
 
     def number(self, column: DatabaseColumn) -> Sql:
+        """Return SQL for a numeric cell as a float, and NULL for any other. One SQLite column can mix types."""
         return sa.case((~self.is_text(column), sa.cast(column.sql, sa.Double)))
 
     def is_finite(self, column: DatabaseColumn) -> Sql:
+        """Return SQL that is true for a finite number. SQLite reads 9e999 as infinity."""
         return func.abs(self.number(column)) < sa.literal_column("9e999")
 
     def is_missing(self, column: DatabaseColumn) -> Sql:
         return column.sql.is_(None)  # SQLite stores NaN as NULL.
 
     def text(self, column: DatabaseColumn) -> Sql:
+        """Return SQL for the stored value, compared byte for byte and with no conversion between text and numbers."""
         # As a bare column, it would have SQLite convert what it is compared with, and so take '01' for 1.
         return sa.collate(func.coalesce(column.sql, sa.null()), "BINARY")
 
     def is_text(self, column: DatabaseColumn) -> Sql:
-        """Bytes are read as text, as they are in a file."""
+        """Return SQL that is true for a cell of text or bytes. Bytes are read as text, as they are in a file."""
         return func.typeof(column.sql).in_([sa.literal_column("'text'"), sa.literal_column("'blob'")])
 
     def folded(self, label: Sql, connection: sa.Connection) -> Sql:
+        """Return SQL that normalises an id with `fold`, which runs Python's `names.id_key` on each cell."""
         return func.fold(label)
 
     def exact_sums(self, step: Sql) -> list[tuple[Sql, int]]:
+        """Return (SQL sum, weight) pairs for the high and low bits of `step`, whose weighted total is its sum."""
         # SQLite sums in 64 bits. Halves of 20 bits leave room for 2^43 rows.
         return [(func.sum(step.op(">>")(20)), 2**20), (func.sum(step.op("&")(2**20 - 1)), 1)]
 

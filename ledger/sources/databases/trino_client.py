@@ -17,10 +17,15 @@ _ATTEMPTS = 6
 
 
 class Failure(Exception):
-    """A cause in our own words. The client does not retry it."""
+    """A failed request, with its cause in our own words. Trino's client does not retry it."""
 
 
 class _Transport(requests.adapters.HTTPAdapter):
+    """An HTTP adapter that can insist on TLS, and that raises `Failure` where a retry would not help.
+
+    `may_be_challenged` lets a 401 or 403 response through, since a sign-in through the browser starts with one.
+    """
+
     def __init__(self, *, tls_only: bool, may_be_challenged: bool) -> None:
         super().__init__()
         self._tls_only, self._may_be_challenged = tls_only, may_be_challenged
@@ -43,6 +48,11 @@ class _Transport(requests.adapters.HTTPAdapter):
 
 
 def engine(url: sa.URL) -> sa.Engine:
+    """Return an SQLAlchemy engine for a Trino URL, with timeouts and retries.
+
+    Unless the URL gives `http_scheme`, it uses HTTPS if the URL has a secret, port 443 or a `verify` setting. A URL
+    that would send a secret over plain HTTP is refused.
+    """
     has_secret = bool(url.password or url.query.keys() & _SECRET_SETTINGS)
     wants_tls = has_secret or url.port == 443 or "verify" in url.query
     scheme = url.query.get("http_scheme", "https" if wants_tls else "http")

@@ -1,4 +1,4 @@
-"""A text file as chunks of whole lines, in UTF-8. Python reads them one at a time, or DuckDB many as one piece."""
+"""Cuts a text file into chunks of whole lines, in UTF-8. Python reads one at a time, and DuckDB many as one piece."""
 
 import codecs
 import io
@@ -28,23 +28,34 @@ _LONGEST_LINE = 4 * limits.MAX_LINE_CHARS + 1
 
 
 class Chunk(NamedTuple):
-    """`is_plain` is false if DuckDB may read it otherwise than Python does."""
+    """A run of whole lines of a text file, as UTF-8 bytes."""
 
     data: bytes
     line_count: int
+    # The characters from MARKS that occur in the chunk.
     marks: frozenset[str]
+    # False if DuckDB may read the chunk differently from Python.
     is_plain: bool
 
     def lines(self) -> list[str]:
-        """Bytes that do not decode are kept as surrogates: they matter only in the cells that are read."""
+        """Return the chunk's lines, with their line endings.
+
+        Bytes that do not decode are kept as surrogates, because they matter only in the cells that are read.
+        """
         return io.StringIO(self.data.decode(errors="surrogateescape"), newline="").readlines()
 
     def as_utf8(self) -> bytes:
+        """Return the bytes as valid UTF-8 for DuckDB, with U+FFFD in place of any that do not decode."""
         return self.data.decode(errors="replace").encode() if NOT_TEXT_MARK in self.marks else self.data
 
 
 class Chunks(ExitStack):
-    """The next chunk starts on `line`, at byte `offset`. Set `is_plain` once the header shows how to judge one."""
+    """An open text file, read as a queue of chunks of whole lines.
+
+    The next chunk starts on line number `line`, at byte `offset`. Python reads chunks one at a time, and DuckDB scans
+    many at once, as a piece. Once the reader has seen the header, it sets `is_plain` to a function that says whether
+    DuckDB will read some bytes as Python does.
+    """
 
     def __init__(self, file: File, encoding: str | None) -> None:
         super().__init__()
@@ -58,6 +69,7 @@ class Chunks(ExitStack):
         self.path = file.path if _is_utf8(encoding) and not file.is_gzipped else None
 
     def _read_chunks(self, read: Callable[[int], bytes]) -> Iterator[Chunk]:
+        """Yield the file as chunks that end at the end of a line. `read(size)` returns the file's next bytes."""
         rest = b""
         while more := read(4 * CHUNK_BYTES):
             data, start, self._bytes_read = rest + more, 0, self._bytes_read + len(more)
@@ -69,17 +81,22 @@ class Chunks(ExitStack):
             yield self.chunk(rest)
 
     def chunk(self, data: bytes) -> Chunk:
+        """Return the bytes as a `Chunk`, with their line count, their special characters and whether DuckDB suits."""
         marks = ascii_marks(data)
         if not data.isascii() and NOT_TEXT_MARK in data.decode(errors="replace"):
             marks |= {NOT_TEXT_MARK}
         return Chunk(data, count_lines(data), marks, len(data) <= limits.MAX_LINE_CHARS and self.is_plain(data))
 
     def _fill(self, count: int) -> None:
+        """Read until `count` chunks are waiting or the file ends, after letting any background read finish."""
         self._await_reading()
         self._waiting += islice(self._unread, max(count - len(self._waiting), 0))
 
     def _read_ahead(self, count: int) -> None:
-        """While DuckDB scans one piece, Python can read the next. A pipe could keep that thread waiting for ever."""
+        """Start a thread that reads until `count` chunks are waiting, so that reading overlaps with DuckDB's scan.
+
+        This is done only for a file on disk, since a pipe could keep the thread waiting for ever.
+        """
         from concurrent.futures import ThreadPoolExecutor
 
         if self._is_on_disk and 0 < len(self._waiting) < count:
@@ -90,14 +107,16 @@ class Chunks(ExitStack):
             pool.shutdown(wait=False)
 
     def _pop_chunk(self) -> Chunk:
+        """Remove and return the first waiting chunk, and move `offset` past it."""
         self.offset += len(self._waiting[0].data)
         return self._waiting.popleft()
 
     def skip_to(self, last: Chunk, line: int) -> None:
+        """Skip all the rest of the file but its `last` chunk, which starts on `line`. DuckDB has read the others."""
         self._waiting, self._unread, self.line, self.path = deque([last]), iter(()), line, None
 
     def next_lines(self) -> list[str]:
-        """The lines of the next chunk, for Python to read. The list is empty at the end of the file."""
+        """Return the lines of the next chunk, or an empty list at the end of the file. Refuse an overlong line."""
         self._fill(1)
         lines = self._pop_chunk().lines() if self._waiting else []
         if max(map(len, lines), default=0) > limits.MAX_LINE_CHARS:
@@ -108,7 +127,12 @@ class Chunks(ExitStack):
         return lines
 
     def for_piece(self, share: float, spare: int, count_rows: Callable[[Chunk, int], int]) -> list[Chunk]:
-        """The next chunks, if DuckDB may read them and `spare` rows follow. `count_rows` may stop counting there."""
+        """Return the next chunks that DuckDB may scan, without moving past them. The list is empty if there are none.
+
+        `share` is the size wanted, as a fraction of the largest piece. Enough chunks are held back to leave `spare`
+        rows after the result, and it stops before the first chunk that DuckDB may misread. `count_rows(chunk, limit)`
+        counts a chunk's rows, and may stop at the limit. A small file gives no chunks, since Python reads it sooner.
+        """
         max_chunks = max(int(min(share, 1) * PIECE_CHUNKS), 1)
         self._fill(max_chunks + 1 + spare)
         if self._bytes_read < QUICK_FROM_BYTES or not os.path.isdir("/dev/fd"):
@@ -124,11 +148,12 @@ class Chunks(ExitStack):
 
     @cached_property
     def _memory_file(self) -> IO[bytes]:
+        """An anonymous file in memory, which is reused to pass each piece to DuckDB."""
         return self.enter_context(open(os.memfd_create("piece"), "wb"))
 
     @contextmanager
     def as_path(self, chunks: Sequence[Chunk]) -> Iterator[str]:
-        """A path at which DuckDB can read the chunks once. They stay in memory: no file on any disk holds them."""
+        """Yield a path at which DuckDB can read the chunks once. They stay in memory, and never reach a disk."""
         parts = [chunk.as_utf8() for chunk in chunks]
         if hasattr(os, "memfd_create"):  # Unlike a pipe, this can be read by several threads.
             self._memory_file.seek(0)
@@ -143,27 +168,39 @@ class Chunks(ExitStack):
             yield f"/dev/fd/{reading}"
 
     def span_of(self, chunks: Sequence[Chunk]) -> range:
-        """Their lines, if they come next."""
+        """Return the line numbers that these chunks cover, assuming that they come next in the file."""
         return range(self.line, self.line + sum(chunk.line_count for chunk in chunks))
 
     def take(self, count: int, wanted: Sequence[int]) -> Iterator[tuple[int, Iterable[str]]]:
-        """Move past some chunks. Gives each wanted line's number, with their lines from there on."""
+        """Move past the next `count` chunks, and return a (line number, lines) pair for each wanted line in them.
+
+        The lines run from the wanted one to the end of those chunks, since a record may take up several.
+        """
         chunks, first = [self._pop_chunk() for _ in range(count)], self.line
         self.line = self.span_of(chunks).stop
         return _from_lines(chunks, first, wanted)
 
 
 def count_lines(data: bytes) -> int:
+    """Return the number of lines, each ended by LF, CRLF or a lone CR. A last line with no ending counts too."""
     lone_returns = len(_LONE_RETURN.findall(data)) if b"\r" in data else 0
     return data.count(b"\n") + lone_returns + (not data.endswith((b"\n", b"\r")))
 
 
 def ascii_marks(data: bytes) -> frozenset[str]:
+    """Return which of the ASCII characters that need extra checks in SQL, such as a quote, occur in the data."""
     return frozenset(mark for mark in MARKS if mark.isascii() and mark.encode() in data)
 
 
 def _from_lines(chunks: list[Chunk], first: int, wanted: Sequence[int]) -> Iterator[tuple[int, Iterable[str]]]:
+    """Yield each wanted line number, with an iterator over the lines from there to the end of the chunks.
+
+    `first` is the number of the first chunk's first line, and `wanted` must be ascending. A chunk is decoded only when
+    one of its lines is needed.
+    """
+
     def onward(chunk_index: int, lines: list[str], start: int) -> Iterator[str]:
+        """Yield one chunk's `lines` from index `start`, and then the lines of all the later chunks."""
         yield from (lines[index] for index in range(start, len(lines)))
         yield from (line for chunk in chunks[chunk_index + 1 :] for line in chunk.lines())
 
@@ -180,11 +217,13 @@ def _is_utf8(encoding: str | None) -> bool:
 
 
 def _in_utf8(raw: IO[bytes], encoding: str | None) -> Callable[[int], bytes]:
+    """Return a `read(size)` function that gives the stream's text as UTF-8 bytes, whatever its encoding."""
     if _is_utf8(encoding):
         return raw.read
     decoder = codecs.getincrementaldecoder(str(encoding))("surrogateescape")
 
     def read(size: int) -> bytes:
+        """Return the next text as UTF-8. Read on until a character is whole, since b"" means the end of the file."""
         while not (text := decoder.decode(data := raw.read(size), final=not data)) and data:
             pass
         return text.encode(errors="surrogateescape")
@@ -193,7 +232,12 @@ def _in_utf8(raw: IO[bytes], encoding: str | None) -> Callable[[int], bytes]:
 
 
 def _end_of_chunk(data: bytes, start: int) -> int:
-    """The end of a line, outside quotes if there is one nearby. It is 0 if the data runs out first."""
+    """Return the offset at which the chunk that begins at `start` should end, or 0 if more data is needed.
+
+    That is the first line end after CHUNK_BYTES bytes that is outside quotes, or the 20th line end if none is. If a
+    line is already too long to be valid, return the end of the data, so that the line is refused and not read to its
+    end.
+    """
     end, counted, quotes = start + CHUNK_BYTES, start, 0
     for _ in range(20):
         if not (line_end := _LINE_END.search(data, end)):
@@ -206,5 +250,6 @@ def _end_of_chunk(data: bytes, start: int) -> int:
 
 
 def _write(descriptor: int, parts: Iterable[bytes]) -> None:
+    """Write the parts to a pipe and close it. It is no error if the reader stops early."""
     with suppress(BrokenPipeError), open(descriptor, "wb") as sink:
         sink.writelines(parts)

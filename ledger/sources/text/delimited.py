@@ -1,4 +1,4 @@
-"""CSV and TSV. The separator comes from the header alone."""
+"""Opens CSV and TSV files. The separator is worked out from the header alone."""
 
 import csv
 import re
@@ -24,6 +24,7 @@ _TOP_LINES = limits.MAX_HEADER_ROW + 20
 
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
+    """Yield a delimited text file as a table, after finding its header and separator among the first lines."""
     name = file.name
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
     with Chunks(file, reading.options.encoding) as chunks:
@@ -45,7 +46,7 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
 
 
 def _first_lines(chunks: Chunks) -> list[str]:
-    """Enough to hold the header."""
+    """Read and return enough of the first lines to hold the header, without any byte-order mark."""
     lines: list[str] = []
     while len(lines) <= _TOP_LINES and sum(map(len, lines)) <= limits.MAX_LINE_CHARS and (more := chunks.next_lines()):
         lines += more if lines else [more[0].removeprefix("\ufeff"), *more[1:]]
@@ -53,7 +54,11 @@ def _first_lines(chunks: Chunks) -> list[str]:
 
 
 def _readings(top: list[str]) -> Iterator[dict[str, Candidate]]:
-    """Each line is tried afresh, so that a stray quote in a title cannot swallow the header."""
+    """Yield, for each line that may start the header, a dict from each possible separator to the row that it gives.
+
+    A first line such as "sep=;", which Excel understands, leaves only that separator. Each line is parsed afresh, so
+    that a stray quote in a title cannot swallow the header.
+    """
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', top[0], re.IGNORECASE)
     for start in range(1 if declared else 0, min(len(top), limits.MAX_HEADER_ROW)):
         readings = {}

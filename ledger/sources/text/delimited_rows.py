@@ -1,4 +1,4 @@
-"""The rows of a CSV file, with their lines; and its pieces, wherever DuckDB will see the same rows as Python does."""
+"""Reads the rows of a CSV file, and offers runs of them to DuckDB wherever it will see the same rows as Python."""
 
 import csv
 import os
@@ -28,7 +28,10 @@ _BAD_QUOTE = (
 
 
 class Rows:
-    """`top` are the lines that have been read so far, the header's among them."""
+    """The rows below a CSV file's header. Python reads them, or offers a run of them (a piece) for DuckDB to scan.
+
+    `top` holds the lines that have been read so far, the header's among them, and `chunks` gives the rest of the file.
+    """
 
     def __init__(self, name: str, chunks: Chunks, top: list[str], header: Candidate) -> None:
         self._name, self._chunks, self._separator = name, chunks, header.separator
@@ -42,6 +45,11 @@ class Rows:
         chunks.is_plain = lambda data: not (b'"' in data and space_outside_quotes.search(data))
 
     def rows(self, shortcut: Shortcut) -> Iterator[Row]:
+        """Yield the rows that Python must read, each with its line number.
+
+        Between chunks of the file, `shortcut` may have DuckDB add up the rows that come next. Of those, only the ones
+        that it hands back are yielded.
+        """
         yield from self._read(self._first)
         while True:
             yield from shortcut(self._offer)
@@ -50,7 +58,10 @@ class Rows:
             yield from self._read(lines)
 
     def _read(self, lines: list[str]) -> Iterator[Row]:
-        """The records that start in these lines, and in any more that it takes to end the last of them."""
+        """Yield (line number, cells) for each record in `lines`, which are the lines last read from the file.
+
+        If a quoted cell runs on past them, read further chunks, until a record ends where a chunk does.
+        """
         chunks = self._chunks
         line = first = chunks.line - len(lines)
         records = csv_records(chain(lines, chain.from_iterable(iter(chunks.next_lines, []))), self._separator)
@@ -63,6 +74,11 @@ class Rows:
             raise row_refusal(self._name, line, _BAD_QUOTE) from None
 
     def _offer(self, share: float, spare: int) -> Piece | None:
+        """Return the next rows as a piece for DuckDB to scan, or None if Python must read them.
+
+        `share` is the size wanted, as a fraction of the largest piece, or ALL for the rest of the file. At least
+        `spare` rows with content must be left after the piece.
+        """
         if share == ALL and self._chunks.path and (piece := self._all_the_rest(self._chunks.path, spare)):
             return piece
         if not (chunks := self._chunks.for_piece(share, spare, self._count_rows)):
@@ -70,6 +86,7 @@ class Rows:
         span = self._chunks.span_of(chunks)
 
         def take(wanted: Sequence[int]) -> Iterator[Row]:
+            """Move past the piece, and return the rows that start on the wanted lines."""
             wanted_lines = self._chunks.take(len(chunks), wanted)
             return ((line, next(csv_records(lines, self._separator))) for line, lines in wanted_lines)
 
@@ -78,9 +95,13 @@ class Rows:
         return Piece(relation, self._cells, [None] * len(self._cells), lambda: span, lines, take, marks)
 
     def _all_the_rest(self, path: Path, spare: int) -> Piece | None:
-        """Offer the rest of the file as one piece.
+        """Return the rest of the file as one piece that DuckDB reads straight from disk, or None if it does not suit.
 
-        The piece is used only if every line turns out to be one row, and no line has a mark that both ends of the file
+        The file's last chunk, which must hold `spare` rows, is left for Python. DuckDB reads it too, so the piece gives
+        it as `overrun`, for the caller to subtract.
+
+        While DuckDB scans, another thread counts the lines. The piece is used only if every line turns out to be one
+        row, and no line has a mark (a character that needs extra checks, such as a quote) that both ends of the file
         lack.
         """
         from ledger.sources.text import in_place
@@ -98,6 +119,7 @@ class Rows:
 
         @contextmanager
         def relation(connection: Any) -> Iterator[str]:
+            """Yield the FROM clause for the rest of the file, and afterwards set `span` to the piece's lines."""
             nonlocal span
             with in_place.counting_lines(path, chunks.offset, is_as_expected) as counting:
                 yield self._read_csv(target, skip=first - 1, buffer=_WHOLE_FILE_BUFFER)
@@ -114,6 +136,7 @@ class Rows:
         return Piece(relation, self._cells, numbers, lambda: span, lines, take, marks, overrun)
 
     def _count_rows(self, chunk: Chunk, limit: int) -> int:
+        """Return the number of rows with content in the chunk, up to `limit`, or 0 if they cannot be parsed."""
         with suppress(csv.Error):
             return len(
                 list(islice((row for row in csv_records(chunk.lines(), self._separator) if not is_empty(row)), limit))
@@ -122,10 +145,12 @@ class Rows:
 
     @contextmanager
     def _relation(self, chunks: list[Chunk], connection: Any) -> Iterator[str]:
+        """Yield a FROM clause with which DuckDB reads these chunks from memory."""
         with self._chunks.as_path(chunks) as path:
             yield self._read_csv(duck.literal(path))
 
     def _read_csv(self, target: str, skip: int = 0, buffer: int = 2 * limits.MAX_LINE_CHARS) -> str:
+        """Return a strict DuckDB `read_csv` call that gives every column as text. `target` is the path, in SQL."""
         # With an empty nullstr, DuckDB ignores extra empty fields; without one, it drops the blank lines of one column.
         nullstr = "\x01\x02" if len(self._columns) > 1 else ""
         return (
@@ -136,6 +161,11 @@ class Rows:
         )
 
     def _row_start_lines(self, chunks: list[Chunk], span: range, count: int) -> Sequence[int] | None:
+        """Return the line on which each row of the chunks starts, or None unless Python also finds `count` rows.
+
+        `count` is the number of rows that DuckDB found, and `span` is the chunks' lines. The two differ if a quoted
+        cell has a line break, or if there are blank lines, which DuckDB skips unless the file has one column.
+        """
         if count == len(span):
             return span
         lines, line = array("q"), span.start

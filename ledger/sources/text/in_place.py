@@ -9,11 +9,12 @@ from threading import Event
 
 from ledger.sources.text import chunks
 
-# A smaller rest is as quickly copied.
+# If less of the file than this is left, it is just as quick to copy it through memory.
 FROM_BYTES = 8_000_000
 
 
 def last_lines(path: Path) -> bytes:
+    """Return the whole lines in the last CHUNK_BYTES bytes of a large file."""
     with path.open("rb") as raw:
         raw.seek(max(os.path.getsize(path) - chunks.CHUNK_BYTES, 0))
         raw.readline()
@@ -22,7 +23,11 @@ def last_lines(path: Path) -> bytes:
 
 @contextmanager
 def counting_lines(path: Path, start: int, is_as_expected: Callable[[bytes], bool]) -> Iterator["Future[int]"]:
-    """In another thread, count the lines from a byte on. The count is 0 if some of them are not as expected."""
+    """Yield a future for the number of lines from byte `start` to the end of the file, counted in another thread.
+
+    The count is 0 if `is_as_expected` rejects a block of lines, or if a line is too long to end a block with. Leaving
+    the `with` block stops the thread.
+    """
     is_unwanted = Event()
 
     def count() -> int:

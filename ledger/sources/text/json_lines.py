@@ -1,4 +1,4 @@
-"""Pieces of a JSON Lines file: runs of lines that have the same keys, in one order, with plain values."""
+"""Offers DuckDB the runs of lines in a JSON Lines file that have the same keys, in one order, with plain values."""
 
 import functools
 import json
@@ -21,17 +21,21 @@ _TEXT = rf'"(?:[^"\\\x00-\x1f]|{_ESCAPE}|{_PAIR})*"'
 _NUMBER = r"(?:(?:0|-?[1-9][0-9]{0,14})(?:\.[0-9]+)?|-0\.[0-9]*[1-9][0-9]*)(?:[eE][-+]?[0-9]{1,2})?"
 _VALUES = {"VARCHAR": f"{_TEXT}|null", "DOUBLE": f"{_NUMBER}|null", None: f"{_TEXT}|{_NUMBER}|null|true|false"}
 
-# Each key, with the type of its values if it is one that a release names.
+# A record's keys in order, each with the DuckDB type of its values if the scan reads that key, and otherwise None.
 _Shape = tuple[tuple[str, str | None], ...]
-# Gives a line's cells, as the reference reads them.
+# A function that returns a line's cells, as Python reads them.
 _ReadLine = Callable[[str], Cells]
 
 
 @functools.lru_cache(maxsize=16)
 def _pattern(shape: _Shape) -> str:
-    """A regular expression for the lines of this shape, which is valid both in Python and in DuckDB."""
+    """Return a regular expression, valid in Python and in DuckDB, for a line with one flat JSON object of this shape.
+
+    `shape` lists the keys in order, each with the type of its value: "VARCHAR", "DOUBLE", or None for any plain value.
+    """
 
     def key_pattern(key: str) -> str:
+        """Return a pattern for the quoted key, with its non-ASCII characters either escaped or written out."""
         spellings = {json.dumps(key), json.dumps(key, ensure_ascii=False)}
         return "|".join(re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", spelling) for spelling in sorted(spellings))
 
@@ -39,19 +43,28 @@ def _pattern(shape: _Shape) -> str:
 
 
 class JsonLines:
+    """Reads a JSON Lines file in chunks, and offers runs of similar lines (pieces) for DuckDB to scan."""
+
     def __init__(self, chunks: Chunks) -> None:
         self.chunks, self._last_read = chunks, list[str]()
         self._kinds: dict[str, str] = {}
         chunks.is_plain = lambda data: True
 
     def read(self) -> str:
+        """Return the text of the next chunk, or "" at the end of the file. Its lines are kept for `offer`."""
         self._last_read = self.chunks.next_lines()
         return "".join(self._last_read)
 
     def offer(
         self, record: Sequence[tuple[str, Any]], key_indexes: Sequence[int | None], read_line: _ReadLine
     ) -> Offer:
-        """Of lines like this record, if those just read were like it. `places` are of the cells in a row."""
+        """Return a function that offers DuckDB the next lines, which it expects to have the same keys as `record`.
+
+        `record` is the last object read, as (key, value) pairs. `key_indexes` gives the index in it of each cell of a
+        row, or None: first LABEL_COLUMNS cells that may label a total, and then the columns that the scan reads. The
+        function offers nothing unless the record has all those columns, and the last 20 lines read have its keys and
+        types.
+        """
         named = [record[index] for index in key_indexes[LABEL_COLUMNS:] if index is not None]
         self._kinds |= {
             key: "VARCHAR" if isinstance(value, str) else "DOUBLE" for key, value in named if value is not None
@@ -65,6 +78,12 @@ class JsonLines:
     def _piece(
         self, shape: _Shape, key_indexes: Sequence[int | None], read_line: _ReadLine, share: float, spare: int
     ) -> Piece | None:
+        """Return the next lines as a piece for DuckDB to scan, or None if Python must read them.
+
+        `shape` lists the keys and types that each line must have. After its first LABEL_COLUMNS items, `key_indexes`
+        gives the indexes in `shape` of the keys to read. `share` is the size wanted, as a fraction of the largest
+        piece, and `spare` records must be left after it. `read_line` parses any line that DuckDB hands back.
+        """
         chunks = self.chunks.for_piece(
             share, spare, lambda chunk, limit: chunk.data.count(b"}\n") + chunk.data.count(b"}\r")
         )
@@ -74,6 +93,7 @@ class JsonLines:
         named = tuple(shape[index or 0] for index in key_indexes[LABEL_COLUMNS:])
 
         def take(wanted: Sequence[int]) -> Iterator[Row]:
+            """Move past the piece, and return the rows on the wanted lines."""
             wanted_lines = self.chunks.take(len(chunks), wanted)
             return ((line, read_line(next(iter(lines)))) for line, lines in wanted_lines)
 
@@ -83,7 +103,11 @@ class JsonLines:
 
     @contextmanager
     def _relation(self, chunks: list[Chunk], pattern: str, named: _Shape, connection: Any) -> Iterator[str]:
-        """The query fails on a line that does not fit the pattern."""
+        """Yield a FROM clause that reads the chunks line by line, with a column for each (key, type) in `named`.
+
+        The columns are called c3, c4, ..., since the first LABEL_COLUMNS cells of a row are not read here. The query
+        fails on a line that does not match `pattern`.
+        """
         pointers = (duck.literal("/" + key.replace("~", "~0").replace("/", "~1")) for key, _ in named)
         cells = (
             f"CAST(found[{index + 1}] AS {kind}) AS c{LABEL_COLUMNS + index}" for index, (_, kind) in enumerate(named)

@@ -22,14 +22,14 @@ _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 
 
 class _Object(tuple[tuple[str, Any], ...]):
-    """An object's pairs. A dict would hide a repeated key."""
+    """A JSON object as a tuple of (key, value) pairs. A dict would hide a repeated key."""
 
 
 _decode = json.JSONDecoder(object_pairs_hook=_Object, strict=False).raw_decode
 
 
 class _Stream:
-    """Hands the standard decoder one value at a time, and counts physical lines."""
+    """Parses JSON text one object at a time, and counts lines. `read` returns more text, or "" at the end."""
 
     def __init__(self, read: Callable[[], str], name: str) -> None:
         self._read, self._name = read, name
@@ -37,36 +37,45 @@ class _Stream:
         self.line = 1
 
     def refusal(self, cause: str) -> Refusal:
+        """Return an error that names the current line."""
         return row_refusal(self._name, self.line, cause)
 
     def _advance(self, to: int) -> None:
+        """Move forward to the buffer's index `to`, counting the line breaks that are passed."""
         if to > self._position:
             passed = self._buffer[self._position : to]
             self.line += passed.count("\n") or passed.count("\r")
             self._position = to
 
     def _read_more(self) -> bool:
+        """Drop the parsed text from the buffer and add more. Return False at the end of the file."""
         more = self._read()
         self._buffer, self._position = self._buffer[self._position :] + more, 0
         return bool(more)
 
     def is_drained(self) -> bool:
-        """Pass any spaces. True if nothing that has been read is left."""
+        """Skip any white space, and return whether all the text that has been read so far is used up."""
         self._advance(_SPACE.match(self._buffer, self._position).end())  # type: ignore[union-attr]
         return self._position == len(self._buffer)
 
     def peek(self) -> str:
-        """The next character that is not a space."""
+        """Return the next character that is not white space, without consuming it, or "" at the end of the file."""
         while self.is_drained() and self._read_more():
             pass
         return self._buffer[self._position : self._position + 1]
 
     def take(self, character: str) -> bool:
+        """Consume `character` if it comes next, after any white space, and return whether it did."""
         is_next = self.peek() == character
         self._position += is_next
         return is_next
 
     def record(self) -> tuple[int, _Object]:
+        """Parse the next object, and return the line on which it starts and its (key, value) pairs.
+
+        If parsing fails, the object may just be incomplete, so read more and try again. Refuse anything that is not a
+        valid object, is too long, or is nested too deeply.
+        """
         if self.peek() != "{":
             check_not_utf16(self._name, self._buffer)
             raise self.refusal('expected an object such as {"id": 1, ...}, one a person.')
@@ -89,6 +98,7 @@ class _Stream:
         return line, record
 
     def records(self) -> Iterator[tuple[int, _Object]]:
+        """Yield (line number, object) for each object in a JSON array, or in a plain sequence such as JSON Lines."""
         if not self.take("["):
             while self.peek():
                 yield self.record()
@@ -102,6 +112,7 @@ class _Stream:
 
 
 def _depth(record: _Object) -> int:
+    """Return how deeply objects and arrays are nested in the record. A flat record has depth 1."""
     level: list[Any] = [record]
     depth = 0
     while level:
@@ -115,6 +126,7 @@ def _depth(record: _Object) -> int:
 
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
+    """Yield a JSON array of objects, or a JSON Lines file, as a table with a row for each object."""
     if _has_a_record_a_line(file, reading):
         with Chunks(file, reading.options.encoding) as chunks:
             lines = JsonLines(chunks)
@@ -125,7 +137,10 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
 
 
 def _has_a_record_a_line(file: File, reading: Reading) -> bool:
-    """True if the first line is a whole record. The answer only chooses the quicker of two ways to read the file."""
+    """Return whether this is a file on disk whose first line looks like a whole object, as in JSON Lines.
+
+    The answer only chooses the quicker of two ways to read the file.
+    """
     if file.path is None:
         return False
     with file.text(reading.options.encoding) as text:
@@ -133,6 +148,12 @@ def _has_a_record_a_line(file: File, reading: Reading) -> bool:
 
 
 def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None) -> SourceTable:
+    """Return a table with a row for each JSON object in the stream.
+
+    JSON has no header, so the columns are the keys that were asked for and the keys that suggest people's ids. Before
+    them come LABEL_COLUMNS untitled columns with each object's first values, where a total may have its label. If
+    `lines` is given, the file is JSON Lines, and runs of lines are offered to DuckDB.
+    """
     records = stream.records()
     first = list(islice(records, 1))
     first_keys = [key for _, record in first for key, _ in record]
@@ -144,6 +165,11 @@ def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None
 
     @functools.lru_cache(maxsize=256)
     def key_indexes(keys: tuple[str, ...]) -> list[int | None]:
+        """Return, for each cell of a row, the index of its key among an object's `keys`, or None if it has none.
+
+        The first LABEL_COLUMNS cells take the object's first keys, unless those are among `columns`. This also removes
+        the columns that are present from `unseen`, and adds new keys to `every_key`.
+        """
         present = [column for column in columns if column_key(column) in map(column_key, keys)]
         unseen.difference_update(present)
         if len(every_key) < limits.MAX_COLUMNS and (new_keys := set(keys).difference(every_key)):
@@ -159,6 +185,7 @@ def _table(name: str, stream: _Stream, reading: Reading, lines: JsonLines | None
         return [None if index is None else values[index] for index in key_indexes(keys)]
 
     def rows(shortcut: Shortcut) -> Iterator[Row]:
+        """Yield the rows, holding the first ones back until every named column has appeared in some object."""
         # A record that lacks a key has a missing value; if all the first ones lack it, the name is wrong.
         waiting = []
         for line, record in chain(first, records):

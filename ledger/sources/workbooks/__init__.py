@@ -1,1 +1,1 @@
-"""xlsx, xls and ods."""
+"""Readers for xlsx, xls and ods workbooks."""

@@ -70,6 +70,7 @@ class Top:
         return [Title(text, area) for area in (*merged, *single) if (text := self._text_of(area))]
 
     def _text_of(self, area: Area) -> str:
+        """Return the text in the area's top left cell, which is what a merged cell shows."""
         cells = self._rows[area.first_row]
         return cells[area.first_column] if area.first_column < len(cells) else ""
 
@@ -77,6 +78,7 @@ class Top:
         """Return the last row of the header, when no column is named to mark it."""
 
         def candidates() -> Iterator[dict[str, Candidate]]:
+            """Yield each row as a possible header. A header's upper row is given as empty, so it is not chosen."""
             for row in self._rows:
                 titles = self._titles_in(row)
                 others = [title for title in titles if title.area.last_row == row]
@@ -101,7 +103,9 @@ class Top:
     def header_at(self, row: int, columns: Sequence[str]) -> Header:
         """Return the header that includes `row`. The order of the named `columns` makes no difference.
 
-        Of the titles above one another, take the one that is named, or else one that marks ids, or else the lowest.
+        The header may take up several rows that merged cells join, and ends at the lowest row that a named title
+        reaches. Where a column has several titles above one another, take the one that the user named, or else one that
+        suggests people's ids, or else the lowest.
         """
         joined = self._joined_to(row)
         titles = list(dict.fromkeys(title for number in joined for title in self._titles_in(number)))
@@ -122,7 +126,12 @@ class Top:
         return Header(list(by_column.values()), joined, named_row, last_row)
 
     def check_first_person(self, head: Header, name: str, request: ReleaseRequest) -> None:
-        """Refuse a release if the merges leave in doubt which row is the first person, and no stated size checks it."""
+        """Refuse a release if merged cells leave in doubt which row is the first person.
+
+        There is doubt if `skip_after_header` could count from more than one header row, or if a row with content is
+        joined to the header from below and is not skipped. A stated group size would catch a wrong guess, so nothing is
+        refused then, unless a person may have several rows (`per_person`).
+        """
         if request.per_person:
             remedy = message("unmerge the header's cells")
         elif isinstance(request.group_size, int):

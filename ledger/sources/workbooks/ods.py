@@ -1,4 +1,4 @@
-"""ods, streamed from its XML: the libraries either load it whole or lose errors and percentages."""
+"""Streams an ods workbook from its XML. The libraries either load it whole, or lose its errors and percentages."""
 
 import functools
 import io
@@ -28,6 +28,10 @@ _SHEET, _ROW, _CELL_STYLE = f"{_TABLE}table", f"{_TABLE}table-row", f"{_STYLE}st
 
 
 def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
+    """Return the sheets of an ods workbook, which stays open until `stack` is closed.
+
+    One pass over the file gathers each sheet's first rows and merged cells. Reading a sheet's rows takes another pass.
+    """
     archive = stack.enter_context(zipfile.ZipFile(file))
 
     def rows(title: str) -> Iterator[Row]:
@@ -49,7 +53,11 @@ def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
 
 
 def _walk(archive: zipfile.ZipFile) -> Iterator[tuple[str, bool, int, Element | None]]:
-    """Each sheet's name and whether it is hidden: once alone, then with each row and its number."""
+    """Yield (sheet name, whether it is hidden, row number, row element) for each row element of an ods file.
+
+    Each sheet is first announced with row 0 and None, so that an empty one is seen too. Rows are dropped from the XML
+    tree once they have been yielded, to save memory.
+    """
     hidden_styles = set()
     parents: list[Element] = []
     title, hidden, number = "", False, 1
@@ -72,6 +80,7 @@ def _walk(archive: zipfile.ZipFile) -> Iterator[tuple[str, bool, int, Element | 
 
 
 def _parsed(parse: Callable[[str], T], attribute: str) -> T:
+    """Return `parse(attribute)`, or raise Unparsable if the XML attribute's text is not valid."""
     try:
         return parse(attribute)
     except ValueError:
@@ -79,10 +88,12 @@ def _parsed(parse: Callable[[str], T], attribute: str) -> T:
 
 
 def _repeats(element: Element, axis: str) -> int:
+    """Return how many times an ods row or cell is repeated. `axis` is "rows" or "columns"."""
     return _parsed(int, element.get(f"{_TABLE}number-{axis}-repeated", "1"))
 
 
 def _merged(number: int, row: Element) -> Iterator[Area]:
+    """Yield the area of each merged cell that starts in this row element, whose row number is `number`."""
     column = 0
     for cell in row:
         rows, columns = (_parsed(int, cell.get(f"{_TABLE}number-{axis}-spanned", "1")) for axis in ("rows", "columns"))
@@ -92,7 +103,10 @@ def _merged(number: int, row: Element) -> Iterator[Area]:
 
 
 def _expand_row(number: int, row: Element) -> Iterator[Row]:
-    """Empty cells and rows repeat by the million, so only those with content are spelled out."""
+    """Yield (row number, cells) for each repeat of an ods row element that starts at row `number`.
+
+    Empty cells and rows repeat by the million, so an empty row yields nothing, and empty cells at the end are left off.
+    """
     cells: list[Any] = []
     column = 0
     for cell in row:
@@ -109,12 +123,17 @@ def _expand_row(number: int, row: Element) -> Iterator[Row]:
 
 
 def _text(element: Element) -> str:
+    """Return the text in an XML element and its children. An element for spaces, a tab or a line break is one space."""
     inner = "".join(_text(child) + (child.tail or "") for child in element)
     return " " if element.tag in (f"{_TEXT}s", f"{_TEXT}tab", f"{_TEXT}line-break") else (element.text or "") + inner
 
 
 def _shown_unit(displayed: str, number: float) -> str:
-    """The unit beside a number. If 1500 is shown as "1.5 kg", that unit is of the scaled figure, not of the number."""
+    """Return the unit in a cell's displayed text, or "" if it has none or the displayed figure is not `number`.
+
+    If 1500 is displayed as "1.5 kg", the unit belongs to the scaled figure, not to the number. To allow for rounding,
+    the two may differ by 0.5 plus a tenth of the number.
+    """
     prefix, numeral, suffix = numerals.split(displayed)
     if not numeral or not (unit := known_unit(prefix + suffix)):
         return ""
@@ -124,6 +143,10 @@ def _shown_unit(displayed: str, number: float) -> str:
 
 
 def _value(cell: Element) -> Any:
+    """Return the value of an ods cell element: a number (with any unit), a datetime, a boolean, text, or None.
+
+    An error gives "#N/A". A time, or a formula that was never calculated, gives a marker that is refused as a number.
+    """
     kind = cell.get(f"{_OFFICE}value-type")
     paragraphs = cell.findall(f"{_TEXT}p")
     displayed = "\n".join(map(_text, paragraphs))

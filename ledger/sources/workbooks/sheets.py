@@ -21,7 +21,7 @@ _TOKEN = re.compile(r'"([^"]*)"|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|\\(.)|[_*].|Gen
 
 
 class Area(NamedTuple):
-    """Rows are numbered from 1 and columns from 0. Both ends are included."""
+    """A rectangle of cells. Rows are numbered from 1 and columns from 0, and both ends are included."""
 
     first_row: int
     last_row: int
@@ -34,39 +34,48 @@ class Area(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """`rows` gives the rows that have content, and `top` at least the first of them.
-
-    `merged` gives the merged cells, and `totals` the rows of totals of the tables that the sheet declares.
-    """
+    """One sheet of a workbook, with functions that read it on demand."""
 
     name: str
     hidden: bool
+    # Returns the rows that have content, each with its number.
     rows: Callable[[], Iterator[Row]]
+    # Returns at least those of the rows that may hold the header.
     top: Callable[[], Iterator[Row]]
+    # Returns the merged cells.
     merged: Callable[[], list[Area]]
+    # Returns the rows of totals of the tables that the sheet declares.
     totals: Callable[[], list[Area]] = list
 
 
 def check_row(number: int) -> None:
+    """Refuse a sheet whose row number is past the limit."""
     if number > limits.MAX_SHEET_ROWS:
         raise Refusal(f"The sheet has over {limits.MAX_SHEET_ROWS:,} rows. Save it as CSV.")
 
 
 def percentage(number: float) -> Measured:
-    """0.12 is shown as 12%. Moving the point gives the number that "12%" gives in a text file."""
+    """Return a stored fraction as the percentage that is displayed: 0.12 gives 12%.
+
+    Moving the decimal point, unlike multiplying by 100, gives exactly the number that "12%" gives in a text file.
+    """
     return Measured(float(Decimal(repr(number)).scaleb(2)), "%")
 
 
 @functools.lru_cache(maxsize=256)
 def known_unit(text: str) -> str:
-    """The currency or unit in the text around a number. Other decoration says nothing of the value."""
+    """Return the currency or unit in the text that is displayed around a number, or "" if it is other decoration."""
     unit = text.strip(" \xa0\u202f()+-−")
     return unit if unit and (currencies.meant_by(unit.partition("/")[0]) or units.lookup(unit)) else ""
 
 
 @functools.lru_cache(maxsize=256)
 def _parse_format(number_format: str) -> tuple[bool, str]:
-    """Whether the format is a percentage, and its unit."""
+    """Return whether an Excel number format shows a percentage, and the unit or currency that it shows, or "".
+
+    For example, '0.0%' gives (True, ""), and '0.0 "kg"' gives (False, "kg"). Only the format's first section, up to a
+    semicolon, is read. Its digit placeholders are gathered in `pattern`, and its literal text in `text`.
+    """
     text = pattern = ""
     for token in _TOKEN.finditer(number_format):
         if token[4] == ";":
@@ -80,5 +89,6 @@ def _parse_format(number_format: str) -> tuple[bool, str]:
 
 
 def formatted(number: float, number_format: str) -> float | Measured:
+    """Return the number as `Measured` if its Excel format shows a percentage or a unit, and otherwise as it is."""
     is_percentage, unit = _parse_format(number_format)
     return percentage(number) if is_percentage else Measured(number, unit) if unit else number

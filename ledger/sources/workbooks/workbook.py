@@ -36,6 +36,11 @@ _MERGED = Unreadable("is merged with another cell, so it has no content of its o
 
 @contextmanager
 def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
+    """Yield one sheet of a workbook as a table.
+
+    This chooses the sheet, finds the row that names the first column (`marked`), and widens it to the whole header,
+    which merged cells may spread over several rows. The table's rows are those below the header, with merges applied.
+    """
     book = file.seekable()
     _check_size(book, file.name, zipped=file.suffix != ".xls")
     with warnings.catch_warnings(), ExitStack() as stack:
@@ -81,7 +86,11 @@ def _refusing_shared_titles(rows: Iterator[Row], wide: list[Title], name: str) -
 def _rows(
     stored: Iterator[Row], merged: list[Area], totals: list[Area], header: Candidate, value_columns: set[int], skip: int
 ) -> Iterator[Row]:
-    """Yield every row below the header, empty ones too.
+    """Yield every row below the header, empty ones too, cut or padded to the header's width and with merges applied.
+
+    `stored` gives the sheet's rows that have content. `merged` holds its merged cells, and `totals` the rows that it
+    declares to be totals. `value_columns` holds the indexes of the columns whose means are released. A row's class
+    (`DeclaredTotal`, `MergedRow` or `UnderAMerge`) tells the scan what is special about it.
 
     The scan leaves out the first `skip` rows. A user may have counted the header's lower rows among those, so they are
     yielded for the scan to leave out. Otherwise it would leave out a person.
@@ -93,6 +102,10 @@ def _rows(
     merges: dict[Area, Any] = {}
 
     def empty_rows(stop: int) -> Iterator[Row]:
+        """Yield the empty rows between the previous stored row and row `stop`.
+
+        A row is marked as `UnderAMerge` if a merged cell from above shows content over it.
+        """
         # Where one person takes up several merged rows, the later ones are no empty rows.
         last_covered_row = max(
             (area.last_row for area in merges if any(map(area.has_column, value_columns))), default=0
@@ -130,12 +143,17 @@ def _rows(
 
 
 def _last_row_shown(merges: dict[Area, Any]) -> int:
-    """The last row over which one of these merges shows anything."""
+    """Return the last row that a merged cell with content reaches, or 0. `merges` maps each area to its content."""
     return max((area.last_row for area, content in merges.items() if not is_empty([content])), default=0)
 
 
 def _apply_merge(area: Area, content: Any, number: int, cells: list[Any], value_columns: set[int]) -> None:
-    """Put what a merge shows in place of what it hides. A label holds for all its cells, and a value for one."""
+    """Overwrite the cells of row `number` that a merged area hides. The area's top left cell is left as it is.
+
+    A merged label applies to all its cells, so they get its `content`. A merged value belongs to one cell only, so a
+    hidden cell becomes unreadable if it or the area's first cell is in a value column. A heading (a merge within one
+    row that crosses a value column, with nothing beside it) leaves its hidden cells empty.
+    """
     outside = [cell for column, cell in enumerate(cells) if not area.has_column(column)]
     # A merge of labels alone is never a heading: else the row's label would depend on whether it has a value.
     is_heading = area.first_row == area.last_row and is_empty(outside) and any(map(area.has_column, value_columns))
@@ -145,6 +163,7 @@ def _apply_merge(area: Area, content: Any, number: int, cells: list[Any], value_
 
 
 def _check_size(book: Path | io.BytesIO, name: str, *, zipped: bool) -> None:
+    """Refuse a workbook that is empty, that is really an xlsb file, or that would unpack to too many bytes."""
     parts = {"": book.stat().st_size if isinstance(book, Path) else book.getbuffer().nbytes}
     if not parts[""]:
         raise NotArrived(f"{name} is empty: it has no rows.")
@@ -160,7 +179,11 @@ def _check_size(book: Path | io.BytesIO, name: str, *, zipped: bool) -> None:
 
 
 def _choose_sheet(sheets: list[Sheet], name: str, reading: Reading) -> tuple[Sheet, Candidate | None]:
-    """Return the sheet that is named, or else the only visible one that has the column; and the row that names it."""
+    """Return the sheet to read, and its header row that names the first column (None if no column is named).
+
+    The sheet is the one that the user named, or else the only visible one that has the column. If no column is named
+    either, it is the only visible sheet with content. Refuse if there is no such sheet, or there are several.
+    """
     column = reading.columns[0] if reading.columns else ""
 
     def listed(subset: list[Sheet]) -> str:

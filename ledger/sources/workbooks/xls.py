@@ -1,4 +1,4 @@
-"""xls, through xlrd."""
+"""Reads an xls workbook through xlrd."""
 
 import io
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ _NO_RESULT = Unreadable("is a formula with no result, perhaps never calculated. 
 
 
 def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
+    """Return the sheets of an xls workbook, which is loaded whole and released when `stack` is closed."""
     xlrd = require("xlrd", "workbooks", "Reading xls")
     content = file.read_bytes() if isinstance(file, Path) else file.getvalue()
     book = stack.enter_context(
@@ -21,6 +22,7 @@ def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
     )
 
     def value(cell: Any) -> Any:
+        """Return an xlrd cell's value. A number keeps any unit or percent sign that its format shows."""
         if cell.ctype == xlrd.XL_CELL_NUMBER:
             style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
             return formatted(cell.value, (style and style.format_str) or "General")
@@ -34,6 +36,7 @@ def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
         return ERROR if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
 
     def rows(sheet: Any) -> Iterator[Row]:
+        """Yield (row number, cells) for each row that has content."""
         for number, row in enumerate(sheet.get_rows(), 1):
             if not is_empty(cells := [value(cell) for cell in row]):
                 # Only a formula gives empty text, and in xls one that was never calculated does too.
@@ -44,6 +47,7 @@ def sheets(file: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
                 )
 
     def as_sheet(sheet: Any) -> Sheet:
+        """Return an xlrd sheet as a `Sheet`. xlrd's merged ranges count from 0, and leave out their ends."""
         merged = [Area(top + 1, bottom, left, right - 1) for top, bottom, left, right in sheet.merged_cells]
         return Sheet(sheet.name, sheet.visibility != 0, lambda: rows(sheet), lambda: rows(sheet), lambda: merged)
 

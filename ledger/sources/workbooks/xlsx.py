@@ -1,4 +1,4 @@
-"""xlsx, through openpyxl, which shows errors, formulas and number formats."""
+"""Reads an xlsx workbook through openpyxl, which shows errors, formulas and number formats."""
 
 import functools
 import io
@@ -19,17 +19,25 @@ _LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
 
 
 def sheets(original: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
+    """Return the sheets of an xlsx workbook, which stays open until `stack` is closed. Rows are read on demand.
+
+    A formula gives its saved result, or a marker that is refused as a number if it was never calculated.
+    """
     openpyxl = require("openpyxl", "workbooks", "Reading xlsx")
     file = xlsx_parts.transitional(original)
     archive = stack.enter_context(zipfile.ZipFile(file))
 
     @functools.cache
     def book(results: bool) -> Any:
-        """openpyxl shows formulas or their results, not both. The second view is opened only if there are formulas."""
+        """Return the workbook, opened to show either its formulas or their saved `results`.
+
+        openpyxl cannot show both at once. The view with results is opened only if there are formulas.
+        """
         handle = open(file, "rb") if isinstance(file, Path) else io.BytesIO(file.getvalue())  # noqa: SIM115
         return openpyxl.load_workbook(stack.enter_context(handle), read_only=True, data_only=results, keep_links=False)
 
     def numbered(title: str, results: bool) -> Iterator[tuple[int, Any]]:
+        """Return a sheet's rows of openpyxl cells, numbered from 1, with either formulas or their `results`."""
         sheet = book(results)[title]
         sheet.reset_dimensions()  # A wrong stated size would cut rows off.
         return enumerate(sheet.iter_rows(min_row=1, min_col=1), 1)
@@ -38,11 +46,13 @@ def sheets(original: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
     zeros_are_placeholders = re.search(rb'fullCalcOnLoad="(1|true)"', xlsx_parts.workbook(archive)) is not None
 
     def result(cell: Any) -> Any:
+        """Return a formula's saved result, or UNCALCULATED if it has none or only a placeholder of 0."""
         if (cell.value is None and cell.data_type != "str") or (cell.value == 0 and zeros_are_placeholders):
             return UNCALCULATED
         return _value(cell)
 
     def rows(title: str) -> Iterator[Row]:
+        """Yield (row number, cells) for each row that has content, with saved results in place of formulas."""
         calculated = None
         for number, row in numbered(title, False):
             check_row(number)
@@ -68,6 +78,10 @@ def sheets(original: Path | io.BytesIO, stack: ExitStack) -> list[Sheet]:
 
 
 def _value(cell: Any) -> Any:
+    """Return an openpyxl cell's value. A number keeps any unit or percent sign that its format shows.
+
+    An error gives "#N/A", and a number in one of Excel's Asian date formats becomes a date.
+    """
     value = cell.value
     if cell.data_type == "e":
         return DATE if _is_date_format(cell.number_format) else ERROR  # openpyxl makes an error of a date out of range.

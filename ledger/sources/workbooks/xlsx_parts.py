@@ -1,4 +1,4 @@
-"""What openpyxl does not give while it streams a sheet: merged cells, tables' totals, and Strict Open XML."""
+"""Reads what openpyxl does not give while it streams a sheet: merged cells, tables' totals, and Strict Open XML."""
 
 import io
 import re
@@ -14,11 +14,12 @@ _MERGE = re.compile(rb"<(?:\w+:)?mergeCell\s+ref=.([A-Z0-9:]+)")
 
 
 def workbook(archive: zipfile.ZipFile) -> bytes:
+    """Return the contents of the workbook.xml inside an xlsx archive."""
     return b"".join(archive.read(part) for part in archive.namelist() if part.endswith("workbook.xml"))
 
 
 def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-    """A part, in pieces that cut no tag in two."""
+    """Yield the XML file called `part` in the archive, in blocks of about 1 MB that cut no tag in two."""
     with archive.open(part) as raw:
         rest = b""
         while block := raw.read(1 << 20):
@@ -29,7 +30,10 @@ def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
 
 
 def transitional(file: Path | io.BytesIO) -> Path | io.BytesIO:
-    """The workbook itself or, if it is Strict Open XML, a copy in memory with the names that openpyxl knows."""
+    """Return the workbook in the usual (Transitional) form of xlsx, which is the one that openpyxl reads.
+
+    That is the file itself or, if it is Strict Open XML, a copy in memory with its XML namespaces replaced.
+    """
     with zipfile.ZipFile(file) as archive:
         if not _STRICT.search(workbook(archive)):
             return file
@@ -42,6 +46,7 @@ def transitional(file: Path | io.BytesIO) -> Path | io.BytesIO:
 
 
 def _area(reference: str) -> Area:
+    """Return the area of a reference such as "B2:C5", with rows numbered from 1 and columns from 0."""
     from openpyxl.utils.cell import range_boundaries
 
     left, top, right, bottom = range_boundaries(reference)
@@ -49,11 +54,13 @@ def _area(reference: str) -> Area:
 
 
 def merged(archive: zipfile.ZipFile, sheet: str) -> list[Area]:
+    """Return the merged cells of the sheet whose XML is at the path `sheet` in the archive."""
     blocks = (block for block in _blocks(archive, sheet) if b"mergeCell" in block)
     return [_area(reference.decode()) for block in blocks for reference in _MERGE.findall(block)]
 
 
 def totals(archive: zipfile.ZipFile, sheet: str) -> list[Area]:
+    """Return the row of totals of each Excel table that has one, on the sheet at the path `sheet` in the archive."""
     from openpyxl.packaging.relationship import get_dependents, get_rels_path
 
     areas = []
