@@ -80,7 +80,7 @@ def open_table(file: File, reading: Reading) -> Iterator[SourceTable]:
         raise Refusal(f"{name} is a Parquet file, which must be read from disk. Unpack or save it first.")
     parts = [_path_sql(part, name) for part in parquet_parts.parts(file.path, name)]
     with duck.connect() as connection:
-        others = [_path_sql(part, name) for part in _one_of_each_schema(connection, parts)] if parts[1:] else []
+        others = [_path_sql(part, name) for part in _one_of_each_schema(connection, parts)] if len(parts) > 1 else []
         schemas = [_schema(connection, part) for part in (parts[0], *others)]
         titles, kinds = schemas[0]
         # DuckDB would cast later parts to the first one's types, rounding as it goes.
