@@ -24,7 +24,7 @@ _NOT_CHECKED = (
     "chain, a restored backup, another ledger in this one's place."
 )
 # Two unrelated hashes have about a quarter of their digits in common by this measure.
-_LIKE_A_SLIP = 0.8
+_TYPO_SIMILARITY = 0.8
 _MISTYPED = "may be mistyped"
 # The fields by which an entry takes an earlier one back, and the field of the earlier one that then names it.
 _TAKES_BACK = {"voids": "voided_by", "withdraws": "withdrawn_by", "corrects": "superseded_by"}
@@ -51,12 +51,10 @@ class Verification(Verdict):
         """What a sound result does and does not show."""
         if self.vouched_through is None:
             return _NOT_CHECKED
-        return (
-            f"{self._against} matched: the ledger is the same one, and unchanged up to entry {self.vouched_through:,}."
-        )
+        return f"{self._checked_against} matched: the ledger is the same one, and unchanged up to entry {self.vouched_through:,}."
 
     @property
-    def _against(self) -> str:
+    def _checked_against(self) -> str:
         receipts = [figures.counted(self.receipts_checked, "receipt")] if self.receipts_checked else []
         signed = f"{figures.counted(self.checkpoints_checked, 'checkpoint')} signed by {self.checkpoint_origin}"
         return " and ".join([*receipts, signed] if self.checkpoints_checked else receipts)
@@ -64,7 +62,7 @@ class Verification(Verdict):
     @property
     def headline(self) -> str:
         """The headline of a successful verification, which says what the ledger was verified against."""
-        return f"Verified against {self._against or 'itself alone'}"
+        return f"Verified against {self._checked_against or 'itself alone'}"
 
     def to_json(self) -> Json:
         return {"ok": self.ok, **vars(self), "scope": self.scope if self.ok else None}
@@ -107,15 +105,15 @@ class Chain:
         self.broken: str | None = None
         self.faults: list[str] = []
         self._hash = identity
-        self._leaves, self._leaves_wanted = bytearray(), max((each.size for each in checkpoints), default=0)
-        self._wanted = {each.id for each in receipts} | {each.hash for each in receipts}
+        self._leaves, self._leaves_wanted = bytearray(), max((checkpoint.size for checkpoint in checkpoints), default=0)
+        self._wanted = {receipt.id for receipt in receipts} | {receipt.hash for receipt in receipts}
         # Of the entries that a receipt names by id or by hash.
         self._hashes: dict[int, str] = {0: identity} if identity else {}
         self._entries: dict[int, AnyEntry] = {}
         self._totals: dict[str, RosterState] = {}
         self._rosters = Rosters()
         self._earlier: list[Earlier] = []
-        self._alike: dict[Earlier, Earlier] = {}
+        self._interned: dict[Earlier, Earlier] = {}
         self._holders = _Holders()
 
     def roster(self, name: str) -> RosterState | None:
@@ -144,27 +142,27 @@ class Chain:
         if entry.previous_hash != self._hash:
             raise Broken("it does not follow from what comes before it, so one of the two was rewritten")
         try:
-            after, rosters = rules.admit(self, entry)
+            roster_state, rosters = rules.admit(self, entry)
         except (Conflict, NotFound) as rule:
             raise Broken(f"dp-ledger would not have written it. {str(rule).removesuffix('.')}") from None
-        if entry.running_epsilon != after.epsilon:
+        if entry.running_epsilon != roster_state.epsilon:
             raise Broken("its running total is not the sum of its roster's entries")
-        if entry.roster != after.name:
+        if entry.roster != roster_state.name:
             raise Broken("it does not spell its roster as the roster's first entry does")
 
         self.length, self._hash = entry.id, digest
-        self._totals[names.roster_key(after.name)], self._rosters = after, rosters
+        self._totals[names.roster_key(roster_state.name)], self._rosters = roster_state, rosters
         earlier = Earlier.of(entry)
-        self._earlier.append(self._alike.setdefault(earlier, earlier))
+        self._earlier.append(self._interned.setdefault(earlier, earlier))
         for claim in rules.claims(entry):
             self._holders.add(claim, entry.id)
         if entry.id <= self._leaves_wanted:
             self._leaves += bytes.fromhex(digest)
         if entry.id in self._wanted or digest in self._wanted:
             self._hashes[entry.id], self._entries[entry.id] = digest, entry
-        for field, named_in in _TAKES_BACK.items():
+        for field, status_field in _TAKES_BACK.items():
             if (id := content.get(field)) in self._entries:
-                change: Json = {named_in: entry.id}
+                change: Json = {status_field: entry.id}
                 self._entries[id] = replace(self._entries[id], **change)
 
     @property
@@ -174,32 +172,34 @@ class Chain:
 
     def entry(self, receipt: Receipt) -> AnyEntry | None:
         """The entry that has this receipt, with what the sound entries after it say of it."""
-        found = self._entries.get(receipt.id)
-        return replace(found, hash=receipt.hash) if found and self._hashes[receipt.id] == receipt.hash else None
+        entry = self._entries.get(receipt.id)
+        return replace(entry, hash=receipt.hash) if entry and self._hashes[receipt.id] == receipt.hash else None
 
     def judge_receipt(self, receipt: Receipt) -> Verdict:
         if self._hashes.get(receipt.id) == receipt.hash:
             return Verdict()
-        if slip := self._slip(receipt):
+        if reason := self._typo_reason(receipt):
             return Verdict(
-                problems=(f"The receipt for entry {receipt.id} {_MISTYPED}: {slip}. Check it, and try again.",)
+                problems=(f"The receipt for entry {receipt.id} {_MISTYPED}: {reason}. Check it, and try again.",)
             )
         if receipt.id not in self._hashes:
             return self._beyond_the_end(f"The receipt is for entry {receipt.id}")
         differs = f"Entry {receipt.id} does not match its receipt: the chain was rebuilt, or this is another ledger."
         return Verdict(problems=(differs,))
 
-    def judge_checkpoint(self, signed: Checkpoint) -> Verdict:
-        if signed.size > self.length:
-            return self._beyond_the_end(f"The checkpoint is of {signed.size:,} entries")
-        if not signed.size or self._tree.root(signed.size) != signed.root:
+    def judge_checkpoint(self, checkpoint: Checkpoint) -> Verdict:
+        if checkpoint.size > self.length:
+            return self._beyond_the_end(f"The checkpoint is of {checkpoint.size:,} entries")
+        if not checkpoint.size or self._tree.root(checkpoint.size) != checkpoint.root:
             differs = (
-                f"Up to entry {signed.size:,}, the ledger does not match the checkpoint: it was rebuilt or forked, "
+                f"Up to entry {checkpoint.size:,}, the ledger does not match the checkpoint: it was rebuilt or forked, "
                 "or this is another ledger."
             )
             return Verdict(problems=(differs,))
-        old = signed.grown_from
-        if old is not None and not (0 < old <= signed.size and signed.extends(old, self._tree.root(old))):
+        old_size = checkpoint.grown_from
+        if old_size is not None and not (
+            0 < old_size <= checkpoint.size and checkpoint.extends(old_size, self._tree.root(old_size))
+        ):
             return Verdict(
                 not_checked="The text is a proof of growth that was changed, though the checkpoint at its end holds."
             )
@@ -214,23 +214,23 @@ class Chain:
             return Verdict(problems=(f"{claim}, but the ledger ends at {self.length:,}: {_CUT}",))
         return Verdict(not_checked=f"{claim}, but the ledger cannot be followed from entry {self.length + 1:,} on.")
 
-    def _slip(self, receipt: Receipt) -> str | None:
+    def _typo_reason(self, receipt: Receipt) -> str | None:
         """Why a receipt that does not match looks like a typing error."""
         for id, digest in self._hashes.items():
             if digest == receipt.hash:
                 return f"its hash is that of entry {id}"
-        if SequenceMatcher(None, self._hashes.get(receipt.id, ""), receipt.hash).ratio() > _LIKE_A_SLIP:
+        if SequenceMatcher(None, self._hashes.get(receipt.id, ""), receipt.hash).ratio() > _TYPO_SIMILARITY:
             return "it has nearly the entry's hash, and a changed entry would have a wholly different one"
         return None
 
     def verification(self, receipts: Sequence[Receipt], checkpoints: Sequence[Checkpoint | Rejected]) -> Verification:
         """The ledger's own verdict. A `Rejected` stands for a checkpoint that was given, and cannot be used."""
-        signed = [each for each in checkpoints if isinstance(each, Checkpoint)]
+        signed = [checkpoint for checkpoint in checkpoints if isinstance(checkpoint, Checkpoint)]
         verdicts = [*map(self.judge_receipt, receipts), *map(self.judge_checkpoint, signed)]
-        verdicts += [Verdict(not_checked=str(each)) for each in checkpoints if isinstance(each, Rejected)]
+        verdicts += [Verdict(not_checked=str(cause)) for cause in checkpoints if isinstance(cause, Rejected)]
         problems = [f"Entry {self.length + 1} is bad: {self.broken}."] if self.broken else []
-        problems += [*dict.fromkeys(problem for each in verdicts for problem in each.problems), *self.faults]
-        doubts = [each.not_checked for each in verdicts if each.not_checked]
+        problems += [*dict.fromkeys(problem for verdict in verdicts for problem in verdict.problems), *self.faults]
+        doubts = [verdict.not_checked for verdict in verdicts if verdict.not_checked]
         return Verification(
             entries=self.length,
             receipt=Receipt.of(self.length, self._hash) if self._hash else None,
@@ -239,7 +239,9 @@ class Chain:
             not_checked=doubts[0] if doubts and not problems else None,
             receipts_checked=len(receipts),
             checkpoints_checked=len(signed),
-            vouched_through=max([*(each.id for each in receipts), *(each.size for each in signed)], default=None),
+            vouched_through=max(
+                [*(receipt.id for receipt in receipts), *(checkpoint.size for checkpoint in signed)], default=None
+            ),
             checkpoint_origin=signed[0].origin if signed else None,
-            receipt_may_be_mistyped=bool(problems) and all(_MISTYPED in each for each in problems),
+            receipt_may_be_mistyped=bool(problems) and all(_MISTYPED in problem for problem in problems),
         )

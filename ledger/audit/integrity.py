@@ -23,7 +23,7 @@ _DAMAGED_FILE = (
 def verify_ledger(
     store: Store, receipts: Sequence[Receipt] = (), checkpoints: Sequence[Checkpoint | Rejected] = ()
 ) -> Verification:
-    signed = [each for each in checkpoints if isinstance(each, Checkpoint)]
+    signed = [checkpoint for checkpoint in checkpoints if isinstance(checkpoint, Checkpoint)]
     return follow_ledger(store, receipts, signed).verification(receipts, checkpoints)
 
 
@@ -31,7 +31,7 @@ def follow_ledger(store: Store, receipts: Sequence[Receipt], checkpoints: Sequen
     """Check every entry, the triggers, the views and the indexes, in one pass."""
     chain = Chain(None)
     try:
-        with store.read_any_format() as log, store.database.checking_indexes() as are_whole:
+        with store.read_any_format() as log, store.database.checking_indexes() as indexes_are_whole:
             chain = Chain(log.identity(), receipts, checkpoints)
             chain.broken = _follow(log, chain)
             chain.faults += [
@@ -39,7 +39,7 @@ def follow_ledger(store: Store, receipts: Sequence[Receipt], checkpoints: Sequen
                 "Find out why; dp-ledger upgrade puts ours back."
                 for name in log.guard_faults()
             ]
-            if not are_whole():
+            if not indexes_are_whole():
                 chain.faults.append(_DAMAGED_FILE)
     except Damaged:
         chain.faults.append(_DAMAGED_FILE)

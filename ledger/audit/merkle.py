@@ -25,56 +25,56 @@ class Tree:
 
     def __init__(self, leaves: bytes) -> None:
         self._leaves, self.size = leaves, len(leaves) // HASH_BYTES
-        self._known: dict[tuple[int, int], bytes] = {}
+        self._subtree_hashes: dict[tuple[int, int], bytes] = {}
 
     def root(self, size: int | None = None) -> bytes:
         """The root hash of the whole tree, or of the tree of its first `size` leaves."""
         return self._hash(0, size or self.size)
 
     def _hash(self, start: int, end: int) -> bytes:
-        if (start, end) not in self._known:
+        if (start, end) not in self._subtree_hashes:
             if end - start > _SMALL:
                 middle = _split(start, end)
                 level = [self._hash(start, middle), self._hash(middle, end)]
             else:
-                places = range(start * HASH_BYTES, end * HASH_BYTES, HASH_BYTES)
-                level = [leaf_hash(self._leaves[place : place + HASH_BYTES]) for place in places]
+                offsets = range(start * HASH_BYTES, end * HASH_BYTES, HASH_BYTES)
+                level = [leaf_hash(self._leaves[offset : offset + HASH_BYTES]) for offset in offsets]
             while len(level) > 1:  # An odd one out goes up as it is.
                 level = [*map(_node_hash, level[::2], level[1::2]), *level[len(level) // 2 * 2 :]]
-            self._known[start, end] = level[0]
-        return self._known[start, end]
+            self._subtree_hashes[start, end] = level[0]
+        return self._subtree_hashes[start, end]
 
-    def _descend(self, last: int, *, to_leaf: bool) -> tuple[list[bytes], int, int]:
+    def _descend(self, leaf_count: int, *, to_leaf: bool) -> tuple[list[bytes], int, int]:
         """Go down towards the leaf before `last`. Gives the hashes passed, lowest first, and the range reached."""
-        start, end, passed = 0, self.size, []
-        while end - start > 1 and (to_leaf or end != last):
+        start, end, siblings = 0, self.size, []
+        while end - start > 1 and (to_leaf or end != leaf_count):
             middle = _split(start, end)
-            passed.append(self._hash(middle, end) if last <= middle else self._hash(start, middle))
-            start, end = (start, middle) if last <= middle else (middle, end)
-        return passed[::-1], start, end
+            siblings.append(self._hash(middle, end) if leaf_count <= middle else self._hash(start, middle))
+            start, end = (start, middle) if leaf_count <= middle else (middle, end)
+        return siblings[::-1], start, end
 
     def inclusion(self, index: int) -> list[bytes]:
         return self._descend(index + 1, to_leaf=True)[0]
 
     def consistency(self, old_size: int) -> list[bytes]:
-        passed, start, end = self._descend(old_size, to_leaf=False)
-        return [self._hash(start, end), *passed] if start else passed
+        siblings, start, end = self._descend(old_size, to_leaf=False)
+        return [self._hash(start, end), *siblings] if start else siblings
 
 
-def _climb(index: int, last: int, hash: bytes, proof: Sequence[bytes]) -> tuple[bytes, bytes] | None:
+def _climb(index: int, last_index: int, hash: bytes, proof: Sequence[bytes]) -> tuple[bytes, bytes] | None:
     """Gives the root of the leaves up to a node, and the root of all of them. None if the proof does not fit."""
-    left = both = hash
+    prefix_root = full_root = hash
     for sibling in proof:
-        if last == 0 or len(sibling) != HASH_BYTES:
+        if last_index == 0 or len(sibling) != HASH_BYTES:
             return None
-        if index % 2 or index == last:
-            left, both = _node_hash(sibling, left), _node_hash(sibling, both)
+        if index % 2 or index == last_index:
+            prefix_root, full_root = _node_hash(sibling, prefix_root), _node_hash(sibling, full_root)
             while index and index % 2 == 0:
-                index, last = index // 2, last // 2
+                index, last_index = index // 2, last_index // 2
         else:
-            both = _node_hash(both, sibling)
-        index, last = index // 2, last // 2
-    return (left, both) if last == 0 else None
+            full_root = _node_hash(full_root, sibling)
+        index, last_index = index // 2, last_index // 2
+    return (prefix_root, full_root) if last_index == 0 else None
 
 
 def includes(size: int, root: bytes, index: int, hash_of_leaf: bytes, proof: Sequence[bytes]) -> bool:
@@ -87,8 +87,8 @@ def includes(size: int, root: bytes, index: int, hash_of_leaf: bytes, proof: Seq
 def extends(size: int, root: bytes, old_size: int, old_root: bytes, proof: Sequence[bytes]) -> bool:
     if not 0 < old_size < size or not proof:
         return 0 < old_size == size and root == old_root and not proof
-    index, last = old_size - 1, size - 1
+    index, last_index = old_size - 1, size - 1
     while index % 2:
-        index, last = index // 2, last // 2
+        index, last_index = index // 2, last_index // 2
     first, *rest = proof if index else [old_root, *proof]
-    return _climb(index, last, first, rest) == (old_root, root)
+    return _climb(index, last_index, first, rest) == (old_root, root)

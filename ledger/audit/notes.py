@@ -68,8 +68,8 @@ class VerifierKey:
     public: bytes
 
     @classmethod
-    def parse(cls, given: str | None) -> "VerifierKey":
-        parts = _KEY.fullmatch((given or "").strip())
+    def parse(cls, text: str | None) -> "VerifierKey":
+        parts = _KEY.fullmatch((text or "").strip())
         key = parts and cls(parts[1], base64.b64decode(parts[3])[1:])
         if not parts or not key or str(key) != parts[0]:
             raise InvalidOption(

@@ -58,7 +58,7 @@ def checkpoint(store: Store, key: SigningKey) -> str:
 
 
 def _path_and_note(path: Sequence[bytes], tree: merkle.Tree, key: SigningKey) -> str:
-    return "".join(f"{encoded(each)}\n" for each in path) + f"\n{key.sign(tree.size, tree.root())}"
+    return "".join(f"{encoded(hash)}\n" for hash in path) + f"\n{key.sign(tree.size, tree.root())}"
 
 
 def of_entry(store: Store, id: int, key: SigningKey) -> str:
@@ -113,15 +113,21 @@ def read(text: str, key: VerifierKey) -> Signed:
     parts = _INCLUSION.fullmatch(text) or _CONSISTENCY.fullmatch(text)
     if not parts:
         raise Unchecked(f"The text is not in a form that audit prove writes. {AS_A_FILE}")
-    signed, number, path = key.open(parts["note"]), int(parts["number"]), tuple(map(decoded, parts["path"].split()))
+    signed_checkpoint, number, path = (
+        key.open(parts["note"]),
+        int(parts["number"]),
+        tuple(map(decoded, parts["path"].split())),
+    )
     if parts.re is _CONSISTENCY:
-        return Signed(signed._replace(grown_from=number, path=path))
-    hashed = decoded(parts["extra"]).decode("ascii", errors="replace")
-    hash = formats.digest(hashed)
-    if not merkle.includes(signed.size, signed.root, number, merkle.leaf_hash(bytes.fromhex(hash)), path):
+        return Signed(signed_checkpoint._replace(grown_from=number, path=path))
+    entry_text = decoded(parts["extra"]).decode("ascii", errors="replace")
+    hash = formats.digest(entry_text)
+    if not merkle.includes(
+        signed_checkpoint.size, signed_checkpoint.root, number, merkle.leaf_hash(bytes.fromhex(hash)), path
+    ):
         raise Rejected("The entry in the proof is not the one that was signed for: it, or the proof, was changed.")
     try:
-        content = formats.parse(hashed)
+        content = formats.parse(entry_text)
         if content["format"] > FORMAT:
             raise Unchecked("The entry is from a newer dp-ledger. Check the proof with that version.")
         entry = formats.entry_from(content, hash=hash)
@@ -129,7 +135,7 @@ def read(text: str, key: VerifierKey) -> Signed:
         raise Rejected("What was signed for is not an entry.") from None
     if entry.id != number + 1:
         raise Rejected("The entry is not in its own place in the ledger.")
-    return Signed(signed, entry)
+    return Signed(signed_checkpoint, entry)
 
 
 def opened(text: str, key: VerifierKey) -> Checkpoint | Rejected:

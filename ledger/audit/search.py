@@ -19,12 +19,12 @@ def entry(store: Store, id: object) -> AnyEntry:
 def stream(store: Store, wanted: EntryFilter, *, latest: int | None = None) -> Iterator[AnyEntry]:
     """The entries that match, oldest first. What it refuses, it refuses before the first entry is asked for."""
     limit = None if latest is None else exact.count("limit", latest)
-    _check(store, wanted)
+    _check_roster(store, wanted)
 
     def pages() -> Iterator[AnyEntry]:
         with store.read() as log:
-            found = finding.ids(log, wanted, newest_first=bool(limit), beyond=None, limit=limit)
-            for ids in [ids[::-1] for ids in found][::-1] if limit else found:
+            id_pages = finding.ids(log, wanted, newest_first=bool(limit), beyond=None, limit=limit)
+            for ids in [ids[::-1] for ids in id_pages][::-1] if limit else id_pages:
                 yield from log.entries(ids)
 
     return pages()
@@ -50,14 +50,14 @@ def listed(
 
 def oldest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | None) -> tuple[list[AnyEntry], int | None]:
     """A page of entries, and the cursor of the next page if there is one."""
-    _check(store, wanted)
+    _check_roster(store, wanted)
     with store.read() as log:
-        found = listed(log, wanted, size + 1, beyond=cursor, newest_first=False)
-    return found[:size], found[size - 1].id if len(found) > size else None
+        entries = listed(log, wanted, size + 1, beyond=cursor, newest_first=False)
+    return entries[:size], entries[size - 1].id if len(entries) > size else None
 
 
 def newest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | None) -> Page:
-    _check(store, wanted)
+    _check_roster(store, wanted)
     with store.read() as log:
         entries, total = listed(log, wanted, size, beyond=cursor, newest_first=True), finding.count(log, wanted)
         newer = finding.count(log, wanted, after=cursor - 1) if cursor else 0
@@ -67,7 +67,7 @@ def newest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | Non
     return Page(entries, total, newer, older_cursor, previous_page[-1] + 1 if previous_page else None)
 
 
-def _check(store: Store, wanted: EntryFilter) -> None:
+def _check_roster(store: Store, wanted: EntryFilter) -> None:
     with store.read() as log:
         if wanted.roster:
             log.roster_names(log.rosters(), [wanted.roster])

@@ -21,7 +21,7 @@ SomeEntry = TypeVar("SomeEntry", bound=AnyEntry)
 _INSERT = insert(schema.entries)
 
 
-def _with(entry: SomeEntry, **changes: Any) -> SomeEntry:
+def _replaced(entry: SomeEntry, **changes: Any) -> SomeEntry:
     """A quicker `dataclasses.replace`. The standard function would take a third of an import's time."""
     changed = copy.copy(entry)
     vars(changed).update(changes)
@@ -32,7 +32,7 @@ def stamped(draft: SomeEntry, recorded_by: str, now: datetime) -> SomeEntry:
     """Add who writes a draft and when. Those also stand in for an analyst or a date that it lacks."""
     now = now.replace(microsecond=0)
     released_at = now if draft.released_at == UNDATED else draft.released_at.replace(microsecond=0)
-    return _with(
+    return _replaced(
         draft, recorded_by=recorded_by, recorded_at=now, analyst=draft.analyst or recorded_by, released_at=released_at
     )
 
@@ -52,7 +52,7 @@ class Appender(Log):
         self._claims: dict[Claim, int] = {}
         self._imports: dict[object, dict[str, int]] = {}
         self.last: Receipt | None = None
-        self._waiting: list[tuple[Any, ...]] = []
+        self._unsent_rows: list[tuple[Any, ...]] = []
 
     def position(self, roster: str) -> Position:
         """The roster's position before this transaction wrote to that roster."""
@@ -85,29 +85,29 @@ class Appender(Log):
         """Put a draft at the end of the chain, if the rules admit it."""
         position = self.position(draft.roster)
         head, self._rosters = self.last or position.head, self._rosters or position.policy.rosters
-        entry = _with(stamped(draft, self.recorded_by, self.now), id=head.id + 1, previous_hash=head.hash)
-        after, self._rosters = rules.admit(self, entry)
-        self._totals[names.roster_key(after.name)] = after
-        entry = _with(entry, roster=after.name, running_epsilon=after.epsilon)
-        return _with(entry, hash=self._store(entry))
+        entry = _replaced(stamped(draft, self.recorded_by, self.now), id=head.id + 1, previous_hash=head.hash)
+        roster_state, self._rosters = rules.admit(self, entry)
+        self._totals[names.roster_key(roster_state.name)] = roster_state
+        entry = _replaced(entry, roster=roster_state.name, running_epsilon=roster_state.epsilon)
+        return _replaced(entry, hash=self._queue_row(entry))
 
-    def _store(self, entry: AnyEntry) -> str:
+    def _queue_row(self, entry: AnyEntry) -> str:
         content = formats.content_of(entry)
         text = formats.canonical(content)
         hash = formats.digest(text)
         self.last = Receipt.of(entry.id, hash)
         self._claims.update(dict.fromkeys(rules.claims(entry), entry.id))
-        self._waiting.append(
+        self._unsent_rows.append(
             schema.row_of(content, hash, shorthand.shortened(text, [*map(content.get, shorthand.COLUMNS)]))
         )
-        if len(self._waiting) >= PAGE:
+        if len(self._unsent_rows) >= PAGE:
             self.flush()
         return hash
 
     def flush(self) -> None:
-        if self._waiting:
-            insert_rows(self.connection, self._waiting)
-            self._waiting = []
+        if self._unsent_rows:
+            insert_rows(self.connection, self._unsent_rows)
+            self._unsent_rows = []
 
 
 def insert_rows(connection: Connection, rows: Sequence[Sequence[Any]]) -> None:

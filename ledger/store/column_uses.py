@@ -27,7 +27,7 @@ def key_of(content: Json) -> str:
 def columns_of(content: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The columns that an entry protects with noise, and those of its groups and filters."""
     columns = content.get("columns") or [content]
-    protected = {each["column"] for each in columns if each.get("column") and content.get("epsilon")}
+    protected = {column["column"] for column in columns if column.get("column") and content.get("epsilon")}
     # `by_public` joins its columns with " / ", which a name may hold too. Each group has them apart.
     labels = {name for group in columns[0].get("groups") or () for name in group.get("labels", ())}
     if private := content.get("by_private"):

@@ -51,7 +51,7 @@ class Database:
             self._use_file(location)
         self.shown = alias or self.name
         # Threads queue here, in turn; SQLite would leave them to poll.
-        self._turn = threading.Lock()
+        self._thread_lock = threading.Lock()
         self._process = os.getpid()
         self._version: paths.Version | None = None
         # How often someone else has changed or replaced the file.
@@ -86,31 +86,31 @@ class Database:
 
     def exists(self) -> bool:
         """False if there is no file at the path. Connections to a file that is no longer the one there are dropped."""
-        self._leave_parent_s_connections()
+        self._reset_after_fork()
         if self.path is None:
             return True
         try:
-            now = paths.version(self.path)
+            version = paths.version(self.path)
         except OSError as error:
             raise Unavailable(f"Cannot use the ledger {self.shown}: {str(error.strerror).lower()}.") from None
-        is_our_write = self._turn.locked() and now and self._version and now.file == self._version.file
-        if now != self._version and not is_our_write:
+        is_our_write = self._thread_lock.locked() and version and self._version and version.file == self._version.file
+        if version != self._version and not is_our_write:
             # An open connection keeps reading a file that was moved, and trusts its cache after a copy over it.
             self._engine.dispose()
-            self._version = now
+            self._version = version
             self.changes_seen += 1
-        return now is not None
+        return version is not None
 
-    def _leave_parent_s_connections(self) -> None:
+    def _reset_after_fork(self) -> None:
         """After a fork, two processes would talk on one socket, and a lock may be held by a thread that is gone."""
         if self._process != os.getpid():
             self._engine.dispose(close=False)
-            self._turn, self._process = threading.Lock(), os.getpid()
+            self._thread_lock, self._process = threading.Lock(), os.getpid()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A connection that holds no lock between statements."""
-        with self._failures(), self._engine.connect() as connection:
+        with self._translating_errors(), self._engine.connect() as connection:
             if self.path is None:
                 connection.exec_driver_sql(self._postgresql_settings)
             yield connection
@@ -119,14 +119,14 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """Open a transaction under the write lock. The transaction is on disk when the block ends."""
         self.exists()
-        with self._taking_a_turn(), self._failures(), self._engine.connect() as connection:
+        with self._holding_thread_lock(), self._translating_errors(), self._engine.connect() as connection:
             if self.path is None:
                 connection.exec_driver_sql(f"{self._postgresql_settings}, {_POSTGRESQL_LOCK}")
             else:
                 _begin_durably(connection)
             before = self._version
             yield connection
-            with self._failures(committing=True):
+            with self._translating_errors(committing=True):
                 connection.commit()
             if self.path is not None:
                 after = paths.version(self.path)
@@ -135,16 +135,16 @@ class Database:
                 self._version = after
 
     @contextmanager
-    def _taking_a_turn(self) -> Iterator[None]:
-        turn = self._turn
-        if not turn.acquire(timeout=self._lock_seconds):
+    def _holding_thread_lock(self) -> Iterator[None]:
+        lock = self._thread_lock
+        if not lock.acquire(timeout=self._lock_seconds):
             raise Unavailable(
                 f"Cannot use the ledger {self.shown}: another write kept it locked for too long. Try again."
             )
         try:
             yield
         finally:
-            turn.release()
+            lock.release()
 
     @contextmanager
     def checking_indexes(self) -> Iterator[Callable[[], bool]]:
@@ -166,7 +166,7 @@ class Database:
                 interrupt()
 
     @contextmanager
-    def _failures(self, *, committing: bool = False) -> Iterator[None]:
+    def _translating_errors(self, *, committing: bool = False) -> Iterator[None]:
         """Say why in our words: the driver's may hold a password, or an answer that was never recorded."""
         try:
             yield
@@ -182,11 +182,11 @@ class Database:
                     cause = message(
                         "{}. The entry may have been recorded: a retry with the same {key} settles it", cause
                     )
-            kind = Damaged if sqlite.is_damage(error) else Unavailable
-            raise_alone(kind(message("Cannot use the ledger {}: {}.", self.shown, cause)))
+            error_class = Damaged if sqlite.is_damage(error) else Unavailable
+            raise_alone(error_class(message("Cannot use the ledger {}: {}.", self.shown, cause)))
 
     def close(self) -> None:
-        self._leave_parent_s_connections()
+        self._reset_after_fork()
         self._engine.dispose()
 
 

@@ -25,32 +25,32 @@ def ids(
     kinds: Sequence[str] = (),
 ) -> Iterator[Sequence[int]]:
     """Pages of the ids that match, in order, starting past the id `beyond`. `kinds` narrows them further."""
-    keys, others = _roster_keys(log, wanted), _conditions(log, wanted)
-    others += [_e.kind.in_(kinds)] if kinds else []
-    conditions = [*others, _e.roster_key.in_(keys)] if keys else others
-    is_in_id_order = not others and len(keys) <= 1
+    keys, other_conditions = _roster_keys(log, wanted), _conditions(log, wanted)
+    other_conditions += [_e.kind.in_(kinds)] if kinds else []
+    conditions = [*other_conditions, _e.roster_key.in_(keys)] if keys else other_conditions
+    is_in_id_order = not other_conditions and len(keys) <= 1
     if not is_in_id_order:
         # "+ 0" makes the planner scan an index once, rather than the wide table.
         order = _e.id + 0
         if beyond is not None:
             conditions.append(order < beyond if newest_first else order > beyond)
         query = select(_e.id).where(*conditions).order_by(order.desc() if newest_first else order).limit(limit)
-        found = array("q", log.connection.scalars(query))
-        for start in range(0, len(found), PAGE):
-            yield found[start : start + PAGE].tolist()
+        matching_ids = array("q", log.connection.scalars(query))
+        for start in range(0, len(matching_ids), PAGE):
+            yield matching_ids[start : start + PAGE].tolist()
         return
-    head = log.last_id()
-    left = head if limit is None else limit
-    while left > 0:
+    last_id = log.last_id()
+    remaining = last_id if limit is None else limit
+    while remaining > 0:
         if newest_first:
-            query = select(_e.id).where(_e.id < (beyond or head + 1)).order_by(_e.id.desc())
+            query = select(_e.id).where(_e.id < (beyond or last_id + 1)).order_by(_e.id.desc())
         else:
-            query = select(_e.id).where(_e.id > (beyond or 0), _e.id <= head).order_by(_e.id)
-        page = log.connection.scalars(query.where(*conditions).limit(min(left, PAGE))).all()
+            query = select(_e.id).where(_e.id > (beyond or 0), _e.id <= last_id).order_by(_e.id)
+        page = log.connection.scalars(query.where(*conditions).limit(min(remaining, PAGE))).all()
         if not page:
             return
         yield page
-        beyond, left = page[-1], left - len(page)
+        beyond, remaining = page[-1], remaining - len(page)
 
 
 def count(log: Log, wanted: EntryFilter, *, after: int = 0) -> int:
@@ -67,8 +67,8 @@ def _roster_keys(log: Log, wanted: EntryFilter) -> list[str]:
 def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
     """All but the roster's."""
     analyst = wanted.analyst and names.fold(wanted.analyst)
-    equal = {_e.analyst_key: analyst, _e.job: wanted.job, _e.period: wanted.period, _e.kind: wanted.kind}
-    conditions = [column == value for column, value in equal.items() if value]
+    required_values = {_e.analyst_key: analyst, _e.job: wanted.job, _e.period: wanted.period, _e.kind: wanted.kind}
+    conditions = [column == value for column, value in required_values.items() if value]
     if wanted.window:
         # Adding "" keeps the planner off the index by day, which has neither the analyst nor the kind.
         day = _e.released_day + "" if analyst or wanted.kind else _e.released_day
@@ -77,13 +77,17 @@ def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
     if wanted.search:
         has_text = (func.instr if is_sqlite else func.strpos)(_e.search_text, schema.searchable(wanted.search)) > 0
         figure = wanted.searched_figure
-        found = has_text | _has_figure(figure, is_sqlite) if figure else has_text
-        start = Receipt.start_in(wanted.search)
-        conditions.append(found | ((_e.id == start.id) & _e.hash.startswith(start.hash)) if start else found)
+        matches_search = has_text | _has_figure(figure, is_sqlite) if figure else has_text
+        receipt_start = Receipt.start_in(wanted.search)
+        conditions.append(
+            matches_search | ((_e.id == receipt_start.id) & _e.hash.startswith(receipt_start.hash))
+            if receipt_start
+            else matches_search
+        )
     return [*conditions, _has_figure(wanted.figure, is_sqlite)] if wanted.figure else conditions
 
 
 def _has_figure(figure: Rounded, is_sqlite: bool) -> ColumnElement[bool]:
     means = func.json_each(_e.group_means) if is_sqlite else func.json_array_elements_text(_e.group_means.cast(JSON))
-    of_a_group = exists().where(means.table_valued("value").c.value.cast(Double).between(figure.low, figure.high))
-    return _e.mean.between(figure.low, figure.high) | (_e.group_means.is_not(None) & of_a_group)
+    a_group_matches = exists().where(means.table_valued("value").c.value.cast(Double).between(figure.low, figure.high))
+    return _e.mean.between(figure.low, figure.high) | (_e.group_means.is_not(None) & a_group_matches)

@@ -9,11 +9,11 @@ _REFUSAL = "the ledger is append-only"
 _HEAD_HASH = "coalesce((SELECT hash FROM entries ORDER BY id DESC LIMIT 1), (SELECT identity FROM ledger_identity))"
 _OFF_CHAIN = f"NEW.id <> 1 + coalesce((SELECT max(id) FROM entries), 0) OR NEW.previous_hash <> {_HEAD_HASH}"
 # A ledger takes on another's identity only while it is empty, to receive a copy.
-_STARTED = "EXISTS (SELECT 1 FROM entries)"
+_HAS_ENTRIES = "EXISTS (SELECT 1 FROM entries)"
 VIEWS = tuple(views.queries("sqlite", FORMAT))
 
 
-def _shares(*columns: str, also: str = "") -> str:
+def _duplicate_exists(*columns: str, also: str = "") -> str:
     return f"EXISTS (SELECT 1 FROM entries WHERE {' AND '.join(f'{name} = NEW.{name}' for name in columns)}{also})"
 
 
@@ -29,7 +29,7 @@ def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
         "entries_no_update": ("entries", "UPDATE", "1 = 1"),
         "entries_no_delete": ("entries", "DELETE", "1 = 1"),
         "entries_in_order": ("entries", "INSERT", out_of_order),
-        "identity_no_update": ("ledger_identity", "UPDATE", _STARTED),
+        "identity_no_update": ("ledger_identity", "UPDATE", _HAS_ENTRIES),
         "identity_no_delete": ("ledger_identity", "DELETE", "1 = 1"),
         "identity_no_insert": ("ledger_identity", "INSERT", "1 = 1"),
     }
@@ -40,11 +40,22 @@ def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
         }
     # INSERT OR REPLACE deletes whatever row shares a unique value, and fires no delete trigger.
     if format == 1:
-        first, job, later = [_shares("previous_hash")], _shares("job", "period"), []
+        format_1_checks, same_period, later_checks = (
+            [_duplicate_exists("previous_hash")],
+            _duplicate_exists("job", "period"),
+            [],
+        )
     else:
-        job = _shares("job", "period", also=" AND corrects IS NULL AND NEW.corrects IS NULL")
-        first, later = [], [_shares("withdraws"), _shares("corrects")]
-    replaces = [*first, _shares("key"), job, _shares("import_file", "import_row"), _shares("voids"), *later]
+        same_period = _duplicate_exists("job", "period", also=" AND corrects IS NULL AND NEW.corrects IS NULL")
+        format_1_checks, later_checks = [], [_duplicate_exists("withdraws"), _duplicate_exists("corrects")]
+    replaces = [
+        *format_1_checks,
+        _duplicate_exists("key"),
+        same_period,
+        _duplicate_exists("import_file", "import_row"),
+        _duplicate_exists("voids"),
+        *later_checks,
+    ]
     return triggers | {"entries_no_replace": ("entries", "INSERT", " OR ".join(replaces))}
 
 
@@ -107,7 +118,7 @@ def _succeeds(connection: Connection, statement: str) -> bool:
 
 def faults(connection: Connection, format: int) -> list[str]:
     """The names of the guards that are missing, switched off or altered, and of triggers that are not ours."""
-    found: dict[str, object]
+    actual: dict[str, object]
     expected: dict[str, object]
     if connection.dialect.name == "sqlite":
         expected = dict(_sqlite_statements(format))
@@ -115,18 +126,18 @@ def faults(connection: Connection, format: int) -> list[str]:
             f"SELECT name, sql FROM sqlite_master WHERE name IN {VIEWS} "
             "OR type = 'trigger' AND tbl_name IN ('entries', 'ledger_identity')"
         )
-        found = {name: sql for name, sql in connection.execute(text(listing))}  # noqa: C416
+        actual = {name: sql for name, sql in connection.execute(text(listing))}  # noqa: C416
     else:
         expected = dict(_postgresql_triggers(format))
         listing = (
             "SELECT tgname, pg_get_triggerdef(t.oid, true), prosrc FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid "
             "WHERE tgrelid IN (to_regclass('entries'), to_regclass('ledger_identity')) AND tgenabled IN ('O', 'A')"
         )
-        found = {name: (definition, body) for name, definition, body in connection.execute(text(listing))}
+        actual = {name: (definition, body) for name, definition, body in connection.execute(text(listing))}
         for name, query in views.queries("postgresql", format).items():
             stored = connection.scalar(text("SELECT pg_get_viewdef(to_regclass(:name))"), {"name": name})
-            expected[name], found[name] = _plan(connection, query), stored and _plan(connection, stored)
-    return sorted(name for name in expected.keys() | found.keys() if expected.get(name) != found.get(name))
+            expected[name], actual[name] = _plan(connection, query), stored and _plan(connection, stored)
+    return sorted(name for name in expected.keys() | actual.keys() if expected.get(name) != actual.get(name))
 
 
 def _plan(connection: Connection, query: str) -> list[str]:

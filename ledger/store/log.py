@@ -28,7 +28,8 @@ _e = schema.entries.c
 _later = schema.entries.alias("later").c
 _DERIVED = {"voided_by": _later.voids, "withdrawn_by": _later.withdraws, "superseded_by": _later.corrects}
 _ENTRIES = select(
-    *_e[TEXT_COLUMNS], *(select(_later.id).where(names_it == _e.id).label(name) for name, names_it in _DERIVED.items())
+    *_e[TEXT_COLUMNS],
+    *(select(_later.id).where(reference == _e.id).label(name) for name, reference in _DERIVED.items()),
 )
 _BY_KEY = _ENTRIES.where(_e.key == bindparam("key"))
 _BY_JOB = _ENTRIES.where(
@@ -75,7 +76,7 @@ def damaged(id: int) -> Damaged:
     return Damaged(f"Entry {id} is damaged. Run dp-ledger audit verify.")
 
 
-def _entry(row: DatabaseRow[Any]) -> AnyEntry:
+def _parse_entry(row: DatabaseRow[Any]) -> AnyEntry:
     try:
         derived = {name: getattr(row, name) for name in ("hash", *_DERIVED)}
         entry = formats.entry_from(formats.parse(schema.hashed_text(row)), **derived)
@@ -120,32 +121,32 @@ class Log:
         return self._policy(self.connection.scalar(_POLICY_HASH))
 
     def _policy(self, latest_hash: str | None) -> Policy:
-        known, policy = self._remembered.policy
-        if known.hash == (latest_hash or ""):
+        cached_at, policy = self._remembered.policy
+        if cached_at.hash == (latest_hash or ""):
             return policy
-        if not self.has(known):
-            known, policy = Receipt.of(0, ""), Policy()
+        if not self.has(cached_at):
+            cached_at, policy = Receipt.of(0, ""), Policy()
         last = self.connection.execute(_POLICY_HASH.add_columns(_e.id)).first()
-        through = Receipt.of(last.id, last.hash) if last else known
+        through = Receipt.of(last.id, last.hash) if last else cached_at
         rows = self.connection.execute(
-            _ENTRIES.where(_is_policy, _e.id > known.id, _e.id <= through.id).order_by(_e.id)
+            _ENTRIES.where(_is_policy, _e.id > cached_at.id, _e.id <= through.id).order_by(_e.id)
         )
         try:
-            policy = policy.after(map(_entry, rows.all()))
+            policy = policy.after(map(_parse_entry, rows.all()))
         except Conflict:
             raise Damaged("The ledger's declarations contradict each other. Run dp-ledger audit verify.") from None
         self._remembered.policy = through, policy
         return policy
 
-    def has(self, known: Receipt) -> bool:
-        return bool(self.connection.scalar(select(_e.hash).where(_e.id == known.id)) == known.hash)
+    def has(self, receipt: Receipt) -> bool:
+        return bool(self.connection.scalar(select(_e.hash).where(_e.id == receipt.id)) == receipt.hash)
 
     def column_uses(self) -> dict[Use, int]:
         """Each with the id of the first entry that had it. A voided record has none."""
-        (known, uses), head = self._remembered.column_uses, self.head()
-        if known != head:
+        (cached_at, uses), head = self._remembered.column_uses, self.head()
+        if cached_at != head:
             last_void = self.connection.scalar(select(func.max(_e.id + 0)).where(_e.voids > 0)) or 0
-            after, uses = (known.id, uses) if self.has(known) and last_void <= known.id else (0, {})
+            after, uses = (cached_at.id, uses) if self.has(cached_at) and last_void <= cached_at.id else (0, {})
             uses = self._uses_between(after, head.id) | uses
             self._remembered.column_uses = head, uses
         return uses
@@ -155,10 +156,10 @@ class Log:
         ids, key = (_e.id, _e.uses_key.concat(literal_column("''"))) if after else (_e.id + 0, _e.uses_key)
         query = select(key, _e.roster_key, func.min(_e.id)).group_by(key, _e.roster_key)
         query = query.where(schema.USES_COLUMNS, ids > after, ids <= through, ~voided(through))
-        firsts = self.connection.execute(query).all()
-        examples = {uses_key: id for uses_key, _, id in firsts}
-        columns = {key: self._columns_of(id) for key, id in examples.items()}
-        return {Use(roster_key, *columns[uses_key]): id for uses_key, roster_key, id in firsts}
+        first_uses = self.connection.execute(query).all()
+        example_ids = {uses_key: id for uses_key, _, id in first_uses}
+        columns = {key: self._columns_of(id) for key, id in example_ids.items()}
+        return {Use(roster_key, *columns[uses_key]): id for uses_key, roster_key, id in first_uses}
 
     def _columns_of(self, id: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """An entry that breaks a rule is still read, so that a report can go on to say that the ledger is damaged."""
@@ -170,12 +171,12 @@ class Log:
 
     def roster_names(self, rosters: Rosters, wanted: Sequence[str] = ()) -> dict[str, str]:
         """Each roster's name by its key: those asked for, or all. A slip must not pass for an unused roster."""
-        spelled = rosters.spellings | {key: state.name for key, state in self.totals.rosters().items()}
+        spellings = rosters.spellings | {key: state.name for key, state in self.totals.rosters().items()}
         for name in wanted:
-            if names.fold(name) not in spelled:
-                hint = names.suggestion(name, spelled.values()) or " dp-ledger roster list shows them."
+            if names.fold(name) not in spellings:
+                hint = names.suggestion(name, spellings.values()) or " dp-ledger roster list shows them."
                 raise NotFound(f'The ledger has no roster "{name}".{hint}')
-        return {key: spelled[key] for key in sorted(set(map(rosters.key, wanted or spelled)))}
+        return {key: spellings[key] for key in sorted(set(map(rosters.key, wanted or spellings)))}
 
     def rosters(self) -> Rosters:
         return self.policy().rosters
@@ -193,53 +194,53 @@ class Log:
     def guard_faults(self) -> list[str]:
         return guards.faults(self.connection, self.format)
 
-    def _one(self, query: Select[*tuple[Any, ...]], **values: object) -> AnyEntry | None:
+    def _first_entry(self, query: Select[*tuple[Any, ...]], **values: object) -> AnyEntry | None:
         row = self.connection.execute(query, values).first()
-        return _entry(row) if row else None
+        return _parse_entry(row) if row else None
 
     def by_id(self, id: int) -> AnyEntry | None:
-        return self._one(_BY_ID, id=id)
+        return self._first_entry(_BY_ID, id=id)
 
     def entry(self, id: int) -> AnyEntry:
         """`by_id`, for an id that a user gave."""
-        found = self.by_id(id)
-        if found is None:
+        entry = self.by_id(id)
+        if entry is None:
             raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
-        return found
+        return entry
 
     def by_key(self, key: str) -> AnyEntry | None:
-        return self._one(_BY_KEY, key=key)
+        return self._first_entry(_BY_KEY, key=key)
 
     def by_period(self, jobs: Sequence[str], period: str) -> AnyEntry | None:
         """The first entry for a period, under any of a job's names."""
-        return self._one(_BY_JOB, jobs=jobs, period=period)
+        return self._first_entry(_BY_JOB, jobs=jobs, period=period)
 
     def with_corrections(self, id: int) -> list[AnyEntry]:
         """An entry, and each that has taken the place of the one before. The last is the one that stands."""
-        found = [self.entry(id)]
-        while found[-1].superseded_by:
-            found.append(self.entry(found[-1].superseded_by))
-        return found
+        versions = [self.entry(id)]
+        while versions[-1].superseded_by:
+            versions.append(self.entry(versions[-1].superseded_by))
+        return versions
 
     def corrections_and_withdrawals(self) -> tuple[dict[int, int], set[int]]:
         """For each corrected entry, the id of its correction; and the ids of the withdrawn ones."""
         corrections = self.connection.execute(select(_e.corrects, _e.id).where(_e.corrects.is_not(None)))
         withdrawn = self.connection.scalars(select(_e.withdraws).where(_e.withdraws.is_not(None)))
-        return {wrong: id for wrong, id in corrections}, set(withdrawn)  # noqa: C416
+        return {corrected_id: id for corrected_id, id in corrections}, set(withdrawn)  # noqa: C416
 
     def latest_for(self, request: str) -> int | None:
-        found: int | None = self.connection.scalar(select(func.max(_e.id)).where(_e.request == request))
-        return found
+        latest_id: int | None = self.connection.scalar(select(func.max(_e.id)).where(_e.request == request))
+        return latest_id
 
     def jobs_for(self, requests: Sequence[str]) -> set[tuple[str, str]]:
         """The job and period of each scheduled release that made one of these requests."""
-        query, found = select(_e.job, _e.period).where(_e.period.is_not(None)), set()
+        query, job_periods = select(_e.job, _e.period).where(_e.period.is_not(None)), set()
         for start in range(0, len(requests), PAGE):
-            found |= {
+            job_periods |= {
                 (job, period)
                 for job, period in self.connection.execute(query.where(_e.request.in_(requests[start : start + PAGE])))
             }
-        return found
+        return job_periods
 
     def periods_by_job(self) -> dict[str, dict[str, int]]:
         """For every job, the entry id of each period.
@@ -257,21 +258,21 @@ class Log:
 
     def imported_rows(self, import_file: str) -> dict[str, int]:
         """The entry id of each row that came from this file."""
-        found = self.connection.execute(select(_e.import_row, _e.id).where(_e.import_file == import_file))
-        return {row: id for row, id in found}  # noqa: C416
+        rows = self.connection.execute(select(_e.import_row, _e.id).where(_e.import_file == import_file))
+        return {row: id for row, id in rows}  # noqa: C416
 
     def imported_elsewhere(self, import_rows: Sequence[str]) -> dict[str, int]:
         """The id of an entry for each of these rows that came from any file."""
-        found: dict[str, int] = {}
+        entry_ids: dict[str, int] = {}
         imported = select(_e.import_row, _e.id).where(_e.import_file.is_not(None))
         if import_rows and self.connection.execute(imported.where(_e.import_row == import_rows[0]).limit(1)).first():
             wanted = set(import_rows)
-            found = {row: id for row, id in self.connection.execute(imported) if row in wanted}
-        return found
+            entry_ids = {row: id for row, id in self.connection.execute(imported) if row in wanted}
+        return entry_ids
 
     def entries(self, ids: Sequence[int]) -> list[AnyEntry]:
         rows = {row.id: row for row in self.connection.execute(_WITH_IDS, {"ids": ids})}
-        return [_entry(rows[id]) for id in ids]
+        return [_parse_entry(rows[id]) for id in ids]
 
     def hashes(self, through: int) -> Iterator[str]:
         """The entries' hashes end to end, many at a time."""
@@ -282,19 +283,19 @@ class Log:
     def rows(self, through: int, columns: Sequence[str] = ()) -> Iterator[Sequence[DatabaseRow[Any]]]:
         """Yield pages of stored rows, up to the id `through`. Rows have every column unless `columns` names some."""
         query = select(*_e[tuple(columns) or schema.COLUMNS_OF[self.format]]).where(_e.id <= through).order_by(_e.id)
-        rest, last, size = query, 0, PAGE
+        unread, last_id, page_size = query, 0, PAGE
         while True:
             try:
-                page = self.connection.execute(rest.limit(size)).all()
+                page = self.connection.execute(unread.limit(page_size)).all()
             except exc.DBAPIError as error:
                 if not sqlite.is_damage(error.orig):
                     raise
-                if size == 1:
-                    raise damaged(last + 1) from None
-                size = 1  # To find out which row it is.
+                if page_size == 1:
+                    raise damaged(last_id + 1) from None
+                page_size = 1  # To find out which row it is.
                 continue
             if not page:
                 return
             yield page
-            last = page[-1].id
-            rest = query.where(_e.id > last)
+            last_id = page[-1].id
+            unread = query.where(_e.id > last_id)

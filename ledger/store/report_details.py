@@ -38,21 +38,25 @@ class DetailQueries:
     def __init__(self, connection: Connection, keys: Collection[str], window: Window, through: int) -> None:
         self._connection, self._keys, self._through = connection, keys, through
         # The additions keep the planner off the indexes of ids and days, which cover none of these queries.
-        self._stands = [_e.id + 0 <= through, ~voided(through)]
-        self._stands += [(_e.released_day + "").between(*window.days)] if window else []
+        self._in_scope = [_e.id + 0 <= through, ~voided(through)]
+        self._in_scope += [(_e.released_day + "").between(*window.days)] if window else []
 
     def purposes(self) -> Iterator[PurposeCount]:
         """Count the releases for each purpose, roster and epsilon. A figure with no noise has an epsilon of 0 here."""
-        by = _e.purpose_key, _e.roster_key, _e.epsilon
-        query = select(*by, func.count(), func.min(_e.id)).where(schema.HAS_A_PURPOSE, *self._stands).group_by(*by)
-        found = [row for row in self._connection.execute(query) if row.roster_key in self._keys]
+        grouping = _e.purpose_key, _e.roster_key, _e.epsilon
+        query = (
+            select(*grouping, func.count(), func.min(_e.id))
+            .where(schema.HAS_A_PURPOSE, *self._in_scope)
+            .group_by(*grouping)
+        )
+        rows = [row for row in self._connection.execute(query) if row.roster_key in self._keys]
         dialect = self._connection.dialect.name
         purpose: ColumnElement[str] = literal_column(views.field_of(dialect, views.ascii_document(dialect), "purpose"))
-        examples, texts = list({row.purpose_key: row[-1] for row in found}.values()), {}
-        for start in range(0, len(examples), PAGE):
-            page = select(_e.purpose_key, purpose).where(_e.id.in_(examples[start : start + PAGE]))
-            texts.update({key: views.unescaped(said) or "" for key, said in self._connection.execute(page)})
-        for key, _, epsilon, count, _ in found:
+        example_ids, texts = list({row.purpose_key: row[-1] for row in rows}.values()), {}
+        for start in range(0, len(example_ids), PAGE):
+            page = select(_e.purpose_key, purpose).where(_e.id.in_(example_ids[start : start + PAGE]))
+            texts.update({key: views.unescaped(escaped) or "" for key, escaped in self._connection.execute(page)})
+        for key, _, epsilon, count, _ in rows:
             yield PurposeCount(texts[key], stored_number(epsilon or "0"), count)
 
     def counts(self) -> Counts:
@@ -69,5 +73,5 @@ class DetailQueries:
         )
 
     def _count(self, key: ColumnElement[str], *conditions: Any) -> int:
-        query = select(key, func.count()).where(*conditions, *self._stands).group_by(key)
+        query = select(key, func.count()).where(*conditions, *self._in_scope).group_by(key)
         return sum(count for name, count in self._connection.execute(query) if name in self._keys)

@@ -123,7 +123,7 @@ COLUMNS_OF = {
     4: COLUMNS,
     5: COLUMNS,
 }
-_repeated_in = attrgetter(*shorthand.COLUMNS)
+_shorthand_values = attrgetter(*shorthand.COLUMNS)
 _LETTERS = str.maketrans("0123456789", "GHIJKLMNOP")
 _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
 
@@ -131,11 +131,11 @@ _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
 def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
     """The row for this content, in the order of COLUMNS. Appending writes it, and verification expects it."""
     keys = names.roster_key(content["roster"]), names.roster_key(content["analyst"])
-    added = *added_columns(content), *_keys(content), column_uses.key_of(content)
+    added = *added_columns(content), *_grouping_keys(content), column_uses.key_of(content)
     return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added)
 
 
-def _keys(content: Json) -> tuple[str, str | None, int | None]:
+def _grouping_keys(content: Json) -> tuple[str, str | None, int | None]:
     """A short hash of the purpose, or "". For a release, also one of the columns that it read, and whether it had ids.
 
     Entries are grouped by these without being read. Migration 0003 has a frozen copy, with which this must agree.
@@ -143,8 +143,8 @@ def _keys(content: Json) -> tuple[str, str | None, int | None]:
     purpose_key = digest(canonical(purpose))[:16] if (purpose := content.get("purpose")) else ""
     if content["kind"] != "release":
         return purpose_key, None, None
-    values = [each.get("column") for each in content.get("columns") or [content]]
-    columns_key = digest(canonical([values, content.get("by_public"), content.get("where_public")]))[:32]
+    column_names = [column.get("column") for column in content.get("columns") or [content]]
+    columns_key = digest(canonical([column_names, content.get("by_public"), content.get("where_public")]))[:32]
     return purpose_key, columns_key, int("person_column" in (content.get("reading") or ()))
 
 
@@ -160,9 +160,9 @@ def added_columns(content: Json) -> tuple[Any, ...]:
         texts.append(group["group"])
         means += [] if columns else [group["mean"]]
     texts += [get("statistic")] if get("format", 1) >= 3 else []
-    for each in columns:
-        texts += each.get("column"), each.get("title"), each.get("name"), *each.get("themes", ())
-        means += [figure["mean"] for figure in (each, *each.get("groups", ()))]
+    for column in columns:
+        texts += column.get("column"), column.get("title"), column.get("name"), *column.get("themes", ())
+        means += [figure["mean"] for figure in (column, *column.get("groups", ()))]
     texts += [private["column"]] if (private := get("by_private")) else []
     # Several columns, or private labels, are no one-dimensional Laplace noise. Totals take them for any pure epsilon.
     guarantee = {"epsilon": content["epsilon"], "mechanism": "other"} if columns[1:] or private else get("guarantee")
@@ -191,4 +191,4 @@ def searchable(text: str) -> str:
 
 def hashed_text(row: Any) -> str:
     """`row` must have `content`, and the columns that shorthand.py refers to."""
-    return shorthand.expanded(row.content, _repeated_in(row))
+    return shorthand.expanded(row.content, _shorthand_values(row))

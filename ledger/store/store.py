@@ -134,7 +134,7 @@ class Store:
         if not any(self._written):
             return None
         with self.read() as log:
-            return next((each.id for each in self._written if each and log.has(each)), None)
+            return next((receipt.id for receipt in self._written if receipt and log.has(receipt)), None)
 
     def create(self) -> bool:
         """Make the ledger. False if it is there already."""
@@ -186,9 +186,9 @@ class Store:
     def _format_in(self, connection: Connection) -> int | None:
         """The ledger's format, or None for an empty database. Anything else is refused, having only been read."""
         tables = set(inspect(connection).get_table_names())
-        ours = {*schema.metadata.tables, schema.alembic_version.name}
+        ledger_tables = {*schema.metadata.tables, schema.alembic_version.name}
         # A PostgreSQL database may hold other tables beside a ledger; a file holds nothing else.
-        if not (tables if self.database.path else tables & ours):
+        if not (tables if self.database.path else tables & ledger_tables):
             return None
         if not {schema.identity.name, schema.alembic_version.name} <= tables:
             raise Unavailable(f"{self.database.shown} is not a ledger, and was left as it is. Check the name.")

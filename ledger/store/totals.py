@@ -111,13 +111,13 @@ class Totals:
 
     def _spends(self, window: Window, condition: ColumnElement[bool]) -> list[SpendCount]:
         in_window = func.count().filter(_e.released_day.between(*window.days)) if window else func.count()
-        by = (_e.roster_key, _e.analyst_key, _e.epsilon, _e.kind, _e.guarantee)
-        found = self._connection.execute(
-            select(*by, func.count(), in_window, func.min(_e.id)).where(condition).group_by(*by)
+        grouping = (_e.roster_key, _e.analyst_key, _e.epsilon, _e.kind, _e.guarantee)
+        rows = self._connection.execute(
+            select(*grouping, func.count(), in_window, func.min(_e.id)).where(condition).group_by(*grouping)
         )
         return [
             SpendCount(roster, analyst, _cost(kind, epsilon, guarantee), *counts)
-            for roster, analyst, epsilon, kind, guarantee, *counts in found
+            for roster, analyst, epsilon, kind, guarantee, *counts in rows
             if kind in SPENDING_KINDS
         ]
 
@@ -133,16 +133,16 @@ class Totals:
 
     def extras(self, through: int, keys: Sequence[str] | None = None, *conditions: Any) -> list[Extra]:
         """The deltas and the figures with no noise, by roster and month. With no `keys`, every roster is included."""
-        by = (_e.roster_key, _e.released_month, _e.delta)
-        query = select(*by, func.count(), func.max(_e.id)).where(
+        grouping = (_e.roster_key, _e.released_month, _e.delta)
+        query = select(*grouping, func.count(), func.max(_e.id)).where(
             schema.BEYOND_EPSILON, through >= _ID, ~voided(through), *conditions
         )
-        found = self._connection.execute(query.where(*([_e.roster_key.in_(keys)] if keys else [])).group_by(*by))
+        rows = self._connection.execute(query.where(*([_e.roster_key.in_(keys)] if keys else [])).group_by(*grouping))
         return [
             Extra(key, _day(f"{month}-01"), exact.EXACT.multiply(stored_number(delta), count), 0, 0)
             if delta
-            else Extra(key, _day(f"{month}-01"), Decimal(0), count, last)
-            for key, month, delta, count, last in found
+            else Extra(key, _day(f"{month}-01"), Decimal(0), count, last_id)
+            for key, month, delta, count, last_id in rows
         ]
 
     def by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
@@ -150,7 +150,8 @@ class Totals:
         if through not in self._by_month:
             sums = self._sums([_e.released_month, _e.roster_key, _e.recorded_month], through)
             self._by_month[through] = {
-                (_day(f"{at}-01"), key, _day(f"{recorded}-01")): total for (at, key, recorded), total in sums.items()
+                (_day(f"{released}-01"), key, _day(f"{recorded}-01")): total
+                for (released, key, recorded), total in sums.items()
             }
         return self._by_month[through]
 
@@ -176,29 +177,29 @@ class Totals:
 
         The hash of the last entry counted shows whether the ledger still has the entries that were counted.
         """
-        first, last = Window(period.first_day, period.last_day).days
-        known_through, known_hash, spent = self._period_totals.get(period, (0, "", {}))
-        is_recent = known_through and 0 <= through - known_through <= _MOST_TO_CATCH_UP
-        span = {"first": known_through if is_recent else through, "last": through}
+        first_day, last_day = Window(period.first_day, period.last_day).days
+        cached_through, cached_hash, spent = self._period_totals.get(period, (0, "", {}))
+        is_recent = cached_through and 0 <= through - cached_through <= _MOST_TO_CATCH_UP
+        span = {"first": cached_through if is_recent else through, "last": through}
         rows = self._connection.execute(_BETWEEN, span).all()
         if not rows:
             return {}
-        if rows[0].hash != known_hash or any(row.kind == Void.kind for row in rows[1:]):
+        if rows[0].hash != cached_hash or any(row.kind == Void.kind for row in rows[1:]):
             sums = self._sums(
-                [_e.released_month, _e.roster_key], through, _e.released_month.between(first[:7], last[:7])
+                [_e.released_month, _e.roster_key], through, _e.released_month.between(first_day[:7], last_day[:7])
             )
             spent = plus({}, ((key, total) for (_, key), total in sums.items()))
         else:
-            later = (row for row in rows[1:] if row.epsilon and first <= row.released_day <= last)
-            spent = plus(spent, ((row.roster_key, stored_number(row.epsilon)) for row in later))
+            new_rows = (row for row in rows[1:] if row.epsilon and first_day <= row.released_day <= last_day)
+            spent = plus(spent, ((row.roster_key, stored_number(row.epsilon)) for row in new_rows))
         self._period_totals[period] = (through, rows[-1].hash, spent)
         return spent
 
 
 def _between(start: Moment, end: Moment) -> list[ColumnElement[bool]]:
-    place = tuple_(_e.released_at, _e.id)
-    first, last = ((times.stamp(each.at), each.id) for each in (start, end))
-    return [_e.released_day.between(first[0][:10], last[0][:10]), place > first, place < last]
+    time_and_id = tuple_(_e.released_at, _e.id)
+    first, last = ((times.stamp(moment.at), moment.id) for moment in (start, end))
+    return [_e.released_day.between(first[0][:10], last[0][:10]), time_and_id > first, time_and_id < last]
 
 
 def plus(spent: Spent, more: Iterable[tuple[str, Decimal]]) -> Spent:
@@ -208,21 +209,21 @@ def plus(spent: Spent, more: Iterable[tuple[str, Decimal]]) -> Spent:
     return total
 
 
-def _stored(read: Callable[[str], T], text: str) -> T:
+def _parse_stored(parse: Callable[[str], T], text: str) -> T:
     try:
-        return read(text)
+        return parse(text)
     except formats.UNREADABLE:
         raise Damaged("The ledger holds a damaged number or date. Run dp-ledger audit verify.") from None
 
 
 @functools.lru_cache(maxsize=4096)
 def stored_number(text: str) -> Decimal:
-    return _stored(lambda text: exact.tidy(Decimal(text)), text)
+    return _parse_stored(lambda text: exact.tidy(Decimal(text)), text)
 
 
 @functools.lru_cache(maxsize=8192)
 def _day(text: str) -> date:
-    return _stored(lambda text: times.instant("released_at", text).date(), text)
+    return _parse_stored(lambda text: times.instant("released_at", text).date(), text)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -231,7 +232,7 @@ def _cost(kind: str, epsilon: str, guarantee: str | None) -> Cost | None:
         return Cost(stored_number(epsilon), is_laplace=kind == Release.kind)
     import msgspec
 
-    cost = _stored(lambda text: msgspec.json.decode(text, type=Guarantee), guarantee).cost
+    cost = _parse_stored(lambda text: msgspec.json.decode(text, type=Guarantee), guarantee).cost
     return cost and cost._replace(epsilon=stored_number(epsilon))
 
 

@@ -44,11 +44,11 @@ def unescaped(text: str | None) -> str | None:
     return text and loads(dumps(shorthand.expanded(text, [None] * 4)).replace("\\\\u", "\\u"))
 
 
-def field_of(dialect: str, json: str, name: str, place: int | None = None) -> str:
+def field_of(dialect: str, json: str, name: str, index: int | None = None) -> str:
     """`place` is one in that field's list."""
     if dialect == "sqlite":
-        return f"json_extract({json}, '$.{name}{'' if place is None else f'[{place}]'}')"
-    return f"{json} ->> '{name}'" if place is None else f"{json} -> '{name}' ->> {place}"
+        return f"json_extract({json}, '$.{name}{'' if index is None else f'[{index}]'}')"
+    return f"{json} ->> '{name}'" if index is None else f"{json} -> '{name}' ->> {index}"
 
 
 def text_of(dialect: str, format: int, json: str, *path: str) -> str:
@@ -92,7 +92,7 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     roster = "coalesce(merged.name, roster) AS roster"
     entries = f"entries LEFT JOIN ({_MERGED}) AS merged ON merged.wrong = roster_key"
 
-    def about(column: str) -> str:
+    def descriptive_columns(column: str) -> str:
         return (
             f'{text(column, "column")} AS "column", {text(content, "purpose")} AS purpose, job, period, '
             f"{text(content, 'by_public')} AS by_public, {text(content, 'where_public')} AS where_public, "
@@ -101,9 +101,9 @@ def queries(dialect: str, format: int) -> dict[str, str]:
         )
 
     def estimate(json: str) -> str:
-        ends = {f"interval_95_{end}": field(json, "interval_95", at) for at, end in enumerate(["low", "high"])}
-        each = {"mean": field(json, "mean"), "mean_error": field(json, "mean_error"), **ends}
-        floats = (f"CAST({sql} AS double precision) AS {name}" for name, sql in each.items())
+        ends = {f"interval_95_{end}": field(json, "interval_95", index) for index, end in enumerate(["low", "high"])}
+        fields = {"mean": field(json, "mean"), "mean_error": field(json, "mean_error"), **ends}
+        floats = (f"CAST({sql} AS double precision) AS {name}" for name, sql in fields.items())
         return f"CAST({field(json, 'group_size')} AS bigint) AS group_size, {', '.join(floats)}"
 
     def groups_of(json: str) -> str:
@@ -111,34 +111,38 @@ def queries(dialect: str, format: int) -> dict[str, str]:
 
     def scale(*jsons: str) -> str:
         """From the first of these that has it."""
-        kinds = {"lower": number, "upper": number, "sensitivity": number, "noise_scale": "double precision"}
-        found = {name: ", ".join(field(json, name) for json in jsons) for name in kinds}
-        return ", ".join(f'CAST(coalesce({found[name]}, NULL) AS {kind}) AS "{name}"' for name, kind in kinds.items())
+        types = {"lower": number, "upper": number, "sensitivity": number, "noise_scale": "double precision"}
+        candidates = {name: ", ".join(field(json, name) for json in jsons) for name in types}
+        return ", ".join(
+            f'CAST(coalesce({candidates[name]}, NULL) AS {sql_type}) AS "{name}"' for name, sql_type in types.items()
+        )
 
     releases = (
         f"SELECT id, kind, {dated}, analyst, {roster}, {figures}, CAST(coalesce(delta, '0') AS {number}) AS delta, "
-        f"epsilon IS NULL AS exact, {about(content)}"
+        f"epsilon IS NULL AS exact, {descriptive_columns(content)}"
     )
     # The other views have no epsilon, which a sum over their rows would count many times.
     groups = f'SELECT entries.id, {dated}, {roster}, {text("g.value", "group")} AS "group", {estimate("g.value")}'
     if format == 2:
         return {
             "releases": f"{releases} FROM {entries} WHERE {_SPENDS}",
-            "release_groups": f"{groups}, unit, {about(content)} "
+            "release_groups": f"{groups}, unit, {descriptive_columns(content)} "
             f"FROM {entries} CROSS JOIN {groups_of(content)} AS g WHERE group_means IS NOT NULL",
         }
-    is_simple = f"{field(content, 'ignore_missing')} IS NULL"
+    has_one_sum = f"{field(content, 'ignore_missing')} IS NULL"
     # PostgreSQL can replace a view only if its new columns come last.
     private = named = ""
     if format >= 4:
-        is_simple += f" AND {field(content, 'by_private')} IS NULL"
+        has_one_sum += f" AND {field(content, 'by_private')} IS NULL"
         private = f", {text(content, 'by_private', 'column')} AS by_private"
         named = f"{private}, coalesce({text('c.value', 'name')}, {text('c.value', 'column')}) AS name"
     dimensions = (
         f"CASE WHEN kind = 'release' THEN coalesce(CAST({field(content, 'noise_dimensions')} AS integer), "
-        f"CASE WHEN {is_simple} THEN 1 ELSE 2 END) END AS noise_dimensions"
+        f"CASE WHEN {has_one_sum} THEN 1 ELSE 2 END) END AS noise_dimensions"
     )
-    of_column = f"{text('c.value', 'unit')} AS unit, {about('c.value')}, {text('c.value', 'title')} AS title"
+    of_column = (
+        f"{text('c.value', 'unit')} AS unit, {descriptive_columns('c.value')}, {text('c.value', 'title')} AS title"
+    )
     columns = f"{entries} CROSS JOIN {columns_of(dialect, content)}"
     return {
         "releases": f"{releases}, {dimensions}{private} FROM {entries} WHERE {_SPENDS}",

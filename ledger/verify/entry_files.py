@@ -33,55 +33,59 @@ class Fields(NamedTuple):
 def compared(text: str, entry: Release | Record, *, status_is_known: bool = True) -> Fields | None:
     """None if the text is in neither form. A file need not know that its figure was later taken back."""
     try:
-        found = _rows(text, entry)
+        rows = _rows_to_compare(text, entry)
     except formats.RepeatedName:
         raise
     except (*formats.UNREADABLE, csv.Error):
-        found = None
-    if found is None:
+        rows = None
+    if rows is None:
         return None
     edited: set[str] = set()
     not_checked: set[str] = set()
-    for path, value in _differences(*found, ()):
+    for path, value in _differences(*rows, ()):
         names = not_checked if _may_differ(path, value, status_is_known) else edited
         names.add(path[-1] if path else "its number of rows")
-    return Fields(sorted(edited), sorted(not_checked), any(row.get("withdrawn_by") for row in found[0][:1]))
+    return Fields(sorted(edited), sorted(not_checked), any(row.get("withdrawn_by") for row in rows[0][:1]))
 
 
-def _rows(text: str, entry: Release | Record) -> tuple[list[Json], list[Json], list[Json]] | None:
+def _rows_to_compare(text: str, entry: Release | Record) -> tuple[list[Json], list[Json], list[Json]] | None:
     """The file's rows, the entry's in the same form, and the hashed part of those. None if it is no release's form."""
     content = formats.content_of(entry)
     if text.lstrip().startswith("{"):
-        given = formats.parse(text)
-        is_an_entry = given.keys() & {"kind", "roster", "mean", "previous_hash"}
-        return ([given], [entry.to_json()], [content]) if is_an_entry else None
+        file_fields = formats.parse(text)
+        is_an_entry = file_fields.keys() & {"kind", "roster", "mean", "previous_hash"}
+        return ([file_fields], [entry.to_json()], [content]) if is_an_entry else None
     if not re.match(r'\s*"?group"?,', text):
         return None
-    ours = _csv("\n".join(json_and_csv.groups_csv(entry)))
+    entry_rows = _parse_csv("\n".join(json_and_csv.groups_csv(entry)))
     hashed = _HASHED_COLUMNS.union(content, *content.get("columns", ()))
-    return _csv(text), ours, [{name: cell for name, cell in row.items() if cell and name in hashed} for row in ours]
+    return (
+        _parse_csv(text),
+        entry_rows,
+        [{name: cell for name, cell in row.items() if cell and name in hashed} for row in entry_rows],
+    )
 
 
-def _csv(text: str) -> list[Json]:
+def _parse_csv(text: str) -> list[Json]:
     header, *rows = (row for row in csv.reader(io.StringIO(text), strict=True) if row)
     return [formats.without_repeats([*zip(header, row, strict=True)]) for row in rows]
 
 
-def _differences(given: Any, ours: Any, hashed: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
+def _differences(actual: Any, expected: Any, hashed: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
     """Each field that differs, with the file's value. A hashed one must be there; earlier versions had fewer others."""
-    if isinstance(given, dict) and isinstance(ours, dict):
+    if isinstance(actual, dict) and isinstance(expected, dict):
         hashed = hashed or {}
-        yield from (((*path, name), None) for name, value in hashed.items() if value is not None and name not in given)
-        for name, value in given.items():
-            if name in ours:
-                yield from _differences(value, ours[name], hashed.get(name), (*path, name))
+        yield from (((*path, name), None) for name, value in hashed.items() if value is not None and name not in actual)
+        for name, value in actual.items():
+            if name in expected:
+                yield from _differences(value, expected[name], hashed.get(name), (*path, name))
             else:
                 yield (*path, name), value
-    elif isinstance(given, list) and isinstance(ours, list) and len(given) == len(ours):
-        for index, (theirs, own) in enumerate(zip(given, ours, strict=True)):
-            yield from _differences(theirs, own, hashed and hashed[index], path)
-    elif given != ours or isinstance(given, bool) != isinstance(ours, bool):
-        yield path, given
+    elif isinstance(actual, list) and isinstance(expected, list) and len(actual) == len(expected):
+        for index, (actual_item, expected_item) in enumerate(zip(actual, expected, strict=True)):
+            yield from _differences(actual_item, expected_item, hashed and hashed[index], path)
+    elif actual != expected or isinstance(actual, bool) != isinstance(expected, bool):
+        yield path, actual
 
 
 def _may_differ(path: FieldPath, value: Any, status_is_known: bool) -> bool:

@@ -30,15 +30,15 @@ class Proven(Verdict):
     @property
     def scope(self) -> str:
         entries = figures.counted(self.size or 0, "entry", "entries")
-        said = [f"The holder of the key for {self.origin} signed a ledger of {entries}."]
+        sentences = [f"The holder of the key for {self.origin} signed a ledger of {entries}."]
         if self.entry:
-            said.append(f"This is entry {self.entry.id:,} of it.")
+            sentences.append(f"This is entry {self.entry.id:,} of it.")
         if self.extends:
-            said.append(f"Up to entry {self.extends:,}, it is the ledger of the earlier checkpoint.")
+            sentences.append(f"Up to entry {self.extends:,}, it is the ledger of the earlier checkpoint.")
         if self.matches_ledger:
-            said.append("The ledger here has the same entries.")
-        said.append("To show that everyone saw the same ledger, someone outside must keep checkpoints.")
-        return " ".join(said)
+            sentences.append("The ledger here has the same entries.")
+        sentences.append("To show that everyone saw the same ledger, someone outside must keep checkpoints.")
+        return " ".join(sentences)
 
     def to_json(self) -> Json:
         entry, scope = self.entry and self.entry.to_json(), self.scope if self.ok else None
@@ -72,56 +72,65 @@ class Evidence:
         return self.chain is not None and self.chain.is_whole
 
     @cached_property
-    def _proven(self) -> list[AnyEntry]:
-        return [each.entry for _, each in self.signed if each.entry]
+    def _proven_entries(self) -> list[AnyEntry]:
+        return [signed.entry for _, signed in self.signed if signed.entry]
 
     def entry(self, receipt: Receipt) -> AnyEntry | None:
         in_ledger = self.chain.entry(receipt) if self.chain else None
-        found = in_ledger or next((each for each in self._proven if each.receipt == receipt), None)
-        if found is None or self.has_every_entry:
-            return found
+        entry = in_ledger or next((proven for proven in self._proven_entries if proven.receipt == receipt), None)
+        if entry is None or self.has_every_entry:
+            return entry
         # A later entry that was proven may have taken this one back.
-        later = {"voided_by": "voids", "withdrawn_by": "withdraws", "superseded_by": "corrects"}
-        ids: Json = {by: each.id for by, of in later.items() for each in self._proven if getattr(each, of) == found.id}
-        return replace(found, **ids)
+        references = {"voided_by": "voids", "withdrawn_by": "withdraws", "superseded_by": "corrects"}
+        ids: Json = {
+            status_field: proven.id
+            for status_field, reference in references.items()
+            for proven in self._proven_entries
+            if getattr(proven, reference) == entry.id
+        }
+        return replace(entry, **ids)
 
     def judge_receipt(self, receipt: Receipt) -> Verdict:
         """The ledger decides where it can, and otherwise a proof of the same entry."""
         verdict = self.chain.judge_receipt(receipt) if self.chain else Verdict(not_checked=NO_LEDGER)
-        proven = {each.receipt for each in self._proven if each.id == receipt.id}
-        if not (verdict.not_checked and proven):
+        proven_receipts = {entry.receipt for entry in self._proven_entries if entry.id == receipt.id}
+        if not (verdict.not_checked and proven_receipts):
             return verdict
-        return Verdict(problems=() if proven == {receipt} else (f"A proof shows another entry {receipt.id}.",))
+        return Verdict(problems=() if proven_receipts == {receipt} else (f"A proof shows another entry {receipt.id}.",))
 
     def judge_signed(self, item: Item, signed: Signed) -> Proven:
-        own = signed.checkpoint
+        checkpoint = signed.checkpoint
         problems = [
             f"The key has signed two different ledgers: this one, and that of {name}."
             for name, other in self.signed
             if _contradict(signed, other)
         ]
-        earlier = [other.checkpoint for _, other in self.signed if other.checkpoint.size == own.grown_from]
-        if not all(own.extends(each.size, each.root) for each in earlier):
+        earlier = [other.checkpoint for _, other in self.signed if other.checkpoint.size == checkpoint.grown_from]
+        if not all(checkpoint.extends(older.size, older.root) for older in earlier):
             problems.append("The proof does not show that the new checkpoint extends the earlier one.")
-        verdict = self.chain.judge_checkpoint(own) if self.chain else self._with_no_ledger(item, own, bool(earlier))
+        verdict = (
+            self.chain.judge_checkpoint(checkpoint)
+            if self.chain
+            else self._with_no_ledger(item, checkpoint, bool(earlier))
+        )
         if problems := [*problems, *verdict.problems]:
             return Proven(problems=tuple(problems))
         if verdict.not_checked:
             return Proven(not_checked=verdict.not_checked)
         return Proven(
-            origin=own.origin,
-            size=own.size,
+            origin=checkpoint.origin,
+            size=checkpoint.size,
             entry=self.entry(signed.entry.receipt) if signed.entry and signed.entry.receipt else None,
-            extends=own.grown_from if earlier else None,
+            extends=checkpoint.grown_from if earlier else None,
             matches_ledger=self.chain is not None,
         )
 
-    def _with_no_ledger(self, item: Item, own: Checkpoint, has_earlier: bool) -> Verdict:
+    def _with_no_ledger(self, item: Item, checkpoint: Checkpoint, has_earlier: bool) -> Verdict:
         if item.kind == "checkpoint" and len(self.signed) == 1:
             return Verdict(not_checked=f"Its signature holds. {NO_LEDGER}")
-        if item.kind == "proof" and own.grown_from is not None and not has_earlier:
+        if item.kind == "proof" and checkpoint.grown_from is not None and not has_earlier:
             return Verdict(
-                not_checked=f"This proof needs the checkpoint of {own.grown_from:,} entries that it extends."
+                not_checked=f"This proof needs the checkpoint of {checkpoint.grown_from:,} entries that it extends."
             )
         if not self._are_of_one_ledger:
             return Verdict(
@@ -133,13 +142,15 @@ class Evidence:
     @cached_property
     def _are_of_one_ledger(self) -> bool:
         """True if proofs of growth lead from every checkpoint to the largest."""
-        checkpoints = sorted((each.checkpoint for _, each in self.signed), key=lambda each: -each.size)
-        reached = {checkpoints[0].root}
+        checkpoints = sorted((signed.checkpoint for _, signed in self.signed), key=lambda checkpoint: -checkpoint.size)
+        linked_roots = {checkpoints[0].root}
         for later in checkpoints:
-            if later.root in reached:
-                earlier = (each for each in checkpoints if each.size == later.grown_from)
-                reached |= {each.root for each in earlier if later.extends(each.size, each.root)}
-        return all(each.root in reached for each in checkpoints)
+            if later.root in linked_roots:
+                earlier = (checkpoint for checkpoint in checkpoints if checkpoint.size == later.grown_from)
+                linked_roots |= {
+                    checkpoint.root for checkpoint in earlier if later.extends(checkpoint.size, checkpoint.root)
+                }
+        return all(checkpoint.root in linked_roots for checkpoint in checkpoints)
 
 
 def _contradict(one: Signed, other: Signed) -> bool:

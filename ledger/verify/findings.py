@@ -22,7 +22,7 @@ from ledger.verify.genuine import Published
 from ledger.verify.items import Item
 
 # What each kind is called when it holds. The rest are "Verified".
-_HOLDS = {"proof": "Proven", "published": "Genuine"}
+_SUCCESS_LABELS = {"proof": "Proven", "published": "Genuine"}
 
 
 @dataclass(frozen=True)
@@ -61,36 +61,36 @@ class Finding:
         return self.entry is not None and not self.entry.stands
 
     @property
-    def gravity(self) -> tuple[bool, ...]:
+    def severity(self) -> tuple[bool, ...]:
         """Greater for a worse verdict."""
         return bool(self.verdict.problems), bool(self.verdict.not_checked), self.no_longer_stands
 
     @property
     def label(self) -> str:
-        holds = _HOLDS.get(self.kind, "Verified")
+        success = _SUCCESS_LABELS.get(self.kind, "Verified")
         if self.verdict.problems:
-            return f"Not {holds.lower()}"
+            return f"Not {success.lower()}"
         if self.verdict.not_checked:
             return "Not checked"
         if self.entry and self.no_longer_stands:
-            return f"{holds}, but {words.state(self.entry)}, so it no longer stands"
-        return self.verdict.headline if isinstance(self.verdict, Verification) else holds
+            return f"{success}, but {words.state(self.entry)}, so it no longer stands"
+        return self.verdict.headline if isinstance(self.verdict, Verification) else success
 
     @property
     def sentences(self) -> list[str]:
         verdict = self.verdict
-        said = [*verdict.problems, *([verdict.not_checked] if verdict.not_checked else [])]
+        sentences = [*verdict.problems, *([verdict.not_checked] if verdict.not_checked else [])]
         if isinstance(verdict, Published):
-            said += verdict.status
+            sentences += verdict.status
         if isinstance(verdict, Proven) and verdict.entry:
-            said += [sentence for sentence, _ in words.status(verdict.entry)]
+            sentences += [sentence for sentence, _ in words.status(verdict.entry)]
         if isinstance(verdict, Verification) and (verdict.ok or verdict.receipt_may_be_mistyped):
-            said.append(f"Its chain of {figures.counted(verdict.entries, 'entry', 'entries')} is unbroken.")
+            sentences.append(f"Its chain of {figures.counted(verdict.entries, 'entry', 'entries')} is unbroken.")
         if isinstance(verdict, Verification | Published | Proven) and verdict.ok:
-            said.append(verdict.scope)
+            sentences.append(verdict.scope)
         if self.entry and self.entry.stands and self.status_is_unknown:
-            said.append("Whether it was later withdrawn or corrected is not known: that takes the whole ledger.")
-        return said
+            sentences.append("Whether it was later withdrawn or corrected is not known: that takes the whole ledger.")
+        return sentences
 
     def to_json(self) -> Json:
         about = {"name": self.name, "kind": self.kind, "outcome": self.verdict.outcome, "label": self.label}
@@ -145,13 +145,13 @@ class Findings:
     @property
     def worst_first(self) -> list[Finding]:
         """The first is the headline."""
-        every = [*self.items, self.ledger] if self.ledger else self.items
-        return sorted(every, key=lambda each: each.gravity, reverse=True)
+        findings = [*self.items, self.ledger] if self.ledger else self.items
+        return sorted(findings, key=lambda finding: finding.severity, reverse=True)
 
     @property
     def verdict(self) -> Verdict:
-        verdicts = [each.verdict for each in self.worst_first]
-        problems = dict.fromkeys(problem for each in verdicts for problem in each.problems)
+        verdicts = [finding.verdict for finding in self.worst_first]
+        problems = dict.fromkeys(problem for verdict in verdicts for problem in verdict.problems)
         return Verdict(problems=tuple(problems), not_checked=verdicts[0].not_checked)
 
     @property
@@ -162,13 +162,13 @@ class Findings:
 
     @property
     def tally(self) -> str:
-        counts = Counter(each.label.lower() for each in self.items)
-        said = "; ".join(f"{count:,} {label}" for label, count in counts.items())
-        return f"{figures.counted(len(self.items), 'item')} given: {said}."
+        counts = Counter(finding.label.lower() for finding in self.items)
+        summary = "; ".join(f"{count:,} {label}" for label, count in counts.items())
+        return f"{figures.counted(len(self.items), 'item')} given: {summary}."
 
     def to_json(self) -> Json:
         """The top level also has the ledger's fields, and those of a proof or published file if there is just one."""
-        files = [each for each in self.items if each.kind in _HOLDS]
+        files = [finding for finding in self.items if finding.kind in _SUCCESS_LABELS]
         fields = self.ledger.verdict.to_json() if self.ledger else {}
         fields |= files[0].verdict.to_json() if len(files) == 1 else {}
         return {
@@ -176,47 +176,53 @@ class Findings:
             **self.verdict.to_json(),
             "outcome": self.verdict.outcome,
             "headline": self.headline,
-            "items": [each.to_json() for each in self.items],
+            "items": [finding.to_json() for finding in self.items],
             "ledger": self.ledger.to_json() if self.ledger else None,
         }
 
 
-def check(given: Iterable[Item], ledger: Store | str | None) -> Findings:
+def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
     """Judge everything that was given, and the ledger: a store, the path of an export, or none."""
-    held, key = items.sort(given)
-    if not held and ledger is None:
+    all_items, key = items.sort(inputs)
+    if not all_items and ledger is None:
         raise InvalidOption("no_ledger", message("needs something to check, such as {proof}."))
-    signed = {each: read_signed(each, key) for each in held if each.kind in ("checkpoint", "proof")}
-    sound = [(item.name, each) for item in held if isinstance(each := signed.get(item), Signed)]
-    checkpoints = [each.checkpoint for _, each in sound]
-    receipts = [receipt for each in held if each.kind == "receipt" and (receipt := _whole_receipt(each.text))]
+    readings = {item: read_signed(item, key) for item in all_items if item.kind in ("checkpoint", "proof")}
+    well_signed = [(item.name, statement) for item in all_items if isinstance(statement := readings.get(item), Signed)]
+    checkpoints = [statement.checkpoint for _, statement in well_signed]
+    receipts = [receipt for item in all_items if item.kind == "receipt" and (receipt := _whole_receipt(item.text))]
 
-    named = [receipt for each in held if each.kind == "published" for receipt in genuine.receipts_in(each.text)]
-    named += [each.entry.receipt for _, each in sound if each.entry and each.entry.receipt]
+    cited_receipts = [
+        receipt for item in all_items if item.kind == "published" for receipt in genuine.receipts_in(item.text)
+    ]
+    cited_receipts += [proof.entry.receipt for _, proof in well_signed if proof.entry and proof.entry.receipt]
     chain: Chain | None = None
     if isinstance(ledger, Store):
-        chain = integrity.follow_ledger(ledger, receipts + named, checkpoints)
+        chain = integrity.follow_ledger(ledger, receipts + cited_receipts, checkpoints)
     elif ledger is not None:
-        chain = integrity.follow_export(ledger, receipts + named, checkpoints)
-    evidence = Evidence(chain, sound)
+        chain = integrity.follow_export(ledger, receipts + cited_receipts, checkpoints)
+    evidence = Evidence(chain, well_signed)
 
     def verdict_on(item: Item) -> Verdict:
-        if item in signed:
-            read = signed[item]
-            return evidence.judge_signed(item, read) if isinstance(read, Signed) else read
+        if item in readings:
+            reading = readings[item]
+            return evidence.judge_signed(item, reading) if isinstance(reading, Signed) else reading
         if item.kind == "published":
             return genuine.check(item.text, evidence)
         if receipt := _whole_receipt(item.text):
             return evidence.judge_receipt(receipt)
         return Verdict(not_checked="It is cut short or mistyped. A receipt is ID:HASH, with 64 hex digits in the hash.")
 
-    found = [Finding(each.name, str(each.kind), verdict_on(each), not evidence.has_every_entry) for each in held]
+    item_findings = [
+        Finding(item.name, str(item.kind), verdict_on(item), not evidence.has_every_entry) for item in all_items
+    ]
     if chain is None:
-        return Findings(found, None)
+        return Findings(item_findings, None)
     # A published file is not evidence against the ledger, and a proof of growth that was changed has its own verdict.
-    verification = chain.verification(receipts, [Checkpoint(each.origin, each.size, each.root) for each in checkpoints])
+    verification = chain.verification(
+        receipts, [Checkpoint(checkpoint.origin, checkpoint.size, checkpoint.root) for checkpoint in checkpoints]
+    )
     name = f"the ledger {ledger.name}" if isinstance(ledger, Store) else f"the export {ledger}"
-    return Findings(found, Finding(name, "ledger", verification))
+    return Findings(item_findings, Finding(name, "ledger", verification))
 
 
 def _whole_receipt(text: str) -> Receipt | None:

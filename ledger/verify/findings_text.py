@@ -10,15 +10,15 @@ if TYPE_CHECKING:
     from ledger.verify.findings import Findings
 
 
-def findings(found: "Findings") -> Iterator[str]:
+def findings(result: "Findings") -> Iterator[str]:
     """The worst comes first, so the first line is the headline."""
-    for each in found.worst_first:
-        yield f"{each.label.upper() if each.verdict.problems else each.label}: {safe(each.name)}"
-        for sentence in each.sentences:
+    for finding in result.worst_first:
+        yield f"{finding.label.upper() if finding.verdict.problems else finding.label}: {safe(finding.name)}"
+        for sentence in finding.sentences:
             yield from wrapped(sentence, "  - ")
-        if each.kind == "proof" and each.entry:
-            yield from ("", *entry_text.entry(each.entry, str(each.verdict.to_json()["origin"])), "")
-    if len(found.items) > 1:
-        yield from wrapped(found.tally)
-    if found.latest_receipt:
-        yield f"Receipt {found.latest_receipt}"
+        if finding.kind == "proof" and finding.entry:
+            yield from ("", *entry_text.entry(finding.entry, str(finding.verdict.to_json()["origin"])), "")
+    if len(result.items) > 1:
+        yield from wrapped(result.tally)
+    if result.latest_receipt:
+        yield f"Receipt {result.latest_receipt}"

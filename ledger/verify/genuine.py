@@ -37,7 +37,7 @@ class Published(Verdict):
     @property
     def entry(self) -> Release | Record | None:
         """The first that no longer stands, or else the first."""
-        return min(self.entries, key=lambda each: each.stands, default=None)
+        return min(self.entries, key=lambda entry: entry.stands, default=None)
 
     @property
     def _shown_as_withdrawn(self) -> list[Release | Record]:
@@ -45,19 +45,19 @@ class Published(Verdict):
 
     @property
     def status(self) -> list[str]:
-        named = [*self.entries, *self._shown_as_withdrawn]
-        said = ((entry, sentence) for entry in named for sentence, _ in words.status(entry))
-        return [f"Entry {entry.id}: {sentence}" if named[1:] else sentence for entry, sentence in said]
+        entries = [*self.entries, *self._shown_as_withdrawn]
+        statuses = ((entry, sentence) for entry in entries for sentence, _ in words.status(entry))
+        return [f"Entry {entry.id}: {sentence}" if entries[1:] else sentence for entry, sentence in statuses]
 
     @property
     def scope(self) -> str:
         if self.publication:
-            own = "Its title is the publisher's own, and is not checked. " if self.publication.request.title else ""
-            own += "".join(f"It shows entry {each.id} as withdrawn. " for each in self._shown_as_withdrawn)
-            return f"{own}The ledger gives these figures under this recipe: {self.publication.recipe.command_line}"
-        said = f"It has the recorded fields of entry {self.entry.id}." if self.entry else ""
+            caveats = "Its title is the publisher's own, and is not checked. " if self.publication.request.title else ""
+            caveats += "".join(f"It shows entry {entry.id} as withdrawn. " for entry in self._shown_as_withdrawn)
+            return f"{caveats}The ledger gives these figures under this recipe: {self.publication.recipe.command_line}"
+        sentence = f"It has the recorded fields of entry {self.entry.id}." if self.entry else ""
         names = ", ".join(self.fields_not_checked)
-        return f"{said} Not checked, since the entry's hash does not cover them: {names}." if names else said
+        return f"{sentence} Not checked, since the entry's hash does not cover them: {names}." if names else sentence
 
     def to_json(self) -> Json:
         fields = {name: getattr(self.entry, name, None) for name in ("id", "receipt", *DERIVED_FIELDS[1:])}
@@ -75,16 +75,16 @@ def check(text: str, evidence: Evidence) -> Published:
         return Published(not_checked="It is empty.")
     if not (receipts := receipts_in(text)):
         return Published(not_checked="It holds no whole receipt, so it names no entry.")
-    remade = held_to(text, receipts, evidence.entry, status_is_known=evidence.has_every_entry)
+    file_verdict = held_to(text, receipts, evidence.entry, status_is_known=evidence.has_every_entry)
     # A genuine file's other receipts are only quoted, in a purpose for example.
-    own = remade.publication.entries if remade.publication else remade.entries
-    for receipt in [Receipt(each.receipt) for each in own] if remade.ok else receipts:
-        verdict = evidence.judge_receipt(receipt)
-        if verdict.problems:
-            return Published(problems=verdict.problems)
-        if verdict.not_checked and not remade.problems:
-            remade = Published(not_checked=verdict.not_checked)
-    return remade
+    source_entries = file_verdict.publication.entries if file_verdict.publication else file_verdict.entries
+    for receipt in [Receipt(entry.receipt) for entry in source_entries] if file_verdict.ok else receipts:
+        receipt_verdict = evidence.judge_receipt(receipt)
+        if receipt_verdict.problems:
+            return Published(problems=receipt_verdict.problems)
+        if receipt_verdict.not_checked and not file_verdict.problems:
+            file_verdict = Published(not_checked=receipt_verdict.not_checked)
+    return file_verdict
 
 
 def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known: bool = True) -> Published:
@@ -105,7 +105,7 @@ def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known:
         return Published(problems=("It was edited: its text does not match its own checksum.",))
     if not (recipe := checksums.recipe_in(content)):
         return Published(not_checked=_why_it_has_no_recipe(text, receipts))
-    verdict = _made_again(content, recipe, find, status_is_known)
+    verdict = _judge_by_recipe(content, recipe, find, status_is_known)
     if verdict.problems and (version := version_of(recipe)) and version != this_version():
         return Published(
             not_checked=f"It differs from what this version gives, but it names {version}. Check it with that version."
@@ -113,31 +113,31 @@ def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known:
     return verdict
 
 
-def _made_again(content: str | Json, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
+def _judge_by_recipe(content: str | Json, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
     try:
         recipe = Recipe.parse(recipe_text)
     except (KeyError, ValueError, LedgerError):
         return Published(problems=("It was edited: its recipe is not one that table or compare writes.",))
-    selections, shown = [], []
-    for each in recipe.ingredients:
-        if isinstance(entry := _entry_of(each, find, status_is_known), Published):
+    selections, entries_with_figures = [], []
+    for ingredient in recipe.ingredients:
+        if isinstance(entry := _entry_of(ingredient, find, status_is_known), Published):
             return entry
-        shown += [] if each.is_withdrawn else [entry]
-        selections.append((entry if each.is_withdrawn else as_released(entry), each.group))
+        entries_with_figures += [] if ingredient.is_withdrawn else [entry]
+        selections.append((entry if ingredient.is_withdrawn else as_released(entry), ingredient.group))
     try:
-        picked = [narrowed(*each) for each in selections]
-        ours = (
+        picked = [narrowed(*selection) for selection in selections]
+        rebuilt = (
             Table(picked, recipe.request)
             if isinstance(recipe.request, TableRequest)
             else Comparison(picked, recipe.request)
         )
     except LedgerError as error:
         return Published(problems=(f"It was edited: its recipe gives no table. {error}",))
-    ours.recipe = replace(ours.recipe, version=recipe.version)
+    rebuilt.recipe = replace(rebuilt.recipe, version=recipe.version)
     # Even a page's style can change what a reader sees, so all of it counts.
-    if checksums.essence(content) != checksums.essence(_in_the_form_of(content, ours)):
+    if checksums.essence(content) != checksums.essence(_in_the_form_of(content, rebuilt)):
         return Published(problems=(f"It was edited. It differs from what the ledger gives for: {recipe.command_line}",))
-    return Published(entries=tuple(dict.fromkeys(shown)), publication=ours)
+    return Published(entries=tuple(dict.fromkeys(entries_with_figures)), publication=rebuilt)
 
 
 def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Release | Record | Published:
@@ -154,11 +154,17 @@ def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Rel
     return Published(not_checked=f"{claim}. To check that takes the whole ledger.")
 
 
-def _in_the_form_of(content: str | Json, ours: Publication) -> str | Json:
+def _in_the_form_of(content: str | Json, publication: Publication) -> str | Json:
     if not isinstance(content, str):
-        return ours.to_json()
+        return publication.to_json()
     start = content.lstrip()[:1]
-    return ours.to_html() if start == "<" else ours.to_markdown() if start == "*" else "\n".join(forms.as_csv(ours))
+    return (
+        publication.to_html()
+        if start == "<"
+        else publication.to_markdown()
+        if start == "*"
+        else "\n".join(forms.as_csv(publication))
+    )
 
 
 def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:

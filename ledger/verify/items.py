@@ -64,24 +64,24 @@ def key(key_or_path: Location) -> Item:
 
 
 def receipt(text: str) -> Item:
-    shown = " ".join(text.split())
-    shown = f"{shown[:_SHOWN_OF_A_RECEIPT]}..." if len(shown) > _SHOWN_OF_A_RECEIPT else shown
-    return Item(f"receipt {shown}", text, "receipt")
+    preview = " ".join(text.split())
+    preview = f"{preview[:_SHOWN_OF_A_RECEIPT]}..." if len(preview) > _SHOWN_OF_A_RECEIPT else preview
+    return Item(f"receipt {preview}", text, "receipt")
 
 
-def sort(given: Iterable[Item]) -> tuple[list[Item], VerifierKey | None]:
+def sort(inputs: Iterable[Item]) -> tuple[list[Item], VerifierKey | None]:
     """The items, each of one kind, and the verifier key that was among them."""
-    items = [item for each in given for item in _items_in(each)]
-    keys = {VerifierKey.parse(each.text) for each in items if each.kind == "key"}
+    items = [item for source in inputs for item in _items_in(source)]
+    keys = {VerifierKey.parse(item.text) for item in items if item.kind == "key"}
     if len(keys) > 1:
         raise InvalidOption("verifier_key", "is given twice, and the two differ. Check one ledger at a time.")
-    return [each for each in items if each.kind != "key"], next(iter(keys), None)
+    return [item for item in items if item.kind != "key"], next(iter(keys), None)
 
 
-def _items_in(given: Item) -> Iterator[Item]:
-    text = re.sub(r"\r\n?", "\n", given.text).removeprefix("\ufeff")
-    if given.kind:
-        yield given._replace(text=text)
+def _items_in(source: Item) -> Iterator[Item]:
+    text = re.sub(r"\r\n?", "\n", source.text).removeprefix("\ufeff")
+    if source.kind:
+        yield source._replace(text=text)
         return
     parts = _parts(text) or [""]
     for number, part in enumerate(parts, 1):
@@ -89,12 +89,12 @@ def _items_in(given: Item) -> Iterator[Item]:
         if kind == "receipt":
             yield from map(receipt, _ONE_RECEIPT.findall(part))
         else:
-            yield Item(f"{given.name}, part {number}" if len(parts) > 1 else given.name, part, kind)
+            yield Item(f"{source.name}, part {number}" if len(parts) > 1 else source.name, part, kind)
 
 
 def _parts(text: str) -> list[str]:
     """Splits items that were pasted one after another."""
-    ends, parts = [0, *(found.end() for found in _END.finditer(text)), len(text)], []
+    ends, parts = [0, *(match.end() for match in _END.finditer(text)), len(text)], []
     for part in (text[start:end].strip() for start, end in pairwise(ends)):
         # Receipts, JSON and CSV have no last line of their own, so the next item's first line ends them.
         while _kind_of(part) in ("receipt", "published") and (following := _START.search(part, 1)):
