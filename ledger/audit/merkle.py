@@ -17,7 +17,8 @@ def _node_hash(left: bytes, right: bytes) -> bytes:
 
 def _split(start: int, end: int) -> int:
     """The left side has the largest power of two that is less than the number of leaves."""
-    return start + (1 << (end - start - 1).bit_length() - 1)
+    exponent = (end - start - 1).bit_length() - 1
+    return start + (1 << exponent)
 
 
 class Tree:

@@ -24,7 +24,9 @@ def stream(store: Store, wanted: EntryFilter, *, latest: int | None = None) -> I
     def pages() -> Iterator[AnyEntry]:
         with store.read() as log:
             id_pages = finding.ids(log, wanted, newest_first=bool(limit), beyond=None, limit=limit)
-            for ids in [ids[::-1] for ids in id_pages][::-1] if limit else id_pages:
+            if limit:
+                id_pages = reversed([ids[::-1] for ids in id_pages])
+            for ids in id_pages:
                 yield from log.entries(ids)
 
     return pages()

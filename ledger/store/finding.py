@@ -26,7 +26,8 @@ def ids(
 ) -> Iterator[Sequence[int]]:
     """Pages of the ids that match, in order, starting past the id `beyond`. `kinds` narrows them further."""
     keys, other_conditions = _roster_keys(log, wanted), _conditions(log, wanted)
-    other_conditions += [_e.kind.in_(kinds)] if kinds else []
+    if kinds:
+        other_conditions.append(_e.kind.in_(kinds))
     conditions = [*other_conditions, _e.roster_key.in_(keys)] if keys else other_conditions
     is_in_id_order = not other_conditions and len(keys) <= 1
     if not is_in_id_order:
@@ -79,11 +80,9 @@ def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
         figure = wanted.searched_figure
         matches_search = has_text | _has_figure(figure, is_sqlite) if figure else has_text
         receipt_start = Receipt.start_in(wanted.search)
-        conditions.append(
-            matches_search | ((_e.id == receipt_start.id) & _e.hash.startswith(receipt_start.hash))
-            if receipt_start
-            else matches_search
-        )
+        if receipt_start:
+            matches_search |= (_e.id == receipt_start.id) & _e.hash.startswith(receipt_start.hash)
+        conditions.append(matches_search)
     return [*conditions, _has_figure(wanted.figure, is_sqlite)] if wanted.figure else conditions
 
 

@@ -39,7 +39,8 @@ class DetailQueries:
         self._connection, self._keys, self._through = connection, keys, through
         # The additions keep the planner off the indexes of ids and days, which cover none of these queries.
         self._in_scope = [_e.id + 0 <= through, ~voided(through)]
-        self._in_scope += [(_e.released_day + "").between(*window.days)] if window else []
+        if window:
+            self._in_scope.append((_e.released_day + "").between(*window.days))
 
     def purposes(self) -> Iterator[PurposeCount]:
         """Count the releases for each purpose, roster and epsilon. A figure with no noise has an epsilon of 0 here."""
@@ -61,16 +62,15 @@ class DetailQueries:
 
     def counts(self) -> Counts:
         return Counts(
-            self._count(_e.roster_key, _e.kind == Record.kind),
-            self._count(schema.UNINDEXED_ROSTER_KEY, schema.IS_A_RELEASE, _e.checks_ids == 0),
-            *(
-                self._count(
-                    schema.UNINDEXED_ROSTER_KEY,
-                    _e.id.in_(select(named).where(named > 0, _later.id + 0 <= self._through)),
-                )
-                for named in (_later.corrects, _later.withdraws)
-            ),
+            records=self._count(_e.roster_key, _e.kind == Record.kind),
+            releases_without_ids=self._count(schema.UNINDEXED_ROSTER_KEY, schema.IS_A_RELEASE, _e.checks_ids == 0),
+            corrected=self._count_named_by(_later.corrects),
+            withdrawn=self._count_named_by(_later.withdraws),
         )
+
+    def _count_named_by(self, reference: ColumnElement[int]) -> int:
+        named_ids = select(reference).where(reference > 0, _later.id + 0 <= self._through)
+        return self._count(schema.UNINDEXED_ROSTER_KEY, _e.id.in_(named_ids))
 
     def _count(self, key: ColumnElement[str], *conditions: Any) -> int:
         query = select(key, func.count()).where(*conditions, *self._in_scope).group_by(key)

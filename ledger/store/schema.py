@@ -158,14 +158,19 @@ def added_columns(content: Json) -> tuple[Any, ...]:
     texts, means = [get("purpose"), get("column"), get("source"), get("by_public"), get("where_public")], []
     for group in groups:
         texts.append(group["group"])
-        means += [] if columns else [group["mean"]]
-    texts += [get("statistic")] if get("format", 1) >= 3 else []
+        if not columns:
+            means.append(group["mean"])
+    if get("format", 1) >= 3:
+        texts.append(get("statistic"))
     for column in columns:
         texts += column.get("column"), column.get("title"), column.get("name"), *column.get("themes", ())
         means += [figure["mean"] for figure in (column, *column.get("groups", ()))]
-    texts += [private["column"]] if (private := get("by_private")) else []
+    if private := get("by_private"):
+        texts.append(private["column"])
     # Several columns, or private labels, are no one-dimensional Laplace noise. Totals take them for any pure epsilon.
-    guarantee = {"epsilon": content["epsilon"], "mechanism": "other"} if columns[1:] or private else get("guarantee")
+    guarantee = (
+        {"epsilon": content["epsilon"], "mechanism": "other"} if len(columns) > 1 or private else get("guarantee")
+    )
     return (
         content["released_at"][:10],
         content["released_at"][:7],

@@ -127,7 +127,8 @@ class Store:
             appender = Appender(connection, self._remembered, recorded_by or self.login, self.clock())
             yield appender
             appender.flush()
-            self._written = (appender.last, self._written[0]) if appender.last else self._written
+            if appender.last:
+                self._written = appender.last, self._written[0]
 
     def last_written(self) -> int | None:
         """The id of the last entry that this store wrote, checked in the ledger since a commit can be interrupted."""

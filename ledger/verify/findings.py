@@ -170,7 +170,8 @@ class Findings:
         """The top level also has the ledger's fields, and those of a proof or published file if there is just one."""
         files = [finding for finding in self.items if finding.kind in _SUCCESS_LABELS]
         fields = self.ledger.verdict.to_json() if self.ledger else {}
-        fields |= files[0].verdict.to_json() if len(files) == 1 else {}
+        if len(files) == 1:
+            fields |= files[0].verdict.to_json()
         return {
             **fields,
             **self.verdict.to_json(),

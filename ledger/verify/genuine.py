@@ -47,7 +47,7 @@ class Published(Verdict):
     def status(self) -> list[str]:
         entries = [*self.entries, *self._shown_as_withdrawn]
         statuses = ((entry, sentence) for entry in entries for sentence, _ in words.status(entry))
-        return [f"Entry {entry.id}: {sentence}" if entries[1:] else sentence for entry, sentence in statuses]
+        return [f"Entry {entry.id}: {sentence}" if len(entries) > 1 else sentence for entry, sentence in statuses]
 
     @property
     def scope(self) -> str:
@@ -78,7 +78,8 @@ def check(text: str, evidence: Evidence) -> Published:
     file_verdict = held_to(text, receipts, evidence.entry, status_is_known=evidence.has_every_entry)
     # A genuine file's other receipts are only quoted, in a purpose for example.
     source_entries = file_verdict.publication.entries if file_verdict.publication else file_verdict.entries
-    for receipt in [Receipt(entry.receipt) for entry in source_entries] if file_verdict.ok else receipts:
+    receipts_to_judge = [Receipt(entry.receipt) for entry in source_entries] if file_verdict.ok else receipts
+    for receipt in receipts_to_judge:
         receipt_verdict = evidence.judge_receipt(receipt)
         if receipt_verdict.problems:
             return Published(problems=receipt_verdict.problems)
@@ -122,7 +123,8 @@ def _judge_by_recipe(content: str | Json, recipe_text: str, find: _Find, status_
     for ingredient in recipe.ingredients:
         if isinstance(entry := _entry_of(ingredient, find, status_is_known), Published):
             return entry
-        entries_with_figures += [] if ingredient.is_withdrawn else [entry]
+        if not ingredient.is_withdrawn:
+            entries_with_figures.append(entry)
         selections.append((entry if ingredient.is_withdrawn else as_released(entry), ingredient.group))
     try:
         picked = [narrowed(*selection) for selection in selections]
@@ -158,13 +160,11 @@ def _in_the_form_of(content: str | Json, publication: Publication) -> str | Json
     if not isinstance(content, str):
         return publication.to_json()
     start = content.lstrip()[:1]
-    return (
-        publication.to_html()
-        if start == "<"
-        else publication.to_markdown()
-        if start == "*"
-        else "\n".join(forms.as_csv(publication))
-    )
+    if start == "<":
+        return publication.to_html()
+    if start == "*":
+        return publication.to_markdown()
+    return "\n".join(forms.as_csv(publication))
 
 
 def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:
