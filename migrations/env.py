@@ -1,4 +1,4 @@
-"""Run by `dp-ledger init` and `dp-ledger upgrade`, inside their write transaction."""
+"""Alembic's entry point. It runs inside the write transaction that creates, upgrades or copies a ledger."""
 
 from alembic import context
 

@@ -1,4 +1,4 @@
-"""Follows a chain of entries from its start, holding each entry to its hash, to the one before, and to the rules."""
+"""Checks a chain of entries from its start: each entry's hash, its link to the one before, and the ledger's rules."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -32,29 +32,33 @@ _TAKES_BACK = {"voids": "voided_by", "withdraws": "withdrawn_by", "corrects": "s
 
 @dataclass(frozen=True, kw_only=True)
 class Verification(Verdict):
-    """`entries` and `receipt` are those of the part that is sound.
+    """The result of checking a whole ledger or export, against itself and against any receipts and checkpoints."""
 
-    `receipt_may_be_mistyped` is true if the only problems are receipts that nearly match.
-    """
-
+    # The number of sound entries before any break, and the receipt of the last of them.
     entries: int
     receipt: Receipt | None
     first_bad_entry: int | None
     receipts_checked: int
     checkpoints_checked: int
+    # The highest entry id that a receipt or checkpoint covers, or None if there were none.
     vouched_through: int | None
     checkpoint_origin: str | None
+    # True if the only problems are receipts that nearly match.
     receipt_may_be_mistyped: bool
 
     @property
     def scope(self) -> str:
-        """What a sound result does and does not show."""
+        """A sentence that says what a successful verification shows, or what it could not check."""
         if self.vouched_through is None:
             return _NOT_CHECKED
-        return f"{self._checked_against} matched: the ledger is the same one, and unchanged up to entry {self.vouched_through:,}."
+        return (
+            f"{self._checked_against} matched: the ledger is the same one, "
+            f"and unchanged up to entry {self.vouched_through:,}."
+        )
 
     @property
     def _checked_against(self) -> str:
+        """A phrase such as "2 receipts and 1 checkpoint signed by example.org", or "" if none were checked."""
         receipts = [figures.counted(self.receipts_checked, "receipt")] if self.receipts_checked else []
         signed = f"{figures.counted(self.checkpoints_checked, 'checkpoint')} signed by {self.checkpoint_origin}"
         return " and ".join([*receipts, signed] if self.checkpoints_checked else receipts)
@@ -69,11 +73,15 @@ class Verification(Verdict):
 
 
 class Broken(Exception):
-    """Why the next entry does not continue the chain."""
+    """Raised when an entry does not continue the chain. Its text says why."""
 
 
 class _Holders:
-    """The entry that holds each claim, in 12 bytes: the claim's hash, and the id. A dict would take ten times that."""
+    """A compact map from a claim (field values that only one entry may have) to the id of the entry that has it.
+
+    An item takes 12 bytes in one of the buckets: 8 for the claim's hash, then 4 for the id. A dict would take ten times
+    that.
+    """
 
     _HASH, _ID, _BUCKETS = Struct("q"), Struct("I"), 16_384
 
@@ -85,6 +93,7 @@ class _Holders:
         self._buckets[code % self._BUCKETS] += self._HASH.pack(code) + self._ID.pack(id)
 
     def get(self, claim: Claim) -> int | None:
+        """Return the id stored after this claim's hash in its bucket, or None if the claim was never added."""
         code = hash(claim)
         bucket = self._buckets[code % self._BUCKETS]
         start = bucket.find(self._HASH.pack(code))
@@ -92,9 +101,11 @@ class _Holders:
 
 
 class Chain:
-    """The `rules.EarlierEntries` of the entries so far. An export's `identity` is None until its first line.
+    """Checks a ledger's entries one at a time, and then judges receipts and checkpoints against them.
 
-    A chain keeps only what it needs to judge the receipts and checkpoints that it was made with.
+    It implements `rules.EarlierEntries` for the entries so far. To save memory, it keeps only what it needs to judge
+    the receipts and checkpoints that it was made with. `identity` is the hash that the first entry must follow. For an
+    export it is None, and is taken from the first line.
     """
 
     def __init__(
@@ -104,32 +115,41 @@ class Chain:
         # Why the next entry does not continue the chain, and what else is wrong with the ledger.
         self.broken: str | None = None
         self.faults: list[str] = []
+        # The hash that the next entry must follow.
         self._hash = identity
         self._leaves, self._leaves_wanted = bytearray(), max((checkpoint.size for checkpoint in checkpoints), default=0)
         self._wanted = {receipt.id for receipt in receipts} | {receipt.hash for receipt in receipts}
-        # Of the entries that a receipt names by id or by hash.
+        # The hashes and the entries that a receipt names by id or by hash. Both are keyed by id.
         self._hashes: dict[int, str] = {0: identity} if identity else {}
         self._entries: dict[int, AnyEntry] = {}
         self._totals: dict[str, RosterState] = {}
         self._rosters = Rosters()
         self._earlier: list[Earlier] = []
+        # Equal items of `_earlier` share one object, to save memory.
         self._interned: dict[Earlier, Earlier] = {}
         self._holders = _Holders()
 
     def roster(self, name: str) -> RosterState | None:
+        """Return a roster's name and total epsilon so far, or None if it has no entry yet."""
         return self._totals.get(names.roster_key(name))
 
     def earlier(self, id: int) -> Earlier | None:
+        """Return what the rules need to know of the entry with this id, or None if the chain has not reached it."""
         return self._earlier[id - 1] if 1 <= id <= self.length else None
 
     def holder(self, claim: Claim) -> int | None:
+        """Return the id of the entry that has these unique field values, such as a key, or None."""
         return self._holders.get(claim)
 
     def rosters(self) -> Rosters:
         return self._rosters
 
     def extend(self, content: Json, text: str, digest: str) -> None:
-        """Add the next entry. Raise Broken, or one of `formats.UNREADABLE`, if it is not a sound one."""
+        """Check the next entry and add it. Raise Broken, or one of `formats.UNREADABLE`, if it is not sound.
+
+        `text` is the entry's JSON as it was hashed, `content` is that JSON parsed, and `digest` is the hash that is
+        claimed for it. If the entry voids, withdraws or corrects an entry that is being kept, that one is marked.
+        """
         if content["id"] != self.length + 1:
             raise Broken("it is missing or out of place")
         if formats.digest(text) != digest:
@@ -167,15 +187,19 @@ class Chain:
 
     @property
     def is_whole(self) -> bool:
-        """False if some entries could not be followed."""
+        """Whether the chain has a known start and no entry has broken it."""
         return not self.broken and self._hash is not None
 
     def entry(self, receipt: Receipt) -> AnyEntry | None:
-        """The entry that has this receipt, with what the sound entries after it say of it."""
+        """Return the entry that has this receipt, or None. The chain must have been made with that receipt.
+
+        The entry is marked if a later sound entry voided, withdrew or corrected it.
+        """
         entry = self._entries.get(receipt.id)
         return replace(entry, hash=receipt.hash) if entry and self._hashes[receipt.id] == receipt.hash else None
 
     def judge_receipt(self, receipt: Receipt) -> Verdict:
+        """Return the verdict on whether the chain has a receipt's hash at its id. An empty `Verdict()` means yes."""
         if self._hashes.get(receipt.id) == receipt.hash:
             return Verdict()
         if reason := self._typo_reason(receipt):
@@ -188,6 +212,11 @@ class Chain:
         return Verdict(problems=(differs,))
 
     def judge_checkpoint(self, checkpoint: Checkpoint) -> Verdict:
+        """Return the verdict on whether the chain's first entries have a checkpoint's Merkle root.
+
+        If the checkpoint came with a proof that it extends an earlier one, that proof is checked too. A bad proof says
+        nothing against the ledger, so it gives "not checked". An empty `Verdict()` means that all holds.
+        """
         if checkpoint.size > self.length:
             return self._beyond_the_end(f"The checkpoint is of {checkpoint.size:,} entries")
         if not checkpoint.size or self._tree.root(checkpoint.size) != checkpoint.root:
@@ -207,15 +236,20 @@ class Chain:
 
     @cached_property
     def _tree(self) -> merkle.Tree:
+        """The Merkle tree of the entries' hashes, up to the largest checkpoint. Use it only after the last `extend`."""
         return merkle.Tree(bytes(self._leaves))
 
     def _beyond_the_end(self, claim: str) -> Verdict:
+        """Return the verdict on a receipt or checkpoint that refers to entries after the last sound one.
+
+        It fails if the ledger really ends there, and is "not checked" if the chain broke. `claim` starts the message.
+        """
         if self.is_whole:
             return Verdict(problems=(f"{claim}, but the ledger ends at {self.length:,}: {_CUT}",))
         return Verdict(not_checked=f"{claim}, but the ledger cannot be followed from entry {self.length + 1:,} on.")
 
     def _typo_reason(self, receipt: Receipt) -> str | None:
-        """Why a receipt that does not match looks like a typing error."""
+        """Return why a receipt that does not match looks like a typing error, or None if it does not look like one."""
         for id, digest in self._hashes.items():
             if digest == receipt.hash:
                 return f"its hash is that of entry {id}"
@@ -224,7 +258,10 @@ class Chain:
         return None
 
     def verification(self, receipts: Sequence[Receipt], checkpoints: Sequence[Checkpoint | Rejected]) -> Verification:
-        """The ledger's own verdict. A `Rejected` stands for a checkpoint that was given, and cannot be used."""
+        """Return the overall result: the chain's own problems, and the verdicts on these receipts and checkpoints.
+
+        A `Rejected` in `checkpoints` stands for one that could not be used, and counts as "not checked".
+        """
         signed = [checkpoint for checkpoint in checkpoints if isinstance(checkpoint, Checkpoint)]
         verdicts = [*map(self.judge_receipt, receipts), *map(self.judge_checkpoint, signed)]
         verdicts += [Verdict(not_checked=str(cause)) for cause in checkpoints if isinstance(cause, Rejected)]

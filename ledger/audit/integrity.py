@@ -1,4 +1,4 @@
-"""Proof that a ledger, or an export of one, is whole."""
+"""Checks that a ledger, or an export of one, is intact, and writes exports."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,12 +23,19 @@ _DAMAGED_FILE = (
 def verify_ledger(
     store: Store, receipts: Sequence[Receipt] = (), checkpoints: Sequence[Checkpoint | Rejected] = ()
 ) -> Verification:
+    """Return the result of checking a ledger against itself and against any receipts and checkpoints.
+
+    A `Rejected` in `checkpoints` stands for one that could not be used, and counts as "not checked".
+    """
     signed = [checkpoint for checkpoint in checkpoints if isinstance(checkpoint, Checkpoint)]
     return follow_ledger(store, receipts, signed).verification(receipts, checkpoints)
 
 
 def follow_ledger(store: Store, receipts: Sequence[Receipt], checkpoints: Sequence[Checkpoint]) -> Chain:
-    """Check every entry, the triggers, the views and the indexes, in one pass."""
+    """Check every entry, the triggers, the views and the indexes in one pass, and return the resulting `Chain`.
+
+    Problems are noted in the chain, not raised. The chain keeps what it needs to judge `receipts` and `checkpoints`.
+    """
     chain = Chain(None)
     try:
         with store.read_any_format() as log, store.database.checking_indexes() as indexes_are_whole:
@@ -47,7 +54,11 @@ def follow_ledger(store: Store, receipts: Sequence[Receipt], checkpoints: Sequen
 
 
 def _follow(log: Log, chain: Chain) -> str | None:
-    """Give the chain every row. Returns why it broke, if it did."""
+    """Add every stored row to the chain, and return why the chain broke, or None if it did not.
+
+    A row's other columns repeat parts of its hashed text, so they are checked against that text too. A row of an older
+    format has only the first columns.
+    """
     try:
         for page in log.rows(log.last_id()):
             for row in page:
@@ -64,7 +75,7 @@ def _follow(log: Log, chain: Chain) -> str | None:
 
 
 def export_lines(store: Store) -> Iterator[str]:
-    """Each entry's hashed text, with its receipt added."""
+    """Yield a line of JSON for each entry: its hashed text, with a `receipt` field added at the end."""
     with store.read_any_format() as log:
         for page in log.rows(log.last_id(), TEXT_COLUMNS):
             for row in page:
@@ -74,10 +85,16 @@ def export_lines(store: Store) -> Iterator[str]:
 
 
 def verify_export(path: Location, receipts: Sequence[Receipt] = ()) -> Verification:
+    """Return the result of checking a file that `audit export` wrote, against itself and against any receipts."""
     return follow_export(path, receipts, ()).verification(receipts, ())
 
 
 def follow_export(path: Location, receipts: Sequence[Receipt], checkpoints: Sequence[Checkpoint]) -> Chain:
+    """Check every line of a file that `audit export` wrote, and return the resulting `Chain`.
+
+    A bad line is noted in the chain. LedgerError is raised if the file cannot be read or is not an export. The chain
+    keeps what it needs to judge `receipts` and `checkpoints`.
+    """
     chain = Chain(None, receipts, checkpoints)
     try:
         with open(path, "rb") as lines:
@@ -103,7 +120,10 @@ def follow_export(path: Location, receipts: Sequence[Receipt], checkpoints: Sequ
 
 
 def _starts_as_an_export(path: Location) -> bool:
-    """One release's JSON starts with a brace on a line of its own, and its CSV with the column "group"."""
+    """Return False if a file starts like one release's JSON or CSV, which may be mistaken for an export.
+
+    That JSON starts with a brace on a line of its own, and that CSV with the column "group".
+    """
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         line = file.readline(100)
     return line.strip() != "{" and not line.startswith("group,")

@@ -22,11 +22,11 @@ AS_A_FILE = "Mail may wrap or space such text, so use the file itself."
 
 
 class Rejected(Exception):
-    """Why a checkpoint or a proof does not hold. The text is a whole sentence."""
+    """Raised when a checkpoint or a proof does not hold. Its text says why, in a whole sentence."""
 
 
 class Unchecked(Rejected):
-    """A checkpoint or proof is in an unknown form, or is for another key. That says nothing against a ledger."""
+    """Raised when a checkpoint or proof has an unknown form or another key, which says nothing against a ledger."""
 
 
 def encoded(data: bytes) -> str:
@@ -34,7 +34,7 @@ def encoded(data: bytes) -> str:
 
 
 def decoded(text: str) -> bytes:
-    """The inverse of `encoded`. Any other spelling of the same bytes is refused."""
+    """Return the bytes that base 64 text stands for. Raise Unchecked unless it is exactly what `encoded` writes."""
     try:
         if encoded(data := base64.b64decode(text)) == text:
             return data
@@ -44,19 +44,22 @@ def decoded(text: str) -> bytes:
 
 
 def _ed25519() -> Any:
+    """Import and return the Ed25519 module of the optional `cryptography` package, or say how to install it."""
     return require("cryptography.hazmat.primitives.asymmetric.ed25519", "signing", "Signing and checking signatures")
 
 
 class Checkpoint(NamedTuple):
-    """At the end of a proof of growth, `grown_from` is the proof's earlier size, and `path` has its hashes."""
+    """What a signed checkpoint states: a ledger's name, its number of entries, and their Merkle root."""
 
     origin: str
     size: int
     root: bytes
+    # Set if the checkpoint ends a proof of growth: the earlier checkpoint's size, and the proof's hashes.
     grown_from: int | None = None
     path: tuple[bytes, ...] = ()
 
     def extends(self, size: int, root: bytes) -> bool:
+        """Return True if the proof in `path` shows that this checkpoint extends one with that size and root."""
         return merkle.extends(self.size, self.root, size, root, self.path)
 
 
@@ -69,6 +72,10 @@ class VerifierKey:
 
     @classmethod
     def parse(cls, text: str | None) -> "VerifierKey":
+        """Return the key written as NAME+ID+BASE64, or raise InvalidOption.
+
+        The first byte of the base 64 names the algorithm. Writing the key out again checks that byte and the id.
+        """
         parts = _KEY.fullmatch((text or "").strip())
         key = parts and cls(parts[1], base64.b64decode(parts[3])[1:])
         if not parts or not key or str(key) != parts[0]:
@@ -79,13 +86,19 @@ class VerifierKey:
 
     @property
     def id(self) -> bytes:
+        """The four bytes that identify this key at the start of a signature."""
         return hashlib.sha256(f"{self.name}\n".encode() + _ED25519 + self.public).digest()[:4]
 
     def __str__(self) -> str:
         return f"{self.name}+{self.id.hex()}+{encoded(_ED25519 + self.public)}"
 
     def open(self, note: str) -> Checkpoint:
-        """The checkpoint in a note that this key has signed. Other signatures, such as witnesses', are ignored."""
+        """Check this key's signature on a note, and return the checkpoint in it.
+
+        A note has lines for the origin, the size and the root, then a blank line, then lines of "— NAME SIGNATURE".
+        Other keys' signatures, such as witnesses', are ignored. Raise Rejected if the signature is wrong, and Unchecked
+        if the note is malformed or is for another key or ledger.
+        """
         public = _ed25519().Ed25519PublicKey.from_public_bytes(self.public)
         from cryptography.exceptions import InvalidSignature
 
@@ -109,7 +122,7 @@ class VerifierKey:
 
 
 def looks_like_a_key(text: str) -> bool:
-    """A private key counts, so that it is refused and never shown."""
+    """Return True if text has the form of a key. A private key counts, so that it is refused and never shown."""
     return PRIVATE in text or _KEY.fullmatch(text.strip()) is not None
 
 
@@ -122,6 +135,10 @@ class SigningKey:
 
     @classmethod
     def create(cls, origin: str, path: Location) -> "SigningKey":
+        """Generate a key, save it in a new file that only its owner can read, and return it.
+
+        `origin` is the name by which the key's checkpoints identify the ledger.
+        """
         if not re.fullmatch(_NAME, origin):
             raise LedgerError("The origin must have no spaces and no plus sign, as in example.org/pay-ledger.")
         key = cls(origin, _ed25519().Ed25519PrivateKey.generate())
@@ -137,6 +154,7 @@ class SigningKey:
 
     @classmethod
     def load(cls, path: Location) -> "SigningKey":
+        """Return the key saved at `path`. Refuse a file that is not a key, or that other users have access to."""
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             is_shared = os.name == "posix" and os.fstat(file.fileno()).st_mode & 0o077
             text = file.read(4096).strip()
@@ -149,10 +167,11 @@ class SigningKey:
         return key
 
     def sign(self, size: int, root: bytes) -> str:
+        """Return the text of a signed checkpoint for a ledger with `size` entries and this Merkle root."""
         body = f"{self.verifier.name}\n{size}\n{encoded(root)}\n"
         return f"{body}\n— {self.verifier.name} {encoded(self.verifier.id + self._private.sign(body.encode()))}\n"
 
 
 def as_note(text: str) -> str:
-    """Text as mail or a browser passes it on, with its line ends and outer blank lines put right."""
+    """Return text with what mail or a browser changes put right: line ends, a byte order mark and outer blank space."""
     return text.replace("\r\n", "\n").strip("\ufeff \n") + "\n"

@@ -1,4 +1,8 @@
-"""Signed checkpoints, and proofs that can be checked with no ledger. Leaf i is the hash of entry i + 1."""
+"""Writes and reads signed checkpoints, and proofs that can be checked with no ledger.
+
+A proof shows either that one entry is in a checkpoint, or that a checkpoint extends an earlier one (a proof of growth).
+Leaf i of the Merkle tree is the hash of entry i + 1.
+"""
 
 import re
 from collections.abc import Sequence
@@ -35,6 +39,7 @@ _CONSISTENCY = re.compile(rf"old (?P<number>{NUMBER})\n{_PATH_AND_NOTE}", re.DOT
 
 
 def _tree(log: Log, size: int) -> merkle.Tree:
+    """Return the Merkle tree of the hashes of the first `size` entries. Refuse an empty or damaged ledger."""
     if not size:
         raise LedgerError("The ledger has no entries yet, so there is nothing to sign.")
     try:
@@ -47,7 +52,7 @@ def _tree(log: Log, size: int) -> merkle.Tree:
 
 
 def checkpoint(store: Store, key: SigningKey) -> str:
-    """Verify the ledger, and sign what was verified."""
+    """Verify the ledger, and return a signed checkpoint of the entries that were verified."""
     store.open()
     verification = verify_ledger(store)
     if not verification.ok:
@@ -58,10 +63,12 @@ def checkpoint(store: Store, key: SigningKey) -> str:
 
 
 def _path_and_note(path: Sequence[bytes], tree: merkle.Tree, key: SigningKey) -> str:
+    """Return the end of a proof: a line of base 64 for each hash, a blank line and the tree's signed checkpoint."""
     return "".join(f"{encoded(hash)}\n" for hash in path) + f"\n{key.sign(tree.size, tree.root())}"
 
 
 def of_entry(store: Store, id: int, key: SigningKey) -> str:
+    """Return the text of a proof that an entry is in the ledger. It holds the entry and a new signed checkpoint."""
     with store.read() as log:
         entry = log.entry(id)
         text = formats.canonical(formats.content_of(entry))
@@ -73,6 +80,10 @@ def of_entry(store: Store, id: int, key: SigningKey) -> str:
 
 
 def since(store: Store, earlier_note: str, key: SigningKey) -> str:
+    """Return the text of a proof that the ledger extends an earlier checkpoint, ending with a new signed checkpoint.
+
+    `earlier_note` is the text of that earlier checkpoint, or of a proof that ends with it.
+    """
     try:
         earlier = key.verifier.open(_note_in(earlier_note))
     except Rejected as cause:
@@ -87,14 +98,14 @@ def since(store: Store, earlier_note: str, key: SigningKey) -> str:
 
 
 def _note_in(text: str) -> str:
-    """A checkpoint, or the one that a proof ends with."""
+    """Return the signed checkpoint that a proof ends with. If the text is not a proof, return all of it, tidied."""
     text = as_note(text)
     proof = _INCLUSION.fullmatch(text) or _CONSISTENCY.fullmatch(text)
     return proof["note"] if proof else text
 
 
 def is_proof(text: str) -> bool:
-    """True if the first line is a proof's. The rest is ignored, so a damaged proof still counts as a proof."""
+    """Return True if text starts like a proof. The rest is ignored, so a damaged proof still counts as a proof."""
     return re.match(rf"{re.escape(_HEADER)}|old [0-9]", as_note(text)) is not None
 
 
@@ -106,7 +117,11 @@ class Signed(NamedTuple):
 
 
 def read(text: str, key: VerifierKey) -> Signed:
-    """Check all that a checkpoint or a proof shows on its own, or raise Rejected."""
+    """Check a checkpoint or a proof as far as is possible with no ledger, and return what it says, or raise Rejected.
+
+    The signature is always checked. A proof of one entry is also checked against the signed Merkle root. A proof that
+    the checkpoint extends an earlier one needs that earlier root, so its hashes are returned unchecked.
+    """
     text = as_note(text)
     if not is_proof(text):
         return Signed(key.open(text))
@@ -139,7 +154,10 @@ def read(text: str, key: VerifierKey) -> Signed:
 
 
 def opened(text: str, key: VerifierKey) -> Checkpoint | Rejected:
-    """What a ledger is to be held to, or why it cannot be. A proof serves as the checkpoint that it ends with."""
+    """Return the checkpoint in a text, or the error that says why it cannot be used.
+
+    The text may be a proof, which serves as the checkpoint that it ends with.
+    """
     try:
         return read(text, key).checkpoint
     except Rejected as cause:

@@ -1,4 +1,4 @@
-"""Finding entries."""
+"""Finds entries by id or by filter, as a stream or a page at a time."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,12 +12,16 @@ from ledger.values import exact
 
 
 def entry(store: Store, id: object) -> AnyEntry:
+    """Return the entry with an id that a user gave. Refuse an id that is not a whole number or is not in the ledger."""
     with store.read() as log:
         return log.entry(exact.count("id", id, least=0))
 
 
 def stream(store: Store, wanted: EntryFilter, *, latest: int | None = None) -> Iterator[AnyEntry]:
-    """The entries that match, oldest first. What it refuses, it refuses before the first entry is asked for."""
+    """Return an iterator over the entries that match, oldest first. With `latest`, it has only that many of the newest.
+
+    A bad limit or an unknown roster is refused by this call, before the first entry is asked for.
+    """
     limit = None if latest is None else exact.count("limit", latest)
     _check_roster(store, wanted)
 
@@ -33,11 +37,13 @@ def stream(store: Store, wanted: EntryFilter, *, latest: int | None = None) -> I
 
 
 class Page(NamedTuple):
-    """`newer` entries that match come before it. Each cursor is None where there is no page to go to."""
+    """One page of the entries that match a filter, newest first."""
 
     entries: list[AnyEntry]
+    # The number of matching entries on all pages, and on the pages before this one.
     total: int
     newer: int
+    # The cursors of the next and the previous page. Each is None if there is no such page.
     older_cursor: int | None
     newer_cursor: int | None
 
@@ -45,13 +51,13 @@ class Page(NamedTuple):
 def listed(
     log: Log, wanted: EntryFilter, size: int, *, beyond: int | None, newest_first: bool, kinds: Sequence[str] = ()
 ) -> list[AnyEntry]:
-    """Up to `size` entries that match, starting past the id `beyond`."""
+    """Return up to `size` entries that match, starting past the id `beyond`, and only of `kinds` if any are named."""
     pages = finding.ids(log, wanted, newest_first=newest_first, beyond=beyond, limit=size, kinds=kinds)
     return [entry for ids in pages for entry in log.entries(ids)]
 
 
 def oldest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | None) -> tuple[list[AnyEntry], int | None]:
-    """A page of entries, and the cursor of the next page if there is one."""
+    """Return up to `size` matching entries with ids above `cursor`, and the next page's cursor or None."""
     _check_roster(store, wanted)
     with store.read() as log:
         entries = listed(log, wanted, size + 1, beyond=cursor, newest_first=False)
@@ -59,6 +65,7 @@ def oldest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | Non
 
 
 def newest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | None) -> Page:
+    """Return a page of up to `size` matching entries with ids below `cursor`, or the first page if that is None."""
     _check_roster(store, wanted)
     with store.read() as log:
         entries, total = listed(log, wanted, size, beyond=cursor, newest_first=True), finding.count(log, wanted)
@@ -70,6 +77,7 @@ def newest_first(store: Store, wanted: EntryFilter, size: int, cursor: int | Non
 
 
 def _check_roster(store: Store, wanted: EntryFilter) -> None:
+    """Raise NotFound if the filter names a roster that the ledger does not have."""
     with store.read() as log:
         if wanted.roster:
             log.roster_names(log.rosters(), [wanted.roster])

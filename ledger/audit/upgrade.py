@@ -9,7 +9,7 @@ from ledger.store.store import Store
 
 @dataclass(frozen=True)
 class Upgrade:
-    """`problems` and `first_bad_entry` are those of the ledger before the upgrade."""
+    """The result of an upgrade. `problems` and `first_bad_entry` describe the ledger as it was before."""
 
     ledger: str
     upgraded: bool
@@ -22,6 +22,7 @@ class Upgrade:
 
 
 def upgrade(store: Store) -> Upgrade:
+    """Verify a ledger, bring it to the current format even if it has problems, and return what happened."""
     is_old, before = store.format() != FORMAT, verify_ledger(store)
     backup = store.migrate()
     return Upgrade(store.name, is_old, str(backup) if backup else None, before.problems, before.first_bad_entry)

@@ -7,9 +7,11 @@ from ledger.model.entries import Json
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """`problems` say why it fails, and `not_checked` why it could not be made. Each is a whole sentence."""
+    """The result of a check. With no problems and no `not_checked`, the check holds."""
 
+    # Why the check fails, in whole sentences.
     problems: tuple[str, ...] = ()
+    # Why the check could not be made, in a whole sentence.
     not_checked: str | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""Which columns the entries so far have protected, and by which they have published exact counts."""
+"""Finds the source columns that an entry protects with noise, and those by which it publishes exact counts."""
 
 from typing import NamedTuple
 
@@ -8,27 +8,34 @@ from ledger.model.formats import canonical, digest
 
 
 class Use(NamedTuple):
-    """What some entries on one roster have in common, as they spell it."""
+    """A way in which entries on one roster use their source's columns. Names are spelled as in the entries."""
 
     roster_key: str
     protected: tuple[str, ...]
+    # The columns of public groups and filters, by which exact counts are published.
     labels: tuple[str, ...]
 
 
 def key_of(content: Json) -> str:
-    """A short hash of the columns that an entry uses, or "" if it uses none.
+    """Return a short hash of the source columns that an entry uses, or "" if it uses none.
 
-    Migration 0004 stores it and `audit verify` expects it, so it must never change for an entry of a released format.
+    `content` is the entry's hashed fields. Migration 0004 stores the result and `audit verify` expects it, so it must
+    never change for an entry of a released format.
     """
     columns = columns_of(content)
     return digest(canonical(columns))[:16] if any(columns) else ""
 
 
 def columns_of(content: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The columns that an entry protects with noise, and those of its groups and filters."""
+    """Return the names of the columns that an entry protects with noise, and of those that it treats as public.
+
+    `content` is the entry's hashed fields. The public columns are those of its public groups and filters. For example,
+    mean salary by department for one site gives `(("salary",), ("department", "site"))`. A column that is grouped by
+    privately (`by_private`) counts as protected.
+    """
     columns = content.get("columns") or [content]
     protected = {column["column"] for column in columns if column.get("column") and content.get("epsilon")}
-    # `by_public` joins its columns with " / ", which a name may hold too. Each group has them apart.
+    # `by_public` joins its columns with " / ", which a name may hold too. Each group lists them separately.
     labels = {name for group in columns[0].get("groups") or () for name in group.get("labels", ())}
     if private := content.get("by_private"):
         protected.add(private["column"])
@@ -39,6 +46,10 @@ def columns_of(content: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def _filter_columns(content: Json) -> set[str]:
+    """Return the names of the columns that an entry filters on.
+
+    An entry with no `filters` field may describe its filters in the sentence `where_public`, which is then parsed.
+    """
     if "filters" in content:
         return {filter["column"] for filter in content["filters"]}
     if not (sentence := content.get("where_public")):

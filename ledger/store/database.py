@@ -34,8 +34,10 @@ _POSTGRESQL_LOCK = (
 
 
 class Database:
+    """The connections to one ledger, which is a SQLite file or a PostgreSQL database. `path` is None for PostgreSQL."""
+
     def __init__(self, location: Location, alias: str | None = None) -> None:
-        """Messages call the ledger by its `alias`, if it has one."""
+        """Prepare to connect to a path or URL. Messages call the ledger by its `alias`, if it has one."""
         self.path: Path | None = None
         self._lock_seconds = limits.LOCK_SECONDS
         if urls.is_url(location):
@@ -58,6 +60,7 @@ class Database:
         self.changes_seen = 0
 
     def _use_file(self, location: Location) -> None:
+        """Point this object at a SQLite file, without opening or creating the file."""
         self.path = Path(os.path.abspath(os.path.expanduser(location)))
         self.name = str(self.path)
         self._engine = _sqlite_engine(lambda: sqlite.connect(Path(self.name), "rw", self._lock_seconds))
@@ -69,6 +72,7 @@ class Database:
 
     @property
     def _postgresql_settings(self) -> str:
+        """The SELECT statement that applies our settings, including the lock timeout, to a PostgreSQL transaction."""
         return f"{urls.POSTGRESQL_SETTINGS}, set_config('lock_timeout', '{self._lock_seconds}s', true)"
 
     def make_file(self) -> bool:
@@ -85,7 +89,12 @@ class Database:
         return True
 
     def exists(self) -> bool:
-        """False if there is no file at the path. Connections to a file that is no longer the one there are dropped."""
+        """Return False if there is no file at the ledger's path. For PostgreSQL, always return True.
+
+        If someone else has changed or replaced the file since the last look, also drop the pooled connections and add
+        one to `changes_seen`. A write to the same file while one of our threads holds the write lock is taken to be
+        ours.
+        """
         self._reset_after_fork()
         if self.path is None:
             return True
@@ -102,14 +111,17 @@ class Database:
         return version is not None
 
     def _reset_after_fork(self) -> None:
-        """After a fork, two processes would talk on one socket, and a lock may be held by a thread that is gone."""
+        """Replace the pooled connections and the thread lock if this process was forked since they were made.
+
+        Otherwise two processes would talk on one socket, and the lock might be held by a thread that is gone.
+        """
         if self._process != os.getpid():
             self._engine.dispose(close=False)
             self._thread_lock, self._process = threading.Lock(), os.getpid()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """A connection that holds no lock between statements."""
+        """Yield a connection for reading, which does not keep writers waiting between its statements."""
         with self._translating_errors(), self._engine.connect() as connection:
             if self.path is None:
                 connection.exec_driver_sql(self._postgresql_settings)
@@ -117,7 +129,11 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """Open a transaction under the write lock. The transaction is on disk when the block ends."""
+        """Yield a connection in a transaction that holds the write lock. It is committed to disk when the block ends.
+
+        Raise Unavailable if a SQLite file was moved or replaced meanwhile, since the write then went to another file
+        than the one now at the path.
+        """
         self.exists()
         with self._holding_thread_lock(), self._translating_errors(), self._engine.connect() as connection:
             if self.path is None:
@@ -136,6 +152,7 @@ class Database:
 
     @contextmanager
     def _holding_thread_lock(self) -> Iterator[None]:
+        """Hold the lock that lets one thread of this process write at a time. Raise Unavailable on a timeout."""
         lock = self._thread_lock
         if not lock.acquire(timeout=self._lock_seconds):
             raise Unavailable(
@@ -148,9 +165,11 @@ class Database:
 
     @contextmanager
     def checking_indexes(self) -> Iterator[Callable[[], bool]]:
-        """Start the check in another thread, and give a way to ask whether they are whole.
+        """Start SQLite's integrity check in another thread, and yield a function that waits for its result.
 
-        Totals are read from the indexes. A SQLite file copied without its journal can have wrong ones.
+        The function returns True if the file is sound, and always does so for PostgreSQL. Leaving the block interrupts
+        an unfinished check. The check matters because totals are read from the indexes, and a SQLite file that was
+        copied without its journal can have wrong ones.
         """
         from concurrent.futures import ThreadPoolExecutor
 
@@ -167,7 +186,11 @@ class Database:
 
     @contextmanager
     def _translating_errors(self, *, committing: bool = False) -> Iterator[None]:
-        """Say why in our words: the driver's may hold a password, or an answer that was never recorded."""
+        """Turn a database driver's error in the block into Damaged or Unavailable, with a message of our own.
+
+        The driver's message is dropped because it may hold a password, or an answer that was never recorded. Pass
+        `committing` around a commit: if that fails on PostgreSQL, the entry may still have been recorded.
+        """
         try:
             yield
         except (exc.DBAPIError, sqlite3.Error) as wrapped:
@@ -191,6 +214,10 @@ class Database:
 
 
 def _begin_durably(connection: Connection) -> None:
+    """Begin a SQLite transaction that takes the write lock at once.
+
+    On a connection's first write, also set it up so that a commit is on disk, and in the main file, when it returns.
+    """
     if not connection.info.get("durable"):
         connection.exec_driver_sql("PRAGMA synchronous=EXTRA")
         connection.exec_driver_sql("PRAGMA page_size=8192")  # For a new file: rows then fill their pages better.
@@ -203,5 +230,6 @@ def _begin_durably(connection: Connection) -> None:
 
 
 def _sqlite_engine(connect: Callable[[], sqlite3.Connection]) -> Engine:
+    """Return an engine that pools the connections made by `connect`, and keeps query parameters out of its errors."""
     pooling = {"poolclass": QueuePool, "pool_size": 50, "max_overflow": -1, "pool_use_lifo": True}
     return create_engine("sqlite://", creator=connect, hide_parameters=True, **pooling)

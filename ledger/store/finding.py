@@ -1,4 +1,4 @@
-"""Which entries match a filter."""
+"""The queries that find and count the entries that match a filter."""
 
 from array import array
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,14 @@ def ids(
     limit: int | None,
     kinds: Sequence[str] = (),
 ) -> Iterator[Sequence[int]]:
-    """Pages of the ids that match, in order, starting past the id `beyond`. `kinds` narrows them further."""
+    """Yield the ids of the entries that match a filter, in order, as lists of at most `PAGE` ids.
+
+    The ids start just past `beyond`: below it if `newest_first`, and above it otherwise. At most `limit` are yielded in
+    all. If `kinds` is not empty, only entries of those kinds match.
+
+    With no filter, or only one roster key, an index already has the ids in order, so they are fetched a page at a time.
+    Otherwise one query fetches them all.
+    """
     keys, other_conditions = _roster_keys(log, wanted), _conditions(log, wanted)
     if kinds:
         other_conditions.append(_e.kind.in_(kinds))
@@ -55,18 +62,27 @@ def ids(
 
 
 def count(log: Log, wanted: EntryFilter, *, after: int = 0) -> int:
+    """Return the number of entries that match a filter and have an id greater than `after`."""
     keys = _roster_keys(log, wanted)
     conditions = [*_conditions(log, wanted), *([_e.roster_key.in_(keys)] if keys else []), _e.id + 0 > after]
     return log.connection.scalar(select(func.count()).where(*conditions)) or 0
 
 
 def _roster_keys(log: Log, wanted: EntryFilter) -> list[str]:
+    """Return the keys under which the filter's roster is stored, or [] if the filter names no roster.
+
+    A roster has several keys if other names were merged into it.
+    """
     rosters = log.rosters()
     return rosters.names_of([rosters.key(wanted.roster)]) if wanted.roster else []
 
 
 def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
-    """All but the roster's."""
+    """Return the SQL conditions for every part of a filter except its roster.
+
+    The search text matches an entry that contains it, an entry with a mean that it spells, or an entry whose receipt
+    (ID:HASH) starts with it.
+    """
     analyst = wanted.analyst and names.fold(wanted.analyst)
     required_values = {_e.analyst_key: analyst, _e.job: wanted.job, _e.period: wanted.period, _e.kind: wanted.kind}
     conditions = [column == value for column, value in required_values.items() if value]
@@ -87,6 +103,10 @@ def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
 
 
 def _has_figure(figure: Rounded, is_sqlite: bool) -> ColumnElement[bool]:
+    """Return the SQL condition that an entry has a mean between `figure.low` and `figure.high`.
+
+    The mean may be the entry's main one, or any in the JSON list `group_means`.
+    """
     means = func.json_each(_e.group_means) if is_sqlite else func.json_array_elements_text(_e.group_means.cast(JSON))
     a_group_matches = exists().where(means.table_valued("value").c.value.cast(Double).between(figure.low, figure.high))
     return _e.mean.between(figure.low, figure.high) | (_e.group_means.is_not(None) & a_group_matches)

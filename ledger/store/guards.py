@@ -1,4 +1,4 @@
-"""Installs and checks the triggers that keep the ledger append-only, and the views."""
+"""Installs and checks a ledger's guards: the triggers that keep it append-only, and the views that auditors query."""
 
 from sqlalchemy import Connection, exc, text
 
@@ -14,13 +14,18 @@ VIEWS = tuple(views.queries("sqlite", FORMAT))
 
 
 def _duplicate_exists(*columns: str, also: str = "") -> str:
+    """Return SQL for a trigger, true if a stored entry has the same values in `columns` as the new row.
+
+    `also` is added to the WHERE clause as it is, so it must start with " AND".
+    """
     return f"EXISTS (SELECT 1 FROM entries WHERE {' AND '.join(f'{name} = NEW.{name}' for name in columns)}{also})"
 
 
 def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
-    """Map each trigger's name to its table, its event, and the condition on which it refuses the event.
+    """Return each trigger's table, its event, and the SQL condition on which it refuses the event, by its name.
 
-    The triggers of an earlier format must stay as they are.
+    `format` is the version of the ledger's layout. The triggers of an earlier format must stay as they are, because
+    verification compares them with those that a ledger holds.
     """
     # An older program that is still running after an upgrade would leave the new columns empty.
     new_column = {2: "released_day", 3: "purpose_key", 4: "uses_key", 5: "uses_key"}.get(format)
@@ -60,6 +65,7 @@ def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
 
 
 def _sqlite_statements(format: int) -> dict[str, str]:
+    """Return the CREATE statement of each view and trigger of a SQLite ledger of this format, by its name."""
     return {name: f"CREATE VIEW {name} AS {query}" for name, query in views.queries("sqlite", format).items()} | {
         name: f"CREATE TRIGGER {name} BEFORE {event} ON {table} WHEN {when} "
         f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
@@ -68,7 +74,7 @@ def _sqlite_statements(format: int) -> dict[str, str]:
 
 
 def _postgresql_triggers(format: int) -> dict[str, tuple[str, str]]:
-    """By name: the statement that makes the trigger, and the body of its function."""
+    """Return each trigger's CREATE statement and the body of the function that it runs, by the trigger's name."""
     return {
         name: (
             f"CREATE TRIGGER {name} BEFORE {event} ON {table} "
@@ -80,6 +86,7 @@ def _postgresql_triggers(format: int) -> dict[str, tuple[str, str]]:
 
 
 def remove(connection: Connection) -> None:
+    """Drop the ledger's triggers and, on SQLite, its views, so that a migration can alter the tables."""
     if connection.dialect.name == "sqlite":
         statements = [f"DROP VIEW IF EXISTS {name}" for name in VIEWS]
         statements += [f"DROP TRIGGER IF EXISTS {name}" for name in _triggers("sqlite", FORMAT)]
@@ -90,6 +97,11 @@ def remove(connection: Connection) -> None:
 
 
 def install(connection: Connection, format: int) -> None:
+    """Create the triggers and views for a ledger of this format. The triggers must not exist yet.
+
+    On PostgreSQL, existing views are replaced, and every role that was granted SELECT on `releases` is granted it on
+    all the views.
+    """
     if connection.dialect.name == "sqlite":
         for statement in _sqlite_statements(format).values():
             connection.exec_driver_sql(statement)
@@ -108,6 +120,7 @@ def install(connection: Connection, format: int) -> None:
 
 
 def _succeeds(connection: Connection, statement: str) -> bool:
+    """Run a statement in a savepoint, and return False if it was refused. The outer transaction stays usable."""
     try:
         with connection.begin_nested():
             connection.exec_driver_sql(statement)
@@ -117,7 +130,11 @@ def _succeeds(connection: Connection, statement: str) -> bool:
 
 
 def faults(connection: Connection, format: int) -> list[str]:
-    """The names of the guards that are missing, switched off or altered, and of triggers that are not ours."""
+    """Return the names of the triggers and views that are missing, switched off or altered, and of foreign triggers.
+
+    What the database holds is compared with what `install` would create for this format. A foreign trigger is one on
+    the table `entries` or `ledger_identity` that `install` does not create.
+    """
     actual: dict[str, object]
     expected: dict[str, object]
     if connection.dialect.name == "sqlite":
@@ -141,6 +158,10 @@ def faults(connection: Connection, format: int) -> list[str]:
 
 
 def _plan(connection: Connection, query: str) -> list[str]:
-    """PostgreSQL rewrites a view's text, each version in its own way. Equal queries still have equal plans."""
+    """Return the lines of PostgreSQL's plan for a query, by which two views can be compared.
+
+    Their text cannot be compared, because each version of PostgreSQL rewrites it in its own way. Equal queries still
+    have equal plans.
+    """
     plan = connection.exec_driver_sql(f"EXPLAIN (VERBOSE, COSTS OFF) {query.replace('%', '%%')}").scalars()
     return [line for line in plan if not line.startswith("Query Identifier")]

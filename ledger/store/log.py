@@ -1,4 +1,4 @@
-"""Reading entries. Long reads go page by page, so that they never keep a writer waiting."""
+"""Reads entries from the database. Long reads go page by page, so that they never keep a writer waiting."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -26,6 +26,7 @@ TEXT_COLUMNS = ("id", "hash", "content", *shorthand.COLUMNS)
 
 _e = schema.entries.c
 _later = schema.entries.alias("later").c
+# The fields that say what became of an entry, each with the column in which a later entry names it.
 _DERIVED = {"voided_by": _later.voids, "withdrawn_by": _later.withdraws, "superseded_by": _later.corrects}
 _ENTRIES = select(
     *_e[TEXT_COLUMNS],
@@ -54,18 +55,21 @@ _POSITION = select(
 
 @dataclass
 class Remembered:
-    """What a store keeps between transactions. Each part holds a hash that shows whether it is still true."""
+    """The caches that a store keeps between transactions. Each holds a hash that shows whether it is out of date."""
 
     period_totals: PeriodTotals = field(default_factory=dict)
-    # With the receipt of the last entry that has no epsilon: only such an entry can change it.
+    # The policy, with the receipt of the last entry that has no epsilon: only such an entry can change it.
     policy: tuple[Receipt, Policy] = (Receipt.of(0, ""), Policy())
+    # The result of `Log.column_uses`, with the ledger's last receipt at the time.
     column_uses: tuple[Receipt, dict[Use, int]] = field(default_factory=lambda: (Receipt.of(0, ""), {}))
 
 
 class Position(NamedTuple):
-    """The end of the chain, and of one name's part in it. `roster` is None before its first entry."""
+    """The state of the ledger, and of one roster in it, that is needed to append an entry."""
 
+    # The receipt of the ledger's last entry.
     head: Receipt
+    # The roster's name and total epsilon, or None before its first entry.
     roster: RosterState | None
     policy: Policy
     # Whether any entry has a delta, or no noise.
@@ -73,10 +77,16 @@ class Position(NamedTuple):
 
 
 def damaged(id: int) -> Damaged:
+    """Return the error to raise for an entry that cannot be read."""
     return Damaged(f"Entry {id} is damaged. Run dp-ledger audit verify.")
 
 
 def _parse_entry(row: DatabaseRow[Any]) -> AnyEntry:
+    """Return the entry in a row of the `_ENTRIES` query, or raise Damaged if it is unreadable or invalid.
+
+    The entry also gets the fields that are not in its stored text: its hash, and the ids of the later entries that
+    voided, withdrew or corrected it.
+    """
     try:
         derived = {name: getattr(row, name) for name in ("hash", *_DERIVED)}
         entry = formats.entry_from(formats.parse(schema.hashed_text(row)), **derived)
@@ -88,22 +98,31 @@ def _parse_entry(row: DatabaseRow[Any]) -> AnyEntry:
 
 @functools.cache
 def _holder_query(columns: tuple[str, ...]) -> Select[int]:
+    """Return a query for the id of the entry with certain values in `columns`, which are bound by column name.
+
+    A correction repeats the job and period of the entry that it corrects, so a lookup by job leaves corrections out.
+    """
     query = select(_e.id).where(*(_e[name] == bindparam(name) for name in columns))
     return query.where(_e.corrects.is_(None)) if "job" in columns else query
 
 
 class Log:
-    """The ledger's `rules.EarlierEntries`. Of an older `format`, only the head, the rows and the guards can be read."""
+    """Reads a ledger's entries over one connection. It implements `rules.EarlierEntries`.
+
+    If `format` is older than the current one, only the identity, the head, the stored rows and the triggers and views
+    can be read.
+    """
 
     def __init__(self, connection: Connection, remembered: Remembered, format: int = FORMAT) -> None:
         self.connection, self.format, self._remembered = connection, format, remembered
         self.totals = Totals(connection, remembered.period_totals)
 
     def identity(self) -> str:
+        """Return the value that identifies this ledger. The first entry has it as its previous hash."""
         return str(self.connection.scalar(select(schema.identity.c.identity)))
 
     def head(self) -> Receipt:
-        """The last entry's receipt. The chain of an empty ledger ends where it starts, at the ledger's identity."""
+        """Return the last entry's receipt (ID:HASH). For an empty ledger, that is id 0 with the ledger's identity."""
         last = self.connection.execute(_last.add_columns(_e.hash)).first()
         return Receipt.of(*last) if last else Receipt.of(0, self.identity())
 
@@ -111,16 +130,23 @@ class Log:
         return self.connection.scalar(_last) or 0
 
     def position(self, roster: str) -> Position:
-        """All that an append needs to know, in one round trip."""
+        """Return all that is needed to append an entry to this roster, in one query unless the policy has changed."""
         row = self.connection.execute(_POSITION, {"roster_key": names.fold(roster)}).one()
         id, hash, name, total, policy_hash, has_extras = row
         state = RosterState(name, stored_number(total)) if name else None
         return Position(Receipt.of(id, hash), state, self._policy(policy_hash), has_extras)
 
     def policy(self) -> Policy:
+        """Return the budgets, and the declared relations between rosters, that are now in force."""
         return self._policy(self.connection.scalar(_POLICY_HASH))
 
     def _policy(self, latest_hash: str | None) -> Policy:
+        """Return the budgets and roster declarations in force, from the cache if it is up to date.
+
+        Only an entry with no epsilon can change them. `latest_hash` is the hash of the last such entry, or None if
+        there is none. If the cache was made at another hash, the entries added since are applied to it. If the ledger
+        does not have the entry at which the cache was made, the policy is rebuilt from the start.
+        """
         cached_at, policy = self._remembered.policy
         if cached_at.hash == (latest_hash or ""):
             return policy
@@ -139,10 +165,16 @@ class Log:
         return policy
 
     def has(self, receipt: Receipt) -> bool:
+        """Return True if the ledger has an entry with this receipt's id and hash."""
         return bool(self.connection.scalar(select(_e.hash).where(_e.id == receipt.id)) == receipt.hash)
 
     def column_uses(self) -> dict[Use, int]:
-        """Each with the id of the first entry that had it. A voided record has none."""
+        """Return each way in which entries have used source columns, with the id of the first entry that did so.
+
+        A use is a roster, the columns protected with noise and the columns treated as public. Voided records are left
+        out. The result is cached, and only new entries are read, unless one of them is a void or the ledger no longer
+        has the entry at which the cache was made.
+        """
         (cached_at, uses), head = self._remembered.column_uses, self.head()
         if cached_at != head:
             last_void = self.connection.scalar(select(func.max(_e.id + 0)).where(_e.voids > 0)) or 0
@@ -152,6 +184,11 @@ class Log:
         return uses
 
     def _uses_between(self, after: int, through: int) -> dict[Use, int]:
+        """Return the uses of source columns by unvoided entries with `after < id <= through`, each with its first id.
+
+        Entries with the same `uses_key` use the same columns, so only one entry is parsed for each key. Adding 0 or ''
+        to a column changes no value, but keeps the query planner off that column's index.
+        """
         # From the start, it is quicker to go by the index of uses than by that of ids.
         ids, key = (_e.id, _e.uses_key.concat(literal_column("''"))) if after else (_e.id + 0, _e.uses_key)
         query = select(key, _e.roster_key, func.min(_e.id)).group_by(key, _e.roster_key)
@@ -162,7 +199,10 @@ class Log:
         return {Use(roster_key, *columns[uses_key]): id for uses_key, roster_key, id in first_uses}
 
     def _columns_of(self, id: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """An entry that breaks a rule is still read, so that a report can go on to say that the ledger is damaged."""
+        """Return the names of the columns that an entry protects with noise, and of those that it treats as public.
+
+        An entry that breaks a rule is still read, so that a report can go on to say that the ledger is damaged.
+        """
         try:
             row = self.connection.execute(_BY_ID, {"id": id}).one()
             return column_uses.columns_of(formats.parse(schema.hashed_text(row)))
@@ -170,7 +210,11 @@ class Log:
             raise damaged(id) from None
 
     def roster_names(self, rosters: Rosters, wanted: Sequence[str] = ()) -> dict[str, str]:
-        """Each roster's name by its key: those asked for, or all. A slip must not pass for an unused roster."""
+        """Return the display name of each roster in `wanted`, or of every roster if it is empty, by the roster's key.
+
+        A name that was merged into another gives that other roster. An unknown name raises NotFound, so that a typing
+        error cannot pass for an unused roster.
+        """
         spellings = rosters.spellings | {key: state.name for key, state in self.totals.rosters().items()}
         for name in wanted:
             if names.fold(name) not in spellings:
@@ -179,22 +223,31 @@ class Log:
         return {key: spellings[key] for key in sorted(set(map(rosters.key, wanted or spellings)))}
 
     def rosters(self) -> Rosters:
+        """Return the declared relations between rosters."""
         return self.policy().rosters
 
     def roster(self, name: str) -> RosterState | None:
+        """Return a roster's name and total epsilon, or None if it has no entry."""
         return self.position(name).roster
 
     def earlier(self, id: int) -> Earlier | None:
+        """Return what the rules need to know of the entry with this id, or None if there is no such entry."""
         entry = self.by_id(id)
         return Earlier.of(entry) if entry else None
 
     def holder(self, claim: Claim) -> int | None:
+        """Return the id of the entry that already has these unique field values, or None if no entry has them.
+
+        A claim is a tuple of (field, value) pairs that only one entry may have, such as `(("key", "pay-2027"),)`.
+        """
         return self.connection.scalar(_holder_query(tuple(name for name, _ in claim)), dict(claim))
 
     def guard_faults(self) -> list[str]:
+        """Return the names of the ledger's triggers and views that are missing, altered or not ours."""
         return guards.faults(self.connection, self.format)
 
     def _first_entry(self, query: Select[*tuple[Any, ...]], **values: object) -> AnyEntry | None:
+        """Run a query for entries with `values` as its parameters, and return the first entry or None."""
         row = self.connection.execute(query, values).first()
         return _parse_entry(row) if row else None
 
@@ -202,38 +255,40 @@ class Log:
         return self._first_entry(_BY_ID, id=id)
 
     def entry(self, id: int) -> AnyEntry:
-        """`by_id`, for an id that a user gave."""
+        """Return the entry with an id that a user gave, or raise NotFound."""
         entry = self.by_id(id)
         if entry is None:
             raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
         return entry
 
     def by_key(self, key: str) -> AnyEntry | None:
+        """Return the entry that was recorded under this idempotency key, or None."""
         return self._first_entry(_BY_KEY, key=key)
 
     def by_period(self, jobs: Sequence[str], period: str) -> AnyEntry | None:
-        """The first entry for a period, under any of a job's names."""
+        """Return the first entry for a period, or None. `jobs` are the names that one scheduled job has had."""
         return self._first_entry(_BY_JOB, jobs=jobs, period=period)
 
     def with_corrections(self, id: int) -> list[AnyEntry]:
-        """An entry, and each that has taken the place of the one before. The last is the one that stands."""
+        """Return an entry, then its correction, then the correction of that, and so on to the latest version."""
         versions = [self.entry(id)]
         while versions[-1].superseded_by:
             versions.append(self.entry(versions[-1].superseded_by))
         return versions
 
     def corrections_and_withdrawals(self) -> tuple[dict[int, int], set[int]]:
-        """For each corrected entry, the id of its correction; and the ids of the withdrawn ones."""
+        """Return a map from each corrected entry's id to its correction's id, and the ids of the withdrawn entries."""
         corrections = self.connection.execute(select(_e.corrects, _e.id).where(_e.corrects.is_not(None)))
         withdrawn = self.connection.scalars(select(_e.withdraws).where(_e.withdraws.is_not(None)))
         return {corrected_id: id for corrected_id, id in corrections}, set(withdrawn)  # noqa: C416
 
     def latest_for(self, request: str) -> int | None:
+        """Return the id of the last entry whose request has this fingerprint, or None."""
         latest_id: int | None = self.connection.scalar(select(func.max(_e.id)).where(_e.request == request))
         return latest_id
 
     def jobs_for(self, requests: Sequence[str]) -> set[tuple[str, str]]:
-        """The job and period of each scheduled release that made one of these requests."""
+        """Return the job and period of each scheduled release whose request has one of these fingerprints."""
         query, job_periods = select(_e.job, _e.period).where(_e.period.is_not(None)), set()
         for start in range(0, len(requests), PAGE):
             job_periods |= {
@@ -243,9 +298,10 @@ class Log:
         return job_periods
 
     def periods_by_job(self) -> dict[str, dict[str, int]]:
-        """For every job, the entry id of each period.
+        """Return the id of each job's original entry for each period, as in `{"payroll": {"2026-03": 7}}`.
 
-        The query returns one row for each job, which is several times quicker than one for each period.
+        The query joins each job's periods and ids into one text, such as "2026-03 7 2026-04 9". That is several times
+        quicker than fetching a row for each period.
         """
         joined = func.aggregate_strings(_e.period + " " + _e.id.cast(_e.period.type), " ")
         history = {}
@@ -257,12 +313,15 @@ class Log:
         return history
 
     def imported_rows(self, import_file: str) -> dict[str, int]:
-        """The entry id of each row that came from this file."""
+        """Return the id of each entry that was imported from this file, by the identifier of its row in the file."""
         rows = self.connection.execute(select(_e.import_row, _e.id).where(_e.import_file == import_file))
         return {row: id for row, id in rows}  # noqa: C416
 
     def imported_elsewhere(self, import_rows: Sequence[str]) -> dict[str, int]:
-        """The id of an entry for each of these rows that came from any file."""
+        """Return an entry id for each of these row identifiers that was already imported, from any file.
+
+        If the first row was never imported, the others are not looked up and the result is empty.
+        """
         entry_ids: dict[str, int] = {}
         imported = select(_e.import_row, _e.id).where(_e.import_file.is_not(None))
         if import_rows and self.connection.execute(imported.where(_e.import_row == import_rows[0]).limit(1)).first():
@@ -271,17 +330,21 @@ class Log:
         return entry_ids
 
     def entries(self, ids: Sequence[int]) -> list[AnyEntry]:
+        """Return the entries with these ids, in the same order. Every id must exist."""
         rows = {row.id: row for row in self.connection.execute(_WITH_IDS, {"ids": ids})}
         return [_parse_entry(rows[id]) for id in ids]
 
     def hashes(self, through: int) -> Iterator[str]:
-        """The entries' hashes end to end, many at a time."""
+        """Yield the hex hashes of entries 1 to `through` in order. Each string is many hashes, end to end."""
         for start in range(0, through, 50 * PAGE):
             query = select(_e.hash).where(_e.id > start, _e.id <= min(start + 50 * PAGE, through)).order_by(_e.id)
             yield "".join(self.connection.scalars(query).all())
 
     def rows(self, through: int, columns: Sequence[str] = ()) -> Iterator[Sequence[DatabaseRow[Any]]]:
-        """Yield pages of stored rows, up to the id `through`. Rows have every column unless `columns` names some."""
+        """Yield pages of stored rows, up to the id `through`. Rows have every column unless `columns` names some.
+
+        If SQLite finds the file damaged, go on one row at a time, and raise Damaged for the first unreadable row.
+        """
         query = select(*_e[tuple(columns) or schema.COLUMNS_OF[self.format]]).where(_e.id <= through).order_by(_e.id)
         unread, last_id, page_size = query, 0, PAGE
         while True:

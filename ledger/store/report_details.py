@@ -17,12 +17,16 @@ _later = schema.entries.alias("later").c
 
 
 class PurposeCount(NamedTuple):
+    """The number of releases and records on one roster that have the same purpose and the same epsilon."""
+
     purpose: str
     epsilon: Decimal
     releases: int
 
 
 class Counts(NamedTuple):
+    """How many entries in a report are records, releases with no person column, corrected, and withdrawn."""
+
     records: int
     releases_without_ids: int
     corrected: int
@@ -33,7 +37,11 @@ NO_COUNTS = Counts(0, 0, 0, 0)
 
 
 class DetailQueries:
-    """Queries on the entries in `window`, up to the id `through`. `keys` are the stored names of the rosters."""
+    """Queries on the entries that a report covers.
+
+    Those are the unvoided entries that were released within `window`, have an id up to `through`, and belong to a
+    roster whose stored key is in `keys`.
+    """
 
     def __init__(self, connection: Connection, keys: Collection[str], window: Window, through: int) -> None:
         self._connection, self._keys, self._through = connection, keys, through
@@ -43,7 +51,10 @@ class DetailQueries:
             self._in_scope.append((_e.released_day + "").between(*window.days))
 
     def purposes(self) -> Iterator[PurposeCount]:
-        """Count the releases for each purpose, roster and epsilon. A figure with no noise has an epsilon of 0 here."""
+        """Yield the number of entries for each purpose, roster and epsilon. A figure with no noise has epsilon 0 here.
+
+        Entries are grouped by a hash of their purpose. Its text is then read from one example entry for each hash.
+        """
         grouping = _e.purpose_key, _e.roster_key, _e.epsilon
         query = (
             select(*grouping, func.count(), func.min(_e.id))
@@ -69,9 +80,14 @@ class DetailQueries:
         )
 
     def _count_named_by(self, reference: ColumnElement[int]) -> int:
+        """Return how many of the report's entries a later entry names in the column `reference`, such as `corrects`."""
         named_ids = select(reference).where(reference > 0, _later.id + 0 <= self._through)
         return self._count(schema.UNINDEXED_ROSTER_KEY, _e.id.in_(named_ids))
 
     def _count(self, key: ColumnElement[str], *conditions: Any) -> int:
+        """Return how many of the report's entries meet `conditions`.
+
+        `key` is the SQL for an entry's roster key. Callers choose its form to steer the query planner to an index.
+        """
         query = select(key, func.count()).where(*conditions, *self._in_scope).group_by(key)
         return sum(count for name, count in self._connection.execute(query) if name in self._keys)

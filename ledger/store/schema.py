@@ -58,7 +58,7 @@ entries = sa.Table(
     sa.Column("merges_into_key", sa.Text),
     sa.Column("search_text", sa.Text),
     sa.Column("group_means", sa.Text),
-    # Format 3 added these. `_keys` says what each holds.
+    # Format 3 added these. `_grouping_keys` says what each holds.
     sa.Column("purpose_key", sa.Text),
     sa.Column("columns_key", sa.Text),
     sa.Column("checks_ids", sa.Integer),
@@ -73,10 +73,10 @@ _e = entries.c
 
 
 def _partial_index(name: str, *columns: str, where: Any = None, unique: bool = True) -> None:
-    """Declare a partial index, with its condition for SQLite only.
+    """Declare a partial index on `entries`. By default it is unique, and has the rows whose first column is not null.
 
-    The migrations make the index on PostgreSQL too. Declaring that here would load the PostgreSQL dialect, which costs
-    a tenth of the start-up time.
+    The condition is declared for SQLite only. The migrations make the index on PostgreSQL too, but declaring that here
+    would load the PostgreSQL dialect, which costs a tenth of the start-up time.
     """
     where = _e[columns[0]].is_not(None) if where is None else where
     sa.Index(name, *_e[columns], unique=unique, sqlite_where=where)
@@ -115,7 +115,7 @@ tokens = sa.Table(
 )
 
 COLUMNS = tuple(_e.keys())
-# By format.
+# The columns that a ledger of each format has.
 COLUMNS_OF = {
     1: COLUMNS[: COLUMNS.index("released_day")],
     2: COLUMNS[: COLUMNS.index("purpose_key")],
@@ -129,16 +129,21 @@ _REPEATED = COLUMNS[: COLUMNS.index("roster_key")]
 
 
 def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
-    """The row for this content, in the order of COLUMNS. Appending writes it, and verification expects it."""
+    """Return the values of an entry's row, in the order of COLUMNS. Appending writes them; verification expects them.
+
+    `content` is the entry's hashed fields, and `stored_text` is their JSON as shortened for storage.
+    """
     keys = names.roster_key(content["roster"]), names.roster_key(content["analyst"])
     added = *added_columns(content), *_grouping_keys(content), column_uses.key_of(content)
     return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added)
 
 
 def _grouping_keys(content: Json) -> tuple[str, str | None, int | None]:
-    """A short hash of the purpose, or "". For a release, also one of the columns that it read, and whether it had ids.
+    """Return an entry's `purpose_key`, `columns_key` and `checks_ids`, by which SQL groups entries unparsed.
 
-    Entries are grouped by these without being read. Migration 0003 has a frozen copy, with which this must agree.
+    The first is a short hash of the purpose, or "". The second is a hash of a release's columns, public grouping and
+    filter. The third is 1 if the release had a column of person ids, or else 0. The last two are None unless the entry
+    is a release. Migration 0003 has a frozen copy of this function, with which it must agree.
     """
     purpose_key = digest(canonical(purpose))[:16] if (purpose := content.get("purpose")) else ""
     if content["kind"] != "release":
@@ -149,7 +154,11 @@ def _grouping_keys(content: Json) -> tuple[str, str | None, int | None]:
 
 
 def added_columns(content: Json) -> tuple[Any, ...]:
-    """The values of the columns that were added after format 1.
+    """Return the values of the columns that format 2 added, from an entry's hashed fields.
+
+    In order, they are `released_day`, `released_month`, `recorded_month`, `delta`, `guarantee`, `withdraws`,
+    `corrects`, `merges_into`, `merges_into_key`, `search_text` and `group_means`. The last two serve searches: they
+    hold the entry's names and labels as one text, and the means of its columns and groups as a JSON list.
 
     Migration 0002 has a frozen copy of this function. The two must go on agreeing for entries of format 1.
     """
@@ -167,7 +176,7 @@ def added_columns(content: Json) -> tuple[Any, ...]:
         means += [figure["mean"] for figure in (column, *column.get("groups", ()))]
     if private := get("by_private"):
         texts.append(private["column"])
-    # Several columns, or private labels, are no one-dimensional Laplace noise. Totals take them for any pure epsilon.
+    # With several columns or private labels, the noise is not one-dimensional Laplace. Totals assume only pure epsilon.
     guarantee = (
         {"epsilon": content["epsilon"], "mechanism": "other"} if len(columns) > 1 or private else get("guarantee")
     )
@@ -187,7 +196,11 @@ def added_columns(content: Json) -> tuple[Any, ...]:
 
 
 def searchable(text: str) -> str:
-    """Folded, and in ASCII, which a database in any encoding can hold. No folded text has a capital letter."""
+    """Return text in the form that searches compare: case-folded, and in ASCII, which any database can hold.
+
+    A character outside ASCII becomes X, its code point in hex with G to P for the digits 0 to 9, and Z. So "Café"
+    becomes "cafXEPZ". Folded text has no capital letters, so such a code cannot be confused with it.
+    """
     folded = names.fold(text).replace("\0", "")
     if folded.isascii():
         return folded
@@ -195,5 +208,8 @@ def searchable(text: str) -> str:
 
 
 def hashed_text(row: Any) -> str:
-    """`row` must have `content`, and the columns that shorthand.py refers to."""
+    """Return the JSON text that an entry's hash covers, by expanding the shortened text stored in its row.
+
+    `row` must have `content`, and the columns in `shorthand.COLUMNS`.
+    """
     return shorthand.expanded(row.content, _shorthand_values(row))

@@ -28,7 +28,11 @@ _BY_LETTER = {chr(ord("A") + index): phrase for index, phrase in enumerate(_PHRA
 
 
 def shortened(text: str, values: Sequence[str | None]) -> str:
-    """Return the text to store. `values` are those of COLUMNS."""
+    """Return an entry's JSON text in the shorter form that is stored. `expanded` reverses this.
+
+    A stock phrase becomes the character DEL and a letter. A long field that the row also has in a column becomes DEL
+    and that column's index in COLUMNS, with a dummy value of 0. `values` are the row's values for COLUMNS.
+    """
     for index, (name, value) in enumerate(zip(COLUMNS, values, strict=True)):
         if value:
             text = text.replace(f'"{name}":"{value}"', f'"\x7f{index}":0')
@@ -38,7 +42,12 @@ def shortened(text: str, values: Sequence[str | None]) -> str:
 
 
 def expanded(stored: str, values: Sequence[str | None]) -> str:
-    """A mark that is not one of ours is left as it is, so that the text will not match its hash."""
+    """Return an entry's full JSON text from the shortened form that is stored.
+
+    Each DEL character starts a mark. A letter after it stands for a stock phrase, and a digit for a field whose value
+    is in `values`, which are the row's values for COLUMNS. An unknown mark is left as it is, so that the text will not
+    match its hash.
+    """
     first, *rest = stored.split("\x7f")
     parts = [first]
     for part in rest:
@@ -52,9 +61,10 @@ def expanded(stored: str, values: Sequence[str | None]) -> str:
 
 
 def expanding_sql(dialect: str, sql: str) -> str:
-    """Return SQL that spells out the phrases in `sql`, which gives some stored JSON as text.
+    """Return SQL that expands the stock phrases in `sql`, an expression that gives some stored JSON as text.
 
-    Apply it before the JSON is parsed. Until then, a DEL that a user typed is an escape, and cannot pass for a mark.
+    A phrase is stored as a mark: the character DEL and a letter. Apply this before the JSON is parsed. Until then, a
+    DEL that a user typed is an escape, and cannot pass for a mark.
     """
     delete = "char(127)" if dialect == "sqlite" else "chr(127)"
     for letter, phrase in _BY_LETTER.items():

@@ -21,13 +21,17 @@ from ledger.values.paths import Location
 
 
 def default_path() -> Path:
+    """Return the path of the ledger that is used when none is named, in the user's data folder."""
     import platformdirs
 
     return platformdirs.user_data_path("dp-ledger", appauthor=False) / "ledger.db"
 
 
 def _login() -> str:
-    """From the operating system's account, not from the environment, which anyone can set."""
+    """Return the name of the operating system account that runs this process.
+
+    On POSIX it is looked up by user id, and not taken from the environment, which anyone can set.
+    """
     if os.name != "posix":
         return getpass.getuser()
     import pwd
@@ -58,7 +62,7 @@ class Store:
 
     @classmethod
     def opened(cls, location: Location | None, alias: str | None = None) -> Self:
-        """A store whose ledger is known to be there, or is the default one that the first write will make."""
+        """Return a store after checking that its ledger exists. Only the default ledger may be absent."""
         store = cls(location, alias)
         try:
             if not store.awaits_first_write():
@@ -83,11 +87,14 @@ class Store:
         self.close()
 
     def awaits_first_write(self) -> bool:
-        """True for the default ledger before its first write."""
+        """Return True if this is the default ledger and it has not been created yet."""
         return self._is_default and self._format is None and self._stored_format() is None
 
     def format(self) -> int:
-        """Check that a ledger is there, and give its format. The check is repeated whenever the file has changed."""
+        """Return the ledger's format number, or raise Unavailable if there is no ledger.
+
+        If the format is the current one, it is cached until someone else changes the file.
+        """
         if self._format == FORMAT and self.database.exists() and self._checked_at_change == self.database.changes_seen:
             return FORMAT
         format, name = self._stored_format(), self.database.shown
@@ -101,25 +108,30 @@ class Store:
         return format
 
     def open(self) -> None:
-        """Check that a ledger of today's format is there."""
+        """Raise Unavailable unless the ledger exists and has the current format."""
         if self.format() != FORMAT:
             raise Unavailable(f"The ledger {self.database.shown} has an older format. Run dp-ledger upgrade.")
 
     @contextmanager
     def read(self) -> Iterator[Log]:
+        """Yield a `Log` for reading the ledger, which must have the current format."""
         self.open()
         with self.database.reading() as connection:
             yield Log(connection, self._remembered)
 
     @contextmanager
     def read_any_format(self) -> Iterator[Log]:
+        """Yield a `Log` even if the ledger has an older format, so that it can be verified, exported or copied."""
         format = self.format()
         with self.database.reading() as connection:
             yield Log(connection, self._remembered, format)
 
     @contextmanager
     def write(self, recorded_by: str | None = None) -> Iterator[Appender]:
-        """Open a transaction under the write lock. New entries name `recorded_by`, which defaults to the login."""
+        """Yield an `Appender` in a transaction under the write lock, and commit when the block ends.
+
+        New entries name `recorded_by`, which defaults to the login. The default ledger is created if need be.
+        """
         if self.awaits_first_write():
             self.create()
         self.open()
@@ -131,14 +143,17 @@ class Store:
                 self._written = appender.last, self._written[0]
 
     def last_written(self) -> int | None:
-        """The id of the last entry that this store wrote, checked in the ledger since a commit can be interrupted."""
+        """Return the id of the last entry that this store wrote, or None if it wrote none.
+
+        A commit can be interrupted, so the last entries of the last two transactions are looked up in the ledger.
+        """
         if not any(self._written):
             return None
         with self.read() as log:
             return next((receipt.id for receipt in self._written if receipt and log.has(receipt)), None)
 
     def create(self) -> bool:
-        """Make the ledger. False if it is there already."""
+        """Create the ledger and return True, or return False if it exists already."""
         if self._stored_format() is not None:
             return False
         self.database.make_file()
@@ -149,7 +164,10 @@ class Store:
         return True
 
     def migrate(self) -> Path | None:
-        """Bring the format up to date and put the guards back, all or nothing. Gives the backup, if one was due."""
+        """Upgrade the ledger to the current format and reinstall its triggers and views, in one transaction.
+
+        A SQLite file of an older format is backed up first. Return the backup's path, or None if none was needed.
+        """
         self.format()
         with self.database.writing() as connection:
             format, path = self._format_in(connection), self.database.path
@@ -158,7 +176,10 @@ class Store:
         return backup
 
     def copy_from(self, source: "Store") -> Receipt:
-        """Fill this empty ledger with another's identity and entries, all or nothing. Returns the head copied."""
+        """Copy another ledger's identity and entries into this empty one, and return the last receipt copied.
+
+        The copy is all or nothing. A new SQLite file is filled under a temporary name, and renamed once complete.
+        """
         path = self.database.path
         if path is None or self.database.exists():
             return self._fill_from(source)
@@ -167,6 +188,7 @@ class Store:
             return store._fill_from(source)
 
     def _fill_from(self, source: "Store") -> Receipt:
+        """Copy the source's identity and rows here in one transaction, in its format, and return the last receipt."""
         self._stored_format()  # Refuses whatever is not a ledger before any lock is taken on it.
         with source.read_any_format() as log, self.database.writing() as connection:
             head = log.head()
@@ -179,13 +201,17 @@ class Store:
         return head
 
     def _stored_format(self) -> int | None:
+        """Return the format number read from the database, with no cache, or None if it is absent or empty."""
         if not self.database.exists():
             return None
         with self.database.reading() as connection:
             return self._format_in(connection)
 
     def _format_in(self, connection: Connection) -> int | None:
-        """The ledger's format, or None for an empty database. Anything else is refused, having only been read."""
+        """Return the ledger's format number, or None if the database is empty. Nothing is written.
+
+        Raise Unavailable if the database is not a ledger, or is from a newer dp-ledger.
+        """
         tables = set(inspect(connection).get_table_names())
         ledger_tables = {*schema.metadata.tables, schema.alembic_version.name}
         # A PostgreSQL database may hold other tables beside a ledger; a file holds nothing else.
@@ -200,7 +226,10 @@ class Store:
 
 
 def _backup_beside(path: Path, format: int | None) -> Path:
-    """Back up the ledger. An identical backup from a failed upgrade is reused, and no backup is overwritten."""
+    """Copy a SQLite ledger to a name such as ledger.db.format-4.bak in the same folder, and return that path.
+
+    An identical backup from a failed upgrade is reused. No backup is overwritten: the new name gets a number.
+    """
     backup, number = path.with_name(f"{path.name}.format-{format}.bak"), 1
     while os.path.lexists(backup):
         if sqlite.have_same_content(path, backup):
@@ -214,7 +243,10 @@ def _backup_beside(path: Path, format: int | None) -> Path:
 
 @contextmanager
 def _new_file(path: Path) -> Iterator[Path]:
-    """Yield a draft to fill, and name it `path` only once it is complete, so a killed backup never looks whole."""
+    """Yield an empty temporary file to fill, and rename it to `path` if the block succeeds.
+
+    A backup that is killed halfway therefore never looks complete.
+    """
     draft = paths.draft_beside(path)
     try:
         Database(draft).make_file()
@@ -228,6 +260,7 @@ def _new_file(path: Path) -> Iterator[Path]:
 
 
 def _migrate(connection: Connection, format: int = FORMAT) -> None:
+    """Run the Alembic migrations up to this format, inside the connection's transaction."""
     from alembic import command
     from alembic.config import Config
 

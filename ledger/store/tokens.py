@@ -37,6 +37,7 @@ def create(store: Store, name: str, role: str) -> str:
 
 
 def revoke(store: Store, name: str) -> None:
+    """Revoke the active token with this name, ignoring case. Raise NotFound if there is none."""
     name, now = names.name("name", name), times.stamp(store.clock())
     store.open()
     with store.write() as log:
@@ -50,12 +51,13 @@ def revoke(store: Store, name: str) -> None:
 
 
 def listed(store: Store) -> list[Token]:
+    """Return every token, oldest first, including those that were revoked."""
     with store.read() as log:
         return [Token(*row) for row in log.connection.execute(_TOKENS.order_by(_t.created_at, _t.name))]
 
 
 def holder(store: Store, secret: str) -> Token | None:
-    """The live token that has this secret."""
+    """Return the token that has this secret, or None if there is none or it was revoked."""
     if not secret.isascii():
         return None
     with store.read() as log:

@@ -1,4 +1,4 @@
-"""Totals, read from the indexes alone. SQL only counts each epsilon, so that the sums can be exact."""
+"""Adds up what was spent, mostly from the indexes alone. SQL only counts each epsilon, so that the sums are exact."""
 
 import functools
 from collections import defaultdict
@@ -28,6 +28,7 @@ _e = schema.entries.c
 _voiding = schema.entries.alias("voiding").c
 # "+ 0" keeps the planner on the index that covers the query.
 _ID = _e.id + 0
+# With more new entries than this, a period's cached totals are added up afresh.
 _MOST_TO_CATCH_UP = 2_000
 _LARGEST_ID = 2**63 - 1
 _BETWEEN = (
@@ -38,7 +39,7 @@ _BETWEEN = (
 
 
 class Moment(NamedTuple):
-    """A place among the releases, which are in order of their dates and then of their ids."""
+    """A point in the sequence of releases, which are ordered by their release time and then by their id."""
 
     at: datetime
     id: int
@@ -49,46 +50,57 @@ class Moment(NamedTuple):
 
     @classmethod
     def start_of(cls, day: date | None) -> "Moment":
-        """The start of `day`, or the start of time if `day` is None."""
+        """Return the start of `day` in UTC, or the start of time if `day` is None."""
         return cls(datetime.combine(day or date.min, time.min, UTC), 0)
 
     @classmethod
     def end_of(cls, day: date | None) -> "Moment":
-        """The end of `day`, or the end of time if `day` is None."""
+        """Return the end of `day` in UTC, or the end of time if `day` is None."""
         return cls(datetime.combine(day or date.max, time(23, 59, 59), UTC), _LARGEST_ID)
 
 
 class SpendCount(NamedTuple):
-    """How often one analyst had one cost on one roster. A figure with no noise has no cost."""
+    """The number of releases or records by one analyst, on one roster, that have the same privacy cost."""
 
     roster_key: str
     analyst_key: str
+    # None for a figure that was released with no noise.
     cost: Cost | None
+    # The count for all time, and the count within the dates that were asked for.
     lifetime: int
     in_window: int
+    # The id of one of these entries, from which the analyst's name can be read.
     an_id: int
 
 
 class Extra(NamedTuple):
-    """What one roster's entries of one month cost besides their epsilon. `last_exact` is an id, or 0."""
+    """A privacy cost other than epsilon, on one roster in one month: a delta, or figures released with no noise."""
 
     roster_key: str
     month: date
     delta: Decimal
+    # The number of figures with no noise, and the id of the last of them, or 0.
     exact_releases: int
     last_exact: int
 
 
 class Totals:
-    """`through` is the id of the last entry to count, so that all of one report is of one moment."""
+    """The queries that add up privacy spending.
+
+    In every method, `through` is the id of the last entry to count, so that all parts of a report describe the same
+    state of the ledger. A roster's key is its name in the case-folded form in which it is indexed.
+    """
 
     def __init__(self, connection: Connection, period_totals: PeriodTotals) -> None:
         self._connection, self._period_totals = connection, period_totals
-        # By `through`. Both a report's budgets and its years ask for it.
+        # The results of `by_month`, by `through`. Both a report's budgets and its years ask for it.
         self._by_month: dict[int, dict[tuple[date, str, date], Decimal]] = {}
 
     def rosters(self) -> dict[str, RosterState]:
-        """The state of every stored roster, by key. The query skips from key to key, and does not read each entry."""
+        """Return the name and total epsilon of every stored roster, by its key, as its last entry gives them.
+
+        The recursive query skips from each key to the next in the index, so it does not read every entry.
+        """
         keys = select(func.min(_e.roster_key).label("roster_key")).cte("keys", recursive=True)
         following = select(func.min(_e.roster_key)).where(_e.roster_key > keys.c.roster_key).scalar_subquery()
         keys = keys.union_all(select(following).where(keys.c.roster_key.is_not(None)))
@@ -103,13 +115,18 @@ class Totals:
         return str(self._connection.scalar(select(_e.analyst).where(_e.id == id)))
 
     def spends(self, window: Window, through: int) -> list[SpendCount]:
-        """All releases and records, voided ones included."""
+        """Return the counts of all releases and records, including voided ones, by roster, analyst and cost."""
         return self._spends(window, through >= _ID)
 
     def voided(self, window: Window, through: int) -> list[SpendCount]:
+        """Return the counts of the voided records, by roster, analyst and cost."""
         return self._spends(window, voided(through))
 
     def _spends(self, window: Window, condition: ColumnElement[bool]) -> list[SpendCount]:
+        """Return the counts of the releases and records that meet `condition`, by roster, analyst and cost.
+
+        Each result has a count for all time, and a count for the dates in `window`.
+        """
         in_window = func.count().filter(_e.released_day.between(*window.days)) if window else func.count()
         grouping = (_e.roster_key, _e.analyst_key, _e.epsilon, _e.kind, _e.guarantee)
         rows = self._connection.execute(
@@ -122,7 +139,11 @@ class Totals:
         ]
 
     def _sums(self, by: Sequence[Any], through: int, *conditions: Any) -> dict[Any, Decimal]:
-        """The epsilon that stands, by the values of some columns."""
+        """Return the total epsilon of the unvoided entries that meet `conditions`, grouped by the columns in `by`.
+
+        A key of the result is a tuple of those columns' values, or the bare value if there is one column. SQL counts
+        each distinct epsilon, and the sum is made here in exact decimals (`fma(a, b, c)` is a * b + c).
+        """
         standing = _e.epsilon.is_not(None), through >= _ID, ~voided(through)
         query = select(*by, _e.epsilon, func.count()).where(*standing, *conditions).group_by(*by, _e.epsilon)
         sums: dict[Any, Decimal] = defaultdict(Decimal)
@@ -132,7 +153,11 @@ class Totals:
         return dict(sums)
 
     def extras(self, through: int, keys: Sequence[str] | None = None, *conditions: Any) -> list[Extra]:
-        """The deltas and the figures with no noise, by roster and month. With no `keys`, every roster is included."""
+        """Return the total deltas, and the counts of figures released with no noise, by roster and month.
+
+        A roster and month may have several items: one for each distinct delta, and one for the figures with no noise.
+        Voided entries are left out. With no `keys`, every roster is included.
+        """
         grouping = (_e.roster_key, _e.released_month, _e.delta)
         query = select(*grouping, func.count(), func.max(_e.id)).where(
             schema.BEYOND_EPSILON, through >= _ID, ~voided(through), *conditions
@@ -146,7 +171,10 @@ class Totals:
         ]
 
     def by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
-        """By the month of release, the roster key and the month of recording. A month is given by its first day."""
+        """Return the epsilon spent, by month of release, roster key and month of recording.
+
+        A month is given as its first day.
+        """
         if through not in self._by_month:
             sums = self._sums([_e.released_month, _e.roster_key, _e.recorded_month], through)
             self._by_month[through] = {
@@ -156,26 +184,31 @@ class Totals:
         return self._by_month[through]
 
     def by_day(self, keys: Sequence[str] | None, window: Window, through: int) -> dict[tuple[date, str], Decimal]:
-        """The epsilon spent, by day and roster key. With no `keys`, every roster is included."""
+        """Return the epsilon spent in `window`, by day and roster key. If `keys` is None, every roster is included."""
         within = [_e.released_day.between(*window.days), *([] if keys is None else [_e.roster_key.in_(keys)])]
         sums = self._sums([_e.roster_key, _e.released_day], through, *within)
         return {(_day(day), key): total for (key, day), total in sums.items()}
 
     def in_month_before(self, keys: Sequence[str], end: Moment, through: int) -> tuple[Spent, list[Extra]]:
-        """What was released from the start of a month up to a moment in it."""
+        """Return what these rosters spent from the start of the month of `end` until just before `end`.
+
+        The result is the epsilon by roster key, and a list of the other costs: deltas, and figures with no noise.
+        """
         within = _between(Moment.start_of(end.at.date().replace(day=1)), end)
         spent = self._sums([_e.roster_key], through, _e.roster_key.in_(keys), *within)
         return spent, self.extras(through, keys, *within)
 
     def has_release(self, keys: Sequence[str], start: Moment, end: Moment, through: int) -> bool:
-        """A record counts too, unless it is voided."""
+        """Return True if these rosters have a release or an unvoided record strictly between `start` and `end`."""
         query = select(_e.id).where(_e.roster_key.in_(keys), _e.kind.in_(SPENDING_KINDS), *_between(start, end))
         return self._connection.scalar(query.where(through >= _ID, ~voided(through)).limit(1)) is not None
 
     def in_period(self, period: Period, through: int) -> Spent:
-        """The totals are remembered and brought up to date, so that a write need not add them up afresh.
+        """Return the epsilon spent in a calendar period, by roster key.
 
-        The hash of the last entry counted shows whether the ledger still has the entries that were counted.
+        The totals are cached with the id and hash of the last entry counted, so that a write need only add the entries
+        since. They are added up afresh if the cache is far behind, if the ledger no longer has that hash at that id, or
+        if one of the new entries is a void.
         """
         first_day, last_day = Window(period.first_day, period.last_day).days
         cached_through, cached_hash, spent = self._period_totals.get(period, (0, "", {}))
@@ -197,12 +230,17 @@ class Totals:
 
 
 def _between(start: Moment, end: Moment) -> list[ColumnElement[bool]]:
+    """Return the SQL conditions that an entry comes strictly between two moments, by release time and then id.
+
+    The condition on the day (the first 10 characters of a timestamp) lets the database use an index.
+    """
     time_and_id = tuple_(_e.released_at, _e.id)
     first, last = ((times.stamp(moment.at), moment.id) for moment in (start, end))
     return [_e.released_day.between(first[0][:10], last[0][:10]), time_and_id > first, time_and_id < last]
 
 
 def plus(spent: Spent, more: Iterable[tuple[str, Decimal]]) -> Spent:
+    """Return a copy of the totals by roster key, with each (key, epsilon) pair in `more` added exactly."""
     total = dict(spent)
     for key, epsilon in more:
         total[key] = exact.EXACT.add(total.get(key, 0), epsilon)
@@ -210,6 +248,7 @@ def plus(spent: Spent, more: Iterable[tuple[str, Decimal]]) -> Spent:
 
 
 def _parse_stored(parse: Callable[[str], T], text: str) -> T:
+    """Return `parse(text)` for a value from the database, or raise Damaged if it cannot be parsed."""
     try:
         return parse(text)
     except formats.UNREADABLE:
@@ -218,16 +257,23 @@ def _parse_stored(parse: Callable[[str], T], text: str) -> T:
 
 @functools.lru_cache(maxsize=4096)
 def stored_number(text: str) -> Decimal:
+    """Return a number that the database holds as text, or raise Damaged if it cannot be parsed."""
     return _parse_stored(lambda text: exact.tidy(Decimal(text)), text)
 
 
 @functools.lru_cache(maxsize=8192)
 def _day(text: str) -> date:
+    """Return a date that the database holds as text, or raise Damaged if it cannot be parsed."""
     return _parse_stored(lambda text: times.instant("released_at", text).date(), text)
 
 
 @functools.lru_cache(maxsize=4096)
 def _cost(kind: str, epsilon: str, guarantee: str | None) -> Cost | None:
+    """Return an entry's privacy cost from its stored columns, or None for a figure released with no noise.
+
+    `guarantee` is JSON that describes the mechanism. Without it the cost is a pure epsilon, and the noise is known to
+    be Laplace only if the entry is a release. The epsilon is always the stored one.
+    """
     if guarantee is None:
         return Cost(stored_number(epsilon), is_laplace=kind == Release.kind)
     import msgspec
@@ -237,4 +283,5 @@ def _cost(kind: str, epsilon: str, guarantee: str | None) -> Cost | None:
 
 
 def voided(through: int) -> ColumnElement[bool]:
+    """Return the SQL condition that an entry has been voided by an entry whose id is at most `through`."""
     return _e.id.in_(select(_voiding.voids).where(_voiding.voids > 0, _voiding.id + 0 <= through))

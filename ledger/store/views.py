@@ -1,4 +1,7 @@
-"""The views that auditors query. docs/reference.md lists their columns."""
+"""Builds the SQL of the views that auditors query. docs/reference.md lists their columns.
+
+Verification compares this SQL with the views that a ledger holds, so a released format's SQL must never change.
+"""
 
 import functools
 from json import dumps, loads
@@ -25,7 +28,11 @@ _POSTGRESQL_JSON = r"CAST(regexp_replace(content, '\\u0000|(?<!\\ud[89ab]..)\\ud
 
 
 def document(dialect: str, format: int) -> str:
-    """SQL for an entry as JSON. In a database that is not UTF-8, one foreign letter would make a whole query fail."""
+    """Return an SQL expression for an entry's stored text as JSON, for the views of a ledger of this format.
+
+    In a PostgreSQL database that is not UTF-8, one letter outside its encoding would make a whole query fail. So from
+    format 3, such a database gets JSON whose strings keep their Unicode escapes.
+    """
     if dialect == "sqlite":
         return "content"
     if format == 2:
@@ -34,27 +41,35 @@ def document(dialect: str, format: int) -> str:
 
 
 def ascii_document(dialect: str) -> str:
-    """The same, but its texts keep their escapes, which a database in any encoding can hold. See `unescaped`."""
+    r"""Return an SQL expression for an entry's stored text as JSON whose strings keep their Unicode escapes.
+
+    A field read from it has `\u00e9` in place of "é", which a database in any encoding can hold. `unescaped` turns such
+    a field back into the real text.
+    """
     text = r"replace(replace(content, '\\', '\u005c'), '\u', '\\u')"
     return text if dialect == "sqlite" else f"CAST({text} AS json)"
 
 
 def unescaped(text: str | None) -> str | None:
-    """A field of `ascii_document`, as its entry has it."""
+    r"""Return the real text of a field that was read from `ascii_document`. None stays None.
+
+    Stock phrases that were shortened for storage are expanded, and escapes such as `\u00e9` are decoded.
+    """
     return text and loads(dumps(shorthand.expanded(text, [None] * 4)).replace("\\\\u", "\\u"))
 
 
 def field_of(dialect: str, json: str, name: str, index: int | None = None) -> str:
-    """`place` is one in that field's list."""
+    """Return SQL for the field `name` of the SQL expression `json`, or for item `index` of that field's list."""
     if dialect == "sqlite":
         return f"json_extract({json}, '$.{name}{'' if index is None else f'[{index}]'}')"
     return f"{json} ->> '{name}'" if index is None else f"{json} -> '{name}' ->> {index}"
 
 
 def text_of(dialect: str, format: int, json: str, *path: str) -> str:
-    """Return SQL for a field that holds a user's text. From format 5, the phrases that it has as marks are spelled out.
+    """Return SQL for a field that holds a user's text, at `path` within the SQL expression `json`.
 
-    Only that field is expanded: expanding the whole entry made the views ten times as slow.
+    Stock phrases are stored as short marks, even within a user's text. From format 5, this SQL expands them. It expands
+    only the one field: expanding the whole entry made the views ten times as slow.
     """
     if dialect == "sqlite":
         field = f"'$.{'.'.join(path)}'"
@@ -70,14 +85,21 @@ def text_of(dialect: str, format: int, json: str, *path: str) -> str:
 
 
 def columns_of(dialect: str, entry: str) -> str:
-    """SQL for a table `c`, with each column of a release as JSON in `value`. With no list, the entry is one."""
+    """Return SQL for a table `c` that has a row for each column of a release, with the column's JSON in `value`.
+
+    `entry` is an SQL expression for the release's JSON. If that has no `columns` list, it is itself the only row.
+    """
     if dialect == "sqlite":
         return f"json_each(coalesce(json_extract({entry}, '$.columns'), '[' || {entry} || ']')) AS c"
     return f"json_array_elements(coalesce({entry} -> 'columns', json_build_array({entry}))) AS c"
 
 
 def queries(dialect: str, format: int) -> dict[str, str]:
-    """Each view's query, by its name. An earlier format's must stay as they are, for a ledger of it to verify."""
+    """Return the SELECT statement of each view, by the view's name, for a ledger of this format.
+
+    Format 1 has `releases`, format 2 adds `release_groups`, and format 3 adds `release_columns`. The SQL for an earlier
+    format must stay as it is, or ledgers of that format would fail verification.
+    """
     instant, number = _TYPES[dialect]
     dated = f"CAST(released_at AS {instant}) AS released_at"
     figures = (
@@ -93,6 +115,7 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     entries = f"entries LEFT JOIN ({_MERGED}) AS merged ON merged.wrong = roster_key"
 
     def descriptive_columns(column: str) -> str:
+        """Return the SELECT items that describe a figure and its status. `column` is SQL for its column's JSON."""
         return (
             f'{text(column, "column")} AS "column", {text(content, "purpose")} AS purpose, job, period, '
             f"{text(content, 'by_public')} AS by_public, {text(content, 'where_public')} AS where_public, "
@@ -101,16 +124,18 @@ def queries(dialect: str, format: int) -> dict[str, str]:
         )
 
     def estimate(json: str) -> str:
+        """Return the SELECT items for the group size, mean, error and 95% interval in a JSON expression."""
         ends = {f"interval_95_{end}": field(json, "interval_95", index) for index, end in enumerate(["low", "high"])}
         fields = {"mean": field(json, "mean"), "mean_error": field(json, "mean_error"), **ends}
         floats = (f"CAST({sql} AS double precision) AS {name}" for name, sql in fields.items())
         return f"CAST({field(json, 'group_size')} AS bigint) AS group_size, {', '.join(floats)}"
 
     def groups_of(json: str) -> str:
+        """Return SQL for a table with a row for each item in the `groups` list of a JSON expression."""
         return f"json_each({json}, '$.groups')" if dialect == "sqlite" else f"json_array_elements({json} -> 'groups')"
 
     def scale(*jsons: str) -> str:
-        """From the first of these that has it."""
+        """Return the SELECT items for the bounds, sensitivity and noise scale, each from the first JSON that has it."""
         types = {"lower": number, "upper": number, "sensitivity": number, "noise_scale": "double precision"}
         candidates = {name: ", ".join(field(json, name) for json in jsons) for name in types}
         return ", ".join(

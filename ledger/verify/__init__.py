@@ -1,1 +1,5 @@
-"""The check behind `audit verify` and the verify page. It sorts what someone holds, and gives each item a verdict."""
+"""Judges the receipts, checkpoints, proofs and published files that someone holds, each with a verdict of its own.
+
+`findings.check` is the entry point, for `audit verify`, `Ledger.verify_files` and the verify page. The checks of the
+hash chain and of signatures are in audit/, and published tables are made again by publish/.
+"""

@@ -23,15 +23,23 @@ FieldPath = tuple[str, ...]
 
 
 class Fields(NamedTuple):
-    """The names of those that were edited, and of those that differ but that no hash covers."""
+    """The result of comparing a release's JSON or CSV file with its entry."""
 
+    # The names of the fields that were edited.
     edited: list[str]
+    # The names of the fields that differ, but that no hash covers.
     not_checked: list[str]
+    # Whether the file itself says that the entry was withdrawn.
     says_withdrawn: bool
 
 
 def compared(text: str, entry: Release | Record, *, status_is_known: bool = True) -> Fields | None:
-    """None if the text is in neither form. A file need not know that its figure was later taken back."""
+    """Return the fields in which a file differs from an entry, or None if it is not one release's JSON or CSV.
+
+    A file need not say that its figure was later voided, withdrawn or corrected. If it does say so, that must be true,
+    unless `status_is_known` is False because later entries could not be read. A file that has a field twice raises
+    `formats.RepeatedName`.
+    """
     try:
         rows = _rows_to_compare(text, entry)
     except formats.RepeatedName:
@@ -49,7 +57,10 @@ def compared(text: str, entry: Release | Record, *, status_is_known: bool = True
 
 
 def _rows_to_compare(text: str, entry: Release | Record) -> tuple[list[Json], list[Json], list[Json]] | None:
-    """The file's rows, the entry's in the same form, and the hashed part of those. None if it is no release's form."""
+    """Return three lists of rows: the file's, the entry's in the same form, and the hashed fields of the entry's.
+
+    JSON counts as one row. Return None if the text does not look like one release's JSON or CSV.
+    """
     content = formats.content_of(entry)
     if text.lstrip().startswith("{"):
         file_fields = formats.parse(text)
@@ -67,12 +78,18 @@ def _rows_to_compare(text: str, entry: Release | Record) -> tuple[list[Json], li
 
 
 def _parse_csv(text: str) -> list[Json]:
+    """Return the non-empty rows of CSV text as dicts by column name. Refuse a ragged row or a repeated name."""
     header, *rows = (row for row in csv.reader(io.StringIO(text), strict=True) if row)
     return [formats.without_repeats([*zip(header, row, strict=True)]) for row in rows]
 
 
 def _differences(actual: Any, expected: Any, hashed: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
-    """Each field that differs, with the file's value. A hashed one must be there; earlier versions had fewer others."""
+    """Yield the path and the file's value for each field in which a file differs from its entry, at any depth.
+
+    `actual` is a value from the file, `expected` is the entry's value at the same `path`, and `hashed` is the part of
+    that which the entry's hash covers. A hashed field that the file lacks is yielded with None. Other fields may be
+    absent, since earlier versions wrote fewer of them.
+    """
     if isinstance(actual, dict) and isinstance(expected, dict):
         hashed = hashed or {}
         yield from (((*path, name), None) for name, value in hashed.items() if value is not None and name not in actual)
@@ -89,7 +106,12 @@ def _differences(actual: Any, expected: Any, hashed: Any, path: FieldPath) -> It
 
 
 def _may_differ(path: FieldPath, value: Any, status_is_known: bool) -> bool:
-    """True if an untouched file can have a value here that the entry does not have."""
+    """Return True if an unedited file can have this value at `path`, although the entry has another.
+
+    That is so for fields that a command prints beside the entry, and for some that are calculated and not hashed. It is
+    also so for `voided_by`, `withdrawn_by` and `superseded_by` (`DERIVED_FIELDS[1:]`) if the file leaves them empty, or
+    if the entry's present status is not known.
+    """
     match path:
         case [name] if name in DERIVED_FIELDS[1:]:
             return value in (None, "") or not status_is_known

@@ -1,4 +1,4 @@
-"""Holds receipts, checkpoints and proofs against each other and, where there is one, against the ledger."""
+"""Checks receipts, checkpoints and proofs against each other and, where there is one, against the ledger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,16 +19,20 @@ NO_LEDGER = "There is no ledger to hold it to. Name one with --ledger, or an exp
 
 @dataclass(frozen=True, kw_only=True)
 class Proven(Verdict):
-    """`entry` is set by a proof of one entry, and `extends` by a proof that a checkpoint of that size still holds."""
+    """The verdict on a signed checkpoint or a proof. The fields below are set only if it holds."""
 
+    # The ledger's name and its number of entries, as they were signed.
     origin: str | None = None
     size: int | None = None
+    # The entry that a proof of one entry shows.
     entry: AnyEntry | None = None
+    # The size of the earlier checkpoint that this one was proven to extend.
     extends: int | None = None
     matches_ledger: bool = False
 
     @property
     def scope(self) -> str:
+        """The sentences that tell a reader what a valid checkpoint or proof shows, and what it does not."""
         entries = figures.counted(self.size or 0, "entry", "entries")
         sentences = [f"The holder of the key for {self.origin} signed a ledger of {entries}."]
         if self.entry:
@@ -46,7 +50,10 @@ class Proven(Verdict):
 
 
 def read_signed(item: Item, key: VerifierKey | None) -> Signed | Proven:
-    """What a checkpoint or a proof says; or, if it is unsound even on its own, its verdict."""
+    """Return what a checkpoint or a proof says, as a `Signed`, if its signature and its form are valid.
+
+    Otherwise return its verdict, as a `Proven` that says why it fails or could not be checked.
+    """
     if key is None:
         return Proven(not_checked="A checkpoint or a proof needs the verifier key, and none was given.")
     if item.kind == "proof" and not proofs.is_proof(item.text):
@@ -61,21 +68,27 @@ def read_signed(item: Item, key: VerifierKey | None) -> Signed | Proven:
 
 @dataclass(frozen=True)
 class Evidence:
-    """What items are held against: the ledger's chain, and every well-signed checkpoint and proof, with its name."""
+    """All that an item can be checked against: the ledger, if there is one, and the checkpoints and proofs."""
 
     chain: Chain | None
+    # Every checkpoint and proof whose signature is valid, with the name of its item.
     signed: Sequence[tuple[str, Signed]]
 
     @property
     def has_every_entry(self) -> bool:
-        """If not, a withdrawal or a correction may go unseen."""
+        """Whether the whole ledger could be read. If not, a withdrawal or a correction may go unseen."""
         return self.chain is not None and self.chain.is_whole
 
     @cached_property
     def _proven_entries(self) -> list[AnyEntry]:
+        """The entries that the proofs contain."""
         return [signed.entry for _, signed in self.signed if signed.entry]
 
     def entry(self, receipt: Receipt) -> AnyEntry | None:
+        """Return the entry with this receipt, from the ledger or else from a proof, or None if neither has it.
+
+        Without the whole ledger, the entry is marked as voided, withdrawn or corrected if a proven entry says so.
+        """
         in_ledger = self.chain.entry(receipt) if self.chain else None
         entry = in_ledger or next((proven for proven in self._proven_entries if proven.receipt == receipt), None)
         if entry is None or self.has_every_entry:
@@ -91,7 +104,7 @@ class Evidence:
         return replace(entry, **ids)
 
     def judge_receipt(self, receipt: Receipt) -> Verdict:
-        """The ledger decides where it can, and otherwise a proof of the same entry."""
+        """Return the verdict on a receipt. The ledger decides if it can, and otherwise a proof of the same entry id."""
         verdict = self.chain.judge_receipt(receipt) if self.chain else Verdict(not_checked=NO_LEDGER)
         proven_receipts = {entry.receipt for entry in self._proven_entries if entry.id == receipt.id}
         if not (verdict.not_checked and proven_receipts):
@@ -99,6 +112,11 @@ class Evidence:
         return Verdict(problems=() if proven_receipts == {receipt} else (f"A proof shows another entry {receipt.id}.",))
 
     def judge_signed(self, item: Item, signed: Signed) -> Proven:
+        """Return the verdict on a checkpoint or proof whose signature is valid. `signed` is what `item` says.
+
+        It must not contradict any other checkpoint or proof. If it claims to extend an earlier checkpoint that is also
+        here, it must prove that. It must also match the ledger, if there is one.
+        """
         checkpoint = signed.checkpoint
         problems = [
             f"The key has signed two different ledgers: this one, and that of {name}."
@@ -126,6 +144,11 @@ class Evidence:
         )
 
     def _with_no_ledger(self, item: Item, checkpoint: Checkpoint, has_earlier: bool) -> Verdict:
+        """Return the verdict on a validly signed item when there is no ledger: it holds, or it is "not checked".
+
+        A lone checkpoint has nothing to be compared with. A proof that extends an earlier checkpoint needs that one,
+        and `has_earlier` says whether it is here. Several items must be shown to come from one ledger.
+        """
         if item.kind == "checkpoint" and len(self.signed) == 1:
             return Verdict(not_checked=f"Its signature holds. {NO_LEDGER}")
         if item.kind == "proof" and checkpoint.grown_from is not None and not has_earlier:
@@ -141,7 +164,7 @@ class Evidence:
 
     @cached_property
     def _are_of_one_ledger(self) -> bool:
-        """True if proofs of growth lead from every checkpoint to the largest."""
+        """Whether every checkpoint is the largest one, or is linked to it by proofs that one extends another."""
         checkpoints = sorted((signed.checkpoint for _, signed in self.signed), key=lambda checkpoint: -checkpoint.size)
         linked_roots = {checkpoints[0].root}
         for later in checkpoints:
@@ -154,6 +177,7 @@ class Evidence:
 
 
 def _contradict(one: Signed, other: Signed) -> bool:
+    """Return True if two signed items give different hashes for one entry id, or different roots for one size."""
     if one.entry and other.entry and one.entry.id == other.entry.id and one.entry.hash != other.entry.hash:
         return True
     return one.checkpoint.size == other.checkpoint.size and one.checkpoint.root != other.checkpoint.root

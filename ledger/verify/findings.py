@@ -21,13 +21,13 @@ from ledger.verify.evidence import Evidence, Proven, read_signed
 from ledger.verify.genuine import Published
 from ledger.verify.items import Item
 
-# What each kind is called when it holds. The rest are "Verified".
+# The label for each kind of item when its check holds. The rest are "Verified".
 _SUCCESS_LABELS = {"proof": "Proven", "published": "Genuine"}
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The verdict on one item, or on the ledger."""
+    """The verdict on one item (a receipt, checkpoint, proof or published file), or on the ledger itself."""
 
     name: str
     kind: str
@@ -58,15 +58,17 @@ class Finding:
 
     @property
     def no_longer_stands(self) -> bool:
+        """Whether the item shows an entry that was later voided, withdrawn or corrected."""
         return self.entry is not None and not self.entry.stands
 
     @property
     def severity(self) -> tuple[bool, ...]:
-        """Greater for a worse verdict."""
+        """A sort key that is greatest for a failure, then for "not checked", then for a figure that was taken back."""
         return bool(self.verdict.problems), bool(self.verdict.not_checked), self.no_longer_stands
 
     @property
     def label(self) -> str:
+        """The verdict in a few words, such as "Genuine", "Not proven" or "Not checked"."""
         success = _SUCCESS_LABELS.get(self.kind, "Verified")
         if self.verdict.problems:
             return f"Not {success.lower()}"
@@ -78,6 +80,7 @@ class Finding:
 
     @property
     def sentences(self) -> list[str]:
+        """The sentences shown under the label: any problems, the entry's present status, and what the check shows."""
         verdict = self.verdict
         sentences = [*verdict.problems, *([verdict.not_checked] if verdict.not_checked else [])]
         if isinstance(verdict, Published):
@@ -101,7 +104,7 @@ class Finding:
 class Findings:
     """The verdicts on everything that was given, and on the ledger. It has the fields of its JSON as attributes."""
 
-    # In the order in which they were given.
+    # The findings on the items, in the order in which the items were given.
     items: list[Finding]
     ledger: Finding | None
 
@@ -144,30 +147,36 @@ class Findings:
 
     @property
     def worst_first(self) -> list[Finding]:
-        """The first is the headline."""
+        """The findings on the items and the ledger, from the worst to the best. The first gives the headline."""
         findings = [*self.items, self.ledger] if self.ledger else self.items
         return sorted(findings, key=lambda finding: finding.severity, reverse=True)
 
     @property
     def verdict(self) -> Verdict:
+        """The overall verdict: every distinct problem, and the worst finding's reason for not being checked, if any."""
         verdicts = [finding.verdict for finding in self.worst_first]
         problems = dict.fromkeys(problem for verdict in verdicts for problem in verdict.problems)
         return Verdict(problems=tuple(problems), not_checked=verdicts[0].not_checked)
 
     @property
     def latest_receipt(self) -> Receipt | None:
-        """One to keep, if the ledger holds."""
+        """The receipt of the ledger's last entry, for the user to keep, or None unless the ledger verified."""
         verdict = self.ledger.verdict if self.ledger else None
         return verdict.receipt if isinstance(verdict, Verification) and verdict.ok else None
 
     @property
     def tally(self) -> str:
+        """A sentence that counts the items by verdict, such as "3 items given: 2 genuine; 1 not checked"."""
         counts = Counter(finding.label.lower() for finding in self.items)
         summary = "; ".join(f"{count:,} {label}" for label, count in counts.items())
         return f"{figures.counted(len(self.items), 'item')} given: {summary}."
 
     def to_json(self) -> Json:
-        """The top level also has the ledger's fields, and those of a proof or published file if there is just one."""
+        """Return the overall verdict as JSON, with each finding under `items` or `ledger`.
+
+        The top level also has the fields of the ledger's verdict, and those of a proof or published file if there is
+        just one.
+        """
         files = [finding for finding in self.items if finding.kind in _SUCCESS_LABELS]
         fields = self.ledger.verdict.to_json() if self.ledger else {}
         if len(files) == 1:
@@ -183,7 +192,12 @@ class Findings:
 
 
 def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
-    """Judge everything that was given, and the ledger: a store, the path of an export, or none."""
+    """Return a verdict on each receipt, checkpoint, proof and published file in `inputs`, and on the ledger.
+
+    `ledger` is a store, the path of an export, or None. A verifier key may be among the inputs. Signatures are checked
+    first. The ledger is then read once, keeping the entries that the items cite, and each item is judged against it and
+    against the checkpoints and proofs.
+    """
     all_items, key = items.sort(inputs)
     if not all_items and ledger is None:
         raise InvalidOption("no_ledger", message("needs something to check, such as {proof}."))
@@ -227,6 +241,7 @@ def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
 
 
 def _whole_receipt(text: str) -> Receipt | None:
+    """Return the receipt that the text spells, or None if it is cut short or malformed."""
     try:
         return Receipt.parse(text)
     except InvalidOption:

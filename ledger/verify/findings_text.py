@@ -1,4 +1,4 @@
-"""Verdicts for a terminal."""
+"""Writes the result of `audit verify` as text for a terminal."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def findings(result: "Findings") -> Iterator[str]:
-    """The worst comes first, so the first line is the headline."""
+    """Yield the lines that report each verdict. The worst comes first, so the first line is the headline."""
     for finding in result.worst_first:
         yield f"{finding.label.upper() if finding.verdict.problems else finding.label}: {safe(finding.name)}"
         for sentence in finding.sentences:

@@ -1,4 +1,4 @@
-"""Gives a published file its verdict, by its receipts, and by making it again from the ledger."""
+"""Decides whether a published file is genuine, by checking its receipts and making it again from the ledger."""
 
 import re
 from collections.abc import Callable
@@ -25,32 +25,34 @@ _Find = Callable[[Receipt], AnyEntry | None]
 
 @dataclass(frozen=True, kw_only=True)
 class Published(Verdict):
-    """A genuine file's figures may still have been taken back: `status` says.
+    """The verdict on a published file. A genuine file's figures may still have been taken back: see `status`."""
 
-    `entries` are those whose figures it shows, as they stand now. A table or a comparison is its `publication`.
-    """
-
+    # The entries whose figures the file shows, with their present status.
     entries: tuple[Release | Record, ...] = ()
+    # The table or comparison as it was made again, if the file is one.
     publication: Publication | None = None
     fields_not_checked: tuple[str, ...] = ()
 
     @property
     def entry(self) -> Release | Record | None:
-        """The first that no longer stands, or else the first."""
+        """The first of the entries that was voided, withdrawn or corrected, or else the first of all, or None."""
         return min(self.entries, key=lambda entry: entry.stands, default=None)
 
     @property
     def _shown_as_withdrawn(self) -> list[Release | Record]:
+        """The entries that the table or comparison itself marks as withdrawn."""
         return [entry for entry in self.publication.entries if entry.withdrawn_by] if self.publication else []
 
     @property
     def status(self) -> list[str]:
+        """Sentences that say which of the file's entries were voided, withdrawn or corrected, or correct another."""
         entries = [*self.entries, *self._shown_as_withdrawn]
         statuses = ((entry, sentence) for entry in entries for sentence, _ in words.status(entry))
         return [f"Entry {entry.id}: {sentence}" if len(entries) > 1 else sentence for entry, sentence in statuses]
 
     @property
     def scope(self) -> str:
+        """The sentences that tell a reader what was checked in a genuine file, and what was not."""
         if self.publication:
             caveats = "Its title is the publisher's own, and is not checked. " if self.publication.request.title else ""
             caveats += "".join(f"It shows entry {entry.id} as withdrawn. " for entry in self._shown_as_withdrawn)
@@ -60,17 +62,23 @@ class Published(Verdict):
         return f"{sentence} Not checked, since the entry's hash does not cover them: {names}." if names else sentence
 
     def to_json(self) -> Json:
+        """Return the verdict as JSON, with the file's recipe and status, and the id, receipt and status of `entry`."""
         fields = {name: getattr(self.entry, name, None) for name in ("id", "receipt", *DERIVED_FIELDS[1:])}
         fields["recipe"] = self.publication.recipe.command_line if self.publication else None
         return super().to_json() | fields | {"status": self.status, "fields_not_checked": self.fields_not_checked}
 
 
 def receipts_in(text: str) -> list[Receipt]:
+    """Return the distinct whole receipts (ID:HASH) in a text, in the order in which they first appear."""
     return Receipt.parse_all(list(dict.fromkeys(re.findall(r"\b[0-9]{1,18}:[0-9a-f]{64}\b", text))))
 
 
 def check(text: str, evidence: Evidence) -> Published:
-    """The one place where a published file gets its verdict."""
+    """Return the verdict on a published file. Its content must match its entries, and their receipts must hold.
+
+    A bad receipt overrides the verdict on the content. A receipt that cannot be checked makes the file "not checked",
+    unless its content has already failed.
+    """
     if not text.strip():
         return Published(not_checked="It is empty.")
     if not (receipts := receipts_in(text)):
@@ -89,7 +97,14 @@ def check(text: str, evidence: Evidence) -> Published:
 
 
 def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known: bool = True) -> Published:
-    """Hold a file to what its entries give in the same form. `receipts` are those in it: one at least."""
+    """Return the verdict on whether a file's content is what its entries give in the same form.
+
+    One release's JSON or CSV is compared field by field with the entry of its last receipt. A table or comparison is
+    made again from its recipe: the line in it that names its entries and options.
+
+    `receipts` are those in the file, and there must be at least one. `find` returns the entry for a receipt, or None.
+    `status_is_known` is False if later withdrawals and corrections may have gone unseen.
+    """
     entry = find(receipts[-1])
     try:
         if isinstance(entry, Release | Record) and (
@@ -115,6 +130,12 @@ def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known:
 
 
 def _judge_by_recipe(content: str | Json, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
+    """Make a table or comparison again from its recipe, and return the verdict on whether `content` matches it.
+
+    The recipe names the entries, groups and options that the file was made from. `find` returns the entry for a
+    receipt. An entry that was withdrawn only after the file was made is used as it was when released. `status_is_known`
+    is False if later withdrawals may have gone unseen.
+    """
     try:
         recipe = Recipe.parse(recipe_text)
     except (KeyError, ValueError, LedgerError):
@@ -143,7 +164,11 @@ def _judge_by_recipe(content: str | Json, recipe_text: str, find: _Find, status_
 
 
 def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Release | Record | Published:
-    """The entry that a recipe names; or else the verdict, if it is not at hand or not as the recipe says."""
+    """Return the entry for one ingredient of a table's recipe, or else the verdict that the file gets.
+
+    A verdict is returned if `find` does not have the entry, if the entry has no figure, or if the recipe says that it
+    was withdrawn and no withdrawal is known. That last case fails only if `status_is_known`.
+    """
     if (entry := find(ingredient.receipt)) is None:
         return Published(not_checked=f"Entry {ingredient.receipt.id} of its recipe is not at hand.")
     if not isinstance(entry, Release | Record) or not entry.has_figures:
@@ -157,6 +182,7 @@ def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Rel
 
 
 def _in_the_form_of(content: str | Json, publication: Publication) -> str | Json:
+    """Return a publication in the same form as `content`: JSON, HTML, Markdown (which starts with "*") or CSV."""
     if not isinstance(content, str):
         return publication.to_json()
     start = content.lstrip()[:1]
@@ -168,6 +194,7 @@ def _in_the_form_of(content: str | Json, publication: Publication) -> str | Json
 
 
 def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:
+    """Return the message for a file that cannot be made again, with a command that shows its figures for comparison."""
     if statement.OPENING in text:
         return (
             "It is a statement, which tells of the whole ledger on one day, and has no recipe by which to make it "

@@ -32,7 +32,7 @@ _SHOWN_OF_A_RECEIPT = 16
 
 
 class Item(NamedTuple):
-    """Text that was given. If its `kind` was not stated, it may hold several items."""
+    """A text to be checked, with the name by which verdicts refer to it. With no `kind`, it may hold several items."""
 
     name: str
     text: str
@@ -64,13 +64,14 @@ def key(key_or_path: Location) -> Item:
 
 
 def receipt(text: str) -> Item:
+    """Return a receipt as an item, named after its first few characters."""
     preview = " ".join(text.split())
     preview = f"{preview[:_SHOWN_OF_A_RECEIPT]}..." if len(preview) > _SHOWN_OF_A_RECEIPT else preview
     return Item(f"receipt {preview}", text, "receipt")
 
 
 def sort(inputs: Iterable[Item]) -> tuple[list[Item], VerifierKey | None]:
-    """The items, each of one kind, and the verifier key that was among them."""
+    """Split the inputs into items of one kind each. Return the items other than keys, and the verifier key or None."""
     items = [item for source in inputs for item in _items_in(source)]
     keys = {VerifierKey.parse(item.text) for item in items if item.kind == "key"}
     if len(keys) > 1:
@@ -79,6 +80,7 @@ def sort(inputs: Iterable[Item]) -> tuple[list[Item], VerifierKey | None]:
 
 
 def _items_in(source: Item) -> Iterator[Item]:
+    """Yield the items in one input, each with its kind. An input whose kind is stated is not split."""
     text = re.sub(r"\r\n?", "\n", source.text).removeprefix("\ufeff")
     if source.kind:
         yield source._replace(text=text)
@@ -93,7 +95,10 @@ def _items_in(source: Item) -> Iterator[Item]:
 
 
 def _parts(text: str) -> list[str]:
-    """Splits items that were pasted one after another."""
+    """Return the separate texts of items that were pasted one after another.
+
+    The text is first cut after each line that ends an item (`_END`), and then before lines that start one (`_START`).
+    """
     ends, parts = [0, *(match.end() for match in _END.finditer(text)), len(text)], []
     for part in (text[start:end].strip() for start, end in pairwise(ends)):
         # Receipts, JSON and CSV have no last line of their own, so the next item's first line ends them.
@@ -105,7 +110,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _kind_of(text: str) -> Kind:
-    """Tell an item's kind by how its text starts, so that a damaged item is not taken for something else."""
+    """Return an item's kind from how its text starts, so that a damaged item is not taken for something else."""
     if looks_like_a_key(text):
         return "key"
     if proofs.is_proof(text):
