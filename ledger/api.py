@@ -56,8 +56,8 @@ def _warn_if_weak(epsilon: Decimal | None) -> None:
         warnings.warn(weakness, WeakEpsilonWarning, stacklevel=3)
 
 
-def _reason(given: str | None) -> str | None:
-    return None if given is None else names.text("reason", given)
+def _reason(reason: str | None) -> str | None:
+    return None if reason is None else names.text("reason", reason)
 
 
 class Ledger:
@@ -240,7 +240,7 @@ class Ledger:
 
     def disjoint(self, *rosters: str, reason: str | None = None) -> Declaration:
         """Declare that nobody is ever on two of these rosters."""
-        return records.disjoint(self._store, [names.name("roster", each) for each in rosters], _reason(reason))
+        return records.disjoint(self._store, [names.name("roster", roster) for roster in rosters], _reason(reason))
 
     def merge(self, wrong: str, *, into: str, reason: str | None = None) -> Declaration:
         """Make two names one roster in every total, filter and budget."""
@@ -310,7 +310,7 @@ class Ledger:
         """
         request = CompareRequest.parse(_keywords(locals(), "a", "b"))
         with self._store.read() as log:
-            sides = [select(log, each) for each in ([a] if b is None else [a, b])]
+            sides = [select(log, reference) for reference in ([a] if b is None else [a, b])]
         return Comparison(sides, request)
 
     def table(
@@ -326,8 +326,12 @@ class Ledger:
     ) -> Table:
         """What one would publish of some entries, or of a scheduled job's periods. It spends nothing."""
         request = TableRequest.parse(_keywords(locals(), "references"))
-        each = [one for given in references for one in (given if isinstance(given, list | tuple | range) else [given])]
-        return Table(selected(self._store, each, request), request)
+        flattened = [
+            reference
+            for argument in references
+            for reference in (argument if isinstance(argument, list | tuple | range) else [argument])
+        ]
+        return Table(selected(self._store, flattened, request), request)
 
     @staticmethod
     def codebook(
@@ -370,8 +374,8 @@ class Ledger:
         """Check the ledger and these files, as `dp-ledger audit verify` does, and return a verdict on each."""
         from ledger.verify import findings, items
 
-        given = [*map(items.file, paths), *([] if verifier_key is None else [items.key(verifier_key)])]
-        return findings.check(given, self._store)
+        to_check = [*map(items.file, paths), *([] if verifier_key is None else [items.key(verifier_key)])]
+        return findings.check(to_check, self._store)
 
     @staticmethod
     def verify_export(path: Location, receipt: str | Sequence[str] | None = None) -> Verification:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ledger.api import Ledger
 
 
-def _say(form: str | None, content: dict[str, Any], *lines: str) -> None:
+def _show_result(form: str | None, content: dict[str, Any], *lines: str) -> None:
     show(json_and_csv.document(content) if form else map(safe, lines))
 
 
@@ -35,8 +35,8 @@ def init(form: str | None) -> None:
         created = store.create()
         with store.read() as log:
             identity = log.identity()
-    said = f"Made the ledger {store.name}." if created else f"The ledger {store.name} already exists."
-    _say(form, {"ledger": store.name, "identity": identity, "created": created}, said)
+    message = f"Made the ledger {store.name}." if created else f"The ledger {store.name} already exists."
+    _show_result(form, {"ledger": store.name, "identity": identity, "created": created}, message)
 
 
 @click.command(cls=commands.Command)
@@ -54,11 +54,11 @@ def upgrade(form: str | None) -> int:
     return FOUND_SOMETHING if result.first_bad_entry else 0
 
 
-def _copied(form: str | None, copy: "Ledger", *advice: str) -> None:
+def _show_copy(form: str | None, copy: "Ledger", *advice: str) -> None:
     with copy:
         receipt = copy.receipt
-    said = f"Copied the ledger to {copy.location}, and verified the copy."
-    _say(form, {"ledger": copy.location, "receipt": receipt}, said, *advice, f"Receipt {receipt}")
+    message = f"Copied the ledger to {copy.location}, and verified the copy."
+    _show_result(form, {"ledger": copy.location, "receipt": receipt}, message, *advice, f"Receipt {receipt}")
 
 
 @click.command(cls=commands.Command)
@@ -67,8 +67,8 @@ def _copied(form: str | None, copy: "Ledger", *advice: str) -> None:
 def backup(file: str, form: str | None) -> None:
     """Copy the ledger to a new SQLite file, even while it is in use."""
     with working("Copying"):
-        made = open_ledger().backup(file)
-    _copied(form, made)
+        new_ledger = open_ledger().backup(file)
+    _show_copy(form, new_ledger)
 
 
 @click.command(cls=commands.Command)
@@ -82,8 +82,8 @@ def copy(destination: str, form: str | None) -> None:
       dp-ledger --ledger team.db copy postgresql://owner@db.example.org/ledger
     """
     with working("Copying"):
-        made = open_ledger().copy(destination)
-    _copied(form, made, "From now on, write to only one of the two: each would miss the other's entries.")
+        new_ledger = open_ledger().copy(destination)
+    _show_copy(form, new_ledger, "From now on, write to only one of the two: each would miss the other's entries.")
 
 
 @click.command(cls=commands.Command)
@@ -123,7 +123,7 @@ def create(name: str, role: Any, form: str | None) -> None:
     from ledger.store import tokens
 
     secret = tokens.create(open_store(), name, role)
-    _say(
+    _show_result(
         form,
         {"name": name, "role": role, "token": secret},
         f'The token for "{name}" ({role}). It is not shown again:',
@@ -137,10 +137,13 @@ def list_(form: str | None) -> None:
     """List the tokens, without their secrets."""
     from ledger.store import tokens
 
-    found = tokens.listed(open_store())
-    rows = [(each.name, each.role, each.created_at, each.revoked_at or "") for each in found]
+    all_tokens = tokens.listed(open_store())
+    rows = [
+        (listed_token.name, listed_token.role, listed_token.created_at, listed_token.revoked_at or "")
+        for listed_token in all_tokens
+    ]
     if form:
-        show(json_and_csv.document([vars(each) for each in found]))
+        show(json_and_csv.document([vars(listed_token) for listed_token in all_tokens]))
     else:
         show(table([("name", "role", "created", "revoked"), *rows], "<<<<") if rows else ["There are no tokens."])
 
@@ -153,7 +156,7 @@ def revoke(name: str, form: str | None) -> None:
     from ledger.store import tokens
 
     tokens.revoke(open_store(), name)
-    _say(form, {"name": name, "revoked": True}, f'The token "{name}" is revoked.')
+    _show_result(form, {"name": name, "revoked": True}, f'The token "{name}" is revoked.')
 
 
 COMMANDS = (init, upgrade, backup, copy, serve, token)

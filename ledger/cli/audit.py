@@ -33,12 +33,12 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     """
     from ledger.audit import search
 
-    wanted = EntryFilter.parse(filters)
-    entries = search.stream(open_store(), wanted, latest=limit)
+    entry_filter = EntryFilter.parse(filters)
+    entries = search.stream(open_store(), entry_filter, latest=limit)
     if form == "json":
         show(json_and_csv.array(entry.to_json() for entry in entries))
     else:
-        show(json_and_csv.entries_csv(entries) if form == "csv" else entry_text.entries(entries, wanted))
+        show(json_and_csv.entries_csv(entries) if form == "csv" else entry_text.entries(entries, entry_filter))
 
 
 @audit.command("show")
@@ -118,8 +118,11 @@ def report(
                 dates = EntryFilter.parse({name: options[name] for name in ("since", "until")})
                 write_page(html, document(store, result, verification, dates))
             if statement:
-                said = Statement(result, verification, title)
-                write_page(statement, said.to_markdown() if statement.suffix.lower() == ".md" else said.to_html())
+                public_statement = Statement(result, verification, title)
+                write_page(
+                    statement,
+                    public_statement.to_markdown() if statement.suffix.lower() == ".md" else public_statement.to_html(),
+                )
     if form == "json":
         show(json_and_csv.document(result.to_json()))
     elif form == "csv":

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ledger.store.store import Store
 
 
-def _open(*paths: str) -> tuple["Store", list["Config"]]:
+def _open_batch_files(*paths: str) -> tuple["Store", list["Config"]]:
     from ledger.batch.config import load
 
     context, configs = click.get_current_context(), [load(path) for path in paths]
@@ -93,10 +93,12 @@ def _show_periods(
     """Do the work, and show each period as it ends."""
     from ledger.batch import text
 
-    store, [checked] = _open(config)
-    periods, counts, cost, said_before = [], Counter[str](), Decimal(0), None
+    store, [loaded_config] = _open_batch_files(config)
+    periods, counts, cost, last_failure = [], Counter[str](), Decimal(0), None
     with working("Checking the schedule") as activity:
-        for state in work(store, checked, starting=lambda *which: activity.watch(" ".join(which)), **options):
+        for state in work(
+            store, loaded_config, starting=lambda *job_and_period: activity.watch(" ".join(job_and_period)), **options
+        ):
             if form:
                 periods.append(state)
             if state.state == "done" and not state.output_written:
@@ -108,7 +110,7 @@ def _show_periods(
             with activity.paused():
                 if state.state != "failed":
                     show([] if form else [safe(str(text.period(state)))])
-                elif said_before != (said_before := (state.job, state.error)):
+                elif last_failure != (last_failure := (state.job, state.error)):
                     complain(str(text.period(state)), prefix="")
     if form:
         lines = json_and_csv.array(state.to_json() for state in periods)
@@ -134,8 +136,8 @@ def status(configs: tuple[str, ...], form: str | None, **options: Any) -> int:
     """
     from ledger.batch import status, text
 
-    store, checked = _open(*configs)
-    result = status.status(store, *checked, **options)
+    store, loaded_configs = _open_batch_files(*configs)
+    result = status.status(store, *loaded_configs, **options)
     if form == "metrics":
         show(text.metrics(result))
         return 0

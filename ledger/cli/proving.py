@@ -109,20 +109,20 @@ def verify(
 
     if no_ledger and file is not None:
         raise click.UsageError("Give only one of --file and --no-ledger.")
-    given = [items.receipt(each) for each in evidence.receipt]
-    given += [items.file(path, "checkpoint") for path in evidence.checkpoint]
-    given += [items.file(path, "proof") for path in proof]
-    given += [items.file(path, "published") for path in published]
-    given += [items.file(path) for path in files]
+    to_check = [items.receipt(receipt) for receipt in evidence.receipt]
+    to_check += [items.file(path, "checkpoint") for path in evidence.checkpoint]
+    to_check += [items.file(path, "proof") for path in proof]
+    to_check += [items.file(path, "published") for path in published]
+    to_check += [items.file(path) for path in files]
     ledger: Store | str | None = file
     if file is None and not no_ledger:
-        ledger = _ledger_if_any() if given else open_store()
+        ledger = _ledger_if_any() if to_check else open_store()
     if evidence.verifier_key is not None:
-        given.append(items.key(evidence.verifier_key))
+        to_check.append(items.key(evidence.verifier_key))
     with working("Verifying"):
-        found = findings.check(given, ledger)
-    show(json_and_csv.document(found.to_json()) if form else findings_text.findings(found))
-    return exit_code(found.verdict)
+        result = findings.check(to_check, ledger)
+    show(json_and_csv.document(result.to_json()) if form else findings_text.findings(result))
+    return exit_code(result.verdict)
 
 
 @click.command(cls=commands.Command)

@@ -14,17 +14,17 @@ from ledger.values import figures, names
 _reason = click.option("--reason", help="How you know. It is stored, and shown in reports.")
 
 
-def _show(entry: Declaration, form: str | None) -> None:
+def _show_declaration(entry: Declaration, form: str | None) -> None:
     from ledger.accounting.report import report
 
-    now = report(open_store(), brief=True)
-    used = {total.key: total.roster for total in now.rosters if total.releases or total.budget}
-    said = f"Declared in entry {entry.id}: {titles.summary(entry).removesuffix('.')}."
+    totals = report(open_store(), brief=True)
+    rosters_in_use = {total.key: total.roster for total in totals.rosters if total.releases or total.budget}
+    message = f"Declared in entry {entry.id}: {titles.summary(entry).removesuffix('.')}."
     for name in entry.rosters:
-        if now.policy.rosters.key(name) not in used:
-            said += f' "{name}" has no releases yet.{names.suggestion(name, used.values())}'
-    worst = f"epsilon {figures.in_full(now.worst_case.epsilon)}{now.worst_case.caveats}"
-    show_entry(entry, f"{said} The worst-off person now has {worst}.", form)
+        if totals.policy.rosters.key(name) not in rosters_in_use:
+            message += f' "{name}" has no releases yet.{names.suggestion(name, rosters_in_use.values())}'
+    worst = f"epsilon {figures.in_full(totals.worst_case.epsilon)}{totals.worst_case.caveats}"
+    show_entry(entry, f"{message} The worst-off person now has {worst}.", form)
 
 
 @click.group(cls=commands.CommandGroup)
@@ -42,8 +42,8 @@ def list_(form: str | None) -> None:
     """Show each roster's own epsilon, and its worst case."""
     from ledger.render.text import report_text
 
-    now = open_ledger().report()
-    show(json_and_csv.document([each.to_json() for each in now.rosters]) if form else report_text.rosters(now))
+    totals = open_ledger().report()
+    show(json_and_csv.document([total.to_json() for total in totals.rosters]) if form else report_text.rosters(totals))
 
 
 @roster.command()
@@ -60,7 +60,7 @@ def nest(child: str, within: str, reason: str | None, form: str | None) -> None:
     Example:
       dp-ledger roster nest engineering --within staff --reason "HR's org chart"
     """
-    _show(open_ledger().nest(child, within=within, reason=reason), form)
+    _show_declaration(open_ledger().nest(child, within=within, reason=reason), form)
 
 
 @roster.command()
@@ -75,7 +75,7 @@ def disjoint(rosters: tuple[str, ...], reason: str | None, form: str | None) -> 
     "Ever" matters. People move between departments, so departments are not disjoint. Release them together, on one
     roster with --by-public, which costs one epsilon for all.
     """
-    _show(open_ledger().disjoint(*rosters, reason=reason), form)
+    _show_declaration(open_ledger().disjoint(*rosters, reason=reason), form)
 
 
 @roster.command()
@@ -92,7 +92,7 @@ def merge(wrong: str, into: str, reason: str | None, form: str | None) -> None:
     Example:
       dp-ledger roster merge staf --into staff --reason "A typing error"
     """
-    _show(open_ledger().merge(wrong, into=into, reason=reason), form)
+    _show_declaration(open_ledger().merge(wrong, into=into, reason=reason), form)
 
 
 COMMANDS = (roster,)

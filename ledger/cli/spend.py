@@ -25,9 +25,9 @@ def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str |
     show(lines)
 
 
-def show_entry(entry: AnyEntry, said: str, form: str | None) -> None:
+def show_entry(entry: AnyEntry, message: str, form: str | None) -> None:
     """Print the message `said` and the receipt, for an entry that was just written and has no figure."""
-    lines = chain(wrapped(said), entry_text.footer(open_ledger().location, entry.receipt))
+    lines = chain(wrapped(message), entry_text.footer(open_ledger().location, entry.receipt))
     show(json_and_csv.document(entry.to_json()) if form else lines)
 
 

@@ -90,17 +90,17 @@ def _is_in_diffprivlib(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("diffprivlib.")
 
 
-def _check_arguments(given: Mapping[str, Any]) -> None:
+def _check_arguments(arguments: Mapping[str, Any]) -> None:
     """Refuse the arguments of a tool or a model that break its guarantee, and of which diffprivlib does not warn."""
-    seed = given.get("random_state", getattr(given.get("self"), "random_state", None))
+    seed = arguments.get("random_state", getattr(arguments.get("self"), "random_state", None))
     # A tool has by now put NumPy's own generator in place of None. Given that one, its mechanism draws securely.
     if seed is not None and seed is not check_random_state(None):
         cause = "With random_state, the noise can be drawn again and taken away. Leave it out."
-    elif given.get("weights") is not None:
+    elif arguments.get("weights") is not None:
         cause = "With weights, one person can move a count by more than the noise hides. Leave them out."
-    elif isinstance(given.get("bins"), str):
-        cause = f'With bins="{given["bins"]}", the bins are chosen from the data. Give their number or their edges.'
-    elif isinstance(given.get("range"), tuple) and any(each is None for each in given["range"]):
+    elif isinstance(arguments.get("bins"), str):
+        cause = f'With bins="{arguments["bins"]}", the bins are chosen from the data. Give their number or their edges.'
+    elif isinstance(arguments.get("range"), tuple) and any(axis_range is None for axis_range in arguments["range"]):
         cause = "A range of None is taken from the data. Give one for each dimension."
     else:
         return

@@ -54,8 +54,8 @@ def run(
             'that one person can move the input, and adjacency, "replace-one" or "add-remove"'
         )
     try:
-        stated = {"roster": roster, "adjacency": adjacency, **_guarantee(measurement, d_in, delta), **options}
-        RecordRequest.parse(stated)  # A bad option should cost no answer.
+        record_options = {"roster": roster, "adjacency": adjacency, **_guarantee(measurement, d_in, delta), **options}
+        RecordRequest.parse(record_options)  # A bad option should cost no answer.
     except InvalidOption as error:
         if error.option not in _GUARANTEE:
             raise
@@ -63,7 +63,7 @@ def run(
     except (OpenDPException, TypeError, ValueError) as error:
         raise _unrecordable(f"OpenDP gives no guarantee for a distance of {d_in} in {metric}") from error
     answer = measurement(data)
-    ledger.record(**stated)
+    ledger.record(**record_options)
     return answer
 
 

@@ -23,8 +23,8 @@ from ledger.store.store import Store
 from ledger.web.replies import DELTA, FILTERS, Body, as_page, cursor_of, query
 from ledger.web.sign_ins import SignIns
 
-_PAGE = 50
-_WITH_A_FIELD = ("since", "until", "search", "figure", "period")
+_PAGE_SIZE = 50
+_TYPED_FILTERS = ("since", "until", "search", "figure", "period")
 
 Listing = Annotated[Json, query(FILTERS | {"cursor": ""})]
 
@@ -45,7 +45,7 @@ class FilterForm(NamedTuple):
             try:
                 return cls(typed, filters, EntryFilter.parse(filters), problems)
             except InvalidOption as error:
-                if error.option not in _WITH_A_FIELD:
+                if error.option not in _TYPED_FILTERS:
                     raise
                 problems[error.option] = f"This {error.problem.spelled(in_json)} It was not applied."
                 del filters[error.option]
@@ -60,54 +60,62 @@ class FilterForm(NamedTuple):
         return {name: self.filters[name] for name in ("roster", "since", "until") if name in self.filters}
 
 
-def _attachment(what: str, rosters: list[str], wanted: EntryFilter, suffix: str) -> dict[str, str]:
-    about = [what, *(rosters or ["all rosters"]), report_words.window(wanted.window), report_words.narrowing(wanted)]
-    name = re.sub(r"\W+", "-", " ".join(about)).strip("-")[:120] + suffix
-    plain = name.encode("ascii", "ignore").decode()
-    return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
+def _download_headers(what: str, rosters: list[str], entry_filter: EntryFilter, suffix: str) -> dict[str, str]:
+    name_parts = [
+        what,
+        *(rosters or ["all rosters"]),
+        report_words.window(entry_filter.window),
+        report_words.narrowing(entry_filter),
+    ]
+    name = re.sub(r"\W+", "-", " ".join(name_parts)).strip("-")[:120] + suffix
+    ascii_name = name.encode("ascii", "ignore").decode()
+    return {"Content-Disposition": f"attachment; filename=\"{ascii_name}\"; filename*=UTF-8''{quote(name)}"}
 
 
-def _form(body: bytes, *fields: str) -> dict[str, str]:
-    given = parse_qs(body.decode("latin-1"))
-    return {name: given.get(name, [""])[0].strip() for name in fields}
+def _parse_form(body: bytes, *fields: str) -> dict[str, str]:
+    values = parse_qs(body.decode("latin-1"))
+    return {name: values.get(name, [""])[0].strip() for name in fields}
 
 
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     router = APIRouter(dependencies=[Depends(sign_ins.caller)])
 
     @router.get("/")
-    def rosters(given: Annotated[Json, query({"since": "", "until": ""})]) -> Response:
-        form = FilterForm.of(given)
+    def rosters(params: Annotated[Json, query({"since": "", "until": ""})]) -> Response:
+        form = FilterForm.of(params)
         return as_page("rosters.html", form.status, report=report(store, **form.scope, brief=True), form=form)
 
     @router.get("/roster")
-    def roster(given: Listing) -> Response:
-        if "roster" not in given:
+    def roster(params: Listing) -> Response:
+        if "roster" not in params:
             return RedirectResponse("/", 303)
-        cursor, form = cursor_of(given), FilterForm.of(given)
-        totals, page = report(store, **form.scope, brief=True), search.newest_first(store, form.wanted, _PAGE, cursor)
+        cursor, form = cursor_of(params), FilterForm.of(params)
+        totals, page = (
+            report(store, **form.scope, brief=True),
+            search.newest_first(store, form.wanted, _PAGE_SIZE, cursor),
+        )
         with store.read() as log:
             chart = chart_of(store, days_of(log, totals), totals, totals.rosters[0])
         return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form)
 
     @router.get("/entries")
-    def entries(given: Listing) -> Response:
-        cursor, form = cursor_of(given), FilterForm.of(given)
-        page = search.newest_first(store, form.wanted, _PAGE, cursor)
+    def entries(params: Listing) -> Response:
+        cursor, form = cursor_of(params), FilterForm.of(params)
+        page = search.newest_first(store, form.wanted, _PAGE_SIZE, cursor)
         return as_page(
             "search.html", form.status, page=page, form=form, analysts=report(store, brief=True).analyst_names
         )
 
     @router.get("/entries/{id}")
     def entry(id: str) -> Response:
-        found = search.entry(store, id)
+        stored_entry = search.entry(store, id)
         with store.read() as log:
-            return as_page("entry.html", entry=found, latest=log.with_corrections(found.id)[-1])
+            return as_page("entry.html", entry=stored_entry, latest=log.with_corrections(stored_entry.id)[-1])
 
     @router.get("/entries.csv")
-    def entries_csv(given: Annotated[Json, query(FILTERS)]) -> Response:
-        wanted = EntryFilter.parse(given)
-        lines = json_and_csv.entries_csv(search.stream(store, wanted))
+    def entries_csv(params: Annotated[Json, query(FILTERS)]) -> Response:
+        entry_filter = EntryFilter.parse(params)
+        lines = json_and_csv.entries_csv(search.stream(store, entry_filter))
 
         def next_block() -> str:
             return "".join(f"{line}\r\n" for line in islice(lines, 1_000))
@@ -115,24 +123,28 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         # The first is read now, while a failure can still set the status. Without the mark at its start, Excel takes
         # the file for one in its local encoding.
         blocks = chain([f"\ufeff{next_block()}"], iter(next_block, ""))
-        name = _attachment("entries", [wanted.roster] if wanted.roster else [], wanted, ".csv")
-        return StreamingResponse(blocks, media_type="text/csv", headers=name)
+        headers = _download_headers(
+            "entries", [entry_filter.roster] if entry_filter.roster else [], entry_filter, ".csv"
+        )
+        return StreamingResponse(blocks, media_type="text/csv", headers=headers)
 
-    others = {name: help for name, help in FILTERS.items() if name != "roster"}
+    filters_except_roster = {name: help for name, help in FILTERS.items() if name != "roster"}
 
     @router.get("/report.html")
-    def report_html(given: Annotated[Json, query(others | DELTA, {"roster": ""})]) -> Response:
-        rosters, delta = given.pop("roster", []), given.pop("delta", None)
-        wanted = EntryFilter.parse(given)
-        totals = report(store, rosters, since=given.get("since"), until=given.get("until"), delta=delta)
-        name = _attachment("privacy report", rosters, wanted, ".html")
-        return HTMLResponse(document(store, totals, verify_ledger(store), wanted), headers=name)
+    def report_html(params: Annotated[Json, query(filters_except_roster | DELTA, {"roster": ""})]) -> Response:
+        rosters, delta = params.pop("roster", []), params.pop("delta", None)
+        entry_filter = EntryFilter.parse(params)
+        totals = report(store, rosters, since=params.get("since"), until=params.get("until"), delta=delta)
+        headers = _download_headers("privacy report", rosters, entry_filter, ".html")
+        return HTMLResponse(document(store, totals, verify_ledger(store), entry_filter), headers=headers)
 
     @router.get("/statement.html")
-    def statement(given: Annotated[Json, query({"since": "", "until": ""}, {"roster": ""})]) -> Response:
-        rosters = given.pop("roster", [])
-        page = Statement(report(store, rosters, **given), verify_ledger(store)).to_html()
-        return HTMLResponse(page, headers=_attachment("privacy statement", rosters, EntryFilter.parse(given), ".html"))
+    def statement(params: Annotated[Json, query({"since": "", "until": ""}, {"roster": ""})]) -> Response:
+        rosters = params.pop("roster", [])
+        page = Statement(report(store, rosters, **params), verify_ledger(store)).to_html()
+        return HTMLResponse(
+            page, headers=_download_headers("privacy statement", rosters, EntryFilter.parse(params), ".html")
+        )
 
     return router
 
@@ -159,9 +171,9 @@ def open_routes(sign_ins: SignIns) -> APIRouter:
 
     @router.post("/sign-in")
     def sign_in(body: Body) -> Response:
-        secret, wanted = _form(body, "token", "next").values()
+        secret, requested_path = _parse_form(body, "token", "next").values()
         # Only a path on this site: a browser takes //name and /\name for another one.
-        next = wanted if re.fullmatch(r"/(?![/\\])[!-~]*", wanted) else "/"
+        next = requested_path if re.fullmatch(r"/(?![/\\])[!-~]*", requested_path) else "/"
         if sign_ins.with_token(secret, onward := RedirectResponse(next, 303)):
             return onward
         return as_page("sign_in.html", 401, problem="That token is unknown, or was revoked.", next=next)

@@ -30,8 +30,8 @@ class BodyLimit:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        most = limits.MAX_PROOF_CHARS if scope["path"] == "/verify" else limits.MAX_REQUEST_BYTES
-        await RequestBodyLimitMiddleware(self._app, most)(scope, receive, send)
+        max_bytes = limits.MAX_PROOF_CHARS if scope["path"] == "/verify" else limits.MAX_REQUEST_BYTES
+        await RequestBodyLimitMiddleware(self._app, max_bytes)(scope, receive, send)
 
 
 class Headers:

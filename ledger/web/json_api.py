@@ -27,9 +27,9 @@ from ledger.values import exact
 from ledger.web.replies import DELTA, FILTERS, Body, ReceiptsQuery, as_json, cursor_of, query
 from ledger.web.sign_ins import SignIns
 
-_PAGE = 100
+_PAGE_SIZE = 100
 _PAGING = {
-    "limit": f"Entries a page: {_PAGE} unless given, {limits.MAX_PAGE_ENTRIES} at most.",
+    "limit": f"Entries a page: {_PAGE_SIZE} unless given, {limits.MAX_PAGE_ENTRIES} at most.",
     "cursor": "A page's next_cursor.",
 }
 _REPORT = {"since": FILTERS["since"], "until": FILTERS["until"], **DELTA}
@@ -44,7 +44,8 @@ _FIELDS: dict[str, Any] = {
     name: (_TYPES.get(name, str), Field(... if option.required else None, description=option.help))
     for name, option in RecordRequest.options().items()
 }
-# This only describes the body. `_object` reads it, since Pydantic would round a number and drop a repeated field.
+# This schema only describes the body. `_parse_json_object` reads the body, since Pydantic would round a number and
+# drop a repeated field.
 _RECORD = create_model("Record", __config__=ConfigDict(extra="forbid"), **_FIELDS).model_json_schema()
 
 
@@ -72,21 +73,21 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         """Record a release that was made elsewhere. It is on disk before the answer is sent."""
         if token is None or token.role != "analyst":
             raise HTTPException(403, "Recording needs an analyst's token.")
-        given = _object(body)
+        fields = _parse_json_object(body)
         for key in map(_header_text, keys or []):
-            if given.get("key") not in (None, key):
+            if fields.get("key") not in (None, key):
                 raise InvalidOption("key", "differs from the Idempotency-Key header.")
-            given["key"] = key
-        outcome = records.record(store, RecordRequest.parse(given), token.name)
+            fields["key"] = key
+        outcome = records.record(store, RecordRequest.parse(fields), token.name)
         return as_json(outcome.to_json(), 200 if outcome.replayed else 201)
 
     @router.get("/api/entries")
-    def entries(given: Annotated[Json, query(FILTERS | _PAGING)]) -> Response:
+    def entries(params: Annotated[Json, query(FILTERS | _PAGING)]) -> Response:
         """A page of `entries`, oldest first, and `next_cursor`, which is null on the last page."""
-        size = exact.count("limit", given.pop("limit", _PAGE), most=limits.MAX_PAGE_ENTRIES)
-        cursor = cursor_of(given)
-        found, last = search.oldest_first(store, EntryFilter.parse(given), size, cursor)
-        return as_json({"entries": [each.to_json() for each in found], "next_cursor": last and str(last)})
+        size = exact.count("limit", params.pop("limit", _PAGE_SIZE), most=limits.MAX_PAGE_ENTRIES)
+        cursor = cursor_of(params)
+        page, last_id = search.oldest_first(store, EntryFilter.parse(params), size, cursor)
+        return as_json({"entries": [entry.to_json() for entry in page], "next_cursor": last_id and str(last_id)})
 
     @router.get("/api/entries/{id}")
     def entry(id: str) -> Response:
@@ -94,14 +95,14 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         return as_json(search.entry(store, id).to_json())
 
     @router.get("/api/report")
-    def totals(given: Annotated[Json, query(_REPORT, {"roster": FILTERS["roster"]})]) -> Response:
+    def totals(params: Annotated[Json, query(_REPORT, {"roster": FILTERS["roster"]})]) -> Response:
         """Exact totals by roster and analyst, beside the budgets."""
-        return as_json(report(store, **given).to_json())
+        return as_json(report(store, **params).to_json())
 
     @router.get("/api/verify")
-    def verify(given: ReceiptsQuery) -> Response:
+    def verify(params: ReceiptsQuery) -> Response:
         """Check the chain, the triggers and any receipts. The verdict is in `ok`."""
-        return as_json(verify_ledger(store, Receipt.parse_all(given.get("receipt"))).to_json())
+        return as_json(verify_ledger(store, Receipt.parse_all(params.get("receipt"))).to_json())
 
     @router.get("/metrics", response_class=PlainTextResponse)
     def gauges() -> Response:
@@ -134,13 +135,13 @@ def _header_text(header: str) -> str:
         raise InvalidOption("key", "is not UTF-8 in the Idempotency-Key header. Send it in the body.") from None
 
 
-def _object(body: bytes) -> dict[str, Any]:
+def _parse_json_object(body: bytes) -> dict[str, Any]:
     try:
-        given = json.loads(body, parse_float=Decimal, object_pairs_hook=formats.without_repeats)
+        parsed = json.loads(body, parse_float=Decimal, object_pairs_hook=formats.without_repeats)
     except formats.RepeatedName as name:
         raise InvalidOption(str(name), "is given twice.") from None
     except (ValueError, ArithmeticError, RecursionError):
-        given = None
-    if not isinstance(given, dict):
+        parsed = None
+    if not isinstance(parsed, dict):
         raise InvalidOption("body", 'must be a JSON object, such as {"roster": "staff", "epsilon": "0.5"}.')
-    return given
+    return parsed

@@ -52,8 +52,8 @@ def _path_and_query(request: Request) -> str:
 
 def failure(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
-    ours = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
-    status = error.status_code if isinstance(error, HTTPException) else ours
+    ledger_status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+    status = error.status_code if isinstance(error, HTTPException) else ledger_status
     if path.startswith("/api/") or path in ("/metrics", "/healthz", "/openapi.json"):
         field = error.option if isinstance(error, InvalidOption) else "key" if status == 409 else None
         response = as_json({"error": wording(error), "field": field}, status)
@@ -71,25 +71,26 @@ def query(single: Mapping[str, str], repeated: Mapping[str, str] | None = None) 
 
     An unknown parameter is refused, and so is a second value for a single one: ignoring a filter would mislead.
     """
-    known = {**single, **(repeated or {})}
+    help_by_name = {**single, **(repeated or {})}
     fields: dict[str, Any] = {
-        name: (str if name in single else list[str], Field(None, description=help)) for name, help in known.items()
+        name: (str if name in single else list[str], Field(None, description=help))
+        for name, help in help_by_name.items()
     }
-    described = create_model("Query", **fields)
+    query_model = create_model("Query", **fields)
 
-    async def given(request: Request, _: Annotated[described, Query()]) -> dict[str, Any]:  # type: ignore[valid-type]
-        found: dict[str, Any] = {}
+    async def read_query(request: Request, _: Annotated[query_model, Query()]) -> dict[str, Any]:  # type: ignore[valid-type]
+        params: dict[str, Any] = {}
         for name in request.query_params:
             values = [value for value in request.query_params.getlist(name) if value.strip()]
-            if name not in known:
-                raise InvalidOption(name, f"is not a known parameter.{names.suggestion(name, known)}")
+            if name not in help_by_name:
+                raise InvalidOption(name, f"is not a known parameter.{names.suggestion(name, help_by_name)}")
             if len(values) > 1 and name in single:
                 raise InvalidOption(name, "is given twice.")
             if values:
-                found[name] = values[0] if name in single else values
-        return found
+                params[name] = values[0] if name in single else values
+        return params
 
-    return Depends(given)
+    return Depends(read_query)
 
 
 FILTERS = {name: option.help for name, option in EntryFilter.options().items()}
@@ -97,6 +98,6 @@ DELTA = {"delta": "Add the tight and anytime bounds for this delta."}
 ReceiptsQuery = Annotated[Json, query({}, {"receipt": "ID:HASH, from earlier."})]
 
 
-def cursor_of(given: Json) -> int | None:
+def cursor_of(params: Json) -> int | None:
     """Remove the cursor from a query's parameters, and return it."""
-    return exact.count("cursor", given.pop("cursor"), least=0) if "cursor" in given else None
+    return exact.count("cursor", params.pop("cursor"), least=0) if "cursor" in params else None

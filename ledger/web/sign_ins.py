@@ -27,9 +27,9 @@ class SignIns:
         self._store, self._secure = store, secure
         self._cookie = f"dp_ledger_{port}"  # Browsers do not keep cookies apart by port.
         self._lock = threading.Lock()
-        self._open: dict[str, tuple[str | None, float]] = {}
+        self._sessions: dict[str, tuple[str | None, float]] = {}
         self.code: str | None = secrets.token_urlsafe(24)
-        self._code_ends = time.monotonic() + limits.SIGN_IN_SECONDS
+        self._code_expires_at = time.monotonic() + limits.SIGN_IN_SECONDS
 
     def caller(self, request: Request, bearer: Bearer) -> Token | None:
         """Refuse a stranger. Gives the token that the request carried, or None for a browser: it may only look."""
@@ -41,8 +41,8 @@ class SignIns:
         raise HTTPException(401, "A live token is needed, as the header Authorization: Bearer TOKEN.")
 
     def is_signed_in(self, request: Request) -> bool:
-        secret, ends = self._open.get(request.cookies.get(self._cookie, ""), (None, 0.0))
-        return time.monotonic() < ends and (secret is None or self._holder(secret) is not None)
+        secret, expires_at = self._sessions.get(request.cookies.get(self._cookie, ""), (None, 0.0))
+        return time.monotonic() < expires_at and (secret is None or self._holder(secret) is not None)
 
     def _holder(self, secret: str) -> Token | None:
         try:
@@ -57,28 +57,28 @@ class SignIns:
         with self._lock:
             if not (
                 self.code
-                and time.monotonic() < self._code_ends
+                and time.monotonic() < self._code_expires_at
                 and secrets.compare_digest(code.encode(), self.code.encode())
             ):
                 return False
             self.code = None
-        self._start(None, response)
+        self._start_session(None, response)
         return True
 
     def with_token(self, secret: str, response: Response) -> bool:
-        if known := self._holder(secret) is not None:
-            self._start(secret, response)
-        return known
+        if is_valid := self._holder(secret) is not None:
+            self._start_session(secret, response)
+        return is_valid
 
-    def _start(self, secret: str | None, response: Response) -> None:
+    def _start_session(self, secret: str | None, response: Response) -> None:
         id = secrets.token_urlsafe(32)
         with self._lock:
-            if len(self._open) >= _MOST_SIGN_INS:
-                del self._open[next(iter(self._open))]
-            self._open[id] = (secret, time.monotonic() + limits.SIGN_IN_SECONDS)
+            if len(self._sessions) >= _MOST_SIGN_INS:
+                del self._sessions[next(iter(self._sessions))]
+            self._sessions[id] = (secret, time.monotonic() + limits.SIGN_IN_SECONDS)
         response.set_cookie(self._cookie, id, httponly=True, samesite="lax", secure=self._secure)
 
     def end(self, request: Request, response: Response) -> None:
         with self._lock:
-            self._open.pop(request.cookies.get(self._cookie, ""), None)
+            self._sessions.pop(request.cookies.get(self._cookie, ""), None)
         response.delete_cookie(self._cookie, httponly=True, samesite="lax", secure=self._secure)

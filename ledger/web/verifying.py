@@ -15,7 +15,7 @@ from ledger.web.replies import ReceiptsQuery, as_page, wording
 from ledger.web.sign_ins import SignIns
 
 
-class Held(NamedTuple):
+class VerifyForm(NamedTuple):
     """What the form was filled in with."""
 
     text: str = ""
@@ -25,25 +25,27 @@ class Held(NamedTuple):
     @property
     def items(self) -> list[Item]:
         typed = [Item("the pasted text", self.text), Item("the key", self.verifier_key, "key")]
-        return [*(each for each in typed if each.text), *self.files]
+        return [*(item for item in typed if item.text), *self.files]
 
 
-async def _held(request: Request) -> Held:
-    async with request.form(max_files=limits.MAX_FILES_TO_VERIFY, max_part_size=limits.MAX_PROOF_CHARS) as form:
-        uploads = [each for each in form.getlist("files") if isinstance(each, UploadFile) and each.filename]
-        files = [Item(str(each.filename), (await each.read()).decode("utf-8", "replace")) for each in uploads]
-        return Held(str(form.get("text", "")).strip(), str(form.get("verifier_key", "")).strip(), tuple(files))
+async def _read_form(request: Request) -> VerifyForm:
+    async with request.form(max_files=limits.MAX_FILES_TO_VERIFY, max_part_size=limits.MAX_PROOF_CHARS) as fields:
+        uploads = [upload for upload in fields.getlist("files") if isinstance(upload, UploadFile) and upload.filename]
+        files = [Item(str(upload.filename), (await upload.read()).decode("utf-8", "replace")) for upload in uploads]
+        return VerifyForm(
+            str(fields.get("text", "")).strip(), str(fields.get("verifier_key", "")).strip(), tuple(files)
+        )
 
 
-def _page(store: Store, held: Held | None) -> Response:
-    found, problem = None, None
+def _verify_page(store: Store, form: VerifyForm | None) -> Response:
+    result, problem = None, None
     try:
-        found = findings.check(held.items, store) if held else None
+        result = findings.check(form.items, store) if form else None
     except InvalidOption as error:
-        problem = wording(error) + (" Choose the files again." if held and held.files else "")
+        problem = wording(error) + (" Choose the files again." if form and form.files else "")
     # A private key that was pasted by mistake is not sent back.
-    text, key = ("" if notes.PRIVATE in typed else typed for typed in (held or Held())[:2])
-    return as_page("verify.html", 422 if problem else 200, found=found, problem=problem, text=text, verifier_key=key)
+    text, key = ("" if notes.PRIVATE in typed else typed for typed in (form or VerifyForm())[:2])
+    return as_page("verify.html", 422 if problem else 200, found=result, problem=problem, text=text, verifier_key=key)
 
 
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:
@@ -51,12 +53,12 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     router = APIRouter(dependencies=[Depends(sign_ins.caller)])
 
     @router.get("/verify")
-    def by_link(request: Request, given: ReceiptsQuery) -> Response:
+    def by_link(request: Request, params: ReceiptsQuery) -> Response:
         """Verification can be long, so it waits for the button, or for a link that has `receipt`."""
-        return _page(store, Held("\n".join(given.get("receipt", []))) if request.query_params else None)
+        return _verify_page(store, VerifyForm("\n".join(params.get("receipt", []))) if request.query_params else None)
 
     @router.post("/verify")
-    def by_form(held: Annotated[Held, Depends(_held)]) -> Response:
-        return _page(store, held)
+    def by_form(form: Annotated[VerifyForm, Depends(_read_form)]) -> Response:
+        return _verify_page(store, form)
 
     return router

@@ -37,11 +37,11 @@ def document(content: Any) -> list[str]:
 
 def array(items: Iterable[Json]) -> Iterator[str]:
     """A JSON array with an item on each line."""
-    held = "["
+    pending_line = "["
     for item in items:
-        yield held if held == "[" else f"{held},"
-        held = json.dumps(item)
-    yield held
+        yield pending_line if pending_line == "[" else f"{pending_line},"
+        pending_line = json.dumps(item)
+    yield pending_line
     yield "]"
 
 
@@ -75,7 +75,7 @@ def as_csv(fields: Sequence[str], rows: Iterable[Json]) -> Iterator[str]:
         yield writer.writerow([_cell(field, row.get(field)) for field in fields])
 
 
-def _flat(content: Json) -> Json:
+def _flattened(content: Json) -> Json:
     low, high = content["interval_95"] or (None, None)
     stated = {name: value for name, value in (content["guarantee"] or {}).items() if name not in content}
     return content | stated | {"interval_95_low": low, "interval_95_high": high}
@@ -92,7 +92,7 @@ def _inner_figures(entry: Release) -> Iterator[str]:
 
 def _entry_row(entry: AnyEntry) -> Json:
     """A voided epsilon has a column of its own, so that the epsilon column sums to what a report says."""
-    row = _flat(entry.to_json())
+    row = _flattened(entry.to_json())
     groups = "; ".join(_inner_figures(entry)) if isinstance(entry, Release) else ""
     voided = {"epsilon": None, "delta": None, "voided_epsilon": row["epsilon"]} if entry.voided_by else {}
     return row | voided | {"groups": groups or None, "summary": titles.summary(entry)}
@@ -111,7 +111,7 @@ def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
         f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER} present too_noisy title noise_dimensions name"
     )
     rows = (content | column | group for column in content["columns"] or [{}] for group in column.get("groups") or [{}])
-    return as_csv(fields.split(), map(_flat, rows))
+    return as_csv(fields.split(), map(_flattened, rows))
 
 
 def report_csv(report: "Report") -> Iterator[str]:

@@ -50,7 +50,7 @@ class Gauges(Collector):
         return generate_latest(self).decode()
 
 
-def _of_roster(total: RosterTotal) -> dict[str, GaugeValue]:
+def _gauge_values(total: RosterTotal) -> dict[str, GaugeValue]:
     return {
         "epsilon_spent": total.lifetime_epsilon,
         "releases": total.releases,
@@ -69,4 +69,4 @@ def _of_roster(total: RosterTotal) -> dict[str, GaugeValue]:
 
 
 def of_report(report: Report) -> str:
-    return Gauges("roster", _ROSTER_GAUGES, ((total.roster, _of_roster(total)) for total in report.rosters)).text()
+    return Gauges("roster", _ROSTER_GAUGES, ((total.roster, _gauge_values(total)) for total in report.rosters)).text()

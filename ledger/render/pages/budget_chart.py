@@ -54,18 +54,18 @@ def chart(
     highest = max([opening, *(total for _, total in steps)])
     if not highest or last < first:
         return None
-    changes = [first, *(max(each.recorded_at.date(), first) for each in budgets[1:])]
+    changes = [first, *(max(budget.recorded_at.date(), first) for budget in budgets[1:])]
     ends = [min(day, last + timedelta(1)) for day in (*changes[1:], date.max)]
     spans = [span for span in zip(changes, ends, budgets, strict=False) if span[0] < span[1] and span[2].per == per]
-    scale = Axis.over(0, float(max([highest, *(each.budget for *_, each in spans)])))
+    scale = Axis.over(0, float(max([highest, *(budget.budget for *_, budget in spans)])))
 
-    def across(day: date) -> float:
+    def x_of(day: date) -> float:
         return round(100 * (day - first).days / ((last - first).days + 1), 3)  # The last day has a width too.
 
-    line = f"M0,100V{scale.height(opening)}" + "".join(f"H{across(day)}V{scale.height(total)}" for day, total in steps)
-    ticks = [(across(period.first_day), period.label) for period in _ticks(first, last)]
+    line = f"M0,100V{scale.height(opening)}" + "".join(f"H{x_of(day)}V{scale.height(total)}" for day, total in steps)
+    ticks = [(x_of(period.first_day), period.label) for period in _ticks(first, last)]
     levels = [
-        BudgetLevel(across(start), across(end), scale.height(each.budget), each.budget) for start, end, each in spans
+        BudgetLevel(x_of(start), x_of(end), scale.height(budget.budget), budget.budget) for start, end, budget in spans
     ]
     return Chart(f"{line}H100", scale.levels, ticks, levels, first, last, highest)
 
@@ -73,7 +73,7 @@ def chart(
 def _ticks(first: date, last: date) -> list[Period]:
     """The starts of the shortest periods of which there are only a few."""
     for length in ("day", "month", "quarter", "year") if (last - first).days < 45 else ("month", "quarter", "year"):
-        starts = [each for each in Period.around(first, length).through(last) if each.first_day >= first]
+        starts = [period for period in Period.around(first, length).through(last) if period.first_day >= first]
         most = 3 if length == "day" else _MOST_TICKS
         if len(starts) <= most or length in ("day", "year"):
             break

@@ -28,7 +28,7 @@ def chart_of(store: Store, days: Days, report: Report, roster: RosterTotal) -> C
     return chart(trend(days, report, roster), budgets, per, report.window, store.clock().date())
 
 
-def _most_each(counts: Sequence[int]) -> int:
+def _most_releases_per_roster(counts: Sequence[int]) -> int:
     """How many releases a roster may list. What small rosters leave of their share goes to the large ones."""
     left = limits.MAX_DOCUMENT_ENTRIES
     for done, count in enumerate(sorted(counts)):
@@ -40,7 +40,9 @@ def _most_each(counts: Sequence[int]) -> int:
 
 def _as_runs(numbers: Iterable[int]) -> str:
     """Such as 1-3, 7."""
-    runs = ([number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0]))
+    runs = (
+        [number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    )
     return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
@@ -48,23 +50,28 @@ class Terms:
     """Each distinct assumption once, with a number. A release's own size and epsilon are in its row."""
 
     def __init__(self, entries: Sequence[AnyEntry]) -> None:
-        own = {entry.id: list(self._of(entry)) for entry in entries if isinstance(entry, Release | Record)}
-        counts = Counter(sentence for each in own.values() for sentence in each)
-        self.of_all = [sentence for sentence, count in counts.items() if count == len(own)]
-        self.numbered = [sentence for sentence, count in counts.most_common() if count < len(own)]
-        numbers = {sentence: at for at, sentence in enumerate(self.numbered, 1)}
-        self.numbers = {id: _as_runs(numbers[text] for text in each if text in numbers) for id, each in own.items()}
+        sentences_by_id = {
+            entry.id: list(self._sentences_of(entry)) for entry in entries if isinstance(entry, Release | Record)
+        }
+        counts = Counter(sentence for sentences in sentences_by_id.values() for sentence in sentences)
+        self.of_all = [sentence for sentence, count in counts.items() if count == len(sentences_by_id)]
+        self.numbered = [sentence for sentence, count in counts.most_common() if count < len(sentences_by_id)]
+        numbers = {sentence: number for number, sentence in enumerate(self.numbered, 1)}
+        self.numbers = {
+            id: _as_runs(numbers[text] for text in sentences if text in numbers)
+            for id, sentences in sentences_by_id.items()
+        }
 
     @staticmethod
-    def _of(entry: Release | Record) -> dict[str, None]:
-        said = [_IN_THE_ROW.sub(r"\1", sentence) for sentence in entry.assumptions]
-        said += [f"{words.EXCLUDES}: {sentence}" for sentence in entry.excludes]
-        return dict.fromkeys(filter(None, [*said, words.error_note(entry)]))
+    def _sentences_of(entry: Release | Record) -> dict[str, None]:
+        sentences = [_IN_THE_ROW.sub(r"\1", sentence) for sentence in entry.assumptions]
+        sentences += [f"{words.EXCLUDES}: {sentence}" for sentence in entry.excludes]
+        return dict.fromkeys(filter(None, [*sentences, words.error_note(entry)]))
 
 
-def document(store: Store, report: Report, verification: Verification, wanted: EntryFilter) -> str:
+def document(store: Store, report: Report, verification: Verification, entry_filter: EntryFilter) -> str:
     """`wanted` has the report's window, and may narrow the lists of releases further."""
-    most = _most_each([roster.releases + roster.voided_releases for roster in report.rosters])
+    most = _most_releases_per_roster([roster.releases + roster.voided_releases for roster in report.rosters])
 
     def latest(log: Log, filter: EntryFilter, kinds: Sequence[str], size: int) -> list[AnyEntry]:
         return listed(log, filter, size + 1, beyond=report.receipt.id + 1, newest_first=True, kinds=kinds)[::-1]
@@ -79,14 +86,16 @@ def document(store: Store, report: Report, verification: Verification, wanted: E
         sections, listings, days = [], [], days_of(log, report)
         for roster in report.rosters:
             has_any = roster.releases or roster.voided_releases
-            releases = latest(log, replace(wanted, roster=roster.roster), SPENDING_KINDS, most) if has_any else []
+            releases = latest(log, replace(entry_filter, roster=roster.roster), SPENDING_KINDS, most) if has_any else []
             listings.append(releases)
-            drawn = chart_of(store, days, report, roster)
-            sections.append({"total": roster, "chart": drawn, "releases": releases, "changes": changes[roster.key]})
+            roster_chart = chart_of(store, days, report, roster)
+            sections.append(
+                {"total": roster, "chart": roster_chart, "releases": releases, "changes": changes[roster.key]}
+            )
     return page(
         "document.html",
         report=report,
-        wanted=wanted,
+        wanted=entry_filter,
         sections=sections,
         terms=Terms([entry for section in listings for entry in section[-most:]]),
         most=most,

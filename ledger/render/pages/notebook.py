@@ -8,33 +8,34 @@ from ledger.render.shared.blocks import blocks_as_html
 from ledger.values import exact, figures
 
 
-def _described(shown: AnyEntry | Outcome[AnyEntry]) -> str:
-    entry = shown.entry if isinstance(shown, Outcome) else shown
-    said = [titles.summary(entry)]
+def _described(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
+    entry = entry_or_outcome.entry if isinstance(entry_or_outcome, Outcome) else entry_or_outcome
+    phrases = [titles.summary(entry)]
     if (mean := titles.overall(entry)) and mean.note:
-        said.append(f"95% interval {mean.note}")
+        phrases.append(f"95% interval {mean.note}")
     if isinstance(entry, Spend):
-        said.append("no noise" if entry.epsilon is None else figures.cost(entry.epsilon, entry.delta))
-    text = f"{f'{entry.kind} {entry.id}' if entry.hash else 'dry run'} on {entry.roster!r}: {', '.join(said)}"
+        phrases.append("no noise" if entry.epsilon is None else figures.cost(entry.epsilon, entry.delta))
+    text = f"{f'{entry.kind} {entry.id}' if entry.hash else 'dry run'} on {entry.roster!r}: {', '.join(phrases)}"
     text = " ".join([*(sentence for sentence, _ in words.status(entry) if not entry.stands), text])
-    return f"{text}; {_standing(shown)}" if isinstance(shown, Outcome) else text
+    return f"{text}; {_standing(entry_or_outcome)}" if isinstance(entry_or_outcome, Outcome) else text
 
 
 def _standing(outcome: Outcome[AnyEntry]) -> str:
-    now = outcome.standing
-    flags = {"replayed": outcome.replayed, "over budget": outcome.over_budget, "a new roster": now.first_use}
-    total = exact.plain(now.epsilon) + figures.caveats_for_total(now.delta, now.exact_releases)
+    totals = outcome.standing
+    flags = {"replayed": outcome.replayed, "over budget": outcome.over_budget, "a new roster": totals.first_use}
+    total = exact.plain(totals.epsilon) + figures.caveats_for_total(totals.delta, totals.exact_releases)
     notes = [f"roster total {total}", *(note for note, holds in flags.items() if holds)]
-    return ", ".join([*notes, *(f"like {name!r}" for name in now.similar_rosters)])
+    return ", ".join([*notes, *(f"like {name!r}" for name in totals.similar_rosters)])
 
 
-def as_text(shown: AnyEntry | Outcome[AnyEntry]) -> str:
-    return f"<{_described(shown)}>"
+def as_text(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
+    return f"<{_described(entry_or_outcome)}>"
 
 
-def as_html(shown: AnyEntry | Outcome[AnyEntry]) -> str:
+def as_html(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
     return blocks_as_html(
-        _described(shown), table_layout.of_entry(shown.entry if isinstance(shown, Outcome) else shown)
+        _described(entry_or_outcome),
+        table_layout.of_entry(entry_or_outcome.entry if isinstance(entry_or_outcome, Outcome) else entry_or_outcome),
     )
 
 

@@ -41,20 +41,20 @@ class Statement:
     def sections(self) -> dict[str, list[Part]]:
         report = self.report
         return {
-            "Who is protected": _who(report),
+            "Who is protected": _who_is_protected(report),
             "How well": _how_well(report),
             "What was spent": _spent(report),
-            "What was published exactly": [_exact(report)],
-            "What rests on someone's word": [_on_a_word(report)],
+            "What was published exactly": [_published_exactly(report)],
+            "What rests on someone's word": [_taken_on_trust(report)],
             "Corrections and checks": _checks(report, self.verification),
         }
 
     @property
     def scope(self) -> str:
         report = self.report
-        named = _some([each.roster for each in _largest(report)], _MOST_ROSTERS)
+        roster_names = _quoted_list([roster.roster for roster in _rosters_by_priority(report)], _MOST_ROSTERS)
         dates = f" (dated {report_words.window(report.window)})" if report.window else ""
-        about = f" about these groups of people, which we call rosters: {named}" if named else ""
+        about = f" about these groups of people, which we call rosters: {roster_names}" if roster_names else ""
         covered = f"{OPENING} {counted(report.releases, 'release')} of statistics{dates}{about}"
         return f"{covered}. It was made on {self.made_on}."
 
@@ -85,17 +85,17 @@ class Statement:
         return self.to_markdown()
 
 
-def _some(texts: Sequence[str], most: int) -> str:
+def _quoted_list(texts: Sequence[str], most: int) -> str:
     quoted = ", ".join(f'"{text}"' for text in texts[:most])
     return f"{quoted} and others" if texts[most:] else quoted
 
 
-def _largest(report: Report) -> list[RosterTotal]:
+def _rosters_by_priority(report: Report) -> list[RosterTotal]:
     """Those that went over a budget come first, so that no cut hides them."""
-    return sorted(report.rosters, key=lambda each: (not each.breaches, -each.epsilon, each.roster))
+    return sorted(report.rosters, key=lambda roster: (not roster.breaches, -roster.epsilon, roster.roster))
 
 
-def _who(report: Report) -> list[Part]:
+def _who_is_protected(report: Report) -> list[Part]:
     return [
         "The unit of protection is one person, with all of their values in a release.",
         [
@@ -109,28 +109,28 @@ def _who(report: Report) -> list[Part]:
 
 def _how_well(report: Report) -> list[Part]:
     worst = report.worst_case
-    said: list[Part] = [
+    parts: list[Part] = [
         "We use differential privacy. Before a mean is published, each value is held within bounds that were set in "
         "advance, and random (Laplace) noise is added. That limits how much likelier any figure becomes if one "
         "person's values are replaced by others. A number called epsilon sets the limit: smaller is more private."
     ]
     if report.worst_off and worst.epsilon:
-        said += _limit(worst, report.worst_off.roster)
+        parts += _worst_case_paragraphs(worst, report.worst_off.roster)
     if worst.exact_releases:
-        exposed = [each.roster for each in _largest(report) if each.worst_case.exact_releases]
-        said.append(
-            f"People on {_some(exposed, _MOST_ROSTERS)} are, or may be, in figures that we published with no noise. "
+        exposed = [roster.roster for roster in _rosters_by_priority(report) if roster.worst_case.exact_releases]
+        parts.append(
+            f"People on {_quoted_list(exposed, _MOST_ROSTERS)} are, or may be, in figures that we published with no noise. "
             "No epsilon covers those figures, and they may reveal a person's values."
         )
     if report.unprotected_columns:
-        said.append(
-            f"Not protected: {_some(report.unprotected_columns, _MOST_LABELS)}. We gave its figures noise, "
+        parts.append(
+            f"Not protected: {_quoted_list(report.unprotected_columns, _MOST_LABELS)}. We gave its figures noise, "
             "but also treated it as public and published exact counts by it. The limit above does not hold for it."
         )
-    return said
+    return parts
 
 
-def _limit(worst: WorstCase, roster: str) -> list[str]:
+def _worst_case_paragraphs(worst: WorstCase, roster: str) -> list[str]:
     delta = f"at most {figures.small(worst.delta)}" if worst.delta else "0, which makes it pure differential privacy"
     who = "Counting only the figures with noise, the" if worst.exact_releases else "The"
     meaning = [
@@ -152,18 +152,18 @@ def _limit(worst: WorstCase, roster: str) -> list[str]:
 
 
 def _spent(report: Report) -> list[Part]:
-    rosters = _largest(report)
+    rosters = _rosters_by_priority(report)
     if not rosters:
         return ["Nothing."]
-    all_years = sorted({year for each in rosters for year in each.years})
+    all_years = sorted({year for roster in rosters for year in roster.years})
     years = all_years[-_MOST_YEARS:]
     head = ["Epsilon by roster", "Against its budget", *years, "In these dates" if report.window else "In all"]
     body = [
-        [each.roster, _verdict(each), *(in_full(each.years.get(year, 0)) for year in years), _total(each)]
-        for each in rosters[:_MOST_ROSTERS]
+        [roster.roster, _verdict(roster), *(in_full(roster.years.get(year, 0)) for year in years), _total(roster)]
+        for roster in rosters[:_MOST_ROSTERS]
     ]
-    said: list[Part] = [Block.of_texts(head, body, text_columns=2)]
-    said += [report_words.purposes(report, _MOST_PURPOSES)] if report.purposes else []
+    parts: list[Part] = [Block.of_texts(head, body, text_columns=2)]
+    parts += [report_words.purposes(report, _MOST_PURPOSES)] if report.purposes else []
     who = f"These {len(rosters):,} rosters together" if rosters[1:] else "This roster"
     dates = " in these dates" if report.window else ""
     notes = [f"{who} spent {in_full(report.total_epsilon)}{dates}{report.caveats}."]
@@ -171,7 +171,7 @@ def _spent(report: Report) -> list[Part]:
         notes.append("The tables leave out some rosters, purposes or early years, which the totals include.")
     if report.is_partial:
         notes.append("Our ledger has other rosters, which that total leaves out.")
-    return [*said, " ".join(notes), *_budgets(report)]
+    return [*parts, " ".join(notes), *_budgets(report)]
 
 
 def _total(roster: RosterTotal) -> str:
@@ -187,7 +187,7 @@ def _verdict(roster: RosterTotal) -> str:
 
 
 def _budgets(report: Report) -> list[Part]:
-    rosters = [each for each in _largest(report) if each.budget_use]
+    rosters = [roster for roster in _rosters_by_priority(report) if roster.budget_use]
     if not rosters:
         return [f"No budget is set for {'these rosters' if report.rosters[1:] else 'this roster'}."]
     notes = [
@@ -198,9 +198,9 @@ def _budgets(report: Report) -> list[Part]:
     if report.policy.rosters.parent:
         notes.append("A roster's budget also counts the rosters around it and within it.")
     breaches = sorted(
-        (_day_of(each), f'"{roster.roster}": {report_words.stretch(each)}.')
+        (_day_of(breach), f'"{roster.roster}": {report_words.stretch(breach)}.')
         for roster in rosters
-        for each in roster.breaches
+        for breach in roster.breaches
     )
     dates = " in these dates" if report.window else ""
     if not breaches:
@@ -209,14 +209,14 @@ def _budgets(report: Report) -> list[Part]:
         notes.append(f"A budget was exceeded {len(breaches):,} times{dates}. These are the latest:")
     else:
         notes.append(f"These budgets were exceeded{dates}:")
-    said: list[Part] = [" ".join(notes)]
-    said += [[text for _, text in breaches[-_MOST_BREACHES:]]] if breaches else []
+    parts: list[Part] = [" ".join(notes)]
+    parts += [[text for _, text in breaches[-_MOST_BREACHES:]]] if breaches else []
     afterwards = _budget_changes(report) + [
-        f'For "{each.roster}", {report_words.over_by_earlier_releases(each, report)}.'
-        for each in rosters[:_MOST_ROSTERS]
-        if each.is_over_by_earlier_releases
+        f'For "{roster.roster}", {report_words.over_by_earlier_releases(roster, report)}.'
+        for roster in rosters[:_MOST_ROSTERS]
+        if roster.is_over_by_earlier_releases
     ]
-    return [*said, " ".join(afterwards)] if afterwards else said
+    return [*parts, " ".join(afterwards)] if afterwards else parts
 
 
 def _day_of(breach: Stretch) -> date:
@@ -229,7 +229,7 @@ def _budget_changes(report: Report) -> list[str]:
     """The latest changes in the report's dates, and the rosters whose budget was changed after them."""
     first, last = report.window.days
     changes, changed_later = [], {}
-    for roster in _largest(report):
+    for roster in _rosters_by_priority(report):
         for old, new in pairwise(report.policy.distinct_budgets(roster.key)):
             day = new.recorded_at.date().isoformat()
             if day > last:
@@ -237,56 +237,58 @@ def _budget_changes(report: Report) -> list[str]:
             elif day >= first:
                 sizes = map(titles.budget, (old, new))
                 changes.append((new.id, f'On {day}, the budget of "{roster.roster}" went from {" to ".join(sizes)}.'))
-    said = [text for _, text in sorted(changes)[-_MOST_CHANGES:]]
+    sentences = [text for _, text in sorted(changes)[-_MOST_CHANGES:]]
     if changes[_MOST_CHANGES:]:
-        said.insert(0, f"Budgets were changed {len(changes):,} times, and these are the latest changes.")
+        sentences.insert(0, f"Budgets were changed {len(changes):,} times, and these are the latest changes.")
     if changed_later:
-        said.append(f"Later, after these dates, we changed the budget of {_some(list(changed_later), _MOST_ROSTERS)}.")
-    return said
+        sentences.append(
+            f"Later, after these dates, we changed the budget of {_quoted_list(list(changed_later), _MOST_ROSTERS)}."
+        )
+    return sentences
 
 
-def _exact(report: Report) -> list[str]:
-    labels = list(dict.fromkeys(label for each in _largest(report) for label in each.public_labels))
+def _published_exactly(report: Report) -> list[str]:
+    labels = list(dict.fromkeys(label for roster in _rosters_by_priority(report) for label in roster.public_labels))
     when = ", in these dates or at any other time" if report.window else ""
-    said = [
+    items = [
         "The number of people behind each mean, unless its table says that this is hidden. No epsilon covers that, "
         "or anything else in this list."
     ]
-    said += [f"The number of people by each of these{when}: {_some(labels, _MOST_LABELS)}."] if labels else []
-    count = sum(each.exact_releases_in_dates for each in report.rosters)
+    items += [f"The number of people by each of these{when}: {_quoted_list(labels, _MOST_LABELS)}."] if labels else []
+    count = sum(roster.exact_releases_in_dates for roster in report.rosters)
     if count:
-        said.append(f"{counted(count, 'figure')} with no noise at all.")
-    if others := sum(each.exact_releases for each in report.rosters) - count:
-        said.append(f"Outside these dates, {counted(others, 'figure')} with no noise at all.")
-    return said
+        items.append(f"{counted(count, 'figure')} with no noise at all.")
+    if others := sum(roster.exact_releases for roster in report.rosters) - count:
+        items.append(f"Outside these dates, {counted(others, 'figure')} with no noise at all.")
+    return items
 
 
-def _on_a_word(report: Report) -> list[str]:
+def _taken_on_trust(report: Report) -> list[str]:
     counts = report.counts
-    said = [
+    items = [
         "That bounds, and any codes, scores and lists of private labels, were chosen without looking at the data; and "
         "that every release was entered in our ledger."
     ]
     if counts.releases_without_ids:
-        said.append(
+        items.append(
             f"In {counted(counts.releases_without_ids, 'release')}, that each row of data is a different person. "
             "No column was named as their ids there."
         )
     if counts.records:
-        said.append(
+        items.append(
             f"The protection of {counted(counts.records, 'release')} made with other tools. Each is counted as its "
             "author stated it, and may use another kind of noise."
         )
     if report.declarations:
-        said.append("That some rosters have nobody in common, lie within others, or are one roster under two names.")
-    return said
+        items.append("That some rosters have nobody in common, lie within others, or are one roster under two names.")
+    return items
 
 
 def _checks(report: Report, verification: Verification) -> list[Part]:
     counts = report.counts
     outcome = "found no entry changed" if not verification.problems else "FAILED, so these totals cannot be relied on"
     voided = "No release was voided."
-    if any(each.voided_releases for each in report.rosters):
+    if any(roster.voided_releases for roster in report.rosters):
         voided = (
             f"We voided, as entered by mistake, {report_words.voided(report.rosters)}. The totals above leave that out."
         )

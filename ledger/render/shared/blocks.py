@@ -69,13 +69,13 @@ def grid(caption: str, by: str | None, groups: list[Cell], body: list[list[Cell]
     """Groups go across, unless they are too many and the columns are fewer."""
     cells = [[Cell(f"By {by}" if by else ""), *groups], *body]
     if len(groups) > max(_MOST_ACROSS, len(body)):
-        cells = [list(each) for each in zip(*cells, strict=True)]
+        cells = [list(column) for column in zip(*cells, strict=True)]
     return Block(caption, cells[0], cells[1:], is_grid=True).in_parts(_MOST_ACROSS)
 
 
 def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
     """A grid that is too wide for the terminal is shown in two halves. Text for a file or a pipe stays whole."""
-    lines, across = list(_lines(block, indent)), len(block.head) - 1
+    lines, across = list(_text_lines(block, indent)), len(block.head) - 1
     if not (block.is_grid and across > 1 and max(map(len, lines)) > shutil.get_terminal_size((sys.maxsize, 0)).columns):
         yield from lines
         return
@@ -83,17 +83,21 @@ def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
     yield from (*block_as_text(left, indent), "", *block_as_text(right, indent))
 
 
-def _lines(block: Block, indent: str) -> Iterator[str]:
+def _text_lines(block: Block, indent: str) -> Iterator[str]:
     yield from wrapped(block.caption, indent)
-    lines, headings = list[list[str]](), dict[int, Cell]()
+    lines, long_headings = list[list[str]](), dict[int, Cell]()
     for row in (block.head, *block.body):
         texts, notes = ["  " * cell.depth + cell.signed for cell in row], [cell.note for cell in row]
         if block.is_grid and len(texts[0]) > _LONGEST_HEADING:
-            headings[len(lines)], texts[0] = row[0], ""
+            long_headings[len(lines)], texts[0] = row[0], ""
         lines += [texts, notes] if any(notes) else [texts]
     align = "<" * block.text_columns + ">" * (len(block.head) - block.text_columns)
-    for at, line in enumerate(terminal.table(lines, align, indent, widest=120)):
-        yield from wrapped(headings[at].text, indent + "  " * headings[at].depth) if at in headings else ()
+    for index, line in enumerate(terminal.table(lines, align, indent, widest=120)):
+        yield from (
+            wrapped(long_headings[index].text, indent + "  " * long_headings[index].depth)
+            if index in long_headings
+            else ()
+        )
         yield line
 
 
@@ -118,13 +122,13 @@ def blocks_as_html(caption: str, blocks: Iterable[Block]) -> str:
 
 def block_as_markdown(block: Block) -> Iterator[str]:
     def text(cell: Cell) -> str:
-        said = escaped(cell.in_one_line)
-        return "&emsp;" * cell.depth + (f"**{said}**" if cell.is_theme else said)
+        markdown = escaped(cell.in_one_line)
+        return "&emsp;" * cell.depth + (f"**{markdown}**" if cell.is_theme else markdown)
 
     def line(cells: list[Cell]) -> str:
         return f"| {' | '.join(map(text, cells))} |"
 
     yield from (f"*{escaped(block.caption)}*", "") if block.caption else ()
     yield line(block.head)
-    yield f"| {' | '.join('---' if at < block.text_columns else '---:' for at in range(len(block.head)))} |"
+    yield f"| {' | '.join('---' if index < block.text_columns else '---:' for index in range(len(block.head)))} |"
     yield from (*map(line, block.body), "")

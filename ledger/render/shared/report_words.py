@@ -20,8 +20,8 @@ BOUNDS_NOTE = (
 def stretch(use: Stretch) -> str:
     """A budget beside what was spent against it, with the dates that this is true of."""
     dates = {"exceeded from": use.since, "as of": use.as_of, "until the budget was changed on": use.until}
-    said = ", ".join([budget_use(use), *(f"{label} {day}" for label, day in dates.items() if day)])
-    return f"{said} (this budget was set later, on {use.set_on})" if use.set_on else said
+    text = ", ".join([budget_use(use), *(f"{label} {day}" for label, day in dates.items() if day)])
+    return f"{text} (this budget was set later, on {use.set_on})" if use.set_on else text
 
 
 def window(days: Window) -> str:
@@ -30,11 +30,11 @@ def window(days: Window) -> str:
     return f"from {days.since}" if days.since else f"up to {days.until}" if days.until else "all time"
 
 
-def narrowing(wanted: EntryFilter) -> str:
+def narrowing(entry_filter: EntryFilter) -> str:
     """The filters that narrow a list of entries, but never a total."""
-    named = {name: getattr(wanted, name) for name in ("analyst", "kind", "job", "period", "search")}
-    named["figure"] = wanted.figure and wanted.figure.text
-    return ", ".join(f"{name} {value}" for name, value in named.items() if value)
+    filters = {name: getattr(entry_filter, name) for name in ("analyst", "kind", "job", "period", "search")}
+    filters["figure"] = entry_filter.figure and entry_filter.figure.text
+    return ", ".join(f"{name} {value}" for name, value in filters.items() if value)
 
 
 def worst_case(report: Report) -> str:
@@ -43,7 +43,7 @@ def worst_case(report: Report) -> str:
     else:
         who = f"For the worst-off person on these {len(report.rosters):,} rosters"
         who += f', who is on "{report.worst_off.roster}"' if report.worst_off and report.worst_case.epsilon else ""
-    if report.is_partial and report.worst_case.epsilon > max(each.lifetime_epsilon for each in report.rosters):
+    if report.is_partial and report.worst_case.epsilon > max(roster.lifetime_epsilon for roster in report.rosters):
         who += " and any others that they may be on"
     return f"{who}{', over all time' if report.window else ''}, {report.meaning}."
 
@@ -58,8 +58,8 @@ def overlap(report: Report) -> str | None:
 def purposes(report: Report, most: int) -> Block:
     """The costliest."""
     rows = [
-        [brief(each.purpose or "(none stated)"), f"{each.releases:,}", figures.in_full(each.epsilon)]
-        for each in report.purposes[:most]
+        [brief(total.purpose or "(none stated)"), f"{total.releases:,}", figures.in_full(total.epsilon)]
+        for total in report.purposes[:most]
     ]
     head = ["Purpose" if len(rows) == len(report.purposes) else "Costliest purposes", "Releases", "Epsilon"]
     return Block.of_texts(head, rows)
@@ -74,33 +74,33 @@ def spent(roster: RosterTotal) -> str:
 
 def notes(roster: RosterTotal, report: Report) -> list[str]:
     """What there is to say of a roster besides its totals and its budget. For most, there is nothing."""
-    said = []
+    phrases = []
     if roster.public_labels:
-        said.append(f"counts published exactly, with no noise, by: {', '.join(roster.public_labels)}")
+        phrases.append(f"counts published exactly, with no noise, by: {', '.join(roster.public_labels)}")
     if roster.other_names:
-        said.append("also recorded as " + ", ".join(f'"{name}"' for name in roster.other_names))
+        phrases.append("also recorded as " + ", ".join(f'"{name}"' for name in roster.other_names))
     if count := roster.exact_releases_in_dates:
-        said.append(f"{figures.counted(count, 'figure')} published with no noise, which no epsilon covers")
+        phrases.append(f"{figures.counted(count, 'figure')} published with no noise, which no epsilon covers")
     if roster.has_new_exact_figure:
-        said.append("report --check exits 3 for a figure with no noise, until the budget is set again")
+        phrases.append("report --check exits 3 for a figure with no noise, until the budget is set again")
     if report.declarations and roster.worst_case.epsilon != roster.lifetime_epsilon:
         worst = figures.in_full(roster.worst_case.epsilon) + roster.worst_case.caveats
-        said.append(f"with the other rosters that its people may be on: epsilon {worst}")
+        phrases.append(f"with the other rosters that its people may be on: epsilon {worst}")
     if roster.voided_releases:
-        said.append(f"voided, and not counted: {voided([roster])}")
+        phrases.append(f"voided, and not counted: {voided([roster])}")
     if roster.is_over_by_earlier_releases:
-        said.append(over_by_earlier_releases(roster, report))
+        phrases.append(over_by_earlier_releases(roster, report))
     for name, bound in roster.composed._asdict().items() if roster.composed else ():
-        said.append(f"{name} bound: {figures.cost(*bound)}")
-    return said
+        phrases.append(f"{name} bound: {figures.cost(*bound)}")
+    return phrases
 
 
 def voided(rosters: Sequence[RosterTotal]) -> str:
     """What the voided records held, and how many they are."""
-    epsilon = figures.in_full(exact.total(each.voided_epsilon for each in rosters))
-    delta = exact.total(each.voided_delta for each in rosters)
-    caveats = figures.caveats_for_total(delta, sum(each.voided_exact_releases for each in rosters))
-    count = sum(each.voided_releases for each in rosters)
+    epsilon = figures.in_full(exact.total(roster.voided_epsilon for roster in rosters))
+    delta = exact.total(roster.voided_delta for roster in rosters)
+    caveats = figures.caveats_for_total(delta, sum(roster.voided_exact_releases for roster in rosters))
+    count = sum(roster.voided_releases for roster in rosters)
     return f"{figures.counted(count, 'entry', 'entries')} that held epsilon {epsilon}{caveats}"
 
 
@@ -116,9 +116,13 @@ def over_by_earlier_releases(roster: RosterTotal, report: Report) -> str:
 def breaches(roster: RosterTotal) -> list[str]:
     """Those that its budget's line does not show already."""
     use = roster.budget_use
-    shown = (use.budget, use.period, use.spent, use.until) if use and use.over else None
-    earlier = [each for each in roster.breaches if (each.budget, each.period, each.spent, each.until) != shown]
-    said = [f"was over budget: {stretch(each)}" for each in earlier]
+    current_breach = (use.budget, use.period, use.spent, use.until) if use and use.over else None
+    earlier = [
+        breach
+        for breach in roster.breaches
+        if (breach.budget, breach.period, breach.spent, breach.until) != current_breach
+    ]
+    phrases = [f"was over budget: {stretch(breach)}" for breach in earlier]
     if roster.late_periods:
-        said.append(f"a recent entry counts in {', '.join(roster.late_periods)}, which is over budget")
-    return said
+        phrases.append(f"a recent entry counts in {', '.join(roster.late_periods)}, which is over budget")
+    return phrases

@@ -16,7 +16,7 @@ _WIDEST_CELL = 40
 
 def safe(text: str) -> str:
     """Spell out whatever a terminal would act on."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def wrapped(text: str, first: str = "", rest: str | None = None) -> list[str]:

@@ -37,11 +37,11 @@ def overall(entry: AnyEntry) -> Cell | None:
 def title(entry: Release | Record) -> str:
     """What its figures are, such as "Mean of salary"."""
     if entry.has_several_columns:
-        return ", ".join([f"Means of {_how_many(entry)}", *qualifiers(entry)])
+        return ", ".join([f"Means of {_column_count(entry)}", *qualifiers(entry)])
     return title_of([(entry, entry.columns[0])], entry.columns[0].heading)
 
 
-def _how_many(entry: Release | Record) -> str:
+def _column_count(entry: Release | Record) -> str:
     return figures.columns([column.column for column in entry.stored_columns])
 
 
@@ -54,38 +54,45 @@ def title_of(sources: Sequence[tuple[Release | Record, Column]], heading: str) -
 
 def shared_qualifiers(sources: Sequence[tuple[Release | Record, Column]]) -> list[str]:
     """Return the qualifiers that are true of every one of these columns, such as "where site=Lyon"."""
-    return [*_scope([entry for entry, _ in sources]), *in_all(_blanks(column) for _, column in sources)]
+    return [
+        *_scope_qualifiers([entry for entry, _ in sources]),
+        *in_all(_missing_value_qualifiers(column) for _, column in sources),
+    ]
 
 
 def in_all(lists: Iterable[list[str]]) -> list[str]:
     first, *others = lists
-    return [each for each in first if all(each in own for own in others)]
+    return [item for item in first if all(item in other for other in others)]
 
 
 def qualifiers(entry: Release | Record) -> list[str]:
     """What anyone who reads any of the entry's means must know of what it is a mean of."""
-    rules = {tuple(_blanks(column)) for column in entry.stored_columns}
-    return [*_scope([entry]), *(rules.pop() if len(rules) == 1 else ())]
+    rules = {tuple(_missing_value_qualifiers(column)) for column in entry.stored_columns}
+    return [*_scope_qualifiers([entry]), *(rules.pop() if len(rules) == 1 else ())]
 
 
-def _scope(entries: Sequence[Release | Record]) -> list[str]:
+def _scope_qualifiers(entries: Sequence[Release | Record]) -> list[str]:
     """A record does not state its scope, so nothing can be said of them all if one is among them."""
     releases = [entry for entry in entries if isinstance(entry, Release)]
     if len(releases) < len(entries):
         return []
-    first, said = releases[0], []
-    if first.per_person and all(each.per_person == first.per_person for each in releases):
-        said.append(f"as each person's {'total' if first.per_person == 'sum' else 'average'}")
-    if all(each.where_public == first.where_public for each in releases):
-        return [*said, f"where {first.where_public}"] if first.where_public else said
+    first, phrases = releases[0], []
+    if first.per_person and all(release.per_person == first.per_person for release in releases):
+        phrases.append(f"as each person's {'total' if first.per_person == 'sum' else 'average'}")
+    if all(release.where_public == first.where_public for release in releases):
+        return [*phrases, f"where {first.where_public}"] if first.where_public else phrases
     keys = list(map(terms.filter_keys, releases))
-    shared = dict(set(keys[0].items()).intersection(*(own.items() for own in keys)))
+    shared = dict(set(keys[0].items()).intersection(*(entry_keys.items() for entry_keys in keys)))
     kept = [filter for filter in first.applied_filters if names.column_key(filter.column) in shared]
-    said += [f"where {filters.as_sentence(kept)}"] if kept else []
-    return said if all(own == shared for own in keys) else [*said, "with a filter that varies between the entries"]
+    phrases += [f"where {filters.as_sentence(kept)}"] if kept else []
+    return (
+        phrases
+        if all(entry_keys == shared for entry_keys in keys)
+        else [*phrases, "with a filter that varies between the entries"]
+    )
 
 
-def _blanks(column: Column) -> list[str]:
+def _missing_value_qualifiers(column: Column) -> list[str]:
     if column.fill_missing is not None:
         return [
             f"with {'the answer ' if column.score else ''}{figures.in_full(column.fill_missing)} for a missing value"
@@ -124,18 +131,20 @@ def summary(entry: AnyEntry) -> str:
 
 
 def _what_was_published(entry: Release | Record) -> str:
-    named = [column.name or column.column for column in entry.stored_columns]
-    if named[1:]:
-        return f"means of {_how_many(entry)} ({', '.join(map(str, named[:3]))}{', ...' if named[3:] else ''})"
+    column_names = [column.name or column.column for column in entry.stored_columns]
+    if column_names[1:]:
+        return f"means of {_column_count(entry)} ({', '.join(map(str, column_names[:3]))}{', ...' if column_names[3:] else ''})"
     if mean := overall(entry):
-        return " ".join(filter(None, [statistic(entry), named[0], mean.text]))
-    return title(entry) if statistic(entry) != "mean" else named[0] or entry.purpose or "a release made elsewhere"
+        return " ".join(filter(None, [statistic(entry), column_names[0], mean.text]))
+    return (
+        title(entry) if statistic(entry) != "mean" else column_names[0] or entry.purpose or "a release made elsewhere"
+    )
 
 
 def _declared(entry: Declaration) -> str:
-    own, *others = (f'"{name}"' for name in entry.rosters)
+    first, *others = (f'"{name}"' for name in entry.rosters)
     if entry.within:
-        return f"everyone on {own} is on {others[0]}"
+        return f"everyone on {first} is on {others[0]}"
     if entry.merges_into:
-        return f"{own} is another name for {others[0]}"
-    return f"nobody is ever on two of {', '.join([own, *others])}"
+        return f"{first} is another name for {others[0]}"
+    return f"nobody is ever on two of {', '.join([first, *others])}"

@@ -23,8 +23,8 @@ def verdict(use: BudgetUse) -> str:
 
 def budget_use(use: BudgetUse) -> str:
     span = f"per {use.per}, in {use.period}" if use.per else "for life"
-    said = f"{figures.in_full(use.spent)} of a budget of {figures.in_full(use.budget)} {span}"
-    return said + figures.caveats_for_total(use.delta, use.exact_releases)
+    text = f"{figures.in_full(use.spent)} of a budget of {figures.in_full(use.budget)} {span}"
+    return text + figures.caveats_for_total(use.delta, use.exact_releases)
 
 
 def private_note(least_size: int) -> str:
@@ -36,13 +36,13 @@ def scenario(
 ) -> dict[str, str]:
     """The figures that are known, by name."""
     difference = units.of_differences(unit)
-    known = {
+    texts = {
         "sensitivity": sensitivity and figures.with_unit(figures.in_full(sensitivity), difference),
         "group size": size and f"{size:,}",
         "noise scale": scale and f"{figures.with_unit(figures.rounded(scale, 7), difference)}, on the sum",
         "expected error": error and figures.with_unit(figures.rounded(error), difference),
     }
-    return {name: text for name, text in known.items() if isinstance(text, str)}
+    return {name: text for name, text in texts.items() if isinstance(text, str)}
 
 
 def scenario_of(entry: AnyEntry) -> dict[str, str]:
@@ -54,17 +54,17 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
     if isinstance(entry, Record) and entry.guarantee and entry.guarantee.mechanism:
         cost["mechanism"] = entry.guarantee.mechanism
     shared = (entry.shared(name) for name in ("sensitivity", "noise_scale", "group_size", "mean_error", "unit"))
-    named = cost | scenario(*shared)
+    texts = cost | scenario(*shared)
     if isinstance(entry, Record) and entry.mean is not None:
         # It is shown within its bounds, or as a dash, like any other figure.
         stated = figures.to_noise(entry.mean, None)
-        named |= {"published as": f"{stated:,f}"} if tables.of_entry(entry)[0].means[0].shown.value != stated else {}
+        texts |= {"published as": f"{stated:,f}"} if tables.of_entry(entry)[0].means[0].shown.value != stated else {}
     if entry.has_several_columns or entry.by_private:
-        named["noise dimensions"] = str(entry.noise_dimensions)
+        texts["noise dimensions"] = str(entry.noise_dimensions)
     elif entry.columns[0].present is not None:
         *_, line = tables.of_entry(entry, with_groups=False)
-        named["with a value"] = f"about {rounding.count_shown(line.means[-1].estimate):,}"
-    return named
+        texts["with a value"] = f"about {rounding.count_shown(line.means[-1].estimate):,}"
+    return texts
 
 
 def error_note(entry: AnyEntry) -> str | None:
@@ -82,14 +82,16 @@ def error_note(entry: AnyEntry) -> str | None:
 
 def status(entry: AnyEntry) -> list[tuple[str, int]]:
     """What has become of an entry, or what it corrects: sentences, each with the other entry that it names."""
-    said = [
+    candidates = [
         (f"Voided by entry {entry.voided_by}: it counts in no total.", entry.voided_by),
         (f"Withdrawn by entry {entry.withdrawn_by}: this figure is wrong.", entry.withdrawn_by),
         (f"Corrected by entry {entry.superseded_by}: this figure is wrong.", entry.superseded_by),
     ]
     if isinstance(entry, Release):
-        said.append((f"Corrects entry {entry.corrects}, whose epsilon stays spent: {entry.reason}", entry.corrects))
-    return [(sentence, id) for sentence, id in said if id]
+        candidates.append(
+            (f"Corrects entry {entry.corrects}, whose epsilon stays spent: {entry.reason}", entry.corrects)
+        )
+    return [(sentence, id) for sentence, id in candidates if id]
 
 
 def state(entry: AnyEntry) -> str | None:
@@ -114,28 +116,28 @@ def in_list(entry: AnyEntry) -> str:
     return f"{summary} (for: {brief(purpose)})" if purpose and purpose != summary else summary
 
 
-def figures_in_list(entry: AnyEntry, wanted: EntryFilter) -> list[str]:
+def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
     """The figures that a search found in an entry, beyond its summary; or else a single column's groups."""
     if not isinstance(entry, Release) or not (entry.has_several_columns or entry.columns[0].groups):
         return []
-    text, rounded = names.fold(wanted.search or ""), wanted.figure or wanted.searched_figure
+    text, rounded = names.fold(entry_filter.search or ""), entry_filter.figure or entry_filter.searched_figure
     if entry.has_several_columns and not (text or rounded):
         return []
-    every = []
+    named_means = []
     for line in tables.of_entry(entry):
         topic = line.topic.title if entry.has_several_columns else None
         for mean in line.means if topic else line.means[:-1]:
-            every.append(
+            named_means.append(
                 (", ".join(filter(None, [topic, mean.population.name if mean.population.key else None])), line, mean)
             )
-    found = (
-        [each for each in every if rounded and rounded.matches(each[2].estimate.mean)]
-        or [each for each in every if text and text in names.fold(each[0])]
-        or [each for each in every if not each[2].population.key and text == names.fold(each[1].topic.name or "")]
-        or ([] if entry.has_several_columns else every)
+    matching = (
+        [each for each in named_means if rounded and rounded.matches(each[2].estimate.mean)]
+        or [each for each in named_means if text and text in names.fold(each[0])]
+        or [each for each in named_means if not each[2].population.key and text == names.fold(each[1].topic.name or "")]
+        or ([] if entry.has_several_columns else named_means)
     )
-    said = [f"{name}: {titles.alone(line, mean)}" for name, line, mean in found[:_FIGURES_IN_A_LIST]]
-    return [*said, f"and {len(found) - len(said):,} more"] if len(found) > len(said) else said
+    texts = [f"{name}: {titles.alone(line, mean)}" for name, line, mean in matching[:_FIGURES_IN_A_LIST]]
+    return [*texts, f"and {len(matching) - len(texts):,} more"] if len(matching) > len(texts) else texts
 
 
 def _as_typed(option: str, value: object) -> str:
@@ -144,13 +146,13 @@ def _as_typed(option: str, value: object) -> str:
 
 def particulars(entry: AnyEntry) -> dict[str, str]:
     """Who, when and from what."""
-    known: dict[str, str | None] = {"roster": entry.roster}
+    details: dict[str, str | None] = {"roster": entry.roster}
     if isinstance(entry, Spend):
-        known |= {"released": f"{entry.released_at:%Y-%m-%d %H:%M} UTC", "analyst": entry.analyst}
-    known["recorded"] = f"{entry.recorded_at:%Y-%m-%d %H:%M} UTC by {entry.recorded_by}"
+        details |= {"released": f"{entry.released_at:%Y-%m-%d %H:%M} UTC", "analyst": entry.analyst}
+    details["recorded"] = f"{entry.recorded_at:%Y-%m-%d %H:%M} UTC by {entry.recorded_by}"
     if isinstance(entry, Spend):
-        known |= {"purpose": entry.purpose, "source": entry.source, "key": entry.key}
+        details |= {"purpose": entry.purpose, "source": entry.source, "key": entry.key}
     if isinstance(entry, Release):
         options = (_as_typed(name, value) for name, value in (entry.reading or {}).items())
-        known |= {"read with": ", ".join(options), "job": entry.job and f"{entry.job}, period {entry.period}"}
-    return {name: text for name, text in known.items() if text}
+        details |= {"read with": ", ".join(options), "job": entry.job and f"{entry.job}, period {entry.period}"}
+    return {name: text for name, text in details.items() if text}

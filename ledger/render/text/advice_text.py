@@ -23,35 +23,38 @@ _IF_EQUAL = (
 _BY_MEASURE = "Bounded values. Bounds, codes, scores or rules for blanks vary by measure, and are public."
 
 
-def _reach(width: Width, unit: str | None = None) -> str:
-    said = f"+/- {figures.noisy(width.planned_half_width, width.mean_error)}"
-    return figures.with_unit(said, units.of_differences(unit))
+def _plus_or_minus(width: Width, unit: str | None = None) -> str:
+    text = f"+/- {figures.noisy(width.planned_half_width, width.mean_error)}"
+    return figures.with_unit(text, units.of_differences(unit))
 
 
-def _question(advice: Advice) -> str:
+def _word_for_measure(advice: Advice) -> str:
     return "question" if advice.theme_scale else "measure"
 
 
 def verdict(entry: Release, advice: Advice) -> Iterator[str]:
     """How many figures would be too noisy, and the interval to expect."""
-    now, first = advice.prospect, advice.intervals[0]
+    prospect, first = advice.prospect, advice.intervals[0]
     if entry.by_private:
         yield from wrapped(_IF_EQUAL)
-    if now.too_noisy:
-        count = f"{now.too_noisy:,} of {now.figures:,} figures" if now.figures > 1 else "The figure"
+    if prospect.too_noisy:
+        count = f"{prospect.too_noisy:,} of {prospect.figures:,} figures" if prospect.figures > 1 else "The figure"
         yield from wrapped(f"{count} would be {titles.TOO_NOISY}, since an interval can be as wide as the bounds.")
     elif entry.has_several_columns or entry.by_private:
-        yield f"All {now.figures:,} figures could {'then ' if entry.by_private else ''}be shown."
+        yield f"All {prospect.figures:,} figures could {'then ' if entry.by_private else ''}be shown."
     if entry.has_several_columns or advice.theme_scale:
-        typical = [(_question(advice), now.question, advice.question_scale), ("theme", now.theme, advice.theme_scale)]
-        said = (
-            f"{_reach(width, scale.unit)} for a {what} ({_span(scale)})"
+        typical = [
+            (_word_for_measure(advice), prospect.question, advice.question_scale),
+            ("theme", prospect.theme, advice.theme_scale),
+        ]
+        phrases = (
+            f"{_plus_or_minus(width, scale.unit)} for a {what} ({_span(scale)})"
             for what, width, scale in typical
             if width and scale
         )
-        yield from wrapped(f"Typical 95% interval{' in a group' if advice.groups else ''}: {', '.join(said)}.")
+        yield from wrapped(f"Typical 95% interval{' in a group' if advice.groups else ''}: {', '.join(phrases)}.")
     elif not first.everyone.too_noisy:
-        yield f"Expect a 95% interval of {safe(_reach(first.everyone, first.scale.unit))}."
+        yield f"Expect a 95% interval of {safe(_plus_or_minus(first.everyone, first.scale.unit))}."
     if advice.least_label_size:
         yield from wrapped(words.private_note(advice.least_label_size))
 
@@ -60,7 +63,7 @@ def _span(scale: Scale) -> str:
     return figures.span(scale.lower, scale.upper, None)
 
 
-def _change(entry: Release, alternative: Alternative, *, is_last_public: bool) -> str:
+def _describe_change(entry: Release, alternative: Alternative, *, is_last_public: bool) -> str:
     value = alternative.value
     if isinstance(value, tuple):
         return f"Only the first {len(value)} measures" if value[1:] else "Only the first measure"
@@ -77,26 +80,31 @@ def _change(entry: Release, alternative: Alternative, *, is_last_public: bool) -
 def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
     if not advice.alternatives:
         return
-    labels = [each for each in advice.alternatives if each.change == "without_public"]
-    least_help = sorted(labels, key=lambda each: each.prospect.too_noisy)[_MOST_LABELS_LEFT_OUT:]
-    typical = f"a {_question(advice)}" if entry.has_several_columns else "typical interval"
+    dropping_a_label = [alternative for alternative in advice.alternatives if alternative.change == "without_public"]
+    least_help = sorted(dropping_a_label, key=lambda alternative: alternative.prospect.too_noisy)[
+        _MOST_LABELS_LEFT_OUT:
+    ]
+    typical = f"a {_word_for_measure(advice)}" if entry.has_several_columns else "typical interval"
     heading = "What would help, if labels are equal" if entry.by_private else "What would help, each on its own"
     rows = [[heading, "too noisy", typical, "a theme" if advice.theme_scale else ""]]
-    for each in advice.alternatives:
-        if each not in least_help:
-            change, then = _change(entry, each, is_last_public=each.value == entry.by_public), each.prospect
-            widths = (_reach(width) if width else "" for width in (then.question, then.theme))
-            rows.append([f"  {change}", f"{then.too_noisy:,} of {then.figures:,}", *widths])
+    for alternative in advice.alternatives:
+        if alternative not in least_help:
+            change, prospect = (
+                _describe_change(entry, alternative, is_last_public=alternative.value == entry.by_public),
+                alternative.prospect,
+            )
+            widths = (_plus_or_minus(width) if width else "" for width in (prospect.question, prospect.theme))
+            rows.append([f"  {change}", f"{prospect.too_noisy:,} of {prospect.figures:,}", *widths])
     yield from ("", *table(rows, "<>>>", widest=42))
-    for each in advice.alternatives:
-        if isinstance(each.value, Decimal) and (weakness := figures.weakness(each.value)):
+    for alternative in advice.alternatives:
+        if isinstance(alternative.value, Decimal) and (weakness := figures.weakness(alternative.value)):
             yield f"  {weakness}"
 
 
 def _heading(advice: Advice, alike: Alike) -> str:
     if not alike.names[1:]:
         return words.brief(alike.names[0], 14)
-    return figures.counted(len(alike.names), "theme" if alike.is_theme else _question(advice))
+    return figures.counted(len(alike.names), "theme" if alike.is_theme else _word_for_measure(advice))
 
 
 def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
@@ -114,20 +122,20 @@ def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
     notes = [f"Except for {EVERYONE}, each is the interval of one private label."] if entry.by_private else []
     if hidden := sum(len(alike.names) for alike in ranked if alike not in across):
         notes.append(f"--json has {hidden:,} more of the measures and themes.")
-    places: Sequence[int] = range(len(advice.groups))
+    group_indexes: Sequence[int] = range(len(advice.groups))
     # A blank line comes first, and everyone's last.
-    if len(places) > (spare := room - len(head) - len(notes) - 2):
+    if len(group_indexes) > (spare := room - len(head) - len(notes) - 2):
         if (count := spare - 1) < 2:
             return []
-        by_size = sorted(places, key=lambda place: -advice.groups[place][1])
-        notes.append(f"These are {count} of {len(places):,} groups, from largest to smallest. --json has all.")
-        places = [by_size[step * (len(by_size) - 1) // (count - 1)] for step in range(count)]
+        by_size = sorted(group_indexes, key=lambda index: -advice.groups[index][1])
+        notes.append(f"These are {count} of {len(group_indexes):,} groups, from largest to smallest. --json has all.")
+        group_indexes = [by_size[step * (len(by_size) - 1) // (count - 1)] for step in range(count)]
 
     def row(name: str, size: int, widths: Sequence[Width]) -> list[str]:
-        cells = (f"{DASH} too noisy" if width.too_noisy else _reach(width) for width in widths)
+        cells = (f"{DASH} too noisy" if width.too_noisy else _plus_or_minus(width) for width in widths)
         return [words.brief(name, 40), f"{size:,}", *cells]
 
-    rows = [row(*advice.groups[place], [alike.groups[place] for alike in across]) for place in places]
+    rows = [row(*advice.groups[index], [alike.groups[index] for alike in across]) for index in group_indexes]
     if entry.by_private and not entry.by_public:
         rows[0][:2] = f"each {words.brief(entry.by_private.column, 30)}", ""
         notes = notes[1:]

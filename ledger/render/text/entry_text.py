@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 _LEAST_ASSUMPTIONS = 14
 
 
-def _in_two_columns(named: dict[str, str]) -> Iterator[str]:
-    pairs = list(named.items())
+def _in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
+    pairs = list(texts_by_name.items())
     return table(
         ((*left, "", *right) for left, right in zip_longest(pairs[::2], pairs[1::2], fillvalue=("", ""))), "<" * 5, "  "
     )
@@ -102,7 +102,7 @@ def _table(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterat
         yield "  The overall mean is derived from the groups, at no further cost."
 
 
-def _terms(entry: Release | Record) -> Iterator[str]:
+def _assumptions_and_exclusions(entry: Release | Record) -> Iterator[str]:
     for title, sentences in (("Assumes", entry.assumptions), (words.EXCLUDES, entry.excludes)):
         yield title
         for sentence in sentences:
@@ -110,17 +110,20 @@ def _terms(entry: Release | Record) -> Iterator[str]:
 
 
 def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
-    now = outcome.standing
-    total, caveats = f"epsilon {figures.in_full(now.epsilon)}", figures.caveats_for_total(now.delta, now.exact_releases)
-    said = f'Roster "{outcome.entry.roster}"{" (new)" if now.first_use else ""}: '
-    said += f"{total} so far{caveats}." if outcome.id else f"this would make {total}{caveats}."
-    if now.similar_rosters:
-        said += " Similar rosters exist: " + ", ".join(f'"{name}"' for name in now.similar_rosters) + "."
-    if now.budget:
-        said += f" {words.verdict(now.budget)}: {words.budget_use(now.budget)}."
-    for name, use in now.others_over_budget:
-        said += f' "{name}" is over budget: {words.budget_use(use)}.'
-    yield from wrapped(said, rest="  ")
+    totals = outcome.standing
+    total, caveats = (
+        f"epsilon {figures.in_full(totals.epsilon)}",
+        figures.caveats_for_total(totals.delta, totals.exact_releases),
+    )
+    text = f'Roster "{outcome.entry.roster}"{" (new)" if totals.first_use else ""}: '
+    text += f"{total} so far{caveats}." if outcome.id else f"this would make {total}{caveats}."
+    if totals.similar_rosters:
+        text += " Similar rosters exist: " + ", ".join(f'"{name}"' for name in totals.similar_rosters) + "."
+    if totals.budget:
+        text += f" {words.verdict(totals.budget)}: {words.budget_use(totals.budget)}."
+    for name, use in totals.others_over_budget:
+        text += f' "{name}" is over budget: {words.budget_use(use)}.'
+    yield from wrapped(text, rest="  ")
     if outcome.repeats:
         yield f"Entry {outcome.repeats} made the same request. Each draw is charged; --key makes retries free."
 
@@ -142,7 +145,7 @@ def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
         yield f"  Replayed from entry {entry.id} of {entry.recorded_at:%Y-%m-%d}: nothing spent{unread}."
     yield ""
     if isinstance(entry, Release):
-        yield from _terms(entry)
+        yield from _assumptions_and_exclusions(entry)
         yield ""
     elif entry.guarantee and (entry.epsilon is None or entry.epsilon != entry.guarantee.epsilon):
         yield from wrapped(entry.assumptions[0 if entry.epsilon is None else -2])
@@ -150,30 +153,30 @@ def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
     yield from footer(ledger, entry.receipt)
 
 
-def entry(shown: AnyEntry, ledger: str) -> Iterator[str]:
-    if isinstance(shown, Spend):
-        yield from _answer(shown)
+def entry(stored_entry: AnyEntry, ledger: str) -> Iterator[str]:
+    if isinstance(stored_entry, Spend):
+        yield from _answer(stored_entry)
     else:
-        yield from (sentence for sentence, _ in words.status(shown))
-        yield from wrapped(f"Entry {shown.id}: {titles.summary(shown)}")
+        yield from (sentence for sentence, _ in words.status(stored_entry))
+        yield from wrapped(f"Entry {stored_entry.id}: {titles.summary(stored_entry)}")
     yield ""
-    for name, value in words.particulars(shown).items():
+    for name, value in words.particulars(stored_entry).items():
         yield from wrapped(value, f"  {name:<11}")
     yield ""
-    if isinstance(shown, Spend):
-        yield from _terms(shown)
+    if isinstance(stored_entry, Spend):
+        yield from _assumptions_and_exclusions(stored_entry)
         yield ""
-    yield from footer(ledger, shown.receipt)
+    yield from footer(ledger, stored_entry.receipt)
 
 
-def _in_list(each: AnyEntry, wanted: EntryFilter) -> Iterator[tuple[str, ...]]:
-    day, kind = each.released_at.date().isoformat(), words.state(each) or each.kind
-    yield str(each.id), day, kind, each.roster, each.analyst, words.epsilon_in_list(each), words.in_list(each)
-    yield from (("", "", "", "", "", "", f"  {line}") for line in words.figures_in_list(each, wanted))
+def _list_rows(entry: AnyEntry, entry_filter: EntryFilter) -> Iterator[tuple[str, ...]]:
+    day, kind = entry.released_at.date().isoformat(), words.state(entry) or entry.kind
+    yield str(entry.id), day, kind, entry.roster, entry.analyst, words.epsilon_in_list(entry), words.in_list(entry)
+    yield from (("", "", "", "", "", "", f"  {line}") for line in words.figures_in_list(entry, entry_filter))
 
 
-def entries(shown: Iterable[AnyEntry], wanted: EntryFilter) -> Iterator[str]:
-    rows = (row for each in shown for row in _in_list(each, wanted))
+def entries(matching: Iterable[AnyEntry], entry_filter: EntryFilter) -> Iterator[str]:
+    rows = (row for entry in matching for row in _list_rows(entry, entry_filter))
     if first := next(rows, None):
         yield from table(
             chain([("id", "date", "kind", "roster", "analyst", "epsilon", "what"), first], rows), "><<<<><"
@@ -184,7 +187,7 @@ def entries(shown: Iterable[AnyEntry], wanted: EntryFilter) -> Iterator[str]:
 
 def plan(request: PlanRequest) -> Iterator[str]:
     accuracy, unit = request.solved(), units.of_differences(request.unit)
-    named = {"epsilon": figures.in_full(accuracy.epsilon)} | words.scenario(
+    texts = {"epsilon": figures.in_full(accuracy.epsilon)} | words.scenario(
         accuracy.sensitivity,
         accuracy.noise_scale,
         accuracy.group_size,
@@ -192,16 +195,16 @@ def plan(request: PlanRequest) -> Iterator[str]:
         request.unit,
     )
     unknown = "epsilon" if not request.epsilon else "group size" if not request.group_size else "expected error"
-    yield f"{unknown.capitalize()}: {safe(named[unknown])}"
+    yield f"{unknown.capitalize()}: {safe(texts[unknown])}"
     yield ""
-    named["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.planned_half_width), unit)
+    texts["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.planned_half_width), unit)
     if request.columns:
-        named["columns"] = str(request.columns)
+        texts["columns"] = str(request.columns)
     if theme := accuracy.theme_half_width:
-        named[f"a theme of {request.theme_size}"] = "+/- " + figures.with_unit(figures.rounded(theme), unit)
+        texts[f"a theme of {request.theme_size}"] = "+/- " + figures.with_unit(figures.rounded(theme), unit)
     if small := accuracy.small_group_error:
-        named[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
-    yield from _in_two_columns(named)
+        texts[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
+    yield from _in_two_columns(texts)
     yield f"  {words.ERROR_NOTE}"
     yield from wrapped(words.BLANKS_NOTE, "  ") if request.ignore_missing else ()
     if least := accuracy.least_label_size:
@@ -215,20 +218,20 @@ def plan(request: PlanRequest) -> Iterator[str]:
 def imported(result: "Imported", ledger: str) -> Iterator[str]:
     rows = figures.counted(result.added, "new row")
     verb = "Dry run: would record" if result.dry_run else "Recorded"
-    said = f"{verb} {rows}, epsilon {figures.in_full(result.epsilon)} in all."
+    text = f"{verb} {rows}, epsilon {figures.in_full(result.epsilon)} in all."
     if result.already_recorded:
-        said += f" Passed over {figures.counted(result.already_recorded, 'row')} already recorded."
+        text += f" Passed over {figures.counted(result.already_recorded, 'row')} already recorded."
     if result.counted_again:
-        said += (
+        text += (
             f" Counted again: {figures.counted(result.counted_again, 'row')} equal to earlier ones, which came from"
             " another file or have no date. A key column tells repeats apart, and void corrects them."
         )
     if result.taken_for_add_remove:
-        said += (
+        text += (
             f" Counted as add-remove, at twice the epsilon: {figures.counted(result.taken_for_add_remove, 'row')} of"
             " other statistics than a mean. An adjacency column can say replace-one."
         )
     if result.ignored_columns:
-        said += f" Columns not used: {', '.join(result.ignored_columns)}."
-    yield from wrapped(said)
+        text += f" Columns not used: {', '.join(result.ignored_columns)}."
+    yield from wrapped(text)
     yield from footer(ledger, result.receipt)
