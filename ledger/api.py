@@ -48,15 +48,18 @@ Day = str | date | datetime
 
 
 def _keywords(arguments: Mapping[str, Any], *others: str) -> dict[str, Any]:
+    """Return a method's `locals()` without `self` and the names in `others`, leaving the options of a request."""
     return {name: value for name, value in arguments.items() if name not in ("self", *others)}
 
 
 def _warn_if_weak(epsilon: Decimal | None) -> None:
+    """Warn if epsilon is too large to protect much. The warning points at the code that called the Ledger method."""
     if weakness := figures.weakness(epsilon):
         warnings.warn(weakness, WeakEpsilonWarning, stacklevel=3)
 
 
 def _reason(reason: str | None) -> str | None:
+    """Return an optional reason as validated text, or None if there is no reason."""
     return None if reason is None else names.text("reason", reason)
 
 
@@ -72,7 +75,7 @@ class Ledger:
 
     @classmethod
     def _on(cls, store: Store) -> Self:
-        """For the command line, which has the store open already."""
+        """Return a Ledger that uses an open store. The command line needs this, since it opens the store itself."""
         ledger = cls.__new__(cls)
         ledger._store = store
         return ledger
@@ -119,7 +122,10 @@ class Ledger:
         return f"Ledger({self.location!r})"
 
     def _id_of(self, entry_or_id: EntryOrId, option: str = "id") -> int:
-        """Return the id that was given, or that of the entry. Refuse an entry that is from another ledger."""
+        """Return the id of an entry, or a plain id after validating it. Refuse an entry from another ledger.
+
+        `option` is the name of the argument, for the error message.
+        """
         if not isinstance(entry_or_id, Entry):
             return exact.count(option, entry_or_id)
         with self._store.read() as log:
@@ -387,6 +393,7 @@ class Ledger:
         return self._copy(destination)
 
     def _copy(self, destination: Location) -> "Ledger":
+        """Copy every entry to `destination`, and return the copy, open. Raise an error if it does not verify."""
         with Store(destination) as target:
             receipt = target.copy_from(self._store)
         copy = Ledger(destination)

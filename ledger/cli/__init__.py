@@ -1,4 +1,7 @@
-"""The command line: it parses, calls the Ledger class and renders. Commands import what they need when they run."""
+"""The command line, which parses options, calls the Ledger class and prints the result.
+
+Commands import what they need when they run, so that the program starts quickly.
+"""
 
 import gc
 import io
@@ -72,6 +75,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    """Run the program as a process: prepare the standard streams, run the command, and exit with its code."""
     sys.stderr = sys.stderr or io.StringIO()
     if not isinstance(sys.stdout, io.TextIOWrapper):
         sys.exit("Error: standard output is closed, so no answer could be shown. Nothing was done.")

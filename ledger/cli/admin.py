@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def _show_result(form: str | None, content: dict[str, Any], *lines: str) -> None:
+    """Print `content` as JSON if a format was chosen (`form` is "json"), and otherwise print the lines of text."""
     show(json_and_csv.document(content) if form else map(safe, lines))
 
 
@@ -55,6 +56,7 @@ def upgrade(form: str | None) -> int:
 
 
 def _show_copy(form: str | None, copy: "Ledger", *advice: str) -> None:
+    """Print where a new copy of the ledger is, any lines of advice, and its receipt. Close the copy."""
     with copy:
         receipt = copy.receipt
     message = f"Copied the ledger to {copy.location}, and verified the copy."

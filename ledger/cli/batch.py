@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 
 def _open_batch_files(*paths: str) -> tuple["Store", list["Config"]]:
+    """Load batch files, and return the store of the ledger that they name, and each file's configuration.
+
+    Refuse files that name different ledgers, or another ledger than --ledger does. The store is closed when the command
+    ends.
+    """
     from ledger.batch.config import load
 
     context, configs = click.get_current_context(), [load(path) for path in paths]
@@ -90,7 +95,12 @@ def redo(config: str, form: str | None, **options: Any) -> int:
 def _show_periods(
     work: "Callable[..., Iterator[PeriodState]]", config: str, form: str | None, options: dict[str, Any]
 ) -> int:
-    """Do the work, and show each period as it ends."""
+    """Run a batch file's jobs, print each period's result as it ends, and return 1 if any failed, or else 0.
+
+    `work` is `runner.run` or `runner.redo`, and `options` are its keywords. Only a redo has a "reason". `config` is the
+    batch file's path. If `form` is "json", one JSON document is printed at the end instead. A period that was done
+    already is not reported in text, except by a redo. A job's error is printed once if it repeats in a row.
+    """
     from ledger.batch import text
 
     store, [loaded_config] = _open_batch_files(config)

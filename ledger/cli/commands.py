@@ -1,4 +1,4 @@
-"""What every command does besides its own work."""
+"""The Click classes behind every command. They arrange the help, catch common mistakes and report interruptions."""
 
 import copy
 import re
@@ -11,13 +11,17 @@ from ledger.errors import LedgerError
 
 
 class Command(click.Command):
-    """`sections` arranges its help: for each heading, the names of the options or the commands below it."""
+    """A Click command with help in sections, clearer usage errors, and a report of what an interrupted run recorded.
+
+    `sections` maps each heading of the help to the names of the options or subcommands below it, separated by spaces.
+    """
 
     def __init__(self, *arguments: Any, sections: dict[str, str] | None = None, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.sections = sections or {}
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the options and subcommands into the help, under their sections. The rest go under "Options"."""
         if not self.sections:
             super().format_options(ctx, formatter)
             return
@@ -34,12 +38,21 @@ class Command(click.Command):
                 formatter.write_dl([row for row in rows if row])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse common mistakes and repeated options, and then parse the arguments as Click does.
+
+        Click sets `resilient_parsing` during tab completion, when nothing should be refused.
+        """
         if not (ctx.resilient_parsing or isinstance(self, click.Group)):
             self._refuse_common_mistakes(ctx, args)
         self._refuse_repeated_options(ctx, args)
         return super().parse_args(ctx, args)
 
     def _refuse_common_mistakes(self, ctx: click.Context, args: list[str]) -> None:
+        """Refuse two common typing mistakes, with a message that shows the right spelling.
+
+        One is `--bounds 0-100` for `--bounds 0 100`. The other is `--by` or `--where` for `--by-public` or
+        `--where-public`. The loop looks at each word together with the two words after it.
+        """
         option_names = {name for param in self.params for name in param.opts}
         for word, first, second in zip(args, [*args[1:], ""], [*args[2:], "--", "--"], strict=False):
             if word == "--bounds" and word in option_names and second.startswith("--"):
@@ -51,7 +64,11 @@ class Command(click.Command):
                 raise click.UsageError(f"{advice} So use it only for what is public already.", ctx)
 
     def _refuse_repeated_options(self, ctx: click.Context, args: list[str]) -> None:
-        """Click keeps the last of two values. That would spend on, or show, something that was not asked for."""
+        """Refuse an option that takes one value but was given two different ones, as in `--epsilon 1 --epsilon 2`.
+
+        Click would keep the last value, and so spend on, or show, something that was not asked for. To see every value,
+        this parses the arguments with copies of the options that accept several.
+        """
         single_valued = [
             param for param in self.params if isinstance(param, click.Option) and not (param.multiple or param.is_flag)
         ]
@@ -66,6 +83,7 @@ class Command(click.Command):
                 raise click.UsageError(f"{option.opts[0]} is given twice. Give it once.", ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command and return its result. If Ctrl-C comes after an entry was written, say which entry."""
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -77,4 +95,6 @@ class Command(click.Command):
 
 
 class CommandGroup(Command, click.Group):
+    """A group of commands that behaves as `Command` does, and whose subcommands do too."""
+
     command_class = Command

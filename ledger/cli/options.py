@@ -32,7 +32,10 @@ _FORMATS = {
 
 
 def ledger_option(*, hidden: bool = True) -> Callable[[Command], Command]:
-    """The --ledger option, which belongs before the command but is accepted after it too."""
+    """Return a decorator that adds --ledger, which belongs before the command but is accepted after it too.
+
+    The value is kept in Click's context for `ledger_location`, and is not passed to the command.
+    """
 
     def keep(context: click.Context, _: click.Parameter, location: str | None) -> None:
         if location is not None and context.meta.setdefault(_LOCATION, location) != location:
@@ -50,17 +53,22 @@ def ledger_option(*, hidden: bool = True) -> Callable[[Command], Command]:
 
 
 def ledger_location() -> str | None:
+    """Return the path or URL that --ledger gave, or None if it was not given."""
     return click.get_current_context().meta.get(_LOCATION)
 
 
 def open_ledger() -> "Ledger":
+    """Return the ledger that the current command works on."""
     from ledger.api import Ledger
 
     return Ledger._on(open_store())
 
 
 def open_store() -> "Store":
-    """Open the store, for a command that needs more than the Ledger class offers, or a quicker start."""
+    """Return the store (the ledger's database) of the current command. It is opened once, and closed at the end.
+
+    This is for a command that needs more than the Ledger class offers, or a quicker start.
+    """
     from ledger.store.store import Store
 
     context = click.get_current_context()
@@ -71,9 +79,13 @@ def open_store() -> "Store":
 
 
 def options_of(request: type[Request], *only: str) -> Callable[[Command], Command]:
-    """Give a command one option for each field of a request. Values arrive as text, and the request checks them."""
+    """Return a decorator that gives a command one option for each field of a request class.
+
+    If `only` names some fields, the others are left out. Values arrive as text, and the request validates them.
+    """
 
     def settings(name: str, option: Option) -> dict[str, Any]:
+        """Return the keywords for `click.option` that make this field a flag, a repeatable option or a plain one."""
         if option.rule is flag:
             return {"is_flag": True, "default": None}
         if option.repeatable:
@@ -93,9 +105,13 @@ def options_of(request: type[Request], *only: str) -> Callable[[Command], Comman
 
 
 def formats(*names: str) -> Callable[[Command], Command]:
-    """Flags such as --json. The command gets the one that was chosen as `form`."""
+    """Return a decorator that adds a flag for each output format, such as --json, and also adds --ledger.
+
+    The command gets the name of the chosen format as its argument `form`, or None. Choosing two is refused.
+    """
 
     def choose(context: click.Context, option: click.Parameter, chosen: bool) -> None:
+        """Store the flag's name as the command's `form` if it was given. Click calls this for every format flag."""
         if chosen and context.params.get("form"):
             raise click.UsageError(f"Give only one of {' and '.join(f'--{name}' for name in names)}.", context)
         if chosen and option.name != "json" and isinstance(sys.stdout, io.TextIOWrapper):
@@ -113,6 +129,8 @@ def formats(*names: str) -> Callable[[Command], Command]:
 
 
 def html_option(help: str) -> Callable[[Command], Command]:
+    """Return a decorator that adds --html FILE, which refuses to overwrite a file not named .html or .htm."""
+
     def check(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
         if path and os.path.exists(path) and path.suffix.lower() not in (".html", ".htm"):
             raise LedgerError(f"{path} exists and is not an .html file, so it was not overwritten.")
@@ -122,7 +140,7 @@ def html_option(help: str) -> Callable[[Command], Command]:
 
 
 class WholeNumber(click.ParamType):  # type: ignore[type-arg]  # Only newer versions of Click take one.
-    """Click's own integers read 1_0 as 10."""
+    """A Click type for a whole number from `least` to `most`. Click's own integer type would read 1_0 as 10."""
 
     name = "integer"
 

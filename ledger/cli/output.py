@@ -1,4 +1,4 @@
-"""Results go to stdout; errors and progress go to stderr."""
+"""Printing for the command line. Results go to stdout; errors and progress go to stderr."""
 
 import os
 import sys
@@ -18,24 +18,30 @@ from ledger.render.shared.terminal import safe
 if TYPE_CHECKING:
     from ledger.accounting.release import Progress
 
+# The exit code of a check that ran and found a problem.
 FOUND_SOMETHING = 3
 # Where a command's context keeps the ledger that it has opened.
 STORE = "ledger.store"
 
 
 def recorded() -> int | None:
-    """The id of the last entry that this command has put on disk, if any."""
+    """Return the id of the last entry that this command has written to the ledger, or None."""
     store = click.get_current_context().meta.get(STORE)
     return store.last_written() if store else None
 
 
 def complain(message: str, prefix: str = "Error: ") -> None:
+    """Print a message to stderr, with control characters escaped. A failure to print is ignored."""
     with suppress(OSError):
         click.echo(prefix + "\n".join(map(safe, message.split("\n"))), err=True)
 
 
 def show(lines: Iterable[str]) -> None:
-    """Print lines that are safe already. A reader may stop early, unless that loses an entry that was just recorded."""
+    """Print lines to stdout. The caller must already have escaped any control characters in them.
+
+    A closed pipe, as with `| head`, is not an error, unless this command has recorded an entry that the user would then
+    not see. Any other failure to print is an error.
+    """
     try:
         sys.stdout.writelines(f"{line}\n" for line in lines)
         sys.stdout.flush()
@@ -50,6 +56,7 @@ def show(lines: Iterable[str]) -> None:
 
 
 def write_page(path: Path, page: str) -> None:
+    """Write a page to a file, whole or not at all. Raise a LedgerError if it cannot be written."""
     try:
         write_atomically(path, [page])
     except OSError as error:
@@ -57,7 +64,10 @@ def write_page(path: Path, page: str) -> None:
 
 
 class Activity:
-    """What is being done, and how far it has come."""
+    """The state of a terminal's progress line: `words` says what is being done, and `progress` how far it has come.
+
+    Whoever writes to the terminal holds `lock`, since another thread draws the line.
+    """
 
     def __init__(self, words: str) -> None:
         self.words = words
@@ -65,7 +75,7 @@ class Activity:
         self.lock = threading.Lock()
 
     def watch(self, words: str | None = None) -> "Progress":
-        """Start on a source."""
+        """Return a new progress tracker, for a data source that is about to be read. `words` replaces the label."""
         from ledger.accounting.release import Progress
 
         self.words = words or self.words
@@ -74,7 +84,7 @@ class Activity:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Clear the line, for something else to be printed."""
+        """Erase the progress line, and keep it from being redrawn while the `with` block prints something else."""
         with self.lock:
             if sys.stderr.isatty():
                 click.echo("\r\x1b[K", err=True, nl=False)
@@ -83,10 +93,14 @@ class Activity:
 
 @contextmanager
 def working(words: str) -> Iterator[Activity]:
-    """On a terminal, show progress once the work has taken a second."""
+    """Show a spinner labelled `words` while the `with` block runs, and yield the Activity that controls it.
+
+    The spinner appears only on a terminal, and only once the work has taken a second.
+    """
     activity, ended = Activity(words), threading.Event()
 
     def draw() -> None:
+        """Wait a second, then redraw the progress line five times a second until the work ends, and then erase it."""
         if ended.wait(1):
             return
         for spinner in cycle("|/-\\"):

@@ -25,25 +25,26 @@ _key_file = click.option("--key-file", type=_FILE, required=True, help="The file
 
 
 def _show_note(note: str) -> None:
-    """A signed note is UTF-8 with plain line ends, whatever the terminal's own are."""
+    """Print a key, a signed checkpoint or a proof as UTF-8 with plain line ends, whatever the terminal uses."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     show([note.removesuffix("\n")])
 
 
 def exit_code(verdict: "Verdict") -> int:
+    """Return the exit code for a verification: 3 if it failed, 1 if it could not be made, and 0 if it passed."""
     return FOUND_SOMETHING if verdict.problems else 1 if verdict.not_checked else 0
 
 
 class EvidenceOptions(NamedTuple):
-    """What someone kept from earlier, as the options gave it."""
+    """The values of --receipt, --checkpoint and --verifier-key: what someone kept earlier to check a ledger against."""
 
     receipt: tuple[str, ...]
     checkpoint: tuple[str, ...]
     verifier_key: str | None
 
     def parsed(self) -> tuple[list[Receipt], "list[Checkpoint | Rejected]"]:
-        """The receipts and the checkpoints, parsed so that a report can be verified against them."""
+        """Return the parsed receipts, and the checkpoints read from their files and checked with the verifier key."""
         from ledger.audit import notes, proofs
         from ledger.verify import items
 
@@ -55,7 +56,7 @@ class EvidenceOptions(NamedTuple):
 
 
 def evidence_options(command: Callable[..., int]) -> Callable[..., int]:
-    """The command gets these three as `evidence`."""
+    """Add --receipt, --checkpoint and --verifier-key to a command, which gets them as one argument, `evidence`."""
 
     @click.option("--receipt", multiple=True, metavar="ID:HASH", help="A receipt from earlier.  [repeatable]")
     @click.option("--checkpoint", type=_FILE, multiple=True, help="A signed checkpoint from earlier.  [repeatable]")

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 
 def _publish(result: "Publication", html: Path | None, form: str | None) -> None:
+    """Output a table or a comparison: write it as a page if `html` names a file, and print it in the format `form`.
+
+    `form` is "json", "csv", "markdown" or None. None prints plain text, or only the file's name if a page was written.
+    """
     from ledger.publish import forms
 
     if html:

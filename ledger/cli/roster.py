@@ -15,6 +15,10 @@ _reason = click.option("--reason", help="How you know. It is stored, and shown i
 
 
 def _show_declaration(entry: Declaration, form: str | None) -> None:
+    """Print a new declaration of how rosters relate, and the epsilon that the worst-off person now has.
+
+    A named roster that has no releases and no budget may be misspelt, so it is pointed out, with a similar name.
+    """
     from ledger.accounting.report import report
 
     totals = report(open_store(), brief=True)

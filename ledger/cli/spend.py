@@ -18,6 +18,7 @@ from ledger.values import figures
 
 
 def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str | None) -> None:
+    """Print the result of a release or a record as JSON, CSV or (if `form` is None) text, naming the ledger."""
     if form == "json":
         lines = json_and_csv.document(outcome.to_json() | {"ledger": location})
     else:
@@ -26,7 +27,7 @@ def _show_outcome(outcome: Outcome[Release | Record], location: str, form: str |
 
 
 def show_entry(entry: AnyEntry, message: str, form: str | None) -> None:
-    """Print the message `said` and the receipt, for an entry that was just written and has no figure."""
+    """Print a message and the receipt for a new entry that has no figure, or the entry's JSON if `form` is set."""
     lines = chain(wrapped(message), entry_text.footer(open_ledger().location, entry.receipt))
     show(json_and_csv.document(entry.to_json()) if form else lines)
 

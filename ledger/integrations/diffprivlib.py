@@ -39,7 +39,10 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
         super().__init__()
 
     def set_default(self) -> NoReturn:
-        """A `with` block calls this too."""
+        """Always raise a LedgerError: this accountant must be passed to each tool, and cannot be the default.
+
+        A `with` block calls this too. Write `tools.mean(values, bounds=(0, 10), accountant=accountant)` instead.
+        """
         raise LedgerError(
             "Pass the LedgerAccountant as accountant= to each tool and model. As the default, it would miss models "
             "that were built earlier and all workers, and count a forest once for each tree."
@@ -49,11 +52,19 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
         self.set_default()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A fitted model can be pickled, with its ledger's name and no connection."""
+        """Return the state to pickle: the ledger's location and identity, without its open connection.
+
+        This lets a fitted model, which holds its accountant, be pickled.
+        """
         return vars(self) | {"_open": None, "_identity": self._open.identity if self._open else self._identity}
 
     @property
     def _ledger(self) -> Ledger:
+        """The open ledger. After unpickling, it is opened again from its path.
+
+        That is refused if the path now holds a different ledger, or if the location is a database URL, which is kept
+        without its user and password.
+        """
         if self._open is None:
             ledger = None if urls.is_url(self._location) else Ledger(self._location)
             if ledger is None or ledger.identity != self._identity:
@@ -82,7 +93,10 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
         return self
 
     def __deepcopy__(self, memo: object) -> Self:
-        """scikit-learn copies a model's options for each fold, and every copy must write to the same ledger."""
+        """Return this same accountant, not a copy.
+
+        scikit-learn copies a model's options for each fold, and every copy must write to the same ledger.
+        """
         return self
 
 
@@ -91,7 +105,10 @@ def _is_in_diffprivlib(frame: FrameType) -> bool:
 
 
 def _check_arguments(arguments: Mapping[str, Any]) -> None:
-    """Refuse the arguments of a tool or a model that break its guarantee, and of which diffprivlib does not warn."""
+    """Refuse the arguments of a tool or a model that break its guarantee, and of which diffprivlib does not warn.
+
+    `arguments` holds the local variables of the diffprivlib function that is running. For a model, "self" is the model.
+    """
     seed = arguments.get("random_state", getattr(arguments.get("self"), "random_state", None))
     # A tool has by now put NumPy's own generator in place of None. Given that one, its mechanism draws securely.
     if seed is not None and seed is not check_random_state(None):
@@ -108,9 +125,11 @@ def _check_arguments(arguments: Mapping[str, Any]) -> None:
 
 
 def _refuse_if_recorded(warning: Warning, *message: object) -> None:
-    """diffprivlib only warns when it takes its bounds from the data, and then reports its epsilon as usual.
+    """Raise a Refusal if the diffprivlib call that is making a PrivacyLeakWarning has a LedgerAccountant.
 
-    The user's filters may hide a warning, but Python makes it first, so this runs whatever they say.
+    When diffprivlib takes its bounds from the data, it only warns, and then reports its epsilon as usual. This function
+    replaces that warning's `__init__`, and looks up the call stack for the accountant. The user's filters may hide a
+    warning, but Python constructs it first, so this runs whatever the filters say.
     """
     frame = inspect.currentframe()
     while frame := frame.f_back if frame else None:

@@ -68,6 +68,11 @@ def run(
 
 
 def _guarantee(measurement: Any, d_in: Any, delta: float | None) -> dict[str, Any]:
+    """Return a measurement's privacy cost as keywords for `Ledger.record`, such as {"epsilon": 1.0}.
+
+    `d_in` is the most that one person can move the input, and OpenDP maps it to the cost, `d_out`. `delta` is the
+    user's choice of delta, for the kinds of guarantee that do not fix one. Any other kind of guarantee is refused.
+    """
     measure, d_out = str(measurement.output_measure.type), measurement.map(d_in)
     if measure in ("MaxDivergence", "Approximate<MaxDivergence>"):
         if delta is not None:
@@ -86,10 +91,12 @@ def _guarantee(measurement: Any, d_in: Any, delta: float | None) -> dict[str, An
 
 
 def _not_run(cause: str) -> LedgerError:
+    """Return an error that gives the cause, and says that the measurement was not run."""
     return LedgerError(f"{cause}. The measurement was not run.")
 
 
 def _unrecordable(cause: str) -> LedgerError:
+    """Return an error for a measurement whose cost cannot be read, with advice on recording it by hand."""
     return _not_run(
         f"{cause}. To count it yourself, call Ledger.record with its cost for one person. For a Context, that is its "
         'whole privacy_loss, once, with adjacency="add-remove" if its unit is contributions'

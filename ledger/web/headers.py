@@ -1,4 +1,4 @@
-"""What every request and answer passes, besides Starlette's check of the host."""
+"""Middleware that every request and response passes through: a limit on size, and the security headers."""
 
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -24,7 +24,7 @@ _REFUSALS = {
 
 
 class BodyLimit:
-    """Limits the size of a request's body. Only the verify page accepts files."""
+    """ASGI middleware that limits the size of a request's body. The verify page takes files, so has its own limit."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -35,7 +35,10 @@ class BodyLimit:
 
 
 class Headers:
-    """Adds the security headers, and refuses a post from another site."""
+    """ASGI middleware that adds the security headers to every response, and refuses a POST from another site.
+
+    It also replaces the plain-text refusals of Starlette's middleware with this server's usual error page or JSON.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -52,6 +55,7 @@ class Headers:
             await replies.failure(Request(scope), HTTPException(status, words))(scope, receive, send_with_headers)
 
         async def send_in_our_form(message: Message) -> None:
+            """Pass on a part of the response, unless it belongs to a plain-text refusal, which is replaced whole."""
             nonlocal refused
             if message.get("status") in _REFUSALS and b"text/plain" in dict(message["headers"])[b"content-type"]:
                 refused = True

@@ -1,4 +1,7 @@
-"""The accounting API. Its JSON is the command line's."""
+"""The HTTP API for recording and reading. It returns the same JSON as the command line.
+
+The docstrings of the routes are published in /openapi.json.
+"""
 
 import json
 from decimal import Decimal
@@ -49,12 +52,14 @@ _FIELDS: dict[str, Any] = {
 _RECORD = create_model("Record", __config__=ConfigDict(extra="forbid"), **_FIELDS).model_json_schema()
 
 
+# The body of an error response. A docstring here would be published in /openapi.json.
 class Problem(BaseModel):
     error: str
     field: str | None
 
 
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:
+    """Return the router of /api/... and /metrics, all of which need a token or a sign-in."""
     refused = {"description": "Refused; nothing was recorded.", "model": Problem}
     router = APIRouter(responses={"4XX": refused}, dependencies=[Depends(sign_ins.caller)])
 
@@ -113,6 +118,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
 
 
 def open_routes(store: Store) -> APIRouter:
+    """Return the router of the health check, which needs no token."""
     router = APIRouter()
 
     @router.get("/healthz")
@@ -129,6 +135,7 @@ def open_routes(store: Store) -> APIRouter:
 
 
 def _header_text(header: str) -> str:
+    """Return the value of an Idempotency-Key header, decoded as UTF-8. Refuse one that is not UTF-8."""
     try:
         return header.encode("latin-1").decode()  # Starlette gives a header's bytes as Latin-1.
     except UnicodeError:
@@ -136,6 +143,7 @@ def _header_text(header: str) -> str:
 
 
 def _parse_json_object(body: bytes) -> dict[str, Any]:
+    """Return a request's body as a dict, with exact decimals. Refuse a repeated field, or anything but an object."""
     try:
         parsed = json.loads(body, parse_float=Decimal, object_pairs_hook=formats.without_repeats)
     except formats.RepeatedName as name:

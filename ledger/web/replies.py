@@ -1,4 +1,4 @@
-"""Reading a query, and answering: in JSON to programs, with a page to people."""
+"""Reading a request's query and body, and building responses: JSON for programs, and pages for people."""
 
 import json
 from collections.abc import Mapping
@@ -36,21 +36,29 @@ def as_json(content: Any, status: int = 200) -> Response:
 
 
 def as_page(template: str, status: int = 200, **values: Any) -> Response:
+    """Return an HTML response made from a template and its variables."""
     return HTMLResponse(templating.page(template, table_as_released=Table.as_released, **values), status)
 
 
 def wording(error: Exception) -> str:
+    """Return an error's message for an HTTP client, with any options spelled as JSON fields, not as flags."""
     if isinstance(error, LedgerError):
         return error.message.spelled(in_json)
     return str(error.detail if isinstance(error, HTTPException) else error)
 
 
 def _path_and_query(request: Request) -> str:
+    """Return the request's URL without its host, such as "/roster?roster=staff", to come back to after sign-in."""
     query = request.scope["query_string"].decode("latin-1")
     return quote(request.scope["path"]) + (f"?{query}" if query else "")
 
 
 def failure(request: Request, error: Exception) -> Response:
+    """Return the response for an error, with the HTTP status that fits its kind.
+
+    A program's endpoint gets JSON that names the field at fault; a conflict (409) is put down to "key". A browser gets
+    an error page, or the sign-in form for a 401.
+    """
     path = request.scope["path"]
     ledger_status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
     status = error.status_code if isinstance(error, HTTPException) else ledger_status
@@ -67,9 +75,10 @@ def failure(request: Request, error: Exception) -> Response:
 
 
 def query(single: Mapping[str, str], repeated: Mapping[str, str] | None = None) -> Any:
-    """A dependency that gives the query's parameters that are not blank. Both arguments map names to their help.
+    """Return a FastAPI dependency that gives a route the query's parameters as a dict, leaving out blank ones.
 
-    An unknown parameter is refused, and so is a second value for a single one: ignoring a filter would mislead.
+    Both arguments map parameters' names to their help. One in `single` gives a string, and one in `repeated` gives a
+    list. An unknown parameter is refused, and so is a second value for a single one: ignoring a filter would mislead.
     """
     help_by_name = {**single, **(repeated or {})}
     fields: dict[str, Any] = {
@@ -79,6 +88,7 @@ def query(single: Mapping[str, str], repeated: Mapping[str, str] | None = None) 
     query_model = create_model("Query", **fields)
 
     async def read_query(request: Request, _: Annotated[query_model, Query()]) -> dict[str, Any]:  # type: ignore[valid-type]
+        """Return the parameters that are not blank. The unused argument makes FastAPI list them in /openapi.json."""
         params: dict[str, Any] = {}
         for name in request.query_params:
             values = [value for value in request.query_params.getlist(name) if value.strip()]
@@ -99,5 +109,5 @@ ReceiptsQuery = Annotated[Json, query({}, {"receipt": "ID:HASH, from earlier."})
 
 
 def cursor_of(params: Json) -> int | None:
-    """Remove the cursor from a query's parameters, and return it."""
+    """Remove the paging cursor from a query's parameters, and return it as a number, or None if there is none."""
     return exact.count("cursor", params.pop("cursor"), least=0) if "cursor" in params else None

@@ -1,4 +1,4 @@
-"""`dp-ledger serve`."""
+"""The server behind `dp-ledger serve`: its address, its FastAPI application, and running it."""
 
 import ipaddress
 import socket
@@ -23,6 +23,8 @@ from ledger.web.watchdog import Watchdog
 
 @dataclass(frozen=True)
 class Address:
+    """Where the server listens, and how it is secured. The fields are the options of `dp-ledger serve`."""
+
     host: str
     port: int
     allowed_host: Sequence[str] = ()
@@ -31,6 +33,7 @@ class Address:
     behind_tls_proxy: bool = False
 
     def __post_init__(self) -> None:
+        """Refuse options that are unsafe or incomplete, such as listening beyond loopback without TLS."""
         if any("*" in name for name in self.allowed_host):
             raise InvalidOption("allowed_host", "must be a whole name, with no *.")
         if self.tls_key and not self.tls_cert:
@@ -53,6 +56,7 @@ class Address:
 
     @property
     def is_secure(self) -> bool:
+        """True if clients connect over TLS, whether this server or a proxy provides it."""
         return bool(self.tls_cert) or self.behind_tls_proxy
 
     @property
@@ -61,6 +65,10 @@ class Address:
         return [_in_url(name) for name in ("localhost", "127.0.0.1", "::1", self.host, *self.allowed_host)]
 
     def url(self, port: int) -> str:
+        """Return the URL at which people reach the server, given the port that it really listens on.
+
+        It uses the first allowed host name, if there is one. Behind a TLS proxy, that name is given with no port.
+        """
         name = _in_url(next(iter(self.allowed_host), self.host))
         if self.behind_tls_proxy and self.allowed_host:
             return f"https://{name}"
@@ -68,10 +76,12 @@ class Address:
 
 
 def _in_url(name: str) -> str:
+    """Return a host as a URL spells it: an IPv6 address goes in square brackets."""
     return f"[{name.strip('[]')}]" if ":" in name else name
 
 
 def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastAPI:
+    """Return the FastAPI application, with all its routes and middleware. It answers only to `host_names`."""
     # FastAPI's own route for the description would need no token, and its pages load scripts from other hosts.
     app = FastAPI(title="dp-ledger", version=version("dp-ledger"), openapi_url=None, redirect_slashes=False)
     app.include_router(json_api.routes(store, sign_ins))
@@ -98,6 +108,10 @@ def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastA
 
 
 def serve(store: Store, address: Address, announce: Callable[[list[str]], None]) -> None:
+    """Listen on the address, and serve the ledger until the process is interrupted.
+
+    Once the port is open, `announce` is called with lines to print: the server's URL and a one-time sign-in link.
+    """
     try:
         family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         listener = socket.create_server((address.host, address.port), family=family, backlog=1024)

@@ -1,4 +1,4 @@
-"""The verify page, which takes whatever an outsider holds."""
+"""The verify page, which checks receipts, checkpoints, proofs and published figures against the ledger."""
 
 from typing import Annotated, NamedTuple
 
@@ -16,7 +16,7 @@ from ledger.web.sign_ins import SignIns
 
 
 class VerifyForm(NamedTuple):
-    """What the form was filled in with."""
+    """What a visitor entered on the verify page: pasted text, a verifier key and uploaded files."""
 
     text: str = ""
     verifier_key: str = ""
@@ -24,11 +24,13 @@ class VerifyForm(NamedTuple):
 
     @property
     def items(self) -> list[Item]:
+        """Everything there is to check: the pasted text and the key, unless they are empty, and then the files."""
         typed = [Item("the pasted text", self.text), Item("the key", self.verifier_key, "key")]
         return [*(item for item in typed if item.text), *self.files]
 
 
 async def _read_form(request: Request) -> VerifyForm:
+    """Return the posted form's text, key and files, within the limits on their number and size."""
     async with request.form(max_files=limits.MAX_FILES_TO_VERIFY, max_part_size=limits.MAX_PROOF_CHARS) as fields:
         uploads = [upload for upload in fields.getlist("files") if isinstance(upload, UploadFile) and upload.filename]
         files = [Item(str(upload.filename), (await upload.read()).decode("utf-8", "replace")) for upload in uploads]
@@ -38,6 +40,10 @@ async def _read_form(request: Request) -> VerifyForm:
 
 
 def _verify_page(store: Store, form: VerifyForm | None) -> Response:
+    """Check what the form holds against the ledger, and return the page with the verdicts, or with an input error.
+
+    If `form` is None, nothing is checked, and the page shows an empty form.
+    """
     result, problem = None, None
     try:
         result = findings.check(form.items, store) if form else None
@@ -49,16 +55,20 @@ def _verify_page(store: Store, form: VerifyForm | None) -> Response:
 
 
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:
-    """The caller is known before the body is read."""
+    """Return the router of the verify page. A caller is authenticated before any upload is read."""
     router = APIRouter(dependencies=[Depends(sign_ins.caller)])
 
     @router.get("/verify")
     def by_link(request: Request, params: ReceiptsQuery) -> Response:
-        """Verification can be long, so it waits for the button, or for a link that has `receipt`."""
+        """Return the verify page, checking any receipts in the URL.
+
+        Verification can take long, so a URL with no query only shows the form.
+        """
         return _verify_page(store, VerifyForm("\n".join(params.get("receipt", []))) if request.query_params else None)
 
     @router.post("/verify")
     def by_form(form: Annotated[VerifyForm, Depends(_read_form)]) -> Response:
+        """Check what was posted, and return the verify page with the verdicts."""
         return _verify_page(store, form)
 
     return router

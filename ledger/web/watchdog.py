@@ -1,4 +1,4 @@
-"""Answers a request that is stuck on a silent ledger. A request that is only long, as verifying is, goes on."""
+"""A timeout for requests that are stuck on a database that does not respond."""
 
 import asyncio
 
@@ -18,12 +18,17 @@ _MAY_BE_RECORDED = "The record may still be written: a retry with the same key s
 
 
 class Watchdog:
-    """A database that has frozen keeps its connections open, so no timeout of the driver's ends the wait for it."""
+    """ASGI middleware that answers 503 to a request that is stuck because the ledger's database does not respond.
+
+    A frozen database keeps its connections open, so none of the driver's timeouts ends the wait for it. A request that
+    is merely slow, as verifying can be, is left to go on.
+    """
 
     def __init__(self, app: ASGIApp, store: Store) -> None:
         self._app, self._store = app, store
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Run the request beside a task that watches it. If that task answers 503, drop the request's own response."""
         has_answered = has_given_up = False
 
         async def send_unless_given_up(message: Message) -> None:
@@ -33,6 +38,7 @@ class Watchdog:
                 await send(message)
 
         async def watch() -> None:
+            """Probe the database at intervals until the response starts, and send a 503 if a probe fails first."""
             nonlocal has_given_up
             await asyncio.sleep(_PATIENCE_SECONDS)
             while not has_answered and await self._ledger_answers():
@@ -50,6 +56,7 @@ class Watchdog:
                 watching.cancel()
 
     async def _ledger_answers(self) -> bool:
+        """Return True if the database responds to a small read in time. Reporting damaged data counts as responding."""
         try:
             await asyncio.wait_for(asyncio.to_thread(self._read), _PATIENCE_SECONDS)
         except (TimeoutError, Unavailable) as error:
@@ -57,5 +64,6 @@ class Watchdog:
         return True
 
     def _read(self) -> None:
+        """Make a small read, only to see whether the database responds."""
         with self._store.read() as log:
             log.last_id()

@@ -16,6 +16,7 @@ from ledger.values import formulas
 if TYPE_CHECKING:
     from ledger.accounting.report import Report
 
+# The fields whose exact numbers JSON holds as strings. CSV writes them as numbers.
 _EXACT_FIELDS = re.compile(r"(\w+_)?(epsilon|delta)|rho|lower|upper|sensitivity|fill_missing|budget|budget_spent")
 
 # The columns of each CSV form. New ones go at the end, for programs that count columns.
@@ -32,11 +33,15 @@ _MORE_REPORT_COLUMNS = "delta exact_releases worst_case_epsilon worst_case_delta
 
 
 def document(content: Any) -> list[str]:
+    """Return `content` as indented JSON, in a list of one string, since callers print lists of lines."""
     return [json.dumps(content, indent=2)]
 
 
 def array(items: Iterable[Json]) -> Iterator[str]:
-    """A JSON array with an item on each line."""
+    """Yield the lines of a JSON array, with one item on each line, without holding all the items in memory.
+
+    Each line is held back until the next item arrives, because only then is it known to need a comma.
+    """
     pending_line = "["
     for item in items:
         yield pending_line if pending_line == "[" else f"{pending_line},"
@@ -53,11 +58,18 @@ class Digits(Decimal):
 
 
 class _Echo:
+    """A stand-in for a file that returns what is written to it, so that `csv.writer.writerow` returns its line."""
+
     def write(self, line: str) -> str:
         return line
 
 
 def _cell(field: str, value: Any) -> Any:
+    """Return a JSON value in the form to give to the CSV writer.
+
+    A boolean becomes "true" or "false". An exact number, which JSON holds as a string, becomes a number. Other text has
+    its control characters escaped, and is guarded so that a spreadsheet does not run it as a formula.
+    """
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str):
@@ -68,6 +80,7 @@ def _cell(field: str, value: Any) -> Any:
 
 
 def as_csv(fields: Sequence[str], rows: Iterable[Json]) -> Iterator[str]:
+    """Yield lines of CSV, without line ends: a header of `fields`, and then those fields of each row."""
     # All text is quoted, so that no other separator in it can start a cell.
     writer = csv.writer(_Echo(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="")
     yield ",".join(fields)
@@ -76,13 +89,20 @@ def as_csv(fields: Sequence[str], rows: Iterable[Json]) -> Iterator[str]:
 
 
 def _flattened(content: Json) -> Json:
+    """Return an entry's JSON with its nested values added as top-level fields, for a row of CSV.
+
+    These are the two ends of the 95% interval, and the fields of the stated guarantee that the entry does not have.
+    """
     low, high = content["interval_95"] or (None, None)
     stated = {name: value for name, value in (content["guarantee"] or {}).items() if name not in content}
     return content | stated | {"interval_95_low": low, "interval_95_high": high}
 
 
 def _inner_figures(entry: Release) -> Iterator[str]:
-    """Each mean that the entry's own `mean` is not, as it was drawn."""
+    """Yield a text such as "Sales: 51234.5" for each group's mean, and for each column's if there are several.
+
+    These are the means that the entry's top-level `mean` does not give. They are not rounded.
+    """
     for column in entry.columns:
         prefix = f"{column.heading}, " if entry.has_several_columns else ""
         yield from (f"{prefix}{group.heading}: {group.mean!r}" for group in column.groups or ())
@@ -91,7 +111,10 @@ def _inner_figures(entry: Release) -> Iterator[str]:
 
 
 def _entry_row(entry: AnyEntry) -> Json:
-    """A voided epsilon has a column of its own, so that the epsilon column sums to what a report says."""
+    """Return an entry's row for the CSV list of entries.
+
+    A voided entry's epsilon moves to `voided_epsilon`, so that the epsilon column sums to what a report says.
+    """
     row = _flattened(entry.to_json())
     groups = "; ".join(_inner_figures(entry)) if isinstance(entry, Release) else ""
     voided = {"epsilon": None, "delta": None, "voided_epsilon": row["epsilon"]} if entry.voided_by else {}
@@ -99,12 +122,16 @@ def _entry_row(entry: AnyEntry) -> Json:
 
 
 def entries_csv(entries: Iterable[AnyEntry]) -> Iterator[str]:
-    """A row an entry."""
+    """Return the lines of a CSV table that has one row for each entry."""
     return as_csv(_ENTRY_COLUMNS.split(), map(_entry_row, entries))
 
 
 def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
-    """A row for each column and group. They share the entry's one epsilon."""
+    """Return the lines of a CSV table of one entry, with a row for each of its columns and groups.
+
+    Each row has the entry's fields, overridden by the column's and then the group's. So every row repeats the entry's
+    one epsilon, which they share. `[{}]` gives one row where there are no columns or no groups.
+    """
     content = entry.to_json()
     outcome = "replayed roster_epsilon over_budget warning" if isinstance(entry, Outcome) else ""
     fields = (
@@ -115,6 +142,10 @@ def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
 
 
 def report_csv(report: "Report") -> Iterator[str]:
+    """Return the lines of a CSV table that has one row of totals for each roster.
+
+    A report that was made for a given delta has more columns, for its tight and anytime bounds on epsilon.
+    """
     tight, others = ("tight_epsilon", "tight_delta anytime_epsilon anytime_delta") if report.delta else ("", "")
     rows = (roster.to_json() | {"breaches": len(roster.breaches)} for roster in report.rosters)
     return as_csv(f"{_REPORT_COLUMNS} {tight} {_MORE_REPORT_COLUMNS} {others}".split(), rows)

@@ -30,7 +30,11 @@ _ROSTER_GAUGES = {
 
 
 class Gauges(Collector):
-    """A gauge for each name in `helps`. `rows` has each label's figures by those names; None is left out."""
+    """A set of Prometheus gauges that share one label, such as "roster".
+
+    `helps` maps each gauge's name to its help. Each of `rows` is a value of the label, and its figures by gauge name,
+    as in ("staff", {"releases": 3}). A figure of None is left out.
+    """
 
     def __init__(
         self, label: str, helps: Mapping[str, str], rows: Iterable[tuple[str, Mapping[str, GaugeValue]]]
@@ -38,6 +42,7 @@ class Gauges(Collector):
         self._label, self._helps, self._rows = label, helps, list(rows)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        """Yield each gauge, with a sample for each row that has a figure for it."""
         for name, help in self._helps.items():
             gauge = GaugeMetricFamily(f"dp_ledger_{name}", help, labels=[self._label])
             for label, figures in self._rows:
@@ -47,10 +52,12 @@ class Gauges(Collector):
             yield gauge
 
     def text(self) -> str:
+        """Return the gauges in Prometheus's text format."""
         return generate_latest(self).decode()
 
 
 def _gauge_values(total: RosterTotal) -> dict[str, GaugeValue]:
+    """Return one roster's figures, by the name of their gauge."""
     return {
         "epsilon_spent": total.lifetime_epsilon,
         "releases": total.releases,
@@ -69,4 +76,5 @@ def _gauge_values(total: RosterTotal) -> dict[str, GaugeValue]:
 
 
 def of_report(report: Report) -> str:
+    """Return a report's totals for each roster, in Prometheus's text format."""
     return Gauges("roster", _ROSTER_GAUGES, ((total.roster, _gauge_values(total)) for total in report.rosters)).text()

@@ -16,6 +16,8 @@ _MOST_TICKS = 5
 
 
 class BudgetLevel(NamedTuple):
+    """A horizontal line that shows a budget, from `start` to `end` at `height`, all in percent of the plot."""
+
     start: float
     end: float
     height: float
@@ -24,21 +26,28 @@ class BudgetLevel(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
+    """Everything that a template needs to draw a roster's spending over time."""
+
+    # The running total, as an SVG path.
     line: str
+    # The position and label of each horizontal grid line, and then of each date on the time axis.
     levels: list[tuple[float, str]]
     ticks: list[tuple[float, str]]
     budgets: list[BudgetLevel]
     first_day: date
     last_day: date
+    # The largest total that is drawn.
     highest: Decimal
 
 
 def chart(
     points: Sequence[tuple[date, Decimal]], budgets: Sequence[Budget], per: Per | None, window: Window, today: date
 ) -> Chart | None:
-    """A roster's total over the window. Each step is on its day, and so is each restart of a budget per period.
+    """Return a step chart of a roster's total epsilon over the dates in `window`, or None if it would be empty.
 
-    Each budget is drawn for the time that it was in force, if it is for the length of time `per`.
+    `points` has the running total at the end of each day that changed it, in order. If the budget is per month, quarter
+    or year (`per`), the total drops to 0 when each period ends. `budgets` are the roster's budgets, oldest first. Each
+    is drawn for the time that it was in force, if its kind of period is `per`; the first is drawn from the start.
     """
     if not points:
         return None
@@ -60,6 +69,7 @@ def chart(
     scale = Axis.over(0, float(max([highest, *(budget.budget for *_, budget in spans)])))
 
     def x_of(day: date) -> float:
+        """Return the horizontal position of the start of a day, in percent of the plot's width."""
         return round(100 * (day - first).days / ((last - first).days + 1), 3)  # The last day has a width too.
 
     line = f"M0,100V{scale.height(opening)}" + "".join(f"H{x_of(day)}V{scale.height(total)}" for day, total in steps)
@@ -71,7 +81,11 @@ def chart(
 
 
 def _ticks(first: date, last: date) -> list[Period]:
-    """The starts of the shortest periods of which there are only a few."""
+    """Return the few days, months, quarters or years whose starts are labelled on a time axis.
+
+    A short range uses days. A longer one uses the shortest unit that gives few enough ticks. If there are still too
+    many days or years, every nth is kept.
+    """
     for length in ("day", "month", "quarter", "year") if (last - first).days < 45 else ("month", "quarter", "year"):
         starts = [period for period in Period.around(first, length).through(last) if period.first_day >= first]
         most = 3 if length == "day" else _MOST_TICKS

@@ -19,17 +19,26 @@ from ledger.render.shared.templating import page
 from ledger.store.log import Log
 from ledger.store.store import Store
 
+# Matches an assumption that quotes a release's size or epsilon, which the release's row already shows.
 _IN_THE_ROW = re.compile(r"^(A public roster of fixed size|A positive epsilon) \([0-9,.]+\)")
 
 
 def chart_of(store: Store, days: Days, report: Report, roster: RosterTotal) -> Chart | None:
+    """Return the chart of one roster's spending against its budgets, or None if there is nothing to draw.
+
+    `days` holds the epsilon that each roster spent on each day.
+    """
     budgets = report.policy.budgets.get(roster.key, ())
     per = roster.budget_use.per if roster.budget_use else None
     return chart(trend(days, report, roster), budgets, per, report.window, store.clock().date())
 
 
 def _most_releases_per_roster(counts: Sequence[int]) -> int:
-    """How many releases a roster may list. What small rosters leave of their share goes to the large ones."""
+    """Return the most releases that the report's page lists for one roster, given how many each roster has.
+
+    The page's limit on entries is shared equally, and what small rosters leave of their share goes to the large ones. A
+    roster may always list 20.
+    """
     left = limits.MAX_DOCUMENT_ENTRIES
     for done, count in enumerate(sorted(counts)):
         if count > (share := left // (len(counts) - done)):
@@ -39,7 +48,7 @@ def _most_releases_per_roster(counts: Sequence[int]) -> int:
 
 
 def _as_runs(numbers: Iterable[int]) -> str:
-    """Such as 1-3, 7."""
+    """Return numbers as text, with consecutive ones joined into ranges: 1, 2, 3 and 7 give "1–3, 7"."""
     runs = (
         [number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     )
@@ -47,7 +56,11 @@ def _as_runs(numbers: Iterable[int]) -> str:
 
 
 class Terms:
-    """Each distinct assumption once, with a number. A release's own size and epsilon are in its row."""
+    """The assumptions of many entries, arranged as footnotes so that each distinct sentence is printed once.
+
+    `of_all` has the sentences that every entry shares. `numbered` has the others, commonest first, and they are
+    numbered from 1. `numbers` maps an entry's id to the numbers of its sentences, as a text such as "1–3, 7".
+    """
 
     def __init__(self, entries: Sequence[AnyEntry]) -> None:
         sentences_by_id = {
@@ -64,16 +77,28 @@ class Terms:
 
     @staticmethod
     def _sentences_of(entry: Release | Record) -> dict[str, None]:
+        """Return an entry's assumptions, exclusions and note on error, as the keys of a dict: in order, once each.
+
+        The entry's size and epsilon are taken out of the sentences, so that entries can share them. Its row has both.
+        """
         sentences = [_IN_THE_ROW.sub(r"\1", sentence) for sentence in entry.assumptions]
         sentences += [f"{words.EXCLUDES}: {sentence}" for sentence in entry.excludes]
         return dict.fromkeys(filter(None, [*sentences, words.error_note(entry)]))
 
 
 def document(store: Store, report: Report, verification: Verification, entry_filter: EntryFilter) -> str:
-    """`wanted` has the report's window, and may narrow the lists of releases further."""
+    """Return the report as one HTML page, with each roster's totals, chart, latest releases and other changes.
+
+    The changes are budgets, voids and withdrawals. `entry_filter` has the report's dates, and may narrow the lists of
+    releases further.
+    """
     most = _most_releases_per_roster([roster.releases + roster.voided_releases for roster in report.rosters])
 
     def latest(log: Log, filter: EntryFilter, kinds: Sequence[str], size: int) -> list[AnyEntry]:
+        """Return the latest matching entries up to the report's receipt, oldest first.
+
+        It returns up to `size` + 1 of them, so that the caller can tell whether a list of `size` is cut.
+        """
         return listed(log, filter, size + 1, beyond=report.receipt.id + 1, newest_first=True, kinds=kinds)[::-1]
 
     with store.read() as log:

@@ -9,6 +9,11 @@ from ledger.values import exact, figures
 
 
 def _described(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
+    """Return a one-line description of an entry: its kind, id, roster, summary, interval and cost.
+
+    It starts with a warning if the entry was voided, withdrawn or corrected. An outcome adds the roster's total. An
+    entry with no hash was never written, and is called a dry run.
+    """
     entry = entry_or_outcome.entry if isinstance(entry_or_outcome, Outcome) else entry_or_outcome
     phrases = [titles.summary(entry)]
     if (mean := titles.overall(entry)) and mean.note:
@@ -21,6 +26,7 @@ def _described(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
 
 
 def _standing(outcome: Outcome[AnyEntry]) -> str:
+    """Return the roster's total after an entry, with any warnings, as in "roster total 1.5, over budget"."""
     totals = outcome.standing
     flags = {"replayed": outcome.replayed, "over budget": outcome.over_budget, "a new roster": totals.first_use}
     total = exact.plain(totals.epsilon) + figures.caveats_for_total(totals.delta, totals.exact_releases)
@@ -29,10 +35,12 @@ def _standing(outcome: Outcome[AnyEntry]) -> str:
 
 
 def as_text(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
+    """Return the `repr` of an entry or an outcome."""
     return f"<{_described(entry_or_outcome)}>"
 
 
 def as_html(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
+    """Return the HTML that a notebook shows for an entry or an outcome: its description, and its figures as tables."""
     return blocks_as_html(
         _described(entry_or_outcome),
         table_layout.of_entry(entry_or_outcome.entry if isinstance(entry_or_outcome, Outcome) else entry_or_outcome),
@@ -40,5 +48,5 @@ def as_html(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
 
 
 def as_rows(entry: AnyEntry) -> list[Json]:
-    """For an entry that has no figures."""
+    """Return the one row of a data frame that describes an entry that has no figures, such as a budget."""
     return [{"id": entry.id, "kind": entry.kind, "roster": entry.roster, "summary": titles.summary(entry)}]

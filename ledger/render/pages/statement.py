@@ -28,6 +28,8 @@ Part = str | list[str] | Block
 
 @dataclass(frozen=True, repr=False)
 class Statement:
+    """A statement for the public, in plain words, of what an organisation released and how people were protected."""
+
     report: Report
     verification: Verification
     title: str | None = None
@@ -35,10 +37,12 @@ class Statement:
 
     @property
     def heading(self) -> str:
+        """The title that the user gave, once validated, or else the default title."""
         return TITLE if self.title is None else names.text("title", self.title)
 
     @property
     def sections(self) -> dict[str, list[Part]]:
+        """The statement's body: each section's heading, with its paragraphs, lists and tables."""
         report = self.report
         return {
             "Who is protected": _who_is_protected(report),
@@ -51,6 +55,7 @@ class Statement:
 
     @property
     def scope(self) -> str:
+        """The opening paragraph, which says which releases, dates and rosters are covered, and when it was made."""
         report = self.report
         roster_names = _quoted_list([roster.roster for roster in _rosters_by_priority(report)], _MOST_ROSTERS)
         dates = f" (dated {report_words.window(report.window)})" if report.window else ""
@@ -59,9 +64,11 @@ class Statement:
         return f"{covered}. It was made on {self.made_on}."
 
     def to_markdown(self) -> str:
+        """Return the statement as Markdown."""
         return "\n".join(self._markdown())
 
     def _markdown(self) -> Iterator[str]:
+        """Yield the statement's lines in Markdown. A section's part is a table, a paragraph or a bulleted list."""
         yield from (f"# {escaped(self.heading)}", "", escaped(self.scope), "")
         for heading, parts in self.sections.items():
             yield from (f"## {heading}", "")
@@ -74,11 +81,13 @@ class Statement:
         yield f"Receipt `{self.report.receipt}`"
 
     def to_html(self) -> str:
+        """Return the statement as a complete HTML page."""
         from ledger.render.shared.templating import page
 
         return page("statement.html", statement=self, title=self.heading)
 
     def to_json(self) -> Json:
+        """Return the statement's Markdown and the ledger's receipt, as a dict."""
         return {"markdown": self.to_markdown(), "receipt": self.report.receipt}
 
     def _repr_markdown_(self) -> str:
@@ -86,16 +95,21 @@ class Statement:
 
 
 def _quoted_list(texts: Sequence[str], most: int) -> str:
+    """Return the first `most` texts, quoted and joined by commas, followed by "and others" if there are more."""
     quoted = ", ".join(f'"{text}"' for text in texts[:most])
     return f"{quoted} and others" if texts[most:] else quoted
 
 
 def _rosters_by_priority(report: Report) -> list[RosterTotal]:
-    """Those that went over a budget come first, so that no cut hides them."""
+    """Return the report's rosters: those that went over a budget first, and then by epsilon, largest first.
+
+    The statement cuts long lists short, and this order keeps a cut from hiding a breach.
+    """
     return sorted(report.rosters, key=lambda roster: (not roster.breaches, -roster.epsilon, roster.roster))
 
 
 def _who_is_protected(report: Report) -> list[Part]:
+    """Return the section on who is protected, and from whom. It is the same for every report."""
     return [
         "The unit of protection is one person, with all of their values in a release.",
         [
@@ -108,6 +122,7 @@ def _who_is_protected(report: Report) -> list[Part]:
 
 
 def _how_well(report: Report) -> list[Part]:
+    """Return the section that explains differential privacy, gives the worst case, and names what it does not cover."""
     worst = report.worst_case
     parts: list[Part] = [
         "We use differential privacy. Before a mean is published, each value is held within bounds that were set in "
@@ -131,6 +146,7 @@ def _how_well(report: Report) -> list[Part]:
 
 
 def _worst_case_paragraphs(worst: WorstCase, roster: str) -> list[str]:
+    """Return two paragraphs: the epsilon and delta of the worst-off person, who is on `roster`, and what they mean."""
     delta = f"at most {figures.small(worst.delta)}" if worst.delta else "0, which makes it pure differential privacy"
     who = "Counting only the figures with noise, the" if worst.exact_releases else "The"
     meaning = [
@@ -152,6 +168,7 @@ def _worst_case_paragraphs(worst: WorstCase, roster: str) -> list[str]:
 
 
 def _spent(report: Report) -> list[Part]:
+    """Return the section on what was spent: tables of epsilon by roster and year and by purpose, and then budgets."""
     rosters = _rosters_by_priority(report)
     if not rosters:
         return ["Nothing."]
@@ -175,11 +192,13 @@ def _spent(report: Report) -> list[Part]:
 
 
 def _total(roster: RosterTotal) -> str:
+    """Return a roster's epsilon in the report's dates as text, with the number of any figures that had no noise."""
     count = roster.exact_releases_in_dates
     return f"{in_full(roster.epsilon)}, plus {count:,} with no noise" if count else in_full(roster.epsilon)
 
 
 def _verdict(roster: RosterTotal) -> str:
+    """Return how a roster did against its budget, in the stretch of time when it came closest or went furthest over."""
     if not roster.stretches:
         return "No release to judge" if roster.budget_use else "No budget"
     stretch = heaviest(roster.stretches)
@@ -187,6 +206,7 @@ def _verdict(roster: RosterTotal) -> str:
 
 
 def _budgets(report: Report) -> list[Part]:
+    """Return the paragraphs on budgets: how they are judged, the latest breaches, and any changes to them."""
     rosters = [roster for roster in _rosters_by_priority(report) if roster.budget_use]
     if not rosters:
         return [f"No budget is set for {'these rosters' if report.rosters[1:] else 'this roster'}."]
@@ -220,13 +240,16 @@ def _budgets(report: Report) -> list[Part]:
 
 
 def _day_of(breach: Stretch) -> date:
-    """The first day of its period, or of the month from which a budget for life was exceeded."""
+    """Return the day by which a breach of a budget is sorted.
+
+    It is the first day of the breach's period, or of the month from which a budget for life was exceeded.
+    """
     period = Period.named(breach.period or breach.since or "")
     return period.first_day if period else date.min
 
 
 def _budget_changes(report: Report) -> list[str]:
-    """The latest changes in the report's dates, and the rosters whose budget was changed after them."""
+    """Return sentences on the latest changes of budget in the report's dates, and on rosters changed after them."""
     first, last = report.window.days
     changes, changed_later = [], {}
     for roster in _rosters_by_priority(report):
@@ -248,6 +271,7 @@ def _budget_changes(report: Report) -> list[str]:
 
 
 def _published_exactly(report: Report) -> list[str]:
+    """Return the list of what was published with no noise: group sizes, counts by public labels, and exact figures."""
     labels = list(dict.fromkeys(label for roster in _rosters_by_priority(report) for label in roster.public_labels))
     when = ", in these dates or at any other time" if report.window else ""
     items = [
@@ -264,6 +288,7 @@ def _published_exactly(report: Report) -> list[str]:
 
 
 def _taken_on_trust(report: Report) -> list[str]:
+    """Return the list of claims that the guarantee depends on, and that the ledger cannot check."""
     counts = report.counts
     items = [
         "That bounds, and any codes, scores and lists of private labels, were chosen without looking at the data; and "
@@ -285,6 +310,7 @@ def _taken_on_trust(report: Report) -> list[str]:
 
 
 def _checks(report: Report, verification: Verification) -> list[Part]:
+    """Return the section on corrected, withdrawn and voided releases, and on whether the ledger verified."""
     counts = report.counts
     outcome = "found no entry changed" if not verification.problems else "FAILED, so these totals cannot be relied on"
     voided = "No release was voided."

@@ -9,7 +9,7 @@ from ledger.values import figures
 
 @dataclass(frozen=True)
 class Axis:
-    """A vertical axis with round steps."""
+    """A chart's vertical axis, which starts at the value `bottom` and rises by `steps` round steps of size `step`."""
 
     bottom: float
     step: float
@@ -17,6 +17,10 @@ class Axis:
 
     @classmethod
     def over(cls, lowest: float, highest: float) -> "Axis":
+        """Return an axis that covers the values from `lowest` to `highest`, with 5% of room above.
+
+        Its step is 1, 2 or 5 times a power of ten, chosen to give about five steps. For 0 to 9, it runs to 10 by 2.
+        """
         span = (highest - lowest) * 1.05 or 1
         magnitude = 10.0 ** math.floor(math.log10(span / 4))
         step = next(size * magnitude for size in (1, 2, 5, 10) if size * magnitude * 5 > span)
@@ -24,9 +28,11 @@ class Axis:
         return cls(bottom, step, math.floor((lowest + span - bottom) / step) + 1)
 
     def height(self, value: float | Decimal) -> float:
+        """Return a value's vertical position, in percent down from the top as in SVG: the axis's bottom is 100."""
         return round(100 - 100 * (float(value) - self.bottom) / (self.steps * self.step), 2)
 
     @property
     def levels(self) -> list[tuple[float, str]]:
+        """The position and the label of each grid line, from the bottom up."""
         values = (self.bottom + index * self.step for index in range(self.steps + 1))
         return [(self.height(value), figures.rounded(value, 6)) for value in values]

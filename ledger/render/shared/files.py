@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""Writing a file whole or not at all."""
 
 import os
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from ledger.values import paths
 
 
 def write_atomically(path: Path, lines: Iterable[str]) -> None:
+    """Write lines to a temporary file beside `path`, and then rename it, so that nobody sees half a file."""
     draft = paths.draft_beside(path)
     try:
         with open(draft, "x", encoding="utf-8", errors="backslashreplace", newline="") as file:

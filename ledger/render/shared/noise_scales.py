@@ -9,7 +9,12 @@ from ledger.values import figures, units
 
 
 def scales(entry: AnyEntry) -> list[Block]:
-    """Each sensitivity and noise scale, with what it is for. There is none if one pair holds for all."""
+    """Return a table of a release's distinct pairs of sensitivity and noise scale, and the columns that have each.
+
+    The result is a list of that one table. It is empty if one pair holds for everything, or if the entry is not a
+    release. Where a column's bounds vary by a label (`bounds_by`), such as a pay grade, each pair is listed with its
+    labels, as in "salary (grade A, B)".
+    """
     names_by_scale: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for column in entry.stored_columns if isinstance(entry, Release) else ():
         if column.bounds_by:
@@ -27,9 +32,11 @@ def scales(entry: AnyEntry) -> list[Block]:
 
 
 def _sensitivity_and_scale(column: Column, figure: Figure) -> tuple[str, ...]:
+    """Return the sensitivity and the noise scale of a column or of one of its groups, as texts with the unit."""
     pair = figures.in_full(figure.sensitivity or 0), figures.rounded(figure.noise_scale or 0, 7)
     return tuple(figures.with_unit(text, units.of_differences(column.unit)) for text in pair)
 
 
 def _short_list(names: list[str]) -> str:
+    """Return up to three names joined by commas, or for more a text such as "age and 4 more"."""
     return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"

@@ -18,26 +18,35 @@ BOUNDS_NOTE = (
 
 
 def stretch(use: Stretch) -> str:
-    """A budget beside what was spent against it, with the dates that this is true of."""
+    """Return a phrase that compares what was spent in some stretch of time with the budget, with any dates.
+
+    An example is "4 of a budget of 3 for life, exceeded from 2026-03".
+    """
     dates = {"exceeded from": use.since, "as of": use.as_of, "until the budget was changed on": use.until}
     text = ", ".join([budget_use(use), *(f"{label} {day}" for label, day in dates.items() if day)])
     return f"{text} (this budget was set later, on {use.set_on})" if use.set_on else text
 
 
 def window(days: Window) -> str:
+    """Return a range of days in words, such as "2026-01-01 to 2026-03-31", "from 2026-01-01" or "all time"."""
     if days.since and days.until:
         return f"{days.since} to {days.until}"
     return f"from {days.since}" if days.since else f"up to {days.until}" if days.until else "all time"
 
 
 def narrowing(entry_filter: EntryFilter) -> str:
-    """The filters that narrow a list of entries, but never a total."""
+    """Return the filters that narrow a list of entries but never a total, as in "analyst ana, kind release"."""
     filters = {name: getattr(entry_filter, name) for name in ("analyst", "kind", "job", "period", "search")}
     filters["figure"] = entry_filter.figure and entry_filter.figure.text
     return ", ".join(f"{name} {value}" for name, value in filters.items() if value)
 
 
 def worst_case(report: Report) -> str:
+    """Return the sentence that says what the total epsilon means for the worst-off person on the report's rosters.
+
+    If the report leaves out some rosters (`is_partial`) and the worst case is above each listed roster's own total, the
+    sentence says that other rosters count too.
+    """
     if len(report.rosters) == 1:
         who = "For a person on this roster"
     else:
@@ -49,14 +58,17 @@ def worst_case(report: Report) -> str:
 
 
 def overlap(report: Report) -> str | None:
-    """How to tell the ledger more, where it has counted the worse case."""
+    """Return a hint that rosters are assumed to share people, and how to declare otherwise.
+
+    Return None if the ledger has fewer than two rosters, or if the report already has a declaration.
+    """
     if len(report.rosters) + report.is_partial < 2 or report.declarations:
         return None
     return "Rosters are taken to overlap, so they add. Say how they relate with dp-ledger roster."
 
 
 def purposes(report: Report, most: int) -> Block:
-    """The costliest."""
+    """Return a table of the `most` purposes that cost the most epsilon, with the number of releases for each."""
     rows = [
         [brief(total.purpose or "(none stated)"), f"{total.releases:,}", figures.in_full(total.epsilon)]
         for total in report.purposes[:most]
@@ -66,6 +78,7 @@ def purposes(report: Report, most: int) -> Block:
 
 
 def spent(roster: RosterTotal) -> str:
+    """Return what a roster spent in the report's dates, as in "epsilon 1.5 in 3 releases"."""
     releases = figures.counted(roster.releases, "release")
     if roster.exact_releases_in_dates and not roster.epsilon:
         return f"{releases} with no noise"
@@ -73,7 +86,7 @@ def spent(roster: RosterTotal) -> str:
 
 
 def notes(roster: RosterTotal, report: Report) -> list[str]:
-    """What there is to say of a roster besides its totals and its budget. For most, there is nothing."""
+    """Return remarks on a roster besides its totals and its budget, such as voided entries. Most rosters have none."""
     phrases = []
     if roster.public_labels:
         phrases.append(f"counts published exactly, with no noise, by: {', '.join(roster.public_labels)}")
@@ -96,7 +109,7 @@ def notes(roster: RosterTotal, report: Report) -> list[str]:
 
 
 def voided(rosters: Sequence[RosterTotal]) -> str:
-    """What the voided records held, and how many they are."""
+    """Return a phrase for these rosters' voided records, such as "2 entries that held epsilon 0.5"."""
     epsilon = figures.in_full(exact.total(roster.voided_epsilon for roster in rosters))
     delta = exact.total(roster.voided_delta for roster in rosters)
     caveats = figures.caveats_for_total(delta, sum(roster.voided_exact_releases for roster in rosters))
@@ -105,6 +118,7 @@ def voided(rosters: Sequence[RosterTotal]) -> str:
 
 
 def over_by_earlier_releases(roster: RosterTotal, report: Report) -> str:
+    """Return a phrase that says a roster is over its budget because of earlier releases, as when it was lowered."""
     when = "at the end of these dates the total was" if report.window.until else "the total is now"
     earlier = (
         "before these dates, or before that budget was set" if report.window.since else "before that budget was set"
@@ -114,7 +128,10 @@ def over_by_earlier_releases(roster: RosterTotal, report: Report) -> str:
 
 
 def breaches(roster: RosterTotal) -> list[str]:
-    """Those that its budget's line does not show already."""
+    """Return a phrase for each time that a roster went over budget, except the one that its budget line shows.
+
+    A last phrase names any earlier periods that a recent entry has put over budget.
+    """
     use = roster.budget_use
     current_breach = (use.budget, use.period, use.spent, use.until) if use and use.over else None
     earlier = [

@@ -25,7 +25,10 @@ POLICY = (
 
 
 def _brief(figure: Decimal | str) -> Markup:
-    """For a table or a headline: a long run of decimals is cut, and shown whole when pointed at."""
+    """Return a number as HTML, cutting a long run of decimals: 0.123456789 becomes "0.12345…".
+
+    The whole number is then in a tooltip. Templates use this in tables and headlines.
+    """
     whole = figure if isinstance(figure, str) else figures.in_full(figure)
     cut = re.sub(r"(\.0*[0-9]{5})[0-9]{3,}", r"\1…", whole)
     return escape(whole) if cut == whole else Markup('<span title="{}">{}</span>').format(whole, cut)
@@ -33,6 +36,7 @@ def _brief(figure: Decimal | str) -> Markup:
 
 @functools.cache
 def _templates() -> jinja2.Environment:
+    """Return the Jinja environment, which escapes HTML and control characters in the text that it prints."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ledger.render"),
         autoescape=True,
@@ -56,4 +60,5 @@ def _templates() -> jinja2.Environment:
 
 
 def page(template: str, **values: Any) -> str:
+    """Return the HTML of a template, rendered with these variables."""
     return _templates().get_template(template).render(values)

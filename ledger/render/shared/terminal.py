@@ -1,4 +1,4 @@
-"""Lines for a terminal."""
+"""Text for a terminal: escaping, wrapping and aligned tables."""
 
 import re
 import textwrap
@@ -15,26 +15,32 @@ _WIDEST_CELL = 40
 
 
 def safe(text: str) -> str:
-    """Spell out whatever a terminal would act on."""
+    """Return text with every character that a terminal would act on written as an escape sequence, in plain ASCII."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def wrapped(text: str, first: str = "", rest: str | None = None) -> list[str]:
+    """Return text as lines wrapped to the standard width, with control characters escaped. Empty text gives none.
+
+    `first` starts the first line. `rest` starts the other lines, and by default is as many spaces as `first` is long.
+    """
     indent = " " * len(first) if rest is None else rest
     options = {"initial_indent": first, "subsequent_indent": indent}
     return textwrap.wrap(safe(text), WIDTH, break_long_words=False, break_on_hyphens=False, **options)  # type: ignore[arg-type]
 
 
 def _width(text: str) -> int:
+    """Return how many terminal columns a text takes: two for a wide East Asian character, none for a combining one."""
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def table(rows: Iterable[Sequence[str]], align: str, indent: str = "", widest: int = _WIDEST_CELL) -> Iterator[str]:
-    """Columns aligned as "<" or ">". The first rows set the widths, so that a long table streams.
+    """Yield rows as lines of aligned columns. `align` has "<" (left) or ">" (right) for each column.
 
-    A cell that is wider than `widest` pushes the rest of its own row along.
+    Only the first rows set the widths, so that a long table can be streamed. No column is wider than `widest`: a longer
+    cell pushes the rest of its own row along.
     """
     cleaned = ([safe(cell) for cell in row] for row in rows)
     top = list(islice(cleaned, _MEASURED_ROWS))

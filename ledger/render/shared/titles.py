@@ -16,18 +16,24 @@ TOO_NOISY = "too noisy to publish"
 
 
 def cell(shown: Shown, unit: str | None = None) -> Cell:
-    """A figure, with its interval as the note."""
+    """Return a table cell for a rounded figure, with its interval as the note. A hidden figure is a dash."""
     interval = "" if shown.low is None else f"{shown.low:,f} to {shown.high:,f}"
     return Cell(DASH if shown.value is None else figures.with_unit(f"{shown.value:,f}", unit), interval)
 
 
 def alone(line: tables.TableLine, mean: tables.Mean) -> str:
-    """A mean where it stands alone, with no note below it to explain a dash."""
+    """Return a mean as text with its unit, for use outside a table.
+
+    A mean that is too noisy is a dash with the reason beside it, since no footnote will explain it.
+    """
     return f"{DASH} ({TOO_NOISY})" if mean.estimate.too_noisy else cell(mean.shown, line.unit).text
 
 
 def overall(entry: AnyEntry) -> Cell | None:
-    """Everyone's mean and its interval, for an entry that has exactly one."""
+    """Return a cell with the mean over all of an entry's people, and its interval as the note.
+
+    Return None unless the entry has figures for exactly one column. A line's last mean is the one for everyone.
+    """
     if not isinstance(entry, Release | Record) or entry.has_several_columns or not entry.has_figures:
         return None
     *_, line = tables.of_entry(entry, with_groups=False)
@@ -35,18 +41,23 @@ def overall(entry: AnyEntry) -> Cell | None:
 
 
 def title(entry: Release | Record) -> str:
-    """What its figures are, such as "Mean of salary"."""
+    """Return the title of an entry's figures, such as "Mean of salary", followed by any filter or rule for blanks."""
     if entry.has_several_columns:
         return ", ".join([f"Means of {_column_count(entry)}", *qualifiers(entry)])
     return title_of([(entry, entry.columns[0])], entry.columns[0].heading)
 
 
 def _column_count(entry: Release | Record) -> str:
+    """Return how many columns an entry covers, as a phrase such as "3 columns"."""
     return figures.columns([column.column for column in entry.stored_columns])
 
 
 def title_of(sources: Sequence[tuple[Release | Record, Column]], heading: str) -> str:
-    """For a figure that is made of these columns. It has only the qualifiers that are true of them all."""
+    """Return the title of a figure made from one or more columns, such as "Mean of salary, where site=Lyon".
+
+    `sources` pairs each column with its entry, and `heading` names what was measured. The title has only those
+    qualifying phrases that are true of all the columns.
+    """
     name = statistic(sources[0][0])
     what = name[0].upper() + name[1:] + (f" of {heading}" if heading else "")
     return ", ".join([what, *shared_qualifiers(sources)])
@@ -61,18 +72,27 @@ def shared_qualifiers(sources: Sequence[tuple[Release | Record, Column]]) -> lis
 
 
 def in_all(lists: Iterable[list[str]]) -> list[str]:
+    """Return the items of the first list that are also in every other list, in their order."""
     first, *others = lists
     return [item for item in first if all(item in other for other in others)]
 
 
 def qualifiers(entry: Release | Record) -> list[str]:
-    """What anyone who reads any of the entry's means must know of what it is a mean of."""
+    """Return the phrases that a reader needs with any of an entry's means, such as "where site=Lyon".
+
+    The rule for missing values is included only if all the columns have the same one.
+    """
     rules = {tuple(_missing_value_qualifiers(column)) for column in entry.stored_columns}
     return [*_scope_qualifiers([entry]), *(rules.pop() if len(rules) == 1 else ())]
 
 
 def _scope_qualifiers(entries: Sequence[Release | Record]) -> list[str]:
-    """A record does not state its scope, so nothing can be said of them all if one is among them."""
+    """Return phrases that say which rows all these entries cover, and how each person's rows were combined.
+
+    Examples are "as each person's total" and "where site=Lyon". If the entries' filters differ, the part that they
+    share is given, and a last phrase says that the rest varies. A record of a release made elsewhere states none of
+    this, so the list is empty if any entry is a record.
+    """
     releases = [entry for entry in entries if isinstance(entry, Release)]
     if len(releases) < len(entries):
         return []
@@ -93,6 +113,7 @@ def _scope_qualifiers(entries: Sequence[Release | Record]) -> list[str]:
 
 
 def _missing_value_qualifiers(column: Column) -> list[str]:
+    """Return a list with the phrase that says how a column's missing values were treated, or an empty list."""
     if column.fill_missing is not None:
         return [
             f"with {'the answer ' if column.score else ''}{figures.in_full(column.fill_missing)} for a missing value"
@@ -101,17 +122,18 @@ def _missing_value_qualifiers(column: Column) -> list[str]:
 
 
 def labels_of(entry: Release | Record) -> str | None:
-    """The columns by which the entry has groups."""
+    """Return the names of the columns that the entry is grouped by, as in "site / sex", or None if it has no groups."""
     private = entry.by_private.column if entry.by_private else None
     return " / ".join(filter(None, [entry.by_public, private])) or None
 
 
 def budget(entry: Budget) -> str:
+    """Return a budget in words, such as "3 per year" or "10 for life"."""
     return f"{figures.in_full(entry.budget)} {f'per {entry.per}' if entry.per else 'for life'}"
 
 
 def summary(entry: AnyEntry) -> str:
-    """The gist, in a few words."""
+    """Return a one-line description of an entry of any kind, such as "budget 3 per year"."""
     match entry:
         case Release():
             scope = (f"{word} {text}" for word, text in {"by": labels_of(entry), "for": entry.period}.items() if text)
@@ -131,6 +153,11 @@ def summary(entry: AnyEntry) -> str:
 
 
 def _what_was_published(entry: Release | Record) -> str:
+    """Return a few words on what an entry published, for its one-line summary.
+
+    Several columns are counted, and the first three named. A single column is given with its statistic and its figure.
+    An entry with no figure is described by its statistic, its column or its purpose, whichever is known.
+    """
     column_names = [column.name or column.column for column in entry.stored_columns]
     if column_names[1:]:
         return f"means of {_column_count(entry)} ({', '.join(map(str, column_names[:3]))}{', ...' if column_names[3:] else ''})"
@@ -142,6 +169,7 @@ def _what_was_published(entry: Release | Record) -> str:
 
 
 def _declared(entry: Declaration) -> str:
+    """Return what a declaration says about rosters, such as 'everyone on "sales" is on "staff"'."""
     first, *others = (f'"{name}"' for name in entry.rosters)
     if entry.within:
         return f"everyone on {first} is on {others[0]}"

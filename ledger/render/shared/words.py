@@ -18,23 +18,29 @@ _FIGURES_IN_A_LIST = 12
 
 
 def verdict(use: BudgetUse) -> str:
+    """Return a few words on whether spending is within its budget. No budget covers a figure that has no noise."""
     return "Over budget" if use.over else "Not covered by the budget" if use.exact_releases else "Within budget"
 
 
 def budget_use(use: BudgetUse) -> str:
+    """Return a phrase such as "2 of a budget of 3 per year, in 2026", with any delta or figures without noise."""
     span = f"per {use.per}, in {use.period}" if use.per else "for life"
     text = f"{figures.in_full(use.spent)} of a budget of {figures.in_full(use.budget)} {span}"
     return text + figures.caveats_for_total(use.delta, use.exact_releases)
 
 
 def private_note(least_size: int) -> str:
+    """Return the sentence that says how large a group with a private label must be for its figure to be shown."""
     return f"A measure is shown for a private label only if its noisy count is at least about {least_size:,}."
 
 
 def scenario(
     sensitivity: Decimal | None, scale: float | None, size: int | None, error: float | None, unit: str | None
 ) -> dict[str, str]:
-    """The figures that are known, by name."""
+    """Return the sensitivity, group size, noise scale and expected error as texts, keyed by the names to print.
+
+    A figure that is None or 0 is left out.
+    """
     difference = units.of_differences(unit)
     texts = {
         "sensitivity": sensitivity and figures.with_unit(figures.in_full(sensitivity), difference),
@@ -46,6 +52,11 @@ def scenario(
 
 
 def scenario_of(entry: AnyEntry) -> dict[str, str]:
+    """Return an entry's privacy and noise parameters as texts, keyed by the names to print, such as "epsilon".
+
+    A parameter that differs between the entry's columns is left out. A record of a release made elsewhere adds
+    "published as" if we show its mean differently from how it was stated. An entry that spends nothing gives {}.
+    """
     if not isinstance(entry, Release | Record):
         return {}
     cost = {"epsilon": "none" if entry.epsilon is None else figures.in_full(entry.epsilon)}
@@ -56,7 +67,7 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
     shared = (entry.shared(name) for name in ("sensitivity", "noise_scale", "group_size", "mean_error", "unit"))
     texts = cost | scenario(*shared)
     if isinstance(entry, Record) and entry.mean is not None:
-        # It is shown within its bounds, or as a dash, like any other figure.
+        # A stated mean is shown within its bounds, or as a dash, like any other figure.
         stated = figures.to_noise(entry.mean, None)
         texts |= {"published as": f"{stated:,f}"} if tables.of_entry(entry)[0].means[0].shown.value != stated else {}
     if entry.has_several_columns or entry.by_private:
@@ -68,7 +79,10 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
 
 
 def error_note(entry: AnyEntry) -> str | None:
-    """What the error and the interval leave out. It names only what applies to this entry."""
+    """Return the sentence that says what this entry's expected error and interval do not cover.
+
+    Return None if the entry has no expected error. An entry with no hash is a dry run's, whose error is only planned.
+    """
     if not isinstance(entry, Spend) or not entry.columns[0].mean_error:
         return None
     if isinstance(entry, Record):
@@ -81,7 +95,10 @@ def error_note(entry: AnyEntry) -> str | None:
 
 
 def status(entry: AnyEntry) -> list[tuple[str, int]]:
-    """What has become of an entry, or what it corrects: sentences, each with the other entry that it names."""
+    """Return a sentence for each link between this entry and one that voids, withdraws or corrects it.
+
+    A release that corrects another gets a sentence too. Each sentence is paired with the id of the other entry.
+    """
     candidates = [
         (f"Voided by entry {entry.voided_by}: it counts in no total.", entry.voided_by),
         (f"Withdrawn by entry {entry.withdrawn_by}: this figure is wrong.", entry.withdrawn_by),
@@ -95,29 +112,36 @@ def status(entry: AnyEntry) -> list[tuple[str, int]]:
 
 
 def state(entry: AnyEntry) -> str | None:
-    """The same in a word, for lists."""
+    """Return "voided", "corrected" or "withdrawn" if a later entry did that to this one, and otherwise None."""
     states = {"voided": entry.voided_by, "corrected": entry.superseded_by, "withdrawn": entry.withdrawn_by}
     return next((word for word, by in states.items() if by), None)
 
 
 def epsilon_in_list(entry: AnyEntry) -> str:
+    """Return the text for an entry in a list's epsilon column. It is empty if that kind of entry spends nothing."""
     if not isinstance(entry, Spend):
         return ""
     return "no noise" if entry.epsilon is None else figures.in_full(entry.epsilon)
 
 
 def brief(text: str, most: int = 80) -> str:
+    """Return text cut to at most `most` characters, ending in "..." if it was cut."""
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def in_list(entry: AnyEntry) -> str:
-    """Its summary, and its purpose unless that is the summary."""
+    """Return an entry's description in a list: its summary, and then its purpose unless that is the summary."""
     summary, purpose = titles.summary(entry), entry.purpose if isinstance(entry, Spend) else None
     return f"{summary} (for: {brief(purpose)})" if purpose and purpose != summary else summary
 
 
 def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
-    """The figures that a search found in an entry, beyond its summary; or else a single column's groups."""
+    """Return the means to print below a release in a list of entries, as texts such as "Sales: 51,200 USD".
+
+    These are the means that match the search: by their value, or else by their displayed name, or else by the name of
+    their measure. If none matches, a release of one column lists all its groups, and one of several columns lists
+    nothing. A long list is cut, and ends with "and N more".
+    """
     if not isinstance(entry, Release) or not (entry.has_several_columns or entry.columns[0].groups):
         return []
     text, rounded = names.fold(entry_filter.search or ""), entry_filter.figure or entry_filter.searched_figure
@@ -141,11 +165,15 @@ def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
 
 
 def _as_typed(option: str, value: object) -> str:
+    """Return an option as it is typed on the command line, such as "--skip-footer 1". A flag has no value."""
     return f"--{option.replace('_', '-')}" + ("" if value is True else f" {value}")
 
 
 def particulars(entry: AnyEntry) -> dict[str, str]:
-    """Who, when and from what."""
+    """Return who made an entry, when, why and from what source, as texts keyed by the names to print.
+
+    Details that the entry does not have are left out.
+    """
     details: dict[str, str | None] = {"roster": entry.roster}
     if isinstance(entry, Spend):
         details |= {"released": f"{entry.released_at:%Y-%m-%d %H:%M} UTC", "analyst": entry.analyst}

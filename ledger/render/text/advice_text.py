@@ -24,16 +24,22 @@ _BY_MEASURE = "Bounded values. Bounds, codes, scores or rules for blanks vary by
 
 
 def _plus_or_minus(width: Width, unit: str | None = None) -> str:
+    """Return a planned 95% interval as text, such as "+/- 600 USD"."""
     text = f"+/- {figures.noisy(width.planned_half_width, width.mean_error)}"
     return figures.with_unit(text, units.of_differences(unit))
 
 
 def _word_for_measure(advice: Advice) -> str:
+    """Return what to call one released column: "question" if the release has themes, and otherwise "measure"."""
     return "question" if advice.theme_scale else "measure"
 
 
 def verdict(entry: Release, advice: Advice) -> Iterator[str]:
-    """How many figures would be too noisy, and the interval to expect."""
+    """Yield the lines of a dry run that say how many figures would be too noisy, and what interval to expect.
+
+    With several columns or with themes (sets of questions), they give the typical interval of a column and of a theme.
+    Otherwise they give the interval of the mean over everyone.
+    """
     prospect, first = advice.prospect, advice.intervals[0]
     if entry.by_private:
         yield from wrapped(_IF_EQUAL)
@@ -60,10 +66,16 @@ def verdict(entry: Release, advice: Advice) -> Iterator[str]:
 
 
 def _span(scale: Scale) -> str:
+    """Return a scale's bounds as text, without the unit."""
     return figures.span(scale.lower, scale.upper, None)
 
 
 def _describe_change(entry: Release, alternative: Alternative, *, is_last_public: bool) -> str:
+    """Return a label for a suggested change to a release, such as "--epsilon 2" or "No --by-public site".
+
+    The suggestion's value is a tuple of the measures to keep, a number for an option, or the name of a column to stop
+    grouping by. `is_last_public` is True if that column is the only public one that the release is grouped by.
+    """
     value = alternative.value
     if isinstance(value, tuple):
         return f"Only the first {len(value)} measures" if value[1:] else "Only the first measure"
@@ -78,6 +90,11 @@ def _describe_change(entry: Release, alternative: Alternative, *, is_last_public
 
 
 def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
+    """Yield a dry run's table of changes that would lessen the noise, with what each would achieve.
+
+    Of the changes that stop grouping by a public column, only the few that help most are listed. A warning follows for
+    any suggested epsilon that is too large to protect much.
+    """
     if not advice.alternatives:
         return
     dropping_a_label = [alternative for alternative in advice.alternatives if alternative.change == "without_public"]
@@ -102,13 +119,20 @@ def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
 
 
 def _heading(advice: Advice, alike: Alike) -> str:
+    """Return the heading for measures that have the same intervals: a lone one's name, or a count, as "5 questions"."""
     if not alike.names[1:]:
         return words.brief(alike.names[0], 14)
     return figures.counted(len(alike.names), "theme" if alike.is_theme else _word_for_measure(advice))
 
 
 def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
-    """The interval to expect for each group, in at most `room` lines. Measures that are alike share a column."""
+    """Return a dry run's table of the 95% interval to expect for each group, in at most `room` lines.
+
+    It has a row for each group, and a last row for everyone. Measures or themes (sets of questions) that have the same
+    intervals share a column, and only the commonest get one. If the groups do not all fit, an evenly spaced sample is
+    shown, from the largest to the smallest. The list is empty if the release has only one figure, or if not even two
+    groups would fit.
+    """
     if advice.prospect.figures == 1:
         return []
     # The commonest questions come first, and the commonest themes next.
@@ -123,7 +147,7 @@ def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
     if hidden := sum(len(alike.names) for alike in ranked if alike not in across):
         notes.append(f"--json has {hidden:,} more of the measures and themes.")
     group_indexes: Sequence[int] = range(len(advice.groups))
-    # A blank line comes first, and everyone's last.
+    # Two more lines are taken by the blank line above the table and by the row for everyone.
     if len(group_indexes) > (spare := room - len(head) - len(notes) - 2):
         if (count := spare - 1) < 2:
             return []
@@ -132,6 +156,7 @@ def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
         group_indexes = [by_size[step * (len(by_size) - 1) // (count - 1)] for step in range(count)]
 
     def row(name: str, size: int, widths: Sequence[Width]) -> list[str]:
+        """Return the cells of one group's row: its name, its size, and an interval for each column."""
         cells = (f"{DASH} too noisy" if width.too_noisy else _plus_or_minus(width) for width in widths)
         return [words.brief(name, 40), f"{size:,}", *cells]
 
@@ -144,7 +169,11 @@ def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
 
 
 def fitted(assumptions: Sequence[str], room: int) -> list[str]:
-    """The assumptions as a list of at most `room` lines: in full if they fit, and else ever shorter."""
+    """Return a release's assumptions as a bulleted list of at most `room` lines, shortening it if need be.
+
+    First, the sentences about single measures, which start with 'For "', are replaced by one general sentence. Then
+    each sentence is cut to three, two or one lines until the list fits. A last line says that it was shortened.
+    """
     lines = [line for sentence in assumptions for line in wrapped(sentence, "  - ")]
     if len(lines) <= room:
         return lines
@@ -159,4 +188,5 @@ def fitted(assumptions: Sequence[str], room: int) -> list[str]:
 
 
 def cut(lines: list[str], most: int) -> list[str]:
+    """Return at most `most` of the lines. If any were dropped, the last one that is kept ends in "..."."""
     return lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1][:76].rstrip()} ..."]

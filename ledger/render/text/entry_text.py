@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     from ledger.accounting.importing import Imported
     from ledger.model.advice import Advice
 
-# In lines: enough for each kind of assumption to be named.
+# The fewest lines that a dry run tries to give its assumptions: enough for each kind to be named.
 _LEAST_ASSUMPTIONS = 14
 
 
 def _in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
+    """Return the lines of a table that shows names and their values, two pairs to a line."""
     pairs = list(texts_by_name.items())
     return table(
         ((*left, "", *right) for left, right in zip_longest(pairs[::2], pairs[1::2], fillvalue=("", ""))), "<" * 5, "  "
@@ -33,6 +34,11 @@ def _in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
 
 
 def _answer(entry: Release | Record) -> Iterator[str]:
+    """Yield the lines that show an entry's result: any correction, its title, its figures and its noise parameters.
+
+    A single mean goes on the title's line. Several columns, or groups, get a table. Each of `lines` holds the means of
+    one column or theme, with the mean over everyone last.
+    """
     for sentence, _ in words.status(entry):
         yield from wrapped(sentence, rest="  ")
     lines = tables.of_entry(entry)
@@ -56,11 +62,13 @@ def _answer(entry: Release | Record) -> Iterator[str]:
 
 
 def _scales(entry: Release | Record) -> Iterator[str]:
+    """Yield a table of the entry's noise scales, after a blank line, or nothing if it has only one scale."""
     for block in noise_scales.scales(entry):
         yield from ("", *block_as_text(block, "  "))
 
 
 def _scenario(entry: Release | Record) -> Iterator[str]:
+    """Yield an entry's epsilon and noise parameters in two columns, and then any notes and warnings about them."""
     yield ""
     yield from _in_two_columns(words.scenario_of(entry))
     for note in filter(None, [words.error_note(entry), figures.weakness(entry.epsilon)]):
@@ -68,7 +76,11 @@ def _scenario(entry: Release | Record) -> Iterator[str]:
 
 
 def _dry_run(result: Outcome[Release | Record], entry: Release, advice: "Advice", ledger: str) -> Iterator[str]:
-    """It fits on one page. The table of intervals is shortened first, and then the assumptions."""
+    """Yield the lines of a dry run's report, fitted to one page. `ledger` is the ledger's location.
+
+    The verdict, the parameters and the end get their lines first, and `room` is what is left. To fit in it, the table
+    of intervals is shortened first, and then the assumptions. The table of noise scales is shown only if it still fits.
+    """
     from ledger.render.text import advice_text
 
     top = [line for sentence, _ in words.status(entry) for line in advice_text.cut(wrapped(sentence, rest="  "), 2)]
@@ -88,6 +100,7 @@ def _dry_run(result: Outcome[Release | Record], entry: Release, advice: "Advice"
 
 
 def _table(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterator[str]:
+    """Yield the table of an entry's means, and then notes on figures that are too noisy and on the overall mean."""
     for block in table_layout.of_table(lines, titles.title(entry), explains_dashes=True):
         yield from ("", *block_as_text(block, "  "))
     has_groups = bool(lines[0].means[1:])
@@ -103,6 +116,7 @@ def _table(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterat
 
 
 def _assumptions_and_exclusions(entry: Release | Record) -> Iterator[str]:
+    """Yield two bulleted lists: what the entry's guarantee assumes, and what it does not promise."""
     for title, sentences in (("Assumes", entry.assumptions), (words.EXCLUDES, entry.excludes)):
         yield title
         for sentence in sentences:
@@ -110,6 +124,11 @@ def _assumptions_and_exclusions(entry: Release | Record) -> Iterator[str]:
 
 
 def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
+    """Yield the lines that give the roster's total epsilon after this entry, and how it compares with the budget.
+
+    They also warn of rosters with similar names, of other rosters that are over budget, and of an earlier entry that
+    made the same request. A dry run's outcome has no id, and its total is what the release would make.
+    """
     totals = outcome.standing
     total, caveats = (
         f"epsilon {figures.in_full(totals.epsilon)}",
@@ -129,12 +148,18 @@ def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
 
 
 def footer(ledger: str, receipt: str | None) -> Iterator[str]:
+    """Yield the last lines of an output: the ledger's location, and the receipt if there is one."""
     yield f"Ledger  {safe(ledger)}"
     if receipt:
         yield f"Receipt {receipt}"
 
 
 def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
+    """Yield the lines that `release` and `record` print: the figures, the assumptions, the total and the receipt.
+
+    A dry run prints its advice instead. A record of a release made elsewhere prints at most one of its assumptions:
+    that it had no noise, or how its stated cost was converted to the epsilon that is counted.
+    """
     entry = result.entry
     if result.advice and isinstance(entry, Release):
         yield from _dry_run(result, entry, result.advice, ledger)
@@ -154,6 +179,7 @@ def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
 
 
 def entry(stored_entry: AnyEntry, ledger: str) -> Iterator[str]:
+    """Yield the lines that `audit show` prints for one entry. `ledger` is the ledger's location."""
     if isinstance(stored_entry, Spend):
         yield from _answer(stored_entry)
     else:
@@ -170,12 +196,14 @@ def entry(stored_entry: AnyEntry, ledger: str) -> Iterator[str]:
 
 
 def _list_rows(entry: AnyEntry, entry_filter: EntryFilter) -> Iterator[tuple[str, ...]]:
+    """Yield an entry's row in the list of entries, and then a row for each figure that is listed below it."""
     day, kind = entry.released_at.date().isoformat(), words.state(entry) or entry.kind
     yield str(entry.id), day, kind, entry.roster, entry.analyst, words.epsilon_in_list(entry), words.in_list(entry)
     yield from (("", "", "", "", "", "", f"  {line}") for line in words.figures_in_list(entry, entry_filter))
 
 
 def entries(matching: Iterable[AnyEntry], entry_filter: EntryFilter) -> Iterator[str]:
+    """Yield the table that `audit list` prints, or a line that says that no entries match."""
     rows = (row for entry in matching for row in _list_rows(entry, entry_filter))
     if first := next(rows, None):
         yield from table(
@@ -186,6 +214,7 @@ def entries(matching: Iterable[AnyEntry], entry_filter: EntryFilter) -> Iterator
 
 
 def plan(request: PlanRequest) -> Iterator[str]:
+    """Yield the lines that `plan` prints: the quantity that was solved for, the other parameters, and their meaning."""
     accuracy, unit = request.solved(), units.of_differences(request.unit)
     texts = {"epsilon": figures.in_full(accuracy.epsilon)} | words.scenario(
         accuracy.sensitivity,
@@ -216,6 +245,7 @@ def plan(request: PlanRequest) -> Iterator[str]:
 
 
 def imported(result: "Imported", ledger: str) -> Iterator[str]:
+    """Yield the lines that `record --from` prints: how many rows were recorded or skipped, and any warnings."""
     rows = figures.counted(result.added, "new row")
     verb = "Dry run: would record" if result.dry_run else "Recorded"
     text = f"{verb} {rows}, epsilon {figures.in_full(result.epsilon)} in all."

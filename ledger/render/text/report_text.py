@@ -17,11 +17,13 @@ _DEEPEST_INDENT = 10
 
 
 def _bar(use: Stretch) -> str:
+    """Return a text progress bar of how much of a budget is spent, followed by the figures in words."""
     filled = min(_BAR_WIDTH, int(_BAR_WIDTH * use.spent / use.budget))
     return f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {'OVER BUDGET: ' if use.over else ''}{report_words.stretch(use)}"
 
 
 def _roster(roster: RosterTotal, report: Report) -> Iterator[str]:
+    """Yield one roster's part of a report: its total, its budget, its latest breaches, notes and totals by analyst."""
     title = f"{roster.roster}, within {roster.within}" if roster.within else roster.roster
     caveats = figures.caveats_for_total(roster.lifetime_delta, roster.exact_releases)
     lifetime = f" (lifetime {figures.in_full(roster.lifetime_epsilon)}{caveats})" if report.window else ""
@@ -41,6 +43,7 @@ def _roster(roster: RosterTotal, report: Report) -> Iterator[str]:
 
 
 def _declarations(report: Report) -> Iterator[str]:
+    """Yield the section that lists what was declared about how rosters relate, or nothing if there is none."""
     if report.declarations:
         yield ""
         yield "Declared"
@@ -49,6 +52,7 @@ def _declarations(report: Report) -> Iterator[str]:
 
 
 def report(totals: Report) -> Iterator[str]:
+    """Yield the lines that `report` prints: each roster, the purposes, the declarations and the worst case."""
     yield f"Epsilon spent, {report_words.window(totals.window)}"
     for roster in totals.rosters:
         yield ""
@@ -70,7 +74,7 @@ def report(totals: Report) -> Iterator[str]:
 
 
 def rosters(report: Report) -> Iterator[str]:
-    """Each roster below the one that it is within."""
+    """Yield the table that `roster list` prints: a tree with each roster indented below the one that contains it."""
     if not report.rosters:
         yield "The ledger has no rosters yet."
         return

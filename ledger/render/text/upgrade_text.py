@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 
 def upgrade(result: "Upgrade") -> Iterator[str]:
+    """Yield the lines that `upgrade` prints: what was done, where any backup is, and any problems found before it."""
     yield f"{safe(result.ledger)} {'is now' if result.upgraded else 'was already'} up to date."
     if result.backup:
         yield f"The ledger as it was is in {safe(result.backup)}"
