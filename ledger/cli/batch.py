@@ -120,7 +120,8 @@ def _show_periods(
             with activity.paused():
                 if state.state != "failed":
                     show([] if form else [safe(str(text.period(state)))])
-                elif last_failure != (last_failure := (state.job, state.error)):
+                elif last_failure != (state.job, state.error):
+                    last_failure = (state.job, state.error)
                     complain(str(text.period(state)), prefix="")
     if form:
         lines = json_and_csv.array(state.to_json() for state in periods)

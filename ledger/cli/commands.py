@@ -27,8 +27,9 @@ class Command(click.Command):
             return
         options = (param for param in self.get_params(ctx) if isinstance(param, click.Option))
         help_rows = {str(param.name): param.get_help_record(ctx) for param in options}
-        for name, command in self.commands.items() if isinstance(self, click.Group) else ():
-            help_rows[f"{name} command"] = name, command.get_short_help_str(200)
+        if isinstance(self, click.Group):
+            for name, command in self.commands.items():
+                help_rows[f"{name} command"] = name, command.get_short_help_str(200)
         rows_by_heading = {
             heading: [help_rows.pop(f"{name} command", None) or help_rows.pop(name) for name in names.split()]
             for heading, names in self.sections.items()

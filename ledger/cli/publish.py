@@ -55,7 +55,7 @@ def compare(a: str, b: str | None, html: Path | None, form: str | None, **option
 
     result = open_ledger().compare(a, b, **options)
     first, *others = result.contrast_lines
-    if html or form or others or first.contrasts[1:]:
+    if html or form or others or len(first.contrasts) > 1:
         _publish(result, html, form)
     else:
         show(difference_text.one_difference(result))

@@ -89,8 +89,8 @@ def record(file: str | None, form: str | None, **options: Any) -> None:
     """
     reading = {name: options.pop(name) for name in (*FileOptions.options(), "count_again", "same_rows", "dry_run")}
     if file is None:
-        for name in filter(reading.get, reading):
-            raise click.UsageError(f"--{name.replace('_', '-')} goes with --from FILE.")
+        if misplaced := [name for name, value in reading.items() if value]:
+            raise click.UsageError(f"--{misplaced[0].replace('_', '-')} goes with --from FILE.")
         from ledger.accounting import records
 
         _show_outcome(records.record(open_store(), RecordRequest.parse(options)), open_store().name, form)

@@ -28,8 +28,8 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
     def __init__(self, ledger: Ledger, *, roster: str, adjacency: Adjacency, **options: Any) -> None:
         if "key" in options:
             raise InvalidOption("key", "cannot be used here: each spend is a release of its own.")
-        for name in options.keys() & {"epsilon", "delta", "rho", "exact"}:
-            raise InvalidOption(name, "cannot be used here: each tool reports its own cost.")
+        if cost_options := options.keys() & {"epsilon", "delta", "rho", "exact"}:
+            raise InvalidOption(cost_options.pop(), "cannot be used here: each tool reports its own cost.")
         if not adjacency:
             raise InvalidOption("adjacency", 'is required: "replace-one" or "add-remove".')
         self._options = {"roster": roster, "adjacency": adjacency, **options}

@@ -38,8 +38,8 @@ def run(
         raise _unrecordable(f"A {type(measurement).__name__} is not a Measurement, so its guarantee cannot be read")
     if "key" in options:
         raise _not_run("key cannot be used here: a retry would draw a new answer, which must be recorded too")
-    for name in options.keys() & _GUARANTEE:
-        raise _not_run(f"{name} cannot be given: the guarantee is read from the measurement")
+    if cost_options := options.keys() & _GUARANTEE:
+        raise _not_run(f"{cost_options.pop()} cannot be given: the guarantee is read from the measurement")
     metric = str(measurement.input_metric.type)
     if metric in _ONE_REPLACED:
         if rows_per_person is None or d_in is not None or adjacency is not None:

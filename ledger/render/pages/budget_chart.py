@@ -58,14 +58,20 @@ def chart(
         steps.append((day, total))
         if per and (restart := Period.around(day, per).following.first_day) <= following:
             steps.append((restart, Decimal(0)))
+    # The line starts at the total that was reached before the first day.
     opening = next((total for day, total in reversed(steps) if day < first), Decimal(0))
     steps = [(day, total) for day, total in steps if day >= first]
     highest = max([opening, *(total for _, total in steps)])
     if not highest or last < first:
         return None
+    # Each budget is in force from the day that it was set until the next one was set.
     changes = [first, *(max(budget.recorded_at.date(), first) for budget in budgets[1:])]
     ends = [min(day, last + timedelta(1)) for day in (*changes[1:], date.max)]
-    spans = [span for span in zip(changes, ends, budgets, strict=False) if span[0] < span[1] and span[2].per == per]
+    spans = [
+        (start, end, budget)
+        for start, end, budget in zip(changes, ends, budgets, strict=False)
+        if start < end and budget.per == per
+    ]
     scale = Axis.over(0, float(max([highest, *(budget.budget for *_, budget in spans)])))
 
     def x_of(day: date) -> float:

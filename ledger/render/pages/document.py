@@ -49,10 +49,11 @@ def _most_releases_per_roster(counts: Sequence[int]) -> int:
 
 def _as_runs(numbers: Iterable[int]) -> str:
     """Return numbers as text, with consecutive ones joined into ranges: 1, 2, 3 and 7 give "1–3, 7"."""
+    # Within a run of consecutive numbers, a number minus its index stays the same.
     runs = (
         [number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     )
-    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 class Terms:

@@ -75,8 +75,10 @@ class Statement:
             for part in parts:
                 if isinstance(part, Block):
                     yield from block_as_markdown(part)
+                elif isinstance(part, str):
+                    yield from (escaped(part), "")
                 else:
-                    yield from [escaped(part)] if isinstance(part, str) else (f"- {escaped(item)}" for item in part)
+                    yield from (f"- {escaped(item)}" for item in part)
                     yield ""
         yield f"Receipt `{self.report.receipt}`"
 
@@ -97,7 +99,7 @@ class Statement:
 def _quoted_list(texts: Sequence[str], most: int) -> str:
     """Return the first `most` texts, quoted and joined by commas, followed by "and others" if there are more."""
     quoted = ", ".join(f'"{text}"' for text in texts[:most])
-    return f"{quoted} and others" if texts[most:] else quoted
+    return f"{quoted} and others" if len(texts) > most else quoted
 
 
 def _rosters_by_priority(report: Report) -> list[RosterTotal]:
@@ -180,11 +182,12 @@ def _spent(report: Report) -> list[Part]:
         for roster in rosters[:_MOST_ROSTERS]
     ]
     parts: list[Part] = [Block.of_texts(head, body, text_columns=2)]
-    parts += [report_words.purposes(report, _MOST_PURPOSES)] if report.purposes else []
-    who = f"These {len(rosters):,} rosters together" if rosters[1:] else "This roster"
+    if report.purposes:
+        parts.append(report_words.purposes(report, _MOST_PURPOSES))
+    who = f"These {len(rosters):,} rosters together" if len(rosters) > 1 else "This roster"
     dates = " in these dates" if report.window else ""
     notes = [f"{who} spent {in_full(report.total_epsilon)}{dates}{report.caveats}."]
-    if rosters[_MOST_ROSTERS:] or report.purposes[_MOST_PURPOSES:] or years != all_years:
+    if len(rosters) > _MOST_ROSTERS or len(report.purposes) > _MOST_PURPOSES or years != all_years:
         notes.append("The tables leave out some rosters, purposes or early years, which the totals include.")
     if report.is_partial:
         notes.append("Our ledger has other rosters, which that total leaves out.")
@@ -209,7 +212,7 @@ def _budgets(report: Report) -> list[Part]:
     """Return the paragraphs on budgets: how they are judged, the latest breaches, and any changes to them."""
     rosters = [roster for roster in _rosters_by_priority(report) if roster.budget_use]
     if not rosters:
-        return [f"No budget is set for {'these rosters' if report.rosters[1:] else 'this roster'}."]
+        return [f"No budget is set for {'these rosters' if len(report.rosters) > 1 else 'this roster'}."]
     notes = [
         "A budget is a threshold that we report against, and does not stop a release. Each release is judged by the "
         "budget in force when it was made; one that is recorded with only a date counts from the start of that day. "
@@ -225,12 +228,13 @@ def _budgets(report: Report) -> list[Part]:
     dates = " in these dates" if report.window else ""
     if not breaches:
         notes.append(f"No release{dates} went over the budget of a roster that this statement covers.")
-    elif breaches[_MOST_BREACHES:]:
+    elif len(breaches) > _MOST_BREACHES:
         notes.append(f"A budget was exceeded {len(breaches):,} times{dates}. These are the latest:")
     else:
         notes.append(f"These budgets were exceeded{dates}:")
     parts: list[Part] = [" ".join(notes)]
-    parts += [[text for _, text in breaches[-_MOST_BREACHES:]]] if breaches else []
+    if breaches:
+        parts.append([text for _, text in breaches[-_MOST_BREACHES:]])
     afterwards = _budget_changes(report) + [
         f'For "{roster.roster}", {report_words.over_by_earlier_releases(roster, report)}.'
         for roster in rosters[:_MOST_ROSTERS]
@@ -261,7 +265,7 @@ def _budget_changes(report: Report) -> list[str]:
                 sizes = map(titles.budget, (old, new))
                 changes.append((new.id, f'On {day}, the budget of "{roster.roster}" went from {" to ".join(sizes)}.'))
     sentences = [text for _, text in sorted(changes)[-_MOST_CHANGES:]]
-    if changes[_MOST_CHANGES:]:
+    if len(changes) > _MOST_CHANGES:
         sentences.insert(0, f"Budgets were changed {len(changes):,} times, and these are the latest changes.")
     if changed_later:
         sentences.append(

@@ -110,11 +110,9 @@ def _text_lines(block: Block, indent: str) -> Iterator[str]:
         lines += [texts, notes] if any(notes) else [texts]
     align = "<" * block.text_columns + ">" * (len(block.head) - block.text_columns)
     for index, line in enumerate(terminal.table(lines, align, indent, widest=120)):
-        yield from (
-            wrapped(long_headings[index].text, indent + "  " * long_headings[index].depth)
-            if index in long_headings
-            else ()
-        )
+        if index in long_headings:
+            title = long_headings[index]
+            yield from wrapped(title.text, indent + "  " * title.depth)
         yield line
 
 
@@ -147,7 +145,8 @@ def block_as_markdown(block: Block) -> Iterator[str]:
     def line(cells: list[Cell]) -> str:
         return f"| {' | '.join(map(text, cells))} |"
 
-    yield from (f"*{escaped(block.caption)}*", "") if block.caption else ()
+    if block.caption:
+        yield from (f"*{escaped(block.caption)}*", "")
     yield line(block.head)
     yield f"| {' | '.join('---' if index < block.text_columns else '---:' for index in range(len(block.head)))} |"
     yield from (*map(line, block.body), "")

@@ -15,12 +15,15 @@ def scales(entry: AnyEntry) -> list[Block]:
     release. Where a column's bounds vary by a label (`bounds_by`), such as a pay grade, each pair is listed with its
     labels, as in "salary (grade A, B)".
     """
+    if not isinstance(entry, Release):
+        return []
     names_by_scale: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for column in entry.stored_columns if isinstance(entry, Release) else ():
+    for column in entry.stored_columns:
         if column.bounds_by:
             bands: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
             for group in column.groups or ():
-                bands[_sensitivity_and_scale(column, group)][(group.labels or {})[column.bounds_by]] = None
+                label = (group.labels or {})[column.bounds_by]
+                bands[_sensitivity_and_scale(column, group)][label] = None  # The inner dict is an ordered set.
             for pair, labels in bands.items():
                 names_by_scale[pair].append(
                     f"{column.name or column.column} ({column.bounds_by} {_short_list(list(labels))})"
@@ -28,7 +31,7 @@ def scales(entry: AnyEntry) -> list[Block]:
         else:
             names_by_scale[_sensitivity_and_scale(column, column)].append(str(column.name or column.column))
     rows = [[_short_list(names), *pair] for pair, names in names_by_scale.items()]
-    return [Block.of_texts(["for", "sensitivity", "noise scale, on the sum"], rows)] if rows[1:] else []
+    return [Block.of_texts(["for", "sensitivity", "noise scale, on the sum"], rows)] if len(rows) > 1 else []
 
 
 def _sensitivity_and_scale(column: Column, figure: Figure) -> tuple[str, ...]:

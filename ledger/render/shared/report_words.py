@@ -103,8 +103,9 @@ def notes(roster: RosterTotal, report: Report) -> list[str]:
         phrases.append(f"voided, and not counted: {voided([roster])}")
     if roster.is_over_by_earlier_releases:
         phrases.append(over_by_earlier_releases(roster, report))
-    for name, bound in roster.composed._asdict().items() if roster.composed else ():
-        phrases.append(f"{name} bound: {figures.cost(*bound)}")
+    if roster.composed:
+        for name, bound in roster.composed._asdict().items():
+            phrases.append(f"{name} bound: {figures.cost(*bound)}")
     return phrases
 
 

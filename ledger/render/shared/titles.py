@@ -104,7 +104,8 @@ def _scope_qualifiers(entries: Sequence[Release | Record]) -> list[str]:
     keys = list(map(terms.filter_keys, releases))
     shared = dict(set(keys[0].items()).intersection(*(entry_keys.items() for entry_keys in keys)))
     kept = [filter for filter in first.applied_filters if names.column_key(filter.column) in shared]
-    phrases += [f"where {filters.as_sentence(kept)}"] if kept else []
+    if kept:
+        phrases.append(f"where {filters.as_sentence(kept)}")
     return (
         phrases
         if all(entry_keys == shared for entry_keys in keys)
@@ -159,8 +160,8 @@ def _what_was_published(entry: Release | Record) -> str:
     An entry with no figure is described by its statistic, its column or its purpose, whichever is known.
     """
     column_names = [column.name or column.column for column in entry.stored_columns]
-    if column_names[1:]:
-        return f"means of {_column_count(entry)} ({', '.join(map(str, column_names[:3]))}{', ...' if column_names[3:] else ''})"
+    if len(column_names) > 1:
+        return f"means of {_column_count(entry)} ({', '.join(map(str, column_names[:3]))}{', ...' if len(column_names) > 3 else ''})"
     if mean := overall(entry):
         return " ".join(filter(None, [statistic(entry), column_names[0], mean.text]))
     return (

@@ -1,6 +1,7 @@
 """Wording that the terminal and the pages share."""
 
 from decimal import Decimal
+from typing import NamedTuple
 
 from ledger.derived import rounding, tables
 from ledger.model.entries import AnyEntry, Record, Release, Spend
@@ -69,7 +70,8 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
     if isinstance(entry, Record) and entry.mean is not None:
         # A stated mean is shown within its bounds, or as a dash, like any other figure.
         stated = figures.to_noise(entry.mean, None)
-        texts |= {"published as": f"{stated:,f}"} if tables.of_entry(entry)[0].means[0].shown.value != stated else {}
+        if tables.of_entry(entry)[0].means[0].shown.value != stated:
+            texts["published as"] = f"{stated:,f}"
     if entry.has_several_columns or entry.by_private:
         texts["noise dimensions"] = str(entry.noise_dimensions)
     elif entry.columns[0].present is not None:
@@ -135,6 +137,14 @@ def in_list(entry: AnyEntry) -> str:
     return f"{summary} (for: {brief(purpose)})" if purpose and purpose != summary else summary
 
 
+class _NamedMean(NamedTuple):
+    """A mean, with its name in a list and the line of the entry's table that it is in."""
+
+    name: str
+    line: tables.TableLine
+    mean: tables.Mean
+
+
 def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
     """Return the means to print below a release in a list of entries, as texts such as "Sales: 51,200 USD".
 
@@ -150,14 +160,18 @@ def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
     named_means = []
     for line in tables.of_entry(entry):
         topic = line.topic.title if entry.has_several_columns else None
+        # The last mean is everyone's. For a single column, the entry's summary shows it already.
         for mean in line.means if topic else line.means[:-1]:
-            named_means.append(
-                (", ".join(filter(None, [topic, mean.population.name if mean.population.key else None])), line, mean)
-            )
+            group = mean.population.name if mean.population.key else None
+            named_means.append(_NamedMean(", ".join(filter(None, [topic, group])), line, mean))
     matching = (
-        [each for each in named_means if rounded and rounded.matches(each[2].estimate.mean)]
-        or [each for each in named_means if text and text in names.fold(each[0])]
-        or [each for each in named_means if not each[2].population.key and text == names.fold(each[1].topic.name or "")]
+        [named for named in named_means if rounded and rounded.matches(named.mean.estimate.mean)]
+        or [named for named in named_means if text and text in names.fold(named.name)]
+        or [
+            named
+            for named in named_means
+            if not named.mean.population.key and text == names.fold(named.line.topic.name or "")
+        ]
         or ([] if entry.has_several_columns else named_means)
     )
     texts = [f"{name}: {titles.alone(line, mean)}" for name, line, mean in matching[:_FIGURES_IN_A_LIST]]

@@ -78,7 +78,7 @@ def _describe_change(entry: Release, alternative: Alternative, *, is_last_public
     """
     value = alternative.value
     if isinstance(value, tuple):
-        return f"Only the first {len(value)} measures" if value[1:] else "Only the first measure"
+        return f"Only the first {len(value)} measures" if len(value) > 1 else "Only the first measure"
     if not isinstance(value, str):
         return f"--{alternative.change.replace('_', '-')} {exact.plain(Decimal(value))}"
     if alternative.change == "without_private":
@@ -120,7 +120,7 @@ def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
 
 def _heading(advice: Advice, alike: Alike) -> str:
     """Return the heading for measures that have the same intervals: a lone one's name, or a count, as "5 questions"."""
-    if not alike.names[1:]:
+    if len(alike.names) <= 1:
         return words.brief(alike.names[0], 14)
     return figures.counted(len(alike.names), "theme" if alike.is_theme else _word_for_measure(advice))
 
@@ -140,7 +140,7 @@ def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
     themes = [alike for alike in ranked if alike.is_theme][: _MOST_ACROSS // 2]
     across = [*[alike for alike in ranked if not alike.is_theme][: _MOST_ACROSS - len(themes)], *themes]
     head = [[words.brief(entry.by_public or "", 30), "People", "95% interval"]]
-    if advice.intervals[1:]:
+    if len(advice.intervals) > 1:
         head = [["95% interval of", "", *(_heading(advice, alike) for alike in across)], head[0][:2]]
         head[1] += [figures.span(*alike.scale) for alike in across]
     notes = [f"Except for {EVERYONE}, each is the interval of one private label."] if entry.by_private else []

@@ -43,7 +43,7 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         yield from wrapped(sentence, rest="  ")
     lines = tables.of_entry(entry)
     everyone = lines[0].means[-1]
-    if lines[1:]:
+    if len(lines) > 1:
         yield from wrapped(f"{titles.title(entry)}, with 95% intervals:", rest="  ")
     elif not entry.has_figures:
         what = f": {titles.summary(entry)}" if lines[0].topic.name or statistic(entry) != "mean" else ""
@@ -53,7 +53,7 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         yield from wrapped(
             f"{titles.title(entry)}: {mean}" + (f" (95% interval {interval})" if interval else ""), rest="  "
         )
-    if lines[1:] or lines[0].means[1:]:
+    if len(lines) > 1 or len(lines[0].means) > 1:
         yield from _table(entry, lines)
     elif entry.too_noisy:
         yield f"{titles.TOO_NOISY.capitalize()}: an interval can be as wide as the bounds."
@@ -103,7 +103,7 @@ def _table(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterat
     """Yield the table of an entry's means, and then notes on figures that are too noisy and on the overall mean."""
     for block in table_layout.of_table(lines, titles.title(entry), explains_dashes=True):
         yield from ("", *block_as_text(block, "  "))
-    has_groups = bool(lines[0].means[1:])
+    has_groups = len(lines[0].means) > 1
     if noisy := sum(mean.estimate.too_noisy for line in lines for mean in line.means):
         verb = "is" if noisy == 1 else "are"
         why = f"{titles.TOO_NOISY}, since an interval can be as wide as the bounds. --json has the figures."
@@ -235,7 +235,8 @@ def plan(request: PlanRequest) -> Iterator[str]:
         texts[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
     yield from _in_two_columns(texts)
     yield f"  {words.ERROR_NOTE}"
-    yield from wrapped(words.BLANKS_NOTE, "  ") if request.ignore_missing else ()
+    if request.ignore_missing:
+        yield from wrapped(words.BLANKS_NOTE, "  ")
     if least := accuracy.least_label_size:
         yield from wrapped(f"These widths assume that the labels are of equal size. {words.private_note(least)}", "  ")
     yield ""
