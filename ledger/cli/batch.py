@@ -98,8 +98,8 @@ def _show_periods(
     """Run a batch file's jobs, print each period's result as it ends, and return 1 if any failed, or else 0.
 
     `work` is `runner.run` or `runner.redo`, and `options` are its keywords. Only a redo has a "reason". `config` is the
-    batch file's path. If `form` is "json", one JSON document is printed at the end instead. A period that was done
-    already is not reported in text, except by a redo. A job's error is printed once if it repeats in a row.
+    batch file's path. If `form` is "json", one JSON document is printed at the end instead. A period that needed no
+    work is left out of the text, except by a redo. A job's error is printed once if it repeats in a row.
     """
     from ledger.batch import text
 

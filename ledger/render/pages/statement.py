@@ -136,8 +136,8 @@ def _how_well(report: Report) -> list[Part]:
     if worst.exact_releases:
         exposed = [roster.roster for roster in _rosters_by_priority(report) if roster.worst_case.exact_releases]
         parts.append(
-            f"People on {_quoted_list(exposed, _MOST_ROSTERS)} are, or may be, in figures that we published with no noise. "
-            "No epsilon covers those figures, and they may reveal a person's values."
+            f"People on {_quoted_list(exposed, _MOST_ROSTERS)} are, or may be, in figures that we published with no "
+            "noise. No epsilon covers those figures, and they may reveal a person's values."
         )
     if report.unprotected_columns:
         parts.append(

@@ -161,7 +161,8 @@ def _what_was_published(entry: Release | Record) -> str:
     """
     column_names = [column.name or column.column for column in entry.stored_columns]
     if len(column_names) > 1:
-        return f"means of {_column_count(entry)} ({', '.join(map(str, column_names[:3]))}{', ...' if len(column_names) > 3 else ''})"
+        ellipsis = ", ..." if len(column_names) > 3 else ""
+        return f"means of {_column_count(entry)} ({', '.join(map(str, column_names[:3]))}{ellipsis})"
     if mean := overall(entry):
         return " ".join(filter(None, [statistic(entry), column_names[0], mean.text]))
     return (

@@ -19,7 +19,8 @@ _DEEPEST_INDENT = 10
 def _bar(use: Stretch) -> str:
     """Return a text progress bar of how much of a budget is spent, followed by the figures in words."""
     filled = min(_BAR_WIDTH, int(_BAR_WIDTH * use.spent / use.budget))
-    return f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {'OVER BUDGET: ' if use.over else ''}{report_words.stretch(use)}"
+    warning = "OVER BUDGET: " if use.over else ""
+    return f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {warning}{report_words.stretch(use)}"
 
 
 def _roster(roster: RosterTotal, report: Report) -> Iterator[str]:
