@@ -18,11 +18,25 @@ from ledger.values import urls
 
 
 class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
-    """Pass this to a diffprivlib tool as `accountant=`. The tool spends, and so records, before it returns.
+    """A diffprivlib accountant that records each spend in a ledger. Pass it to a tool or a model as `accountant=`.
 
-    diffprivlib does not say which adjacency a tool assumes, so you must: "replace-one" for its means, "add-remove" for
-    its histograms. If in doubt, add-remove counts more. Its raw mechanisms call no accountant, and are not recorded.
-    `options` are those of `Ledger.record`, such as `purpose`.
+    The tool spends, and so records, before it returns. diffprivlib's raw mechanisms call no accountant, and are not
+    recorded.
+
+    Args:
+        ledger: The open ledger to record in.
+        roster: The population that the data is about.
+        adjacency: "replace-one" for diffprivlib's means, or "add-remove" for its histograms. diffprivlib does not say
+            which a tool assumes, so you must. If in doubt, "add-remove" counts more.
+        **options: Other keywords of `Ledger.record`, such as `purpose`, but neither `key` nor a cost.
+
+    Example:
+        >>> from diffprivlib import tools
+        >>> ledger = Ledger.create("example.db")
+        >>> accountant = LedgerAccountant(ledger, roster="staff", adjacency="replace-one")
+        >>> mean = tools.mean([4, 7, 9], epsilon=0.5, bounds=(0, 10), accountant=accountant)
+        >>> print(ledger.report().total_epsilon)
+        0.5
     """
 
     def __init__(self, ledger: Ledger, *, roster: str, adjacency: Adjacency, **options: Any) -> None:
@@ -76,13 +90,46 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
         return self._open
 
     def check(self, epsilon: float, delta: float) -> bool:
-        """Tools call this before they compute anything. Their own arguments are read from the calling frame."""
+        """Check that a spend can be recorded. diffprivlib's tools call this before they compute anything.
+
+        The calling tool's own arguments are read from its stack frame, and any that break its guarantee are refused.
+
+        Args:
+            epsilon: The epsilon that the tool is about to spend.
+            delta: The delta that it is about to spend.
+
+        Returns:
+            True. A spend that cannot go ahead raises an error instead. The ledger's budgets never stop one.
+
+        Example:
+            >>> ledger = Ledger.create("example.db")
+            >>> accountant = LedgerAccountant(ledger, roster="staff", adjacency="replace-one")
+            >>> accountant.check(0.5, 0)
+            True
+        """
         frame = inspect.currentframe()
         if frame and frame.f_back and _is_in_diffprivlib(frame.f_back):
             _check_arguments(frame.f_back.f_locals)
         return bool(self._ledger and super().check(epsilon, delta))
 
     def spend(self, epsilon: float, delta: float) -> Self:
+        """Record a spend in the ledger. diffprivlib's tools call this before they return their result.
+
+        Args:
+            epsilon: The epsilon spent. One below the ledger's minimum is rounded up to that.
+            delta: The delta spent. A delta of 1, or an infinite epsilon, is recorded as a figure with no noise.
+
+        Returns:
+            This accountant.
+
+        Example:
+            >>> ledger = Ledger.create("example.db")
+            >>> accountant = LedgerAccountant(ledger, roster="staff", adjacency="replace-one")
+            >>> accountant.spend(0.5, 0) is accountant
+            True
+            >>> print(ledger.report().total_epsilon)
+            0.5
+        """
         super().spend(epsilon, delta)
         if math.isinf(epsilon) or delta >= 1:
             self._ledger.record(exact=True, **self._options)

@@ -29,10 +29,34 @@ def run(
     delta: float | None = None,
     **options: Any,
 ) -> Any:
-    """Give `measurement(data)`, once its cost is on disk. `options` are those of `Ledger.record`, such as `purpose`.
+    """Run an OpenDP measurement, and record its privacy cost in the ledger before returning its answer.
 
-    For a measurement on rows, give `rows_per_person`, the most that anyone has. For any other, give `d_in`, the most
-    that one person can move the input, and the `adjacency` under which that holds.
+    The cost is read from the measurement. For a measurement on rows, give `rows_per_person`. For any other, give `d_in`
+    and `adjacency`.
+
+    Args:
+        ledger: The open ledger to record in.
+        measurement: The OpenDP `Measurement` to run.
+        data: The measurement's input.
+        roster: The population that the data is about.
+        rows_per_person: The most rows that any one person has.
+        d_in: The most that one person can move the input.
+        adjacency: "replace-one" or "add-remove", whichever `d_in` holds under.
+        delta: The delta to count the cost at. A privacy profile needs one, and a zCDP measurement may have one.
+        **options: Other keywords of `Ledger.record`, such as `purpose`, but not `key`, `mechanism` or a cost.
+
+    Returns:
+        The measurement's noisy answer, `measurement(data)`.
+
+    Example:
+        >>> import opendp.prelude as dp
+        >>> dp.enable_features("contrib")
+        >>> rows = dp.vector_domain(dp.atom_domain(T=int), size=3), dp.symmetric_distance()
+        >>> noisy_sum = rows >> dp.t.then_clamp((0, 10)) >> dp.t.then_sum() >> dp.m.then_laplace(10.0)
+        >>> ledger = Ledger.create("example.db")
+        >>> answer = run(ledger, noisy_sum, [4, 7, 9], roster="staff", rows_per_person=1, statistic="sum")
+        >>> print(ledger.report().total_epsilon)
+        1
     """
     if not isinstance(measurement, Measurement):
         raise _unrecordable(f"A {type(measurement).__name__} is not a Measurement, so its guarantee cannot be read")
