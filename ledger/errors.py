@@ -73,15 +73,15 @@ def message(template: str, *inserts: object) -> Message:
     """
     remaining = iter(inserts)
     parts: list[object] = []
-    for at, part in enumerate(re.split(r"\{(.*?)\}", template)):
-        if at % 2 == 0:
+    for index, part in enumerate(re.split(r"\{(.*?)\}", template)):
+        if index % 2 == 0:
             parts.append(part)
         else:
-            parts.append(_named(part) if part else next(remaining))
+            parts.append(_parse_option(part) if part else next(remaining))
     return joined("", parts)
 
 
-def _named(field: str) -> Named:
+def _parse_option(field: str) -> Named:
     name, _, value = field.partition("=")
     if value in ("", "True"):
         return Named(name, True if value else None)
@@ -91,8 +91,8 @@ def _named(field: str) -> Named:
 def joined(separator: str, parts: Iterable[object]) -> Message:
     pieces: list[str | Named] = []
     for part in parts:
-        own = part.pieces if isinstance(part, Message) else [part if isinstance(part, Named) else str(part)]
-        pieces += [separator, *own]
+        part_pieces = part.pieces if isinstance(part, Message) else [part if isinstance(part, Named) else str(part)]
+        pieces += [separator, *part_pieces]
     return Message(tuple(filter(None, pieces[1:])))
 
 

@@ -81,19 +81,24 @@ class Advice:
     def to_json(self) -> Json:
         def intervals(alike: Alike) -> Json:
             groups = zip(self.groups, alike.groups, strict=True)
-            own = [{"group": name, "public_size": size, **width._asdict()} for (name, size), width in groups]
-            return {"names": list(alike.names), "is_theme": alike.is_theme, **alike.everyone._asdict(), "groups": own}
+            by_group = [{"group": name, "public_size": size, **width._asdict()} for (name, size), width in groups]
+            return {
+                "names": list(alike.names),
+                "is_theme": alike.is_theme,
+                **alike.everyone._asdict(),
+                "groups": by_group,
+            }
 
-        def scale(each: Scale | None) -> Json | None:
-            return {name: json_value(value) for name, value in each._asdict().items()} if each else None
+        def scale(bounds: Scale | None) -> Json | None:
+            return {name: json_value(value) for name, value in bounds._asdict().items()} if bounds else None
 
         return self.prospect.to_json() | {
             "question_scale": scale(self.question_scale),
             "theme_scale": scale(self.theme_scale),
             "least_label_size": self.least_label_size,
             "alternatives": [
-                {"change": each.change, "value": json_value(each.value), **each.prospect.to_json()}
-                for each in self.alternatives
+                {"change": alternative.change, "value": json_value(alternative.value), **alternative.prospect.to_json()}
+                for alternative in self.alternatives
             ],
             "intervals": list(map(intervals, self.intervals)),
         }

@@ -79,15 +79,15 @@ class Column(Figure):
         shared = {field: getattr(self, field) for field in ("lower", "upper", "sensitivity", "noise_scale")}
         groups = [group if self.bounds_by else replace(group, **shared) for group in self.groups or ()]
         hidden: Hidden = "label" if private_labels else "blanks" if self.ignore_missing else None
-        for at, group in enumerate(groups):
+        for index, group in enumerate(groups):
             size = group.group_size or group.public_size or 1
-            plan = _planned(((group.lower, group.upper),), size, dimensions, epsilon, hidden)
+            plan = _planned_interval(((group.lower, group.upper),), size, dimensions, epsilon, hidden)
             half_width = plan.for_one_of(private_labels).half_width if private_labels else plan.half_width
-            groups[at] = replace(group, planned_half_width=half_width, too_noisy=plan.too_noisy)
-        every = tuple((group.lower, group.upper) for group in groups) or ((self.lower, self.upper),)
+            groups[index] = replace(group, planned_half_width=half_width, too_noisy=plan.too_noisy)
+        group_bounds = tuple((group.lower, group.upper) for group in groups) or ((self.lower, self.upper),)
         # Everyone's count is known, even with private labels, unless blanks are ignored.
         hidden = hidden if self.ignore_missing else None
-        plan = _planned(every, self.group_size, dimensions, epsilon, hidden)
+        plan = _planned_interval(group_bounds, self.group_size, dimensions, epsilon, hidden)
         return replace(
             self, name=name, groups=tuple(groups) or None, planned_half_width=plan.half_width, too_noisy=plan.too_noisy
         )
@@ -99,7 +99,7 @@ def sums_for(ignore_missing: bool | None, *, has_private_label: bool) -> int:
 
 
 @functools.lru_cache(maxsize=1024)
-def _planned(
+def _planned_interval(
     bounds: tuple[tuple[Decimal | None, Decimal | None], ...],
     size: int,
     dimensions: int,

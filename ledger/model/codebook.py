@@ -16,18 +16,18 @@ from ledger.model.scenario import Bounds
 from ledger.values import exact, names, units
 
 
-def _rule_for_blanks(name: str, given: object) -> Decimal | Literal["ignore"]:
-    if str(given).strip().lower() == "ignore":
+def _rule_for_blanks(name: str, raw_value: object) -> Decimal | Literal["ignore"]:
+    if str(raw_value).strip().lower() == "ignore":
         return "ignore"
     try:
-        return exact.number(name, given)
+        return exact.number(name, raw_value)
     except InvalidOption:
         raise InvalidOption(name, 'must be "ignore", or a number that stands in for a blank.') from None
 
 
-def _yes_or_no(name: str, given: object) -> bool:
+def _yes_or_no(name: str, raw_value: object) -> bool:
     """A spreadsheet may also hold a tick box, a 1 or a 0."""
-    answer = names.label_key(str(given))
+    answer = names.label_key(str(raw_value))
     if answer in ("yes", "y", "true", "1"):
         return True
     if answer in ("no", "n", "false", "0"):
@@ -35,14 +35,14 @@ def _yes_or_no(name: str, given: object) -> bool:
     raise InvalidOption(name, 'must be "yes", "no" or blank.')
 
 
-def _title(name: str, given: Any) -> str:
-    return " ".join(names.text(name, given).split())
+def _title(name: str, raw_value: Any) -> str:
+    return " ".join(names.text(name, raw_value).split())
 
 
-def _themes(name: str, given: Any) -> tuple[str, ...] | None:
-    listed = given if isinstance(given, list | tuple) else names.text(name, given).split(";")
-    spelled = (" ".join(names.name(name, each).split()) for each in listed if str(each).strip())
-    return tuple({names.column_key(theme): theme for theme in spelled}.values()) or None
+def _themes(name: str, raw_value: Any) -> tuple[str, ...] | None:
+    parts = raw_value if isinstance(raw_value, list | tuple) else names.text(name, raw_value).split(";")
+    themes = (" ".join(names.name(name, part).split()) for part in parts if str(part).strip())
+    return tuple({names.column_key(theme): theme for theme in themes}.values()) or None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,63 +89,71 @@ class MeasureOptions(NamedTuple):
 _ONE_ROW_EACH = 'Only bounds may. For a second measure of one column, give its row another "name".'
 
 
-def problem(place: str, cause: Text) -> InvalidOption:
-    return InvalidOption("codebook", message("{}: {}", place, cause))
+def problem(location: str, cause: Text) -> InvalidOption:
+    return InvalidOption("codebook", message("{}: {}", location, cause))
 
 
 def measures(request: MeasureOptions) -> tuple[Measure, ...]:
     if request.codebook:
-        found = _from_codebook(request, request.codebook)
+        selected = _from_codebook(request, request.codebook)
     elif request.bounds is None:
         raise InvalidOption("bounds", "is required, unless a codebook gives them.")
     else:
-        found = [_from_options(request, column, request.bounds) for column in request.column or [None]]
-    if sum(len(measure.every_bounds) for measure in found) > limits.MAX_MEASURES:
+        selected = [_from_options(request, column, request.bounds) for column in request.column or [None]]
+    if sum(len(measure.every_bounds) for measure in selected) > limits.MAX_MEASURES:
         too_many = f"gives over {limits.MAX_MEASURES} pairs of a column and its bounds. Make several releases."
         raise InvalidOption("codebook" if request.codebook else "column", too_many)
-    _check_shared_codes(request, [measure for measure in found if measure.codes is request.code])
-    return tuple(found)
+    _check_shared_codes(request, [measure for measure in selected if measure.codes is request.code])
+    return tuple(selected)
 
 
 def _from_codebook(request: MeasureOptions, codebook: Codebook) -> list[Measure]:
     # Each measure's lines by its name, and the names of each column's and each theme's measures.
-    described: dict[str, Codebook] = defaultdict(dict)
-    of_column: dict[str, dict[str, None]] = defaultdict(dict)
-    of_theme: dict[str, dict[str, None]] = defaultdict(dict)
-    for place, line in codebook.items():
-        name = names.column_key(line.name or line.column)
-        described[name][place] = line
-        of_column[names.column_key(line.column)][name] = None
-        for theme in line.theme or ():
-            of_theme[names.column_key(theme)][name] = None
-    picked: dict[str, None] = {} if request.column else dict.fromkeys(described)
+    rows_by_measure: dict[str, Codebook] = defaultdict(dict)
+    measures_by_column: dict[str, dict[str, None]] = defaultdict(dict)
+    measures_by_theme: dict[str, dict[str, None]] = defaultdict(dict)
+    for location, row in codebook.items():
+        name = names.column_key(row.name or row.column)
+        rows_by_measure[name][location] = row
+        measures_by_column[names.column_key(row.column)][name] = None
+        for theme in row.theme or ():
+            measures_by_theme[names.column_key(theme)][name] = None
+    picked: dict[str, None] = {} if request.column else dict.fromkeys(rows_by_measure)
     for wanted in request.column or ():
         key = names.column_key(wanted)
-        if not (own := {key: None} if key in described else of_column.get(key) or of_theme.get(key)):
-            known = (each for line in codebook.values() for each in (line.name or line.column, *(line.theme or ())))
+        if not (
+            matches := {key: None}
+            if key in rows_by_measure
+            else measures_by_column.get(key) or measures_by_theme.get(key)
+        ):
+            choices = (choice for row in codebook.values() for choice in (row.name or row.column, *(row.theme or ())))
             raise InvalidOption(
-                "column", f'names "{wanted}", which the codebook lacks.{names.suggestion(wanted, known)}'
+                "column", f'names "{wanted}", which the codebook lacks.{names.suggestion(wanted, choices)}'
             )
-        picked |= own
-    whole = [theme for theme, members in of_theme.items() if members.keys() <= picked.keys()]
-    found = {name: _from_lines(request, described[name], whole) for name in picked}
-    for theme in whole:
-        _check_theme(theme, {next(iter(described[name])): found[name] for name in of_theme[theme]})
-    return list(found.values())
+        picked |= matches
+    whole_themes = [theme for theme, members in measures_by_theme.items() if members.keys() <= picked.keys()]
+    measure_by_name = {name: _from_rows(request, rows_by_measure[name], whole_themes) for name in picked}
+    for theme in whole_themes:
+        _check_theme(
+            theme, {next(iter(rows_by_measure[name])): measure_by_name[name] for name in measures_by_theme[theme]}
+        )
+    return list(measure_by_name.values())
 
 
 def _check_theme(key: str, members: dict[str, Measure]) -> None:
     """A theme is the mean of all the answers to its questions, so those must be on one scale."""
     first = next(iter(members.values()))
-    theme = next(each for each in first.themes if names.column_key(each) == key)
-    for place, measure in members.items():
+    theme = next(spelling for spelling in first.themes if names.column_key(spelling) == key)
+    for location, measure in members.items():
         if measure.bands:
-            raise problem(place, f'"{measure.called}" has bounds by group, so it cannot count in the theme "{theme}".')
+            raise problem(
+                location, f'"{measure.called}" has bounds by group, so it cannot count in the theme "{theme}".'
+            )
         terms = {"bounds": ["bounds"], "unit": ["unit"], "rule for blanks": ["ignore_missing", "fill_missing"]}
         for term, fields in terms.items():
             if any(getattr(measure, field) != getattr(first, field) for field in fields):
                 raise problem(
-                    place,
+                    location,
                     f'"{measure.called}" and "{first.called}" are both in the theme "{theme}", but differ in their '
                     f"{term}. Make them agree, or give each a theme of its own.",
                 )
@@ -164,103 +172,119 @@ def _from_options(request: MeasureOptions, column: str | None, bounds: Bounds) -
     )
 
 
-def _from_lines(request: MeasureOptions, lines: Codebook, whole_themes: Sequence[str]) -> Measure:
+def _from_rows(request: MeasureOptions, rows: Codebook, whole_themes: Sequence[str]) -> Measure:
     """The lines of one measure. Only their bounds may differ. It keeps the themes that are released whole."""
-    first_place, first = next(iter(lines.items()))
-    called, said = first.name or first.column, dict[str, Any]()
-    for place, line in lines.items():
-        if names.column_key(line.column) != names.column_key(first.column):
-            raise problem(place, f'an earlier row has the name "{called}" too, for another column. Rename one.')
-        own = {name: getattr(line, name) for name in ("unit", "title", "missing", "codes", "score", "theme", "clamp")}
-        for name, value in (own | {"group": line.group and _band_column(request, place, line.group[0][0])}).items():
-            if value is not None and said.setdefault(name, value) != value:
-                raise problem(place, f'"{name}" differs from an earlier row\'s for "{called}". {_ONE_ROW_EACH}')
+    first_location, first = next(iter(rows.items()))
+    measure_name, settings = first.name or first.column, dict[str, Any]()
+    for location, row in rows.items():
+        if names.column_key(row.column) != names.column_key(first.column):
+            raise problem(
+                location, f'an earlier row has the name "{measure_name}" too, for another column. Rename one.'
+            )
+        row_settings = {
+            name: getattr(row, name) for name in ("unit", "title", "missing", "codes", "score", "theme", "clamp")
+        }
+        for name, value in (
+            row_settings | {"group": row.group and _band_column(request, location, row.group[0][0])}
+        ).items():
+            if value is not None and settings.setdefault(name, value) != value:
+                raise problem(
+                    location, f'"{name}" differs from an earlier row\'s for "{measure_name}". {_ONE_ROW_EACH}'
+                )
     bands: dict[str | None, Band] = {}
-    for place, line in lines.items():
-        label = line.group[0][1] if line.group else None
-        band = Band(label, _bounds(request, place, line, said.get("score")))
+    for location, row in rows.items():
+        label = row.group[0][1] if row.group else None
+        band = Band(label, _bounds(request, location, row, settings.get("score")))
         # A stored request must still parse, so labels that clash only by `label_key` are left for the scan to refuse.
         if bands.setdefault(None if label is None else names.id_key(label), band) is not band:
-            group = " and this group" if line.group else ""
-            raise problem(place, f'an earlier row has "{called}"{group} too. Remove one, or give it a name of its own.')
+            group = " and this group" if row.group else ""
+            raise problem(
+                location, f'an earlier row has "{measure_name}"{group} too. Remove one, or give it a name of its own.'
+            )
     lowest, highest = min(b.bounds.lower for b in bands.values()), max(b.bounds.upper for b in bands.values())
     measure = _from_options(request, first.column, Bounds(lowest, highest))
     measure = replace(
         measure,
-        **{name: said[name] for name in ("unit", "title", "codes", "score") if name in said},
-        name=None if names.column_key(called) == names.column_key(first.column) else called,
-        themes=tuple(theme for theme in said.get("theme", ()) if names.column_key(theme) in whole_themes),
-        clamp=measure.clamp or bool(said.get("clamp")),
+        **{name: settings[name] for name in ("unit", "title", "codes", "score") if name in settings},
+        name=None if names.column_key(measure_name) == names.column_key(first.column) else measure_name,
+        themes=tuple(theme for theme in settings.get("theme", ()) if names.column_key(theme) in whole_themes),
+        clamp=measure.clamp or bool(settings.get("clamp")),
     )
-    if "codes" in said:
+    if "codes" in settings:
         measure = replace(measure, has_codebook_codes=True, replaced_codes=tuple(request.code or ()))
-    if "missing" in said:
-        is_ignored = said["missing"] == "ignore"
-        measure = replace(measure, ignore_missing=is_ignored, fill_missing=None if is_ignored else said["missing"])
+    if "missing" in settings:
+        is_ignored = settings["missing"] == "ignore"
+        measure = replace(measure, ignore_missing=is_ignored, fill_missing=None if is_ignored else settings["missing"])
     for number in scores.unscored(measure) if measure.score else ():
         raise problem(
-            first_place, f'"score" gives {number} no score. Add it; or if it is no answer, code it as missing.'
+            first_location, f'"score" gives {number} no score. Add it; or if it is no answer, code it as missing.'
         )
     stand_in = None if measure.fill_missing is None else measure.scored(measure.fill_missing)
-    for place, (_, bounds) in zip(lines, bands.values(), strict=True):
+    for location, (_, bounds) in zip(rows, bands.values(), strict=True):
         if stand_in is not None and not bounds.lower <= stand_in <= bounds.upper:
-            raise problem(place, 'the stand-in for a blank lies outside these bounds. Change it, or use "ignore".')
-    return replace(measure, band_column=said["group"], bands=tuple(bands.values())) if "group" in said else measure
+            raise problem(location, 'the stand-in for a blank lies outside these bounds. Change it, or use "ignore".')
+    return (
+        replace(measure, band_column=settings["group"], bands=tuple(bands.values())) if "group" in settings else measure
+    )
 
 
-def _band_column(request: MeasureOptions, place: str, column: str) -> str:
+def _band_column(request: MeasureOptions, location: str, column: str) -> str:
     if request.pool_below:
-        raise problem(place, message("bounds by group do not go with {pool_below}, since a pool would have several."))
+        raise problem(
+            location, message("bounds by group do not go with {pool_below}, since a pool would have several.")
+        )
     if request.private and names.column_key(request.private.column) == names.column_key(column):
-        raise problem(place, f'its bounds depend on "{column}", which is private. Bounds are public, so give one pair.')
-    for each in request.group_columns:
-        if names.column_key(each) == names.column_key(column):
-            return each
+        raise problem(
+            location, f'its bounds depend on "{column}", which is private. Bounds are public, so give one pair.'
+        )
+    for group_column in request.group_columns:
+        if names.column_key(group_column) == names.column_key(column):
+            return group_column
     by_public = Named("by_public", column, is_quoted=True)
-    raise problem(place, message('its bounds depend on "{}". If that is public, add {}.', column, by_public))
+    raise problem(location, message('its bounds depend on "{}". If that is public, add {}.', column, by_public))
 
 
-def _bounds(request: MeasureOptions, place: str, line: CodebookRow, score: scores.Score | None) -> Bounds:
+def _bounds(request: MeasureOptions, location: str, row: CodebookRow, score: scores.Score | None) -> Bounds:
     """A score's own least and greatest serve unless rows are summed. The request's bounds never serve a score."""
-    usual: Sequence[Decimal | None] = (None, None)
+    defaults: Sequence[Decimal | None] = (None, None)
     if score and request.per_person != "sum":
-        usual = min(score.values()), max(score.values())
+        defaults = min(score.values()), max(score.values())
     elif request.bounds and not score:
-        usual = request.bounds.lower, request.bounds.upper
-    ends = [default if end is None else end for end, default in zip((line.lower, line.upper), usual, strict=True)]
+        defaults = request.bounds.lower, request.bounds.upper
+    ends = [default if end is None else end for end, default in zip((row.lower, row.upper), defaults, strict=True)]
     if None in ends:
         remedy = " with those of a person's summed scores" if score else message(", or give {bounds}")
-        raise problem(place, message('"{}" lacks a bound. Fill in "lower" and "upper"{}.', line.column, remedy))
+        raise problem(location, message('"{}" lacks a bound. Fill in "lower" and "upper"{}.', row.column, remedy))
     try:
         bounds = Bounds.parse("bounds", ends, '"lower"', '"upper"')
     except InvalidOption as error:
-        raise problem(place, message("the bounds {}", error.problem)) from None
+        raise problem(location, message("the bounds {}", error.problem)) from None
     # A person's sum may well have a higher floor than any one score.
     if (
         score
         and request.per_person != "sum"
-        and not all(bounds.lower <= each <= bounds.upper for each in score.values())
+        and not all(bounds.lower <= value <= bounds.upper for value in score.values())
     ):
         raise problem(
-            place, 'a score lies outside "lower" and "upper". Those are the bounds of the scores: leave them blank.'
+            location, 'a score lies outside "lower" and "upper". Those are the bounds of the scores: leave them blank.'
         )
     return bounds
 
 
-def _scale(measure: Measure) -> Bounds:
+def _cell_bounds(measure: Measure) -> Bounds:
     """Where the numbers in its cells lie."""
     return Bounds(Decimal(min(measure.score)), Decimal(max(measure.score))) if measure.score else measure.bounds
 
 
 def _check_shared_codes(request: MeasureOptions, sharing: Sequence[Measure]) -> None:
     """9=missing, meant for a scale, would also drop nine years of service."""
-    for text in request.code or () if len(set(map(_scale, sharing))) > 1 else ():
+    for text in request.code or () if len(set(map(_cell_bounds, sharing))) > 1 else ():
         try:
             number = exact.number("code", text.replace(",", ".") if request.decimal == "," else text.replace(",", ""))
         except InvalidOption:
             continue
         for measure in sharing:
-            if _scale(measure).lower <= number <= _scale(measure).upper:
+            if _cell_bounds(measure).lower <= number <= _cell_bounds(measure).upper:
                 raise InvalidOption(
                     "code",
                     f'gives {text} a meaning in every column, but it may be a real value of "{measure.column}". '

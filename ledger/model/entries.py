@@ -74,8 +74,8 @@ class Entry(EntryFields, Tabular):
 
     def to_json(self) -> Json:
         """The entry as the command line prints it."""
-        known = {name: json_value(getattr(self, name)) for name in _field_names(type(self)) if name in FIELDS}
-        return dict.fromkeys(FIELDS) | known | {"id": self.id or None, "kind": self.kind, "receipt": self.receipt}
+        values = {name: json_value(getattr(self, name)) for name in _field_names(type(self)) if name in FIELDS}
+        return dict.fromkeys(FIELDS) | values | {"id": self.id or None, "kind": self.kind, "receipt": self.receipt}
 
     def __repr__(self) -> str:
         return display.current.as_text(self)
@@ -110,7 +110,7 @@ class Spend(Entry):
     def columns(self) -> tuple[Column, ...]:
         """The stored columns, with all that follows from their public numbers."""
         dimensions, labels = self.noise_dimensions or 1, len(self.by_private.labels) if self.by_private else 0
-        return tuple(each.completed(dimensions, self.epsilon, labels) for each in self.stored_columns)
+        return tuple(column.completed(dimensions, self.epsilon, labels) for column in self.stored_columns)
 
     @property
     def groups(self) -> tuple[Group, ...] | None:
@@ -125,7 +125,7 @@ class Spend(Entry):
 
     def shared(self, name: str) -> Any:
         first, *others = (getattr(column, name) for column in self.stored_columns)
-        return first if all(each == first for each in others) else None
+        return first if all(value == first for value in others) else None
 
     @property
     def noise_dimensions(self) -> int | None:
@@ -149,14 +149,16 @@ class Spend(Entry):
         """A row for each column and group, with the figures as they were drawn."""
         rows = []
         for column in self.columns:
-            named = {name: getattr(column, name) for name in ("column", "name", "title") if self.has_several_columns}
-            for each in column.groups or [column]:
-                low, high = each.interval_95 or (None, None)
-                labels = {"group": each.heading, **(each.labels or {})} if isinstance(each, Group) else {}
-                present = {} if each.present is None else {"present": each.present}
-                own = {"group_size": each.group_size, **present, "mean": each.mean, "interval_95_low": low}
-                own |= {"interval_95_high": high, "mean_error": each.mean_error, "too_noisy": each.too_noisy}
-                rows.append({**named, **labels, **own, **named})
+            column_names = {
+                name: getattr(column, name) for name in ("column", "name", "title") if self.has_several_columns
+            }
+            for figure in column.groups or [column]:
+                low, high = figure.interval_95 or (None, None)
+                labels = {"group": figure.heading, **(figure.labels or {})} if isinstance(figure, Group) else {}
+                present = {} if figure.present is None else {"present": figure.present}
+                numbers = {"group_size": figure.group_size, **present, "mean": figure.mean, "interval_95_low": low}
+                numbers |= {"interval_95_high": high, "mean_error": figure.mean_error, "too_noisy": figure.too_noisy}
+                rows.append({**column_names, **labels, **numbers, **column_names})
         return rows
 
     def to_json(self) -> Json:
@@ -266,8 +268,8 @@ class Declaration(Entry):
 # Code that handles entries matches on these, so mypy names each place that a new kind is missing from.
 AnyEntry = Release | Record | Budget | Void | Withdrawal | Declaration
 
-KINDS: dict[str, type[AnyEntry]] = {each.kind: each for each in get_args(AnyEntry)}
-SPENDING_KINDS = tuple(kind for kind, each in KINDS.items() if issubclass(each, Spend))
+KINDS: dict[str, type[AnyEntry]] = {entry_class.kind: entry_class for entry_class in get_args(AnyEntry)}
+SPENDING_KINDS = tuple(kind for kind, entry_class in KINDS.items() if issubclass(entry_class, Spend))
 
 DERIVED_FIELDS = ("hash", "voided_by", "withdrawn_by", "superseded_by")
 # The fields of a column that an entry's text and JSON also have at the top.
@@ -276,7 +278,9 @@ FIELDS_OF_A_RECORD = (
     *("group_size", "mean", "mean_error", "interval_95"),
 )
 SHARED_FIELDS = (*FIELDS_OF_A_RECORD, "ignore_missing", "fill_missing", "codes", "present", "centred_sum", "groups")
-_NAMES = (each.name for kind in KINDS.values() for each in fields(kind) if each.name not in ("hash", "stored_columns"))
+_NAMES = (
+    member.name for kind in KINDS.values() for member in fields(kind) if member.name not in ("hash", "stored_columns")
+)
 # Those of an entry's JSON.
 FIELDS = dict.fromkeys(["id", "kind", *_NAMES, *SHARED_FIELDS, "too_noisy", "noise_dimensions", "columns", "receipt"])
 # Values of these types need no call to `json_value`.
@@ -291,15 +295,15 @@ def json_value(value: Any) -> Any:
     if isinstance(value, datetime):  # Such as pandas's own kind.
         return times.stamp(value)
     if isinstance(value, (tuple, list)):
-        return [each if type(each) in AS_THEY_ARE else json_value(each) for each in value]
+        return [item if type(item) in AS_THEY_ARE else json_value(item) for item in value]
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, dict):
-        return {name: json_value(each) for name, each in value.items()}
-    own = ((name, getattr(value, name)) for name in _field_names(value.__class__))
-    return {name: each if each is None or type(each) in AS_THEY_ARE else json_value(each) for name, each in own}
+        return {name: json_value(item) for name, item in value.items()}
+    attributes = ((name, getattr(value, name)) for name in _field_names(value.__class__))
+    return {name: item if item is None or type(item) in AS_THEY_ARE else json_value(item) for name, item in attributes}
 
 
 @functools.cache
 def _field_names(kind: Any) -> tuple[str, ...]:
-    return tuple(each.name for each in fields(kind))
+    return tuple(member.name for member in fields(kind))

@@ -10,10 +10,10 @@ from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.values import names
 
 # Who asks and why, and the answers to questions that could only have stopped the release.
-_NO_PART_OF_IT = {"analyst", "purpose", "key", "reason"}
-_NO_PART_OF_IT |= {"allow_clamping", "labels_are_public", "one_row_per_person", "public_column"}
+_IGNORED_OPTIONS = {"analyst", "purpose", "key", "reason"}
+_IGNORED_OPTIONS |= {"allow_clamping", "labels_are_public", "one_row_per_person", "public_column"}
 # Its path, its titles and its themes. What else it says is in the measures.
-_NO_PART_OF_IT |= {"codebook"}
+_IGNORED_OPTIONS |= {"codebook"}
 
 
 def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = None) -> str:
@@ -21,19 +21,19 @@ def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = No
 
     Stored fingerprints are compared for ever, so options that were not given are left out: a new option changes none.
     """
-    given = {name: value for name in request.options() if (value := getattr(request, name)) is not None}
-    given |= _of_measures(request.measures) if isinstance(request, ReleaseRequest) else {}
-    options = _each_comparable({name: value for name, value in given.items() if name not in _NO_PART_OF_IT})
+    values = {name: value for name in request.options() if (value := getattr(request, name)) is not None}
+    values |= _measure_options(request.measures) if isinstance(request, ReleaseRequest) else {}
+    options = _normalized_options({name: value for name, value in values.items() if name not in _IGNORED_OPTIONS})
     return digest(canonical({"source": source, **options}))
 
 
-def _each_comparable(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: _comparable(name, value) for name, value in options.items() if value is not None}
+def _normalized_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: _normalized(name, value) for name, value in options.items() if value is not None}
 
 
-def _of_measures(measures: Sequence[Measure]) -> dict[str, Any]:
+def _measure_options(measures: Sequence[Measure]) -> dict[str, Any]:
     """What the options and the codebook say between them. One measure has the options' own names."""
-    each: list[dict[str, Any]] = [
+    per_measure: list[dict[str, Any]] = [
         {
             "column": measure.column,
             "name": measure.name,
@@ -49,19 +49,19 @@ def _of_measures(measures: Sequence[Measure]) -> dict[str, Any]:
         }
         for measure in measures
     ]
-    if len(each) == 1:
-        return each[0]
-    return dict.fromkeys(each[0]) | {"columns": sorted(map(_each_comparable, each), key=canonical)}
+    if len(per_measure) == 1:
+        return per_measure[0]
+    return dict.fromkeys(per_measure[0]) | {"columns": sorted(map(_normalized_options, per_measure), key=canonical)}
 
 
-def _comparable(name: str, value: Any) -> Any:
+def _normalized(name: str, value: Any) -> Any:
     """A repeatable option that was given once is that one value, as it was before it could be repeated."""
     if name in ("roster", "column", "name", "person_column", "sheet", "band_column"):
         return names.fold(value)
     if name == "bounds":
         return json_value((value.lower, value.upper))
     if name == "bands":
-        bands = ([label and names.id_key(label), _comparable("bounds", bounds)] for label, bounds in value)
+        bands = ([label and names.id_key(label), _normalized("bounds", bounds)] for label, bounds in value)
         return sorted(bands, key=canonical)
     if name == "code":
         return {names.id_key(text): json_value(number) for text, number in value.items()}

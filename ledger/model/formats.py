@@ -53,12 +53,12 @@ def content_of(entry: AnyEntry) -> Json:
 
     Format 1 has null for each field that does not apply. Later ones leave out nulls, and a delta of 0.
     """
-    hashed, own = HASHED_FIELDS[entry.format], vars(entry)
+    hashed, attributes = HASHED_FIELDS[entry.format], vars(entry)
     if isinstance(entry, Spend):
-        own = own | _answers(entry)
+        attributes = attributes | _answer_fields(entry)
     content: Json = {
         name: value if type(value) in AS_THEY_ARE else (SPELLINGS.get(type(value)) or json_value)(value)
-        for name, value in own.items()
+        for name, value in attributes.items()
         if value is not None and name in hashed
     }
     content["kind"] = entry.kind
@@ -76,7 +76,7 @@ def content_of(entry: AnyEntry) -> Json:
     return content
 
 
-def _answers(entry: Spend) -> Json:
+def _answer_fields(entry: Spend) -> Json:
     """An entry's text has at the top what its columns share. It lists the columns only if that does not say it all."""
     first, *others = entry.stored_columns
     if not isinstance(entry, Release):
@@ -118,10 +118,10 @@ class RepeatedName(ValueError):
 
 
 def without_repeats(pairs: Sequence[tuple[str, Any]]) -> Json:
-    found = dict(pairs)
-    if len(found) < len(pairs):
+    content = dict(pairs)
+    if len(content) < len(pairs):
         raise RepeatedName(Counter(name for name, _ in pairs).most_common(1)[0][0])
-    return found
+    return content
 
 
 # `int` refuses NaN and Infinity.

@@ -42,11 +42,11 @@ class Guarantee:
     adjacency: Adjacency | None = None
 
     def __post_init__(self) -> None:
-        given = [name for name in ("epsilon", "rho", "exact") if getattr(self, name)]
-        if not given:
+        stated = [name for name in ("epsilon", "rho", "exact") if getattr(self, name)]
+        if not stated:
             raise InvalidOption("epsilon", message("is required, unless you give {rho} or {exact=True}."))
-        if len(given) > 1:
-            raise InvalidOption(given[1], message("cannot go with {}. State one guarantee.", Named(given[0])))
+        if len(stated) > 1:
+            raise InvalidOption(stated[1], message("cannot go with {}. State one guarantee.", Named(stated[0])))
         if self.exact and (self.delta or self.mechanism in ("laplace", "gaussian")):
             raise InvalidOption("exact", "means that no noise was added, so it takes no delta and no mechanism.")
         if self.mechanism == "gaussian" and not (self.delta or self.rho):
@@ -57,7 +57,7 @@ class Guarantee:
             raise InvalidOption("delta", "must be from 0 to below 1.")
         if self.cost and self.cost.epsilon > limits.MAX_EPSILON:
             raise InvalidOption(
-                given[0], message("is so large that it protects nothing. Record the release with {exact=True}.")
+                stated[0], message("is so large that it protects nothing. Record the release with {exact=True}.")
             )
 
     @property
@@ -94,12 +94,12 @@ def epsilon_for(rho: Decimal, delta: Decimal) -> Decimal:
     Each order a > 1 gives a valid epsilon, so the search for the best one need not be exact.
     """
 
-    def at(log_excess: float) -> float:
+    def epsilon_at(log_excess: float) -> float:
         excess = math.exp(log_excess)  # a - 1
         return (1 + excess) * float(rho) - math.log1p(1 / excess) - (math.log1p(excess) + math.log(delta)) / excess
 
     low, high = -20.0, 40.0
     for _ in range(80):
         third = (high - low) / 3
-        low, high = (low, high - third) if at(low + third) < at(high - third) else (low + third, high)
-    return max(exact.rounded_up(at(low)), exact.MILLIONTH)
+        low, high = (low, high - third) if epsilon_at(low + third) < epsilon_at(high - third) else (low + third, high)
+    return max(exact.rounded_up(epsilon_at(low)), exact.MILLIONTH)

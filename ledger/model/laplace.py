@@ -57,7 +57,7 @@ def half_width(draws: Iterable[Draw]) -> float:
 def deviation(draws: Counter[Draw]) -> float:
     """The standard deviation of their sum."""
     return math.sqrt(
-        sum(count * variance(each.dimensions) * math.hypot(*each.weights) ** 2 for each, count in draws.items())
+        sum(count * variance(draw.dimensions) * math.hypot(*draw.weights) ** 2 for draw, count in draws.items())
     )
 
 
@@ -90,16 +90,16 @@ def _has_a_formula(draws: _Sum) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _half_width(draws: _Sum) -> float:
-    is_one = _has_a_formula(draws)
-    step, points = (0.0, []) if is_one else _characteristic(draws)
+    has_formula = _has_a_formula(draws)
+    step, points = (0.0, []) if has_formula else _characteristic(draws)
 
     def tail(x: float) -> float:
-        if is_one:
+        if has_formula:
             return _tail(draws[0][0], x)
         return 1 - 2 / math.pi * step * sum([math.sin(x * t) * value / t for t, value in points])
 
     least, most = (times * _deviation(draws) for times in WIDTH_IN_DEVIATIONS)
-    return edge(lambda x: tail(x) - MISS, least, most, precision=1e-12 if is_one else 1e-6)
+    return edge(lambda x: tail(x) - MISS, least, most, precision=1e-12 if has_formula else 1e-6)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -143,13 +143,15 @@ def _characteristic(draws: _Sum) -> tuple[float, list[tuple[float, float]]]:
     points = [(index + 0.5) * step for index in range(_STEPS)]
     values = [1.0] * _STEPS
     for draw, count in draws:
-        values = [value * own**count for value, own in zip(values, _of_one(draw, points), strict=True)]
+        values = [
+            value * factor**count for value, factor in zip(values, _characteristic_of_draw(draw, points), strict=True)
+        ]
         while abs(values[-1]) < 1e-7 > abs(values[-2]):  # These add nothing, and further draws only lessen them.
             del values[-1], points[-1]
     return step, list(zip(points, values, strict=True))
 
 
-def _of_one(draw: _Shape, points: list[float]) -> list[float]:
+def _characteristic_of_draw(draw: _Shape, points: list[float]) -> list[float]:
     d, a, b, has_many_weights = draw
     if has_many_weights:
         # The weighted uniforms are taken to be normal, and R squared to be Gamma, with its own mean and variance.
@@ -168,15 +170,15 @@ def _of_one(draw: _Shape, points: list[float]) -> list[float]:
 
 def edge(room: Callable[[float], float], inside: float, outside: float, precision: float = 1e-7) -> float:
     """Where `room` falls to 0, between a point where it is positive and one where it is not (the Illinois method)."""
-    (old, at_old), (new, at_new) = (inside, room(inside)), (outside, room(outside))
-    close_enough = precision * min(abs(at_old), abs(at_new))
+    (old, old_room), (new, new_room) = (inside, room(inside)), (outside, room(outside))
+    close_enough = precision * min(abs(old_room), abs(new_room))
     for _ in range(100):
-        if abs(at_new) <= close_enough or at_new == at_old:
+        if abs(new_room) <= close_enough or new_room == old_room:
             break
-        point = new - at_new * (new - old) / (at_new - at_old)
+        point = new - new_room * (new - old) / (new_room - old_room)
         if point in (old, new):
             return point
-        at_point = room(point)
-        old, at_old = (new, at_new) if at_point * at_new < 0 else (old, at_old / 2)
-        new, at_new = point, at_point
+        point_room = room(point)
+        old, old_room = (new, new_room) if point_room * new_room < 0 else (old, old_room / 2)
+        new, new_room = point, point_room
     return new

@@ -47,17 +47,17 @@ class Request:
     @functools.cache
     def options(cls) -> dict[str, Option]:
         """By name. The class's own come before those that it inherits."""
-        own_first = sorted(fields(cls), key=lambda each: each.name not in cls.__annotations__)
-        return {each.name: each.metadata["option"] for each in own_first}
+        members = sorted(fields(cls), key=lambda member: member.name not in cls.__annotations__)
+        return {member.name: member.metadata["option"] for member in members}
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any], also_required: Collection[str] = ()) -> Self:
+    def parse(cls, raw_values: Mapping[str, Any], also_required: Collection[str] = ()) -> Self:
         """Check every option. None means that it was not given."""
         options = cls.options()
-        for name in given.keys() - options.keys():
+        for name in raw_values.keys() - options.keys():
             raise InvalidOption(name, f"is not a known option.{names.suggestion(name, options)}")
-        values = {name: options[name].rule(name, value) for name, value in given.items() if value is not None}
-        required = (name for name, each in options.items() if each.required or name in also_required)
+        values = {name: options[name].rule(name, value) for name, value in raw_values.items() if value is not None}
+        required = (name for name, definition in options.items() if definition.required or name in also_required)
         if missing := [name for name in required if values.get(name) is None]:
             others = [Named(name, options[name].metavar or None, is_placeholder=True) for name in missing[1:]]
             also = message(" These are missing too: {}.", joined(", ", others)) if others else ""
@@ -66,49 +66,56 @@ class Request:
 
 
 def one_of(*choices: str) -> Rule:
-    def rule(name: str, given: object) -> str:
-        if not isinstance(given, str) or given.strip().lower() not in choices:
+    def rule(name: str, raw_value: object) -> str:
+        if not isinstance(raw_value, str) or raw_value.strip().lower() not in choices:
             raise InvalidOption(name, "must be one of " + ", ".join(f'"{choice}"' for choice in choices) + ".")
-        return given.strip().lower()
+        return raw_value.strip().lower()
 
     return rule
 
 
-def group_size(name: str, given: object) -> int | Literal["auto"]:
-    return "auto" if str(given).strip().lower() == "auto" else exact.count(name, given)
+def group_size(name: str, raw_value: object) -> int | Literal["auto"]:
+    return "auto" if str(raw_value).strip().lower() == "auto" else exact.count(name, raw_value)
 
 
-def rows(name: str, given: object) -> int | None:
-    return exact.count(name, given, least=0, most=100_000) or None
+def rows(name: str, raw_value: object) -> int | None:
+    return exact.count(name, raw_value, least=0, most=100_000) or None
 
 
-def is_collection(given: object) -> bool:
+def is_collection(value: object) -> bool:
     """Return True for anything that holds several values, such as a list, a set, a range, an array or a Series."""
-    return isinstance(given, Iterable) and not isinstance(given, str | bytes) and getattr(given, "ndim", 1) > 0
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
 
 
-def as_list(name: str, given: Any) -> list[Any]:
+def as_list(name: str, raw_value: Any) -> list[Any]:
     """Return the values of a repeatable option, which takes one value or any collection of them.
 
     A set has no order, so its values are sorted.
     """
-    if isinstance(given, list | tuple):
-        return list(given)
-    if isinstance(given, Mapping) or not is_collection(given):
-        return [given]
+    if isinstance(raw_value, list | tuple):
+        return list(raw_value)
+    if isinstance(raw_value, Mapping) or not is_collection(raw_value):
+        return [raw_value]
     # A Series of 32-bit floats gives its 0.1 as 0.10000000149011612, but its NumPy array gives 0.1.
-    if str(getattr(given, "dtype", getattr(given, "type", ""))).lower() in ("float32", "float16", "float", "halffloat"):
-        given = given.__array__()
-    values = given.to_pylist() if hasattr(given, "to_pylist") else list(islice(given, limits.MAX_FIGURES + 1))
+    if str(getattr(raw_value, "dtype", getattr(raw_value, "type", ""))).lower() in (
+        "float32",
+        "float16",
+        "float",
+        "halffloat",
+    ):
+        raw_value = raw_value.__array__()
+    values = (
+        raw_value.to_pylist() if hasattr(raw_value, "to_pylist") else list(islice(raw_value, limits.MAX_FIGURES + 1))
+    )
     if len(values) > limits.MAX_FIGURES:
         raise InvalidOption(name, f"has over {limits.MAX_FIGURES:,} values.")
-    if getattr(given, "ndim", 1) > 1 or not all(map(_has_one_spelling, values)):
+    if getattr(raw_value, "ndim", 1) > 1 or not all(map(_has_one_spelling, values)):
         raise InvalidOption(
             name,
             "must be a flat collection of texts or numbers, with no missing values. "
             'Write a blank label as "", and a time as text, such as "2026-03-01 09:00:00".',
         )
-    return sorted(values, key=str) if isinstance(given, set | frozenset) else values
+    return sorted(values, key=str) if isinstance(raw_value, set | frozenset) else values
 
 
 def _has_one_spelling(value: object) -> bool:
@@ -117,30 +124,32 @@ def _has_one_spelling(value: object) -> bool:
     return is_number or isinstance(value, str) or type(value) is date or str(value) in ("True", "False")
 
 
-def _spelled(value: object) -> str:
+def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def column_name(name: str, given: object) -> str:
-    return names.text(name, given, limits.MAX_COLUMN_NAME_CHARS)
+def column_name(name: str, raw_value: object) -> str:
+    return names.text(name, raw_value, limits.MAX_COLUMN_NAME_CHARS)
 
 
-def columns(name: str, given: object) -> tuple[str, ...] | None:
-    found = {names.column_key(column): column for column in (column_name(name, each) for each in as_list(name, given))}
-    return tuple(found.values()) or None
+def columns(name: str, raw_value: object) -> tuple[str, ...] | None:
+    by_key = {
+        names.column_key(column): column for column in (column_name(name, value) for value in as_list(name, raw_value))
+    }
+    return tuple(by_key.values()) or None
 
 
-def conditions(name: str, given: object) -> tuple[tuple[str, str], ...] | None:
+def conditions(name: str, raw_value: object) -> tuple[tuple[str, str], ...] | None:
     """Return pairs of a column and a label, from texts such as "site=Leeds" or from a dict of each column's labels."""
     pairs = []
-    if isinstance(given, Mapping):
-        for column, values in given.items():
+    if isinstance(raw_value, Mapping):
+        for column, values in raw_value.items():
             labels = as_list(name, values)
             if not labels or any(map(is_collection, labels)):
                 raise InvalidOption(name, "must have one value, or a flat list of values, for each of its columns.")
-            pairs += [(str(column), _spelled(label)) for label in labels]
+            pairs += [(str(column), _as_text(label)) for label in labels]
     else:
-        for condition in as_list(name, given):
+        for condition in as_list(name, raw_value):
             text = names.text(name, condition, _MAX_CONDITION_CHARS)
             if "=" not in text:
                 raise InvalidOption(name, "must be COLUMN=VALUE, such as site=Leeds.")
@@ -164,39 +173,41 @@ def _label(name: str, text: str) -> str:
     return names.text(name, text, _MAX_CONDITION_CHARS) if names.fold(text) else text.strip()
 
 
-def private_labels(name: str, given: object) -> tuple[tuple[str, str], ...] | None:
+def private_labels(name: str, raw_value: object) -> tuple[tuple[str, str], ...] | None:
     """Return conditions that all name one column, each with another label."""
-    if isinstance(given, Mapping):
-        given = {column: as_list(name, labels) for column, labels in given.items()}
-        if any(label is None for labels in given.values() for label in labels):
+    if isinstance(raw_value, Mapping):
+        raw_value = {column: as_list(name, labels) for column, labels in raw_value.items()}
+        if any(label is None for labels in raw_value.values() for label in labels):
             raise InvalidOption(name, f'has None among its labels. Write "" for a blank, or leave blanks to "{OTHER}".')
-    found = conditions(name, given) or ()
-    if len({names.column_key(column) for column, _ in found}) > 1:
+    pairs = conditions(name, raw_value) or ()
+    if len({names.column_key(column) for column, _ in pairs}) > 1:
         raise InvalidOption(name, "must name one column. For another private label, make another release.")
-    labels = {names.id_key(label): label for _, label in found}
-    if found and len(labels) < 2:
+    labels = {names.id_key(label): label for _, label in pairs}
+    if pairs and len(labels) < 2:
         raise InvalidOption(
-            name, f'needs at least two labels. "{found[0][0]}={OTHER}" stands for all that are not listed.'
+            name, f'needs at least two labels. "{pairs[0][0]}={OTHER}" stands for all that are not listed.'
         )
-    if len(labels) < len(found):
+    if len(labels) < len(pairs):
         raise InvalidOption(name, "lists a label twice. Labels match whatever their case and outer spaces.")
     if max(map(len, labels.values()), default=0) > limits.MAX_NAME_CHARS:
         raise InvalidOption(name, f"has a label of over {limits.MAX_NAME_CHARS} characters.")
-    return found or None
+    return pairs or None
 
 
-def meaning(name: str, given: object) -> Decimal | Literal["missing"]:
-    return "missing" if str(given).strip().lower() == "missing" else exact.number(name, given)
+def meaning(name: str, raw_value: object) -> Decimal | Literal["missing"]:
+    return "missing" if str(raw_value).strip().lower() == "missing" else exact.number(name, raw_value)
 
 
-def codes(name: str, given: object) -> dict[str, Decimal | None] | None:
+def codes(name: str, raw_value: object) -> dict[str, Decimal | None] | None:
     """Each text's number, or None if it is missing."""
-    if isinstance(given, Mapping):
-        given = [f"{_spelled(text)}={'missing' if number is None else number}" for text, number in given.items()]
+    if isinstance(raw_value, Mapping):
+        raw_value = [
+            f"{_as_text(text)}={'missing' if number is None else number}" for text, number in raw_value.items()
+        ]
     # Fingerprints tell codes apart by `id_key`, so each such spelling is kept. A scan matches them by `text_key`, and
     # it is the scan that refuses two that clash only under that wider rule.
     spellings: dict[str, tuple[str, Decimal | None]] = {}
-    for code in as_list(name, given):
+    for code in as_list(name, raw_value):
         text, number = _code(name, code)
         earlier_text, earlier_number = spellings.setdefault(names.id_key(text), (text, number))
         if earlier_number != number:
@@ -205,8 +216,8 @@ def codes(name: str, given: object) -> dict[str, Decimal | None] | None:
     return dict(spellings.values()) or None
 
 
-def _code(name: str, given: object) -> tuple[str, Decimal | None]:
-    code = names.text(name, given)
+def _code(name: str, raw_value: object) -> tuple[str, Decimal | None]:
+    code = names.text(name, raw_value)
     text, _, value = (part.strip() for part in code.rpartition("="))
     if not text:
         raise InvalidOption(name, "must be TEXT=NUMBER or TEXT=missing, such as Yes=1. A blank takes no code.")
@@ -232,23 +243,23 @@ def _is_number(text: str) -> bool:
     return True
 
 
-def encoding(name: str, given: object) -> str:
+def encoding(name: str, raw_value: object) -> str:
     try:
-        return io.TextIOWrapper(io.BytesIO(), names.name(name, given)).encoding.lower()
+        return io.TextIOWrapper(io.BytesIO(), names.name(name, raw_value)).encoding.lower()
     except LookupError:
         raise InvalidOption(name, "must name a text encoding, such as cp1252 or utf-16.") from None
 
 
-def flag(name: str, given: object) -> bool | None:
+def flag(name: str, raw_value: object) -> bool | None:
     """The rule for an option that takes no value. One that is off counts as not given."""
-    if not isinstance(given, bool):
+    if not isinstance(raw_value, bool):
         raise InvalidOption(name, "must be true or false.")
-    return given or None
+    return raw_value or None
 
 
-def period(name: str, given: object) -> str:
-    return times.period(name, given).label
+def period(name: str, raw_value: object) -> str:
+    return times.period(name, raw_value).label
 
 
-def remark(name: str, given: object) -> str | None:
-    return None if given == "" else names.text(name, given)
+def remark(name: str, raw_value: object) -> str | None:
+    return None if raw_value == "" else names.text(name, raw_value)

@@ -100,8 +100,8 @@ class Outcome(EntryFields, Generic[SomeEntry]):
     @property
     def over_budget(self) -> bool:
         """True if the entry counts against a budget that is exceeded: its roster's, or a related roster's."""
-        own = self.standing.budget
-        return (own is not None and own.over) or bool(self.standing.others_over_budget)
+        budget = self.standing.budget
+        return (budget is not None and budget.over) or bool(self.standing.others_over_budget)
 
     @property
     def warning(self) -> str | None:

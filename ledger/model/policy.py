@@ -18,7 +18,7 @@ class Policy:
 
     def after(self, entries: Iterable[AnyEntry]) -> "Policy":
         rosters, budgets = self.rosters, dict(self.budgets)
-        declared = {each.id: each for each in rosters.declarations}
+        declared = {declaration.id: declaration for declaration in rosters.declarations}
         for entry in entries:
             if isinstance(entry, Budget):
                 key = names.roster_key(entry.roster)
@@ -27,12 +27,12 @@ class Policy:
                 declared[entry.id] = entry
             elif isinstance(entry, Void):
                 declared.pop(entry.voids, None)
-        standing = list(declared.values())
-        return Policy(rosters if standing == rosters.declarations else Rosters(standing), budgets)
+        declarations = list(declared.values())
+        return Policy(rosters if declarations == rosters.declarations else Rosters(declarations), budgets)
 
     def distinct_budgets(self, key: str) -> list[Budget]:
         """Oldest first. Setting the same budget again changes nothing."""
-        return [next(run) for _, run in groupby(self.budgets.get(key, ()), lambda each: (each.budget, each.per))]
+        return [next(run) for _, run in groupby(self.budgets.get(key, ()), lambda entry: (entry.budget, entry.per))]
 
     def budget(self, key: str) -> Budget | None:
         """The one in force."""

@@ -17,22 +17,24 @@ class Receipt(str):
         return cls(f"{id}:{hash}")
 
     @classmethod
-    def start_in(cls, given: object) -> Self | None:
+    def start_in(cls, raw_value: object) -> Self | None:
         """A receipt that may be cut short. Case, spaces, dots at the end and the word "Receipt" do not matter."""
-        parts = re.fullmatch(r"(?:receipt:?)?([0-9]{1,18}):([0-9a-f]{4,64})[.…]*", "".join(str(given).split()).lower())
+        parts = re.fullmatch(
+            r"(?:receipt:?)?([0-9]{1,18}):([0-9a-f]{4,64})[.…]*", "".join(str(raw_value).split()).lower()
+        )
         return cls.of(int(parts[1]), parts[2]) if parts else None
 
     @classmethod
-    def parse(cls, given: object) -> Self:
+    def parse(cls, raw_value: object) -> Self:
         """Read a whole receipt, as it was printed or pasted."""
-        found = cls.start_in(given)
-        if not found or len(found.hash) < 64:
+        receipt = cls.start_in(raw_value)
+        if not receipt or len(receipt.hash) < 64:
             raise InvalidOption("receipt", "may be mistyped. It must be ID:HASH, with 64 hex digits in the hash.")
-        return found
+        return receipt
 
     @classmethod
-    def parse_all(cls, given: str | Sequence[str] | None) -> list[Self]:
-        return [cls.parse(each) for each in ([given] if isinstance(given, str) else given or [])]
+    def parse_all(cls, texts: str | Sequence[str] | None) -> list[Self]:
+        return [cls.parse(text) for text in ([texts] if isinstance(texts, str) else texts or [])]
 
     @property
     def id(self) -> int:

@@ -157,7 +157,9 @@ class ReleaseRequest(TableOptions):
     @functools.cached_property
     def dimensions(self) -> int:
         """How many sums each group's draw covers."""
-        return sum(sums_for(each.ignore_missing, has_private_label=bool(self.by_private)) for each in self.measures)
+        return sum(
+            sums_for(measure.ignore_missing, has_private_label=bool(self.by_private)) for measure in self.measures
+        )
 
     @property
     def cost(self) -> Cost:
@@ -175,7 +177,7 @@ class ReleaseRequest(TableOptions):
     @property
     def protected_columns(self) -> tuple[str, ...]:
         """Each measure's column, and that of the private label."""
-        return (*(each.column or "" for each in self.measures), *([self.private.column] if self.private else []))
+        return (*(measure.column or "" for measure in self.measures), *([self.private.column] if self.private else []))
 
     @property
     def conditions(self) -> tuple[tuple[str, str], ...]:
@@ -211,18 +213,20 @@ class ReleaseRequest(TableOptions):
     @property
     def filters(self) -> dict[str, list[str]]:
         """For each column of --where-public, the labels to keep."""
-        spelled: dict[str, str] = {}
-        found: dict[str, list[str]] = {}
+        first_spellings: dict[str, str] = {}
+        labels_by_column: dict[str, list[str]] = {}
         for column, label in self.conditions:
-            found.setdefault(spelled.setdefault(names.column_key(column), column), []).append(label)
-        return found
+            labels_by_column.setdefault(first_spellings.setdefault(names.column_key(column), column), []).append(label)
+        return labels_by_column
 
     @property
     def reading(self) -> dict[str, str | int]:
         """The options that were given on how to read the source, as an entry stores them."""
         stored = ("person_column", "table", "labels_are_public", *TableOptions.options())
-        given = {name: getattr(self, name) for name in stored} | {"one_row_per_person": self.assumes_one_row_per_person}
-        return {name: value for name, value in (given | {"code_other": json_value(self.code_other)}).items() if value}
+        values = {name: getattr(self, name) for name in stored} | {
+            "one_row_per_person": self.assumes_one_row_per_person
+        }
+        return {name: value for name, value in (values | {"code_other": json_value(self.code_other)}).items() if value}
 
     def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
         """Look up each column with `find`. Every route gets its columns from here.
@@ -232,11 +236,11 @@ class ReleaseRequest(TableOptions):
         values = tuple(find(measure.column or "") for measure in self.measures)
 
         def label(option: str, column: str) -> Place:
-            if (place := find(column)) in values:
+            if (position := find(column)) in values:
                 raise InvalidOption(option, "must not name the value column: the values are private.")
-            if self.private and option != "by_private" and place == find(self.private.column):
+            if self.private and option != "by_private" and position == find(self.private.column):
                 raise InvalidOption(option, message("must not name the column of {by_private}, which is hidden."))
-            return place
+            return position
 
         private = label("by_private", self.private.column) if self.private else None
         filters = {label("where_public", column): tuple(wanted) for column, wanted in self.filters.items()}
@@ -285,7 +289,7 @@ class RecordRequest(Request):
 
     @functools.cached_property
     def guarantee(self) -> Guarantee:
-        stated = {each.name: getattr(self, each.name) for each in fields(Guarantee)}
+        stated = {member.name: getattr(self, member.name) for member in fields(Guarantee)}
         if self.assumes_add_remove:
             stated["adjacency"] = "add-remove"
         return Guarantee(**stated)

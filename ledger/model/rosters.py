@@ -36,7 +36,7 @@ class Rosters:
         return new
 
     def without(self, id: int) -> "Rosters":
-        return Rosters(each for each in self.declarations if each.id != id)
+        return Rosters(declaration for declaration in self.declarations if declaration.id != id)
 
     def key(self, name: str) -> str:
         key = names.roster_key(name)
@@ -63,16 +63,16 @@ class Rosters:
 
     def under(self, keys: Iterable[str]) -> list[str]:
         """These rosters and all within them, each after its parent."""
-        found = list(keys)
-        for key in found:
-            found += self._children.get(key, ())
-        return found
+        subtree = list(keys)
+        for key in subtree:
+            subtree += self._children.get(key, ())
+        return subtree
 
     def _ancestors(self, key: str) -> list[str]:
-        found = []
+        ancestors = []
         while key in self.parent:
-            found.append(key := self.parent[key])
-        return found
+            ancestors.append(key := self.parent[key])
+        return ancestors
 
     @cached_property
     def _children(self) -> dict[str, list[str]]:
@@ -91,7 +91,9 @@ class Rosters:
             self.spellings.setdefault(key, name)
         for key in keys[:1] if declaration.merges_into else keys:
             if key in self._merged:
-                raise Conflict(f"{self._named(key)} is already merged into {self._named(self._merged[key])}.")
+                raise Conflict(
+                    f"{self._quoted_name(key)} is already merged into {self._quoted_name(self._merged[key])}."
+                )
         if declaration.merges_into:
             self._merge(*keys)
         elif declaration.within:
@@ -100,26 +102,32 @@ class Rosters:
             self._separate(keys, declaration.id)
         self.declarations.append(declaration)
 
-    def _named(self, key: str) -> str:
+    def _quoted_name(self, key: str) -> str:
         return f'"{self.spellings[key]}"'
 
     def _merge(self, wrong: str, right: str) -> None:
         if wrong in self.parent or wrong in self._parents or wrong in self.disjoint_set:
-            raise Conflict(f"{self._named(wrong)} has declarations, so it cannot be merged away. Void them first.")
+            raise Conflict(
+                f"{self._quoted_name(wrong)} has declarations, so it cannot be merged away. Void them first."
+            )
         if self.key(right) == wrong:
-            raise Conflict(f"{self._named(right)} is already merged into {self._named(wrong)}: that would be a cycle.")
+            raise Conflict(
+                f"{self._quoted_name(right)} is already merged into {self._quoted_name(wrong)}: that would be a cycle."
+            )
         self._merged[wrong] = right
 
     def _nest(self, child: str, parent: str) -> None:
         if child in self.parent:
             raise Conflict(
-                f"{self._named(child)} is already within {self._named(self.parent[child])}: it has one parent."
+                f"{self._quoted_name(child)} is already within {self._quoted_name(self.parent[child])}: it has one parent."
             )
         if child in self._parents and child in self._ancestors(parent):
-            raise Conflict(f"{self._named(parent)} is already within {self._named(child)}: that would be a cycle.")
+            raise Conflict(
+                f"{self._quoted_name(parent)} is already within {self._quoted_name(child)}: that would be a cycle."
+            )
         if child in self.disjoint_set:
             raise Conflict(
-                f"{self._named(child)} is in the disjoint set of entry {self.disjoint_set[child]}, whose rosters must "
+                f"{self._quoted_name(child)} is in the disjoint set of entry {self.disjoint_set[child]}, whose rosters must "
                 "have the same parent. Void that entry, nest them all, and declare it again."
             )
         self.parent[child] = parent
@@ -129,11 +137,11 @@ class Rosters:
         for key in keys:
             if key in self.disjoint_set:
                 raise Conflict(
-                    f"{self._named(key)} is already in the disjoint set of entry {self.disjoint_set[key]}. "
+                    f"{self._quoted_name(key)} is already in the disjoint set of entry {self.disjoint_set[key]}. "
                     "Void that entry, and declare one set of them all."
                 )
             if self.parent.get(key) != self.parent.get(keys[0]):
-                pair = f"{self._named(keys[0])} and {self._named(key)}"
+                pair = f"{self._quoted_name(keys[0])} and {self._quoted_name(key)}"
                 raise Conflict(f"Disjoint rosters must have the same parent, or none, and {pair} would not.")
         self.disjoint_set.update(dict.fromkeys(keys, id))
 
@@ -157,27 +165,27 @@ class Exposure:
             among = rosters.under(key for key in keys if key not in rosters.parent)
         zero = Decimal(0)
         with decimal.localcontext(exact.EXACT):
-            own = {key: spent.get(key, zero) for key in among}
-            for key in rosters.other_names.keys() & own.keys():
-                own[key] += sum(spent.get(name, zero) for name in rosters.other_names[key])
+            own_totals = {key: spent.get(key, zero) for key in among}
+            for key in rosters.other_names.keys() & own_totals.keys():
+                own_totals[key] += sum(spent.get(name, zero) for name in rosters.other_names[key])
             # The heaviest total under each roster. None stands for the whole ledger, the parent of those with none.
-            heaviest: dict[str | None, Decimal] = {key: own.get(key or "", zero) for key in (None, *among)}
+            heaviest: dict[str | None, Decimal] = {key: own_totals.get(key or "", zero) for key in (None, *among)}
             # A roster counts only if it is the heaviest of its disjoint set. One in no set is in a set of its own.
-            of_set: dict[int | str, Decimal] = defaultdict(Decimal)
+            heaviest_in_set: dict[int | str, Decimal] = defaultdict(Decimal)
             for key in reversed(among):
-                which = rosters.disjoint_set.get(key, key)
-                if (more := heaviest[key] - of_set[which]) > 0:
-                    of_set[which] += more
-                    heaviest[rosters.parent.get(key)] += more
-            above: dict[str | None, Decimal] = {None: zero}
+                set_id = rosters.disjoint_set.get(key, key)
+                if (increase := heaviest[key] - heaviest_in_set[set_id]) > 0:
+                    heaviest_in_set[set_id] += increase
+                    heaviest[rosters.parent.get(key)] += increase
+            with_ancestors: dict[str | None, Decimal] = {None: zero}
             worst = {None: heaviest[None]} | dict.fromkeys(among, zero)
             self._against_budget = {}
             for key in among:
                 parent = rosters.parent.get(key)
-                above[key] = above[parent] + own[key]
-                worst[key] = worst[parent] - of_set[rosters.disjoint_set.get(key, key)] + heaviest[key]
-                self._against_budget[key] = above[parent] + heaviest[key]
-        self._own, self._worst = own, worst
+                with_ancestors[key] = with_ancestors[parent] + own_totals[key]
+                worst[key] = worst[parent] - heaviest_in_set[rosters.disjoint_set.get(key, key)] + heaviest[key]
+                self._against_budget[key] = with_ancestors[parent] + heaviest[key]
+        self._own, self._worst = own_totals, worst
 
     def own_total(self, key: str) -> Decimal:
         return exact.tidy(self._own.get(key, Decimal(0)))

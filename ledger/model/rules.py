@@ -84,7 +84,7 @@ def admit(history: EarlierEntries, entry: AnyEntry) -> Effect:
         case Budget():
             pass
         case Void():
-            change, rosters = _voiding(history, entry)
+            change, rosters = _effect_of_void(history, entry)
         case Withdrawal():
             published(history, entry.withdraws, entry.roster)
             if withdrawn_by := history.holder((("withdraws", entry.withdraws),)):
@@ -101,23 +101,23 @@ def admit(history: EarlierEntries, entry: AnyEntry) -> Effect:
 
 
 def claims(entry: AnyEntry) -> list[Claim]:
-    found: list[Claim] = []
+    unique_fields: list[Claim] = []
     match entry:
         case Record():
             if entry.import_file is not None:
-                found = [(("import_file", entry.import_file), ("import_row", str(entry.import_row)))]
+                unique_fields = [(("import_file", entry.import_file), ("import_row", str(entry.import_row)))]
         case Release():
             if entry.corrects is not None:
-                found = [(("corrects", entry.corrects),)]
+                unique_fields = [(("corrects", entry.corrects),)]
             elif entry.job is not None:
-                found = [(("job", entry.job), ("period", str(entry.period)))]
+                unique_fields = [(("job", entry.job), ("period", str(entry.period)))]
         case Void():
             return [(("voids", entry.voids),)]
         case Withdrawal():
             return [(("withdraws", entry.withdraws),)]
         case _:
             return []
-    return found if entry.key is None else [(("key", entry.key),), *found]
+    return unique_fields if entry.key is None else [(("key", entry.key),), *unique_fields]
 
 
 def check_fields(entry: AnyEntry) -> None:
@@ -163,11 +163,11 @@ def _check_epsilon(epsilon: Decimal) -> None:
 def _check_scale(entry: Spend) -> None:
     if isinstance(entry, Record) and entry.stored_columns[0].sensitivity is None:
         return
-    for each in entry.stored_columns:
-        bands = each.groups if each.bounds_by else None
+    for column in entry.stored_columns:
+        bands = column.groups if column.bounds_by else None
         for band in bands or ():
             _check_noise(band, _width(band), entry.epsilon)
-        _check_noise(each, max(map(_width, bands or [each])), entry.epsilon)
+        _check_noise(column, max(map(_width, bands or [column])), entry.epsilon)
 
 
 def _check_noise(figure: Figure, width: Decimal, epsilon: Decimal | None) -> None:
@@ -192,7 +192,7 @@ def _target(history: EarlierEntries, id: int, roster: str) -> Earlier:
     return target
 
 
-def _voiding(history: EarlierEntries, void: Void) -> tuple[Decimal, Rosters]:
+def _effect_of_void(history: EarlierEntries, void: Void) -> tuple[Decimal, Rosters]:
     id, target = void.voids, _target(history, void.voids, void.roster)
     if target.kind == Release.kind:
         raise Conflict(

@@ -28,13 +28,13 @@ class Bounds:
     upper: Decimal
 
     @classmethod
-    def parse(cls, option: str, given: Any, low: str = "LOW", high: str = "HIGH") -> "Bounds":
+    def parse(cls, option: str, raw_value: Any, low: str = "LOW", high: str = "HIGH") -> "Bounds":
         """`low` and `high` are what messages call the two ends."""
-        if isinstance(given, Bounds):
-            return given
-        if not isinstance(given, list | tuple) or len(given) != 2:
+        if isinstance(raw_value, Bounds):
+            return raw_value
+        if not isinstance(raw_value, list | tuple) or len(raw_value) != 2:
             raise InvalidOption(option, f"must be two numbers, {low} and {high}.")
-        bounds = cls(*(exact.number(option, end) for end in given))
+        bounds = cls(*(exact.number(option, end) for end in raw_value))
         if bounds.lower >= bounds.upper:
             raise InvalidOption(option, f"must have {low} below {high}.")
         if bounds.range < limits.MIN_RELATIVE_RANGE * bounds.size:

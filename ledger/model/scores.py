@@ -15,29 +15,29 @@ Score = dict[int, Decimal]
 _PART = re.compile(r"(-?[0-9]{1,9})(?:\s*\.\.\s*(-?[0-9]{1,9}))?\s*=(.+)")
 
 
-def parse(name: str, given: object) -> Score:
-    if isinstance(given, Mapping):
-        given = [f"{numbers}={score}" for numbers, score in given.items()]
-    text = names.text(name, ";".join(map(str, given)) if isinstance(given, list | tuple) else given)
-    found: Score = {}
+def parse(name: str, raw_value: object) -> Score:
+    if isinstance(raw_value, Mapping):
+        raw_value = [f"{numbers}={score}" for numbers, score in raw_value.items()]
+    text = names.text(name, ";".join(map(str, raw_value)) if isinstance(raw_value, list | tuple) else raw_value)
+    score_by_number: Score = {}
     parts = [part.strip() for part in re.split(r"[;\n]", text.replace("−", "-")) if part.strip()]
     for part in parts or [text]:
         if not (match := _PART.fullmatch(part)) or int(match[1]) > int(match[2] or match[1]):
             raise InvalidOption(name, f'has "{part}". Write whole numbers and their scores, as in 1..3=0; 4..5=100.')
         for number in range(int(match[1]), int(match[2] or match[1]) + 1):
-            if number in found:
+            if number in score_by_number:
                 raise InvalidOption(name, f"gives {number} two scores. Keep one.")
-            if len(found) == limits.MAX_SCORED_NUMBERS:
+            if len(score_by_number) == limits.MAX_SCORED_NUMBERS:
                 raise InvalidOption(name, f"may have {limits.MAX_SCORED_NUMBERS} numbers at most.")
-            found[number] = exact.number(name, match[3].strip())
-    return dict(sorted(found.items()))
+            score_by_number[number] = exact.number(name, match[3].strip())
+    return dict(sorted(score_by_number.items()))
 
 
 def unscored(measure: Measure) -> Iterator[Decimal | int]:
     """Numbers that the measure's own description leads one to expect, but that its score leaves out."""
     score, codes = measure.score or {}, measure.codes or {}
-    given = [*codes.values(), measure.fill_missing, measure.code_other]
-    yield from (number for number in given if isinstance(number, Decimal) and number not in score)
+    stated = [*codes.values(), measure.fill_missing, measure.code_other]
+    yield from (number for number in stated if isinstance(number, Decimal) and number not in score)
     if max(score) - min(score) <= SHORT_SCALE:
         coded = set(map(names.label_key, codes))
         yield from (n for n in range(min(score), max(score)) if n not in score and str(n) not in coded)
@@ -46,7 +46,7 @@ def unscored(measure: Measure) -> Iterator[Decimal | int]:
 def spelled(score: Mapping[int, Decimal]) -> str:
     """As a codebook has it, with each run of numbers that share a score written once."""
     parts = []
-    for (_, own), run in groupby(enumerate(sorted(score)), lambda each: (each[1] - each[0], score[each[1]])):
+    for (_, value), run in groupby(enumerate(sorted(score)), lambda pair: (pair[1] - pair[0], score[pair[1]])):
         first, *others = (number for _, number in run)
-        parts.append(f"{first}..{others[-1]}={exact.plain(own)}" if others else f"{first}={exact.plain(own)}")
+        parts.append(f"{first}..{others[-1]}={exact.plain(value)}" if others else f"{first}={exact.plain(value)}")
     return "; ".join(parts)

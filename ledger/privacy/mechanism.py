@@ -80,22 +80,22 @@ def centred_totals(column: ColumnSum) -> list[int]:
 def noisy_sums(totals: Sequence[int], epsilon: Fraction) -> list[Fraction]:
     """Hide a change of up to GRID_STEPS in every one of these sums at once."""
     noise = laplace_midpoints(len(totals), GRID_STEPS / epsilon)
-    return [total + each for total, each in zip(totals, noise, strict=True)]
+    return [total + offset for total, offset in zip(totals, noise, strict=True)]
 
 
 def answer(group: GroupSum, request: ReleaseRequest, *, draw: bool) -> Answer:
     """Without `draw`, the answer has only what is public."""
     columns = list(zip(group.columns, (measure.ignore_missing for measure in request.measures), strict=True))
     is_private, totals = group.private_label is not None, []
-    for column, ignores in columns:
-        totals += centred_totals(column) if is_private else exact_totals(column, ignore_missing=ignores)
+    for column, ignores_blanks in columns:
+        totals += centred_totals(column) if is_private else exact_totals(column, ignore_missing=ignores_blanks)
     noisy, figures = iter(noisy_sums(totals, Fraction(request.epsilon)) if draw else ()), []
-    for column, ignores in columns:
+    for column, ignores_blanks in columns:
         drawn: dict[str, Any] = {}
         if draw and is_private:
             centred, half_count = next(noisy) / GRID_STEPS, next(noisy) / GRID_STEPS
             drawn = {"present": float(2 * half_count), "centred_sum": float(centred)}
-        elif draw and ignores:
+        elif draw and ignores_blanks:
             s, t = next(noisy) / GRID_STEPS, next(noisy) / GRID_STEPS
             drawn = {"present": float(s + t), "centred_sum": float((s - t) / 2)}
         elif draw:

@@ -16,10 +16,10 @@ MILLIONTH = Decimal("0.000001")
 _READING = decimal.Context(traps=[decimal.InvalidOperation])
 
 
-def number(option: str, given: object) -> Decimal:
+def number(option: str, raw_value: object) -> Decimal:
     """Read a finite number. A float means its shortest decimal form, so 0.1 is one tenth."""
     # Python will not spell out an integer of thousands of digits; a Decimal takes it as it is.
-    return _number(option, str(Decimal(given) if type(given) is int else given))
+    return _number(option, str(Decimal(raw_value) if type(raw_value) is int else raw_value))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -42,23 +42,23 @@ def _number(option: str, text: str) -> Decimal:
     return tidy(value)
 
 
-def positive(option: str, given: object) -> Decimal:
-    value = number(option, given)
+def positive(option: str, raw_value: object) -> Decimal:
+    value = number(option, raw_value)
     if value <= 0:
         raise InvalidOption(option, "must be greater than 0.")
     return value
 
 
-def epsilon(option: str, given: object) -> Decimal:
-    value = number(option, given)
+def epsilon(option: str, raw_value: object) -> Decimal:
+    value = number(option, raw_value)
     if not limits.MIN_EPSILON <= value <= limits.MAX_EPSILON:
         span = f"from {limits.MIN_EPSILON:g} to {limits.MAX_EPSILON:,f}"
         raise InvalidOption(option, f"must be a positive number, {span}. Values of 0.1 to 1 are usual.")
     return value
 
 
-def count(option: str, given: object, least: int = 1, most: int = limits.MAX_COUNT) -> int:
-    value = number(option, given)
+def count(option: str, raw_value: object, least: int = 1, most: int = limits.MAX_COUNT) -> int:
+    value = number(option, raw_value)
     if value != int(value) or not least <= value <= most:
         raise InvalidOption(option, f"must be a whole number from {least} to {most:,}.")
     return int(value)

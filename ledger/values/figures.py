@@ -22,9 +22,9 @@ class Rounded(NamedTuple):
     high: float
 
     @classmethod
-    def parse(cls, option: str, given: object) -> "Rounded":
+    def parse(cls, option: str, raw_value: object) -> "Rounded":
         """Read a printed figure, taken as rounded at its last decimal, or else at its last digit that is not zero."""
-        text = str(given).strip()
+        text = str(raw_value).strip()
         digits = re.sub(r"(?<=[0-9])[, ](?=[0-9]{3}(?![0-9]))", "", _UNIT.sub("", text))
         value = exact.number(option, digits)
         written = Decimal(digits.replace("−", "-"))
@@ -67,9 +67,9 @@ def span(lower: Decimal, upper: Decimal, unit: str | None) -> str:
     return with_unit(f"{in_full(lower)} to {in_full(upper)}", unit)
 
 
-def columns(read: Sequence[object]) -> str:
+def columns(column_names: Sequence[object]) -> str:
     """Such as "20 columns", given the column that each measure reads; or "23 measures", if some read the same."""
-    return f"{len(read)} {'columns' if len(set(read)) == len(read) else 'measures'}"
+    return f"{len(column_names)} {'columns' if len(set(column_names)) == len(column_names) else 'measures'}"
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -83,9 +83,9 @@ def small(value: Decimal) -> str:
 
 def caveats_for_total(delta: Decimal, exact_releases: int) -> str:
     """What must follow any total of epsilon, for it not to mislead. For most totals, it is nothing."""
-    said = [f"delta {small(delta)}"] if delta else []
-    said += [f"{counted(exact_releases, 'figure')} with no noise"] if exact_releases else []
-    return f", plus {' and '.join(said)}" if said else ""
+    caveats = [f"delta {small(delta)}"] if delta else []
+    caveats += [f"{counted(exact_releases, 'figure')} with no noise"] if exact_releases else []
+    return f", plus {' and '.join(caveats)}" if caveats else ""
 
 
 def cost(epsilon: Decimal, delta: Decimal) -> str:
@@ -104,21 +104,21 @@ def meaning(epsilon: Decimal, delta: Decimal = Decimal(0), exact_releases: int =
     uncovered = f"no epsilon covers {counted(exact_releases, 'figure')} published with no noise, which may reveal all"
     if exact_releases and not epsilon:
         return uncovered
-    said = (
+    sentence = (
         f"{cost(epsilon, delta)}: at worst, a 50% guess about one person's value becomes {chance(epsilon, delta)}%, "
         "for someone who already knows everyone else's"
     )
     if delta:
-        said += ". Because of the delta, that is an average: a rare outcome may reveal more"
+        sentence += ". Because of the delta, that is an average: a rare outcome may reveal more"
     if exact_releases:
-        said += f". But {uncovered}"
-    return said
+        sentence += f". But {uncovered}"
+    return sentence
 
 
 def not_protected(columns: Sequence[str]) -> str:
     """What must follow `meaning`, if there are columns that it does not hold for."""
-    named = ", ".join(f'"{column}"' for column in columns)
-    return f". Not protected, because exact counts by it were also published: {named}" if columns else ""
+    quoted = ", ".join(f'"{column}"' for column in columns)
+    return f". Not protected, because exact counts by it were also published: {quoted}" if columns else ""
 
 
 def weakness(epsilon: Decimal | None) -> str | None:

@@ -65,20 +65,20 @@ def column_key(name: str) -> str:
     return " ".join(fold(name).split())
 
 
-def similar(name: str, known: Iterable[str], cutoff: float = 0.7) -> list[str]:
+def similar(name: str, candidates: Iterable[str], cutoff: float = 0.7) -> list[str]:
     """Up to three of `known` that `name` may be a slip for."""
     import difflib
 
     wanted = fold(name)
-    spelled = {fold(other): other for other in known}
-    close = difflib.get_close_matches(wanted, spelled, cutoff=cutoff)
-    longer = [key for key in spelled if len(wanted) > 2 and wanted in key and len(key) <= len(wanted) + 20]
-    return [spelled[key] for key in dict.fromkeys(close + longer)][:3]
+    by_key = {fold(other): other for other in candidates}
+    close = difflib.get_close_matches(wanted, by_key, cutoff=cutoff)
+    longer = [key for key in by_key if len(wanted) > 2 and wanted in key and len(key) <= len(wanted) + 20]
+    return [by_key[key] for key in dict.fromkeys(close + longer)][:3]
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, candidates: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing."""
-    close = " or ".join(f'"{other}"' for other in similar(name, known))
+    close = " or ".join(f'"{other}"' for other in similar(name, candidates))
     return f" Did you mean {close}?" if close else ""
 
 
@@ -87,17 +87,17 @@ def is_unicode(text: str) -> bool:
     return text.isascii() or not any("\ud800" <= char <= "\udfff" for char in text)
 
 
-def text(option: str, given: object, most: int = limits.MAX_TEXT_CHARS) -> str:
-    if not isinstance(given, str):
+def text(option: str, raw_value: object, most: int = limits.MAX_TEXT_CHARS) -> str:
+    if not isinstance(raw_value, str):
         raise InvalidOption(option, "must be text.")
-    if len(given) > most:
+    if len(raw_value) > most:
         raise InvalidOption(option, f"must have at most {most:,} characters.")
-    if "\0" in given or not is_unicode(given):
+    if "\0" in raw_value or not is_unicode(raw_value):
         raise InvalidOption(option, "holds bytes that are not text. Type it again, in a UTF-8 locale.")
-    if not fold(given):
+    if not fold(raw_value):
         raise InvalidOption(option, "must not be blank.")
-    return given.strip()
+    return raw_value.strip()
 
 
-def name(option: str, given: object) -> str:
-    return text(option, given, limits.MAX_NAME_CHARS)
+def name(option: str, raw_value: object) -> str:
+    return text(option, raw_value, limits.MAX_NAME_CHARS)

@@ -27,10 +27,10 @@ class Version(NamedTuple):
 def version(path: Location) -> Version | None:
     """None if there is no such file. A folder that may not be read raises: the file may well be in it."""
     try:
-        found = os.stat(path)
+        status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return Version((found.st_dev, found.st_ino), found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    return Version((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def exists(path: Location) -> bool:
@@ -50,10 +50,10 @@ def rename_durably(draft: Location, path: Location) -> None:
 def draft_beside(path: Path) -> Path:
     """A temporary name for an unfinished file. The name identifies the process, in case the process is killed."""
     _remove_dead_drafts(path.absolute().parent)
-    return path.with_name(f".dp-ledger-{_machine()}-{os.getpid()}-{secrets.token_hex(4)}.tmp")
+    return path.with_name(f".dp-ledger-{_machine_id()}-{os.getpid()}-{secrets.token_hex(4)}.tmp")
 
 
-def _machine() -> str:
+def _machine_id() -> str:
     return f"{zlib.crc32(platform.node().encode(errors='replace')):08x}"
 
 
@@ -61,11 +61,11 @@ def _machine() -> str:
 def _remove_dead_drafts(folder: Path) -> None:
     """Remove the drafts of this machine's ended processes, and any draft that has not been written to for a day."""
     with suppress(OSError):
-        for found in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):
+        for match in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):
             with suppress(OSError):
-                is_stale = (folder / found[0]).stat().st_mtime < time.time() - 24 * 3600
-                if is_stale or (found[1] == _machine() and _has_ended(int(found[2]))):
-                    (folder / found[0]).unlink()
+                is_stale = (folder / match[0]).stat().st_mtime < time.time() - 24 * 3600
+                if is_stale or (match[1] == _machine_id() and _has_ended(int(match[2]))):
+                    (folder / match[0]).unlink()
 
 
 def _has_ended(process: int) -> bool:

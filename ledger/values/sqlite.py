@@ -16,7 +16,7 @@ _WAIT_IN_C_SECONDS = 0.2
 _STEPS_BETWEEN_SIGNAL_CHECKS = 500_000
 
 
-def _patiently(seconds: int, action: Callable[..., T], *arguments: Any) -> T:
+def _retry_while_locked(seconds: int, action: Callable[..., T], *arguments: Any) -> T:
     deadline = time.monotonic() + seconds
     while True:
         try:
@@ -32,10 +32,10 @@ class _Cursor(sqlite3.Cursor):
     connection: "_Connection"
 
     def execute(self, sql: str, parameters: Any = (), /) -> Self:
-        return _patiently(self.connection.lock_seconds, super().execute, sql, parameters)
+        return _retry_while_locked(self.connection.lock_seconds, super().execute, sql, parameters)
 
     def fetchall(self) -> list[Any]:
-        return _patiently(self.connection.lock_seconds, super().fetchall)
+        return _retry_while_locked(self.connection.lock_seconds, super().fetchall)
 
 
 class _Connection(sqlite3.Connection):
@@ -45,7 +45,7 @@ class _Connection(sqlite3.Connection):
         return super().cursor(factory)
 
     def commit(self) -> None:
-        _patiently(self.lock_seconds, super().commit)
+        _retry_while_locked(self.lock_seconds, super().commit)
 
 
 def connect(path: Path, mode: Literal["ro", "rw"], lock_seconds: int = limits.LOCK_SECONDS) -> sqlite3.Connection:

@@ -27,10 +27,10 @@ def stamp(moment: datetime | date) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def instant(option: str, given: object) -> datetime:
+def instant(option: str, raw_value: object) -> datetime:
     """Read a date, or a date and time. Without an offset it is in UTC."""
     try:
-        moment = datetime.fromisoformat(str(given).strip())
+        moment = datetime.fromisoformat(str(raw_value).strip())
     except ValueError:
         moment = None
     if moment is None or moment.year not in _YEARS:
@@ -96,16 +96,16 @@ class Period:
             period = period.following
 
 
-def period(option: str, given: object) -> Period:
-    found = Period.named(str(given).strip())
-    if found is None:
+def period(option: str, raw_value: object) -> Period:
+    parsed = Period.named(str(raw_value).strip())
+    if parsed is None:
         raise InvalidOption(option, f"must be a period, written as one of {', '.join(PERIOD_EXAMPLES.values())}.")
-    return found
+    return parsed
 
 
-def span(option: str, given: object) -> Period:
+def span(option: str, raw_value: object) -> Period:
     """Read a day, or a longer period such as 2026 or 2026-Q3."""
-    return Period.named(str(given).strip()) or Period(instant(option, given).date(), "day")
+    return Period.named(str(raw_value).strip()) or Period(instant(option, raw_value).date(), "day")
 
 
 @dataclass(frozen=True)

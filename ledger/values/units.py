@@ -96,9 +96,9 @@ def currency_of(unit: str) -> str | None:
     return next((word for word in re.findall(r"\w+", unit) if word in currencies.CODES), None)
 
 
-def parse(option: str, given: object) -> str:
+def parse(option: str, raw_value: object) -> str:
     """Check a unit, and return it as it will be shown."""
-    text = names.name(option, str(given) if hasattr(given, "dimensionality") else given)
+    text = names.name(option, str(raw_value) if hasattr(raw_value, "dimensionality") else raw_value)
     word, slash, per = text.partition("/")
     if word.upper() in currencies.CODES:
         as_currency = word.upper() + slash + per

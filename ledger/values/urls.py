@@ -40,7 +40,7 @@ def parse(text: str) -> "URL":
 
 
 # The settings that choose which data a URL reaches, each with the variable that libpq reads if the URL is silent.
-_CHOOSING = {
+_DATA_SETTINGS = {
     "postgresql": {
         "host": "PGHOST",
         "hostaddr": "PGHOSTADDR",
@@ -59,13 +59,13 @@ POSTGRESQL_SETTINGS = "SELECT set_config('extra_float_digits', '3', true), set_c
 
 
 def _settings(url: "URL") -> dict[str, str]:
-    given = {"host": url.host, "port": url.port and str(url.port), "dbname": url.database}
+    in_url = {"host": url.host, "port": url.port and str(url.port), "dbname": url.database}
     if url.get_backend_name() == "postgresql":
-        given |= {name: ",".join(values) for name, values in url.normalized_query.items()}
+        in_url |= {name: ",".join(values) for name, values in url.normalized_query.items()}
     else:
-        given = {name: ",".join(values) for name, values in url.normalized_query.items()} | given
-    choosing = _CHOOSING.get(url.get_backend_name(), dict.fromkeys(("host", "dbname"), ""))
-    return {name: value for name, variable in choosing.items() if (value := given.get(name) or os.getenv(variable))}
+        in_url = {name: ",".join(values) for name, values in url.normalized_query.items()} | in_url
+    choosing = _DATA_SETTINGS.get(url.get_backend_name(), dict.fromkeys(("host", "dbname"), ""))
+    return {name: value for name, variable in choosing.items() if (value := in_url.get(name) or os.getenv(variable))}
 
 
 def shown(url: "URL") -> str:
