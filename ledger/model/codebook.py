@@ -121,11 +121,8 @@ def _from_codebook(request: MeasureOptions, codebook: Codebook) -> list[Measure]
     picked: dict[str, None] = {} if request.column else dict.fromkeys(rows_by_measure)
     for wanted in request.column or ():
         key = names.column_key(wanted)
-        if not (
-            matches := {key: None}
-            if key in rows_by_measure
-            else measures_by_column.get(key) or measures_by_theme.get(key)
-        ):
+        matches = {key: None} if key in rows_by_measure else measures_by_column.get(key) or measures_by_theme.get(key)
+        if not matches:
             choices = (choice for row in codebook.values() for choice in (row.name or row.column, *(row.theme or ())))
             raise InvalidOption(
                 "column", f'names "{wanted}", which the codebook lacks.{names.suggestion(wanted, choices)}'
@@ -184,9 +181,8 @@ def _from_rows(request: MeasureOptions, rows: Codebook, whole_themes: Sequence[s
         row_settings = {
             name: getattr(row, name) for name in ("unit", "title", "missing", "codes", "score", "theme", "clamp")
         }
-        for name, value in (
-            row_settings | {"group": row.group and _band_column(request, location, row.group[0][0])}
-        ).items():
+        row_settings["group"] = row.group and _band_column(request, location, row.group[0][0])
+        for name, value in row_settings.items():
             if value is not None and settings.setdefault(name, value) != value:
                 raise problem(
                     location, f'"{name}" differs from an earlier row\'s for "{measure_name}". {_ONE_ROW_EACH}'
@@ -215,7 +211,7 @@ def _from_rows(request: MeasureOptions, rows: Codebook, whole_themes: Sequence[s
     if "missing" in settings:
         is_ignored = settings["missing"] == "ignore"
         measure = replace(measure, ignore_missing=is_ignored, fill_missing=None if is_ignored else settings["missing"])
-    for number in scores.unscored(measure) if measure.score else ():
+    if measure.score and (number := next(scores.unscored(measure), None)) is not None:
         raise problem(
             first_location, f'"score" gives {number} no score. Add it; or if it is no answer, code it as missing.'
         )
@@ -278,7 +274,9 @@ def _cell_bounds(measure: Measure) -> Bounds:
 
 def _check_shared_codes(request: MeasureOptions, sharing: Sequence[Measure]) -> None:
     """9=missing, meant for a scale, would also drop nine years of service."""
-    for text in request.code or () if len(set(map(_cell_bounds, sharing))) > 1 else ():
+    if len(set(map(_cell_bounds, sharing))) <= 1:
+        return
+    for text in request.code or ():
         try:
             number = exact.number("code", text.replace(",", ".") if request.decimal == "," else text.replace(",", ""))
         except InvalidOption:

@@ -81,11 +81,12 @@ def _shape(draw: Draw) -> _Shape:
     sizes = sorted((abs(weight) for weight in draw.weights if abs(weight) > largest / 1e4), reverse=True)
     if len(sizes) > 2:
         return _Shape(draw.dimensions, math.hypot(*sizes), has_many_weights=True)
-    return _Shape(draw.dimensions, largest, sizes[1] if sizes[1:] else 0.0)
+    return _Shape(draw.dimensions, largest, sizes[1] if len(sizes) > 1 else 0.0)
 
 
 def _has_a_formula(draws: _Sum) -> bool:
-    return len(draws) == draws[0][1] == 1 and not draws[0][0].has_many_weights
+    shape, count = draws[0]
+    return len(draws) == 1 and count == 1 and not shape.has_many_weights
 
 
 @functools.lru_cache(maxsize=4096)

@@ -54,7 +54,8 @@ class Request:
     def parse(cls, raw_values: Mapping[str, Any], also_required: Collection[str] = ()) -> Self:
         """Check every option. None means that it was not given."""
         options = cls.options()
-        for name in raw_values.keys() - options.keys():
+        if unknown := raw_values.keys() - options.keys():
+            name = next(iter(unknown))
             raise InvalidOption(name, f"is not a known option.{names.suggestion(name, options)}")
         values = {name: options[name].rule(name, value) for name, value in raw_values.items() if value is not None}
         required = (name for name, definition in options.items() if definition.required or name in also_required)

@@ -59,7 +59,8 @@ class Rosters:
 
     def family(self, key: str) -> list[str]:
         """The whole tree that this roster is in, each after its parent."""
-        return self.under([key, *self._ancestors(key)][-1:])
+        root = [key, *self._ancestors(key)][-1]
+        return self.under([root])
 
     def under(self, keys: Iterable[str]) -> list[str]:
         """These rosters and all within them, each after its parent."""

@@ -46,6 +46,7 @@ def unscored(measure: Measure) -> Iterator[Decimal | int]:
 def spelled(score: Mapping[int, Decimal]) -> str:
     """As a codebook has it, with each run of numbers that share a score written once."""
     parts = []
+    # Consecutive numbers all differ from their index by the same amount.
     for (_, value), run in groupby(enumerate(sorted(score)), lambda pair: (pair[1] - pair[0], score[pair[1]])):
         first, *others = (number for _, number in run)
         parts.append(f"{first}..{others[-1]}={exact.plain(value)}" if others else f"{first}={exact.plain(value)}")

@@ -162,6 +162,5 @@ def of_differences(unit: str | None) -> str | None:
         return "percentage points"
     if (zero - zero).units == zero.units:
         return unit
-    return {"delta_degree_Celsius": "delta_degC", "delta_degree_Fahrenheit": "delta_degF"}.get(
-        name := str((zero - zero).units), name
-    )
+    name = str((zero - zero).units)
+    return {"delta_degree_Celsius": "delta_degC", "delta_degree_Fahrenheit": "delta_degF"}.get(name, name)
