@@ -38,7 +38,8 @@ __all__ = [
     "calc_laplace_scale",
 ]
 
-# Imported on first use, so that `--help` and `plan` load neither SQLAlchemy nor Pint.
+# The module that defines each name. It is imported on first use, so that `--help` and `plan` load neither SQLAlchemy
+# nor Pint.
 _HOMES = {
     "Ledger": "api",
     "Entry": "model.entries",
@@ -58,6 +59,7 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        """Return a public name of the package, importing its module on first use."""
         if name == "Quantity":
             return importlib.import_module("ledger.values.units").registry().Quantity
         if name in _HOMES:

@@ -1,3 +1,5 @@
+"""The entry point of the dp-ledger command."""
+
 import gc
 
 

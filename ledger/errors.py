@@ -1,4 +1,4 @@
-"""What can go wrong. Every message is safe to show: it says what, where and what to do, and quotes no data."""
+"""The errors that dp-ledger raises. Every message says what is wrong, where, and what to do, and quotes no data."""
 
 import importlib
 import re
@@ -20,6 +20,10 @@ class Named:
     is_placeholder: bool = False
 
     def assigned(self, name: str, sign: str, true: str) -> str:
+        """Return the option written as an assignment, such as `unit = "kg"`, or only `name` if it has no value.
+
+        `name`, `sign` and `true` are how the target language writes the option's name, the assignment sign and True.
+        """
         if self.value is None:
             return name
         if isinstance(self.value, str) and not self.is_placeholder:
@@ -27,10 +31,12 @@ class Named:
         return f"{name}{sign}{true if self.value is True else self.value}"
 
 
+# A function that writes an option as one interface has it: the command line, Python, TOML or JSON.
 Spelling = Callable[[Named], str]
 
 
 def on_command_line(option: Named) -> str:
+    """Return the option as it is typed on the command line, such as `--fill-missing 0`."""
     name = f"--{option.name.replace('_', '-')}"
     if option.value is None or option.value is True:
         return name
@@ -38,24 +44,31 @@ def on_command_line(option: Named) -> str:
 
 
 def in_python(option: Named) -> str:
+    """Return the option as a Python keyword argument, such as `ignore_missing=True`."""
     return option.assigned(option.name, "=", "True")
 
 
 def in_toml(option: Named) -> str:
+    """Return the option as a line of TOML, such as `ignore_missing = true`."""
     return option.assigned(option.name, " = ", "true")
 
 
 def in_json(option: Named) -> str:
+    """Return the option as a member of a JSON object, such as `"ignore_missing": true`."""
     return option.assigned(f'"{option.name}"', ": ", "true")
 
 
 @dataclass(frozen=True)
 class Message:
-    """Text, and the options that it names. An f-string would fix their spelling, so use `message` to extend one."""
+    """Text that names options, which each interface spells in its own way, such as --fill-missing or fill_missing.
+
+    An f-string would settle on Python's spelling, so use `message` to extend one.
+    """
 
     pieces: tuple[str | Named, ...]
 
     def spelled(self, spelling: Spelling) -> str:
+        """Return the message as text, with each option written by `spelling`."""
         return "".join(piece if isinstance(piece, str) else spelling(piece) for piece in self.pieces)
 
     def __str__(self) -> str:
@@ -66,7 +79,7 @@ Text = str | Message
 
 
 def message(template: str, *inserts: object) -> Message:
-    """Make a message, as in message("{} is blank. Add {ignore_missing=True} or {fill_missing=VALUE}.", column).
+    """Return a message, as in message("{} is blank. Add {ignore_missing=True} or {fill_missing=VALUE}.", column).
 
     Each {} takes the next insert: a `Named`, a `Message`, or anything else as plain text. Other braces name an option.
     The template must be a literal, never an f-string, so that a user's text cannot be taken for an option.
@@ -82,6 +95,11 @@ def message(template: str, *inserts: object) -> Message:
 
 
 def _parse_option(field: str) -> Named:
+    """Parse what stands between braces in a message's template, and return the option that it names.
+
+    `bounds` has no value, `exact=True` is a flag, `fill_missing=VALUE` has a placeholder because it is in capitals, and
+    a value in double quotes keeps them on the command line.
+    """
     name, _, value = field.partition("=")
     if value in ("", "True"):
         return Named(name, True if value else None)
@@ -89,6 +107,7 @@ def _parse_option(field: str) -> Named:
 
 
 def joined(separator: str, parts: Iterable[object]) -> Message:
+    """Return the parts as one message, with `separator` between them. Options in the parts stay options."""
     pieces: list[str | Named] = []
     for part in parts:
         part_pieces = part.pieces if isinstance(part, Message) else [part if isinstance(part, Named) else str(part)]
@@ -126,7 +145,7 @@ class InvalidOption(LedgerError, ValueError):
 
     @property
     def as_field(self) -> Message:
-        """For an option that was given as a key, or under a column's title."""
+        """The message with the option's name in quotes, for an option given as a key or as a column's title."""
         return message('"{}" {}', self.option, self.problem)
 
 
@@ -135,6 +154,7 @@ class Refusal(LedgerError, ValueError):
 
     @property
     def message(self) -> Message:
+        """The cause, followed by "Nothing was recorded.", which gets its own line if the cause has several."""
         gap = "\n" if "\n" in str(self.args[0]) else " "
         return joined(gap, [self.args[0], "Nothing was recorded."])
 
@@ -144,6 +164,7 @@ class CellRefusal(Refusal):
 
 
 def row_refusal(source: str, line: int, cause: str) -> CellRefusal:
+    """Return the refusal to raise for one line of a source."""
     return CellRefusal(f"{source}, line {line}: {cause}")
 
 
@@ -180,7 +201,10 @@ class WeakEpsilonWarning(UserWarning):
 
 
 def column_required() -> InvalidOption:
-    """Only a bare sequence may go without a column, so each kind of source asks for one itself."""
+    """Return the error to raise if a request names no column.
+
+    A bare sequence of values needs no column, so each other kind of source raises this itself.
+    """
     return InvalidOption("column", "is required. It names the column that holds the values.")
 
 
@@ -196,7 +220,7 @@ def raise_alone(error: BaseException) -> NoReturn:
 
 
 def require(module: str, extra: str, task: str | Named) -> ModuleType:
-    """Import a module that an extra provides, or say how to install it."""
+    """Import and return an optional module, or raise an error that says that `task` needs `extra` to be installed."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError:

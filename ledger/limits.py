@@ -15,7 +15,7 @@ MAX_DIGITS = 40
 MAX_EXPONENT = 100
 # Values are floats until they reach the grid, so bounds must differ by this share of their size.
 MIN_RELATIVE_RANGE = Decimal("1e-12")
-# For group sizes and ids.
+# This is the largest group size or entry id.
 MAX_COUNT = 10**15
 
 # Names are indexed, and PostgreSQL caps the size of an index row.
@@ -28,12 +28,12 @@ MAX_COLUMN_NAME_CHARS = 2_000
 MAX_LINE_CHARS = 2_000_000
 MAX_COLUMNS = 20_000
 MAX_GROUPS = 10_000
-# The different texts in a database's column of values. Each is read in Python, and its number is sent back.
+# This limits the distinct texts in a database's column of values. Each is read in Python, and its number is sent back.
 MAX_TEXTS = 10_000
-# Of one release: pairs of a column and its bounds, and columns times groups.
+# These limit one release: its pairs of a column and its bounds, and its columns times its groups.
 MAX_MEASURES = 200
 MAX_FIGURES = 100_000
-# Enough for a scale from 0 to 100.
+# This is enough for a scale from 0 to 100.
 MAX_SCORED_NUMBERS = 101
 MAX_HEADER_ROW = 100
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -43,7 +43,7 @@ MAX_JSON_DEPTH = 100
 MAX_JSON_LOOKAHEAD = 100_000
 # An import holds the write lock from its first row to its last; other writers must not time out.
 MAX_IMPORT_ROWS = 250_000
-# Enough to mend a file in one go, few enough to read.
+# A refusal names this many lines: enough to mend a file in one go, and few enough to read.
 MAX_LINES_NAMED = 5
 
 # A proof or a published file of a release with the most groups and the longest labels is smaller than this.

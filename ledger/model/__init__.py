@@ -1,1 +1,1 @@
-"""What the ledger is about: requests, scenarios, entries and the rules for entries. It does no I/O."""
+"""The ledger's data model: requests, scenarios, entries and the rules for entries. This package does no I/O."""

@@ -1,4 +1,4 @@
-"""What a dry run says of a release before its epsilon is spent. derived/advice.py works it out."""
+"""The advice that a dry run gives about a release, before its epsilon is spent. derived/advice.py works it out."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -6,13 +6,15 @@ from typing import Literal, NamedTuple
 
 from ledger.model.entries import Json, json_value
 
+# The ways to make a release less noisy: drop a public or the private label, pool small groups, release fewer columns,
+# or raise epsilon.
 Change = Literal["without_public", "without_private", "pool_below", "column", "epsilon"]
-# A label's column, a size, the measures to keep, or an epsilon.
+# The detail of a change: the label column to drop, the size to pool below, the measures to keep, or the new epsilon.
 Value = str | int | tuple[str, ...] | Decimal
 
 
 class Width(NamedTuple):
-    """The 95% interval to expect of one figure, with its expected error."""
+    """The noise to expect in one figure: half the width of its 95% interval, and its expected error."""
 
     planned_half_width: float
     mean_error: float
@@ -20,6 +22,8 @@ class Width(NamedTuple):
 
 
 class Scale(NamedTuple):
+    """The bounds and the unit of a measure or a theme."""
+
     lower: Decimal
     upper: Decimal
     unit: str | None
@@ -27,24 +31,25 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Alike:
-    """Measures, or themes of one size, that have the same intervals: one for each public group, and everyone's."""
+    """A set of measures, or of themes with equally many measures, that all have the same planned intervals."""
 
     names: tuple[str, ...]
     is_theme: bool
     scale: Scale
+    # One width for each public group, in the order of `Advice.groups`.
     groups: tuple[Width, ...]
     everyone: Width
 
 
 @dataclass(frozen=True)
 class Prospect:
-    """How a release would turn out. Its figures are those of its table, with themes and everyone's.
+    """A forecast of how noisy a release would be."""
 
-    `question` and `theme` are the median intervals over the groups.
-    """
-
+    # How many figures its table would have, including those for themes and for everyone.
     figures: int
+    # How many of those figures would be too noisy to show.
     too_noisy: int
+    # The median interval over the groups, for a single measure and for a theme.
     question: Width | None
     theme: Width | None
 
@@ -59,7 +64,7 @@ class Prospect:
 
 @dataclass(frozen=True)
 class Alternative:
-    """The same release with one change."""
+    """One suggested change to a release, and the forecast for the release with that change."""
 
     change: Change
     value: Value
@@ -68,10 +73,13 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Advice:
+    """A dry run's forecast for a release, with the changes that would make it less noisy."""
+
     prospect: Prospect
-    # The commonest scales, which the typical intervals are of.
+    # The commonest scale among measures, and among themes. The median intervals in `prospect` are for these scales.
     question_scale: Scale
     theme_scale: Scale | None
+    # About how many people a private label needs for its figure to be shown. None if there is no private label.
     least_label_size: int | None
     alternatives: tuple[Alternative, ...]
     # Each public group's name and size.
@@ -79,6 +87,8 @@ class Advice:
     intervals: tuple[Alike, ...]
 
     def to_json(self) -> Json:
+        """Return the "advice" object of a dry run's JSON."""
+
         def intervals(alike: Alike) -> Json:
             groups = zip(self.groups, alike.groups, strict=True)
             by_group = [{"group": name, "public_size": size, **width._asdict()} for (name, size), width in groups]

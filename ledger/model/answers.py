@@ -1,4 +1,4 @@
-"""What an entry holds of its answers: a figure for each column, and within it for each group."""
+"""The answers that an entry holds: a figure for each column, and within each column a figure for each group."""
 
 import functools
 from collections import Counter
@@ -13,7 +13,7 @@ from ledger.model.weights import Hidden
 
 @dataclass(frozen=True, kw_only=True)
 class Figure:
-    """A mean. A dry run has no mean, and a record may lack anything."""
+    """One noisy mean, with its bounds and its accuracy. A dry run has no mean, and a record may lack any field."""
 
     lower: Decimal | None = None
     upper: Decimal | None = None
@@ -23,7 +23,8 @@ class Figure:
     mean: float | None = None
     mean_error: float | None = None
     interval_95: tuple[float, float] | None = None
-    # With blanks ignored, or a private label: the noisy count of those who have a value, and its noisy sum.
+    # These two are set if blanks are ignored or a label is private. They are the noisy count of people who have a
+    # value, and the noisy sum of their values, each measured from the middle of the bounds as a share of the range.
     present: float | None = None
     centred_sum: float | None = None
 
@@ -34,24 +35,29 @@ class Figure:
 
 @dataclass(frozen=True, kw_only=True)
 class Group(Figure):
-    """The answer for one group. A pool has no public labels. Its bounds are stored only if they go by group."""
+    """The answer for one group of people in one column. Its bounds are stored only if bounds differ by group."""
 
     group: str
+    # The group's label in each label column. The pool of small groups has no public labels.
     labels: dict[str, str] | None = None
-    # A group with a private label has no `group_size`. This is that of the public group which it is part of.
+    # A group with a private label has no `group_size`. This is the size of the public group that it is part of.
     public_size: int | None = None
 
     @property
     def heading(self) -> str:
+        """The group's name in a table, which is "(blank)" if its label is blank."""
         return self.group or BLANK
 
 
 @dataclass(frozen=True, kw_only=True)
 class Column(Figure):
-    """The answer for everyone. With `bounds_by`, it has the outermost bounds and the widest range of its groups."""
+    """The answer for one measure: the figure for everyone, and in `groups` the figure for each group.
+
+    If bounds differ by group, the column has the outermost bounds of its groups, and the widest range as sensitivity.
+    """
 
     column: str | None = None
-    # It is stored only if it is not the column's own.
+    # The measure's name. It is stored only if it differs from the name of the source's column.
     name: str | None = None
     title: str | None = None
     themes: tuple[str, ...] | None = None
@@ -60,19 +66,30 @@ class Column(Figure):
     fill_missing: Decimal | None = None
     codes: dict[str, Decimal | None] | None = None
     score: dict[str, Decimal] | None = None
+    # The public label column that decides each group's bounds, if they differ by group.
     bounds_by: str | None = None
     groups: tuple[Group, ...] | None = None
 
     @property
     def heading(self) -> str:
+        """The column's name in a table: its title, or else its measure's name, or else its source column."""
         return self.title or self.name or self.column or ""
 
     @property
     def sums(self) -> int:
+        """The number of noisy sums that each group has for this column: 2 if the count is noisy too, or else 1."""
         return sums_for(self.ignore_missing, has_private_label=bool(self.groups and self.groups[0].public_size))
 
     def completed(self, dimensions: int, epsilon: Decimal | None, private_labels: int) -> "Column":
-        """With all that is not stored. `private_labels` is how many there are, or 0."""
+        """Return a copy of this stored column, with the fields that are not stored filled in.
+
+        The column gets its default name. It and its groups get `planned_half_width` (the 95% interval to expect from
+        public numbers) and `too_noisy`. Groups also get the column's bounds and noise scale, unless they have their
+        own. A column that lacks the numbers to plan with, as a record may, is never too noisy.
+
+        `dimensions` is the number of sums in each group's draw of noise, over all the entry's columns. `private_labels`
+        is the number of private labels, or 0 if there are none.
+        """
         name = self.name or self.column
         if not (epsilon and self.sensitivity and self.group_size):
             return replace(self, name=name, too_noisy=False)
@@ -94,7 +111,11 @@ class Column(Figure):
 
 
 def sums_for(ignore_missing: bool | None, *, has_private_label: bool) -> int:
-    """How many numbers of each group's draw are one column's: a second one is needed where the count is hidden."""
+    """Return how many sums one column adds to each group's draw of noise.
+
+    A mean needs one. It needs a second if the number of people is hidden too, because blanks are ignored or a label is
+    private.
+    """
     return 2 if ignore_missing or has_private_label else 1
 
 
@@ -106,7 +127,11 @@ def _planned_interval(
     epsilon: Decimal,
     hidden: Hidden,
 ) -> PlannedInterval:
-    """Plan a mean over `size` people, who are in groups that have these bounds."""
+    """Return the interval to expect of a mean over `size` people, who are in one or more groups.
+
+    `bounds` has a (lower, upper) pair for each group. Each group adds one draw of noise, which covers `dimensions`
+    sums. `hidden` says why the count of people is noisy, or is None if the count is exact.
+    """
     draws = Counter((dimensions, weights.of_sums(*pair, epsilon, hidden)) for pair in bounds)
     lower, upper = min(pair[0] or Decimal(0) for pair in bounds), max(pair[1] or Decimal(0) for pair in bounds)
     return PlannedInterval.of(draws, lower, upper, size)

@@ -1,4 +1,9 @@
-"""From the options and a codebook's rows to a release's measures."""
+"""Builds a release's measures from its options and its codebook.
+
+A measure is a column of values with its bounds and its rules for reading cells. A codebook is a table that describes
+measures, one to a row, or one row for each group if bounds differ by group. A theme is a set of measures that are
+averaged together.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,6 +22,7 @@ from ledger.values import exact, names, units
 
 
 def _rule_for_blanks(name: str, raw_value: object) -> Decimal | Literal["ignore"]:
+    """Parse a codebook's "missing" cell, and return "ignore" or the number that stands in for a blank."""
     if str(raw_value).strip().lower() == "ignore":
         return "ignore"
     try:
@@ -26,7 +32,7 @@ def _rule_for_blanks(name: str, raw_value: object) -> Decimal | Literal["ignore"
 
 
 def _yes_or_no(name: str, raw_value: object) -> bool:
-    """A spreadsheet may also hold a tick box, a 1 or a 0."""
+    """Parse a cell that says yes or no. A spreadsheet's tick box, 1 or 0 is accepted too."""
     answer = names.label_key(str(raw_value))
     if answer in ("yes", "y", "true", "1"):
         return True
@@ -36,10 +42,12 @@ def _yes_or_no(name: str, raw_value: object) -> bool:
 
 
 def _title(name: str, raw_value: Any) -> str:
+    """Validate a title, and return it with each run of spaces or line breaks made one space."""
     return " ".join(names.text(name, raw_value).split())
 
 
 def _themes(name: str, raw_value: Any) -> tuple[str, ...] | None:
+    """Parse a list of themes, or text such as "Pay; Culture". Return them without repeats, or None if it is empty."""
     parts = raw_value if isinstance(raw_value, list | tuple) else names.text(name, raw_value).split(";")
     themes = (" ".join(names.name(name, part).split()) for part in parts if str(part).strip())
     return tuple({names.column_key(theme): theme for theme in themes}.values()) or None
@@ -63,7 +71,7 @@ class CodebookRow(Request):
     clamp: bool | None = option(_yes_or_no, "", "")
 
 
-# Each line by its place, as messages give it.
+# A codebook's rows, keyed by their location in the file as error messages give it.
 Codebook = dict[str, CodebookRow]
 
 
@@ -90,10 +98,16 @@ _ONE_ROW_EACH = 'Only bounds may. For a second measure of one column, give its r
 
 
 def problem(location: str, cause: Text) -> InvalidOption:
+    """Return the error to raise for the codebook row at `location`."""
     return InvalidOption("codebook", message("{}: {}", location, cause))
 
 
 def measures(request: MeasureOptions) -> tuple[Measure, ...]:
+    """Return the measures that a release asks for, from its codebook or else from its columns and bounds.
+
+    Raise InvalidOption if the bounds are missing, if there are too many measures, or if a code that applies to all
+    columns may be a real value in one of them.
+    """
     if request.codebook:
         selected = _from_codebook(request, request.codebook)
     elif request.bounds is None:
@@ -108,7 +122,12 @@ def measures(request: MeasureOptions) -> tuple[Measure, ...]:
 
 
 def _from_codebook(request: MeasureOptions, codebook: Codebook) -> list[Measure]:
-    # Each measure's lines by its name, and the names of each column's and each theme's measures.
+    """Return the codebook's measures that the request selects, or all of them if it names no column.
+
+    Each name in `request.column` is looked up as a measure, then as a source column, and then as a theme (a set of
+    measures that are averaged together). A theme is kept and checked only if all its measures are selected.
+    """
+    # All three are keyed by `column_key`. A dict whose values are None serves as an ordered set of measures' names.
     rows_by_measure: dict[str, Codebook] = defaultdict(dict)
     measures_by_column: dict[str, dict[str, None]] = defaultdict(dict)
     measures_by_theme: dict[str, dict[str, None]] = defaultdict(dict)
@@ -138,7 +157,11 @@ def _from_codebook(request: MeasureOptions, codebook: Codebook) -> list[Measure]
 
 
 def _check_theme(key: str, members: dict[str, Measure]) -> None:
-    """A theme is the mean of all the answers to its questions, so those must be on one scale."""
+    """Refuse a theme whose measures differ in bounds, unit or rule for blanks, or have bounds by group.
+
+    A theme is the mean of all the answers to its questions, so those must be on one scale. `key` is the theme's
+    `column_key`, and `members` has its measures, keyed by the location of their first codebook row.
+    """
     first = next(iter(members.values()))
     theme = next(spelling for spelling in first.themes if names.column_key(spelling) == key)
     for location, measure in members.items():
@@ -157,6 +180,7 @@ def _check_theme(key: str, members: dict[str, Measure]) -> None:
 
 
 def _from_options(request: MeasureOptions, column: str | None, bounds: Bounds) -> Measure:
+    """Return a measure of `column` with these bounds, which takes all its other settings from the request."""
     return Measure(
         column=column,
         bounds=bounds,
@@ -170,7 +194,12 @@ def _from_options(request: MeasureOptions, column: str | None, bounds: Bounds) -
 
 
 def _from_rows(request: MeasureOptions, rows: Codebook, whole_themes: Sequence[str]) -> Measure:
-    """The lines of one measure. Only their bounds may differ. It keeps the themes that are released whole."""
+    """Return the measure that these codebook rows describe, or raise InvalidOption if they do not fit together.
+
+    A measure has several rows only if its bounds differ by group. Each row then gives one band: a group's label and its
+    bounds. The rows must agree on every other setting, and those settings override the request's. The measure keeps
+    only the themes whose keys are in `whole_themes`, which are those that have all their measures in the release.
+    """
     first_location, first = next(iter(rows.items()))
     measure_name, settings = first.name or first.column, dict[str, Any]()
     for location, row in rows.items():
@@ -225,6 +254,11 @@ def _from_rows(request: MeasureOptions, rows: Codebook, whole_themes: Sequence[s
 
 
 def _band_column(request: MeasureOptions, location: str, column: str) -> str:
+    """Return the request's spelling of `column`, whose labels decide a measure's bounds.
+
+    Raise InvalidOption for the codebook row at `location` unless the release groups by that column as a public label,
+    and pools no groups.
+    """
     if request.pool_below:
         raise problem(
             location, message("bounds by group do not go with {pool_below}, since a pool would have several.")
@@ -241,7 +275,11 @@ def _band_column(request: MeasureOptions, location: str, column: str) -> str:
 
 
 def _bounds(request: MeasureOptions, location: str, row: CodebookRow, score: scores.Score | None) -> Bounds:
-    """A score's own least and greatest serve unless rows are summed. The request's bounds never serve a score."""
+    """Return the bounds for one codebook row, filling in any that it leaves blank, or raise InvalidOption.
+
+    `score` maps each answer to the value that is averaged. With a score, the defaults are its least and greatest
+    values, but there are no defaults if each person's rows are summed. Without a score, they are the request's bounds.
+    """
     defaults: Sequence[Decimal | None] = (None, None)
     if score and request.per_person != "sum":
         defaults = min(score.values()), max(score.values())
@@ -268,12 +306,16 @@ def _bounds(request: MeasureOptions, location: str, row: CodebookRow, score: sco
 
 
 def _cell_bounds(measure: Measure) -> Bounds:
-    """Where the numbers in its cells lie."""
+    """Return the range of the numbers in a measure's cells: the answers that its score maps, or else its bounds."""
     return Bounds(Decimal(min(measure.score)), Decimal(max(measure.score))) if measure.score else measure.bounds
 
 
 def _check_shared_codes(request: MeasureOptions, sharing: Sequence[Measure]) -> None:
-    """9=missing, meant for a scale, would also drop nine years of service."""
+    """Refuse a numeric code that applies to measures on different scales, if it lies within any of those scales.
+
+    For example, 9=missing, meant for a scale of 1 to 5, would also drop nine years of service. `sharing` has the
+    measures that use the request's codes, and not codes of their own.
+    """
     if len(set(map(_cell_bounds, sharing))) <= 1:
         return
     for text in request.code or ():

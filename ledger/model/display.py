@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 
 class Display(NamedTuple):
-    """Each function takes an entry or an outcome. `as_rows` is only for entries that have no figures."""
+    """The functions that show an entry or an outcome. `as_rows` is only for entries that have no figures."""
 
     as_text: Callable[[Any], str]
     # None tells a notebook to show the text.

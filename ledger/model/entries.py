@@ -25,7 +25,11 @@ UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Entry(EntryFields, Tabular):
-    """What every kind has. A draft needs only its roster: appending it fills in the rest."""
+    """One row of the ledger. This base class has the fields that every kind of entry has.
+
+    A draft is an entry that has not been appended yet. Of these fields it needs only `roster`: appending fills in the
+    rest.
+    """
 
     kind: ClassVar[str]
 
@@ -48,7 +52,7 @@ class Entry(EntryFields, Tabular):
     if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
 
         def __getattr__(self, name):
-            """Return one of the other fields of its JSON. A field that belongs to another kind is None."""
+            """Return a JSON field that this class does not store: the value that all columns share, or else None."""
             if name not in FIELDS:
                 raise AttributeError(f"An entry has no field {name!r}.")
             return self.shared(name) if name in SHARED_FIELDS and isinstance(self, Spend) else None
@@ -57,6 +61,7 @@ class Entry(EntryFields, Tabular):
         return sorted({*super().__dir__(), *FIELDS})
 
     def __eq__(self, other: object) -> bool:
+        """Return True if both entries have the same hash. A draft has no hash, and equals only itself."""
         return isinstance(other, Entry) and self.hash == other.hash if self.hash else self is other
 
     def __hash__(self) -> int:
@@ -64,16 +69,16 @@ class Entry(EntryFields, Tabular):
 
     @property
     def receipt(self) -> Receipt | None:
-        """A draft has none."""
+        """The entry's receipt, ID:HASH, or None for a draft."""
         return Receipt.of(self.id, self.hash) if self.hash else None
 
     @property
     def stands(self) -> bool:
-        """False once a later entry has voided, withdrawn or corrected this one."""
+        """True until a later entry has voided, withdrawn or corrected this one."""
         return not (self.voided_by or self.withdrawn_by or self.superseded_by)
 
     def to_json(self) -> Json:
-        """The entry as the command line prints it."""
+        """Return the entry as the command line prints it. Fields that belong to other kinds of entry are null."""
         values = {name: json_value(getattr(self, name)) for name in _field_names(type(self)) if name in FIELDS}
         return dict.fromkeys(FIELDS) | values | {"id": self.id or None, "kind": self.kind, "receipt": self.receipt}
 
@@ -84,6 +89,7 @@ class Entry(EntryFields, Tabular):
         return display.current.as_html(self)
 
     def as_rows(self) -> list[Json]:
+        """Return the entry as the rows of a table, for a notebook or a data frame."""
         return display.current.as_rows(self)
 
 
@@ -99,7 +105,7 @@ class Spend(Entry):
     key: str | None = None
     request: str | None = None
     source: str | None = None
-    # Under replace-one. A figure that was published with no noise has no epsilon.
+    # The cost under replace-one adjacency. A figure that was published with no noise has no epsilon.
     epsilon: Decimal | None = None
     delta: Decimal = Decimal(0)
     stored_columns: tuple[Column, ...]
@@ -108,27 +114,29 @@ class Spend(Entry):
 
     @functools.cached_property
     def columns(self) -> tuple[Column, ...]:
-        """The stored columns, with all that follows from their public numbers."""
+        """The stored columns, with the fields that follow from public numbers, such as `too_noisy`, filled in."""
         dimensions, labels = self.noise_dimensions or 1, len(self.by_private.labels) if self.by_private else 0
         return tuple(column.completed(dimensions, self.epsilon, labels) for column in self.stored_columns)
 
     @property
     def groups(self) -> tuple[Group, ...] | None:
-        """The answer for each group. With several columns this is None, and each column has its own groups."""
+        """The answer for each group. It is None if there are no groups, or if the columns' groups differ."""
         return self.columns[0].groups if self.shared("groups") else None
 
     @functools.cached_property
     def memberships(self) -> tuple[Membership, ...]:
-        """Who is in each group. Every column has the same groups, in this order."""
+        """The labels that say who is in each group. Every column has the same groups, in this order."""
         stored_labels = [group.labels or {} for group in self.stored_columns[0].groups or ()]
         return memberships(stored_labels, self.by_public, self.by_private)
 
     def shared(self, name: str) -> Any:
+        """Return the value of the field `name` if all the stored columns agree on it, or else None."""
         first, *others = (getattr(column, name) for column in self.stored_columns)
         return first if all(value == first for value in others) else None
 
     @property
     def noise_dimensions(self) -> int | None:
+        """The number of sums in each draw of noise. It is None unless dp-ledger drew the noise."""
         return None
 
     @property
@@ -137,16 +145,20 @@ class Spend(Entry):
 
     @property
     def has_figures(self) -> bool:
+        """True if the entry has a mean. A dry run has none, and a record need not state one."""
         return self.stored_columns[0].mean is not None
 
     @property
     def too_noisy(self) -> bool | None:
-        """None if its columns differ in that."""
+        """True if every column is too noisy to show, False if none is, and None if they differ."""
         verdicts = {column.too_noisy for column in self.columns}
         return verdicts.pop() if len(verdicts) == 1 else None
 
     def as_rows(self) -> list[Json]:
-        """A row for each column and group, with the figures as they were drawn."""
+        """Return a row for each group of each column, with the figures as they were drawn.
+
+        A column with no groups has one row. Rows name their column only if there are several columns.
+        """
         rows = []
         for column in self.columns:
             column_names = {
@@ -158,6 +170,8 @@ class Spend(Entry):
                 present = {} if figure.present is None else {"present": figure.present}
                 numbers = {"group_size": figure.group_size, **present, "mean": figure.mean, "interval_95_low": low}
                 numbers |= {"interval_95_high": high, "mean_error": figure.mean_error, "too_noisy": figure.too_noisy}
+                # The names come first in the row, and are repeated so that a label column of the same name cannot
+                # replace them.
                 rows.append({**column_names, **labels, **numbers, **column_names})
         return rows
 
@@ -168,7 +182,7 @@ class Spend(Entry):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Release(Spend):
-    """Means that dp-ledger drew, for one epsilon."""
+    """A release of means to which dp-ledger added the noise, all for one epsilon."""
 
     kind = "release"
 
@@ -178,7 +192,7 @@ class Release(Spend):
     by_public: str | None = None
     by_private: PrivateLabels | None = None
     where_public: str | None = None
-    # What `where_public` says in a sentence. Entries before format 4 have only the sentence.
+    # The filters that `where_public` states as a sentence. Entries before format 4 have only the sentence.
     filters: tuple[Filter, ...] | None = None
     reading: dict[str, str | bool | int] | None = None
     job: str | None = None
@@ -189,11 +203,12 @@ class Release(Spend):
 
     @property
     def noise_dimensions(self) -> int:
+        """The number of sums, over all columns, that each group's draw of noise covers."""
         return sum(column.sums for column in self.stored_columns)
 
     @functools.cached_property
     def applied_filters(self) -> tuple[Filter, ...]:
-        """Its filters, whichever format stored them."""
+        """The filters that chose the release's rows. For an entry before format 4, they are parsed from its text."""
         if self.filters or not self.where_public:
             return self.filters or ()
         return from_sentence(self.where_public, self.assumptions)
@@ -220,7 +235,7 @@ class Record(Spend):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Budget(Entry):
-    """The threshold that reports compare a roster with."""
+    """An entry that sets the epsilon that reports compare a roster's total with. It is never enforced."""
 
     kind = "budget"
 
@@ -230,7 +245,7 @@ class Budget(Entry):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Void(Entry):
-    """Takes a mistaken record out of the totals, or takes back a declaration."""
+    """An entry that takes a mistaken record out of the totals, or takes back a declaration."""
 
     kind = "void"
 
@@ -240,7 +255,7 @@ class Void(Entry):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Withdrawal(Entry):
-    """Says that a published figure is wrong. Its epsilon stays spent."""
+    """An entry that says that a published figure is wrong. The figure's epsilon stays spent."""
 
     kind = "withdraw"
 
@@ -250,7 +265,10 @@ class Withdrawal(Entry):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Declaration(Entry):
-    """Says how its roster stands to others. It has exactly one of `within`, `disjoint_from` and `merges_into`."""
+    """An entry that says how its roster (a named population) relates to other rosters.
+
+    It has exactly one of `within`, `disjoint_from` and `merges_into`.
+    """
 
     kind = "roster"
 
@@ -261,7 +279,7 @@ class Declaration(Entry):
 
     @property
     def rosters(self) -> tuple[str, ...]:
-        """All that it names, its own first."""
+        """Every roster that the declaration names, starting with its own."""
         return tuple(filter(None, [self.roster, self.within, self.merges_into, *(self.disjoint_from or ())]))
 
 
@@ -281,15 +299,19 @@ SHARED_FIELDS = (*FIELDS_OF_A_RECORD, "ignore_missing", "fill_missing", "codes",
 _NAMES = (
     member.name for kind in KINDS.values() for member in fields(kind) if member.name not in ("hash", "stored_columns")
 )
-# Those of an entry's JSON.
+# The names of the fields in an entry's JSON, as an ordered set.
 FIELDS = dict.fromkeys(["id", "kind", *_NAMES, *SHARED_FIELDS, "too_noisy", "noise_dimensions", "columns", "receipt"])
 # Values of these types need no call to `json_value`.
 AS_THEY_ARE = frozenset([str, int, float, bool])
+# For each type that JSON lacks, the function that writes a value as text.
 SPELLINGS: dict[type, Callable[[Any], str]] = {Decimal: exact.plain, datetime: times.stamp}
 
 
 def json_value(value: Any) -> Any:
-    """A field as JSON has it. Exact numbers and instants become text, each in its one spelling."""
+    """Convert a field's value to plain JSON data, and return it.
+
+    Decimals and datetimes become text, always spelled the same way. Tuples become lists, and dataclasses become dicts.
+    """
     if spelling := SPELLINGS.get(type(value)):
         return spelling(value)
     if isinstance(value, datetime):  # Such as pandas's own kind.
@@ -306,4 +328,5 @@ def json_value(value: Any) -> Any:
 
 @functools.cache
 def _field_names(kind: Any) -> tuple[str, ...]:
+    """Return the names of the fields of the dataclass `kind`."""
     return tuple(member.name for member in fields(kind))

@@ -9,7 +9,7 @@ _ASSUMPTION = re.compile(r'Only rows whose "(.*?)" is "(.*)" are used\. ', re.DO
 
 @dataclass(frozen=True)
 class Filter:
-    """Keeps the rows whose public `column` has one of these labels."""
+    """A filter that keeps the rows whose public `column` has one of these labels."""
 
     column: str
     labels: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""What tells a retry from a new request."""
+"""Fingerprints: hashes of requests, which tell a retry from a new request."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,15 +9,15 @@ from ledger.model.measures import Measure
 from ledger.model.requests import RecordRequest, ReleaseRequest
 from ledger.values import names
 
-# Who asks and why, and the answers to questions that could only have stopped the release.
+# A fingerprint leaves out who asks and why, and the options that only decide whether a release is refused.
 _IGNORED_OPTIONS = {"analyst", "purpose", "key", "reason"}
 _IGNORED_OPTIONS |= {"allow_clamping", "labels_are_public", "one_row_per_person", "public_column"}
-# Its path, its titles and its themes. What else it says is in the measures.
+# It also leaves out a codebook's path, titles and themes. The rest of a codebook enters through the measures.
 _IGNORED_OPTIONS |= {"codebook"}
 
 
 def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = None) -> str:
-    """A hash that is equal for requests that ask the same thing, whoever asks and why. It covers no data.
+    """Return a hash that is equal for requests that ask the same thing, whoever asks and why. It covers no data.
 
     Stored fingerprints are compared for ever, so options that were not given are left out: a new option changes none.
     """
@@ -28,11 +28,16 @@ def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = No
 
 
 def _normalized_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that are not None, each in the form in which a fingerprint hashes it."""
     return {name: _normalized(name, value) for name, value in options.items() if value is not None}
 
 
 def _measure_options(measures: Sequence[Measure]) -> dict[str, Any]:
-    """What the options and the codebook say between them. One measure has the options' own names."""
+    """Return the options that describe a release's measures (its value columns), to be hashed in its fingerprint.
+
+    One measure is described under the options' own names, so it does not matter whether a codebook gave them. For
+    several measures, those names are all None, and "columns" has the sorted description of each.
+    """
     per_measure: list[dict[str, Any]] = [
         {
             "column": measure.column,
@@ -55,7 +60,12 @@ def _measure_options(measures: Sequence[Measure]) -> dict[str, Any]:
 
 
 def _normalized(name: str, value: Any) -> Any:
-    """A repeatable option that was given once is that one value, as it was before it could be repeated."""
+    """Return the value of the option `name` as JSON data, in the form in which a fingerprint hashes it.
+
+    Names and labels lose their case and outer spaces, and lists whose order means nothing are sorted. A single
+    `by_public` or `where_public` is not wrapped in a list, so that it matches fingerprints that were stored before
+    those options could be repeated.
+    """
     if name in ("roster", "column", "name", "person_column", "sheet", "band_column"):
         return names.fold(value)
     if name == "bounds":

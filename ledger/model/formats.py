@@ -38,6 +38,7 @@ _ADDED = (_FORMAT_1, _ADDED_IN_FORMAT_2, _ADDED_IN_FORMAT_3, _ADDED_IN_FORMAT_4,
 HASHED_FIELDS = {format: frozenset(" ".join(_ADDED[:format]).split()) for format in range(1, len(_ADDED) + 1)}
 _FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")
 
+# Writes JSON data as the text that is hashed, with sorted keys and no spaces.
 canonical: Callable[[Any], str] = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 
 # What `entry_from`, and reading the JSON before it, raise for something that is no entry.
@@ -45,13 +46,15 @@ UNREADABLE = (ValueError, TypeError, KeyError, ArithmeticError, RecursionError)
 
 
 def digest(text: str) -> str:
+    """Return the SHA-256 hash of the text, in hexadecimal."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def content_of(entry: AnyEntry) -> Json:
-    """The fields that the entry's hash covers, as JSON values.
+    """Return the fields that the entry's hash covers, as JSON values.
 
-    Format 1 has null for each field that does not apply. Later ones leave out nulls, and a delta of 0.
+    Which fields those are depends on the version of the ledger's format in which the entry was written. Format 1 has
+    null for each field that does not apply. Later formats leave out nulls, and a delta of 0.
     """
     hashed, attributes = HASHED_FIELDS[entry.format], vars(entry)
     if isinstance(entry, Spend):
@@ -77,7 +80,11 @@ def content_of(entry: AnyEntry) -> Json:
 
 
 def _answer_fields(entry: Spend) -> Json:
-    """An entry's text has at the top what its columns share. It lists the columns only if that does not say it all."""
+    """Return the fields in which an entry's hashed text holds its answers.
+
+    Values that all columns share go at the top level. A release also lists its "columns" if the top level cannot hold
+    everything: if it has several, or if its one column has a field, such as a title, that the top level lacks.
+    """
     first, *others = entry.stored_columns
     if not isinstance(entry, Release):
         return {name: getattr(first, name) for name in FIELDS_OF_A_RECORD} | {"columns": None}
@@ -88,6 +95,7 @@ def _answer_fields(entry: Spend) -> Json:
 
 
 def _columns_in(content: Json) -> Any:
+    """Return the columns in an entry's JSON. An entry that lists none has one, made from its top-level fields."""
     if "columns" in content:
         return content["columns"]
     column = {name: content[name] for name in SHARED_FIELDS if name in content}
@@ -97,12 +105,16 @@ def _columns_in(content: Json) -> Any:
 
 
 def _without_nulls(fields: Json) -> Json:
+    """Return the fields that are not None. The same is done to each of their "groups", if they have any."""
     kept = {name: value for name, value in fields.items() if value is not None}
     return kept | {"groups": list(map(_without_nulls, kept["groups"]))} if "groups" in kept else kept
 
 
 def entry_from(content: Json, **derived: Any) -> AnyEntry:
-    """The entry that has exactly this content. `derived` gives the fields that are not hashed, such as `hash`."""
+    """Return the entry whose hashed fields are exactly `content`, or raise one of the errors in UNREADABLE.
+
+    `derived` gives the fields that are not hashed, such as `hash`.
+    """
     import msgspec
 
     if content["kind"] in SPENDING_KINDS:
@@ -114,10 +126,14 @@ def entry_from(content: Json, **derived: Any) -> AnyEntry:
 
 
 class RepeatedName(ValueError):
-    """Readers differ on which of the two values counts, so one of them could show a figure that was never checked."""
+    """A JSON object has the same name twice.
+
+    Parsers differ on which of the two values counts, so one of them could show a figure that was never checked.
+    """
 
 
 def without_repeats(pairs: Sequence[tuple[str, Any]]) -> Json:
+    """Return a JSON object's (name, value) pairs as a dict, or raise RepeatedName if a name occurs twice."""
     content = dict(pairs)
     if len(content) < len(pairs):
         raise RepeatedName(Counter(name for name, _ in pairs).most_common(1)[0][0])
@@ -129,6 +145,7 @@ _decode = json.JSONDecoder(parse_constant=int, object_pairs_hook=without_repeats
 
 
 def parse(text: str | bytes) -> Json:
+    """Parse a JSON object strictly, and return it. Repeated names, NaN and Infinity raise ValueError."""
     content = _decode(text if isinstance(text, str) else text.decode("utf-8-sig"))
     if not isinstance(content, dict):
         raise ValueError("An entry is a JSON object.")

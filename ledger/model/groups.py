@@ -1,4 +1,4 @@
-"""Who is in a group. Code that must recognise a group uses these types, and never compares its name."""
+"""Types that say who is in a group. Code that must recognise a group uses these, and never compares its name."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ BLANK = "(blank)"
 # The name of the pool of small public groups. It is also the private label that takes in all those not listed.
 OTHER = "(other)"
 
+# With fewer groups than this, `are_mostly_alone` is always False.
 _LEAST_GROUPS_TO_JUDGE = 10
 
 # A column's key and a label's key.
@@ -28,7 +29,7 @@ class PrivateLabels:
 
 @dataclass(frozen=True)
 class Label:
-    """One column's label, as an entry spells both."""
+    """A label, such as "Leeds", and the column that it is in, such as "site", both as an entry spells them."""
 
     column: str
     text: str
@@ -41,9 +42,9 @@ class Label:
 
 @dataclass(frozen=True)
 class Membership:
-    """Says which people are in one of an entry's groups."""
+    """The labels that say which people are in one of an entry's groups."""
 
-    # In the order in which their columns were asked for. The pool has none.
+    # They are in the order in which their columns were asked for. The pool of small groups has none.
     public_labels: tuple[Label, ...]
     private_label: Label | None
     # True for the small public groups that --pool-below drew as one.
@@ -53,7 +54,7 @@ class Membership:
 
     @property
     def labels(self) -> tuple[Label, ...]:
-        """All its labels, with the private one last."""
+        """All the group's labels, with the private one last."""
         return (*self.public_labels, self.private_label) if self.private_label else self.public_labels
 
     @property
@@ -65,7 +66,10 @@ class Membership:
 def memberships(
     stored_labels: Sequence[Mapping[str, str]], by_public: str | None, by_private: PrivateLabels | None
 ) -> tuple[Membership, ...]:
-    """Return the membership of each of an entry's groups, given each group's labels by column."""
+    """Return who is in each of an entry's groups, given each group's labels by column.
+
+    `by_public` has the public label columns in one text, such as "site / grade", which gives their order.
+    """
     private_column = by_private.column if by_private else None
     # An entry stores a group's labels in alphabetical order. `by_public` has the order that was asked for.
     public_columns = sorted(
@@ -74,6 +78,7 @@ def memberships(
     )
 
     def membership(labels: Mapping[str, str]) -> Membership:
+        """Return the membership of one group. In a release by public labels, the group that has none is the pool."""
         public = tuple(Label(column, labels[column]) for column in public_columns if column in labels)
         private = Label(private_column, labels[private_column]) if private_column else None
         is_catch_all = private is not None and is_other(private.text)
@@ -93,7 +98,10 @@ def group_key(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def is_pooled(labels: Sequence[str], size: int, pool_below: int | None) -> bool:
-    """Return True if a public group joins the pool. A group that is itself called OTHER joins it at any size."""
+    """Return True if a public group joins the pool, in which groups of fewer than `pool_below` people are merged.
+
+    A group that is itself called "(other)" joins the pool at any size, since that is the pool's name.
+    """
     return pool_below is not None and (size < pool_below or (len(labels) == 1 and is_other(labels[0])))
 
 

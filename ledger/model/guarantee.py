@@ -1,4 +1,4 @@
-"""What a release made elsewhere is said to guarantee, and what that costs under replace-one adjacency."""
+"""The guarantee that is stated for a release made elsewhere, and what it costs under replace-one adjacency."""
 
 import functools
 import math
@@ -19,7 +19,7 @@ _FINE = Context(prec=30)
 
 
 class Cost(NamedTuple):
-    """Under replace-one. `rho` and `is_laplace` make the composed bounds tighter.
+    """The privacy cost of one release, under replace-one adjacency. `rho` and `is_laplace` tighten composed bounds.
 
     Only dp-ledger's own noise is known to be continuous Laplace noise. Whole-number noise composes worse.
     """
@@ -32,7 +32,10 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Guarantee:
-    """As the user stated it: one of `epsilon`, `rho` and `exact`, with what they said besides."""
+    """The privacy guarantee of a release made elsewhere, as the user stated it.
+
+    It has exactly one of `epsilon`, `rho` (for zCDP) and `exact` (for a figure with no noise). The rest are optional.
+    """
 
     epsilon: Decimal | None = None
     delta: Decimal | None = None
@@ -42,6 +45,7 @@ class Guarantee:
     adjacency: Adjacency | None = None
 
     def __post_init__(self) -> None:
+        """Refuse a guarantee that is missing, contradicts itself, or is too weak to protect anything."""
         stated = [name for name in ("epsilon", "rho", "exact") if getattr(self, name)]
         if not stated:
             raise InvalidOption("epsilon", message("is required, unless you give {rho} or {exact=True}."))
@@ -73,7 +77,11 @@ class Guarantee:
 
     @property
     def cost(self) -> Cost | None:
-        """None for a figure with no noise. Replacing a person is removing one and adding one: two steps."""
+        """The cost under replace-one adjacency, or None for a figure with no noise.
+
+        Replacing a person is removing one and adding one, so an add-remove guarantee applies twice. By group privacy,
+        that doubles epsilon, multiplies delta by 1 + e^epsilon, and multiplies rho by 4.
+        """
         steps = 2 if self.adjacency == "add-remove" else 1
         if self.rho:
             rho, delta = exact.EXACT.multiply(self.rho, steps**2), self.delta or _DELTA_FOR_RHO
@@ -89,12 +97,14 @@ class Guarantee:
 
 @functools.lru_cache(maxsize=1024)
 def epsilon_for(rho: Decimal, delta: Decimal) -> Decimal:
-    """The epsilon that rho-zCDP gives at this delta (Canonne, Kamath and Steinke, 2020, corollary 13).
+    """Return the epsilon that rho-zCDP gives at this delta (Canonne, Kamath and Steinke, 2020, corollary 13).
 
-    Each order a > 1 gives a valid epsilon, so the search for the best one need not be exact.
+    Each Renyi order a > 1 gives a valid epsilon, so the ternary search for the best order need not be exact. The result
+    is rounded up to six decimals.
     """
 
     def epsilon_at(log_excess: float) -> float:
+        """Return the epsilon for the Renyi order a, where `log_excess` is ln(a - 1)."""
         excess = math.exp(log_excess)  # a - 1
         return (1 + excess) * float(rho) - math.log1p(1 / excess) - (math.log1p(excess) + math.log(delta)) / excess
 

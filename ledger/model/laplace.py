@@ -1,8 +1,9 @@
 """How large the noise in a figure is likely to be. This is arithmetic on public numbers.
 
-The noise in any figure, released or derived, is a sum over independent draws. A draw of D numbers adds
-R (w1 U1 + w2 U2 + ...), where R is Gamma(D + 1), and each U is uniform on (-1, 1). For D = 1, that is a Laplace draw of
-scale w1. The law is exact for one or two weights. For more, it is that of a like sum with the same variance.
+The noise in any figure, released or derived, is a sum over independent draws. A draw of D numbers adds R (w1 U1 + w2 U2
++ ...), where R is Gamma(D + 1), and each U is uniform on (-1, 1). For D = 1, that is a Laplace draw of scale w1. The
+distribution used here is exact for one or two weights. For more, it is approximated by a similar one that has the same
+variance.
 """
 
 import functools
@@ -20,14 +21,19 @@ _STEPS, _PERIOD_IN_DEVIATIONS = 300, 60
 
 
 class Draw(NamedTuple):
-    """`weights` are those of the draw's numbers that have a part in the figure."""
+    """One draw of noise, as it enters a figure."""
 
+    # How many numbers were drawn together.
     dimensions: int
+    # What each of those numbers is multiplied by. Numbers that have no part in the figure are left out.
     weights: tuple[float, ...]
 
 
 class _Shape(NamedTuple):
-    """A draw with the weights a >= b; or with many weights, whose root sum of squares is a."""
+    """A draw of noise reduced to at most two weights, a >= b, which is all that the formulas here need.
+
+    If the draw has more than two weights, `has_many_weights` is set, and `a` is the root of the sum of their squares.
+    """
 
     dimensions: int
     a: float
@@ -39,34 +45,43 @@ class _Shape(NamedTuple):
         return variance(self.dimensions) * (self.a**2 + self.b**2)
 
 
-# Draws whose largest a is 1, each with how often it occurs.
+# A sum of independent draws, as (shape, how often it occurs) pairs, scaled so that the largest weight `a` is 1.
 _Sum = tuple[tuple[_Shape, int], ...]
 
 
 def variance(dimensions: int) -> float:
-    """That of one number in a draw of scale 1."""
+    """Return the variance of one number in a draw of noise that has this many numbers and a scale of 1."""
     return (dimensions + 1) * (dimensions + 2) / 3
 
 
 def half_width(draws: Iterable[Draw]) -> float:
-    """The size that the sum of these draws stays within 95% of the time: ln 20 for one Laplace draw of scale 1."""
+    """Return the size that the sum of these draws of noise stays within 95% of the time.
+
+    For one Laplace draw of scale 1, that is ln 20. With no noise, it is 0.
+    """
     scale, scaled = _at_unit_scale(draws)
     return scale and scale * _half_width(scaled)
 
 
 def deviation(draws: Counter[Draw]) -> float:
-    """The standard deviation of their sum."""
+    """Return the standard deviation of a sum of independent draws of noise, given how often each occurs."""
     return math.sqrt(
         sum(count * variance(draw.dimensions) * math.hypot(*draw.weights) ** 2 for draw, count in draws.items())
     )
 
 
 def expected_size(draws: Iterable[Draw]) -> float:
+    """Return the expected absolute value of the sum of these draws of noise, or 0 if there is no noise."""
     scale, scaled = _at_unit_scale(draws)
     return scale and scale * _expected_size(scaled)
 
 
 def _at_unit_scale(draws: Iterable[Draw]) -> tuple[float, _Sum]:
+    """Return the draws' largest weight, and their shapes divided by that weight, each with how often it occurs.
+
+    The shapes are rounded and sorted, so that sums which differ only in scale share one cached result. Draws whose
+    weights are all 0 are left out.
+    """
     shapes = [(_shape(draw), count) for draw, count in Counter(draws).items() if any(draw.weights)]
     scale, scaled = max((shape.a for shape, _ in shapes), default=0.0), Counter[_Shape]()
     for (dimensions, a, b, has_many_weights), count in shapes:
@@ -76,6 +91,10 @@ def _at_unit_scale(draws: Iterable[Draw]) -> tuple[float, _Sum]:
 
 
 def _shape(draw: Draw) -> _Shape:
+    """Return a draw of noise reduced to its one or two absolute weights, with the larger first.
+
+    More than two weights are combined into one: the root of the sum of their squares.
+    """
     largest = max(map(abs, draw.weights))
     # A tiny weight changes nothing, and would cancel in the formulas below.
     sizes = sorted((abs(weight) for weight in draw.weights if abs(weight) > largest / 1e4), reverse=True)
@@ -85,12 +104,18 @@ def _shape(draw: Draw) -> _Shape:
 
 
 def _has_a_formula(draws: _Sum) -> bool:
+    """Return True if the sum is a single draw with one or two weights, whose distribution has a closed form."""
     shape, count = draws[0]
     return len(draws) == 1 and count == 1 and not shape.has_many_weights
 
 
 @functools.lru_cache(maxsize=4096)
 def _half_width(draws: _Sum) -> float:
+    """Return the size that a sum of noise, given as (shape, count) pairs, stays within 95% of the time.
+
+    It solves tail(x) = MISS, where tail(x) is the chance that the sum exceeds x in absolute value. That chance comes
+    from a closed form if there is one, or else from inverting the characteristic function numerically (Gil-Pelaez).
+    """
     has_formula = _has_a_formula(draws)
     step, points = (0.0, []) if has_formula else _characteristic(draws)
 
@@ -105,6 +130,11 @@ def _half_width(draws: _Sum) -> float:
 
 @functools.lru_cache(maxsize=4096)
 def _expected_size(draws: _Sum) -> float:
+    """Return the expected absolute value of a sum of noise, given as (shape, count) pairs.
+
+    A single draw with the weights a >= b has a closed form. Otherwise, the result is 2 / pi times the integral of (1 -
+    f(t)) / t^2 over t > 0, by the midpoint rule, where f is the sum's characteristic function.
+    """
     if _has_a_formula(draws):
         dimensions, a, b, _ = draws[0][0]
         return (dimensions + 1) * (a / 2 + b * b / (6 * a))
@@ -113,17 +143,24 @@ def _expected_size(draws: _Sum) -> float:
 
 
 def _deviation(draws: _Sum) -> float:
+    """Return the standard deviation of a sum of independent draws, given as (shape, count) pairs."""
     return math.sqrt(sum(draw.variance * count for draw, count in draws))
 
 
 def _tail(draw: _Shape, x: float) -> float:
-    """The chance that one draw is larger than x in size."""
+    """Return the chance that one draw of noise exceeds x in absolute value.
+
+    The draw is R (a U1 + b U2), where R is Gamma(dimensions + 1) and each U is uniform on (-1, 1). For a fixed R, the
+    chance is piecewise linear in x / R if b is 0, and piecewise quadratic otherwise. Averaging that over R gives these
+    formulas in the tails of Gamma distributions.
+    """
     dimensions, a, b, _ = draw
     if not b:
         _, middle, top = _gamma_tails(dimensions, x / a)
         return top - x / a * middle / dimensions
 
     def g(c: float) -> float:
+        """Return the expected value of max(c - x / R, 0)^2, where R is Gamma(dimensions + 1)."""
         bottom, middle, top = _gamma_tails(dimensions, x / c) if c else (0, 0, 0)
         return c * c * top - 2 * c * x * middle / dimensions + x * x * bottom / (dimensions * (dimensions - 1))
 
@@ -131,7 +168,10 @@ def _tail(draw: _Shape, x: float) -> float:
 
 
 def _gamma_tails(shape: int, z: float) -> tuple[float, float, float]:
-    """The chances that a Gamma of `shape` - 1, of `shape` and of `shape` + 1 exceeds z. Each is a Poisson sum."""
+    """Return the three chances that a Gamma variable of shape `shape` - 1, `shape` and `shape` + 1 exceeds z.
+
+    For a whole shape k, that is the chance that a Poisson count of mean z is below k, so the loop adds Poisson terms.
+    """
     tails, term = (0.0, 0.0, 0.0), math.exp(-z)
     for count in range(1, shape + 2):
         tails, term = (tails[1], tails[2], tails[2] + term), term * z / count
@@ -139,7 +179,11 @@ def _gamma_tails(shape: int, z: float) -> tuple[float, float, float]:
 
 
 def _characteristic(draws: _Sum) -> tuple[float, list[tuple[float, float]]]:
-    """The step, and the sum's characteristic function at each midpoint."""
+    """Return the characteristic function of a sum of independent draws, sampled for integration by the midpoint rule.
+
+    The result is the step between points, and a list of (t, value at t). Each value is the product of the draws' own
+    characteristic functions. Points at the end whose values are negligible are dropped.
+    """
     step = 2 * math.pi / (_PERIOD_IN_DEVIATIONS * _deviation(draws))
     points = [(index + 0.5) * step for index in range(_STEPS)]
     values = [1.0] * _STEPS
@@ -153,6 +197,11 @@ def _characteristic(draws: _Sum) -> tuple[float, list[tuple[float, float]]]:
 
 
 def _characteristic_of_draw(draw: _Shape, points: list[float]) -> list[float]:
+    """Return the characteristic function of one draw of noise at each of the points.
+
+    The draw is R (a U1 + b U2), where R is Gamma(d + 1) and each U is uniform on (-1, 1). There is a closed form for
+    one weight (b is 0) and for two. For more weights, the result is an approximation with the same variance.
+    """
     d, a, b, has_many_weights = draw
     if has_many_weights:
         # The weighted uniforms are taken to be normal, and R squared to be Gamma, with its own mean and variance.
@@ -170,7 +219,11 @@ def _characteristic_of_draw(draw: _Shape, points: list[float]) -> list[float]:
 
 
 def edge(room: Callable[[float], float], inside: float, outside: float, precision: float = 1e-7) -> float:
-    """Where `room` falls to 0, between a point where it is positive and one where it is not (the Illinois method)."""
+    """Return the point at which the function `room` falls to 0, by the Illinois variant of false position.
+
+    `room` must be positive at `inside`, and not positive at `outside`. The search stops once the size of `room` is
+    within `precision` times the smaller of its sizes at those two points.
+    """
     (old, old_room), (new, new_room) = (inside, room(inside)), (outside, room(outside))
     close_enough = precision * min(abs(old_room), abs(new_room))
     for _ in range(100):

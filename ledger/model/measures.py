@@ -11,7 +11,7 @@ SHORT_SCALE = 10
 
 
 class Band(NamedTuple):
-    """The bounds for people with one label. With no label, they are for everyone else."""
+    """The bounds for people who have one public label. If `label` is None, they are for everyone else."""
 
     label: str | None
     bounds: Bounds
@@ -19,7 +19,11 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
-    """With `bands`, each person is held to the bounds of their label in `band_column`, and `bounds` span them all."""
+    """One column of values to release, with its bounds and the rules that turn its cells into numbers.
+
+    If bounds differ by group, `bands` has the bounds for each label in `band_column`. Each person is then clamped to
+    the bounds of their label, and `bounds` spans all the bands.
+    """
 
     column: str | None
     # None if the measure is called by its column's name.
@@ -33,25 +37,28 @@ class Measure:
     has_codebook_codes: bool = False
     replaced_codes: tuple[str, ...] = ()
     code_other: Decimal | Literal["missing"] | None = None
-    # What each of a scale's numbers counts as. Codes and the stand-in are numbers of the scale; the bounds are scores.
+    # Maps each answer on a scale to the value that is averaged. Codes and `fill_missing` are answers, before scoring;
+    # the bounds apply after scoring.
     score: dict[int, Decimal] | None = None
     title: str | None = None
     themes: tuple[str, ...] = ()
-    # The user's word that numbers beyond the bounds are real values, and not codes. It changes no answer.
+    # True if the user says that numbers beyond the bounds are real values, and not codes. It changes no answer.
     clamp: bool = False
     band_column: str | None = None
     bands: tuple[Band, ...] = ()
 
     @property
     def called(self) -> str | None:
+        """The measure's name, which defaults to the name of its column."""
         return self.name or self.column
 
     def scored(self, number: Decimal) -> Decimal:
-        """What a code's number, or the stand-in, counts as."""
+        """Return the score of a code's number or of `fill_missing`, or the number itself if there is no score."""
         return self.score[int(number)] if self.score else number
 
     @property
     def allows_missing(self) -> bool:
+        """True if a missing value is ignored or filled in, and so is not refused."""
         return self.ignore_missing or self.fill_missing is not None
 
     @property
@@ -62,5 +69,8 @@ class Measure:
 
     @property
     def every_bounds(self) -> list[Bounds]:
-        """A scan adds up the values within each of these, so that it need not know whose they are."""
+        """The bounds of each band, or the measure's one pair of bounds if it has no bands.
+
+        A scan adds up the values within each of these, so that it need not know which band a row is in.
+        """
         return [band.bounds for band in self.bands] or [self.bounds]

@@ -1,4 +1,4 @@
-"""What a request is made of: options, each with its help and the rule that checks what a user gave for it."""
+"""The options that requests are made of, and the rules that validate what a user gives for them."""
 
 import functools
 import io
@@ -16,7 +16,7 @@ from ledger.errors import InvalidOption, Named, joined, message
 from ledger.model.groups import OTHER
 from ledger.values import exact, names, times
 
-# Takes the option's name and what was given, and gives the checked value.
+# A rule takes an option's name and the user's raw value. It returns the parsed value, or raises InvalidOption.
 Rule = Callable[[str, Any], Any]
 
 _MAX_CONDITION_CHARS = limits.MAX_COLUMN_NAME_CHARS + limits.MAX_TEXT_CHARS
@@ -26,6 +26,8 @@ _COLUMN_WITH_BRACKETS = re.compile(r"((?:\([^()]*\)|\[[^][]*\]|[^=])++)=(.*)", r
 
 @dataclass(frozen=True)
 class Option:
+    """The definition of one option: the rule that validates it, and its help on the command line."""
+
     rule: Rule
     metavar: str
     help: str
@@ -33,26 +35,34 @@ class Option:
     repeatable: bool = False
 
     def field(self, *, required: bool = False) -> Any:
+        """Return a dataclass field that carries this option in its metadata. Unless required, it defaults to None."""
         option = replace(self, required=required)
         return field(metadata={"option": option}) if required else field(default=None, metadata={"option": option})
 
 
 def option(rule: Rule, metavar: str, help: str, *, required: bool = False, repeatable: bool = False) -> Any:
+    """Define an option, and return the dataclass field that declares it in a `Request` class."""
     return Option(rule, metavar, help, repeatable=repeatable).field(required=required)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """The base class of validated, frozen requests. Each field of a subclass is declared with `option`."""
+
     @classmethod
     @functools.cache
     def options(cls) -> dict[str, Option]:
-        """By name. The class's own come before those that it inherits."""
+        """Return the request's options by name. The class's own come before those that it inherits."""
         members = sorted(fields(cls), key=lambda member: member.name not in cls.__annotations__)
         return {member.name: member.metadata["option"] for member in members}
 
     @classmethod
     def parse(cls, raw_values: Mapping[str, Any], also_required: Collection[str] = ()) -> Self:
-        """Check every option. None means that it was not given."""
+        """Validate each raw value by its option's rule, and return the request. None means that it was not given.
+
+        Raise InvalidOption for an option that is unknown, invalid, or required and missing. `also_required` names
+        options that this caller requires, although the class does not.
+        """
         options = cls.options()
         if unknown := raw_values.keys() - options.keys():
             name = next(iter(unknown))
@@ -67,6 +77,8 @@ class Request:
 
 
 def one_of(*choices: str) -> Rule:
+    """Return a rule that accepts only these lower-case choices, ignoring the case and outer spaces of its input."""
+
     def rule(name: str, raw_value: object) -> str:
         if not isinstance(raw_value, str) or raw_value.strip().lower() not in choices:
             raise InvalidOption(name, "must be one of " + ", ".join(f'"{choice}"' for choice in choices) + ".")
@@ -76,10 +88,12 @@ def one_of(*choices: str) -> Rule:
 
 
 def group_size(name: str, raw_value: object) -> int | Literal["auto"]:
+    """Parse a number of people, or the word "auto"."""
     return "auto" if str(raw_value).strip().lower() == "auto" else exact.count(name, raw_value)
 
 
 def rows(name: str, raw_value: object) -> int | None:
+    """Parse a number of rows to skip. Return None for 0, so that it counts as not given."""
     return exact.count(name, raw_value, least=0, most=100_000) or None
 
 
@@ -120,20 +134,26 @@ def as_list(name: str, raw_value: Any) -> list[Any]:
 
 
 def _has_one_spelling(value: object) -> bool:
-    """Return True if the value's text is surely that of a cell that holds it. A time's or a NaN's text is not."""
+    """Return True if a value can be matched to cells by its text: a string, a number, a date or a boolean.
+
+    A time or a NaN cannot, since a cell that holds one may spell it differently.
+    """
     is_number = isinstance(value, Real | Decimal) and value == value
     return is_number or isinstance(value, str) or type(value) is date or str(value) in ("True", "False")
 
 
 def _as_text(value: object) -> str:
+    """Return the value as text, with booleans in lower case."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def column_name(name: str, raw_value: object) -> str:
+    """Validate the name of a column, and return it without its outer spaces."""
     return names.text(name, raw_value, limits.MAX_COLUMN_NAME_CHARS)
 
 
 def columns(name: str, raw_value: object) -> tuple[str, ...] | None:
+    """Parse one or several column names. Return them without repeats, or None if there are none."""
     by_key = {
         names.column_key(column): column for column in (column_name(name, value) for value in as_list(name, raw_value))
     }
@@ -175,7 +195,10 @@ def _label(name: str, text: str) -> str:
 
 
 def private_labels(name: str, raw_value: object) -> tuple[tuple[str, str], ...] | None:
-    """Return conditions that all name one column, each with another label."""
+    """Parse --by-private, and return its (column, label) pairs, or None if there are none.
+
+    The pairs must all name one column, and must give at least two labels, with none repeated.
+    """
     if isinstance(raw_value, Mapping):
         raw_value = {column: as_list(name, labels) for column, labels in raw_value.items()}
         if any(label is None for labels in raw_value.values() for label in labels):
@@ -196,11 +219,16 @@ def private_labels(name: str, raw_value: object) -> tuple[tuple[str, str], ...] 
 
 
 def meaning(name: str, raw_value: object) -> Decimal | Literal["missing"]:
+    """Parse what a code stands for, and return a number or the word "missing"."""
     return "missing" if str(raw_value).strip().lower() == "missing" else exact.number(name, raw_value)
 
 
 def codes(name: str, raw_value: object) -> dict[str, Decimal | None] | None:
-    """Each text's number, or None if it is missing."""
+    """Parse codes such as "Yes=1" and "-99=missing", or a dict of them, and refuse a text that has two meanings.
+
+    Return each cell text with the number that it counts as, or with None if it means missing. With no codes, return
+    None.
+    """
     if isinstance(raw_value, Mapping):
         raw_value = [
             f"{_as_text(text)}={'missing' if number is None else number}" for text, number in raw_value.items()
@@ -218,6 +246,10 @@ def codes(name: str, raw_value: object) -> dict[str, Decimal | None] | None:
 
 
 def _code(name: str, raw_value: object) -> tuple[str, Decimal | None]:
+    """Parse one code. "Yes=1" returns ("Yes", 1), and "NA=missing" returns ("NA", None).
+
+    A code that is written backwards, such as "1=Yes", is refused with advice on how to write it.
+    """
     code = names.text(name, raw_value)
     text, _, value = (part.strip() for part in code.rpartition("="))
     if not text:
@@ -245,6 +277,7 @@ def _is_number(text: str) -> bool:
 
 
 def encoding(name: str, raw_value: object) -> str:
+    """Validate the name of a text encoding, and return it in lower case."""
     try:
         return io.TextIOWrapper(io.BytesIO(), names.name(name, raw_value)).encoding.lower()
     except LookupError:
@@ -252,15 +285,17 @@ def encoding(name: str, raw_value: object) -> str:
 
 
 def flag(name: str, raw_value: object) -> bool | None:
-    """The rule for an option that takes no value. One that is off counts as not given."""
+    """Validate an option that is on or off. Return True if it is on, and None if off, which counts as not given."""
     if not isinstance(raw_value, bool):
         raise InvalidOption(name, "must be true or false.")
     return raw_value or None
 
 
 def period(name: str, raw_value: object) -> str:
+    """Parse a calendar period, and return its standard label, such as "2027-Q1"."""
     return times.period(name, raw_value).label
 
 
 def remark(name: str, raw_value: object) -> str | None:
+    """Validate optional free text, and return it. Return None for an empty string."""
     return None if raw_value == "" else names.text(name, raw_value)

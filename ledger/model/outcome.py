@@ -1,4 +1,4 @@
-"""What a write returns: the entry, and where its roster then stands."""
+"""The result of writing to the ledger: the entry, and its roster's totals and budget afterwards."""
 
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
@@ -17,16 +17,15 @@ SomeEntry = TypeVar("SomeEntry", bound=AnyEntry, covariant=True)
 
 @dataclass(frozen=True)
 class BudgetUse:
-    """A roster's budget beside what it is compared with: the lifetime total, or that of one period.
-
-    `delta` and `exact_releases` are of the same entries as `spent`. A budget limits neither.
-    """
+    """A roster's budget and the epsilon spent against it, over the roster's lifetime or in one period."""
 
     budget: Decimal
     per: Per | None
     period: str | None
     spent: Decimal
     _: KW_ONLY
+    # The total delta, and the number of figures with no noise, of the entries counted in `spent`. A budget limits
+    # neither.
     delta: Decimal = Decimal(0)
     exact_releases: int = 0
 
@@ -37,15 +36,16 @@ class BudgetUse:
 
 @dataclass(frozen=True)
 class Standing:
-    """Where a roster stood once an entry was written."""
+    """A roster's total epsilon and its use of budgets, just after an entry was written."""
 
     epsilon: Decimal
     budget: BudgetUse | None = None
+    # True if no earlier entry names the roster. `similar_rosters` then has existing names that may have been meant.
     first_use: bool = False
     similar_rosters: tuple[str, ...] = ()
-    # The rosters around it and within it that are over their budgets, by name.
+    # The rosters that contain it or lie within it and are over their budgets, each with its name.
     others_over_budget: tuple[tuple[str, BudgetUse], ...] = ()
-    # Of the same entries as `epsilon`.
+    # The total delta, and the number of figures with no noise, of the entries counted in `epsilon`.
     delta: Decimal = Decimal(0)
     exact_releases: int = 0
 
@@ -53,19 +53,28 @@ class Standing:
 @Entry.register
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome(EntryFields, Generic[SomeEntry]):
-    """It serves as its entry too: `outcome.mean` is `outcome.entry.mean`."""
+    """The result of a write: the entry, and its roster's totals afterwards.
+
+    The entry's attributes can be read from the outcome too: `outcome.mean` is `outcome.entry.mean`.
+    """
 
     entry: SomeEntry
     standing: Standing
+    # True if this was a retry, which got the recorded entry and wrote nothing.
     replayed: bool = False
-    # An earlier entry that made the same request.
+    # The id of an earlier entry that made the same request.
     repeats: int | None = None
-    # Only a dry run has it.
+    # Only a dry run has advice.
     advice: "Advice | None" = None
 
     if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
 
         def __getattr__(self, name):
+            """Return the entry's attribute of this name.
+
+            Copying and unpickling look up special names before `entry` is set, so neither those nor `entry` are passed
+            on.
+            """
             if name == "entry" or name.startswith("__"):
                 raise AttributeError(name)
             return getattr(self.entry, name)
@@ -81,7 +90,7 @@ class Outcome(EntryFields, Generic[SomeEntry]):
 
     @property
     def id(self) -> int | None:
-        """A dry run has none."""
+        """The entry's id, or None for a dry run."""
         return self.entry.id or None
 
     @property
@@ -105,9 +114,11 @@ class Outcome(EntryFields, Generic[SomeEntry]):
 
     @property
     def warning(self) -> str | None:
+        """A warning if the entry's epsilon is so large that it protects next to nothing, or else None."""
         return figures.weakness(self.entry.epsilon) if isinstance(self.entry, Spend) else None
 
     def to_json(self) -> Json:
+        """Return the entry's JSON, with its roster's totals, any warning, and a dry run's advice added."""
         return self.entry.to_json() | {
             "replayed": self.replayed,
             "roster_epsilon": exact.plain(self.roster_epsilon),

@@ -12,9 +12,10 @@ from ledger.model.weights import WeightedDraw
 
 @dataclass(frozen=True)
 class PlannedInterval:
-    """The noise in a mean, if everyone has a value and the mean lies at the bound where that noise is larger.
+    """The noise to expect in a mean, worked out from public numbers before any noise is drawn.
 
-    Entries, tables, dry runs and `plan` all get their planned intervals from here.
+    It assumes that everyone has a value, and that the mean lies at the bound where the noise is larger. Entries,
+    tables, dry runs and `plan` all get their planned intervals from here.
     """
 
     draws: Counter[Draw]
@@ -27,13 +28,18 @@ class PlannedInterval:
     def of(
         cls, draws: Counter[WeightedDraw], lower: Decimal | None, upper: Decimal | None, size: float
     ) -> "PlannedInterval":
-        """Plan a mean of `size` answers, given the draws of noise that enter its total and its count.
+        """Return the plan for a mean of `size` answers, given the draws of noise that enter its total and its count.
 
-        The bounds are those of the whole mean. A band's noisy count weighs more, the further it is from the mean.
+        To first order, the error in total / count is (noise in the total - mean x noise in the count) / size. If the
+        count is noisy, that depends on the unknown mean, so the plan takes the bound at which it is larger.
+
+        `lower` and `upper` bound the whole mean, even if its groups have bounds of their own. A group's noisy count
+        weighs more, the further its bounds are from the mean.
         """
         lower, upper = lower or Decimal(0), upper or Decimal(0)
 
         def noise_at(mean: float) -> Counter[Draw]:
+            """Return the draws, each weighted as it enters the error if the true mean is `mean`."""
             noise = Counter[Draw]()
             for (dimensions, weights), times in draws.items():
                 noise[Draw(dimensions, tuple([(total - mean * count) / size for total, count in weights]))] += times
@@ -59,6 +65,7 @@ class PlannedInterval:
 
     @property
     def too_noisy(self) -> bool:
+        """True if the interval is too wide, for its bounds, for the figure to be shown."""
         return is_too_noisy(self.half_width, self.lower, self.upper)
 
 

@@ -13,6 +13,8 @@ from ledger.values.figures import Rounded
 
 @dataclass(frozen=True, kw_only=True)
 class Dates(Request):
+    """The options that limit a query to a range of dates."""
+
     since: times.Period | None = option(times.span, "DATE", "From this day on, in UTC. 2026 and 2026-03 work too.")
     until: times.Period | None = option(times.span, "DATE", "Up to and including this day, month or year.")
 
@@ -22,11 +24,14 @@ class Dates(Request):
 
     @property
     def window(self) -> times.Window:
+        """The days from the start of `since` to the end of `until`. An end that was not given is open."""
         return times.Window(self.since.first_day if self.since else None, self.until.last_day if self.until else None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class EntryFilter(Dates):
+    """The options that select entries in a search of the ledger."""
+
     roster: str | None = option(names.name, "NAME", "Only this roster.")
     analyst: str | None = option(names.name, "NAME", "Only this analyst.")
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
@@ -37,7 +42,7 @@ class EntryFilter(Dates):
 
     @cached_property
     def searched_figure(self) -> Rounded | None:
-        """The text to search for, if it can be read as a figure."""
+        """The search text parsed as a rounded number, or None if it is not a number."""
         try:
             return Rounded.parse("search", self.search) if self.search else None
         except InvalidOption:
@@ -50,6 +55,8 @@ _TITLE = Option(names.text, "TEXT", "The heading.")
 
 @dataclass(frozen=True, kw_only=True)
 class TableRequest(Dates):
+    """The options of `dp-ledger table`, which shows recorded answers at no further cost."""
+
     job: str | None = option(names.name, "NAME", "Every period of this scheduled job, in place of references.")
     by: tuple[str, ...] | None = option(
         options.columns, "COLUMN", "The margin by this label, out of a finer release.", repeatable=True
@@ -68,6 +75,8 @@ class TableRequest(Dates):
 
 @dataclass(frozen=True, kw_only=True)
 class CompareRequest(Request):
+    """The options of `dp-ledger compare`, which compares recorded answers at no further cost."""
+
     by: tuple[str, ...] | None = option(options.columns, "COLUMN", "Also a row for each such label.", repeatable=True)
     column: tuple[str, ...] | None = _COLUMN.field()
     title: str | None = _TITLE.field()

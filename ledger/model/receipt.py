@@ -8,7 +8,10 @@ from ledger.errors import InvalidOption
 
 
 class Receipt(str):
-    """It is text, so that programs can print and store it as it is. Id 0 goes with the identity of an empty ledger."""
+    """The text ID:HASH, which identifies one entry and, through the hash chain, all entries before it.
+
+    It is a string, so that programs can print and store it as it is. Id 0 goes with the identity of an empty ledger.
+    """
 
     __slots__ = ()
 
@@ -18,7 +21,10 @@ class Receipt(str):
 
     @classmethod
     def start_in(cls, raw_value: object) -> Self | None:
-        """A receipt that may be cut short. Case, spaces, dots at the end and the word "Receipt" do not matter."""
+        """Parse a receipt whose hash may be cut short, such as "12:ab34...". Return None if the text is not one.
+
+        The hash needs at least 4 digits. Case, spaces, dots at the end and the word "Receipt" in front do not matter.
+        """
         parts = re.fullmatch(
             r"(?:receipt:?)?([0-9]{1,18}):([0-9a-f]{4,64})[.…]*", "".join(str(raw_value).split()).lower()
         )
@@ -26,7 +32,7 @@ class Receipt(str):
 
     @classmethod
     def parse(cls, raw_value: object) -> Self:
-        """Read a whole receipt, as it was printed or pasted."""
+        """Parse a whole receipt, as it was printed or pasted, and return it. Raise InvalidOption if it is not one."""
         receipt = cls.start_in(raw_value)
         if not receipt or len(receipt.hash) < 64:
             raise InvalidOption("receipt", "may be mistyped. It must be ID:HASH, with 64 hex digits in the hash.")
@@ -34,6 +40,7 @@ class Receipt(str):
 
     @classmethod
     def parse_all(cls, texts: str | Sequence[str] | None) -> list[Self]:
+        """Parse one receipt, several or none, and return them as a list."""
         return [cls.parse(text) for text in ([texts] if isinstance(texts, str) else texts or [])]
 
     @property

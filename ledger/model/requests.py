@@ -25,6 +25,7 @@ from ledger.model.scenario import Bounds, Plan, least_label_size, solve, unit_dr
 from ledger.model.weights import Hidden
 from ledger.values import exact, names, times, units
 
+# However a source identifies a column, such as by its index or its name.
 Place = TypeVar("Place")
 
 
@@ -47,13 +48,13 @@ _KEY = Option(names.name, "KEY", "Makes a retry safe: the same request under thi
 
 
 class Columns(NamedTuple, Generic[Place]):
-    """Where a request's columns are in a source. `filters` has the labels to keep for each of its columns.
+    """The positions of a request's columns in a source."""
 
-    `groups` has the public ones, and then the `private` one, if there is one.
-    """
-
+    # The column of each measure.
     values: tuple[Place, ...]
+    # The columns to group by: the public ones, and then the `private` one, if there is one.
     groups: tuple[Place, ...]
+    # The labels to keep, for each column that is filtered.
     filters: dict[Place, tuple[str, ...]]
     person: Place | None
     private: Place | None
@@ -61,7 +62,7 @@ class Columns(NamedTuple, Generic[Place]):
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions(Request):
-    """How to open a file. A release and `record --from` both take these."""
+    """The options that say how to open a file. A release and `record --from` both take these."""
 
     sheet: str | None = option(names.name, "NAME", "The sheet of a workbook.")
     decimal: str | None = option(one_of(".", ","), "MARK", "The decimal mark in the file: . or ,")
@@ -70,7 +71,7 @@ class FileOptions(Request):
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(FileOptions):
-    """How to find the people in a file. None of these applies to a database."""
+    """The options that say which rows of a file are people. None of these applies to a database."""
 
     skip_after_header: int | None = option(
         options.rows, "N", "Leave out N rows below the header, such as a row of units."
@@ -80,6 +81,8 @@ class TableOptions(FileOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ReleaseRequest(TableOptions):
+    """A validated request to release noisy means. Each field is an option of `dp-ledger release`."""
+
     column: tuple[str, ...] | None = option(
         options.columns, "COLUMN", "The column that holds the values. Several share one epsilon.", repeatable=True
     )
@@ -135,6 +138,7 @@ class ReleaseRequest(TableOptions):
     )
 
     def __post_init__(self) -> None:
+        """Refuse options that do not fit together."""
         if (self.corrects is None) != (self.reason is None):
             raise InvalidOption("reason", message("and {corrects} go together."))
         if self.per_person and not self.person_column:
@@ -148,61 +152,69 @@ class ReleaseRequest(TableOptions):
         stand_in, bounds = self.fill_missing, None if self.codebook else self.bounds
         if stand_in is not None and bounds and not bounds.lower <= stand_in <= bounds.upper:
             raise InvalidOption("fill_missing", message("must lie within {bounds}."))
+        # This validates the measures, and refuses a protected column that is also used as a label.
         self.resolve_columns(names.column_key)
 
     @functools.cached_property
     def measures(self) -> tuple[Measure, ...]:
+        """The value columns to release, each with its bounds and rules, from the options and the codebook."""
         return measures(MeasureOptions(*(getattr(self, name) for name in MeasureOptions._fields)))
 
     @functools.cached_property
     def dimensions(self) -> int:
-        """How many sums each group's draw covers."""
+        """The number of sums that each group's draw of noise covers: one or two for each measure."""
         return sum(
             sums_for(measure.ignore_missing, has_private_label=bool(self.by_private)) for measure in self.measures
         )
 
     @property
     def cost(self) -> Cost:
+        """The release's privacy cost. It counts as plain Laplace noise only for one measure with no private label."""
         return Cost(self.epsilon, is_laplace=len(self.measures) == 1 and not self.by_private)
 
     @property
     def group_columns(self) -> tuple[str, ...]:
+        """The public label columns to group by."""
         return self.by_public or ()
 
     @property
     def private(self) -> PrivateLabels | None:
+        """The column and the labels of --by-private, or None if it was not given."""
         listed = self.by_private
         return PrivateLabels(listed[0][0], tuple(label for _, label in listed)) if listed else None
 
     @property
     def protected_columns(self) -> tuple[str, ...]:
-        """Each measure's column, and that of the private label."""
+        """The columns whose cells the noise hides: each measure's column, and then that of the private label."""
         return (*(measure.column or "" for measure in self.measures), *([self.private.column] if self.private else []))
 
     @property
     def conditions(self) -> tuple[tuple[str, str], ...]:
-        """Each --where-public, as its column and its label."""
+        """The (column, label) pair of each --where-public."""
         return self.where_public or ()
 
     @property
     def label_columns(self) -> tuple[str, ...]:
-        """Those whose counts are published exactly."""
+        """The public columns that group or filter the rows. Counts by these columns are published exactly."""
         return (*self.group_columns, *self.filters)
 
     @property
     def named_columns(self) -> tuple[str, ...]:
-        """All that the request names, the protected ones first."""
+        """Every column that the request names: the protected ones, then the public labels, then people's ids."""
         person = [self.person_column] if self.person_column else []
         return (*self.protected_columns, *self.label_columns, *person)
 
     @property
     def assumes_one_row_per_person(self) -> bool:
-        """True if neither ids nor a stated size show that each row is another person."""
+        """True if neither a column of ids nor a stated group size shows that each row is a different person."""
         return self.group_size == "auto" and not self.person_column
 
     @property
     def checks_titled_ids(self) -> bool:
-        """True if every column that is titled as people's ids must have no repeats."""
+        """True if the scan must look for repeats in any column whose title suggests that it holds people's ids.
+
+        It must if the user stated a group size, but neither named a column of ids nor said that nobody has two rows.
+        """
         return self.group_size != "auto" and not self.person_column and not self.one_row_per_person
 
     @property
@@ -212,7 +224,7 @@ class ReleaseRequest(TableOptions):
 
     @property
     def filters(self) -> dict[str, list[str]]:
-        """For each column of --where-public, the labels to keep."""
+        """The labels to keep for each column of --where-public, under the column's first spelling."""
         first_spellings: dict[str, str] = {}
         labels_by_column: dict[str, list[str]] = {}
         for column, label in self.conditions:
@@ -221,7 +233,7 @@ class ReleaseRequest(TableOptions):
 
     @property
     def reading(self) -> dict[str, str | int]:
-        """The options that were given on how to read the source, as an entry stores them."""
+        """The options in effect that say how to read the source, as an entry stores them in its `reading` field."""
         stored = ("person_column", "table", "labels_are_public", *TableOptions.options())
         values = {name: getattr(self, name) for name in stored} | {
             "one_row_per_person": self.assumes_one_row_per_person
@@ -229,13 +241,15 @@ class ReleaseRequest(TableOptions):
         return {name: value for name, value in (values | {"code_other": json_value(self.code_other)}).items() if value}
 
     def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
-        """Look up each column with `find`. Every route gets its columns from here.
+        """Return where each of the request's columns is in a source, using `find` to look up a column by its name.
 
-        Labels are published as they are, so one that resolves to a value column is refused.
+        Every way of scanning a source gets its columns from here. Labels are published as they are, so this refuses a
+        label or id column that resolves to a value column, or to the column of the private label.
         """
         values = tuple(find(measure.column or "") for measure in self.measures)
 
         def label(option: str, column: str) -> Place:
+            """Return the position of the column that `option` names, or refuse it if its cells must stay hidden."""
             if (position := find(column)) in values:
                 raise InvalidOption(option, "must not name the value column: the values are private.")
             if self.private and option != "by_private" and position == find(self.private.column):
@@ -251,6 +265,8 @@ class ReleaseRequest(TableOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RecordRequest(Request):
+    """A validated request to record a release made elsewhere. Each field is an option of `dp-ledger record`."""
+
     roster: str = _ROSTER.field(required=True)
     epsilon: Decimal | None = option(exact.epsilon, "NUMBER", "The release's epsilon. Give this, --rho or --exact.")
     delta: Decimal | None = option(exact.number, "NUMBER", "Its delta. With --rho, the delta to count it at (1e-9).")
@@ -272,6 +288,7 @@ class RecordRequest(Request):
     key: str | None = _KEY.field()
 
     def __post_init__(self) -> None:
+        """Treat a delta of 0 as not given, and refuse options that do not make one valid guarantee."""
         if self.delta == 0:
             if self.rho:
                 raise InvalidOption("delta", message("must be above 0 with {rho}: no epsilon alone covers a rho."))
@@ -280,15 +297,20 @@ class RecordRequest(Request):
 
     @property
     def is_mean(self) -> bool:
+        """True if the published statistic is a mean, which is the default."""
         return names.fold(self.statistic or "mean") == "mean"
 
     @property
     def assumes_add_remove(self) -> bool:
-        """Counts and histograms are mostly stated under add-remove, which is also the worse case."""
+        """True if add-remove adjacency is assumed, because none was stated for a noisy statistic other than a mean.
+
+        Counts and histograms are mostly stated under add-remove, which is also the worse case.
+        """
         return not (self.adjacency or self.exact or self.is_mean)
 
     @functools.cached_property
     def guarantee(self) -> Guarantee:
+        """The guarantee that the options state, with add-remove adjacency filled in where it is assumed."""
         stated = {member.name: getattr(self, member.name) for member in fields(Guarantee)}
         if self.assumes_add_remove:
             stated["adjacency"] = "add-remove"
@@ -296,13 +318,13 @@ class RecordRequest(Request):
 
     @property
     def is_laplace_mean(self) -> bool:
-        """If so, its sensitivity, scale, error and interval can be derived from its bounds."""
+        """True if this may be a mean with Laplace noise, so that its accuracy can be derived from its bounds."""
         return self.guarantee.may_be_laplace and self.is_mean
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlanRequest(Request):
-    """Given two of epsilon, group size and error, it works out the third."""
+    """A request to plan a release: given two of epsilon, group size and error, it works out the third."""
 
     bounds: Bounds = _BOUNDS.field(required=True)
     unit: str | None = _UNIT.field()
@@ -322,7 +344,10 @@ class PlanRequest(Request):
             raise InvalidOption("theme_size", message("must not be more than {columns}."))
 
     def solved(self) -> Plan:
-        """With private labels, the figures are for one of them, and assume that they are of equal size."""
+        """Work out whichever of epsilon, group size and error was not given, and return the plan with its accuracy.
+
+        With private labels, the figures are for one label, and assume that all labels have equally many people.
+        """
         small, labels = self.small_group_size, len(self.by_private or ())
         dimensions = (self.columns or 1) * sums_for(self.ignore_missing, has_private_label=bool(labels))
         hidden: Hidden = "label" if labels else "blanks" if self.ignore_missing else None

@@ -1,6 +1,7 @@
-"""How rosters are declared to stand to each other, and what that makes of one person's total.
+"""The declared relations between rosters, and the most epsilon that one person can have had spent on them.
 
-Rosters go by key here: `names.roster_key` of the name that is left after every merge.
+A roster is a named population. Here it is identified by its key: `names.roster_key` of the name that is left after
+every merge.
 """
 
 import copy
@@ -16,60 +17,76 @@ from ledger.values import exact, names
 
 
 class Rosters:
-    """The declarations that stand. It never changes: `adding` and `without` give a new one, or raise Conflict."""
+    """The declarations in force about rosters (named populations): which are nested, disjoint or merged.
+
+    Nested rosters form trees. A roster is identified by its key, which is its normalized name after every merge. An
+    instance never changes: `adding` and `without` return a new one, or raise Conflict.
+    """
 
     def __init__(self, declarations: Iterable[Declaration] = ()) -> None:
         self.declarations: list[Declaration] = []
+        # Each key's name, as it was first spelled in a declaration.
         self.spellings: dict[str, str] = {}
         self.parent: dict[str, str] = {}
         # For each member of a disjoint set, the id of the entry that declared the set.
         self.disjoint_set: dict[str, int] = {}
+        # For each key that was merged away, the key that it was merged into.
         self._merged: dict[str, str] = {}
         self._parents: set[str] = set()
         for declaration in declarations:
             self._add(declaration)
 
     def adding(self, declaration: Declaration) -> "Rosters":
+        """Return a copy that has one more declaration, or raise Conflict if it contradicts the others."""
         new = Rosters()
         vars(new).update({name: copy.copy(getattr(self, name)) for name in vars(new)})
         new._add(declaration)
         return new
 
     def without(self, id: int) -> "Rosters":
+        """Return a copy without the declaration that has this entry id, or raise Conflict if a later one needs it."""
         return Rosters(declaration for declaration in self.declarations if declaration.id != id)
 
     def key(self, name: str) -> str:
+        """Return the key of the roster with this name, following any merges to the name that is left."""
         key = names.roster_key(name)
         while key in self._merged:
             key = self._merged[key]
         return key
 
     def names_of(self, keys: Iterable[str]) -> list[str]:
-        """The keys under which the entries of these rosters are stored."""
+        """Return the keys that these rosters' entries are stored under: each key, then those merged into it."""
         return [name for key in keys for name in (key, *self.other_names.get(key, ()))]
 
     def related(self, key: str) -> list[str]:
-        """The rosters whose releases count against this one's budget, each after its parent."""
+        """Return the rosters whose releases count against this one's budget, each after its parent.
+
+        They are its ancestors, the roster itself, and all rosters within it.
+        """
         return [*self._ancestors(key)[::-1], *self.under([key])]
 
     def may_share_people(self, first: str, second: str) -> bool:
-        """True unless the two rosters, or rosters around them, are declared disjoint."""
+        """Return True unless the two rosters, or rosters that contain them, are declared disjoint from each other."""
+        # For each disjoint set that `first` or one of its ancestors is in, this has that member. The two are apart if
+        # `second` or one of its ancestors is a different member of the same set. No set has the id 0.
         sets = {self.disjoint_set[key]: key for key in (first, *self._ancestors(first)) if key in self.disjoint_set}
         return all(sets.get(self.disjoint_set.get(key, 0), key) == key for key in (second, *self._ancestors(second)))
 
     def family(self, key: str) -> list[str]:
-        """The whole tree that this roster is in, each after its parent."""
+        """Return every roster in the tree that this roster is in, each after its parent."""
         root = [key, *self._ancestors(key)][-1]
         return self.under([root])
 
     def under(self, keys: Iterable[str]) -> list[str]:
-        """These rosters and all within them, each after its parent."""
+        """Return these rosters and all rosters within them, at any depth, each after its parent."""
         subtree = list(keys)
+        # The list grows during the loop, which makes this a breadth-first walk.
         for key in subtree:
             subtree += self._children.get(key, ())
         return subtree
 
     def _ancestors(self, key: str) -> list[str]:
+        """Return the rosters that contain this one, from its parent up to the root."""
         ancestors = []
         while key in self.parent:
             ancestors.append(key := self.parent[key])
@@ -77,6 +94,7 @@ class Rosters:
 
     @cached_property
     def _children(self) -> dict[str, list[str]]:
+        """The rosters that lie directly within each roster."""
         return _inverse(self.parent)
 
     @cached_property
@@ -85,11 +103,13 @@ class Rosters:
         return _inverse({name: self.key(name) for name in self._merged})
 
     def _add(self, declaration: Declaration) -> None:
+        """Apply one declaration to this instance, or raise Conflict if it contradicts an earlier one."""
         keys = [names.roster_key(name) for name in declaration.rosters]
         if len(set(keys)) < max(len(keys), 2):
             raise Conflict("A declaration needs at least two rosters, each named once.")
         for key, name in zip(keys, declaration.rosters, strict=True):
             self.spellings.setdefault(key, name)
+        # A name that was merged away cannot be declared again, except as the target of another merge.
         for key in keys[:1] if declaration.merges_into else keys:
             if key in self._merged:
                 raise Conflict(
@@ -107,6 +127,7 @@ class Rosters:
         return f'"{self.spellings[key]}"'
 
     def _merge(self, wrong: str, right: str) -> None:
+        """Make `wrong` another name for `right`. Raise Conflict if `wrong` has declarations, or on a cycle."""
         if wrong in self.parent or wrong in self._parents or wrong in self.disjoint_set:
             raise Conflict(
                 f"{self._quoted_name(wrong)} has declarations, so it cannot be merged away. Void them first."
@@ -118,6 +139,7 @@ class Rosters:
         self._merged[wrong] = right
 
     def _nest(self, child: str, parent: str) -> None:
+        """Put `child` within `parent`. Raise Conflict if `child` has a parent or a disjoint set, or on a cycle."""
         if child in self.parent:
             raise Conflict(
                 f"{self._quoted_name(child)} is already within {self._quoted_name(self.parent[child])}: it has one parent."
@@ -135,6 +157,10 @@ class Rosters:
         self._parents.add(parent)
 
     def _separate(self, keys: list[str], id: int) -> None:
+        """Make these rosters a disjoint set, which shares no people and is identified by the declaring entry's id.
+
+        Raise Conflict if one of them is already in such a set, or if they do not all have the same parent.
+        """
         for key in keys:
             if key in self.disjoint_set:
                 raise Conflict(
@@ -148,6 +174,7 @@ class Rosters:
 
 
 def _inverse(mapping: Mapping[str, str]) -> dict[str, list[str]]:
+    """Return, for each value in the mapping, the list of keys that map to it."""
     inverse = defaultdict(list)
     for key, value in mapping.items():
         inverse[value].append(key)
@@ -155,12 +182,18 @@ def _inverse(mapping: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 class Exposure:
-    """The most that one person can have had spent on them, given what each stored name has spent on its own.
+    """The most that can have been spent on one person, given each roster's own spending and how rosters relate.
 
-    `among` limits the work to some rosters, each after its parent; only `against_budget` then means anything.
+    A roster is a named population. One person may be on any rosters that are not declared disjoint, so the totals of
+    those add up. Of a set of disjoint rosters, only the heaviest counts.
     """
 
     def __init__(self, rosters: Rosters, spent: Mapping[str, Decimal], among: list[str] | None = None) -> None:
+        """Work out every roster's totals, in one pass up the trees of nested rosters and one pass down.
+
+        `spent` has what was spent under each stored roster key, before merges. `among` limits the work to some rosters,
+        and must list each after its parent. `worst_case` then leaves out the other rosters, and must not be used.
+        """
         if among is None:
             keys = dict.fromkeys(map(rosters.key, [*spent, *rosters.spellings]))
             among = rosters.under(key for key in keys if key not in rosters.parent)
@@ -169,7 +202,8 @@ class Exposure:
             own_totals = {key: spent.get(key, zero) for key in among}
             for key in rosters.other_names.keys() & own_totals.keys():
                 own_totals[key] += sum(spent.get(name, zero) for name in rosters.other_names[key])
-            # The heaviest total under each roster. None stands for the whole ledger, the parent of those with none.
+            # Going up: the most spent on one person by each roster and those within it. The key None stands for the
+            # whole ledger, which is the parent of every roster that has none.
             heaviest: dict[str | None, Decimal] = {key: own_totals.get(key or "", zero) for key in (None, *among)}
             # A roster counts only if it is the heaviest of its disjoint set. One in no set is in a set of its own.
             heaviest_in_set: dict[int | str, Decimal] = defaultdict(Decimal)
@@ -178,6 +212,8 @@ class Exposure:
                 if (increase := heaviest[key] - heaviest_in_set[set_id]) > 0:
                     heaviest_in_set[set_id] += increase
                     heaviest[rosters.parent.get(key)] += increase
+            # Going down: `with_ancestors` adds a roster's own total to those of its ancestors. A roster's worst case is
+            # its parent's, with this roster in place of the heaviest of its disjoint set.
             with_ancestors: dict[str | None, Decimal] = {None: zero}
             worst = {None: heaviest[None]} | dict.fromkeys(among, zero)
             self._against_budget = {}
@@ -189,12 +225,19 @@ class Exposure:
         self._own, self._worst = own_totals, worst
 
     def own_total(self, key: str) -> Decimal:
+        """Return what was spent on this roster itself, including under names that were merged into it."""
         return exact.tidy(self._own.get(key, Decimal(0)))
 
     def against_budget(self, key: str) -> Decimal:
-        """The heaviest total under the roster, and its ancestors' own releases."""
+        """Return the total that counts against this roster's budget.
+
+        It is the most spent on one person by the roster and those within it, plus its ancestors' own releases.
+        """
         return exact.tidy(self._against_budget.get(key, Decimal(0)))
 
     def worst_case(self, key: str | None = None) -> Decimal:
-        """The most that a member can have spent, on all rosters that they may be on. With no key, anyone at all."""
+        """Return the most that can have been spent on one member of this roster, over all rosters they may be on.
+
+        With no key, or an unknown one, return the most for anyone at all.
+        """
         return exact.tidy(self._worst.get(key, self._worst[None]))

@@ -21,7 +21,7 @@ from ledger.model.rosters import Rosters
 from ledger.model.scenario import noise_scale
 from ledger.values import exact
 
-# Fields and values that only one entry may have, such as (("key", "pay-2027"),).
+# A combination of (field, value) pairs that only one entry may have, such as (("key", "pay-2027"),).
 Claim = tuple[tuple[str, str | int], ...]
 
 
@@ -33,7 +33,7 @@ class RosterState(NamedTuple):
 
 
 class Earlier(NamedTuple):
-    """What the rules need to know of an entry that a later one refers to."""
+    """The facts that the rules need about an earlier entry, when a later entry refers to it."""
 
     kind: str
     roster: str
@@ -55,19 +55,26 @@ class Effect(NamedTuple):
 
 
 class EarlierEntries(Protocol):
-    """The entries so far. Each method gives None if there is no such thing."""
+    """The entries so far, as the rules look them up. A method returns None if it finds nothing."""
 
-    def roster(self, name: str) -> RosterState | None: ...
+    def roster(self, name: str) -> RosterState | None:
+        """Return the first spelling and the total epsilon of the roster with this name."""
 
-    def earlier(self, id: int) -> Earlier | None: ...
+    def earlier(self, id: int) -> Earlier | None:
+        """Return the facts about the entry with this id."""
 
-    def holder(self, claim: Claim) -> int | None: ...
+    def holder(self, claim: Claim) -> int | None:
+        """Return the id of the entry that already has these (field, value) pairs."""
 
-    def rosters(self) -> Rosters: ...
+    def rosters(self) -> Rosters:
+        """Return the declarations about rosters that are in force."""
 
 
 def admit(history: EarlierEntries, entry: AnyEntry) -> Effect:
-    """Give the entry's effect. Raise Conflict or NotFound if it may not follow these entries."""
+    """Check that `entry` may be appended after `history`, and raise Conflict or NotFound if it may not.
+
+    Return its effect: its roster's new total epsilon, and the declarations about rosters that are then in force.
+    """
     check_fields(entry)
     change, rosters = Decimal(0), history.rosters()
     match entry:
@@ -101,6 +108,12 @@ def admit(history: EarlierEntries, entry: AnyEntry) -> Effect:
 
 
 def claims(entry: AnyEntry) -> list[Claim]:
+    """Return the combinations of fields and values that no other entry may share with this one.
+
+    For example, a release with a retry key claims (("key", "pay-2027"),), and a void of entry 7 claims (("voids", 7),).
+    So a key is used once, a row is imported once, a job's period is released once, and an entry is corrected, voided or
+    withdrawn once.
+    """
     unique_fields: list[Claim] = []
     match entry:
         case Record():
@@ -121,7 +134,7 @@ def claims(entry: AnyEntry) -> list[Claim]:
 
 
 def check_fields(entry: AnyEntry) -> None:
-    """The rules that need no other entry."""
+    """Raise Conflict if the entry breaks a rule that can be checked without looking at any other entry."""
     if not (entry.roster.strip() and entry.analyst and entry.recorded_by):
         raise Conflict("An entry must name its roster, its analyst and who recorded it.")
     if UNDATED in (entry.recorded_at, entry.released_at):
@@ -139,6 +152,10 @@ def check_fields(entry: AnyEntry) -> None:
 
 
 def _check_cost(entry: Spend) -> None:
+    """Raise Conflict unless the entry's epsilon and delta are what its stated guarantee costs.
+
+    An entry that states no guarantee needs a valid epsilon and no delta. A figure with no noise must have neither.
+    """
     guarantee = entry.guarantee if isinstance(entry, Record) else None
     if guarantee is None:
         _check_epsilon(entry.epsilon or Decimal(0))
@@ -161,6 +178,11 @@ def _check_epsilon(epsilon: Decimal) -> None:
 
 
 def _check_scale(entry: Spend) -> None:
+    """Raise Conflict unless each column's sensitivity and noise scale follow from its bounds and the epsilon.
+
+    If bounds differ by group, each group is checked against its own, and the column against the widest. A record that
+    states no sensitivity is not checked.
+    """
     if isinstance(entry, Record) and entry.stored_columns[0].sensitivity is None:
         return
     for column in entry.stored_columns:
@@ -171,17 +193,23 @@ def _check_scale(entry: Spend) -> None:
 
 
 def _check_noise(figure: Figure, width: Decimal, epsilon: Decimal | None) -> None:
+    """Raise Conflict unless the figure's sensitivity is `width`, and its noise scale is width / epsilon."""
     if not (width and epsilon and figure.sensitivity == width and figure.noise_scale == noise_scale(width, epsilon)):
         raise Conflict("The sensitivity and the noise scale must follow from the bounds and the epsilon.")
 
 
 def _width(figure: Figure) -> Decimal:
+    """Return the distance between the figure's bounds, or 0 if it lacks one."""
     return (
         Decimal(0) if figure.lower is None or figure.upper is None else exact.EXACT.subtract(figure.upper, figure.lower)
     )
 
 
 def _target(history: EarlierEntries, id: int, roster: str) -> Earlier:
+    """Return the earlier entry that is to be voided, withdrawn or corrected.
+
+    Raise NotFound if no entry has this id, and Conflict if the entry is already voided or is on another roster.
+    """
     target = history.earlier(id)
     if target is None:
         raise NotFound(f"There is no entry {id}. dp-ledger audit list shows the ids.")
@@ -193,6 +221,11 @@ def _target(history: EarlierEntries, id: int, roster: str) -> Earlier:
 
 
 def _effect_of_void(history: EarlierEntries, void: Void) -> tuple[Decimal, Rosters]:
+    """Return the change that a void makes to its roster's total epsilon, and the declarations then in force.
+
+    Voiding a record subtracts its epsilon, and voiding a declaration removes it. Raise Conflict if the entry is of
+    another kind, or if a later entry depends on it.
+    """
     id, target = void.voids, _target(history, void.voids, void.roster)
     if target.kind == Release.kind:
         raise Conflict(
@@ -208,7 +241,7 @@ def _effect_of_void(history: EarlierEntries, void: Void) -> tuple[Decimal, Roste
             raise Conflict(f"A later declaration rests on entry {id}, so void that one first. {conflict}") from None
     if target.kind != Record.kind:
         raise Conflict(f"Entry {id} is a {target.kind} entry. Only a record or a declaration can be voided.")
-    # Entries of earlier formats were allowed to.
+    # Before format 3, a record could be voided even after it was corrected or withdrawn.
     later = void.format >= 3 and (history.holder((("corrects", id),)) or history.holder((("withdraws", id),)))
     if later:
         raise Conflict(f"Entry {later} says that the figure of entry {id} was published, so its epsilon stays spent.")
@@ -216,7 +249,10 @@ def _effect_of_void(history: EarlierEntries, void: Void) -> tuple[Decimal, Roste
 
 
 def published(history: EarlierEntries, id: int, roster: str) -> Earlier:
-    """The entry that is to be withdrawn or corrected, if it may be."""
+    """Return the release or record that is to be withdrawn or corrected.
+
+    Raise NotFound or Conflict if it does not exist, is of another kind or roster, or is already voided or corrected.
+    """
     target = _target(history, id, roster)
     if target.kind not in (Release.kind, Record.kind):
         raise Conflict(f"Entry {id} is a {target.kind} entry, which published no figure.")

@@ -24,12 +24,14 @@ _ONE_LAPLACE_DRAW = Draw(1, (1,))
 
 @dataclass(frozen=True)
 class Bounds:
+    """The public lower and upper limits to which each value is clamped."""
+
     lower: Decimal
     upper: Decimal
 
     @classmethod
     def parse(cls, option: str, raw_value: Any, low: str = "LOW", high: str = "HIGH") -> "Bounds":
-        """`low` and `high` are what messages call the two ends."""
+        """Validate a pair of numbers, and return them as bounds. `low` and `high` are what messages call the ends."""
         if isinstance(raw_value, Bounds):
             return raw_value
         if not isinstance(raw_value, list | tuple) or len(raw_value) != 2:
@@ -48,11 +50,12 @@ class Bounds:
 
     @property
     def size(self) -> Decimal:
+        """The larger absolute value of the two bounds."""
         return max(self.lower.copy_abs(), self.upper.copy_abs())
 
 
 def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
-    """sensitivity / epsilon: a quantity if the sensitivity is one, else a float."""
+    """Return the Laplace scale, sensitivity / epsilon: a Pint quantity if the sensitivity is one, or else a float."""
     size = exact.positive("sensitivity", getattr(sensitivity, "magnitude", sensitivity))
     scale = noise_scale(size, exact.epsilon("epsilon", epsilon))
     # A sensitivity is a difference, so one in degC gives a scale in delta_degC.
@@ -61,18 +64,19 @@ def calc_laplace_scale(sensitivity: Any, epsilon: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def noise_scale(sensitivity: Decimal, epsilon: Decimal) -> float:
-    """The float nearest to the exact quotient."""
+    """Return the float that is nearest to the exact value of sensitivity / epsilon."""
     (top, bottom), (epsilon_top, epsilon_bottom) = sensitivity.as_integer_ratio(), epsilon.as_integer_ratio()
     return top * epsilon_bottom / (bottom * epsilon_top)
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How far one draw moves a mean of `group_size` values. `draw` is at a noise scale of 1."""
+    """The accuracy of a mean of `group_size` values, when one draw of noise is added to their sum."""
 
     sensitivity: Decimal
     epsilon: Decimal
     group_size: int
+    # The draw of noise, at a noise scale of 1.
     draw: Draw = _ONE_LAPLACE_DRAW
 
     @property
@@ -81,6 +85,7 @@ class Accuracy:
 
     @property
     def _draw(self) -> Draw:
+        """The draw of noise as it enters the mean: multiplied by the noise scale, and divided by the group size."""
         scale = self.noise_scale / self.group_size
         return Draw(self.draw.dimensions, tuple(weight * scale for weight in self.draw.weights))
 
@@ -91,14 +96,18 @@ class Accuracy:
 
     @property
     def half_width(self) -> float:
+        """Half the width of the 95% interval."""
         return laplace.half_width([self._draw])
 
     def interval(self, mean: float) -> tuple[float, float]:
+        """Return the 95% interval around a noisy mean."""
         return mean - self.half_width, mean + self.half_width
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """The result of `dp-ledger plan`: an epsilon and a group size, and the accuracy that they give."""
+
     epsilon: Decimal
     group_size: int
     unit: str | None
@@ -116,9 +125,11 @@ class Plan:
 
 
 def unit_draw(dimensions: int, hidden: Hidden, labels: int = 0, questions: int = 1) -> Draw:
-    """Return the noise to plan for in one person's mean over some questions, for a range of 1 and an epsilon of 1.
+    """Return the noise to plan for in a mean, for a group size of 1, a range of 1 and an epsilon of 1.
 
-    With private `labels`, it is for one of them, and assumes that they are of equal size.
+    The draw covers `dimensions` sums, and the mean pools the answers to `questions` columns. `hidden` says why the
+    count of people is noisy, or is None if it is exact. With a number of private `labels`, the noise is for one label,
+    and assumes that all labels have equally many people.
     """
     lower, upper = Decimal(0), Decimal(1)
     draws = Counter([(dimensions, weights.of_sums(lower, upper, Decimal(1), hidden) * questions)])
@@ -127,14 +138,21 @@ def unit_draw(dimensions: int, hidden: Hidden, labels: int = 0, questions: int =
 
 
 def least_label_size(dimensions: int, epsilon: Decimal) -> int:
-    """About how many people a private label needs for its figure to be shown."""
+    """Return about how many people must have a private label for its figure not to be too noisy to show.
+
+    That is the least size at which the 95% interval is narrower than the bounds, in a draw of `dimensions` sums.
+    """
     return math.floor(2 * laplace.half_width([unit_draw(dimensions, "label")]) / float(epsilon)) + 1
 
 
 def solve(
     sensitivity: Decimal, draw: Draw, epsilon: Decimal | None, group_size: int | None, error: Decimal | None
 ) -> Accuracy:
-    """Work out the third of epsilon, group size and expected error, rounding up so that the error is met."""
+    """Return the accuracy for two of epsilon, group size and expected error, working out the one that is None.
+
+    A group size or an epsilon is rounded up, so that the error is met. `draw` is the noise at a scale of 1. Raise
+    InvalidOption unless exactly two are given, or if no release within the limits can reach the error.
+    """
     # The expected error for one person and an epsilon of 1. A half is exact as a float.
     noise = exact.EXACT.multiply(sensitivity, Decimal(laplace.expected_size([draw])))
     if epsilon and group_size and not error:
@@ -178,7 +196,7 @@ class LaplaceMeanReleaseScenario:
 
     @property
     def sensitivity(self) -> "Quantity[Any]":
-        """Of the sum: the value range."""
+        """The sensitivity of the sum, which is the value range. For a range in degC, its unit is delta_degC."""
         return type(self.value_range)(float(self.value_range.magnitude), (self.value_range - self.value_range).units)
 
     @property
@@ -187,7 +205,7 @@ class LaplaceMeanReleaseScenario:
         return scale
 
     def mean_error(self, group_size: int | None = None) -> "Quantity[Any]":
-        """The expected absolute error of the mean, from the noise alone."""
+        """Return the expected absolute error that the noise adds to the mean, for this or another group size."""
         size = exact.count("group_size", self.group_size if group_size is None else group_size)
         error: Quantity[Any] = self.noise_scale / size
         return error
@@ -200,7 +218,7 @@ class LaplaceMeanReleaseScenario:
 
 
 class _SalaryExample:
-    """Built on first use, since it loads Pint."""
+    """A descriptor that builds the salary example when it is read, so that importing this module does not load Pint."""
 
     def __get__(self, instance: object, owner: type) -> LaplaceMeanReleaseScenario:
         return LaplaceMeanReleaseScenario(

@@ -16,6 +16,10 @@ _PART = re.compile(r"(-?[0-9]{1,9})(?:\s*\.\.\s*(-?[0-9]{1,9}))?\s*=(.+)")
 
 
 def parse(name: str, raw_value: object) -> Score:
+    """Parse a score such as "1..3=0; 4..5=100", and return the value that each whole-number answer counts as.
+
+    A list of the parts, or a dict, is accepted too. The result is sorted by answer.
+    """
     if isinstance(raw_value, Mapping):
         raw_value = [f"{numbers}={score}" for numbers, score in raw_value.items()]
     text = names.text(name, ";".join(map(str, raw_value)) if isinstance(raw_value, list | tuple) else raw_value)
@@ -34,7 +38,11 @@ def parse(name: str, raw_value: object) -> Score:
 
 
 def unscored(measure: Measure) -> Iterator[Decimal | int]:
-    """Numbers that the measure's own description leads one to expect, but that its score leaves out."""
+    """Yield the answers that a scored measure may meet, but that its score gives no value.
+
+    They are numbers that its codes or its stand-in for blanks produce and, on a short scale, gaps that have no code.
+    For example, the score "1..2=0; 4..5=100" yields 3, unless 3 has a code.
+    """
     score, codes = measure.score or {}, measure.codes or {}
     stated = [*codes.values(), measure.fill_missing, measure.code_other]
     yield from (number for number in stated if isinstance(number, Decimal) and number not in score)
@@ -44,7 +52,7 @@ def unscored(measure: Measure) -> Iterator[Decimal | int]:
 
 
 def spelled(score: Mapping[int, Decimal]) -> str:
-    """As a codebook has it, with each run of numbers that share a score written once."""
+    """Return a score as a codebook writes it: {1: 0, 2: 0, 3: 100} becomes "1..2=0; 3=100"."""
     parts = []
     # Consecutive numbers all differ from their index by the same amount.
     for (_, value), run in groupby(enumerate(sorted(score)), lambda pair: (pair[1] - pair[0], score[pair[1]])):

@@ -3,23 +3,27 @@
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-# Why a count is noisy, if it is.
+# Why a count of people is noisy: blanks are ignored, or a label is private. It is None if the count is exact.
 Hidden = Literal["blanks", "label"] | None
 
 
 class Weight(NamedTuple):
-    """What the noise in one sum is multiplied by, in the total and in the count."""
+    """The factors by which the noise in one sum enters a mean's total and its count."""
 
     in_total: float
     in_count: float = 0.0
 
 
-# A draw's dimensions, and the weights of those of its sums that have a part in a figure.
+# One draw of noise: how many sums it covers, and the weights of those sums that have a part in a figure.
 WeightedDraw = tuple[int, tuple[Weight, ...]]
 
 
 def of_sums(lower: Decimal | None, upper: Decimal | None, epsilon: Decimal, hidden: Hidden) -> tuple[Weight, ...]:
-    """A weight for each of a column's sums. Below, u is a value's share of the range."""
+    """Return, for each of a column's noisy sums, how much its noise adds to the column's total and to its count.
+
+    There is one sum if the count is exact, and there are two if it is `hidden`. The weights apply to noise of scale 1.
+    In the comments below, u is a value's position within the bounds, from 0 to 1.
+    """
     low, high, scale = float(lower or 0), float(upper or 0), 1 / float(epsilon)
     if hidden == "blanks":  # The sums are of u and of 1 - u, so they add up to the count.
         return Weight(high * scale, scale), Weight(low * scale, scale)

@@ -37,18 +37,20 @@ from ledger.privacy.sampler import laplace_midpoints
 
 @dataclass(frozen=True)
 class ColumnSum:
-    """The bounds are public. How many of a group have a value, and the sum of their steps, are private."""
+    """One group's exact sum of one column. The bounds are public, and the other two fields are private."""
 
     bounds: Bounds
+    # How many people in the group have a value, and the sum of those values in grid steps.
     present: int = field(repr=False)
     steps: int = field(repr=False)
 
 
 @dataclass(frozen=True)
 class GroupSum:
-    """`labels` and `size` are those of a public group; a pool has no labels.
+    """The exact sums for one group: one for each column.
 
-    With a `private_label`, the sums are over those in that group who have it.
+    `labels` and `size` are those of a public group; the pool of small groups has no labels. With a `private_label`, the
+    sums are over the people in that public group who have the label.
     """
 
     labels: tuple[str, ...] | None
@@ -58,33 +60,46 @@ class GroupSum:
 
 
 class Answer(NamedTuple):
-    """One group's, with a figure for each column. Without --by-public there is one group."""
+    """The noisy answer for one group: a figure for each column. Without --by-public there is one public group."""
 
     labels: tuple[str, ...] | None
     private_label: str | None
-    # Each has the size of the public group.
+    # Each figure's `group_size` is that of the public group, even under a private label.
     figures: list[Figure]
 
 
 def exact_totals(column: ColumnSum, *, ignore_missing: bool) -> list[int]:
-    """What takes the noise. Replacing one person moves each by at most GRID_STEPS."""
+    """Return the exact sums to which noise is added, for a column in a group that has no private label.
+
+    The first adds up each value's steps above the lower bound. If blanks are ignored, a second adds up its steps below
+    the upper bound, so that the two give the count. Replacing one person moves each sum by at most GRID_STEPS.
+    """
     return [column.steps, column.present * GRID_STEPS - column.steps] if ignore_missing else [column.steps]
 
 
 def centred_totals(column: ColumnSum) -> list[int]:
-    """What takes the noise under a private label. One person's share of each lies within GRID_STEPS / 2 of 0."""
+    """Return the two exact sums to which noise is added, for a column in a group that has a private label.
+
+    The first adds up each value's steps from the middle of the grid. The second adds GRID_STEPS / 2 for each person who
+    has a value. One person's share of each sum lies within GRID_STEPS / 2 of 0.
+    """
     half_count = column.present * GRID_STEPS // 2
     return [column.steps - half_count, half_count]
 
 
 def noisy_sums(totals: Sequence[int], epsilon: Fraction) -> list[Fraction]:
-    """Hide a change of up to GRID_STEPS in every one of these sums at once."""
+    """Return the sums with one draw of noise added, which hides a change of up to GRID_STEPS in all of them at once."""
     noise = laplace_midpoints(len(totals), GRID_STEPS / epsilon)
     return [total + offset for total, offset in zip(totals, noise, strict=True)]
 
 
 def answer(group: GroupSum, request: ReleaseRequest, *, draw: bool) -> Answer:
-    """Without `draw`, the answer has only what is public."""
+    """Add one draw of noise to all of a group's sums, and return a figure for each column.
+
+    If the count of people is public, the figure has a noisy mean. If it is hidden, by a private label or because blanks
+    are ignored, the figure has a noisy count (`present`) and a noisy sum of values measured from the middle of the
+    bounds, as shares of the range (`centred_sum`). If `draw` is False, as in a dry run, it has only what is public.
+    """
     columns = list(zip(group.columns, (measure.ignore_missing for measure in request.measures), strict=True))
     is_private, totals = group.private_label is not None, []
     for column, ignores_blanks in columns:
@@ -96,6 +111,7 @@ def answer(group: GroupSum, request: ReleaseRequest, *, draw: bool) -> Answer:
             centred, half_count = next(noisy) / GRID_STEPS, next(noisy) / GRID_STEPS
             drawn = {"present": float(2 * half_count), "centred_sum": float(centred)}
         elif draw and ignores_blanks:
+            # These are the noisy sums of the distances from the lower bound and from the upper bound.
             s, t = next(noisy) / GRID_STEPS, next(noisy) / GRID_STEPS
             drawn = {"present": float(s + t), "centred_sum": float((s - t) / 2)}
         elif draw:

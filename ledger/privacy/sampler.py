@@ -26,7 +26,7 @@ class _Bits:
         self._bits = self._count = 0
 
     def below(self, limit: int) -> int:
-        """A uniform whole number from 0 to limit - 1."""
+        """Return a uniform whole number from 0 to limit - 1, by taking just enough bits and rejecting any excess."""
         size = (limit - 1).bit_length()
         while True:
             if self._count < size:
@@ -40,7 +40,7 @@ class _Bits:
 
 
 def _bernoulli_exp(randbelow: Callable[[int], int], numerator: int, denominator: int) -> bool:
-    """True with probability exp(-x), where x = numerator / denominator lies in [0, 1].
+    """Return True with probability exp(-x), where x = numerator / denominator lies in [0, 1].
 
     Trial k succeeds with probability x / k, so the first k all succeed with probability x^k / k!.
     The first failure then falls on an odd trial with probability 1 - x + x^2/2! - ... = exp(-x).
@@ -52,7 +52,12 @@ def _bernoulli_exp(randbelow: Callable[[int], int], numerator: int, denominator:
 
 
 def _geometric(randbelow: Callable[[int], int], scale: Fraction) -> int:
-    """A whole number k >= 0, with probability proportional to exp(-k / scale)."""
+    """Return a whole number k >= 0, with probability proportional to exp(-k / scale).
+
+    It first draws x with probability proportional to exp(-x / width), where `width` is the scale's numerator. The
+    remainder x % width is a uniform draw that is kept with probability exp(-remainder / width). The quotient `widths`
+    counts successes of probability exp(-1). `randbelow(n)` gives a uniform whole number from 0 to n - 1.
+    """
     width = scale.numerator
     remainder = randbelow(width)
     while not _bernoulli_exp(randbelow, remainder, width):
@@ -65,9 +70,10 @@ def _geometric(randbelow: Callable[[int], int], scale: Fraction) -> int:
 
 
 def _radius(randbelow: Callable[[int], int], dimensions: int, scale: Fraction) -> int:
-    """A whole number r >= 0, with probability proportional to (r + 1)^D exp(-r / scale), for D dimensions.
+    """Return a whole number r >= 0, with probability proportional to (r + 1)^D exp(-r / scale), for D dimensions.
 
-    A sum of D + 1 geometric draws has (r + 1)(r + 2)...(r + D) in place of (r + 1)^D, and is kept with their ratio.
+    A sum of D + 1 geometric draws has that distribution with (r + 1)(r + 2)...(r + D) in place of (r + 1)^D. Rejection
+    sampling corrects it: the sum is kept with probability (r + 1) / (r + i) for each i from 2 to D.
     """
     while True:
         radius = sum(_geometric(randbelow, scale) for _ in range(dimensions + 1))
@@ -76,10 +82,11 @@ def _radius(randbelow: Callable[[int], int], dimensions: int, scale: Fraction) -
 
 
 def laplace_midpoints(dimensions: int, scale: Fraction) -> list[Fraction]:
-    """Midpoints of unit steps, x, with probability proportional to exp(-max |x| / scale).
+    """Return a vector x of `dimensions` numbers, with probability proportional to exp(-max |x| / scale).
 
-    Each is uniform on the 2(r + 1) midpoints up to r + 1/2 in size. So every radius that can give x adds a share
-    proportional to exp(-r / scale), and those add up to a multiple of the first.
+    Each number is the midpoint of a unit step, such as -1/2 or 3/2. A radius r is drawn first, and then each number is
+    uniform on the 2(r + 1) midpoints up to r + 1/2 in size. So every radius that can give x adds a share proportional
+    to exp(-r / scale). Those shares are a geometric series, whose sum is a fixed multiple of the least radius's share.
     """
     randbelow = _Bits().below
     sides = _radius(randbelow, dimensions, scale) + 1
@@ -104,5 +111,5 @@ class Laplacian:
         return math.sqrt(2) * self.b
 
     def sample(self) -> float:
-        """One draw. Adding it to a float is not a private release: `Ledger.release` is."""
+        """Return one random draw. Adding it to a float is not a private release: use `Ledger.release` for that."""
         return self.b * (float(laplace_midpoints(1, _GRID_SCALE)[0]) / GRID_STEPS)

@@ -10,7 +10,7 @@ VES VND VUV WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG
 """
 CODES = frozenset(_CODES.split())
 
-# Keys are lower case, without a final full stop.
+# Each key lists signs, in lower case and without a final full stop. Its value lists the currencies that they may mean.
 _SIGNS = {
     "$": "USD ARS AUD BBD BMD BND BSD BZD CAD CLP COP CUP DOP FJD GYD HKD JMD KYD LRD MXN NAD NZD SBD SGD SRD TTD TWD "
     "UYU XCD",
@@ -65,5 +65,5 @@ _MEANINGS |= {code.lower(): frozenset({code}) for code in CODES}
 
 
 def meant_by(sign: str) -> frozenset[str]:
-    """The currencies that a sign or code may stand for; none if it is neither."""
+    """Return the codes of the currencies that a sign or code, such as "kr" or "usd", may mean. There may be none."""
     return _MEANINGS.get(sign.lower().removesuffix("."), frozenset())

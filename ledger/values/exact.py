@@ -1,4 +1,4 @@
-"""Exact decimals, from the typed text on."""
+"""Exact decimal numbers: parsing them from what a user typed, adding them up, and writing them as text."""
 
 import decimal
 import functools
@@ -17,13 +17,14 @@ _READING = decimal.Context(traps=[decimal.InvalidOperation])
 
 
 def number(option: str, raw_value: object) -> Decimal:
-    """Read a finite number. A float means its shortest decimal form, so 0.1 is one tenth."""
+    """Parse a finite number into a Decimal. A float means its shortest decimal form, so 0.1 is one tenth."""
     # Python will not spell out an integer of thousands of digits; a Decimal takes it as it is.
     return _number(option, str(Decimal(raw_value) if type(raw_value) is int else raw_value))
 
 
 @functools.lru_cache(maxsize=1024)
 def _number(option: str, text: str) -> Decimal:
+    """Parse text into a finite Decimal within the limits on size and digits, or raise InvalidOption for `option`."""
     try:
         value = Decimal(text.replace("−", "-"), _READING)
     except ArithmeticError:
@@ -43,6 +44,7 @@ def _number(option: str, text: str) -> Decimal:
 
 
 def positive(option: str, raw_value: object) -> Decimal:
+    """Parse a number that must be greater than 0."""
     value = number(option, raw_value)
     if value <= 0:
         raise InvalidOption(option, "must be greater than 0.")
@@ -50,6 +52,7 @@ def positive(option: str, raw_value: object) -> Decimal:
 
 
 def epsilon(option: str, raw_value: object) -> Decimal:
+    """Parse an epsilon, which must be within the limits."""
     value = number(option, raw_value)
     if not limits.MIN_EPSILON <= value <= limits.MAX_EPSILON:
         span = f"from {limits.MIN_EPSILON:g} to {limits.MAX_EPSILON:,f}"
@@ -58,6 +61,7 @@ def epsilon(option: str, raw_value: object) -> Decimal:
 
 
 def count(option: str, raw_value: object, least: int = 1, most: int = limits.MAX_COUNT) -> int:
+    """Parse a whole number from `least` to `most`."""
     value = number(option, raw_value)
     if value != int(value) or not least <= value <= most:
         raise InvalidOption(option, f"must be a whole number from {least} to {most:,}.")
@@ -65,7 +69,7 @@ def count(option: str, raw_value: object, least: int = 1, most: int = limits.MAX
 
 
 def tidy(value: Decimal) -> Decimal:
-    """The same number, with no trailing zeros."""
+    """Return the same number with no trailing zeros after the decimal point, so that 1.50 becomes 1.5."""
     return Decimal(plain(value))
 
 
@@ -79,18 +83,19 @@ def add(left: Decimal, right: Decimal) -> Decimal:
 
 
 def total(values: Iterable[Decimal]) -> Decimal:
+    """Return the exact sum of the values."""
     with decimal.localcontext(EXACT):
         return tidy(sum(values, Decimal(0)))
 
 
 def total_of_counts(counted: Iterable[tuple[Decimal, int]]) -> Decimal:
-    """The total of values that each come with how often they occur."""
+    """Return the exact sum of value x count over the (value, count) pairs."""
     return total(EXACT.multiply(value, count) for value, count in counted)
 
 
 @functools.lru_cache(maxsize=1024)
 def plain(value: Decimal) -> str:
-    """The one spelling of a number: no exponent and no trailing zeros."""
+    """Return a number's standard text, with no exponent and no needless zeros, such as "1500" or "0.5"."""
     if not value.is_finite() or abs(value.adjusted()) > EXACT.prec:
         raise ValueError("No number within the limits is this large or small.")
     return f"{value.normalize(EXACT):f}" if value else "0"

@@ -21,12 +21,15 @@ _ONE_SPELLING = str.maketrans(
 
 @functools.lru_cache(maxsize=4096)
 def roster_key(name: str) -> str:
-    """`fold` with a cache. Use this for the names of rosters and analysts, never for what a source holds."""
+    """Return the form in which a name is compared, ignoring case, outer spaces and Unicode form.
+
+    This is `fold` with a cache. Use it for the names of rosters and analysts, never for what a source holds.
+    """
     return fold(name)
 
 
 def fold(name: str) -> str:
-    """The form in which rosters and labels are compared: case, outer spaces and Unicode form are ignored."""
+    """Return the form in which names are compared, ignoring case, outer spaces, invisible marks and Unicode form."""
     if name.isascii():
         return name.strip().lower()
     visible = name.translate(_WITHOUT_INVISIBLE)
@@ -34,7 +37,7 @@ def fold(name: str) -> str:
 
 
 def label(text: str) -> str:
-    """A label as it is shown: 7.0 and 7.00 are 7."""
+    """Return a label as it is shown. A whole number loses its decimal zeros, so "7.0" and "7.00" become "7"."""
     return re.sub(WHOLE_NUMBER, r"\1", text) if text.endswith("0") and "." in text else text
 
 
@@ -56,17 +59,20 @@ def text_key(text: str) -> str:
 
 
 def label_key(text: str) -> str:
-    """Return `text_key` for a label, in which 7.0 is 7."""
+    """Return a key that is equal for all spellings of one label. It is `text_key`, except that 7.0 also matches 7."""
     return label(text_key(text))
 
 
 def column_key(name: str) -> str:
-    """Two column names mean one column if their keys are equal. Any run of spaces or line breaks is one space."""
+    """Return a key that is equal for all spellings of a column's name. Any run of spaces or line breaks is a space."""
     return " ".join(fold(name).split())
 
 
 def similar(name: str, candidates: Iterable[str], cutoff: float = 0.7) -> list[str]:
-    """Up to three of `known` that `name` may be a slip for."""
+    """Return up to three of the candidates that the user may have meant by `name`.
+
+    Those that are spelled nearly the same come first, and then somewhat longer ones that contain the name.
+    """
     import difflib
 
     wanted = fold(name)
@@ -77,17 +83,18 @@ def similar(name: str, candidates: Iterable[str], cutoff: float = 0.7) -> list[s
 
 
 def suggestion(name: str, candidates: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing."""
+    """Return a sentence such as ' Did you mean "salary"?' to append to an error, or "" if no candidate is close."""
     close = " or ".join(f'"{other}"' for other in similar(name, candidates))
     return f" Did you mean {close}?" if close else ""
 
 
 def is_unicode(text: str) -> bool:
-    """False for text that holds bytes which could not be decoded."""
+    """Return False if the text holds surrogates, which stand for bytes that could not be decoded."""
     return text.isascii() or not any("\ud800" <= char <= "\udfff" for char in text)
 
 
 def text(option: str, raw_value: object, most: int = limits.MAX_TEXT_CHARS) -> str:
+    """Validate an option's text, which must not be blank or over `most` characters. Return it without outer spaces."""
     if not isinstance(raw_value, str):
         raise InvalidOption(option, "must be text.")
     if len(raw_value) > most:
@@ -100,4 +107,5 @@ def text(option: str, raw_value: object, most: int = limits.MAX_TEXT_CHARS) -> s
 
 
 def name(option: str, raw_value: object) -> str:
+    """Validate a short text, such as a roster's name, and return it without outer spaces."""
     return text(option, raw_value, limits.MAX_NAME_CHARS)

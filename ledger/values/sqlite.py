@@ -17,6 +17,11 @@ _STEPS_BETWEEN_SIGNAL_CHECKS = 500_000
 
 
 def _retry_while_locked(seconds: int, action: Callable[..., T], *arguments: Any) -> T:
+    """Return `action(*arguments)`, trying again for up to `seconds` while the database is locked.
+
+    SQLite waits only briefly on each try, so that Python can notice Ctrl-C in between. A query that Ctrl-C interrupted
+    raises KeyboardInterrupt.
+    """
     deadline = time.monotonic() + seconds
     while True:
         try:
@@ -29,6 +34,8 @@ def _retry_while_locked(seconds: int, action: Callable[..., T], *arguments: Any)
 
 
 class _Cursor(sqlite3.Cursor):
+    """A cursor that waits for a locked database in short tries, so that Ctrl-C can stop it."""
+
     connection: "_Connection"
 
     def execute(self, sql: str, parameters: Any = (), /) -> Self:
@@ -39,6 +46,8 @@ class _Cursor(sqlite3.Cursor):
 
 
 class _Connection(sqlite3.Connection):
+    """A connection whose cursors and commits wait up to `lock_seconds` for a locked database."""
+
     lock_seconds: int
 
     def cursor(self, factory: Any = _Cursor) -> Any:
@@ -49,7 +58,10 @@ class _Connection(sqlite3.Connection):
 
 
 def connect(path: Path, mode: Literal["ro", "rw"], lock_seconds: int = limits.LOCK_SECONDS) -> sqlite3.Connection:
-    """Open a file that exists. A transaction starts only where the caller starts it."""
+    """Open an existing SQLite file, and return a connection that Ctrl-C can interrupt.
+
+    It waits up to `lock_seconds` for a lock. A transaction starts only where the caller starts it.
+    """
     connection = sqlite3.connect(
         f"{path.as_uri()}?mode={mode}",
         uri=True,
@@ -59,6 +71,7 @@ def connect(path: Path, mode: Literal["ro", "rw"], lock_seconds: int = limits.LO
         factory=_Connection,
     )
     connection.lock_seconds = lock_seconds
+    # Calling back into Python now and then lets it notice Ctrl-C during a long query.
     connection.set_progress_handler(lambda: None, _STEPS_BETWEEN_SIGNAL_CHECKS)
     connection.execute("PRAGMA fullfsync=ON")  # Without it, a sync on macOS stops at the drive's cache.
     return connection
@@ -71,7 +84,7 @@ def copy_file(source: Path, target: Path) -> None:
 
 
 def have_same_content(one: Path, other: Path) -> bool:
-    """True if both can be read, and have the same tables and rows. Their bytes may differ, in pages that are unused."""
+    """Return True if both databases can be read and have the same tables and rows. Their unused pages may differ."""
     try:
         with closing(connect(one, "ro")) as first, closing(connect(other, "ro")) as second:
             return all(a == b for a, b in zip_longest(first.iterdump(), second.iterdump()))
@@ -80,9 +93,13 @@ def have_same_content(one: Path, other: Path) -> bool:
 
 
 def error_name(error: BaseException) -> str:
-    """Such as SQLITE_BUSY. Python's driver raises one error of its own, for stored text that is not UTF-8."""
+    """Return SQLite's name for an error, such as SQLITE_BUSY.
+
+    Python's driver raises one error that has no such name, for stored text that is not UTF-8. It counts as corruption.
+    """
     return str(getattr(error, "sqlite_errorname", "SQLITE_CORRUPT"))
 
 
 def is_damage(error: BaseException | None) -> bool:
+    """Return True if the error says that an SQLite database is corrupt."""
     return isinstance(error, sqlite3.Error) and error_name(error).startswith("SQLITE_CORRUPT")

@@ -8,11 +8,13 @@ from ledger.errors import LedgerError
 
 
 class Tabular(ABC):
+    """A base class for results that can be shown as a table. A subclass supplies the rows."""
+
     @abstractmethod
     def as_rows(self) -> list[dict[str, Any]]: ...
 
     def to_frame(self) -> Any:
-        """The rows as a pandas DataFrame."""
+        """Return the rows as a pandas DataFrame."""
         try:
             import pandas
         except ModuleNotFoundError:
@@ -24,9 +26,14 @@ class Tabular(ABC):
 
 
 def _as_html(caption: str, rows: list[dict[str, Any]]) -> str:
+    """Return the caption and the rows as an HTML table, with all text escaped.
+
+    Every key of any row becomes a column. The caption is a repr, so its angle brackets are removed.
+    """
     columns = list({name: None for row in rows for name in row})
 
     def line(tag: str, values: list[Any]) -> str:
+        """Return one table row of `tag` cells. None is left blank, and floats get seven significant digits."""
         texts = (
             "" if value is None else f"{value:,.7g}" if isinstance(value, float) else str(value) for value in values
         )

@@ -21,14 +21,17 @@ def now() -> datetime:
 
 @functools.lru_cache(maxsize=4096)
 def stamp(moment: datetime | date) -> str:
-    """RFC 3339 in UTC. The width is fixed, so the texts sort as the instants do."""
+    """Return an instant as RFC 3339 text in UTC, such as "2027-01-31T09:00:00Z". A date stands for its midnight.
+
+    The width is fixed, so the texts sort as the instants do.
+    """
     if not isinstance(moment, datetime):
         return f"{moment.isoformat()}T00:00:00Z"
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def instant(option: str, raw_value: object) -> datetime:
-    """Read a date, or a date and time. Without an offset it is in UTC."""
+    """Parse an ISO date, or a date and time, and return it in UTC. Without an offset, it is taken to be in UTC."""
     try:
         moment = datetime.fromisoformat(str(raw_value).strip())
     except ValueError:
@@ -47,13 +50,14 @@ class Period:
 
     @classmethod
     def around(cls, day: date, length: str) -> "Period":
+        """Return the period that contains `day`. `length` is "day", "week", "month", "quarter" or "year"."""
         if length in _MONTHS:
             return cls(date(day.year, day.month - (day.month - 1) % _MONTHS[length], 1), length)
         return cls(day - timedelta(day.weekday() if length == "week" else 0), length)
 
     @classmethod
     def named(cls, label: str) -> "Period | None":
-        """The period that has this label, if there is one."""
+        """Return the period with a label such as 2027, 2027-Q1, 2027-01, 2027-W03 or 2027-01-31, or None if invalid."""
         parts = re.fullmatch(r"([0-9]{4})(?:-W([0-9]{2})|-Q([1-4])|-([0-9]{2})(?:-([0-9]{2}))?)?", label.upper())
         if not parts or int(parts[1]) not in _YEARS:
             return None
@@ -72,6 +76,7 @@ class Period:
 
     @property
     def label(self) -> str:
+        """The period's name, such as 2027, 2027-Q1, 2027-01, 2027-W03 or 2027-01-31."""
         day = self.first_day
         if self.length == "week":
             return "{}-W{:02}".format(*day.isocalendar())
@@ -81,6 +86,8 @@ class Period:
 
     @property
     def following(self) -> "Period":
+        """The next period of the same length."""
+        # Counting 31 days to a month always lands within the next period.
         days = {"day": 1, "week": 7}.get(self.length) or 31 * _MONTHS[self.length]
         return Period.around(self.first_day + timedelta(days), self.length)
 
@@ -89,7 +96,7 @@ class Period:
         return self.following.first_day - timedelta(1)
 
     def through(self, day: date) -> Iterator["Period"]:
-        """This period and the later ones that begin on or before `day`."""
+        """Yield this period and each later one, for as long as they begin on or before `day`."""
         period = self
         while period.first_day <= day:
             yield period
@@ -97,6 +104,7 @@ class Period:
 
 
 def period(option: str, raw_value: object) -> Period:
+    """Parse a period's label, such as 2027-Q1, and return the period, or raise InvalidOption."""
     parsed = Period.named(str(raw_value).strip())
     if parsed is None:
         raise InvalidOption(option, f"must be a period, written as one of {', '.join(PERIOD_EXAMPLES.values())}.")
@@ -104,13 +112,13 @@ def period(option: str, raw_value: object) -> Period:
 
 
 def span(option: str, raw_value: object) -> Period:
-    """Read a day, or a longer period such as 2026 or 2026-Q3."""
+    """Parse a day, or a longer period such as 2026 or 2026-Q3, and return it. A date and time gives its day in UTC."""
     return Period.named(str(raw_value).strip()) or Period(instant(option, raw_value).date(), "day")
 
 
 @dataclass(frozen=True)
 class Window:
-    """Whole days in UTC, both ends included. An end that is None is open."""
+    """A range of whole days in UTC, with both ends included. An end that is None is open."""
 
     since: date | None = None
     until: date | None = None

@@ -1,4 +1,4 @@
-"""Units, carried by Pint. Its registry is slow to load, so a plain currency never loads it."""
+"""Parses and converts units with Pint. Its registry is slow to load, so a plain currency never loads it."""
 
 import functools
 import re
@@ -71,6 +71,7 @@ _ONE_MEANING = {
 
 @functools.cache
 def registry() -> "pint.UnitRegistry[Any]":
+    """Return the shared Pint registry, with the unit "fraction" added, and each currency as a dimension of its own."""
     import pint
 
     units: pint.UnitRegistry[Any] = pint.UnitRegistry()
@@ -82,7 +83,7 @@ def registry() -> "pint.UnitRegistry[Any]":
 
 @functools.lru_cache(maxsize=1024)
 def lookup(text: str) -> "pint.Unit | None":
-    """The unit that `text` names, if it names one."""
+    """Return the Pint unit that `text` names, or None if it names none."""
     if len(text) > _MAX_UNIT_CHARS or not _UNIT.fullmatch(text):
         return None
     try:
@@ -92,12 +93,16 @@ def lookup(text: str) -> "pint.Unit | None":
 
 
 def currency_of(unit: str) -> str | None:
-    """The currency in a unit such as USD or USD/year."""
+    """Return the currency code in a unit such as USD or USD/year, or None if it has none."""
     return next((word for word in re.findall(r"\w+", unit) if word in currencies.CODES), None)
 
 
 def parse(option: str, raw_value: object) -> str:
-    """Check a unit, and return it as it will be shown."""
+    """Validate a unit, given as text or as a Pint unit, and return it as it will be shown.
+
+    A currency code is put in capitals, so "usd/year" becomes "USD/year". A unit is refused if it is unknown, if it
+    could be either a currency or a unit ("cup"), or if Pint would misread it ("k").
+    """
     text = names.name(option, str(raw_value) if hasattr(raw_value, "dimensionality") else raw_value)
     word, slash, per = text.partition("/")
     if word.upper() in currencies.CODES:
@@ -124,7 +129,12 @@ def parse(option: str, raw_value: object) -> str:
 
 
 def conversion(source: str, target: str) -> tuple[float, float] | None:
-    """The factor and offset that turn a value in `source` into one in `target`, if they measure the same thing."""
+    """Return the (factor, offset) that turn a value in the unit `source` into one in `target`.
+
+    The new value is value x factor + offset, so degC to degF returns (1.8, 32.0). Return None if a unit is unknown or
+    misleading, if the two measure different things, if they differ and involve money, or if the conversion is not
+    linear.
+    """
     old, new = lookup(source), lookup(target)
     if old is None or new is None or source in _FALSE_FRIENDS:
         return None
@@ -154,7 +164,10 @@ def has_one_meaning(text: str) -> bool:
 
 
 def of_differences(unit: str | None) -> str | None:
-    """The unit of a range or an error: delta_degC for degC, and percentage points for percent."""
+    """Return the unit of a difference between two values, such as a range or an error.
+
+    That is delta_degC for degC, and "percentage points" for percent. Most units stay as they are.
+    """
     if unit is None or currency_of(unit):
         return unit
     zero = registry().Quantity(0.0, unit)

@@ -23,10 +23,12 @@ _POSTGRESQL_CAUSES = {
 
 
 def is_url(location: object) -> bool:
+    """Return True if the location is text that starts with a scheme, such as "postgresql://", and so is not a path."""
     return isinstance(location, str) and re.match(r"\s*[A-Za-z][\w+.:-]*://", location) is not None
 
 
 def parse(text: str) -> "URL":
+    """Parse a database URL, and return it as SQLAlchemy's URL. An error never quotes it, as it may hold a password."""
     from sqlalchemy import exc, make_url
 
     # With a bare "@" in the password, its tail would be taken for the host, and then shown.
@@ -59,6 +61,11 @@ POSTGRESQL_SETTINGS = "SELECT set_config('extra_float_digits', '3', true), set_c
 
 
 def _settings(url: "URL") -> dict[str, str]:
+    """Return the settings that decide which data a URL reaches, such as its host and database, but no credentials.
+
+    For PostgreSQL, as in libpq, the URL's query overrides its other parts, and environment variables fill in what it
+    leaves out. For other databases, the URL's host, port and database override its query.
+    """
     in_url = {"host": url.host, "port": url.port and str(url.port), "dbname": url.database}
     if url.get_backend_name() == "postgresql":
         in_url |= {name: ",".join(values) for name, values in url.normalized_query.items()}
@@ -69,13 +76,13 @@ def _settings(url: "URL") -> dict[str, str]:
 
 
 def shown(url: "URL") -> str:
-    """Scheme, host and database: never the user, the password or any other setting."""
+    """Return what is safe to show of a URL: its scheme, host and database, but no user, password or other setting."""
     settings = _settings(url)
     return f"{url.get_backend_name()}://{settings.get('host', '')}/{settings.get('dbname', '')}"
 
 
 def identity(url: "URL") -> str:
-    """A text that is equal for URLs of the same database and schema. It has no password, and is stored as a hash."""
+    """Return a text that is equal for URLs of one database and schema. It has no password, and is stored as a hash."""
     settings = _settings(url)
     if "dbname" not in settings:  # PostgreSQL then opens the database that has the user's name.
         settings["user"] = str(url.query.get("user") or url.username or os.getenv("PGUSER"))
@@ -83,7 +90,7 @@ def identity(url: "URL") -> str:
 
 
 def postgresql_engine(url: "URL") -> "Engine":
-    """An engine on psycopg 3 that gives up on a silent server."""
+    """Return an SQLAlchemy engine on psycopg 3, with timeouts so that it gives up on a silent server."""
     from sqlalchemy import create_engine
 
     require("psycopg", "postgres", "PostgreSQL")
@@ -108,7 +115,7 @@ def postgresql_engine(url: "URL") -> "Engine":
 
 
 def postgresql_cause(error: BaseException) -> str:
-    """Why PostgreSQL failed, in our words, since PostgreSQL's own message may quote a row or a password."""
+    """Return why PostgreSQL failed, in dp-ledger's words, since the server's message may quote a row or a password."""
     state = getattr(error, "sqlstate", None)
     if state == "42501" and getattr(getattr(error, "diag", None), "source_function", None) == "check_enable_rls":
         return "row-level security may hide rows from this role. Use a role with BYPASSRLS, or a table without it"
