@@ -112,9 +112,7 @@ class Rosters:
         # A name that was merged away cannot be declared again, except as the target of another merge.
         for key in keys[:1] if declaration.merges_into else keys:
             if key in self._merged:
-                raise Conflict(
-                    f"{self._quoted_name(key)} is already merged into {self._quoted_name(self._merged[key])}."
-                )
+                raise Conflict(f"{self._quoted(key)} is already merged into {self._quoted(self._merged[key])}.")
         if declaration.merges_into:
             self._merge(*keys)
         elif declaration.within:
@@ -123,18 +121,17 @@ class Rosters:
             self._separate(keys, declaration.id)
         self.declarations.append(declaration)
 
-    def _quoted_name(self, key: str) -> str:
+    def _quoted(self, key: str) -> str:
+        """Return the name of the roster with this key, in quotes, for an error message."""
         return f'"{self.spellings[key]}"'
 
     def _merge(self, wrong: str, right: str) -> None:
         """Make `wrong` another name for `right`. Raise Conflict if `wrong` has declarations, or on a cycle."""
         if wrong in self.parent or wrong in self._parents or wrong in self.disjoint_set:
-            raise Conflict(
-                f"{self._quoted_name(wrong)} has declarations, so it cannot be merged away. Void them first."
-            )
+            raise Conflict(f"{self._quoted(wrong)} has declarations, so it cannot be merged away. Void them first.")
         if self.key(right) == wrong:
             raise Conflict(
-                f"{self._quoted_name(right)} is already merged into {self._quoted_name(wrong)}: that would be a cycle."
+                f"{self._quoted(right)} is already merged into {self._quoted(wrong)}: that would be a cycle."
             )
         self._merged[wrong] = right
 
@@ -142,16 +139,14 @@ class Rosters:
         """Put `child` within `parent`. Raise Conflict if `child` has a parent or a disjoint set, or on a cycle."""
         if child in self.parent:
             raise Conflict(
-                f"{self._quoted_name(child)} is already within {self._quoted_name(self.parent[child])}: it has one parent."
+                f"{self._quoted(child)} is already within {self._quoted(self.parent[child])}: it has one parent."
             )
         if child in self._parents and child in self._ancestors(parent):
-            raise Conflict(
-                f"{self._quoted_name(parent)} is already within {self._quoted_name(child)}: that would be a cycle."
-            )
+            raise Conflict(f"{self._quoted(parent)} is already within {self._quoted(child)}: that would be a cycle.")
         if child in self.disjoint_set:
             raise Conflict(
-                f"{self._quoted_name(child)} is in the disjoint set of entry {self.disjoint_set[child]}, whose rosters must "
-                "have the same parent. Void that entry, nest them all, and declare it again."
+                f"{self._quoted(child)} is in the disjoint set of entry {self.disjoint_set[child]}, whose rosters "
+                "must have the same parent. Void that entry, nest them all, and declare it again."
             )
         self.parent[child] = parent
         self._parents.add(parent)
@@ -164,11 +159,11 @@ class Rosters:
         for key in keys:
             if key in self.disjoint_set:
                 raise Conflict(
-                    f"{self._quoted_name(key)} is already in the disjoint set of entry {self.disjoint_set[key]}. "
+                    f"{self._quoted(key)} is already in the disjoint set of entry {self.disjoint_set[key]}. "
                     "Void that entry, and declare one set of them all."
                 )
             if self.parent.get(key) != self.parent.get(keys[0]):
-                pair = f"{self._quoted_name(keys[0])} and {self._quoted_name(key)}"
+                pair = f"{self._quoted(keys[0])} and {self._quoted(key)}"
                 raise Conflict(f"Disjoint rosters must have the same parent, or none, and {pair} would not.")
         self.disjoint_set.update(dict.fromkeys(keys, id))
 
