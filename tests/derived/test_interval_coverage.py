@@ -1,4 +1,7 @@
-"""Every derived interval, as it is shown, covers at least 94% at the corners. A dash covers.
+"""Every derived interval, as it is shown, covers at least 94% at the corners.
+
+A missing interval misleads nobody, so it counts as covering. Each test therefore also says how often the interval must
+be shown. Those limits are held against seeded draws, or against figures that are far too precise to be missing.
 
 Each check wrongly accuses an interval that covers 94% with probability at most 1e-6. There are under 700, so a run
 raises a false alarm less than once in 1,400; and far less often, since the intervals cover 95% or more. The noise is
@@ -32,6 +35,8 @@ from tests.support.requests import REQUEST
 from tests.support.statistical_checks import assert_share
 
 FALSE_ALARM = 1e-6
+# The least and the greatest share of the runs in which a figure has an interval.
+NEARLY_ALWAYS, USUALLY, OFTEN, SOMETIMES, RARELY = (0.98, 1), (0.85, 1), (0.55, 1), (0.1, 1), (0, 0.15)
 
 
 def assert_covers(hits, runs, what):
@@ -41,6 +46,24 @@ def assert_covers(hits, runs, what):
 
 def covers(shown, truth):
     return shown.low is None or shown.low <= Decimal(repr(round(truth, 9))) <= shown.high
+
+
+def assert_all_cover(checks, runs, what, shown_in):
+    """Assert that each kind of figure covers the truth, and that it has an interval as often as it should.
+
+    `checks` makes new draws, and gives each kind of figure as it is shown, with the truth. `shown_in` gives the least
+    and the greatest share of the runs in which a kind has an interval. A kind that it leaves out nearly always has one.
+    """
+    hits, intervals = Counter(), Counter()
+    for _ in range(runs):
+        for kind, (shown, truth) in checks().items():
+            hits[kind] += covers(shown, truth)
+            intervals[kind] += shown.low is not None
+    for kind, count in hits.items():
+        assert_covers(count, runs, f"{what}, {kind}")
+        print(f"  shown in {intervals[kind]}")
+        least, most = shown_in.get(kind, NEARLY_ALWAYS)
+        assert least <= intervals[kind] / runs <= most, f"{what}, {kind}: shown in {intervals[kind]} of {runs}"
 
 
 def released(random, entry, size, answering, share):
@@ -61,16 +84,35 @@ PEOPLE = {"tiny": (10, None), "tiny, few": (10, 2), "tiny, many": (10, 9)}
 PEOPLE |= {"large": (500, None), "large, few": (500, 10), "large, many": (500, 450)}
 
 
+def how_often_shown(people, share, parts):
+    """Return how often each kind of comparison has an interval.
+
+    A comparison has none if a side's noisy count may be 0. A ratio also has none if its denominator may be 0, which is
+    nearly always so for the smallest groups. The ratio to a precise mean tests their ratios instead.
+    """
+    counted = {"tiny, few": OFTEN, "tiny, many": USUALLY, "large, few": USUALLY}.get(people, NEARLY_ALWAYS)
+    differences = ["no change", "change", "against its own total", "margin against another", "average against another"]
+    shown_in = dict.fromkeys([*differences, "ratio to a precise mean"], counted)
+    shown_in["ratio"] = {"tiny, few": RARELY, "large": NEARLY_ALWAYS, "large, many": NEARLY_ALWAYS}.get(
+        people, SOMETIMES
+    )
+    margin_may_be_0 = share == 0 or (people, parts) == ("tiny, few", 2)
+    shown_in["ratio to a margin"] = RARELY if margin_may_be_0 else OFTEN if people == "tiny, few" else USUALLY
+    return shown_in
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("people", "share"), list(product(PEOPLE, [0, 0.5, 1])))
 @pytest.mark.parametrize("parts", [2, 52])
 def test_every_derived_interval_covers_at_the_corners(long, people, share, parts):
-    random, runs, hits = np.random.default_rng([parts, int(2 * share), len(people)]), 8_000 if long else 400, Counter()
-    for _ in range(runs):
+    random = np.random.default_rng([parts, int(2 * share), len(people)])
+
+    def checks():
         own = [released(random, entry, *PEOPLE[people], share) for entry in range(parts)]
         alike, unlike = (Mean(None, released(random, -1, *PEOPLE[people], each)) for each in (share, 0.25))
         one, margin, average = (Mean(None, each) for each in (own[0], estimates.pooled(own), average_of(own)))
-        checks = {
+        precise = Mean(None, released(random, -2, *PEOPLE["large"], 0.25))
+        return {
             "mean": (one.shown, share),
             "margin": (margin.shown, share),
             "average": (average.shown, share),
@@ -80,11 +122,12 @@ def test_every_derived_interval_covers_at_the_corners(long, people, share, parts
             "margin against another": (Contrast(margin, unlike).difference, share - 0.25),
             "average against another": (Contrast(average, alike).difference, 0),
             "ratio": (Contrast(one, unlike).ratio, share / 0.25),
+            "ratio to a precise mean": (Contrast(one, precise).ratio, share / 0.25),
             "ratio to a margin": (Contrast(unlike, margin).ratio, 0.25 / share if share else 1e9),
         }
-        hits.update({kind: covers(*each) for kind, each in checks.items()})
-    for kind, count in hits.items():
-        assert_covers(count, runs, f"{people}, {share}, {parts} parts, {kind}")
+
+    shown_in = how_often_shown(people, share, parts)
+    assert_all_cover(checks, 8_000 if long else 400, f"{people}, {share}, {parts} parts", shown_in)
 
 
 @pytest.mark.slow
@@ -128,15 +171,6 @@ def labelled(random, entry, group, size, having, share, questions):
     return parts
 
 
-def assert_all_cover(checks, runs, what):
-    """`checks` makes new draws, and gives each kind of figure as it is shown, with the truth."""
-    hits = Counter()
-    for _ in range(runs):
-        hits.update({kind: covers(*each) for kind, each in checks().items()})
-    for kind, count in hits.items():
-        assert_covers(count, runs, f"{what}, {kind}")
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("people", [(15, None), (25, 20), (500, 10), (500, 450)], ids=str)
 @pytest.mark.parametrize("share", [0, 0.5, 1])
@@ -156,7 +190,9 @@ def test_a_theme_covers_at_the_corners(long, people, share):
             "against its own average": (Contrast(one, average).difference, 0),
         }
 
-    assert_all_cover(checks, 4_000 if long else 150, f"a theme, {people}, {share}")
+    differences = ["no change", "change", "against its own total", "against its own average"]
+    shown_in = dict.fromkeys(differences, USUALLY) if people == (500, 10) else {}
+    assert_all_cover(checks, 4_000 if long else 150, f"a theme, {people}, {share}", shown_in)
 
 
 # The public size, and how many have a value under each of two labels. If some have none, blanks are ignored.
@@ -187,7 +223,10 @@ def test_a_private_label_covers_at_the_corners(long, people, share, questions):
         }
         return found | ({"against another": (Contrast(one, other).difference, share - 0.25)} if others else {})
 
-    assert_all_cover(checks, 4_000 if long else 200, f"a label, {people}, {share}, {questions} questions")
+    one_label, two_labels = (OFTEN, (0.45, 1)) if questions == 1 else ((0.35, 1), SOMETIMES)
+    barely = {"mean": one_label, "against everyone": one_label, "no change": two_labels, "against another": two_labels}
+    what = f"a label, {people}, {share}, {questions} questions"
+    assert_all_cover(checks, 4_000 if long else 200, what, barely if own == 15 else {})
 
 
 @pytest.mark.slow
@@ -214,7 +253,9 @@ def test_a_private_label_s_average_of_52_covers_at_the_corners(long, own, share,
             "against everyone": (Contrast(one, everyone).difference, share - of_everyone),
         }
 
-    assert_all_cover(checks, 4_000 if long else 120, f"52 of a label, {own}, {share}, {questions} questions")
+    barely = dict.fromkeys(["average", "against another", "against everyone"], OFTEN if questions == 1 else (0.35, 1))
+    what = f"52 of a label, {own}, {share}, {questions} questions"
+    assert_all_cover(checks, 4_000 if long else 120, what, barely if own == 2 else {})
 
 
 def test_a_label_that_nobody_has_shows_in_about_1_draw_of_200():
@@ -259,5 +300,5 @@ def test_a_theme_by_a_private_label_covers_in_real_releases(long, missing):
             "against everyone": (against.difference, 0.625),
         }
 
-    assert_all_cover(checks, runs := 4_000 if long else 200, f"real releases, {missing}")
+    assert_all_cover(checks, runs := 4_000 if long else 200, f"real releases, {missing}", {})
     assert sum(empty_shown) < runs / 15
