@@ -73,12 +73,19 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def postgresql():
+def postgresql_server():
     if not servers.PostgreSQL.programs():
         pytest.skip("PostgreSQL is not installed")
     # The tests that kill a server start their own.
     with servers.PostgreSQL("synchronous_commit=off", "fsync=off", "full_page_writes=off", "autovacuum=off") as server:
         yield server
+
+
+@pytest.fixture
+def postgresql(postgresql_server):
+    """The shared server. A test's databases are dropped at once, before their files are written to the disk."""
+    yield postgresql_server
+    postgresql_server.drop_new_databases()
 
 
 @pytest.fixture(scope="session")
@@ -105,9 +112,10 @@ def empty_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def empty_database(postgresql):
-    Ledger.create(url := postgresql.new_database()).close()
-    return url.rpartition("/")[2]
+def empty_database(postgresql_server):
+    postgresql_server.execute("postgres", "CREATE DATABASE empty_ledger TEMPLATE template0")
+    Ledger.create(postgresql_server.url("empty_ledger")).close()
+    return "empty_ledger"
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

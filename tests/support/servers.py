@@ -43,7 +43,7 @@ class PostgreSQL:
         self.folder = Path(tempfile.mkdtemp(prefix="dp-ledger-postgresql-"))
         self.port = free_port()
         self._settings = [word for setting in settings for word in ("-c", setting)]
-        self._databases = 0
+        self._databases, self._dropped = 0, 0
         self._as = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         (self.folder / "password").write_text(self.PASSWORD)
         if os.geteuid() == 0:  # PostgreSQL will not run as root.
@@ -87,8 +87,17 @@ class PostgreSQL:
 
     def new_database(self, encoding="UTF8", template="template0"):
         self._databases += 1
-        self.execute("postgres", f"CREATE DATABASE db{self._databases} TEMPLATE {template} ENCODING '{encoding}'")
-        return self.url(f"db{self._databases}")
+        # Copying the files takes half as long as the default since version 15. Earlier versions always copy them.
+        strategy = "STRATEGY FILE_COPY" if int((self.folder / "data/PG_VERSION").read_text()) >= 15 else ""
+        name = f"db{self._databases}"
+        self.execute("postgres", f"CREATE DATABASE {name} TEMPLATE {template} ENCODING '{encoding}' {strategy}")
+        return self.url(name)
+
+    def drop_new_databases(self):
+        """Drop every database that `new_database` has made since the last call."""
+        while self._dropped < self._databases:
+            self._dropped += 1
+            self.execute("postgres", f"DROP DATABASE db{self._dropped} WITH (FORCE)")
 
 
 class PgBouncer:
