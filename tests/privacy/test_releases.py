@@ -251,6 +251,8 @@ def test_sums_that_a_change_of_label_moves_too_far_are_caught(redrawn, monkeypat
 
 
 def test_draws_only_for_labels_that_occur_are_caught(monkeypatch):
-    every = groups._to_draw
-    monkeypatch.setattr(groups, "_to_draw", lambda *given: [each for each in every(*given) if each.columns[0].present])
+    every = groups._group_sums
+    monkeypatch.setattr(
+        groups, "_group_sums", lambda *given: [each for each in every(*given) if each.columns[0].present]
+    )
     assert epsilon_lower_bound(unrecorded, checks.PRIVATE_LABELS["label"], 600) > 1
