@@ -97,7 +97,8 @@ class Appender(Log):
         """
         if claim in self._claims:
             return self._claims[claim]
-        if claim[0][0] != "import_file":
+        first_field, _ = claim[0]
+        if first_field != "import_file":
             return super().holder(claim)
         (_, file), (_, row) = claim  # One query for the whole import, not one a row.
         if file not in self._imports:
@@ -110,7 +111,8 @@ class Appender(Log):
         Raise Conflict or NotFound if the rules do not allow the entry.
         """
         position = self.position(draft.roster)
-        head, self._rosters = self.last or position.head, self._rosters or position.policy.rosters
+        head = self.last or position.head
+        self._rosters = self._rosters or position.policy.rosters
         entry = _replaced(stamped(draft, self.recorded_by, self.now), id=head.id + 1, previous_hash=head.hash)
         roster_state, self._rosters = rules.admit(self, entry)
         self._totals[names.roster_key(roster_state.name)] = roster_state
@@ -124,9 +126,8 @@ class Appender(Log):
         hash = formats.digest(text)
         self.last = Receipt.of(entry.id, hash)
         self._claims.update(dict.fromkeys(rules.claims(entry), entry.id))
-        self._unsent_rows.append(
-            schema.row_of(content, hash, shorthand.shortened(text, [*map(content.get, shorthand.COLUMNS)]))
-        )
+        stored_text = shorthand.shortened(text, [*map(content.get, shorthand.COLUMNS)])
+        self._unsent_rows.append(schema.row_of(content, hash, stored_text))
         if len(self._unsent_rows) >= PAGE:
             self.flush()
         return hash

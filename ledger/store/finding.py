@@ -37,16 +37,28 @@ def ids(
         other_conditions.append(_e.kind.in_(kinds))
     conditions = [*other_conditions, _e.roster_key.in_(keys)] if keys else other_conditions
     is_in_id_order = not other_conditions and len(keys) <= 1
-    if not is_in_id_order:
-        # "+ 0" makes the planner scan an index once, rather than the wide table.
-        order = _e.id + 0
-        if beyond is not None:
-            conditions.append(order < beyond if newest_first else order > beyond)
-        query = select(_e.id).where(*conditions).order_by(order.desc() if newest_first else order).limit(limit)
-        matching_ids = array("q", log.connection.scalars(query))
-        for start in range(0, len(matching_ids), PAGE):
-            yield matching_ids[start : start + PAGE].tolist()
-        return
+    fetch = _ids_page_by_page if is_in_id_order else _ids_in_one_query
+    yield from fetch(log, conditions, newest_first, beyond, limit)
+
+
+def _ids_in_one_query(
+    log: Log, conditions: list[ColumnElement[bool]], newest_first: bool, beyond: int | None, limit: int | None
+) -> Iterator[Sequence[int]]:
+    """Fetch up to `limit` ids that meet `conditions` and come past the id `beyond`, and yield them in pages."""
+    # This makes the planner scan an index once, rather than the wide table.
+    id = schema.unindexed_number(_e.id)
+    if beyond is not None:
+        conditions = [*conditions, id < beyond if newest_first else id > beyond]
+    query = select(_e.id).where(*conditions).order_by(id.desc() if newest_first else id).limit(limit)
+    matching_ids = array("q", log.connection.scalars(query))
+    for start in range(0, len(matching_ids), PAGE):
+        yield matching_ids[start : start + PAGE].tolist()
+
+
+def _ids_page_by_page(
+    log: Log, conditions: list[ColumnElement[bool]], newest_first: bool, beyond: int | None, limit: int | None
+) -> Iterator[Sequence[int]]:
+    """Yield up to `limit` ids that meet `conditions` and come past the id `beyond`, with one query for each page."""
     last_id = log.last_id()
     remaining = last_id if limit is None else limit
     while remaining > 0:
@@ -58,13 +70,17 @@ def ids(
         if not page:
             return
         yield page
-        beyond, remaining = page[-1], remaining - len(page)
+        beyond = page[-1]
+        remaining -= len(page)
 
 
 def count(log: Log, wanted: EntryFilter, *, after: int = 0) -> int:
     """Return the number of entries that match a filter and have an id greater than `after`."""
     keys = _roster_keys(log, wanted)
-    conditions = [*_conditions(log, wanted), *([_e.roster_key.in_(keys)] if keys else []), _e.id + 0 > after]
+    conditions = _conditions(log, wanted)
+    if keys:
+        conditions.append(_e.roster_key.in_(keys))
+    conditions.append(schema.unindexed_number(_e.id) > after)
     return log.connection.scalar(select(func.count()).where(*conditions)) or 0
 
 
@@ -83,7 +99,7 @@ def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
     The search text matches an entry that contains it, an entry with a mean that it spells, or an entry whose receipt
     (ID:HASH) starts with it.
     """
-    analyst = wanted.analyst and names.fold(wanted.analyst)
+    analyst = names.fold(wanted.analyst) if wanted.analyst else None
     required_values = {_e.analyst_key: analyst, _e.job: wanted.job, _e.period: wanted.period, _e.kind: wanted.kind}
     conditions = [column == value for column, value in required_values.items() if value]
     if wanted.window:
@@ -99,7 +115,9 @@ def _conditions(log: Log, wanted: EntryFilter) -> list[ColumnElement[bool]]:
         if receipt_start:
             matches_search |= (_e.id == receipt_start.id) & _e.hash.startswith(receipt_start.hash)
         conditions.append(matches_search)
-    return [*conditions, _has_figure(wanted.figure, is_sqlite)] if wanted.figure else conditions
+    if wanted.figure:
+        conditions.append(_has_figure(wanted.figure, is_sqlite))
+    return conditions
 
 
 def _has_figure(figure: Rounded, is_sqlite: bool) -> ColumnElement[bool]:

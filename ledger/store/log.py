@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, exc, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exc, func, literal_column, select
 from sqlalchemy import Row as DatabaseRow
 
 from ledger.errors import Conflict, Damaged, NotFound
@@ -106,6 +106,26 @@ def _holder_query(columns: tuple[str, ...]) -> Select[int]:
     return query.where(_e.corrects.is_(None)) if "job" in columns else query
 
 
+def _first_uses_query(after: int, through: int) -> Select[str, str, int]:
+    """Return a query for the lowest id of each `uses_key` and roster, in unvoided entries with `after < id <= through`.
+
+    `uses_key` is a hash of the source columns that an entry uses. A row is (uses_key, roster key, lowest id).
+    """
+    id: ColumnElement[int] = _e.id
+    uses_key: ColumnElement[str] = _e.uses_key
+    if after == 0:
+        # The whole ledger is read, which is quickest by the index of uses. So keep the planner off that of ids.
+        id = schema.unindexed_number(id)
+    else:
+        # Only new entries are read, which is quickest by id. Appending '' keeps the planner off the index of uses.
+        uses_key = uses_key.concat(literal_column("''"))
+    return (
+        select(uses_key, _e.roster_key, func.min(_e.id))
+        .where(schema.USES_COLUMNS, id > after, id <= through, ~voided(through))
+        .group_by(uses_key, _e.roster_key)
+    )
+
+
 class Log:
     """Reads a ledger's entries over one connection. It implements `rules.EarlierEntries`.
 
@@ -175,28 +195,37 @@ class Log:
         out. The result is cached, and only new entries are read, unless one of them is a void or the ledger no longer
         has the entry at which the cache was made.
         """
-        (cached_at, uses), head = self._remembered.column_uses, self.head()
-        if cached_at != head:
-            last_void = self.connection.scalar(select(func.max(_e.id + 0)).where(_e.voids > 0)) or 0
-            after, uses = (cached_at.id, uses) if self.has(cached_at) and last_void <= cached_at.id else (0, {})
-            uses = self._uses_between(after, head.id) | uses
-            self._remembered.column_uses = head, uses
+        cached_at, cached_uses = self._remembered.column_uses
+        head = self.head()
+        if cached_at == head:
+            return cached_uses
+        last_void_id = self._last_void_id()
+        if self.has(cached_at) and last_void_id <= cached_at.id:
+            uses = self._uses_between(cached_at.id, head.id)
+            # A use that is also in the cache keeps its id from there, which is the earlier one.
+            uses.update(cached_uses)
+        else:
+            uses = self._uses_between(0, head.id)
+        self._remembered.column_uses = head, uses
         return uses
+
+    def _last_void_id(self) -> int:
+        """Return the id of the last entry that voids another, or 0 if there is none."""
+        return self.connection.scalar(select(func.max(schema.unindexed_number(_e.id))).where(_e.voids > 0)) or 0
 
     def _uses_between(self, after: int, through: int) -> dict[Use, int]:
         """Return the uses of source columns by unvoided entries with `after < id <= through`, each with its first id.
 
-        Entries with the same `uses_key` use the same columns, so only one entry is parsed for each key. Adding 0 or ''
-        to a column changes no value, but keeps the query planner off that column's index.
+        An entry's `uses_key` is a hash of the columns that it uses, so only one entry is parsed for each key.
         """
-        # From the start, it is quicker to go by the index of uses than by that of ids.
-        ids, key = (_e.id, _e.uses_key.concat(literal_column("''"))) if after else (_e.id + 0, _e.uses_key)
-        query = select(key, _e.roster_key, func.min(_e.id)).group_by(key, _e.roster_key)
-        query = query.where(schema.USES_COLUMNS, ids > after, ids <= through, ~voided(through))
-        first_uses = self.connection.execute(query).all()
-        example_ids = {uses_key: id for uses_key, _, id in first_uses}
-        columns = {key: self._columns_of(id) for key, id in example_ids.items()}
-        return {Use(roster_key, *columns[uses_key]): id for uses_key, roster_key, id in first_uses}
+        first_uses = self.connection.execute(_first_uses_query(after, through)).all()
+        example_ids = {uses_key: first_id for uses_key, _, first_id in first_uses}
+        columns_by_key = {uses_key: self._columns_of(id) for uses_key, id in example_ids.items()}
+        uses = {}
+        for uses_key, roster_key, first_id in first_uses:
+            protected, labels = columns_by_key[uses_key]
+            uses[Use(roster_key, protected, labels)] = first_id
+        return uses
 
     def _columns_of(self, id: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Return the names of the columns that an entry protects with noise, and of those that it treats as public.
@@ -220,7 +249,8 @@ class Log:
             if names.fold(name) not in spellings:
                 hint = names.suggestion(name, spellings.values()) or " dp-ledger roster list shows them."
                 raise NotFound(f'The ledger has no roster "{name}".{hint}')
-        return {key: spellings[key] for key in sorted(set(map(rosters.key, wanted or spellings)))}
+        keys = {rosters.key(name) for name in wanted or spellings}
+        return {key: spellings[key] for key in sorted(keys)}
 
     def rosters(self) -> Rosters:
         """Return the declared relations between rosters."""
@@ -289,12 +319,11 @@ class Log:
 
     def jobs_for(self, requests: Sequence[str]) -> set[tuple[str, str]]:
         """Return the job and period of each scheduled release whose request has one of these fingerprints."""
-        query, job_periods = select(_e.job, _e.period).where(_e.period.is_not(None)), set()
+        query = select(_e.job, _e.period).where(_e.period.is_not(None))
+        job_periods: set[tuple[str, str]] = set()
         for start in range(0, len(requests), PAGE):
-            job_periods |= {
-                (job, period)
-                for job, period in self.connection.execute(query.where(_e.request.in_(requests[start : start + PAGE])))
-            }
+            rows = self.connection.execute(query.where(_e.request.in_(requests[start : start + PAGE])))
+            job_periods.update((job, period) for job, period in rows)
         return job_periods
 
     def periods_by_job(self) -> dict[str, dict[str, int]]:
@@ -309,7 +338,8 @@ class Log:
             select(_e.job, joined).where(_e.job.is_not(None), _e.corrects.is_(None)).group_by(_e.job)
         ):
             words = text.split(" ")
-            history[job] = dict(zip(words[::2], map(int, words[1::2]), strict=True))
+            periods, ids = words[::2], words[1::2]
+            history[job] = dict(zip(periods, map(int, ids), strict=True))
         return history
 
     def imported_rows(self, import_file: str) -> dict[str, int]:
@@ -345,8 +375,10 @@ class Log:
 
         If SQLite finds the file damaged, go on one row at a time, and raise Damaged for the first unreadable row.
         """
-        query = select(*_e[tuple(columns) or schema.COLUMNS_OF[self.format]]).where(_e.id <= through).order_by(_e.id)
-        unread, last_id, page_size = query, 0, PAGE
+        column_names = tuple(columns) or schema.COLUMNS_OF[self.format]
+        query = select(*_e[column_names]).where(_e.id <= through).order_by(_e.id)
+        unread = query
+        last_id, page_size = 0, PAGE
         while True:
             try:
                 page = self.connection.execute(unread.limit(page_size)).all()

@@ -45,8 +45,8 @@ class DetailQueries:
 
     def __init__(self, connection: Connection, keys: Collection[str], window: Window, through: int) -> None:
         self._connection, self._keys, self._through = connection, keys, through
-        # The additions keep the planner off the indexes of ids and days, which cover none of these queries.
-        self._in_scope = [_e.id + 0 <= through, ~voided(through)]
+        # Adding 0 or "" keeps the planner off the indexes of ids and days, which cover none of these queries.
+        self._in_scope = [schema.unindexed_number(_e.id) <= through, ~voided(through)]
         if window:
             self._in_scope.append((_e.released_day + "").between(*window.days))
 
@@ -62,14 +62,21 @@ class DetailQueries:
             .group_by(*grouping)
         )
         rows = [row for row in self._connection.execute(query) if row.roster_key in self._keys]
+        example_ids = {purpose_key: first_id for purpose_key, _, _, _, first_id in rows}
+        texts = self._purpose_texts(list(example_ids.values()))
+        for purpose_key, _, epsilon, count, _ in rows:
+            yield PurposeCount(purpose=texts[purpose_key], epsilon=stored_number(epsilon or "0"), releases=count)
+
+    def _purpose_texts(self, ids: list[int]) -> dict[str, str]:
+        """Return the purposes of the entries with these ids, by the hash of each purpose."""
         dialect = self._connection.dialect.name
         purpose: ColumnElement[str] = literal_column(views.field_of(dialect, views.ascii_document(dialect), "purpose"))
-        example_ids, texts = list({row.purpose_key: row[-1] for row in rows}.values()), {}
-        for start in range(0, len(example_ids), PAGE):
-            page = select(_e.purpose_key, purpose).where(_e.id.in_(example_ids[start : start + PAGE]))
-            texts.update({key: views.unescaped(escaped) or "" for key, escaped in self._connection.execute(page)})
-        for key, _, epsilon, count, _ in rows:
-            yield PurposeCount(texts[key], stored_number(epsilon or "0"), count)
+        texts = {}
+        for start in range(0, len(ids), PAGE):
+            query = select(_e.purpose_key, purpose).where(_e.id.in_(ids[start : start + PAGE]))
+            for purpose_key, escaped in self._connection.execute(query):
+                texts[purpose_key] = views.unescaped(escaped) or ""
+        return texts
 
     def counts(self) -> Counts:
         return Counts(
@@ -81,7 +88,7 @@ class DetailQueries:
 
     def _count_named_by(self, reference: ColumnElement[int]) -> int:
         """Return how many of the report's entries a later entry names in the column `reference`, such as `corrects`."""
-        named_ids = select(reference).where(reference > 0, _later.id + 0 <= self._through)
+        named_ids = select(reference).where(reference > 0, schema.unindexed_number(_later.id) <= self._through)
         return self._count(schema.UNINDEXED_ROSTER_KEY, _e.id.in_(named_ids))
 
     def _count(self, key: ColumnElement[str], *conditions: Any) -> int:

@@ -213,3 +213,8 @@ def hashed_text(row: Any) -> str:
     `row` must have `content`, and the columns in `shorthand.COLUMNS`.
     """
     return shorthand.expanded(row.content, _shorthand_values(row))
+
+
+def unindexed_number(column: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    """Return the SQL `column + 0`. It has the same value, but keeps the query planner off the column's own index."""
+    return column + 0

@@ -140,7 +140,8 @@ class Store:
             yield appender
             appender.flush()
             if appender.last:
-                self._written = appender.last, self._written[0]
+                previous, _ = self._written
+                self._written = appender.last, previous
 
     def last_written(self) -> int | None:
         """Return the id of the last entry that this store wrote, or None if it wrote none.

@@ -26,8 +26,8 @@ PeriodTotals = dict[Period, tuple[int, str, Spent]]
 
 _e = schema.entries.c
 _voiding = schema.entries.alias("voiding").c
-# "+ 0" keeps the planner on the index that covers the query.
-_ID = _e.id + 0
+# An entry's id, in a form that keeps the planner on the index that covers the query.
+_ID = schema.unindexed_number(_e.id)
 # With more new entries than this, a period's cached totals are added up afresh.
 _MOST_TO_CATCH_UP = 2_000
 _LARGEST_ID = 2**63 - 1
@@ -133,8 +133,8 @@ class Totals:
             select(*grouping, func.count(), in_window, func.min(_e.id)).where(condition).group_by(*grouping)
         )
         return [
-            SpendCount(roster, analyst, _cost(kind, epsilon, guarantee), *counts)
-            for roster, analyst, epsilon, kind, guarantee, *counts in rows
+            SpendCount(roster_key, analyst_key, _cost(kind, epsilon, guarantee), lifetime, window_count, first_id)
+            for roster_key, analyst_key, epsilon, kind, guarantee, lifetime, window_count, first_id in rows
             if kind in SPENDING_KINDS
         ]
 
@@ -162,13 +162,17 @@ class Totals:
         query = select(*grouping, func.count(), func.max(_e.id)).where(
             schema.BEYOND_EPSILON, through >= _ID, ~voided(through), *conditions
         )
-        rows = self._connection.execute(query.where(*([_e.roster_key.in_(keys)] if keys else [])).group_by(*grouping))
-        return [
-            Extra(key, _day(f"{month}-01"), exact.EXACT.multiply(stored_number(delta), count), 0, 0)
-            if delta
-            else Extra(key, _day(f"{month}-01"), Decimal(0), count, last_id)
-            for key, month, delta, count, last_id in rows
-        ]
+        if keys:
+            query = query.where(_e.roster_key.in_(keys))
+        extras = []
+        for key, month_text, delta, count, last_id in self._connection.execute(query.group_by(*grouping)):
+            month = _day(f"{month_text}-01")
+            if delta:
+                total_delta = exact.EXACT.multiply(stored_number(delta), count)
+                extras.append(Extra(key, month, delta=total_delta, exact_releases=0, last_exact=0))
+            else:
+                extras.append(Extra(key, month, delta=Decimal(0), exact_releases=count, last_exact=last_id))
+        return extras
 
     def by_month(self, through: int) -> dict[tuple[date, str, date], Decimal]:
         """Return the epsilon spent, by month of release, roster key and month of recording.
@@ -185,7 +189,9 @@ class Totals:
 
     def by_day(self, keys: Sequence[str] | None, window: Window, through: int) -> dict[tuple[date, str], Decimal]:
         """Return the epsilon spent in `window`, by day and roster key. If `keys` is None, every roster is included."""
-        within = [_e.released_day.between(*window.days), *([] if keys is None else [_e.roster_key.in_(keys)])]
+        within = [_e.released_day.between(*window.days)]
+        if keys is not None:
+            within.append(_e.roster_key.in_(keys))
         sums = self._sums([_e.roster_key, _e.released_day], through, *within)
         return {(_day(day), key): total for (key, day), total in sums.items()}
 
@@ -212,21 +218,26 @@ class Totals:
         """
         first_day, last_day = Window(period.first_day, period.last_day).days
         cached_through, cached_hash, spent = self._period_totals.get(period, (0, "", {}))
-        is_recent = cached_through and 0 <= through - cached_through <= _MOST_TO_CATCH_UP
+        is_recent = cached_through > 0 and 0 <= through - cached_through <= _MOST_TO_CATCH_UP
         span = {"first": cached_through if is_recent else through, "last": through}
         rows = self._connection.execute(_BETWEEN, span).all()
         if not rows:
             return {}
-        if rows[0].hash != cached_hash or any(row.kind == Void.kind for row in rows[1:]):
-            sums = self._sums(
-                [_e.released_month, _e.roster_key], through, _e.released_month.between(first_day[:7], last_day[:7])
-            )
-            spent = plus({}, ((key, total) for (_, key), total in sums.items()))
+        first_row, *new_rows = rows
+        if first_row.hash == cached_hash and not any(row.kind == Void.kind for row in new_rows):
+            spending_rows = (row for row in new_rows if row.epsilon and first_day <= row.released_day <= last_day)
+            spent = plus(spent, ((row.roster_key, stored_number(row.epsilon)) for row in spending_rows))
         else:
-            new_rows = (row for row in rows[1:] if row.epsilon and first_day <= row.released_day <= last_day)
-            spent = plus(spent, ((row.roster_key, stored_number(row.epsilon)) for row in new_rows))
+            spent = self._in_months(first_day, last_day, through)
         self._period_totals[period] = (through, rows[-1].hash, spent)
         return spent
+
+    def _in_months(self, first_day: str, last_day: str, through: int) -> Spent:
+        """Return the epsilon spent by roster key, from the month of `first_day` to that of `last_day`, inclusive."""
+        month_length = len("YYYY-MM")
+        in_months = _e.released_month.between(first_day[:month_length], last_day[:month_length])
+        sums = self._sums([_e.released_month, _e.roster_key], through, in_months)
+        return plus({}, ((roster_key, total) for (_, roster_key), total in sums.items()))
 
 
 def _between(start: Moment, end: Moment) -> list[ColumnElement[bool]]:
@@ -235,8 +246,12 @@ def _between(start: Moment, end: Moment) -> list[ColumnElement[bool]]:
     The condition on the day (the first 10 characters of a timestamp) lets the database use an index.
     """
     time_and_id = tuple_(_e.released_at, _e.id)
-    first, last = ((times.stamp(moment.at), moment.id) for moment in (start, end))
-    return [_e.released_day.between(first[0][:10], last[0][:10]), time_and_id > first, time_and_id < last]
+    start_time, end_time = times.stamp(start.at), times.stamp(end.at)
+    return [
+        _e.released_day.between(start_time[:10], end_time[:10]),
+        time_and_id > (start_time, start.id),
+        time_and_id < (end_time, end.id),
+    ]
 
 
 def plus(spent: Spent, more: Iterable[tuple[str, Decimal]]) -> Spent:
@@ -279,9 +294,10 @@ def _cost(kind: str, epsilon: str, guarantee: str | None) -> Cost | None:
     import msgspec
 
     cost = _parse_stored(lambda text: msgspec.json.decode(text, type=Guarantee), guarantee).cost
-    return cost and cost._replace(epsilon=stored_number(epsilon))
+    return cost._replace(epsilon=stored_number(epsilon)) if cost else None
 
 
 def voided(through: int) -> ColumnElement[bool]:
     """Return the SQL condition that an entry has been voided by an entry whose id is at most `through`."""
-    return _e.id.in_(select(_voiding.voids).where(_voiding.voids > 0, _voiding.id + 0 <= through))
+    voided_ids = select(_voiding.voids).where(_voiding.voids > 0, schema.unindexed_number(_voiding.id) <= through)
+    return _e.id.in_(voided_ids)

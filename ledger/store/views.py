@@ -55,13 +55,18 @@ def unescaped(text: str | None) -> str | None:
 
     Stock phrases that were shortened for storage are expanded, and escapes such as `\u00e9` are decoded.
     """
-    return text and loads(dumps(shorthand.expanded(text, [None] * 4)).replace("\\\\u", "\\u"))
+    if not text:
+        return text
+    expanded = shorthand.expanded(text, [None] * len(shorthand.COLUMNS))
+    # Writing JSON doubles the backslash of each escape. With that undone, reading the JSON decodes the escapes.
+    return str(loads(dumps(expanded).replace("\\\\u", "\\u")))
 
 
 def field_of(dialect: str, json: str, name: str, index: int | None = None) -> str:
     """Return SQL for the field `name` of the SQL expression `json`, or for item `index` of that field's list."""
     if dialect == "sqlite":
-        return f"json_extract({json}, '$.{name}{'' if index is None else f'[{index}]'}')"
+        path = name if index is None else f"{name}[{index}]"
+        return f"json_extract({json}, '$.{path}')"
     return f"{json} ->> '{name}'" if index is None else f"{json} -> '{name}' ->> {index}"
 
 
@@ -76,7 +81,8 @@ def text_of(dialect: str, format: int, json: str, *path: str) -> str:
         if format < 5:
             return f"json_extract({json}, {field})"
         # Given two paths, SQLite returns a JSON array, in which the text keeps its escapes.
-        return f"json_extract({shorthand.expanding_sql(dialect, f'json_extract({json}, {field}, {field})')}, '$[0]')"
+        as_array = f"json_extract({json}, {field}, {field})"
+        return f"json_extract({shorthand.expanding_sql(dialect, as_array)}, '$[0]')"
     parent = json + "".join(f" -> '{name}'" for name in path[:-1])
     if format < 5:
         return f"{parent} ->> '{path[-1]}'"
