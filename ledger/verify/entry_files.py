@@ -11,10 +11,18 @@ from ledger.model.entries import DERIVED_FIELDS, Json, Record, Release
 from ledger.render.data import json_and_csv
 
 # A command prints these beside an entry. They say how the entry came about, and the ledger does not keep them.
-_BESIDE_THE_ENTRY = {"ledger", "replayed", "warning", "repeats", "new_roster", "similar_rosters"}
-_BESIDE_THE_ENTRY |= {"roster_epsilon", "roster_delta", "roster_exact_releases", "over_budget", "others_over_budget"}
+_PRINTED_BESIDE_ENTRY = {"ledger", "replayed", "warning", "repeats", "new_roster", "similar_rosters"}
+_PRINTED_BESIDE_ENTRY |= {
+    "roster_epsilon",
+    "roster_delta",
+    "roster_exact_releases",
+    "over_budget",
+    "others_over_budget",
+}
+# The fields that name the later entry, if any, that voided, withdrew or corrected an entry.
+STATUS_FIELDS = tuple(name for name in DERIVED_FIELDS if name != "hash")
 # No hash covers these, and another version may have worked them out by another rule.
-_WORKED_OUT = {"too_noisy", "planned_half_width"}
+_CALCULATED_FIELDS = {"too_noisy", "planned_half_width"}
 # The columns of a release's CSV that hold hashed fields under other names.
 _HASHED_COLUMNS = {"group", "interval_95_low", "interval_95_high", "rho", "exact", "mechanism", "adjacency"}
 
@@ -50,10 +58,12 @@ def compared(text: str, entry: Release | Record, *, status_is_known: bool = True
         return None
     edited: set[str] = set()
     not_checked: set[str] = set()
-    for path, value in _differences(*rows, ()):
+    file_rows, entry_rows, hashed_rows = rows
+    for path, value in _differences(file_rows, entry_rows, hashed_rows, path=()):
         names = not_checked if _may_differ(path, value, status_is_known) else edited
         names.add(path[-1] if path else "its number of rows")
-    return Fields(sorted(edited), sorted(not_checked), any(row.get("withdrawn_by") for row in rows[0][:1]))
+    says_withdrawn = bool(file_rows and file_rows[0].get("withdrawn_by"))
+    return Fields(edited=sorted(edited), not_checked=sorted(not_checked), says_withdrawn=says_withdrawn)
 
 
 def _rows_to_compare(text: str, entry: Release | Record) -> tuple[list[Json], list[Json], list[Json]] | None:
@@ -69,12 +79,11 @@ def _rows_to_compare(text: str, entry: Release | Record) -> tuple[list[Json], li
     if not re.match(r'\s*"?group"?,', text):
         return None
     entry_rows = _parse_csv("\n".join(json_and_csv.groups_csv(entry)))
-    hashed = _HASHED_COLUMNS.union(content, *content.get("columns", ()))
-    return (
-        _parse_csv(text),
-        entry_rows,
-        [{name: cell for name, cell in row.items() if cell and name in hashed} for row in entry_rows],
-    )
+    hashed_names = _HASHED_COLUMNS | set(content)
+    for column in content.get("columns", ()):
+        hashed_names.update(column)
+    hashed_rows = [{name: cell for name, cell in row.items() if cell and name in hashed_names} for row in entry_rows]
+    return _parse_csv(text), entry_rows, hashed_rows
 
 
 def _parse_csv(text: str) -> list[Json]:
@@ -92,7 +101,9 @@ def _differences(actual: Any, expected: Any, hashed: Any, path: FieldPath) -> It
     """
     if isinstance(actual, dict) and isinstance(expected, dict):
         hashed = hashed or {}
-        yield from (((*path, name), None) for name, value in hashed.items() if value is not None and name not in actual)
+        for name, value in hashed.items():
+            if value is not None and name not in actual:
+                yield (*path, name), None
         for name, value in actual.items():
             if name in expected:
                 yield from _differences(value, expected[name], hashed.get(name), (*path, name))
@@ -100,23 +111,28 @@ def _differences(actual: Any, expected: Any, hashed: Any, path: FieldPath) -> It
                 yield (*path, name), value
     elif isinstance(actual, list) and isinstance(expected, list) and len(actual) == len(expected):
         for index, (actual_item, expected_item) in enumerate(zip(actual, expected, strict=True)):
-            yield from _differences(actual_item, expected_item, hashed and hashed[index], path)
+            hashed_item = hashed[index] if hashed else None
+            yield from _differences(actual_item, expected_item, hashed_item, path)
     elif actual != expected or isinstance(actual, bool) != isinstance(expected, bool):
+        # The types are compared too, because True == 1 in Python.
         yield path, actual
 
 
 def _may_differ(path: FieldPath, value: Any, status_is_known: bool) -> bool:
     """Return True if an unedited file can have this value at `path`, although the entry has another.
 
-    That is so for fields that a command prints beside the entry, and for some that are calculated and not hashed. It is
-    also so for `voided_by`, `withdrawn_by` and `superseded_by` (`DERIVED_FIELDS[1:]`) if the file leaves them empty, or
-    if the entry's present status is not known.
+    `path` is the names that lead to a field, such as ("columns", "groups", "mean"). `status_is_known` is False if later
+    entries, which may have voided, withdrawn or corrected this one, could not be read.
     """
-    match path:
-        case [name] if name in DERIVED_FIELDS[1:]:
-            return value in (None, "") or not status_is_known
-        case [name] if name in _BESIDE_THE_ENTRY:
-            return True
-        case [*within, name]:
-            return name in _WORKED_OUT and set(within) <= {"columns", "groups"}
-    return False
+    if not path:
+        return False
+    *parents, name = path
+    if not parents and name in STATUS_FIELDS:
+        # The file may have been written before the entry was voided, withdrawn or corrected.
+        is_empty = value in (None, "")
+        return is_empty or not status_is_known
+    if not parents and name in _PRINTED_BESIDE_ENTRY:
+        # The ledger does not keep these fields, so there is nothing to compare them with.
+        return True
+    # Another version may calculate these fields differently, for the entry or for one of its columns or groups.
+    return name in _CALCULATED_FIELDS and all(parent in ("columns", "groups") for parent in parents)

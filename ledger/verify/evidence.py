@@ -45,8 +45,16 @@ class Proven(Verdict):
         return " ".join(sentences)
 
     def to_json(self) -> Json:
-        entry, scope = self.entry and self.entry.to_json(), self.scope if self.ok else None
-        return super().to_json() | vars(self) | {"entry": entry, "scope": scope}
+        """Return the verdict as JSON, with what was signed and proven. `scope` is None unless the verdict holds."""
+        return {
+            **super().to_json(),
+            "origin": self.origin,
+            "size": self.size,
+            "entry": self.entry.to_json() if self.entry else None,
+            "extends": self.extends,
+            "matches_ledger": self.matches_ledger,
+            "scope": self.scope if self.ok else None,
+        }
 
 
 def read_signed(item: Item, key: VerifierKey | None) -> Signed | Proven:
@@ -107,9 +115,11 @@ class Evidence:
         """Return the verdict on a receipt. The ledger decides if it can, and otherwise a proof of the same entry id."""
         verdict = self.chain.judge_receipt(receipt) if self.chain else Verdict(not_checked=NO_LEDGER)
         proven_receipts = {entry.receipt for entry in self._proven_entries if entry.id == receipt.id}
-        if not (verdict.not_checked and proven_receipts):
+        if not verdict.not_checked or not proven_receipts:
             return verdict
-        return Verdict(problems=() if proven_receipts == {receipt} else (f"A proof shows another entry {receipt.id}.",))
+        if proven_receipts == {receipt}:
+            return Verdict()
+        return Verdict(problems=(f"A proof shows another entry {receipt.id}.",))
 
     def judge_signed(self, item: Item, signed: Signed) -> Proven:
         """Return the verdict on a checkpoint or proof whose signature is valid. `signed` is what `item` says.
@@ -126,12 +136,12 @@ class Evidence:
         earlier = [other.checkpoint for _, other in self.signed if other.checkpoint.size == checkpoint.grown_from]
         if not all(checkpoint.extends(older.size, older.root) for older in earlier):
             problems.append("The proof does not show that the new checkpoint extends the earlier one.")
-        verdict = (
-            self.chain.judge_checkpoint(checkpoint)
-            if self.chain
-            else self._with_no_ledger(item, checkpoint, bool(earlier))
-        )
-        if problems := [*problems, *verdict.problems]:
+        if self.chain:
+            verdict = self.chain.judge_checkpoint(checkpoint)
+        else:
+            verdict = self._with_no_ledger(item, checkpoint, has_earlier=bool(earlier))
+        problems.extend(verdict.problems)
+        if problems:
             return Proven(problems=tuple(problems))
         if verdict.not_checked:
             return Proven(not_checked=verdict.not_checked)
@@ -164,16 +174,22 @@ class Evidence:
 
     @cached_property
     def _are_of_one_ledger(self) -> bool:
-        """Whether every checkpoint is the largest one, or is linked to it by proofs that one extends another."""
-        checkpoints = sorted((signed.checkpoint for _, signed in self.signed), key=lambda checkpoint: -checkpoint.size)
-        linked_roots = {checkpoints[0].root}
-        for later in checkpoints:
-            if later.root in linked_roots:
-                earlier = (checkpoint for checkpoint in checkpoints if checkpoint.size == later.grown_from)
-                linked_roots |= {
-                    checkpoint.root for checkpoint in earlier if later.extends(checkpoint.size, checkpoint.root)
-                }
-        return all(checkpoint.root in linked_roots for checkpoint in checkpoints)
+        """Whether all the signed checkpoints are proven to be states of one ledger as it grew.
+
+        A checkpoint is a ledger's size and root hash. It may carry a proof that it extends an earlier one, of the size
+        `grown_from`. Such proofs must lead from the largest checkpoint to every other, as in 30 to 20 and 20 to 10.
+        """
+        checkpoints = [signed.checkpoint for _, signed in self.signed]
+        largest_first = sorted(checkpoints, key=lambda checkpoint: checkpoint.size, reverse=True)
+        largest = largest_first[0]
+        reached_roots = {largest.root}
+        for later in largest_first:
+            if later.root not in reached_roots:
+                continue
+            for earlier in checkpoints:
+                if earlier.size == later.grown_from and later.extends(earlier.size, earlier.root):
+                    reached_roots.add(earlier.root)
+        return all(checkpoint.root in reached_roots for checkpoint in checkpoints)
 
 
 def _contradict(one: Signed, other: Signed) -> bool:

@@ -82,7 +82,9 @@ class Finding:
     def sentences(self) -> list[str]:
         """The sentences shown under the label: any problems, the entry's present status, and what the check shows."""
         verdict = self.verdict
-        sentences = [*verdict.problems, *([verdict.not_checked] if verdict.not_checked else [])]
+        sentences = list(verdict.problems)
+        if verdict.not_checked:
+            sentences.append(verdict.not_checked)
         if isinstance(verdict, Published):
             sentences += verdict.status
         if isinstance(verdict, Proven) and verdict.entry:
@@ -140,7 +142,10 @@ class Findings:
 
     def __getattr__(self, name: str) -> object:
         """Return one of the JSON's other fields. Which of them it has depends on what was given."""
-        fields = {} if name.startswith("_") or "items" not in vars(self) else self.to_json()
+        # While an object is copied or unpickled, it has no `items` yet, and so no JSON.
+        if name.startswith("_") or "items" not in vars(self):
+            raise AttributeError(name)
+        fields = self.to_json()
         if name not in fields:
             raise AttributeError(name)
         return fields[name]
@@ -177,7 +182,7 @@ class Findings:
         The top level also has the fields of the ledger's verdict, and those of a proof or published file if there is
         just one.
         """
-        files = [finding for finding in self.items if finding.kind in _SUCCESS_LABELS]
+        files = [finding for finding in self.items if finding.kind in ("proof", "published")]
         fields = self.ledger.verdict.to_json() if self.ledger else {}
         if len(files) == 1:
             fields |= files[0].verdict.to_json()
@@ -206,30 +211,14 @@ def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
     checkpoints = [statement.checkpoint for _, statement in well_signed]
     receipts = [receipt for item in all_items if item.kind == "receipt" and (receipt := _whole_receipt(item.text))]
 
-    cited_receipts = [
-        receipt for item in all_items if item.kind == "published" for receipt in genuine.receipts_in(item.text)
-    ]
-    cited_receipts += [proof.entry.receipt for _, proof in well_signed if proof.entry and proof.entry.receipt]
-    chain: Chain | None = None
-    if isinstance(ledger, Store):
-        chain = integrity.follow_ledger(ledger, receipts + cited_receipts, checkpoints)
-    elif ledger is not None:
-        chain = integrity.follow_export(ledger, receipts + cited_receipts, checkpoints)
+    chain = _follow(ledger, receipts + _cited_receipts(all_items, well_signed), checkpoints)
     evidence = Evidence(chain, well_signed)
-
-    def verdict_on(item: Item) -> Verdict:
-        if item in readings:
-            reading = readings[item]
-            return evidence.judge_signed(item, reading) if isinstance(reading, Signed) else reading
-        if item.kind == "published":
-            return genuine.check(item.text, evidence)
-        if receipt := _whole_receipt(item.text):
-            return evidence.judge_receipt(receipt)
-        return Verdict(not_checked="It is cut short or mistyped. A receipt is ID:HASH, with 64 hex digits in the hash.")
-
-    item_findings = [
-        Finding(item.name, str(item.kind), verdict_on(item), not evidence.has_every_entry) for item in all_items
-    ]
+    item_findings = []
+    for item in all_items:
+        verdict = _verdict_on(item, readings.get(item), evidence)
+        item_findings.append(
+            Finding(item.name, str(item.kind), verdict, status_is_unknown=not evidence.has_every_entry)
+        )
     if chain is None:
         return Findings(item_findings, None)
     # A published file is not evidence against the ledger, and a proof of growth that was changed has its own verdict.
@@ -238,6 +227,44 @@ def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
     )
     name = f"the ledger {ledger.name}" if isinstance(ledger, Store) else f"the export {ledger}"
     return Findings(item_findings, Finding(name, "ledger", verification))
+
+
+def _cited_receipts(all_items: list[Item], well_signed: list[tuple[str, Signed]]) -> list[Receipt]:
+    """Return the receipts in the published files, and then those of the entries that validly signed proofs show."""
+    receipts = []
+    for item in all_items:
+        if item.kind == "published":
+            receipts += genuine.receipts_in(item.text)
+    for _, proof in well_signed:
+        if proof.entry and proof.entry.receipt:
+            receipts.append(proof.entry.receipt)
+    return receipts
+
+
+def _follow(ledger: Store | str | None, receipts: list[Receipt], checkpoints: list[Checkpoint]) -> Chain | None:
+    """Return the hash chain of a store or an export file, read for these receipts and checkpoints, or None."""
+    if ledger is None:
+        return None
+    if isinstance(ledger, Store):
+        return integrity.follow_ledger(ledger, receipts, checkpoints)
+    return integrity.follow_export(ledger, receipts, checkpoints)
+
+
+def _verdict_on(item: Item, reading: Signed | Proven | None, evidence: Evidence) -> Verdict:
+    """Return the verdict on one item.
+
+    For a checkpoint or a proof, `reading` is what it says (`Signed`), or else the verdict that already rejects it
+    (`Proven`). For a published file or a receipt, it is None.
+    """
+    if isinstance(reading, Signed):
+        return evidence.judge_signed(item, reading)
+    if reading is not None:
+        return reading
+    if item.kind == "published":
+        return genuine.check(item.text, evidence)
+    if receipt := _whole_receipt(item.text):
+        return evidence.judge_receipt(receipt)
+    return Verdict(not_checked="It is cut short or mistyped. A receipt is ID:HASH, with 64 hex digits in the hash.")
 
 
 def _whole_receipt(text: str) -> Receipt | None:

@@ -8,7 +8,7 @@ from ledger.audit.verdicts import Verdict
 from ledger.derived.tables import as_released
 from ledger.errors import LedgerError
 from ledger.model import formats
-from ledger.model.entries import DERIVED_FIELDS, AnyEntry, Json, Record, Release
+from ledger.model.entries import AnyEntry, Json, Record, Release
 from ledger.model.queries import TableRequest
 from ledger.model.receipt import Receipt
 from ledger.publish import checksums, forms
@@ -36,7 +36,10 @@ class Published(Verdict):
     @property
     def entry(self) -> Release | Record | None:
         """The first of the entries that was voided, withdrawn or corrected, or else the first of all, or None."""
-        return min(self.entries, key=lambda entry: entry.stands, default=None)
+        for entry in self.entries:
+            if not entry.stands:
+                return entry
+        return self.entries[0] if self.entries else None
 
     @property
     def _shown_as_withdrawn(self) -> list[Release | Record]:
@@ -63,7 +66,7 @@ class Published(Verdict):
 
     def to_json(self) -> Json:
         """Return the verdict as JSON, with the file's recipe and status, and the id, receipt and status of `entry`."""
-        fields = {name: getattr(self.entry, name, None) for name in ("id", "receipt", *DERIVED_FIELDS[1:])}
+        fields = {name: getattr(self.entry, name, None) for name in ("id", "receipt", *entry_files.STATUS_FIELDS)}
         fields["recipe"] = self.publication.recipe.command_line if self.publication else None
         return super().to_json() | fields | {"status": self.status, "fields_not_checked": self.fields_not_checked}
 
@@ -106,16 +109,10 @@ def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known:
     `status_is_known` is False if later withdrawals and corrections may have gone unseen.
     """
     entry = find(receipts[-1])
-    try:
-        if isinstance(entry, Release | Record) and (
-            fields := entry_files.compared(text, entry, status_is_known=status_is_known)
-        ):
-            if edited := ", ".join(fields.edited):
-                problem = f"It was edited. It differs from entry {entry.id} in: {edited}."
-                return Published(entries=(entry,), problems=(problem,))
-            return Published(entries=(entry,), fields_not_checked=tuple(fields.not_checked))
-    except formats.RepeatedName as name:
-        return Published(problems=(f'It was edited. It has "{name}" twice.',))
+    if isinstance(entry, Release | Record):
+        verdict = _judge_by_fields(text, entry, status_is_known)
+        if verdict is not None:
+            return verdict
     content = checksums.content_of(text)
     if checksums.is_broken(content):
         return Published(problems=("It was edited: its text does not match its own checksum.",))
@@ -129,38 +126,67 @@ def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known:
     return verdict
 
 
+def _judge_by_fields(text: str, entry: Release | Record, status_is_known: bool) -> Published | None:
+    """Return the verdict on whether one release's JSON or CSV has its entry's fields, or None for any other file.
+
+    `status_is_known` is False if later withdrawals and corrections may have gone unseen.
+    """
+    try:
+        fields = entry_files.compared(text, entry, status_is_known=status_is_known)
+    except formats.RepeatedName as name:
+        return Published(problems=(f'It was edited. It has "{name}" twice.',))
+    if fields is None:
+        return None
+    if edited := ", ".join(fields.edited):
+        problem = f"It was edited. It differs from entry {entry.id} in: {edited}."
+        return Published(entries=(entry,), problems=(problem,))
+    return Published(entries=(entry,), fields_not_checked=tuple(fields.not_checked))
+
+
 def _judge_by_recipe(content: str | Json, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
     """Make a table or comparison again from its recipe, and return the verdict on whether `content` matches it.
 
     The recipe names the entries, groups and options that the file was made from. `find` returns the entry for a
-    receipt. An entry that was withdrawn only after the file was made is used as it was when released. `status_is_known`
-    is False if later withdrawals may have gone unseen.
+    receipt. `status_is_known` is False if later withdrawals may have gone unseen.
     """
     try:
         recipe = Recipe.parse(recipe_text)
     except (KeyError, ValueError, LedgerError):
         return Published(problems=("It was edited: its recipe is not one that table or compare writes.",))
-    selections, entries_with_figures = [], []
+    sources = []
     for ingredient in recipe.ingredients:
-        if isinstance(entry := _entry_of(ingredient, find, status_is_known), Published):
-            return entry
-        if not ingredient.is_withdrawn:
-            entries_with_figures.append(entry)
-        selections.append((entry if ingredient.is_withdrawn else as_released(entry), ingredient.group))
+        entry_or_verdict = _entry_of(ingredient, find, status_is_known)
+        if isinstance(entry_or_verdict, Published):
+            return entry_or_verdict  # The entry is missing or is not as the recipe says, so nothing can be rebuilt.
+        sources.append((ingredient, entry_or_verdict))
     try:
-        picked = [narrowed(*selection) for selection in selections]
-        rebuilt = (
-            Table(picked, recipe.request)
-            if isinstance(recipe.request, TableRequest)
-            else Comparison(picked, recipe.request)
-        )
+        rebuilt = _rebuild(recipe, sources)
     except LedgerError as error:
         return Published(problems=(f"It was edited: its recipe gives no table. {error}",))
-    rebuilt.recipe = replace(rebuilt.recipe, version=recipe.version)
     # Even a page's style can change what a reader sees, so all of it counts.
     if checksums.essence(content) != checksums.essence(_in_the_form_of(content, rebuilt)):
         return Published(problems=(f"It was edited. It differs from what the ledger gives for: {recipe.command_line}",))
-    return Published(entries=tuple(dict.fromkeys(entries_with_figures)), publication=rebuilt)
+    entries_with_figures = [entry for ingredient, entry in sources if not ingredient.is_withdrawn]
+    distinct_entries = tuple(dict.fromkeys(entries_with_figures))
+    return Published(entries=distinct_entries, publication=rebuilt)
+
+
+def _rebuild(recipe: Recipe, sources: list[tuple[Ingredient, Release | Record]]) -> Publication:
+    """Return the table or comparison that a recipe describes. `sources` pairs each of its ingredients with its entry.
+
+    An entry that was withdrawn only after the recipe was written is used as it was when released.
+    """
+    picked = []
+    for ingredient, entry in sources:
+        entry_as_published = entry if ingredient.is_withdrawn else as_released(entry)
+        picked.append(narrowed(entry_as_published, ingredient.group))
+    rebuilt: Publication
+    if isinstance(recipe.request, TableRequest):
+        rebuilt = Table(picked, recipe.request)
+    else:
+        rebuilt = Comparison(picked, recipe.request)
+    rebuilt.recipe = replace(rebuilt.recipe, version=recipe.version)
+    return rebuilt
 
 
 def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Release | Record | Published:

@@ -99,7 +99,8 @@ def _parts(text: str) -> list[str]:
 
     The text is first cut after each line that ends an item (`_END`), and then before lines that start one (`_START`).
     """
-    ends, parts = [0, *(match.end() for match in _END.finditer(text)), len(text)], []
+    ends = [0, *(match.end() for match in _END.finditer(text)), len(text)]
+    parts = []
     for part in (text[start:end].strip() for start, end in pairwise(ends)):
         # Receipts, JSON and CSV have no last line of their own, so the next item's first line ends them.
         while _kind_of(part) in ("receipt", "published") and (following := _START.search(part, 1)):
