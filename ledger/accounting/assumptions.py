@@ -57,6 +57,12 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
         sentences.append(
             "A person's blank rows are left out, so their value is missing only if all their rows are blank."
         )
+    return (*sentences, *_label_sentences(request))
+
+
+def _label_sentences(request: ReleaseRequest) -> list[str]:
+    """Return the sentences that say what is public and what is private about the columns that group or filter rows."""
+    sentences = []
     if request.by_public:
         columns = " and ".join(f'"{column}"' for column in request.by_public)
         verb = "is" if len(request.by_public) == 1 else "are"
@@ -75,7 +81,7 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
             "Who has such a row is public" if request.per_person else f'Each person\'s "{column}" is public'
         )
         sentences.append(f'Only rows whose "{column}" is {kept_labels} are used. {what_is_public}.')
-    return tuple(sentences)
+    return sentences
 
 
 def _sentences_by_column(measures: Sequence[Measure], sentence: Callable[[Measure], str | None]) -> list[str]:
@@ -163,7 +169,8 @@ def of_record(request: RecordRequest) -> tuple[str, ...]:
     if cost is None:
         return ("Published with no noise: no epsilon covers it.", _AS_GIVEN)
     sentences = [f"{_roster_phrase(request.group_size, one_row=request.bounds is not None)}."]
-    sentences += [_fixed_bounds_sentence(request.bounds, request.unit)] if request.bounds else []
+    if request.bounds:
+        sentences.append(_fixed_bounds_sentence(request.bounds, request.unit))
     if guarantee.adjacency == "add-remove":
         sentences.append("Add-remove adjacency: neighbouring data sets differ in whether they hold one person.")
     else:
@@ -187,7 +194,9 @@ def of_record(request: RecordRequest) -> tuple[str, ...]:
 
 def _roster_phrase(size: int | None, *, one_row: bool = True) -> str:
     """Return a phrase such as "A public roster of fixed size (1,200), one row a person", with no full stop."""
-    return f"A public roster of fixed size{f' ({size:,})' if size else ''}{', one row a person' if one_row else ''}"
+    size_note = f" ({size:,})" if size else ""
+    row_note = ", one row a person" if one_row else ""
+    return f"A public roster of fixed size{size_note}{row_note}"
 
 
 def _amount(value: Decimal, unit: str | None) -> str:

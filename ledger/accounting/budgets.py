@@ -81,24 +81,34 @@ class Budgets:
         compared with its first budget.
         """
         budgets = self._policy.distinct_budgets(key)
-        for budget, following in zip_longest(budgets, budgets[1:]):
-            set_at = Moment.of(budget)
-            opens = self._start if budget is budgets[0] else max(self._start, set_at)
-            closes = min(self._end, Moment.of(following)) if following else self._end
-            for period, first, last in self._periods_with_releases(budget.per):
-                start, end = max(opens, first), min(closes, last)
-                if start >= end:
-                    continue
-                stretch = self._stretch(key, budget, period, end)
-                if not (stretch.spent or stretch.exact_releases):
-                    continue
-                if start > first and not self._has_release(key, start, end):
-                    continue
-                if start < set_at and (end <= set_at or self._has_release(key, start, set_at)):
-                    stretch = replace(stretch, set_on=budget.recorded_at.date().isoformat())
-                if stretch.over and not period:
-                    stretch = replace(stretch, since=self._month_exceeded(key, budget, budget is budgets[0]))
-                yield stretch
+        for budget, next_budget in zip_longest(budgets, budgets[1:]):
+            yield from self._stretches_under(key, budget, next_budget, is_first=budget is budgets[0])
+
+    def _stretches_under(
+        self, key: str, budget: Budget, next_budget: Budget | None, *, is_first: bool
+    ) -> Iterator[Stretch]:
+        """Yield the roster's use of one budget in each period that has a release under it, in the report's dates.
+
+        The budget applies until `next_budget` is set. A roster's first budget also covers the releases before it.
+        """
+        set_at = Moment.of(budget)
+        applies_from = self._start if is_first else max(self._start, set_at)
+        applies_until = min(self._end, Moment.of(next_budget)) if next_budget else self._end
+        for period, period_start, period_end in self._periods_with_releases(budget.per):
+            start, end = max(applies_from, period_start), min(applies_until, period_end)
+            if start >= end:
+                continue
+            stretch = self._stretch(key, budget, period, end)
+            if not (stretch.spent or stretch.exact_releases):
+                continue
+            if start > period_start and not self._has_release(key, start, end):
+                continue  # All of the period's releases came before `start`.
+            has_release_before_budget = start < set_at and (end <= set_at or self._has_release(key, start, set_at))
+            if has_release_before_budget:
+                stretch = replace(stretch, set_on=budget.recorded_at.date().isoformat())
+            if stretch.over and not period:
+                stretch = replace(stretch, since=self._month_exceeded(key, budget, is_first))
+            yield stretch
 
     def at_end(self, key: str) -> Stretch | None:
         """Return the roster's use of its budget at the end of the report's dates, or today. None if it has no budget.
@@ -109,7 +119,8 @@ class Budgets:
         if not budgets:
             return None
         budget = next((candidate for candidate in reversed(budgets) if Moment.of(candidate) < self._end), budgets[0])
-        period = budget.per and Period.around(min(self._window.until or self._today, self._today), budget.per)
+        last_day = min(self._window.until or self._today, self._today)
+        period = Period.around(last_day, budget.per) if budget.per else None
         stretch = self._stretch(key, budget, period, min(self._end, _end_of(period)))
         is_later = Moment.of(budget) > self._end
         return replace(stretch, set_on=budget.recorded_at.date().isoformat()) if is_later else stretch
@@ -152,15 +163,16 @@ class Budgets:
         current = Period.around(self._today, budget.per)
         previous_start = Period.around(current.first_day - timedelta(1), budget.per).first_day
         breached = {stretch.period for stretch in stretches if stretch.over}
-        return [
-            period.label
-            for period, _, _ in self._periods_with_releases(budget.per)
-            if period
-            and period < current
-            and period.label in breached
-            and (spent := self._exposure(period.first_day, period.last_day).against_budget(key)) > budget.budget
-            and spent > self._exposure(period.first_day, period.last_day, previous_start).against_budget(key)
-        ]
+        late = []
+        for period, _start, _end in self._periods_with_releases(budget.per):
+            if not (period and period < current and period.label in breached):
+                continue
+            spent = self._exposure(period.first_day, period.last_day).against_budget(key)
+            if spent > budget.budget:
+                without_recent = self._exposure(period.first_day, period.last_day, recorded_before=previous_start)
+                if spent > without_recent.against_budget(key):
+                    late.append(period.label)
+        return late
 
     def _stretch(self, key: str, budget: Budget, period: Period | None, end: Moment) -> Stretch:
         """Return the roster's use of `budget` from the start of `period` to `end`.
@@ -171,17 +183,31 @@ class Budgets:
         if end == _end_of(period):
             spent = self._exposure(period.first_day, period.last_day) if period else self._lifetime
             return Stretch(**vars(self.extras(period).use(budget, key, spent.against_budget(key))))
-        # Whole months are already added up. Only the month in which the stretch ends is read.
-        rosters, day = self._policy.rosters, end.at.date()
-        related, month = rosters.related(key), day.replace(day=1)
-        last_month, last_month_extras = self._log.totals.in_month_before(rosters.names_of(related), end, self._through)
-        earlier = self._spent(period.first_day if period else date.min, month - timedelta(1), date.max)
-        spent = Exposure(rosters, plus(earlier, last_month.items()), related)
-        extras = [*(extra for extra in self._all_extras if extra.month < month), *last_month_extras]
-        use = Extras(rosters, extras, period, related).use(budget, key, spent.against_budget(key))
+        use, day = self._use_until(key, budget, period, end), end.at.date()
         if end == self._end:
             return Stretch(**vars(use), as_of=min(day, self._today).isoformat())
         return Stretch(**vars(use), until=day.isoformat())
+
+    def _use_until(self, key: str, budget: Budget, period: Period | None, end: Moment) -> BudgetUse:
+        """Return the roster's use of `budget` from the start of `period` to `end`, a moment inside that period.
+
+        Whole months are already added up, so only the final month, the one that `end` is in, is read from the ledger.
+        """
+        rosters = self._policy.rosters
+        related = rosters.related(key)
+        final_month_start = end.at.date().replace(day=1)
+
+        whole_months_epsilons = self._spent(
+            first=period.first_day if period else date.min, last=final_month_start - timedelta(days=1)
+        )
+        whole_months_extras = [extra for extra in self._all_extras if extra.month < final_month_start]
+        final_month_epsilons, final_month_extras = self._log.totals.in_month_before(
+            rosters.names_of(related), end=end, through=self._through
+        )
+
+        epsilons = Exposure(rosters, plus(whole_months_epsilons, final_month_epsilons.items()), related)
+        extras = Extras(rosters, whole_months_extras + final_month_extras, period, related)
+        return extras.use(budget, key, spent=epsilons.against_budget(key))
 
     def _has_release(self, key: str, start: Moment, end: Moment) -> bool:
         """Return whether a release or record between `start` and `end` counts against the roster's budget."""
@@ -193,11 +219,16 @@ class Budgets:
 
         Unless this is the roster's first budget (`is_first`), the month is never before the budget was set.
         """
+
+        def is_over_by(month: date) -> bool:
+            return self._exposure(first=date.min, last=month).against_budget(key) > budget.budget
+
+        # The total only grows, so a binary search finds the first month for which `is_over_by` is True.
         months = list(self._months)
-        first = bisect_left(
-            months, True, key=lambda month: self._exposure(date.min, month).against_budget(key) > budget.budget
-        )
-        return Period.around(max(months[first], date.min if is_first else budget.recorded_at.date()), "month").label
+        month = months[bisect_left(months, True, key=is_over_by)]
+        if not is_first:
+            month = max(month, budget.recorded_at.date())
+        return Period.around(month, "month").label
 
     @cached_property
     def _months(self) -> dict[date, list[tuple[str, date, Decimal]]]:
@@ -222,7 +253,7 @@ class Budgets:
             ]
         return self._periods[per]
 
-    def _spent(self, first: date, last: date, recorded_before: date) -> Spent:
+    def _spent(self, first: date, last: date, recorded_before: date = date.max) -> Spent:
         """Return the epsilon by roster key that was released in the months that begin from `first` to `last`.
 
         Only entries from months of recording that begin before `recorded_before` count. The result is cached.
@@ -244,5 +275,5 @@ class Budgets:
                 declaration for declaration in rosters.declarations if declaration.recorded_at.date() < recorded_before
             ]
             rosters = rosters if len(earlier) == len(rosters.declarations) else Rosters(earlier)
-            self._exposures[span] = Exposure(rosters, self._spent(*span))
+            self._exposures[span] = Exposure(rosters, self._spent(first, last, recorded_before))
         return self._exposures[span]

@@ -130,25 +130,33 @@ def _accountant_epsilon(accountant: Any, costs: Costs, delta: float) -> float:
     delta -= _ROUNDING_PER_RELEASE * sum(costs.values())
     if delta <= 0:
         return math.inf
-    rungs = {
-        is_laplace: _ladder({cost: count for cost, count in costs.items() if cost.is_laplace == is_laplace})
-        for is_laplace in (True, False)
-    }
-    spread = math.sqrt(sum(count * float(cost.epsilon) ** 2 for cost, count in costs.items()))
-    width = min(2 * float(summed(costs).epsilon), 20 * spread)
-    step = max(width / _MAX_POINTS, min(1e-4, spread / math.sqrt(sum(costs.values()) or 1) / 100))
+    laplace_counts = _ladder({cost: count for cost, count in costs.items() if cost.is_laplace})
+    other_counts = _ladder({cost: count for cost, count in costs.items() if not cost.is_laplace})
+    step = _grid_step(costs)
     # The accountant has no replace-one events; noise for a sensitivity of 1 is the same thing.
     losses = [
         accountant.from_laplace_mechanism(1 / epsilon, value_discretization_interval=step).self_compose(count)
-        for epsilon, count in sorted(rungs[True].items())
+        for epsilon, count in sorted(laplace_counts.items())
     ]
     losses += [
-        _worst_loss(accountant, epsilon, step).self_compose(count) for epsilon, count in sorted(rungs[False].items())
+        _worst_loss(accountant, epsilon, step).self_compose(count) for epsilon, count in sorted(other_counts.items())
     ]
     while len(losses) > 1:  # Pairwise, so that most of the work is on short distributions.
         paired = [left.compose(right) for left, right in zip(losses[::2], losses[1::2], strict=False)]
-        losses = paired + losses[2 * len(paired) :]
+        unpaired = [losses[-1]] if len(losses) % 2 else []
+        losses = paired + unpaired
     return float(losses[0].get_epsilon_for_delta(delta))
+
+
+def _grid_step(costs: Costs) -> float:
+    """Return the spacing of the grid on which the privacy loss of these releases is worked out.
+
+    It is a hundredth of a typical epsilon, and at most 1e-4, unless the grid would then have too many points.
+    """
+    spread = math.sqrt(sum(count * float(cost.epsilon) ** 2 for cost, count in costs.items()))
+    typical_epsilon = spread / math.sqrt(sum(costs.values()) or 1)
+    grid_width = min(2 * float(summed(costs).epsilon), 20 * spread)
+    return max(grid_width / _MAX_POINTS, min(1e-4, typical_epsilon / 100))
 
 
 def _worst_loss(accountant: Any, epsilon: float, step: float) -> Any:

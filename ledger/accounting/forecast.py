@@ -119,20 +119,35 @@ def _against_budget(
         return [], None
     rosters = current_report.policy.rosters
     related = rosters.related(total.key)
-    by_period: dict[Period | None, dict[date, list[tuple[str, Decimal]]]] = defaultdict(lambda: defaultdict(list))
-    for key in related:
-        for (day, cost), count in plans.get(key, {}).items():
-            spend = key, exact.EXACT.multiply(cost.epsilon, count)
-            by_period[Period.around(day, use.per) if use.per else None][day].append(spend)
+    planned = _planned_by_period(plans, related, use.per)
     current = Period.around(today, use.per) if use.per else None
     so_far = log.totals.in_period(current, current_report.receipt.id) if current else lifetime
-    forecasts, passes_on = [], today if use.over else None
-    for period in current.through(until) if current else [None]:
-        spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far and period == current}
-        for day, spends in sorted(by_period[period].items()):
+    periods: list[Period | None] = [*current.through(until)] if current else [None]
+    passes_on = today if use.over else None
+    forecasts = []
+    for period in periods:
+        spent: Spent = {}  # A future period starts from nothing.
+        if period == current:
+            spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far}
+        for day, spends in sorted(planned[period].items()):
             spent = plus(spent, spends)
             if not passes_on and Exposure(rosters, spent, related).against_budget(total.key) > use.budget:
                 passes_on = day
         epsilon = Exposure(rosters, spent, related).against_budget(total.key)
         forecasts.append(PeriodForecast(period.label if period else None, epsilon, use.budget, epsilon > use.budget))
     return forecasts, passes_on
+
+
+def _planned_by_period(
+    plans: Mapping[str, PlannedCosts], keys: list[str], per: str | None
+) -> dict[Period | None, dict[date, list[tuple[str, Decimal]]]]:
+    """Return the planned (roster key, epsilon) pairs of the rosters in `keys`, by budget period and then by day.
+
+    `per` is a period's length, such as "year". For a lifetime budget it is None, and so is the only period.
+    """
+    by_period: dict[Period | None, dict[date, list[tuple[str, Decimal]]]] = defaultdict(lambda: defaultdict(list))
+    for key in keys:
+        for (day, cost), count in plans.get(key, {}).items():
+            period = Period.around(day, per) if per else None
+            by_period[period][day].append((key, exact.EXACT.multiply(cost.epsilon, count)))
+    return by_period

@@ -37,7 +37,7 @@ class ImportRow:
     """One row of an imported file."""
 
     # Where the row is, for messages, such as "log.csv, line 3".
-    place: str
+    location: str
     request: RecordRequest
     # A hash of the row's content, and its number among identical rows.
     id: str
@@ -75,8 +75,9 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
         if columns.keys().isdisjoint(["rho", "exact"]):
             table.index("epsilon")  # Refuses a file that lacks it.
         untitled = [index for index, title in enumerate(table.header) if not title.strip()]
-        filled_rows = (row for row in table.rows(no_shortcut) if any(map(as_text, row[1])))
-        if len(numbered_rows := list(islice(filled_rows, limits.MAX_IMPORT_ROWS + 1))) > limits.MAX_IMPORT_ROWS:
+        filled_rows = ((line, cells) for line, cells in table.rows(no_shortcut) if any(map(as_text, cells)))
+        numbered_rows = list(islice(filled_rows, limits.MAX_IMPORT_ROWS + 1))
+        if len(numbered_rows) > limits.MAX_IMPORT_ROWS:
             raise Refusal(f"{table.name} has over {limits.MAX_IMPORT_ROWS:,} rows. Split it.")
         for line, cells in numbered_rows:
             location = table.describe_lines([line])
@@ -101,9 +102,8 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
                 keys.add(request.key)
             id = _row_id(request, seen)
             says_more = request.epsilon and (request.statistic or not request.guarantee.is_plain)
-            rows.append(
-                ImportRow(location, request, id, _row_id(_with_epsilon_only(request), seen_bare) if says_more else id)
-            )
+            bare_id = _row_id(_with_epsilon_only(request), seen_bare) if says_more else id
+            rows.append(ImportRow(location=location, request=request, id=id, bare_id=bare_id))
     if problems or not rows:
         raise Refusal(joined("\n", problems or [f"{source.name} has no rows."]))
     return rows, ignored
@@ -128,14 +128,20 @@ def _columns(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[st
                 f'{name}: the column "{title}" may state a guarantee, so it cannot be passed over. Rename it to '
                 "epsilon, delta, rho, exact, mechanism or adjacency, or remove it if it says nothing of the kind."
             )
-        elif similar_options := ["released_at"] if option == "date" else names.similar(option, _HEADERS, cutoff=0.8):
-            # Entries are for ever, so a slip in a header must not quietly drop its column.
-            if similar_options[0] not in map(names.fold, header):
-                raise Refusal(f'{name}: rename the column "{title}" to "{similar_options[0]}", or remove it.')
-            ignored.append(title)
         elif option:
+            # Entries are for ever, so a slip in a header must not quietly drop its column.
+            meant = _option_meant_by(option)
+            if meant and meant not in map(names.fold, header):
+                raise Refusal(f'{name}: rename the column "{title}" to "{meant}", or remove it.')
             ignored.append(title)
     return columns, tuple(ignored)
+
+
+def _option_meant_by(unknown_header: str) -> str | None:
+    """Return the option that an unknown header was probably meant to name, or None if it is like none of them."""
+    if unknown_header == "date":
+        return "released_at"
+    return next(iter(names.similar(unknown_header, _HEADERS, cutoff=0.8)), None)
 
 
 def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:

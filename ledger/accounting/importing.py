@@ -1,6 +1,8 @@
 """Imports a file of releases made elsewhere (`record --from`): all of its rows or none, and each row only once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 from ledger.accounting import import_rows, new_rosters, spending
@@ -85,10 +87,8 @@ def import_file(store: Store, source: Source, options: FileOptions, repeats: Rep
 
     A dry run returns the summary and writes nothing.
     """
-    rows, unread = import_rows.read(source, options, store.clock())
-    id = digest(canonical([source.identity, options.sheet and names.fold(options.sheet)])) if source.path else None
-    version = source.path and paths.version(source.path)
-    file, receipt = _File(id, max(version.modified, version.changed) if version else 0, rows, unread), None
+    file = _read_file(source, options, store.clock())
+    rows, receipt = file.rows, None
     if dry_run and store.awaits_first_write():
         _check_rosters(None, rows)
         new, possible_repeats = [(row, "") for row in rows], 0
@@ -101,9 +101,27 @@ def import_file(store: Store, source: Source, options: FileOptions, repeats: Rep
             for row, stored_id in new:
                 origin = {"import_file": file.id, "import_row": stored_id, "import_version": file.version}
                 receipt = appender.append(draft_of(row.request, source=source.name, **origin)).receipt
-    epsilon = exact.total(cost.epsilon for row, _ in new if (cost := row.request.guarantee.cost))
-    assumed = sum(row.request.assumes_add_remove for row, _ in new)
-    return Imported(len(new), len(rows) - len(new), epsilon, possible_repeats, assumed, unread, dry_run, receipt)
+    return Imported(
+        added=len(new),
+        already_recorded=len(rows) - len(new),
+        epsilon=exact.total(cost.epsilon for row, _ in new if (cost := row.request.guarantee.cost)),
+        counted_again=possible_repeats,
+        taken_for_add_remove=sum(row.request.assumes_add_remove for row, _ in new),
+        ignored_columns=file.unread,
+        dry_run=dry_run,
+        receipt=receipt,
+    )
+
+
+def _read_file(source: Source, options: FileOptions, now: datetime) -> _File:
+    """Return the file's parsed rows, with its id and its time of change. Standard input has neither."""
+    rows, unread = import_rows.read(source, options, now)
+    if not source.path:
+        return _File(id=None, changed=0, rows=rows, unread=unread)
+    sheet = names.fold(options.sheet) if options.sheet else options.sheet
+    version = paths.version(source.path)
+    changed = max(version.modified, version.changed) if version else 0
+    return _File(id=digest(canonical([source.identity, sheet])), changed=changed, rows=rows, unread=unread)
 
 
 def _check_rosters(log: Log | None, rows: list[ImportRow]) -> None:
@@ -112,7 +130,7 @@ def _check_rosters(log: Log | None, rows: list[ImportRow]) -> None:
     for row in rows:
         if row.request.roster not in checked:
             checked.add(row.request.roster)
-            new_rosters.check(log, row.request.roster, where=f"{row.place}: ")
+            new_rosters.check(log, row.request.roster, where=f"{row.location}: ")
 
 
 def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[ImportRow, str]], int]:
@@ -127,10 +145,7 @@ def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[Impor
     """
     _check_rosters(log, file.rows)
     stored = log.imported_rows(file.id) if file.id else {}
-    editions: dict[str, set[str]] = {}
-    for edition, _, id in (stored_id.partition(":") for stored_id in stored):
-        if edition != _DATED:
-            editions.setdefault(edition, set()).add(id)
+    editions = _editions(stored)
     ids, next_edition = {row.id for row in file.rows}, str(len(editions) + 1)
     # The rows may look the same, and differ in a month or a description that is not read.
     is_in_doubt = bool(stored and file.unread) and file.has_changed_since(log.entry(max(stored.values())))
@@ -144,29 +159,46 @@ def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[Impor
         dated_id = f"{_DATED}:{row.id}"
         is_dated = row.request.key or (row.request.released_at and not (counts_all and dated_id in stored))
         stored_id = dated_id if is_dated else f"{edition}:{row.id}"
-        if not (_is_recorded_under_key(log, row) if row.request.key else stored_id in stored):
+        is_recorded = _is_recorded_under_key(log, row) if row.request.key else stored_id in stored
+        if not is_recorded:
             new.append((row, stored_id))
-            possible_repeats += row.id in seen_before or dated_id in stored
+            if row.id in seen_before or dated_id in stored:
+                possible_repeats += 1
             if row.bare_id not in ids and not repeats.count_again:
                 _check_not_recorded_bare(
                     log, row, [stored.get(f"{prefix}:{row.bare_id}") for prefix in (_DATED, *editions)]
                 )
         elif is_in_doubt and not row.request.key and not repeats.same_rows:
-            raise Refusal(
-                message(
-                    "{} looks like entry {}, but the file has changed since it was imported, "
-                    "and has columns that are not read ({}). If such rows are further releases, add "
-                    "{count_again=True}. If they are the same ones, add {same_rows=True}. "
-                    "A key column tells them apart for good.",
-                    row.place,
-                    stored[stored_id],
-                    ", ".join(file.unread),
-                )
-            )
+            raise _changed_file_refusal(file, row, stored[stored_id])
     elsewhere = log.imported_elsewhere([id for row, id in new if id.startswith(_DATED) and not row.request.key])
     if elsewhere and len(elsewhere) == len(new) and not repeats.count_again:
         raise _moved_file_refusal(log, min(elsewhere.values()))
     return new, possible_repeats + len(elsewhere)
+
+
+def _editions(stored_ids: Iterable[str]) -> dict[str, set[str]]:
+    """Return the row ids of each earlier import of a file, from stored ids "EDITION:ROW". Dated rows are left out."""
+    editions: dict[str, set[str]] = {}
+    for stored_id in stored_ids:
+        edition, _, row_id = stored_id.partition(":")
+        if edition != _DATED:
+            editions.setdefault(edition, set()).add(row_id)
+    return editions
+
+
+def _changed_file_refusal(file: _File, row: ImportRow, entry_id: int) -> Refusal:
+    """Return the error for a row that looks like an imported entry, but may differ in columns that are not read."""
+    return Refusal(
+        message(
+            "{} looks like entry {}, but the file has changed since it was imported, "
+            "and has columns that are not read ({}). If such rows are further releases, add "
+            "{count_again=True}. If they are the same ones, add {same_rows=True}. "
+            "A key column tells them apart for good.",
+            row.location,
+            entry_id,
+            ", ".join(file.unread),
+        )
+    )
 
 
 def _is_recorded_under_key(log: Log, row: ImportRow) -> bool:
@@ -174,7 +206,7 @@ def _is_recorded_under_key(log: Log, row: ImportRow) -> bool:
     try:
         return spending.under_key(log, str(row.request.key), [fingerprint(row.request)]) is not None
     except Conflict as conflict:
-        raise Conflict(message("{}: {} Nothing was recorded.", row.place, conflict.message)) from None
+        raise Conflict(message("{}: {} Nothing was recorded.", row.location, conflict.message)) from None
 
 
 def _check_not_recorded_bare(log: Log, row: ImportRow, entry_ids: list[int | None]) -> None:
@@ -185,7 +217,7 @@ def _check_not_recorded_bare(log: Log, row: ImportRow, entry_ids: list[int | Non
     for id in filter(None, entry_ids):
         if not log.entry(id).voided_by:
             raise Refusal(
-                f"{row.place}: entry {id} recorded this row with only its epsilon. "
+                f"{row.location}: entry {id} recorded this row with only its epsilon. "
                 "Void each such entry, and import the file again."
             )
 

@@ -33,3 +33,9 @@ class PlannedRelease:
         """
         request, source = self.request, self.source
         return fingerprint(request, source.identity), fingerprint(request, source.first_release_identity)
+
+    @property
+    def stored_fingerprint(self) -> str:
+        """The hash of this request that a new entry stores."""
+        current, _as_first_version_stored = self.fingerprints
+        return current

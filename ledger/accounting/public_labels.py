@@ -23,7 +23,10 @@ def _first_uses(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
     rosters = log.rosters()
     protected: dict[str, int] = {}
     counted: dict[str, int] = {}
-    for use, id in sorted(log.column_uses().items(), key=lambda use_and_id: -use_and_id[1]):
+    first_ids = log.column_uses()
+    # The newest come first, so that older entries overwrite them.
+    for use in sorted(first_ids, key=lambda use: first_ids[use], reverse=True):
+        id = first_ids[use]
         if rosters.may_share_people(rosters.key(roster), rosters.key(use.roster_key)):
             protected |= dict.fromkeys(map(column_key, use.protected), id)
             counted |= dict.fromkeys(map(column_key, use.labels), id)
@@ -67,8 +70,9 @@ def unprotected(log: Log, rosters: Rosters, keys: Iterable[str], through: int) -
     last entry to count.
     """
     protecting, counting, spellings = defaultdict(set), defaultdict(set), dict[str, str]()
-    for use, first_id in sorted(log.column_uses().items(), key=lambda use_and_id: use_and_id[1]):
-        if first_id <= through:
+    first_ids = log.column_uses()
+    for use in sorted(first_ids, key=lambda use: first_ids[use]):
+        if first_ids[use] <= through:
             for column in use.protected:
                 protecting[column_key(column)].add(rosters.key(use.roster_key))
                 spellings.setdefault(column_key(column), column)

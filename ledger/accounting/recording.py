@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from ledger.accounting import assumptions, new_rosters, public_labels, spending
 from ledger.accounting.planned_release import PlannedRelease
@@ -13,6 +12,7 @@ from ledger.model.answers import Column, Figure, Group
 from ledger.model.entries import AnyEntry, Json, Release
 from ledger.model.filters import Filter, as_sentence
 from ledger.model.groups import OTHER
+from ledger.model.measures import Measure
 from ledger.model.outcome import Outcome, Standing
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import noise_scale
@@ -46,7 +46,7 @@ def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Rel
         if replay := _replay(log, planned):
             return replay
         draft = public_labels.with_exclusions(log, planned.request, draft)
-        return spending.spend(log, draft, log.latest_for(planned.fingerprints[0]))
+        return spending.spend(log, draft, log.latest_for(planned.stored_fingerprint))
 
 
 def rehearse(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
@@ -106,7 +106,7 @@ def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNo
         analyst=request.analyst or "",
         purpose=request.purpose,
         key=request.key,
-        request=planned.fingerprints[0],
+        request=planned.stored_fingerprint,
         source=planned.source.name,
         epsilon=request.epsilon,
         stored_columns=columns,
@@ -133,32 +133,14 @@ def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answe
     `answers` has one item for each group. Under a private label, that is one for each public group and label, so a
     public group's labels are combined first. The answer for everyone pools the public groups.
     """
-    measure, figures = request.measures[measure_index], [answer.figures[measure_index] for answer in answers]
-    parts, groups, by_public_group = [], [], defaultdict(list)
-    for group_index, (answer, figure) in enumerate(zip(answers, figures, strict=True)):
-        first_coordinate, size = Coordinate(0, group_index, request.dimensions, 0), figure.group_size or 0
-        labels = {} if answer.labels is None else dict(zip(request.group_columns, answer.labels, strict=True))
-        name = [OTHER] if answer.labels is None else list(answer.labels)
-        if request.private and answer.private_label is not None:
-            part = estimates.of_private_label(figure, size, first_coordinate, request.epsilon)
-            sizes: dict[str, Any] = {"public_size": size}
-            labels[request.private.column] = answer.private_label
-            name.append(answer.private_label)
-        else:
-            part = estimates.of_figure(figure, first_coordinate, request.epsilon, ignores_blanks=measure.ignore_missing)
-            sizes = {"group_size": size}
-        scale = _scale_fields([figure], request) if measure.band_column else {}
-        groups.append(
-            Group(group=" / ".join(name), labels=labels or None, **scale | sizes | _answer_fields(part, figure))
-        )
-        by_public_group[answer.labels].append(part)
-    for group_parts in by_public_group.values():
-        parts.append(
-            estimates.of_all_labels(group_parts, ignores_blanks=measure.ignore_missing)
-            if request.private
-            else group_parts[0]
-        )
-    everyone = estimates.pooled(parts)
+    measure = request.measures[measure_index]
+    figures = [answer.figures[measure_index] for answer in answers]
+    group_estimates = [_estimate(request, measure, figure, index) for index, figure in enumerate(figures)]
+    groups = tuple(
+        _group(request, measure, answer, figure, estimate)
+        for answer, figure, estimate in zip(answers, figures, group_estimates, strict=True)
+    )
+    everyone = estimates.pooled(_public_group_estimates(request, measure, answers, group_estimates))
     return Column(
         column=measure.column,
         name=measure.name,
@@ -170,11 +152,55 @@ def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answe
         codes=measure.codes,
         bounds_by=measure.band_column,
         score={str(number): score for number, score in (measure.score or {}).items()} or None,
-        groups=tuple(groups) if request.by_public or request.private else None,
+        groups=groups if request.by_public or request.private else None,
         group_size=round(everyone.full_count),
         **_scale_fields(figures, request),
-        **_answer_fields(everyone, None if len(figures) > 1 else figures[0]),
+        **_answer_fields(everyone, drawn=figures[0] if len(figures) == 1 else None),
     )
+
+
+def _estimate(request: ReleaseRequest, measure: Measure, figure: Figure, group_index: int) -> Estimate:
+    """Return one group's noisy figure as an estimate, which describes its noise so that groups can be combined."""
+    # This names the first random number of the group's draw of noise. The entry has no id yet, so 0 stands in.
+    noise_id = Coordinate(entry=0, group=group_index, dimensions=request.dimensions, sum=0)
+    if request.private:
+        return estimates.of_private_label(figure, figure.group_size or 0, noise_id, request.epsilon)
+    return estimates.of_figure(figure, noise_id, request.epsilon, ignores_blanks=measure.ignore_missing)
+
+
+def _group(request: ReleaseRequest, measure: Measure, answer: Answer, figure: Figure, estimate: Estimate) -> Group:
+    """Return what the entry stores for one group in one measure: its name, labels, size and noisy answer.
+
+    An answer with no labels is the pool of small groups. A group with a private label has a secret size, so it stores
+    the size of its public group.
+    """
+    if answer.labels is None:
+        name_parts, labels = [OTHER], {}
+    else:
+        name_parts, labels = list(answer.labels), dict(zip(request.group_columns, answer.labels, strict=True))
+    fields = _scale_fields([figure], request) if measure.band_column else {}
+    if request.private and answer.private_label is not None:
+        name_parts.append(answer.private_label)
+        labels[request.private.column] = answer.private_label
+        fields["public_size"] = figure.group_size or 0
+    else:
+        fields["group_size"] = figure.group_size or 0
+    return Group(group=" / ".join(name_parts), labels=labels or None, **fields, **_answer_fields(estimate, figure))
+
+
+def _public_group_estimates(
+    request: ReleaseRequest, measure: Measure, answers: Sequence[Answer], group_estimates: list[Estimate]
+) -> list[Estimate]:
+    """Return one estimate for each public group, by combining those of its private labels if there are any.
+
+    `group_estimates` has the estimate for each item of `answers`.
+    """
+    if not request.private:
+        return group_estimates
+    by_public_group = defaultdict(list)
+    for answer, estimate in zip(answers, group_estimates, strict=True):
+        by_public_group[answer.labels].append(estimate)
+    return [estimates.of_all_labels(parts, ignores_blanks=measure.ignore_missing) for parts in by_public_group.values()]
 
 
 def _answer_fields(estimate: Estimate, drawn: Figure | None) -> Json:

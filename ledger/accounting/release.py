@@ -44,11 +44,20 @@ def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: b
         source.progress.when_idle = threading.Thread(target=importlib.import_module, args=["sqlalchemy"]).start
     # The source is scanned outside the lock. If another writer takes the key meanwhile, this draw is dropped unseen.
     answers, notes = noisy_answers(planned, draw=not dry_run)
-    planned.check_size(sum({answer.labels: answer.figures[0].group_size or 0 for answer in answers}.values()))
+    planned.check_size(_number_of_people(answers))
     from ledger.accounting import recording
 
     draft = recording.draft_of(planned, answers, notes)
     return recording.rehearse(store(), planned, draft) if dry_run else recording.record(store(), planned, draft)
+
+
+def _number_of_people(answers: list[mechanism.Answer]) -> int:
+    """Return the sum of the public groups' sizes.
+
+    A group's size is repeated in each of its figures, and in its answer for each private label, but counts once.
+    """
+    size_by_public_group = {answer.labels: answer.figures[0].group_size or 0 for answer in answers}
+    return sum(size_by_public_group.values())
 
 
 def noisy_answers(planned: PlannedRelease, *, draw: bool) -> tuple[list[mechanism.Answer], SourceNotes]:

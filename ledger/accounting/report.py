@@ -15,11 +15,11 @@ from ledger.model.guarantee import Cost
 from ledger.model.policy import Policy
 from ledger.model.queries import EntryFilter
 from ledger.model.receipt import Receipt
-from ledger.model.rosters import Exposure
+from ledger.model.rosters import Exposure, Rosters
 from ledger.store.log import Log
 from ledger.store.report_details import NO_COUNTS, Counts
 from ledger.store.store import Store
-from ledger.store.totals import SpendCount, plus
+from ledger.store.totals import SpendCount, Spent, plus
 from ledger.values import exact, figures, names
 from ledger.values.tabular import Tabular
 from ledger.values.times import Window
@@ -175,7 +175,8 @@ class RosterTotal:
         if not (end and end.over):
             return False
         return not any(
-            (breach.budget, breach.period, breach.until) == (end.budget, end.period, None) for breach in self.breaches
+            breach.budget == end.budget and breach.period == end.period and breach.until is None
+            for breach in self.breaches
         )
 
     @property
@@ -209,8 +210,8 @@ class RosterTotal:
         return {
             **{name: json_value(getattr(self, name)) for name in plain_fields.split()},
             "breaches": [breach.to_json() for breach in self.breaches],
-            "budget_per": self.budget_use and self.budget_use.per,
-            "budget_period": self.budget_use and self.budget_use.period,
+            "budget_per": self.budget_use.per if self.budget_use else None,
+            "budget_period": self.budget_use.period if self.budget_use else None,
             **self.worst_case.to_json(self.unprotected_columns),
             **(self.composed.to_json() if self.composed else {}),
         }
@@ -349,7 +350,9 @@ class Report(Tabular):
                 by_analyst[names.roster_key(total.analyst)].append(total)
         return _largest_first(
             AnalystTotal(
-                totals[0].analyst, sum(part.releases for part in totals), exact.total(part.epsilon for part in totals)
+                analyst=totals[0].analyst,
+                releases=sum(part.releases for part in totals),
+                epsilon=exact.total(part.epsilon for part in totals),
             )
             for totals in by_analyst.values()
         )
@@ -361,12 +364,12 @@ class Report(Tabular):
             "ledger": self.ledger,
             "identity": self.identity,
             "receipt": self.receipt,
-            "since": self.window.since and self.window.since.isoformat(),
-            "until": self.window.until and self.window.until.isoformat(),
+            "since": self.window.since.isoformat() if self.window.since else None,
+            "until": self.window.until.isoformat() if self.window.until else None,
             "releases": self.releases,
             **self.counts._asdict(),
             "purposes": json_value(list(self.purposes)),
-            "worst_off_roster": self.worst_off and self.worst_off.roster,
+            "worst_off_roster": self.worst_off.roster if self.worst_off else None,
             "total_epsilon": exact.plain(self.total_epsilon),
             "total_delta": exact.plain(self.total_delta),
             "lifetime_epsilon": exact.plain(self.lifetime_epsilon),
@@ -418,35 +421,41 @@ def report(
         ledger_totals = _LedgerTotals(log, store, window, checked_delta)
         keys = log.roster_names(ledger_totals.policy.rosters, wanted) if wanted else ledger_totals.names
         rosters = tuple(map(ledger_totals.roster, keys))
-        parts = zip(
-            WorstCase(Decimal(0), Decimal(0), 0), *(roster_total.worst_case for roster_total in rosters), strict=True
+        brief_report = Report(
+            ledger=store.name,
+            identity=log.identity(),
+            receipt=ledger_totals.head,
+            window=window,
+            delta=checked_delta,
+            rosters=rosters,
+            worst_case=_worst_case_of(rosters),
+            policy=ledger_totals.policy,
+            is_partial=len(rosters) < len(ledger_totals.names),
+            analyst_names=tuple(sorted(ledger_totals.analyst_names.values(), key=names.fold)),
         )
-        worst, is_partial = WorstCase._make(map(max, parts)), len(rosters) < len(ledger_totals.names)
-        totals = Report(
-            store.name,
-            log.identity(),
-            ledger_totals.head,
-            window,
-            checked_delta,
-            rosters,
-            worst,
-            ledger_totals.policy,
-            is_partial,
-            tuple(sorted(ledger_totals.analyst_names.values(), key=names.fold)),
-        )
-        if brief:
-            return totals
-        total = PurposeTotal(None, totals.releases, totals.total_epsilon)
-        report_details = details(log, ledger_totals.policy.rosters, list(keys), window, ledger_totals.head.id, total)
-    rosters = tuple(
-        replace(
-            roster_total,
-            years=report_details.years[roster_total.key],
-            public_labels=report_details.public_labels[roster_total.key],
-        )
-        for roster_total in rosters
+        return brief_report if brief else _with_details(log, brief_report)
+
+
+def _worst_case_of(rosters: Sequence[RosterTotal]) -> WorstCase:
+    """Return the largest epsilon, delta and number of exact figures among the rosters' worst cases, or else zeros."""
+    cases = [WorstCase(Decimal(0), Decimal(0), 0), *(roster.worst_case for roster in rosters)]
+    return WorstCase(
+        epsilon=max(case.epsilon for case in cases),
+        delta=max(case.delta for case in cases),
+        exact_releases=max(case.exact_releases for case in cases),
     )
-    return replace(totals, rosters=rosters, purposes=report_details.purposes, counts=report_details.counts)
+
+
+def _with_details(log: Log, brief: Report) -> Report:
+    """Return a brief report with its purposes and counts, and each roster's years and public labels, filled in."""
+    keys = [roster.key for roster in brief.rosters]
+    total = PurposeTotal(purpose=None, releases=brief.releases, epsilon=brief.total_epsilon)
+    more = details(log, brief.policy.rosters, keys, brief.window, brief.receipt.id, total)
+    rosters = tuple(
+        replace(roster, years=more.years[roster.key], public_labels=more.public_labels[roster.key])
+        for roster in brief.rosters
+    )
+    return replace(brief, rosters=rosters, purposes=more.purposes, counts=more.counts)
 
 
 class _LedgerTotals:
@@ -461,19 +470,15 @@ class _LedgerTotals:
         rosters = self.policy.rosters
         self.names = log.roster_names(rosters)
         self.analyst_names: dict[str, str] = {}
-        self.spends, self.voided = defaultdict(list), defaultdict(list)
-        for spend in log.totals.spends(window, self.head.id):
-            self.spends[rosters.key(spend.roster_key)].append(spend)
-        for spend in log.totals.voided(window, self.head.id):
-            key = rosters.key(spend.roster_key)
-            self.voided[key].append(spend)
-            self.spends[key].append(spend._replace(lifetime=-spend.lifetime, in_window=-spend.in_window))
-        counted = [(key, spend.cost, spend.lifetime) for key, spends in self.spends.items() for spend in spends]
-        times = exact.EXACT.multiply
-        self.epsilons = Exposure(rosters, plus({}, ((key, times(cost.epsilon, n)) for key, cost, n in counted if cost)))
+        self.voided = _by_roster(rosters, log.totals.voided(window, self.head.id))
+        self.spends = _by_roster(rosters, log.totals.spends(window, self.head.id))
+        for key, voided in self.voided.items():
+            self.spends[key] += map(_negated, voided)
+        self.epsilons = Exposure(rosters, _lifetime_epsilons(self.spends))
         self.budgets = Budgets(log, self.policy, self.head.id, self.epsilons, store.clock().date(), window)
         self.unprotected = public_labels.unprotected(log, rosters, self.names, self.head.id)
-        self.deltas, self.exact = self.budgets.extras(None).deltas, self.budgets.extras(None).exact
+        all_time = self.budgets.extras(period=None)
+        self.deltas, self.exact = all_time.deltas, all_time.exact
 
     def roster(self, key: str) -> RosterTotal:
         """Return the totals of the roster with this key, apart from its years and public labels."""
@@ -483,12 +488,13 @@ class _LedgerTotals:
         voided_epsilon, voided_delta = composition.summed(_costs(voided))
         costs = _costs(spends)
         epsilon, delta = composition.summed(costs)
+        _current_name, *merged_names = rosters.names_of([key])
         return RosterTotal(
             roster=self.names[key],
             key=key,
             within=self.names[rosters.parent[key]] if key in rosters.parent else None,
             disjoint_set=rosters.disjoint_set.get(key),
-            other_names=tuple(rosters.spellings[name] for name in rosters.names_of([key])[1:]),
+            other_names=tuple(rosters.spellings[name] for name in merged_names),
             releases=sum(spend.in_window for spend in spends),
             epsilon=epsilon,
             delta=delta,
@@ -530,6 +536,30 @@ class _LedgerTotals:
             for analyst, analyst_spends in by_analyst.items()
             if (count := sum(spend.in_window for spend in analyst_spends))
         )
+
+
+def _by_roster(rosters: Rosters, spends: Iterable[SpendCount]) -> defaultdict[str, list[SpendCount]]:
+    """Return the counts of releases by roster key. Those under a merged name go to the roster that it now names."""
+    by_roster = defaultdict(list)
+    for spend in spends:
+        by_roster[rosters.key(spend.roster_key)].append(spend)
+    return by_roster
+
+
+def _negated(spend: SpendCount) -> SpendCount:
+    """Return the item that cancels `spend`: both its counts of releases, for all time and in the dates, are negated."""
+    return spend._replace(lifetime=-spend.lifetime, in_window=-spend.in_window)
+
+
+def _lifetime_epsilons(spends_by_roster: dict[str, list[SpendCount]]) -> Spent:
+    """Return the epsilon ever spent on each roster, by its key. Figures with no noise have no cost, and are skipped."""
+    epsilons = []
+    for key, spends in spends_by_roster.items():
+        for spend in spends:
+            if spend.cost:
+                release_count = spend.lifetime
+                epsilons.append((key, exact.EXACT.multiply(spend.cost.epsilon, release_count)))
+    return plus({}, epsilons)
 
 
 def _costs(spends: Iterable[SpendCount]) -> Counter[Cost]:

@@ -67,32 +67,38 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
     lifetime = Exposure(rosters, plus(_lifetime(log, position, name_key, policy), pending), family)
     extra_rows = log.totals.extras(position.head.id, rosters.names_of(family)) if position.has_extras else []
     extra_rows += _extras_of_draft(entry)
-    by_period: dict[Period | None, tuple[Exposure, Extras]] = {
-        None: (lifetime, Extras(rosters, extra_rows, None, family))
-    }
+    lifetime_extras = Extras(rosters, extra_rows, period=None, among=family)
+    by_period: dict[Period | None, tuple[Exposure, Extras]] = {None: (lifetime, lifetime_extras)}
 
     def use(budget: Budget) -> BudgetUse:
         budget_key = names.roster_key(budget.roster)
-        period = budget.per and Period.around(entry.released_at.date(), budget.per)
+        period = Period.around(entry.released_at.date(), budget.per) if budget.per else None
         if period and period not in by_period:
             spent = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), pending), family)
             by_period[period] = spent, Extras(rosters, extra_rows, period, family)
         spent, extras = by_period[period]
         return extras.use(budget, budget_key, spent.against_budget(budget_key))
 
-    uses = {
-        related_key: (budget.roster, use(budget))
-        for related_key in rosters.related(key)
-        if (budget := policy.budget(related_key))
-    }
-    roster_use = uses.pop(key)[1] if key in uses else None
+    roster_use, others_over = None, []
+    for related_key in rosters.related(key):
+        if budget := policy.budget(related_key):
+            budget_use = use(budget)
+            if related_key == key:
+                roster_use = budget_use
+            elif budget_use.over:
+                others_over.append((budget.roster, budget_use))
     is_new = position.roster is None and name_key not in rosters.spellings
     is_scheduled = isinstance(entry, Release) and entry.job  # A schedule may start a thousand rosters at once.
     similar = names.similar(entry.roster, log.roster_names(rosters).values()) if is_new and not is_scheduled else []
-    others_over = tuple((name, other) for name, other in uses.values() if other.over)
-    extras = by_period[None][1]
-    caveats = extras.deltas.own_total(key), int(extras.exact.own_total(key))
-    return Standing(lifetime.own_total(key), roster_use, is_new, tuple(similar), others_over, *caveats)
+    return Standing(
+        epsilon=lifetime.own_total(key),
+        budget=roster_use,
+        first_use=is_new,
+        similar_rosters=tuple(similar),
+        others_over_budget=tuple(others_over),
+        delta=lifetime_extras.deltas.own_total(key),
+        exact_releases=int(lifetime_extras.exact.own_total(key)),
+    )
 
 
 def _extras_of_draft(entry: AnyEntry) -> list[Extra]:
@@ -102,8 +108,9 @@ def _extras_of_draft(entry: AnyEntry) -> list[Extra]:
     """
     if entry.hash or not isinstance(entry, Record):
         return []
-    month = entry.released_at.date().replace(day=1)
-    return [Extra(names.roster_key(entry.roster), month, entry.delta, int(entry.epsilon is None), 0)]
+    key, month = names.roster_key(entry.roster), entry.released_at.date().replace(day=1)
+    exact_releases = 1 if entry.epsilon is None else 0
+    return [Extra(roster_key=key, month=month, delta=entry.delta, exact_releases=exact_releases, last_exact=0)]
 
 
 def _lifetime(log: Log, position: Position, name_key: str, policy: Policy) -> Spent:

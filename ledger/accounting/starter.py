@@ -61,4 +61,4 @@ def _row(title: str, label: str | None, value_labels: Mapping[Any, str]) -> Row:
     codes = () if names_a_person(title) else (f"{text}={as_text(code)}" for code, text in value_labels.items() if text)
     texts = {"column": title, "title": label or "", "note": "; ".join(codes)}
     # A line break matches a space in a column's name, so each row can keep to one line.
-    return dict.fromkeys(HEADERS) | {header: " ".join(text.split()) or None for header, text in texts.items()}
+    return {header: " ".join(texts.get(header, "").split()) or None for header in HEADERS}

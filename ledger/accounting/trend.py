@@ -49,7 +49,8 @@ def trend(released: Days, report: Report, roster: RosterTotal) -> list[tuple[dat
                 by_day[day].append((key, epsilon))
     days = sorted(by_day)
     periods = [Period.around(day, per) if per else None for day in days]
-    stride = len(days) // max(_FEWEST_STEPS, min(_MOST_STEPS, _MOST_WORK // len(related))) + 1
+    most_points = max(_FEWEST_STEPS, min(_MOST_STEPS, _MOST_WORK // len(related)))
+    stride = len(days) // most_points + 1
     points, spent = [], Spent()
     for index, day in enumerate(days):
         spent = plus(spent, by_day[day])

@@ -63,11 +63,13 @@ class LocationTemplate:
 
         def value(variable: re.Match[str]) -> str:
             in_login = urls.is_url(self.text) and variable.start() < self.text.rfind("@")
-            return quote(os.environ[variable[1]], safe="") if in_login else os.environ[variable[1]]
+            setting = os.environ[variable.group(1)]
+            return quote(setting, safe="") if in_login else setting
 
         text = _VARIABLE.sub(value, self.text)
         if sqlite := re.match(r"(sqlite:///)(.+)", text):
-            return sqlite[1] + os.path.join(self.folder, sqlite[2])
+            scheme, path = sqlite.groups()
+            return scheme + os.path.join(self.folder, path)
         return text if urls.is_url(text) else os.path.join(self.folder, os.path.expanduser(text))
 
     def at(self, period: str) -> str:
@@ -123,13 +125,18 @@ class Job:
         table, where, purpose = self.request.table, self.request.where_public, self.request.purpose
         request = replace(
             self.request,
-            table=table and filled(table),
-            where_public=where and tuple((filled(column), filled(label)) for column, label in where),
-            purpose=purpose and filled(purpose),
+            table=filled(table) if table else table,
+            where_public=tuple((filled(column), filled(label)) for column, label in where) if where else where,
+            purpose=filled(purpose) if purpose else purpose,
         )
         source = Source(self.source.at(period), request.table, progress=progress, alias=self.source.alias(period))
         return PlannedRelease(
-            source, request, self.name, period, earlier_jobs, min_group_size=self.safeguards.min_group_size or 1
+            source,
+            request,
+            job=self.name,
+            period=period,
+            earlier_jobs=earlier_jobs,
+            min_group_size=self.safeguards.min_group_size or 1,
         )
 
 
@@ -151,14 +158,7 @@ class Config:
 
 def load(path: str | os.PathLike[str]) -> Config:
     """Read and validate a batch file, and return its contents. Raise LedgerError if it has problems."""
-    try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"), parse_float=Decimal)
-    except OSError as error:
-        raise LedgerError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise_alone(LedgerError(f"{path} is not UTF-8, which TOML must be. Save it as UTF-8."))
-    except (ValueError, RecursionError) as error:
-        raise_alone(LedgerError(f"{path} is not valid TOML: {error}."))
+    document = _read_toml(path)
     folder = os.path.dirname(os.path.abspath(path))
 
     try:
@@ -171,9 +171,31 @@ def load(path: str | os.PathLike[str]) -> Config:
             raise InvalidOption("jobs", "must have one table for each job, such as [jobs.monthly-salary].")
     except InvalidOption as error:
         raise LedgerError(f"{path}: {error.as_field.spelled(in_toml)} Nothing was run.") from None
+    return Config(ledger, _jobs(path, tables, defaults, folder))
 
+
+def _read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the contents of a TOML file, with its decimals exact. Raise LedgerError if it cannot be read."""
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"), parse_float=Decimal)
+    except OSError as error:
+        raise LedgerError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise_alone(LedgerError(f"{path} is not UTF-8, which TOML must be. Save it as UTF-8."))
+    except (ValueError, RecursionError) as error:
+        raise_alone(LedgerError(f"{path} is not valid TOML: {error}."))
+
+
+def _jobs(
+    path: str | os.PathLike[str], tables: dict[str, Any], defaults: dict[str, Any], folder: str
+) -> dict[str, Job]:
+    """Return the jobs of the batch file at `path`, by name. Raise LedgerError with the first few problems, if any.
+
+    `tables` has each job's options. Two jobs may not write the same outputs, or claim the same former name.
+    """
     jobs: dict[str, Job] = {}
-    problems: dict[str, None] = {}
+    problems: list[str] = []
+    # The name of the first job to claim each output, and each former name.
     outputs: dict[tuple[str, str], str] = {}
     former_names: dict[str, str] = {}
     for name, job_table in tables.items():
@@ -187,12 +209,12 @@ def load(path: str | os.PathLike[str]) -> Config:
                     raise InvalidOption("renamed_from", f'names "{former}", which another job here has or claims.')
         except InvalidOption as error:
             inherited = " (from [defaults])" if error.option in defaults.keys() - job_table.keys() else ""
-            problems[f'{path}, job "{name}": "{error.option}"{inherited} {error.problem.spelled(in_toml)}'] = None
+            problems.append(f'{path}, job "{name}": "{error.option}"{inherited} {error.problem.spelled(in_toml)}')
         except LedgerError as error:
-            problems[f'{path}, job "{name}": "source": {error.message.spelled(in_toml)}'] = None
+            problems.append(f'{path}, job "{name}": "source": {error.message.spelled(in_toml)}')
     if problems:
-        raise LedgerError("\n".join(list(problems)[:_MOST_PROBLEMS]) + " Nothing was run.")
-    return Config(ledger, jobs)
+        raise LedgerError("\n".join(problems[:_MOST_PROBLEMS]) + " Nothing was run.")
+    return jobs
 
 
 def _check_keys(table: Mapping[str, Any], allowed_keys: set[str]) -> None:
@@ -241,24 +263,8 @@ def _job(name: str, options: dict[str, Any], folder: str) -> Job:
     if name != names.name("name", name) or not name.isprintable():
         raise InvalidOption("name", "must have no outer spaces and no control characters.")
     _check_keys(options, _JOB_KEYS)
-    for key, value in options.items():
-        text = str(list(value.items())) if isinstance(value, dict) else str(value)
-        if key not in (*_LOCATION_KEYS, "codebook") and _VARIABLE.search(text):
-            raise InvalidOption(key, "is stored in the ledger, so it cannot read the environment. Write it out.")
-        for placeholder in re.findall(r"(?<!\$)\{(\w*)\}", text):
-            if key not in _WITH_PERIOD or (placeholder != "period" and (key, placeholder) != ("output", "job")):
-                raise InvalidOption(
-                    key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
-                )
-    output_option = options.get("output", [])
-    outputs = [
-        names.text("output", output).replace("{job}", name)
-        for output in (output_option if isinstance(output_option, list) else [output_option])
-    ]
-    if not all(
-        "{period}" in output and output.lower().endswith((".json", ".csv", ".md", ".html")) for output in outputs
-    ):
-        raise InvalidOption("output", "must hold {period}, and end in .json, .csv, .md or .html.")
+    _check_placeholders(options)
+    outputs = _output_texts(name, options.get("output", []))
     request, codebook_error = _request({key: value for key, value in options.items() if key in _REQUEST_KEYS}, folder)
     job = Job(
         name=name,
@@ -276,3 +282,31 @@ def _job(name: str, options: dict[str, Any], folder: str) -> Job:
         urls.parse(location)
     Source(location, job.request.table)  # Checks that a URL has a table, and only a URL.
     return job
+
+
+def _check_placeholders(options: dict[str, Any]) -> None:
+    """Refuse a `${VARIABLE}` or a `{placeholder}` in an option of a job that does not support it."""
+    for key, value in options.items():
+        text = str(list(value.items())) if isinstance(value, dict) else str(value)
+        if key not in (*_LOCATION_KEYS, "codebook") and _VARIABLE.search(text):
+            raise InvalidOption(key, "is stored in the ledger, so it cannot read the environment. Write it out.")
+        for placeholder in re.findall(r"(?<!\$)\{(\w*)\}", text):
+            is_period = placeholder == "period" and key in _WITH_PERIOD
+            is_job = placeholder == "job" and key == "output"
+            if not (is_period or is_job):
+                raise InvalidOption(
+                    key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
+                )
+
+
+def _output_texts(name: str, output_option: object) -> list[str]:
+    """Validate the option `output`, one path or a list, and return its paths with the job's `name` for `{job}`."""
+    outputs = [
+        names.text("output", output).replace("{job}", name)
+        for output in (output_option if isinstance(output_option, list) else [output_option])
+    ]
+    if not all(
+        "{period}" in output and output.lower().endswith((".json", ".csv", ".md", ".html")) for output in outputs
+    ):
+        raise InvalidOption("output", "must hold {period}, and end in .json, .csv, .md or .html.")
+    return outputs

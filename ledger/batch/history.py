@@ -84,27 +84,25 @@ class JobHistory:
 
     def backlog(self, job: Job, now: datetime) -> Backlog:
         """Return which of the job's periods are released, open and missed at `now`, counting its former names too."""
-        due, released = job.schedule.due_by(now), self._by_job.get(job.name, {})
-        earlier = self._earlier_names(job)
-        for name in earlier:
-            released = self._by_job[name] | released
+        due, earlier = job.schedule.due_by(now), self._earlier_names(job)
+        released = self._released(job, earlier)
+        done = {label: released[label] for label in due if label in released}
+        open_: dict[str, Period] = {}
+        missed: list[Period] = []
+        if len(done) < len(due):
+            open_ = {label: period for label, period in due.items() if label not in done}
+            if not job.depends_on_period:
+                open_, missed = _open_and_missed(job, open_, released, now)
+        return Backlog(released=released, done=done, open=open_, missed=missed, earlier_jobs=earlier)
+
+    def _released(self, job: Job, earlier_names: Sequence[str]) -> dict[str, int]:
+        """Return the id of the latest entry for each period that the job released, under any of its names."""
+        released = self._by_job.get(job.name, {})
+        for name in earlier_names:
+            released = self._by_job[name] | released  # If both have a period, the one in `released` is kept.
         if self._corrections:
             released = {label: self._latest_correction(id) for label, id in released.items()}
-        done = {label: released[label] for label in due if label in released}
-        unreleased = (
-            {label: period for label, period in due.items() if label not in done} if len(done) < len(due) else {}
-        )
-        if job.depends_on_period or not unreleased:
-            return Backlog(released, done, unreleased, [], earlier)
-        # Today's data can stand only for the latest period: not for an older one, whatever the clock says.
-        latest = max((period.last_day for period in map(Period.named, released) if period), default=None)
-        unreleased = {
-            label: period for label, period in unreleased.items() if latest is None or period.last_day >= latest
-        }
-        open_ = {label: period for label, period in unreleased.items() if job.schedule.due_at(period.following) > now}
-        return Backlog(
-            released, done, open_, [period for label, period in unreleased.items() if label not in open_], earlier
-        )
+        return released
 
     def _latest_correction(self, id: int) -> int:
         """Return the id of the last entry in the chain of corrections from `id`, or `id` if it was never corrected."""
@@ -124,7 +122,7 @@ class JobHistory:
             if name in self._by_job:
                 stored = self.entry(max(self._by_job[name].values())).earlier_jobs or ()
                 job_names += [other for other in stored if other in self._unlisted and other not in job_names]
-        return tuple(sorted(job_names[1:]))
+        return tuple(sorted(name for name in job_names if name != job.name))
 
     def question(self, job: Job, periods: Sequence[str]) -> str | None:
         """Return what the user must settle before a job with no history may release these periods, or None.
@@ -150,3 +148,23 @@ class JobHistory:
                     f'that job, add renamed_from = "{other}". If it is another, add distinct_from = "{other}".'
                 )
         return None
+
+
+def _open_and_missed(
+    job: Job, unreleased: dict[str, Period], released: dict[str, int], now: datetime
+) -> tuple[dict[str, Period], list[Period]]:
+    """Return the unreleased periods that are still open, by label, and those that are missed.
+
+    This is for a job that reads the same data for every period. Today's data can stand only for the latest period, so
+    a period is missed once the next one is due. One older than a released period is neither, whatever the clock says.
+    """
+    last_released_day = max((period.last_day for period in map(Period.named, released) if period), default=None)
+    open_, missed = {}, []
+    for label, period in unreleased.items():
+        if last_released_day and period.last_day < last_released_day:
+            continue
+        if job.schedule.due_at(period.following) > now:
+            open_[label] = period
+        else:
+            missed.append(period)
+    return open_, missed

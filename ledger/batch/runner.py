@@ -12,6 +12,7 @@ from ledger.accounting.release import PlannedRelease, Progress, release
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, JobHistory, PeriodState
+from ledger.batch.safeguards import PeriodSize
 from ledger.errors import CellRefusal, InvalidOption, LedgerError, Named, NotArrived, Refusal, in_toml, message
 from ledger.model.entries import Release
 from ledger.store.store import Store
@@ -46,9 +47,11 @@ def run(
     only = None if period is None else times.period("period", period)
     if group_size and not (job and only):
         raise InvalidOption("group_size", message("is the size of one period, so it needs {job} and {period}."))
-    if only and not (jobs := [candidate for candidate in jobs if candidate.schedule.every == only.length]):
-        chosen = Named("period", only.label)
-        raise Refusal(message("{} is a {}, and no chosen job runs every {}.", chosen, only.length, only.length))
+    if only:
+        jobs = [candidate for candidate in jobs if candidate.schedule.every == only.length]
+        if not jobs:
+            chosen = Named("period", only.label)
+            raise Refusal(message("{} is a {}, and no chosen job runs every {}.", chosen, only.length, only.length))
     context = _Run(store, config, dry_run, starting)
     return (state for chosen_job in jobs for state in _JobRun(context, chosen_job, group_size).run(only, backfill))
 
@@ -90,7 +93,7 @@ class _JobRun:
         self.job = replace(job, request=replace(job.request, group_size=group_size)) if group_size else job
         self.backlog: Backlog = self.history.backlog(job, context.now)
         # The latest period that this run has given a size, and that size.
-        self.last_size: tuple[Period, int] | None = None
+        self.last_handled: PeriodSize | None = None
 
     @functools.cached_property
     def released(self) -> list[Period]:
@@ -200,14 +203,16 @@ class _JobRun:
         except LedgerError as error:
             return self._refused(label, error, is_redo=bool(corrects))
         size = outcome.entry.group_size
-        self.last_size = period, size or 0
+        self.last_handled = PeriodSize(period, people=size or 0)
         if outcome.replayed:
             return self._with_outputs(PeriodState(job.name, label, "done", outcome.id, group_size=size))
         state = PeriodState(job.name, label, "due", epsilon=exact.plain(job.request.epsilon), group_size=size)
         if context.dry_run:
             return state
-        state = state._replace(state="released", entry=outcome.id, over_budget=outcome.over_budget)
-        return self._with_outputs(state._replace(new_roster=outcome.standing.first_use), outcome.entry)
+        state = state._replace(
+            state="released", entry=outcome.id, over_budget=outcome.over_budget, new_roster=outcome.standing.first_use
+        )
+        return self._with_outputs(state, just_released=outcome.entry)
 
     def _refused(self, period: str, error: LedgerError, *, is_redo: bool) -> PeriodState:
         """Return the state of a refused period: "failed", or "waiting" if a run (not a redo) finds no data yet.
@@ -229,14 +234,7 @@ class _JobRun:
         if job.ready and not job.ready.exists(label):
             raise NotArrived(f"{job.ready.shown(label)} does not exist yet.")
         if not job.depends_on_period:
-            if is_redo and (
-                self.released[-1:] != [period] or job.schedule.due_at(period.following) <= self.context.now
-            ):
-                raise Refusal(f"{_ONLY_THE_LATEST} Withdraw its entry, or use release with --corrects.")
-            if not urls.is_url(path := job.source.at(label)):
-                last_id = None if is_redo else max(self.backlog.released.values(), default=None)
-                last = self.history.entry(last_id).recorded_at if last_id else None
-                job.safeguards.check_changed(Path(path), job.source.text, job.schedule.begins_at(period), last)
+            self._check_data_is_current(period, is_redo=is_redo)
         if job.request.group_size != "auto":
             return planned
         command = f"batch {'redo' if is_redo else 'run'} with --job {job.name} --period {label}"
@@ -244,17 +242,37 @@ class _JobRun:
             planned, check_size=lambda size: job.safeguards.check_size(size, self._size_before(period), command)
         )
 
-    def _size_before(self, period: Period) -> tuple[str, int] | None:
-        """Return the label and number of people of the nearest earlier period that is not withdrawn, or None.
+    def _check_data_is_current(self, period: Period, *, is_redo: bool) -> None:
+        """Refuse to use today's data for `period`, in a job that reads the same source for every period.
 
-        The period that this run handled last counts too, though the backlog does not have it.
+        A correction is refused unless its period is the latest released, and no later one is due. A file is refused
+        if it has not changed since the period began or, except for a correction, since the job's last release.
         """
-        for earlier in reversed(self.released[: bisect_left(self.released, period)]):
-            if self.last_size and self.last_size[0] > earlier:
-                break
-            if (id := self.backlog.released[earlier.label]) not in self.history.withdrawn:
-                return earlier.label, self.history.entry(id).group_size or 0
-        return self.last_size and (self.last_size[0].label, self.last_size[1])
+        job = self.job
+        if is_redo:
+            is_latest = bool(self.released) and self.released[-1] == period
+            if not is_latest or job.schedule.due_at(period.following) <= self.context.now:
+                raise Refusal(f"{_ONLY_THE_LATEST} Withdraw its entry, or use release with --corrects.")
+        path = job.source.at(period.label)
+        if urls.is_url(path):
+            return
+        last_id = None if is_redo else max(self.backlog.released.values(), default=None)
+        last_release = self.history.entry(last_id).recorded_at if last_id else None
+        job.safeguards.check_changed(Path(path), job.source.text, job.schedule.begins_at(period), last_release)
+
+    def _size_before(self, period: Period) -> PeriodSize | None:
+        """Return the nearest earlier period that is not withdrawn, with its number of people, or None.
+
+        It was either released before this run, or is the period that this run handled last, whichever is later.
+        """
+        earlier_count = bisect_left(self.released, period)
+        for earlier in reversed(self.released[:earlier_count]):
+            if self.last_handled and self.last_handled.period > earlier:
+                return self.last_handled
+            entry_id = self.backlog.released[earlier.label]
+            if entry_id not in self.history.withdrawn:
+                return PeriodSize(earlier, people=self.history.entry(entry_id).group_size or 0)
+        return self.last_handled
 
     def _with_outputs(self, state: PeriodState, just_released: Release | None = None) -> PeriodState:
         """Write each of the period's outputs that is missing or outdated, and return the updated state.
@@ -264,16 +282,15 @@ class _JobRun:
         """
         if self.context.dry_run:
             return state
-        store, entry = self.context.store, just_released
+        entry = just_released
+        is_new_correction = bool(just_released and just_released.corrects)
         for output in self.job.outputs:
             try:
-                path, entry = Path(output.at(state.period)), entry or self.history.entry(state.entry or 0)
-                if os.path.lexists(path) and not (just_released and just_released.corrects):
-                    is_revised = entry.corrects or entry.withdrawn_by
-                    if not (is_revised and outputs.is_outdated(store, outputs.read(path), entry)):
-                        continue
-                outputs.write(path, entry)
-                state = state._replace(output_written=True)
+                path = Path(output.at(state.period))
+                entry = entry or self.history.entry(state.entry or 0)
+                if is_new_correction or self._is_missing_or_outdated(path, entry):
+                    outputs.write(path, entry)
+                    state = state._replace(output_written=True)
             except (OSError, LedgerError) as error:
                 cause = error.strerror if isinstance(error, OSError) else error.message.spelled(in_toml)
                 problem = (
@@ -281,6 +298,13 @@ class _JobRun:
                 )
                 state = state._replace(state="failed", error=f"{problem} The next run writes it, and spends nothing.")
         return state
+
+    def _is_missing_or_outdated(self, path: Path, entry: Release) -> bool:
+        """Return whether an output does not exist, or was written before its figure was corrected or withdrawn."""
+        if not os.path.lexists(path):
+            return True
+        is_revised = bool(entry.corrects or entry.withdrawn_by)
+        return is_revised and outputs.is_outdated(self.context.store, outputs.read(path), entry)
 
 
 def _listing(folder: str) -> frozenset[str]:

@@ -5,12 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from typing import NamedTuple
 
 from ledger.errors import InvalidOption, NotArrived, Refusal
 from ledger.model.options import Request, flag, option
 from ledger.values import exact, figures, names
+from ledger.values.times import Period
 
 _MAX_SIZE_CHANGE = Decimal("0.5")
+
+
+class PeriodSize(NamedTuple):
+    """The number of people in one period's release."""
+
+    period: Period
+    people: int
 
 
 def _job_names(name: str, value: object) -> tuple[str, ...]:
@@ -35,16 +44,17 @@ class Safeguards(Request):
     renamed_from: tuple[str, ...] | None = option(_job_names, "", "")
     distinct_from: tuple[str, ...] | None = option(_job_names, "", "")
 
-    def check_size(self, size: int, earlier: tuple[str, int] | None, command: str) -> None:
+    def check_size(self, size: int, earlier: PeriodSize | None, command: str) -> None:
         """Refuse a number of people that differs from the earlier period's by more than `max_size_change`.
 
-        `earlier` is the nearest earlier period's label and size, if there is one. `command` is the command that
+        `earlier` is the nearest earlier period and its size, if there is one. `command` is the command that
         releases this period, for the message.
         """
         most = _MAX_SIZE_CHANGE if self.max_size_change is None else self.max_size_change
-        if earlier and abs(size - earlier[1]) > most * earlier[1]:
+        if earlier and abs(size - earlier.people) > most * earlier.people:
+            people = figures.counted(size, "person", "people")
             raise Refusal(
-                f"It has {figures.counted(size, 'person', 'people')} and {earlier[0]} had {earlier[1]:,}, a change of "
+                f"It has {people} and {earlier.period.label} had {earlier.people:,}, a change of "
                 f"more than max_size_change, {figures.in_full(most)}. The file may be short or doubled. If the size is "
                 f"right, state it: {command} --group-size {size}."
             )

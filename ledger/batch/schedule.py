@@ -26,8 +26,14 @@ def _duration(name: str, value: object) -> Duration:
     parts = re.fullmatch(r"([0-9]{1,4}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)", str(value).strip())
     if not parts:
         raise InvalidOption(name, 'must be a whole number of minutes, hours, days or weeks, such as "6h" or "3 days".')
-    count, unit = int(parts[1]), parts[2][0]
-    return Duration(count * {"d": 1, "w": 7}.get(unit, 0), count * {"m": 1, "h": 60}.get(unit, 0))
+    count, unit = parts.groups()
+    if unit.startswith("w"):
+        return Duration(days=7 * int(count))
+    if unit.startswith("d"):
+        return Duration(days=int(count))
+    if unit.startswith("h"):
+        return Duration(minutes=60 * int(count))
+    return Duration(minutes=int(count))
 
 
 def _timezone(name: str, value: object) -> tzinfo:
@@ -114,13 +120,21 @@ class Schedule(Request):
 def _due_by(schedule: Schedule, moment: datetime) -> dict[str, Period]:
     """Return the schedule's periods that are due by `moment`, by label. Jobs share the cached result."""
     begun = _begun(schedule.start, moment)
-    due = begun[: bisect_right(begun, moment, key=lambda pair: schedule.due_at(pair[1]))]
-    return {label: period for label, period in due if not (schedule.end or schedule.skip) or schedule.includes(period)}
+    due_count = bisect_right(begun, moment, key=lambda labelled: schedule.due_at(labelled.period))
+    if schedule.end or schedule.skip:
+        return {label: period for label, period in begun[:due_count] if schedule.includes(period)}
+    return dict(begun[:due_count])
+
+
+class _LabelledPeriod(NamedTuple):
+    """A period with its label, which is worked out once for all the jobs that share it."""
+
+    label: str
+    period: Period
 
 
 @functools.lru_cache(maxsize=64)
-def _begun(start: Period, moment: datetime) -> list[tuple[str, Period]]:
-    """Return (label, period) for each period from `start` that may have begun by `moment` in some time zone."""
-    return [
-        (period.label, period) for period in start.through(moment.date() + timedelta(1))
-    ]  # Some zones are ahead of UTC.
+def _begun(start: Period, moment: datetime) -> list[_LabelledPeriod]:
+    """Return each period from `start` that may have begun by `moment` in some time zone, with its label."""
+    tomorrow = moment.date() + timedelta(days=1)  # Some zones are ahead of UTC.
+    return [_LabelledPeriod(period.label, period) for period in start.through(tomorrow)]

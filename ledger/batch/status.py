@@ -1,17 +1,18 @@
 """`batch status`: where each job stands, and what the schedule will spend. No source is read."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 
 from ledger.accounting import composition
 from ledger.accounting.forecast import Forecast, PlannedCosts, forecast
 from ledger.batch import outputs
 from ledger.batch.config import Config, Job
-from ledger.batch.history import JobHistory, PeriodState
+from ledger.batch.history import Backlog, JobHistory, PeriodState
 from ledger.errors import InvalidOption, LedgerError, Refusal, message
 from ledger.model.entries import Json, Release
 from ledger.store.log import PAGE
@@ -72,13 +73,34 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
     the composed bounds.
     """
     now = store.clock()
+    last_day, checked_delta = _forecast_options(until, delta, now.date())
+    jobs, periods = [], []
+    planned: dict[str, PlannedCosts] = defaultdict(Counter)
+    for history, job in _jobs_with_histories(store, configs):
+        backlog = history.backlog(job, now)
+        open_states = _open_states(job, backlog, now)
+        periods += [PeriodState(job.name, label, state="done", entry=id) for label, id in backlog.done.items()]
+        periods += open_states
+        jobs.append(_job_status(store, history, job, backlog, open_states, now))
+        if last_day:
+            planned[job.request.roster].update((day, job.cost) for day in _release_days(job, backlog, now, last_day))
+    forecasts = forecast(store, planned, last_day, checked_delta) if last_day else []
+    return Status(jobs=jobs, periods=periods, until=last_day, delta=checked_delta, forecast=forecasts)
+
+
+def _forecast_options(until: object, delta: object, today: date) -> tuple[date | None, Decimal | None]:
+    """Validate the user's options, and return the forecast's last day and its delta. Either is None if not given."""
     last_day = None if until is None else times.span("until", until).last_day
     checked_delta = None if delta is None else composition.parse_delta(delta)
-    if last_day and not 0 <= (last_day - now.date()).days <= _MOST_FORECAST_DAYS:
+    if last_day and not 0 <= (last_day - today).days <= _MOST_FORECAST_DAYS:
         raise InvalidOption("until", "must be from today to 100 years ahead.")
     if checked_delta and not last_day:
         raise InvalidOption("delta", message("needs {until}: it applies to the forecast."))
+    return last_day, checked_delta
 
+
+def _jobs_with_histories(store: Store, configs: Sequence[Config]) -> list[tuple[JobHistory, Job]]:
+    """Return every job in these batch files, each with its file's history. Refuse two jobs that have one name."""
     every_job: list[tuple[JobHistory, Job]] = []
     for config in configs:
         history = JobHistory(store, config)
@@ -86,40 +108,43 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
     for name, count in Counter(job.name for _, job in every_job).items():
         if count > 1:
             raise LedgerError(f'Two of these files have a job "{name}", and the ledger takes them for one. Rename one.')
-    jobs, periods = [], []
-    planned: dict[str, PlannedCosts] = defaultdict(Counter)
-    for history, job in every_job:
-        backlog = history.backlog(job, now)
-        # A job whose latest period takes the place of missed ones has been late since the first of them.
-        open_ = [_state(job, period, [*backlog.missed, period][0], now) for period in backlog.open.values()]
-        periods += [*(PeriodState(job.name, period, "done", id) for period, id in backlog.done.items()), *open_]
-        latest = backlog.periods(job.schedule.every)[-1:]
-        last = history.entry(backlog.released[latest[0].label]) if latest else None
-        upcoming = job.schedule.next_after(now)
-        jobs.append(
-            JobStatus(
-                job.name,
-                last.period if last else None,
-                last.id if last else None,
-                times.stamp(last.released_at) if last else None,
-                upcoming.label if upcoming else None,
-                times.stamp(job.schedule.due_at(upcoming)) if upcoming else None,
-                tuple(backlog.open),
-                tuple(state.period for state in open_ if state.state == "overdue"),
-                tuple(period.label for period in backlog.missed),
-                tuple(_changed_outputs(store, job, backlog.done)),
-                job.codebook_error,
-            )
-        )
-        if last_day:
-            due_by_then = job.schedule.due_by(datetime.combine(last_day, time.max, UTC)).values()
-            days = [now.date()] * len(open_) + [
-                due.date() for due in map(job.schedule.due_at, due_by_then) if due > now
-            ]
-            planned[job.request.roster].update((day, job.cost) for day in days)
+    return every_job
 
-    forecasts = forecast(store, planned, last_day, checked_delta) if last_day else []
-    return Status(jobs, periods, last_day, checked_delta, forecasts)
+
+def _job_status(
+    store: Store, history: JobHistory, job: Job, backlog: Backlog, open_states: list[PeriodState], now: datetime
+) -> JobStatus:
+    """Return one job's status. `open_states` has the state of each of its periods that is due and not released."""
+    released = backlog.periods(job.schedule.every)
+    last = history.entry(backlog.released[released[-1].label]) if released else None
+    upcoming = job.schedule.next_after(now)
+    return JobStatus(
+        job=job.name,
+        last_period=last.period if last else None,
+        last_entry=last.id if last else None,
+        last_released_at=times.stamp(last.released_at) if last else None,
+        next_period=upcoming.label if upcoming else None,
+        next_due=times.stamp(job.schedule.due_at(upcoming)) if upcoming else None,
+        open=tuple(backlog.open),
+        overdue=tuple(state.period for state in open_states if state.state == "overdue"),
+        missed=tuple(period.label for period in backlog.missed),
+        changed_outputs=tuple(_changed_outputs(store, job, backlog.done)),
+        codebook_error=job.codebook_error,
+    )
+
+
+def _release_days(job: Job, backlog: Backlog, now: datetime, last_day: date) -> list[date]:
+    """Return the day of each release that the job will make up to `last_day`. Periods already due count as today."""
+    periods = job.schedule.due_by(datetime.combine(last_day, time.max, UTC)).values()
+    future_days = [due.date() for due in map(job.schedule.due_at, periods) if due > now]
+    return [now.date()] * len(backlog.open) + future_days
+
+
+def _open_states(job: Job, backlog: Backlog, now: datetime) -> list[PeriodState]:
+    """Return the state of each of the job's periods that is due and can still be released."""
+    # A job whose latest period takes the place of missed ones has been late since the first of them.
+    first_missed = backlog.missed[0] if backlog.missed else None
+    return [_state(job, period, late_since=first_missed or period, now=now) for period in backlog.open.values()]
 
 
 def _state(job: Job, period: Period, late_since: Period, now: datetime) -> PeriodState:
@@ -134,16 +159,17 @@ def _state(job: Job, period: Period, late_since: Period, now: datetime) -> Perio
             state, cause = "waiting", f"{absent.shown(period.label)} does not exist yet."
     except Refusal as refusal:
         cause = refusal.args[0]
-    return PeriodState(
-        job.name, period.label, "overdue" if job.schedule.overdue_at(late_since) <= now else state, error=cause
-    )
+    if job.schedule.overdue_at(late_since) <= now:
+        state = "overdue"
+    return PeriodState(job.name, period.label, state, error=cause)
 
 
 def _changed_outputs(store: Store, job: Job, done: dict[str, int]) -> Iterator[str]:
     """Yield the outputs that have been changed. A missing output does not count, since the next run rebuilds it."""
     with store.read() as log:
         ids = list(done.values()) if job.outputs else []
-        for entry in (entry for start in range(0, len(ids), PAGE) for entry in log.entries(ids[start : start + PAGE])):
+        pages = (log.entries(ids[start : start + PAGE]) for start in range(0, len(ids), PAGE))
+        for entry in chain.from_iterable(pages):
             assert isinstance(entry, Release)
             for output in job.outputs:
                 try:

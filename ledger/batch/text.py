@@ -24,7 +24,8 @@ def period(state: PeriodState) -> str | None:
         "released": f"released as entry {state.entry}, {people}, epsilon {state.epsilon}{notes}",
         "due": f"due, with {people}, and would spend epsilon {state.epsilon}",
     }
-    return f"{state.job} {state.period}: {descriptions.get(state.state) or f'{state.state}. {state.error}'}"
+    description = descriptions.get(state.state, f"{state.state}. {state.error}")
+    return f"{state.job} {state.period}: {description}"
 
 
 def already_corrected(state: PeriodState) -> str:
@@ -80,8 +81,8 @@ def _periods(forecast: Forecast) -> Iterator[str]:
         if budget_period.period
     )
     yield from table(rows, "<><<", "    ")
-    if more := len(forecast.periods[_MOST_PERIODS:]):
-        yield f"    and {more:,} more, which --json lists"
+    if len(forecast.periods) > _MOST_PERIODS:
+        yield f"    and {len(forecast.periods) - _MOST_PERIODS:,} more, which --json lists"
 
 
 def _forecast(forecast: Forecast) -> str:
@@ -127,8 +128,12 @@ def metrics(batch_status: Status) -> list[str]:
     rows = []
     for job in batch_status.jobs:
         last = datetime.fromisoformat(job.last_released_at).timestamp() if job.last_released_at else 0
-        rows.append(
-            (job.job, dict(zip(helps, [last, len(job.open), len(job.overdue), len(job.changed_outputs)], strict=True)))
-        )
+        values = {
+            "job_last_release_timestamp_seconds": last,
+            "job_open_periods": len(job.open),
+            "job_overdue_periods": len(job.overdue),
+            "job_changed_outputs": len(job.changed_outputs),
+        }
+        rows.append((job.job, values))
     # Prometheus keeps the label "job" for the target that it scrapes.
     return Gauges("batch_job", helps, rows).text().removesuffix("\n").split("\n")
