@@ -33,7 +33,7 @@ class _Group(NamedTuple):
     labels: tuple[str, ...] | None
     size: int
     # The index of one of the entry's groups within this one, to look up bounds that vary by group.
-    place: int = 0
+    entry_index: int = 0
 
     def is_pooled(self, pool_below: int | None) -> bool:
         """Return True if --pool-below, at this size, would merge this group into the pool of small groups."""
@@ -49,7 +49,7 @@ class _Kind(NamedTuple):
     questions: int
     ignores_blanks: bool
     # The index of the topic's column if its bounds vary by group, and otherwise None.
-    banded: int | None
+    banded_column: int | None
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class _Design:
         for topic in self.topics:
             first = self.columns[topic.column_indexes[0]]
             scale = Scale(first.lower or Decimal(0), first.upper or Decimal(0), first.unit)
-            banded = topic.column_indexes[0] if first.bounds_by else None
-            kind = _Kind(topic.is_theme, scale, len(topic.column_indexes), bool(first.ignore_missing), banded)
+            banded_column = topic.column_indexes[0] if first.bounds_by else None
+            kind = _Kind(topic.is_theme, scale, len(topic.column_indexes), bool(first.ignore_missing), banded_column)
             topics_by_kind[kind].append(topic)
         return topics_by_kind
 
@@ -94,9 +94,10 @@ class _Design:
         With private labels, a group's interval is that of each label within it. Groups may have different bounds, so
         the noise is worked out once for each (lower, upper) pair.
         """
-        bands = None if kind.banded is None else self.columns[kind.banded].groups
+        bands = None if kind.banded_column is None else self.columns[kind.banded_column].groups
         bounds = [
-            (bands[group.place].lower, bands[group.place].upper) if bands else kind.scale[:2] for group in self.groups
+            (bands[group.entry_index].lower, bands[group.entry_index].upper) if bands else kind.scale[:2]
+            for group in self.groups
         ]
         noise = {pair: self._noise(kind, Figure(lower=pair[0], upper=pair[1])) for pair in set(bounds)}
         label_count = self.private_labels or 1
@@ -283,7 +284,7 @@ def _without_public_column(entry: Release, design: _Design, column: str) -> _Des
     for group in design.groups:
         labels = tuple(label for name, label in zip(design.by_public, group.labels or (), strict=False) if name in kept)
         key = group_key(labels)
-        merged[key] = _Group(labels, group.size + (merged[key].size if key in merged else 0), group.place)
+        merged[key] = _Group(labels, group.size + (merged[key].size if key in merged else 0), group.entry_index)
     if are_mostly_alone([group.size for group in merged.values()]) and "labels_are_public" not in (entry.reading or {}):
         return None
     return replace(design, by_public=kept, groups=tuple(merged.values())).with_pool(entry.pool_below if kept else None)

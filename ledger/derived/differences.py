@@ -97,7 +97,7 @@ def _noise_cases(estimate: Estimate) -> list[_Noise]:
     for mean in true_means:
         weights: dict[_DrawName, dict[int, float]] = defaultdict(dict)
         for coordinate, weight in estimate.noise_at(mean).items():
-            weights[coordinate[:3]][coordinate.sum] = weight
+            weights[coordinate[:3]][coordinate.sum_index] = weight
         cases.append(_Noise(weights, Counter(itertools.starmap(_draw, weights.items()))))
     return cases
 

@@ -36,7 +36,7 @@ class Coordinate(NamedTuple):
     group: int
     # How many numbers the draw has, and the index of this one.
     dimensions: int
-    sum: int
+    sum_index: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -175,7 +175,7 @@ def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal,
     the count is noisy: "blanks" if blanks are ignored, "label" for a private label, or None if the count is exact. A
     figure with a noisy count stores that count as `present`, and its total relative to the middle of the bounds.
     """
-    sum_weights = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum)
+    sum_weights = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum_index)
     lower, upper = float(figure.lower or 0), float(figure.upper or 0)
     if figure.present is None or figure.centred_sum is None:
         total = None if figure.mean is None else figure.mean * size

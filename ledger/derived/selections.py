@@ -20,7 +20,7 @@ class Selection(NamedTuple):
     # The label as the user typed it.
     asked: str | None = None
     # The COLUMN, if the label has the form COLUMN=VALUE.
-    column: str | None = None
+    condition_column: str | None = None
 
     @property
     def name(self) -> str:
@@ -132,11 +132,12 @@ def labels_apart(selections: Sequence[Selection]) -> list[str | None]:
     label of the form COLUMN=VALUE needs no prefix.
     """
     columns = [
-        selection.label and (selection.column or " / ".join(selection.every_label_column)) for selection in selections
+        selection.label and (selection.condition_column or " / ".join(selection.every_label_column))
+        for selection in selections
     ]
     are_unlike = len({names.column_key(column) for column in columns if column}) > 1
     pairs = zip(columns, selections, strict=True)
     return [
-        f"{column} {selection.label}" if are_unlike and column and not selection.column else selection.label
+        f"{column} {selection.label}" if are_unlike and column and not selection.condition_column else selection.label
         for column, selection in pairs
     ]

@@ -14,9 +14,9 @@ def shared_column(a: Selection, b: Selection) -> str | None:
     If each is one group picked by its name, return all the entry's label columns, as in "site / sex". Return None if
     the entries or the columns differ, or if either side is a whole entry.
     """
-    if a.entry != b.entry or a.column != b.column or None in (a.label, b.label):
+    if a.entry != b.entry or a.condition_column != b.condition_column or None in (a.label, b.label):
         return None
-    return a.column or titles.labels_of(a.entry)
+    return a.condition_column or titles.labels_of(a.entry)
 
 
 def names_of(a: Selection, b: Selection) -> tuple[str, str]:
@@ -34,7 +34,7 @@ def names_of(a: Selection, b: Selection) -> tuple[str, str]:
 
 def label_of(side: Selection) -> str | None:
     """Return a selection's label for use in a sentence, with "sex=F" as "sex F", or None for a whole entry."""
-    return side.label and (side.label.replace("=", " ", 1) if side.column else side.label)
+    return side.label and (side.label.replace("=", " ", 1) if side.condition_column else side.label)
 
 
 def _name(side: Selection, other: Selection) -> str:
