@@ -6,11 +6,11 @@ It uses public sizes alone. The people of a public group are taken to be divided
 import functools
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from statistics import median_low
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ledger import limits
 from ledger.derived import estimates
@@ -24,6 +24,8 @@ from ledger.model.planned_interval import PlannedInterval
 from ledger.model.scenario import least_label_size
 from ledger.model.weights import WeightedDraw
 from ledger.values import exact
+
+_Choice = TypeVar("_Choice")
 
 
 class _Group(NamedTuple):
@@ -50,6 +52,18 @@ class _Kind(NamedTuple):
     ignores_blanks: bool
     # The index of the topic's column if its bounds vary by group, and otherwise None.
     banded_column: int | None
+
+
+class _Bounds(NamedTuple):
+    lower: Decimal
+    upper: Decimal
+
+
+class _GroupNoise(NamedTuple):
+    """Two tallies of a public group's noise draws: those in its own figure, and those that it adds to everyone's."""
+
+    in_group: Counter[WeightedDraw]
+    in_everyone: Counter[WeightedDraw]
 
 
 @dataclass(frozen=True)
@@ -94,70 +108,94 @@ class _Design:
         With private labels, a group's interval is that of each label within it. Groups may have different bounds, so
         the noise is worked out once for each (lower, upper) pair.
         """
-        bands = None if kind.banded_column is None else self.columns[kind.banded_column].groups
-        bounds = [
-            (bands[group.entry_index].lower, bands[group.entry_index].upper) if bands else kind.scale[:2]
-            for group in self.groups
-        ]
-        noise = {pair: self._noise(kind, Figure(lower=pair[0], upper=pair[1])) for pair in set(bounds)}
-        label_count = self.private_labels or 1
+        group_bounds = [self._bounds(kind, group) for group in self.groups]
+        noise = {bounds: self._noise(kind, bounds) for bounds in set(group_bounds)}
 
         @functools.cache
-        def of_group(pair: tuple[Decimal, Decimal], size: int) -> Width:
-            """Return the expected interval for a public group of this size, whose bounds are `pair`."""
-            return _width(PlannedInterval.of(noise[pair][0], *pair, kind.questions * size).for_one_of(label_count))
+        def of_group(bounds: _Bounds, size: int) -> Width:
+            """Return the expected interval for a public group with these bounds and this many people."""
+            plan = PlannedInterval.of(noise[bounds].in_group, bounds.lower, bounds.upper, kind.questions * size)
+            return _width(plan.for_one_of(self.private_labels or 1))
 
-        groups = [of_group(pair, group.size) for pair, group in zip(bounds, self.groups, strict=True)]
+        group_widths = [of_group(bounds, group.size) for bounds, group in zip(group_bounds, self.groups, strict=True)]
         every_draw = Counter[WeightedDraw]()
-        for pair, count in Counter(bounds).items():
-            every_draw.update({draw: times * count for draw, times in noise[pair][1].items()})
+        for bounds, group_count in Counter(group_bounds).items():
+            every_draw.update({draw: times * group_count for draw, times in noise[bounds].in_everyone.items()})
         answers = kind.questions * sum(group.size for group in self.groups)
-        return groups, _width(PlannedInterval.of(every_draw, kind.scale.lower, kind.scale.upper, answers))
+        return group_widths, _width(PlannedInterval.of(every_draw, kind.scale.lower, kind.scale.upper, answers))
 
-    def _noise(self, kind: _Kind, bounds: Figure) -> tuple[Counter[WeightedDraw], Counter[WeightedDraw]]:
+    def _bounds(self, kind: _Kind, group: _Group) -> _Bounds:
+        """Return the bounds of one kind of topic for a group. They are the group's own if they vary by group."""
+        if kind.banded_column is not None and (bands := self.columns[kind.banded_column].groups):
+            band = bands[group.entry_index]
+            return _Bounds(band.lower or Decimal(0), band.upper or Decimal(0))
+        return _Bounds(kind.scale.lower, kind.scale.upper)
+
+    def _noise(self, kind: _Kind, bounds: _Bounds) -> _GroupNoise:
         """Return two tallies of noise draws for a public group: those in its figure, and those it adds to everyone's.
 
         With private labels, the first is for one label, and the second is for all the labels together. They come from
-        dummy estimates that have only `bounds`. A measure has at most two sums, so 2 * question keeps the sums
-        distinct.
+        estimates of a dummy figure that has only `bounds`.
         """
-        in_group, in_everyone, ignores = [], [], kind.ignores_blanks
+        dummy = Figure(lower=bounds.lower, upper=bounds.upper)
+        in_group, in_everyone = [], []
         for question in range(kind.questions):
-            coordinates = [
-                Coordinate(0, label, self.dimensions, 2 * question) for label in range(self.private_labels or 1)
-            ]
+            # A measure has at most two sums, so this index keeps the questions' sums distinct.
+            first = Coordinate(entry=0, group=0, dimensions=self.dimensions, sum_index=2 * question)
             if self.private_labels:
-                parts = [estimates.of_private_label(bounds, 1, coordinate, self.epsilon) for coordinate in coordinates]
-                in_everyone.append(estimates.of_all_labels(parts, ignores_blanks=ignores))
+                by_label = [
+                    estimates.of_private_label(dummy, 1, first._replace(group=label), self.epsilon)
+                    for label in range(self.private_labels)
+                ]
+                in_group.append(by_label[0])
+                in_everyone.append(estimates.of_all_labels(by_label, ignores_blanks=kind.ignores_blanks))
             else:
-                parts = [estimates.of_figure(bounds, coordinates[0], self.epsilon, ignores_blanks=ignores)]
-                in_everyone += parts
-            in_group.append(parts[0])
-        return estimates.pooled(in_group).weighted_draws(), estimates.pooled(in_everyone).weighted_draws()
+                estimate = estimates.of_figure(dummy, first, self.epsilon, ignores_blanks=kind.ignores_blanks)
+                in_group.append(estimate)
+                in_everyone.append(estimate)
+        return _GroupNoise(estimates.pooled(in_group).weighted_draws(), estimates.pooled(in_everyone).weighted_draws())
 
-    def prospect(self, question: Scale | None = None, theme: Scale | None = None) -> Prospect:
+    @property
+    def figures_per_group(self) -> int:
+        """How many figures a topic has for each public group. With no groups, it has only the figure for everyone."""
+        if not self.has_groups:
+            return 0
+        return self.private_labels or 1
+
+    def prospect(self, question_scale: Scale | None = None, theme_scale: Scale | None = None) -> Prospect:
         """Return how many figures this release would have, how many would be too noisy, and two typical intervals.
 
-        Those are the median interval of single measures on the scale `question`, and of themes on the scale `theme`.
+        Those are the median interval of the single measures on `question_scale`, and of the themes on `theme_scale`.
         Each topic has a figure for every group and private label, and one for everyone.
         """
-        figures = too_noisy = 0
-        typical: dict[bool, list[Width]] = {False: [], True: []}
+        figures_per_topic = self.figures_per_group * len(self.groups) + 1
+        too_noisy = 0
+        question_widths: list[Width] = []
+        theme_widths: list[Width] = []
         for kind, topics in self.kinds.items():
-            groups, everyone = self.widths(kind)
-            figures_per_group = (self.private_labels or 1) if self.has_groups else 0
-            figures += len(topics) * (figures_per_group * len(groups) + 1)
-            too_noisy += len(topics) * (
-                figures_per_group * sum(width.too_noisy for width in groups) + everyone.too_noisy
-            )
-            if kind.scale == (theme if kind.is_theme else question):
-                typical[kind.is_theme] += groups * len(topics)
-        return Prospect(figures, too_noisy, *(median_low(widths) if widths else None for widths in typical.values()))
+            group_widths, everyone_width = self.widths(kind)
+            noisy_groups = sum(width.too_noisy for width in group_widths)
+            noisy_per_topic = self.figures_per_group * noisy_groups + int(everyone_width.too_noisy)
+            too_noisy += len(topics) * noisy_per_topic
+            # Each topic of this kind counts once towards the median.
+            if kind.is_theme and kind.scale == theme_scale:
+                theme_widths += group_widths * len(topics)
+            elif not kind.is_theme and kind.scale == question_scale:
+                question_widths += group_widths * len(topics)
+        return Prospect(
+            figures=len(self.topics) * figures_per_topic,
+            too_noisy=too_noisy,
+            question=median_low(question_widths) if question_widths else None,
+            theme=median_low(theme_widths) if theme_widths else None,
+        )
 
     def commonest_scale(self, *, of_themes: bool) -> Scale | None:
         """Return the commonest bounds and unit among the themes, or among the measures, or None if there are none."""
-        scales = (kind.scale for kind, topics in self.kinds.items() for _ in topics if kind.is_theme == of_themes)
-        return next((scale for scale, _ in Counter(scales).most_common(1)), None)
+        topic_counts = Counter[Scale]()
+        for kind, topics in self.kinds.items():
+            if kind.is_theme == of_themes:
+                topic_counts[kind.scale] += len(topics)
+        return max(topic_counts, key=lambda scale: topic_counts[scale], default=None)
 
     def with_first(self, measures: int) -> "_Design":
         """Return this design with only its first `measures` columns, and the themes that lie wholly within them."""
@@ -187,16 +225,21 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
     if now.too_noisy:
         for change, value, changed in _changes(entry, design, now):
             after = changed.prospect(question, theme)
-            if after.too_noisy * now.figures < now.too_noisy * after.figures:
+            hides_smaller_share = after.too_noisy * now.figures < now.too_noisy * after.figures
+            if hides_smaller_share:
                 alternatives.append(Alternative(change, value, after))
     intervals = []
     for kind, topics in design.kinds.items():
-        groups, everyone = design.widths(kind)
-        topic_names, group_widths = (
-            tuple(topic.name or "" for topic in topics),
-            tuple(groups) if design.has_groups else (),
+        group_widths, everyone_width = design.widths(kind)
+        intervals.append(
+            Alike(
+                names=tuple(topic.name or "" for topic in topics),
+                is_theme=kind.is_theme,
+                scale=kind.scale,
+                groups=tuple(group_widths) if design.has_groups else (),
+                everyone=everyone_width,
+            )
         )
-        intervals.append(Alike(topic_names, kind.is_theme, kind.scale, group_widths, everyone))
     return Advice(
         prospect=now,
         question_scale=question or intervals[0].scale,
@@ -210,7 +253,11 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
 
 def _name(group: _Group) -> str:
     """Return a group's name for print: its labels, or a stand-in for the pool, for a blank label or for everyone."""
-    return OTHER if group.labels is None else " / ".join(group.labels) or (BLANK if group.labels else EVERYONE)
+    if group.labels is None:
+        return OTHER
+    if not group.labels:
+        return EVERYONE
+    return " / ".join(group.labels) or BLANK
 
 
 def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
@@ -221,44 +268,63 @@ def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
     for index, group in list(enumerate(first.groups or ()))[:: private_labels or 1]:
         labels = None if entry.memberships[index].is_pool else tuple((group.labels or {})[by] for by in by_public)
         groups.append(_Group(labels, group.group_size or group.public_size or 0, index))
-    everyone = (_Group((), first.group_size or 0),)
-    topics = tuple(topics_of(entry, {}))
-    return _Design(entry.columns, topics, by_public, tuple(groups) or everyone, private_labels, entry.epsilon)
+    everyone = _Group(labels=(), size=first.group_size or 0)
+    return _Design(
+        columns=entry.columns,
+        topics=tuple(topics_of(entry, {})),
+        by_public=by_public,
+        groups=tuple(groups or [everyone]),
+        private_labels=private_labels,
+        epsilon=entry.epsilon,
+    )
 
 
 def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[Change, Value, _Design]]:
     """Yield (kind of change, its value, the changed design) for each valid way to make a release less noisy.
 
     The ways are to drop a public label column, drop the private one, pool small groups, keep fewer measures, or raise
-    epsilon. The last three use a binary search for the mildest change that is enough. If no number of measures is
-    enough, one measure is offered. `now` is the prediction for the unchanged design.
+    epsilon. Each of the last three is the mildest change that is enough. If no number of measures is enough, one
+    measure is offered. `now` is the prediction for the unchanged design.
     """
-    bands = {column.bounds_by for column in design.columns if column.bounds_by}
+    # Groups that have their own bounds cannot be merged.
+    columns_that_set_bounds = {column.bounds_by for column in design.columns if column.bounds_by}
     for column in design.by_public:
-        if column not in bands and (coarser := _without_public_column(entry, design, column)):
+        if column not in columns_that_set_bounds and (coarser := _without_public_column(entry, design, column)):
             yield "without_public", column, coarser
     if entry.by_private:
         yield "without_private", entry.by_private.column, replace(design, private_labels=0)
-    if not bands and (below := _least_pool(design)):
+    if not columns_that_set_bounds and (below := _least_pool(design)):
         yield "pool_below", below, design.with_pool(below)
+    if len(design.columns) > 1:
+        shorter = design.with_first(_most_measures(design, now))
+        yield "column", tuple(column.name or "" for column in shorter.columns), shorter
+    if epsilon := _least_epsilon(design, now):
+        yield "epsilon", epsilon, replace(design, epsilon=epsilon)
 
-    def is_enough(changed: _Design) -> bool:
-        """Return True if the change shows every figure, or reaches nine in ten where the original did not."""
-        after = changed.prospect()
-        return not after.too_noisy or _shows_nine_in_ten(after) > _shows_nine_in_ten(now)
 
-    if column_counts := range(len(design.columns) - 1, 0, -1):
-        most = column_counts[
-            bisect_left(
-                column_counts, True, hi=len(column_counts) - 1, key=lambda count: is_enough(design.with_first(count))
-            )
-        ]
-        yield "column", tuple(column.name or "" for column in design.columns[:most]), design.with_first(most)
+def _most_measures(design: _Design, now: Prospect) -> int:
+    """Return the most measures that a release can keep and still improve enough on the forecast `now`, or else 1."""
+    falling_counts = range(len(design.columns) - 1, 1, -1)
+    return _first_that_works(falling_counts, lambda count: _is_enough(design.with_first(count), now)) or 1
+
+
+def _least_epsilon(design: _Design, now: Prospect) -> Decimal | None:
+    """Return the least round epsilon above the design's that improves enough on the forecast `now`, or None."""
     epsilons = [epsilon for epsilon in _round_epsilons() if design.epsilon < epsilon <= limits.MAX_EPSILON]
-    index = bisect_left(epsilons, True, key=lambda epsilon: is_enough(replace(design, epsilon=epsilon)))
-    if index < len(epsilons):
-        least = epsilons[index]
-        yield "epsilon", least, replace(design, epsilon=least)
+    return _first_that_works(epsilons, lambda epsilon: _is_enough(replace(design, epsilon=epsilon), now))
+
+
+def _first_that_works(choices: Sequence[_Choice], works: Callable[[_Choice], bool]) -> _Choice | None:
+    """Return the first choice that works, or None. Every choice after one that works must work too."""
+    # False sorts before True, so a binary search for True finds the first choice that works.
+    index = bisect_left(choices, True, key=works)
+    return choices[index] if index < len(choices) else None
+
+
+def _is_enough(changed: _Design, now: Prospect) -> bool:
+    """Return True if the changed design shows every figure, or shows nine in ten where the forecast `now` does not."""
+    after = changed.prospect()
+    return not after.too_noisy or (_shows_nine_in_ten(after) and not _shows_nine_in_ten(now))
 
 
 def _shows_nine_in_ten(prospect: Prospect) -> bool:
@@ -284,7 +350,8 @@ def _without_public_column(entry: Release, design: _Design, column: str) -> _Des
     for group in design.groups:
         labels = tuple(label for name, label in zip(design.by_public, group.labels or (), strict=False) if name in kept)
         key = group_key(labels)
-        merged[key] = _Group(labels, group.size + (merged[key].size if key in merged else 0), group.entry_index)
+        size_so_far = merged[key].size if key in merged else 0
+        merged[key] = group._replace(labels=labels, size=size_so_far + group.size)
     if are_mostly_alone([group.size for group in merged.values()]) and "labels_are_public" not in (entry.reading or {}):
         return None
     return replace(design, by_public=kept, groups=tuple(merged.values())).with_pool(entry.pool_below if kept else None)
@@ -296,11 +363,15 @@ def _least_pool(design: _Design) -> int | None:
     That option merges all groups below a size into one pool. Return None if no value works short of pooling everyone.
     """
 
-    def shows(below: int) -> bool:
+    def shows_every_group(below: int) -> bool:
         pooled = design.with_pool(below)
-        return not any(width.too_noisy for kind in pooled.kinds for width in pooled.widths(kind)[0])
+        for kind in pooled.kinds:
+            group_widths, _everyone = pooled.widths(kind)
+            if any(width.too_noisy for width in group_widths):
+                return False
+        return True
 
+    # Groups that are in the pool at any threshold give no choice, and the largest size would pool everyone.
     sizes = sorted({group.size for group in design.groups if not group.is_pooled(1)})
-    choices = [size + 1 for size in sizes[:-1]]
-    index = bisect_left(choices, True, key=shows)
-    return choices[index] if index < len(choices) else None
+    thresholds = [size + 1 for size in sizes[:-1]]
+    return _first_that_works(thresholds, shows_every_group)

@@ -18,7 +18,7 @@ def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
     standing = [table for table in tables if not table[0].entry.withdrawn_by]
     if len(standing) < 2:
         raise Conflict("An average needs at least two entries whose figures stand.")
-    draws = [(table[0].entry.id, index) for table in standing for index in table[0].means[-1].population.group_indexes]
+    draws = [(table[0].entry.id, index) for table in standing for index in table[0].everyone.population.group_indexes]
     if len(set(draws)) < len(draws):
         raise Conflict("Those references overlap. Give each entry, or each group, once.")
     return list(map(_average_line, matched(standing)))
@@ -46,8 +46,10 @@ def _average_line(lines: Sequence[TableLine]) -> TableLine:
     means = []
     for matching in zip(*(line.means for line in lines), strict=True):
         first = matching[0].population
-        first_name = next(filter(None, (mean.population.name for mean in matching)), None)
-        name = first.name if first.key else everyone or first_name
+        if first.key:
+            name = first.name
+        else:  # Only the overall mean has an empty key.
+            name = everyone or next((mean.population.name for mean in matching if mean.population.name), None)
         means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in matching])))
     mixed = dict.fromkeys(lines[0].terms, -1)
     return replace(lines[0], topic=joint_topic(lines), means=means, parts=lines, terms=mixed)

@@ -89,7 +89,7 @@ def marked(line: TableLine) -> TableLine:
     groups = [
         replace(contrast.a, mark=contrast.side) if contrast.side else contrast.a for contrast in with_everyone(line)
     ]
-    return replace(line, means=[*groups, line.means[-1]]) if groups else line
+    return replace(line, means=[*groups, line.everyone]) if groups else line
 
 
 def within(selection: Selection, by: Sequence[str] | None, columns: Sequence[str] | None) -> list[ContrastLine]:

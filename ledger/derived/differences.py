@@ -7,12 +7,9 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 from typing import NamedTuple
 
-from ledger.derived.estimates import Estimate, Interval
+from ledger.derived.estimates import DrawId, Estimate, Interval
 from ledger.model import laplace
 from ledger.model.laplace import Draw
-
-# Identifies one draw of noise: the entry's id, the group's index and the draw's number of dimensions.
-_DrawName = tuple[int, int, int]
 
 
 class Difference(NamedTuple):
@@ -37,10 +34,17 @@ class _Noise(NamedTuple):
     """The noise in one estimate, arranged by draw."""
 
     # For each draw, the weight of each of its sums, by the sum's index.
-    weights: dict[_DrawName, dict[int, float]]
+    weights_by_draw: dict[DrawId, dict[int, float]]
     # How many draws have each set of weights. With this tally, comparing one group with everyone takes no longer
     # however many groups there are.
-    draws: Counter[Draw]
+    tally: Counter[Draw]
+
+    def tally_without(self, draw_ids: set[DrawId]) -> Counter[Draw]:
+        """Return how many draws have each set of weights, leaving out the draws with these ids."""
+        if not draw_ids:
+            return self.tally
+        left_out = Counter(_draw(draw_id, self.weights_by_draw[draw_id]) for draw_id in draw_ids)
+        return self.tally - left_out
 
 
 def difference(a: Estimate, b: Estimate) -> Difference | None:
@@ -95,16 +99,18 @@ def _noise_cases(estimate: Estimate) -> list[_Noise]:
     true_means = estimate.interval if estimate.has_noisy_count and estimate.interval else (0,)
     cases = []
     for mean in true_means:
-        weights: dict[_DrawName, dict[int, float]] = defaultdict(dict)
+        weights: dict[DrawId, dict[int, float]] = defaultdict(dict)
         for coordinate, weight in estimate.noise_at(mean).items():
-            weights[coordinate[:3]][coordinate.sum_index] = weight
-        cases.append(_Noise(weights, Counter(itertools.starmap(_draw, weights.items()))))
+            weights[coordinate.draw_id][coordinate.sum_index] = weight
+        tally = Counter(_draw(draw_id, draw_weights) for draw_id, draw_weights in weights.items())
+        cases.append(_Noise(weights_by_draw=weights, tally=tally))
     return cases
 
 
-def _draw(name: _DrawName, weights: dict[int, float]) -> Draw:
-    """Return a draw with these weights. `name` is its (entry id, group index, number of dimensions)."""
-    return Draw(name[2], tuple(weights.values()))
+def _draw(draw_id: DrawId, weights: dict[int, float]) -> Draw:
+    """Return the draw of noise that has this id, given the weight of each of its sums by the sum's index."""
+    _entry, _group, dimensions = draw_id
+    return Draw(dimensions, tuple(weights.values()))
 
 
 def _noisiest(a: Estimate, b: Estimate, a_factor: float, b_factor: float) -> Counter[Draw]:
@@ -113,10 +119,9 @@ def _noisiest(a: Estimate, b: Estimate, a_factor: float, b_factor: float) -> Cou
     Where a count is noisy, the noise depends on the unknown true mean, so that estimate has two cases. This picks the
     pair of cases that gives the largest standard deviation.
     """
-    return max(
-        (_combined_noise(*pair, a_factor, b_factor) for pair in itertools.product(_noise_cases(a), _noise_cases(b))),
-        key=laplace.deviation,
-    )
+    pairs = itertools.product(_noise_cases(a), _noise_cases(b))
+    candidates = (_combined_noise(a_case, b_case, a_factor, b_factor) for a_case, b_case in pairs)
+    return max(candidates, key=laplace.deviation)
 
 
 def _combined_noise(a: _Noise, b: _Noise, a_factor: float, b_factor: float) -> Counter[Draw]:
@@ -125,14 +130,14 @@ def _combined_noise(a: _Noise, b: _Noise, a_factor: float, b_factor: float) -> C
     A draw that is in only one side is scaled by that side's factor. A draw can also be in both, as when a group is
     compared with everyone. Its weights are then added sum by sum, so that the shared noise can cancel.
     """
-    shared, draws = a.weights.keys() & b.weights.keys(), Counter[Draw]()
-    for noise, factor in ((a, a_factor), (b, b_factor)):
-        unshared = noise.draws - Counter(_draw(name, noise.weights[name]) for name in shared) if shared else noise.draws
-        for draw, count in unshared.items():
-            draws[Draw(draw.dimensions, tuple([factor * weight for weight in draw.weights]))] += count
-    for name in shared:
-        in_a, in_b = a.weights[name], b.weights[name]
-        draws[
-            _draw(name, {index: a_factor * in_a.get(index, 0) + b_factor * in_b.get(index, 0) for index in in_a | in_b})
-        ] += 1
-    return draws
+    shared_ids = a.weights_by_draw.keys() & b.weights_by_draw.keys()
+    combined = Counter[Draw]()
+    for side, factor in ((a, a_factor), (b, b_factor)):
+        for draw, count in side.tally_without(shared_ids).items():
+            scaled_weights = tuple([factor * weight for weight in draw.weights])
+            combined[Draw(draw.dimensions, scaled_weights)] += count
+    for draw_id in shared_ids:
+        in_a, in_b = a.weights_by_draw[draw_id], b.weights_by_draw[draw_id]
+        added_weights = {index: a_factor * in_a.get(index, 0) + b_factor * in_b.get(index, 0) for index in in_a | in_b}
+        combined[_draw(draw_id, added_weights)] += 1
+    return combined

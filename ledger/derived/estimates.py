@@ -20,6 +20,8 @@ from ledger.model.planned_interval import PlannedInterval, is_too_noisy
 from ledger.model.weights import Hidden, Weight, WeightedDraw
 
 Interval = tuple[float, float]
+# Identifies one draw of noise: the entry's id, the group's index and the draw's number of dimensions.
+DrawId = tuple[int, int, int]
 # With a noisy count, the noise depends on where the mean lies. Its size is worked out on a grid of this many steps
 # between the bounds, and interpolated.
 _GRID_STEPS = 2_048
@@ -37,6 +39,19 @@ class Coordinate(NamedTuple):
     # How many numbers the draw has, and the index of this one.
     dimensions: int
     sum_index: int
+
+    @property
+    def draw_id(self) -> DrawId:
+        """A key that is equal for all the random numbers of one draw."""
+        return self.entry, self.group, self.dimensions
+
+
+class _Figures(NamedTuple):
+    """What an estimate reports: its mean, the 95% interval and the expected size of the noise."""
+
+    mean: float | None
+    interval: Interval | None
+    error: float | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,17 +82,17 @@ class Estimate:
     @property
     def mean(self) -> float | None:
         """The noisy mean, or None in a dry run. It is clamped only if the count is noisy, since clamping adds bias."""
-        return self._figures[0]
+        return self._figures.mean
 
     @property
     def interval(self) -> Interval | None:
         """The 95% interval: every mean m for which noise alone could explain total - m * count."""
-        return self._figures[1]
+        return self._figures.interval
 
     @property
     def error(self) -> float | None:
         """The expected size of the noise in the mean."""
-        return self._figures[2]
+        return self._figures.error
 
     @functools.cached_property
     def planned_half_width(self) -> float:
@@ -125,11 +140,11 @@ class Estimate:
         """Group the noise weights by draw, and count how many draws have each (dimensions, weights) pair.
 
         The grouping matters because the numbers of one draw share a random radius, though they share nothing else.
-        Different draws are independent. The first three fields of a coordinate identify its draw.
+        Different draws are independent.
         """
         by_draw = defaultdict(list)
         for coordinate, weight in (self.noise or {}).items():
-            by_draw[coordinate[:3]].append(weight)
+            by_draw[coordinate.draw_id].append(weight)
         return Counter((dimensions, tuple(draw_weights)) for (_, _, dimensions), draw_weights in by_draw.items())
 
     @functools.cached_property
@@ -138,17 +153,17 @@ class Estimate:
         return PlannedInterval.of(self.weighted_draws(), self.lower, self.upper, self.full_count)
 
     @functools.cached_property
-    def _figures(self) -> tuple[float | None, Interval | None, float | None]:
+    def _figures(self) -> _Figures:
         """The mean, its 95% interval and its expected error. A dry run has no total, and so has only the error."""
         if self.recorded:
-            return self.recorded.mean, self.recorded.interval_95, self.recorded.mean_error
+            return _Figures(self.recorded.mean, self.recorded.interval_95, self.recorded.mean_error)
         if self.total is None:
-            return None, None, self.planned.mean_error
+            return _Figures(mean=None, interval=None, error=self.planned.mean_error)
         if self.has_noisy_count:
             return _figures_for_noisy_count(self, self.total)
         # With an exact count, the noise is just what was planned.
         mean, half_width = self.total / self.count, self.planned.half_width
-        return mean, (mean - half_width, mean + half_width), self.planned.mean_error
+        return _Figures(mean, (mean - half_width, mean + half_width), self.planned.mean_error)
 
 
 def of_figure(figure: Figure, first: Coordinate, epsilon: Decimal, *, ignores_blanks: bool) -> Estimate:
@@ -175,20 +190,25 @@ def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal,
     the count is noisy: "blanks" if blanks are ignored, "label" for a private label, or None if the count is exact. A
     figure with a noisy count stores that count as `present`, and its total relative to the middle of the bounds.
     """
-    sum_weights = enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden), first.sum_index)
-    lower, upper = float(figure.lower or 0), float(figure.upper or 0)
+    # The figure's sums have consecutive indexes in its group's draw of noise.
+    noise = {}
+    for offset, weight in enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden)):
+        noise[first._replace(sum_index=first.sum_index + offset)] = weight
     if figure.present is None or figure.centred_sum is None:
-        total = None if figure.mean is None else figure.mean * size
         count = float(size)
+        total = None if figure.mean is None else figure.mean * size
     else:
-        total, count = (upper - lower) * figure.centred_sum + (lower + upper) / 2 * figure.present, figure.present
+        lower, upper = float(figure.lower or 0), float(figure.upper or 0)
+        width, middle = upper - lower, (lower + upper) / 2
+        count = figure.present
+        total = width * figure.centred_sum + middle * count
     return Estimate(
         total=total,
         count=count,
         full_count=size,
         lower=figure.lower,
         upper=figure.upper,
-        noise={Coordinate(*first[:3], index): weight for index, weight in sum_weights},
+        noise=noise,
         recorded=figure if figure.mean_error else None,
         hides_size=hidden == "label",
     )
@@ -255,7 +275,19 @@ _Kind = tuple[int, tuple[tuple[float, float], ...]]
 _Design = tuple[tuple[_Kind, int], ...]
 
 
-def _figures_for_noisy_count(estimate: Estimate, total: float) -> tuple[float, Interval, float]:
+def _rescaled_noise(estimate: Estimate, lower: float, width: float) -> _Design:
+    """Return an estimate's draws of noise as they would be if its bounds, `lower` and `lower + width`, were 0 and 1."""
+    design = []
+    for (dimensions, draw_weights), times in estimate.weighted_draws().items():
+        rescaled = tuple(
+            ((weight.in_total - lower * weight.in_count) / width, weight.in_count) for weight in draw_weights
+        )
+        kind = (dimensions, rescaled)
+        design.append((kind, times))
+    return tuple(design)
+
+
+def _figures_for_noisy_count(estimate: Estimate, total: float) -> _Figures:
     """Return the clamped mean, the 95% interval and the expected error of an estimate whose count is noisy.
 
     The work is done with the bounds rescaled to 0 and 1, and a `share` is a candidate mean on that scale. The interval
@@ -264,16 +296,7 @@ def _figures_for_noisy_count(estimate: Estimate, total: float) -> tuple[float, I
     """
     lower, upper, count = float(estimate.lower or 0), float(estimate.upper or 0), estimate.count
     width = upper - lower
-    design = tuple(
-        (
-            (
-                dimensions,
-                tuple(((weight.in_total - lower * weight.in_count) / width, weight.in_count) for weight in in_draw),
-            ),
-            times,
-        )
-        for (dimensions, in_draw), times in estimate.weighted_draws().items()
-    )
+    design = _rescaled_noise(estimate, lower, width)
     scaled_total = (total - lower * count) / width
     best, ends, error = 0.5, [0.0, 1.0], 0.5
 
@@ -287,7 +310,7 @@ def _figures_for_noisy_count(estimate: Estimate, total: float) -> tuple[float, I
         if room(best) > 0:
             ends = [end if room(end) >= 0 else laplace.edge(room, best, end, precision=1e-9) for end in ends]
     mean, low, high = (upper if share == 1 else min(lower + share * width, upper) for share in (best, *ends))
-    return mean, (low, high), error * width
+    return _Figures(mean, (low, high), error * width)
 
 
 def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], design: _Design, share: float) -> float:
@@ -297,9 +320,9 @@ def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], design:
     is interpolated between the two nearest points of a grid, whose values are cached.
     """
     point, fraction = divmod(share * _GRID_STEPS, 1)
-    return (1 - fraction) * _noise_size_at(size_of, design, point) + fraction * _noise_size_at(
-        size_of, design, point + 1
-    )
+    size_below = _noise_size_at(size_of, design, point)
+    size_above = _noise_size_at(size_of, design, point + 1)
+    return (1 - fraction) * size_below + fraction * size_above
 
 
 @functools.lru_cache(maxsize=8 * _GRID_STEPS)

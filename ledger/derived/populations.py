@@ -27,7 +27,11 @@ def populations_of(selection: Selection, by: Sequence[str] | None, *, with_group
     group_indexes = list(selection.memberships)
     by_label = _by_label(selection, by) if by or (with_groups and not selection.is_one_group) else []
     name = selection.label or (EVERYONE if by_label else None)
-    return [*by_label, Population(name, frozenset(), group_indexes or [0], selection.size_of(group_indexes))]
+    # An entry with no groups counts as one group, with the index 0.
+    everyone = Population(
+        name, key=frozenset(), group_indexes=group_indexes or [0], size=selection.size_of(group_indexes)
+    )
+    return [*by_label, everyone]
 
 
 def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population]:

@@ -64,8 +64,9 @@ def of_ratio(a: Shown, b: Shown, interval: Interval | None, sides: tuple[Estimat
     """
     if a.value is None or not b.value or interval is None:
         return Shown()
-    error = max((interval[1] - interval[0]) / 6, 1e-6 * abs(interval[1])) or None
-    value, low, high = (to_noise(number, error) for number in (float(a.value / b.value), *interval))
+    low_end, high_end = interval
+    error = max((high_end - low_end) / 6, 1e-6 * abs(high_end)) or None
+    value, low, high = (to_noise(number, error) for number in (float(a.value / b.value), low_end, high_end))
     if all(side.lower is not None and side.lower >= 0 for side in sides):
         low = max(low, to_noise(0, error))
     return Shown(value, min(low, value), max(high, value))

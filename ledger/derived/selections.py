@@ -89,7 +89,8 @@ class Selection(NamedTuple):
         columns = [columns_by_key[key] for key in map(names.column_key, asked) if key in columns_by_key]
         # The pool can be split by private label. If all the public columns are asked for, it is a group of its own.
         asked_public = [column for column in asked if columns_by_key.get(names.column_key(column), "") != private]
-        if has_pool and asked_public and not (public and public <= set(columns)):
+        asks_for_all_public = bool(public) and public <= set(columns)
+        if has_pool and asked_public and not asks_for_all_public:
             raise Conflict(
                 message(
                     "Entry {} has a pool of small groups, which has no labels. So nobody can tell who in it has "
@@ -119,10 +120,13 @@ class Selection(NamedTuple):
         The private labels of one public group have consecutive indexes. So with two labels, [0, 1, 4, 5] gives [[0, 1],
         [4, 5]], and [0, 2] gives None. An entry with no private labels always gives None.
         """
-        count = len(self.entry.by_private.labels) if self.entry.by_private else 0
-        if not count or len({index // count for index in group_indexes}) * count != len(group_indexes):
+        if not self.entry.by_private or not self.entry.by_private.labels:
             return None
-        return [group_indexes[start : start + count] for start in range(0, len(group_indexes), count)]
+        label_count = len(self.entry.by_private.labels)
+        public_groups = {index // label_count for index in group_indexes}
+        if len(group_indexes) != len(public_groups) * label_count:
+            return None
+        return [group_indexes[start : start + label_count] for start in range(0, len(group_indexes), label_count)]
 
 
 def labels_apart(selections: Sequence[Selection]) -> list[str | None]:
@@ -131,13 +135,21 @@ def labels_apart(selections: Sequence[Selection]) -> list[str | None]:
     If the labels are of different columns, each is prefixed with its column, as in "smoker Yes" and "carer Yes". A
     label of the form COLUMN=VALUE needs no prefix.
     """
-    columns = [
-        selection.label and (selection.condition_column or " / ".join(selection.every_label_column))
-        for selection in selections
-    ]
-    are_unlike = len({names.column_key(column) for column in columns if column}) > 1
-    pairs = zip(columns, selections, strict=True)
-    return [
-        f"{column} {selection.label}" if are_unlike and column and not selection.condition_column else selection.label
-        for column, selection in pairs
-    ]
+    columns = [_column_of_label(selection) for selection in selections]
+    columns_differ = len({names.column_key(column) for column in columns if column}) > 1
+    labels = []
+    for selection, column in zip(selections, columns, strict=True):
+        label_names_its_column = bool(selection.condition_column)
+        needs_prefix = columns_differ and column and not label_names_its_column
+        labels.append(f"{column} {selection.label}" if needs_prefix else selection.label)
+    return labels
+
+
+def _column_of_label(selection: Selection) -> str | None:
+    """Return the column that a selection's label belongs to, or None if it has no label.
+
+    For the label "sex=F" that is "sex". For a group's full name, such as "Lyon / F", it is "site / sex".
+    """
+    if not selection.label:
+        return None
+    return selection.condition_column or " / ".join(selection.every_label_column)

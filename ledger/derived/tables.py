@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
-from itertools import accumulate
 from typing import Literal
 
 from ledger.derived import estimates, rounding, terms
@@ -69,6 +69,16 @@ class TableLine:
     def unit(self) -> str | None:
         return self.columns[0].unit
 
+    @property
+    def everyone(self) -> Mean:
+        """The mean for everyone who was selected."""
+        return self.means[-1]
+
+    @property
+    def group_means(self) -> Sequence[Mean]:
+        """The mean of each group, without everyone's."""
+        return self.means[:-1]
+
     def present(self, mean: Mean) -> int | None:
         """Return the noisy count of people who have a value in one of this line's means, if it should be printed.
 
@@ -94,6 +104,7 @@ def tabulate(
     same_topic = defaultdict(list)
     for line in (line for table in tables for line in table):
         same_topic[line.topic.key].append(line)
+    # Each topic's lines come back in the order in which they were collected, so they can be dealt out in turn.
     with_terms = {key: iter(compared(lines)) for key, lines in same_topic.items()}
     return [[next(with_terms[line.topic.key]) for line in table] for table in tables]
 
@@ -144,7 +155,9 @@ def lines_of(
         for population_index, population in enumerate(populations):
             column_estimates = [by_column[index][population_index] for index in topic.column_indexes]
             estimate = estimates.pooled(column_estimates) if len(column_estimates) > 1 else column_estimates[0]
-            means.append(Mean(population, estimate, bool(entry.withdrawn_by), isinstance(entry, Record)))
+            means.append(
+                Mean(population, estimate, is_withdrawn=bool(entry.withdrawn_by), is_quoted=isinstance(entry, Record))
+            )
         lines.append(TableLine(selection, topic, means))
     return lines
 
@@ -166,37 +179,49 @@ def _estimate_over_groups(
             estimates.of_all_labels([parts[index] for index in indexes], ignores_blanks=ignores)
             for indexes in public_groups
         ]
-    return estimates.pooled(chosen, column if len(group_indexes) == len(parts) else None)
+    has_all_groups = len(group_indexes) == len(parts)
+    return estimates.pooled(chosen, recorded=column if has_all_groups else None)
 
 
 def _group_estimates(entry: Release | Record) -> list[list[Estimate]]:
     """Return an estimate for every column and group of an entry, indexed as [column][group].
 
-    An entry with no groups counts as one group. The sums of all the columns share one draw of noise for each group, so
-    `starts` has the index of each column's first sum in that draw, and ends with the number of sums.
+    An entry with no groups counts as one group. Each group has one draw of noise, with a random number for each noisy
+    sum of each column, in the order of the columns.
     """
-    first, epsilon = entry.columns[0], entry.epsilon
-    if not (epsilon and first.mean_error):
-        noise: dict[Coordinate, Weight] | None = None if epsilon else {}
-        # This record has no noise ({}) or unknown noise (None). Its figure is only quoted, so no bounds apply to it.
-        return [
-            [Estimate(total=first.mean, count=1, full_count=1, lower=None, upper=None, noise=noise, recorded=first)]
-        ]
+    if not (entry.epsilon and entry.columns[0].mean_error):
+        return [[_quoted_estimate(entry)]]
+    dimensions = sum(column.sums for column in entry.columns)
+    by_column = []
+    sums_so_far = 0
+    for column in entry.columns:
+        by_group = []
+        for group_index, figure in enumerate(column.groups or [column]):
+            first = Coordinate(entry=entry.id, group=group_index, dimensions=dimensions, sum_index=sums_so_far)
+            by_group.append(_group_estimate(column, figure, first, entry.epsilon))
+        by_column.append(by_group)
+        sums_so_far += column.sums
+    return by_column
 
-    def part(column: Column, figure: Figure, coordinate: Coordinate) -> Estimate:
-        """Return one group's estimate in one column. Only a group with a private label has a `public_size`."""
-        if isinstance(figure, Group) and figure.public_size:
-            return estimates.of_private_label(figure, figure.public_size, coordinate, epsilon)
-        return estimates.of_figure(figure, coordinate, epsilon, ignores_blanks=bool(column.ignore_missing))
 
-    starts = [0, *accumulate(column.sums for column in entry.columns)]
-    return [
-        [
-            part(column, figure, Coordinate(entry.id, group, starts[-1], start))
-            for group, figure in enumerate(column.groups or [column])
-        ]
-        for column, start in zip(entry.columns, starts, strict=False)
-    ]
+def _group_estimate(column: Column, figure: Figure, first: Coordinate, epsilon: Decimal) -> Estimate:
+    """Return the estimate for one group's figure in a column. `first` identifies the noise in the figure's first sum.
+
+    Only a group with a private label has a `public_size`.
+    """
+    if isinstance(figure, Group) and figure.public_size:
+        return estimates.of_private_label(figure, figure.public_size, first, epsilon)
+    return estimates.of_figure(figure, first, epsilon, ignores_blanks=bool(column.ignore_missing))
+
+
+def _quoted_estimate(entry: Release | Record) -> Estimate:
+    """Return the estimate for a figure that is only quoted from elsewhere, so that no bounds apply to it.
+
+    If the entry has an epsilon, the figure has noise of an unknown size (None). Otherwise it has no noise ({}).
+    """
+    figure = entry.columns[0]
+    noise: dict[Coordinate, Weight] | None = None if entry.epsilon else {}
+    return Estimate(total=figure.mean, count=1, full_count=1, lower=None, upper=None, noise=noise, recorded=figure)
 
 
 def compared(lines: Sequence[TableLine]) -> list[TableLine]:
@@ -227,11 +252,12 @@ def _pick_lines(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[Table
     picked: dict[Hashable, TableLine] = {}
     for name in wanted:
         key = names.column_key(name)
-        by_measure = [line for line in lines if line.topic.key == (False, key)]
+        named = [line for line in lines if names.column_key(line.topic.name or "") == key]
+        by_measure = [line for line in named if not line.topic.is_theme]
         by_column = [
             line for line in lines if not line.topic.is_theme and names.column_key(line.columns[0].column or "") == key
         ]
-        by_theme = [line for line in lines if line.topic.key == (True, key)]
+        by_theme = [line for line in named if line.topic.is_theme]
         matches = by_measure or by_column or by_theme
         if not matches:
             hint = names.suggestion(name, [line.topic.name or "" for line in lines])

@@ -27,7 +27,7 @@ class Topic(NamedTuple):
 
 def statistic(entry: Release | Record) -> str:
     """Return the name of the statistic that an entry gives. It is "mean" unless a record names another."""
-    return (isinstance(entry, Record) and entry.statistic) or "mean"
+    return entry.statistic if isinstance(entry, Record) and entry.statistic else "mean"
 
 
 # Maps a theme's normalised name to its name as spelled, and the normalised names of its measures.
@@ -41,7 +41,8 @@ def themes_of(entries: Iterable[Release | Record]) -> Themes:
         entry_themes: Themes = {}
         for column in entry.columns:
             for theme in column.themes or ():
-                entry_themes.setdefault(column_key(theme), (theme, set()))[1].add(column_key(column.name or ""))
+                _name, measures = entry_themes.setdefault(column_key(theme), (theme, set()))
+                measures.add(column_key(column.name or ""))
         themes |= {key: theme for key, theme in entry_themes.items() if key not in themes}
     return themes
 
@@ -55,7 +56,7 @@ def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
     columns = entry.columns
     column_indexes = {column_key(column.name or ""): index for index, column in enumerate(columns)}
     themes = [
-        Topic(name, name, tuple(sorted(map(column_indexes.__getitem__, measures))), is_theme=True)
+        Topic(name, name, tuple(sorted(column_indexes[key] for key in measures)), is_theme=True)
         for name, measures in (others | themes_of([entry])).values()
         if measures <= column_indexes.keys() and _can_be_added([columns[column_indexes[key]] for key in measures])
     ]

@@ -45,7 +45,9 @@ def as_csv(result: Content) -> list[str]:
     rows = [{name: cell(value) for name, value in row.items()} for row in result.csv_rows()]
     rows[0] |= {"note": result.footnote, "key": result.data_key}
     rows[-1]["recipe"] = str(result.recipe)
-    lines = list(json_and_csv.as_csv(list(rows[0] | {"recipe": None, "checksum": None}), rows))
+    # A file of one row already has "recipe" in its first row, and must not get that heading twice.
+    headings = list(dict.fromkeys([*rows[0], "recipe", "checksum"]))
+    lines = list(json_and_csv.as_csv(headings, rows))
     seal = seal_of("\n".join(lines))
     return [*lines[:-1], lines[-1].removesuffix('""') + f'"{seal}"']
 
@@ -53,7 +55,8 @@ def as_csv(result: Content) -> list[str]:
 def as_markdown(result: Content) -> list[str]:
     """Return the lines of a Markdown document, which ends with its recipe and its checksum in comments."""
     lines = [f"**{escaped(result.title)}**", ""]
-    lines += [escaped(result.subtitle), ""] if result.subtitle else []
+    if result.subtitle:
+        lines += [escaped(result.subtitle), ""]
     for block in result.blocks():
         lines += block_as_markdown(block)
     for text in (*result.marks_key, *result.notes):

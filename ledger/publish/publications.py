@@ -161,8 +161,9 @@ class Table(Publication):
 
     def csv_rows(self) -> list[Json]:
         """Return the CSV's rows. Each has an empty `note` just before `column`, to keep the order of the columns."""
-        before_note = dict.fromkeys(TableRow._fields[: TableRow._fields.index("column")])
-        return [before_note | {"note": None} | row for row in self._fields()]
+        headings = list(TableRow._fields)
+        headings.insert(headings.index("column"), "note")
+        return [{heading: row.get(heading) for heading in headings} for row in self._fields()]
 
     def json_fields(self) -> Json:
         return {"title": self.title, "rows": self.as_rows(), "footnote": self.footnote, "receipts": self.receipts}
@@ -242,12 +243,15 @@ class Comparison(Publication):
 
             No rows are looked up for a private name, or before __init__ has run, as when the object is being copied.
             """
-            rows = self.rows if "contrast_lines" in vars(self) and not name.startswith("_") else [{}]
+            if name.startswith("_") or "contrast_lines" not in vars(self):
+                raise AttributeError(name)
+            rows = self.rows
             if name not in rows[0]:
                 raise AttributeError(name)
             if len(rows) > 1:
                 raise AttributeError(f"This comparison has {len(rows)} rows, each with its own {name}. See its rows.")
-            return tuple(rows[0][name]) if isinstance(rows[0][name], list) else rows[0][name]
+            value = rows[0][name]
+            return tuple(value) if isinstance(value, list) else value
 
     @cached_property
     def footnote(self) -> str:

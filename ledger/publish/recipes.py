@@ -75,14 +75,14 @@ class Recipe:
             receipt_text, slash, group = reference.partition("/")
             receipt = Receipt.parse(receipt_text)
             ingredients.append(Ingredient(receipt, group if slash else None, str(receipt.id) in withdrawn))
-        if (
-            fields.keys() - {"version", "withdrawn", *_OPTIONS}
-            or not version
-            or (command == "compare" and len(ingredients) > 2)
-        ):
+        unknown_fields = fields.keys() - {"version", "withdrawn", *_OPTIONS}
+        has_too_many_sides = command == "compare" and len(ingredients) > 2
+        if unknown_fields or not version or has_too_many_sides:
             raise ValueError("This is not a recipe.")
-        options = {"by": fields.get("by"), "column": fields.get("column"), "title": fields.get("title", [None])[0]}
-        options |= {"average": True} if "average" in fields else {}
+        title = fields["title"][0] if "title" in fields else None
+        options = {"by": fields.get("by"), "column": fields.get("column"), "title": title}
+        if "average" in fields:
+            options["average"] = True
         return cls(version, command, ingredients, _REQUESTS[command].parse(options))
 
     @property

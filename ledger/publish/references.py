@@ -91,7 +91,7 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
     groups, memberships = entry.columns[0].groups or (), entry.memberships
     named = [index for index, group in enumerate(groups) if key(label) in (key(group.group), key(group.heading))]
     if len({memberships[index].key for index in named}) == 1:
-        return Selection(entry, groups[named[0]].heading, tuple(named), label)
+        return Selection(entry, label=groups[named[0]].heading, group_indexes=tuple(named), asked=label)
     choices = [group.heading for group in groups]
     if not named and (condition := _as_condition(label, everyone.every_label_column)):
         [column] = everyone.label_columns([condition.column])
@@ -102,7 +102,10 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
             if candidate.column == column
         }
         if indexes := tuple(index for index, candidate in labels.items() if candidate.key == condition.key):
-            return Selection(entry, f"{column}={labels[indexes[0]].text}", indexes, label, column)
+            stored_value = labels[indexes[0]].text
+            return Selection(
+                entry, label=f"{column}={stored_value}", group_indexes=indexes, asked=label, condition_column=column
+            )
         choices = [f"{column}={candidate.text}" for candidate in labels.values()]
     hint = names.suggestion(label, choices) or f" dp-ledger audit show {entry.id} lists them."
     raise NotFound(f'Entry {entry.id} has {"several groups" if named else "no group"} named "{label}".{hint}')

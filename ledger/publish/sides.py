@@ -34,7 +34,9 @@ def names_of(a: Selection, b: Selection) -> tuple[str, str]:
 
 def label_of(side: Selection) -> str | None:
     """Return a selection's label for use in a sentence, with "sex=F" as "sex F", or None for a whole entry."""
-    return side.label and (side.label.replace("=", " ", 1) if side.condition_column else side.label)
+    if side.label and side.condition_column:
+        return side.label.replace("=", " ", 1)
+    return side.label
 
 
 def _name(side: Selection, other: Selection) -> str:
@@ -46,8 +48,11 @@ def _name(side: Selection, other: Selection) -> str:
     what, when = _subject(side, other), side.period or _distinguishing_date(side, other)
     if (what, when) == (_subject(other, side), other.period or _distinguishing_date(other, side)):
         when = f"{when or _day(side)} (entry {side.entry.id})"
-    label = label_of(side._replace(label=labels_apart([side, other])[0]))
-    return ", ".join(filter(None, [what, when or (None if what else _day(side)), label]))
+    if not what and not when:
+        when = _day(side)
+    side_label, _other_label = labels_apart([side, other])
+    label = label_of(side._replace(label=side_label))
+    return ", ".join(filter(None, [what, when, label]))
 
 
 def _subject(side: Selection, other: Selection) -> str:

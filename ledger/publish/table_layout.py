@@ -50,7 +50,7 @@ def _title_cell(line: TableLine, text: str) -> Cell:
 
 def everyone_first(line: TableLine) -> list[Mean]:
     """Return a line's means with everyone's, which is stored last, moved to the front."""
-    return [line.means[-1], *line.means[:-1]]
+    return [line.everyone, *line.group_means]
 
 
 def line_heading(line: TableLine, description: str) -> str:
@@ -142,8 +142,9 @@ def _without_empty_columns(words: list[_Listed], numbers: list[_Listed]) -> Bloc
         ]
         return [cells for cells in whole if any(item.text for item in cells[1:])]
 
-    head, *body = map(list, zip(*kept(words), *kept(numbers), strict=True))
-    return Block("", head, body, len(kept(words)))
+    text_columns, figure_columns = kept(words), kept(numbers)
+    head, *body = [list(row) for row in zip(*text_columns, *figure_columns, strict=True)]
+    return Block(caption="", head=head, body=body, text_columns=len(text_columns))
 
 
 def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | None, explains_dashes: bool) -> Block:
@@ -209,33 +210,43 @@ def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Seq
     Several topics with several groups make a grid of differences alone. Anything else makes one list, in which each row
     has both means, their difference and their ratio.
     """
+    if len(lines) > 1 and len(lines[0].contrasts) > 1:
+        return _grid_of_differences(lines, by)
+    return [_list_of_comparisons(lines, names)]
+
+
+def _grid_of_differences(lines: Sequence[ContrastLine], by: Sequence[str] | None) -> list[Block]:
+    """Return a grid of differences, with a row for each topic and a column for each group. `by` names the labels."""
     first = lines[0]
-    if len(lines) > 1 and len(first.contrasts) > 1:
-        body = [
-            [
-                _title_cell(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
-                *map(difference_cell, in_reading_order(line)),
-            ]
-            for line in lines
+    body = [
+        [
+            _title_cell(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
+            *map(difference_cell, in_reading_order(line)),
         ]
-        groups = [Cell(group_of(first, contrast) or "") for contrast in in_reading_order(first)]
-        return grid("", _labelled_by(first.a, by), groups, body)
+        for line in lines
+    ]
+    groups = [Cell(group_of(first, contrast) or "") for contrast in in_reading_order(first)]
+    return grid("", _labelled_by(first.a, by), groups, body)
+
+
+def _list_of_comparisons(lines: Sequence[ContrastLine], names: tuple[str, str]) -> Block:
+    """Return a table whose rows each have two means, their difference and their ratio. `names` head the two means."""
+    first = lines[0]
+    a_name, b_name = names
     rows = [(line, contrast) for line in lines for contrast in line.contrasts]
     is_in_the_title = len(lines) == 1 and table_words.figure_name(first.a) == table_words.figure_name(first.b)
     words: list[_Listed] = [
         ("Figure", [] if is_in_the_title else [_title_cell(line.a, line.topic.title) for line, _ in rows]),
         ("Group", [group_of(*row) or "" for row in rows]),
     ]
-    differences, ratios = (
-        [difference_cell(contrast) for _, contrast in rows],
-        [cell(contrast.ratio) for _, contrast in rows],
-    )
+    differences = [difference_cell(contrast) for _, contrast in rows]
+    ratios = [cell(contrast.ratio) for _, contrast in rows]
     numbers: list[_Listed] = [
-        (names[0], [cell(contrast.a.shown, line.a.unit).text for line, contrast in rows]),
-        (names[1], [cell(contrast.b.shown, line.b.unit).text for line, contrast in rows]),
+        (a_name, [cell(contrast.a.shown, line.a.unit).text for line, contrast in rows]),
+        (b_name, [cell(contrast.b.shown, line.b.unit).text for line, contrast in rows]),
         ("Difference", [item.text for item in differences]),
         ("95% interval", [item.note for item in differences]),
         ("Ratio", [item.text for item in ratios]),
         ("95% interval", [item.note for item in ratios]),
     ]
-    return [_without_empty_columns(words, numbers)]
+    return _without_empty_columns(words, numbers)

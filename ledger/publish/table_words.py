@@ -61,7 +61,7 @@ def among(line: TableLine) -> str | None:
     Return None if the line covers whole entries, or has no groups.
     """
     is_narrowed = any(part.selection.label for part in line.parts or [line])
-    return line.means[-1].population.name if is_narrowed and len(line.means) > 1 else None
+    return line.everyone.population.name if is_narrowed and len(line.means) > 1 else None
 
 
 def figure_name(line: TableLine) -> str:
@@ -114,7 +114,8 @@ def comparison_description(
     # Only shared qualifiers are needed here, since the others are in the names of the sides.
     what = _shared_title(entries, picked) or ", ".join(["Differences", *titles.in_all(map(titles.qualifiers, entries))])
     by = f", by {column}" if len(selections) > 1 and (column := sides.shared_column(a, b)) else ""
-    return f"{what}{by}: {names[0] if len(selections) > 1 else 'each group'} against {names[1]}"
+    a_name, b_name = names
+    return f"{what}{by}: {a_name if len(selections) > 1 else 'each group'} against {b_name}"
 
 
 def table_footnote(lines: Sequence[TableLine]) -> str:
@@ -137,12 +138,12 @@ def marks_key(lines: Sequence[TableLine]) -> list[str]:
     """Return the text that explains the marks for above and below everyone, or an empty list if no mean has one.
 
     It also says how many marks to expect by chance. For that it counts the groups' means that could have been marked:
-    those that are shown, in a line that has at least two groups and shows everyone's mean (which is last).
+    those that are shown, in a line that has at least two groups and shows everyone's mean.
     """
     if not any(mean.mark for line in lines for mean in line.means):
         return []
-    compared_lines = (line for line in lines if len(line.means) > 2 and line.means[-1].shown.value is not None)
-    compared = sum(mean.shown.value is not None for line in compared_lines for mean in line.means[:-1])
+    compared_lines = (line for line in lines if len(line.group_means) > 1 and line.everyone.shown.value is not None)
+    compared = sum(mean.shown.value is not None for line in compared_lines for mean in line.group_means)
     return [
         f"{SIGNS['above']} marks a figure above that of all the groups together, and {SIGNS['below']} one below it, "
         f"where the 95% interval of the gap leaves out 0. If no group truly differed, {_by_chance(compared)}."
@@ -181,7 +182,8 @@ def comparison_footnote(lines: Sequence[ContrastLine], names: tuple[str, str]) -
     contrasts = [contrast for line in lines for contrast in line.contrasts]
     both = [*(line.a for line in lines), *(line.b for line in lines)]
     unlike = unlike_notes(both)
-    sentences = [f'A difference is above 0 where "{names[0]}" is higher than "{names[1]}".', *unlike]
+    a_name, b_name = names
+    sentences = [f'A difference is above 0 where "{a_name}" is higher than "{b_name}".', *unlike]
     if alike := [contrast for contrast in contrasts if not contrast.differs_in]:
         sentences.append(
             f"A star marks a difference{' between like figures' if unlike else ''} whose interval leaves out 0. "
@@ -239,14 +241,10 @@ def _standard_notes(lines: Sequence[TableLine], truth: str) -> list[str]:
         sentences.append(f'"{column}" is private: who has each label is hidden, and so is exactly how many do.')
     if len(noisy) < len(entries):
         sentences.append("Some figures were published with no noise, and no epsilon covers them.")
-    corrections = (entry for entry in entries if isinstance(entry, Release) and entry.corrects)
-    return [
-        *sentences,
-        *(
-            f"Entry {entry.id} corrects entry {entry.corrects}, whose cost is not counted here."
-            for entry in corrections
-        ),
-    ]
+    for entry in entries:
+        if isinstance(entry, Release) and entry.corrects:
+            sentences.append(f"Entry {entry.id} corrects entry {entry.corrects}, whose cost is not counted here.")
+    return sentences
 
 
 def _questions_elsewhere(lines: Sequence[TableLine]) -> Iterable[str]:

@@ -55,7 +55,7 @@ def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> 
     for period, line in lines:
         first = first_period.setdefault(tuple(line.terms.items()), period)
         terms = f"made as in {first.label}" if line.terms else None
-        means = line.means if with_groups else line.means[-1:]
+        means = line.means if with_groups else [line.everyone]
         for mean in means:
             if mean.shown.low is not None:
                 name = ", ".join(filter(None, [mean.population.name or everyone, terms]))
