@@ -141,7 +141,7 @@ class _Design:
         in_group, in_everyone = [], []
         for question in range(kind.questions):
             # A measure has at most two sums, so this index keeps the questions' sums distinct.
-            first = Coordinate(entry=0, group=0, dimensions=self.dimensions, sum_index=2 * question)
+            first = Coordinate(entry=0, group=0, dimensions=self.dimensions, sum=2 * question)
             if self.private_labels:
                 by_label = [
                     estimates.of_private_label(dummy, 1, first._replace(group=label), self.epsilon)

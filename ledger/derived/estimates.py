@@ -38,7 +38,16 @@ class Coordinate(NamedTuple):
     group: int
     # How many numbers the draw has, and the index of this one.
     dimensions: int
-    sum_index: int
+    sum: int
+
+    @property
+    def sum_index(self) -> int:
+        """The index, among its group's noisy sums, of the sum that this random number was added to."""
+        return self.sum
+
+    def shifted(self, offset: int) -> "Coordinate":
+        """Return the coordinate of the random number that comes `offset` places later in the same draw."""
+        return self._replace(sum=self.sum_index + offset)
 
     @property
     def draw_id(self) -> DrawId:
@@ -193,7 +202,7 @@ def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal,
     # The figure's sums have consecutive indexes in its group's draw of noise.
     noise = {}
     for offset, weight in enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden)):
-        noise[first._replace(sum_index=first.sum_index + offset)] = weight
+        noise[first.shifted(offset)] = weight
     if figure.present is None or figure.centred_sum is None:
         count = float(size)
         total = None if figure.mean is None else figure.mean * size

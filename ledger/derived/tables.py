@@ -197,7 +197,7 @@ def _group_estimates(entry: Release | Record) -> list[list[Estimate]]:
     for column in entry.columns:
         by_group = []
         for group_index, figure in enumerate(column.groups or [column]):
-            first = Coordinate(entry=entry.id, group=group_index, dimensions=dimensions, sum_index=sums_so_far)
+            first = Coordinate(entry=entry.id, group=group_index, dimensions=dimensions, sum=sums_so_far)
             by_group.append(_group_estimate(column, figure, first, entry.epsilon))
         by_column.append(by_group)
         sums_so_far += column.sums
