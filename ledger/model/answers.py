@@ -95,7 +95,7 @@ class Column(Figure):
             return replace(self, name=name, too_noisy=False)
         shared = {field: getattr(self, field) for field in ("lower", "upper", "sensitivity", "noise_scale")}
         groups = [group if self.bounds_by else replace(group, **shared) for group in self.groups or ()]
-        hidden: Hidden = "label" if private_labels else "blanks" if self.ignore_missing else None
+        hidden = weights.why_hidden(self.ignore_missing, has_private_label=bool(private_labels))
         for index, group in enumerate(groups):
             size = group.group_size or group.public_size or 1
             plan = _planned_interval(((group.lower, group.upper),), size, dimensions, epsilon, hidden)
@@ -133,5 +133,6 @@ def _planned_interval(
     sums. `hidden` says why the count of people is noisy, or is None if the count is exact.
     """
     draws = Counter((dimensions, weights.of_sums(*pair, epsilon, hidden)) for pair in bounds)
-    lower, upper = min(pair[0] or Decimal(0) for pair in bounds), max(pair[1] or Decimal(0) for pair in bounds)
+    lower = min(low or Decimal(0) for low, _ in bounds)
+    upper = max(high or Decimal(0) for _, high in bounds)
     return PlannedInterval.of(draws, lower, upper, size)

@@ -201,32 +201,10 @@ def _from_rows(request: MeasureOptions, rows: Codebook, whole_themes: Sequence[s
     only the themes whose keys are in `whole_themes`, which are those that have all their measures in the release.
     """
     first_location, first = next(iter(rows.items()))
-    measure_name, settings = first.name or first.column, dict[str, Any]()
-    for location, row in rows.items():
-        if names.column_key(row.column) != names.column_key(first.column):
-            raise problem(
-                location, f'an earlier row has the name "{measure_name}" too, for another column. Rename one.'
-            )
-        row_settings = {
-            name: getattr(row, name) for name in ("unit", "title", "missing", "codes", "score", "theme", "clamp")
-        }
-        row_settings["group"] = row.group and _band_column(request, location, row.group[0][0])
-        for name, value in row_settings.items():
-            if value is not None and settings.setdefault(name, value) != value:
-                raise problem(
-                    location, f'"{name}" differs from an earlier row\'s for "{measure_name}". {_ONE_ROW_EACH}'
-                )
-    bands: dict[str | None, Band] = {}
-    for location, row in rows.items():
-        label = row.group[0][1] if row.group else None
-        band = Band(label, _bounds(request, location, row, settings.get("score")))
-        # A stored request must still parse, so labels that clash only by `label_key` are left for the scan to refuse.
-        if bands.setdefault(None if label is None else names.id_key(label), band) is not band:
-            group = " and this group" if row.group else ""
-            raise problem(
-                location, f'an earlier row has "{measure_name}"{group} too. Remove one, or give it a name of its own.'
-            )
-    lowest, highest = min(b.bounds.lower for b in bands.values()), max(b.bounds.upper for b in bands.values())
+    measure_name = first.name or first.column
+    settings = _agreed_settings(request, rows, measure_name)
+    bands = _bands(request, rows, measure_name, settings.get("score"))
+    lowest, highest = min(b.bounds.lower for b in bands), max(b.bounds.upper for b in bands)
     measure = _from_options(request, first.column, Bounds(lowest, highest))
     measure = replace(
         measure,
@@ -245,12 +223,56 @@ def _from_rows(request: MeasureOptions, rows: Codebook, whole_themes: Sequence[s
             first_location, f'"score" gives {number} no score. Add it; or if it is no answer, code it as missing.'
         )
     stand_in = None if measure.fill_missing is None else measure.scored(measure.fill_missing)
-    for location, (_, bounds) in zip(rows, bands.values(), strict=True):
+    for location, (_, bounds) in zip(rows, bands, strict=True):
         if stand_in is not None and not bounds.lower <= stand_in <= bounds.upper:
             raise problem(location, 'the stand-in for a blank lies outside these bounds. Change it, or use "ignore".')
-    return (
-        replace(measure, band_column=settings["group"], bands=tuple(bands.values())) if "group" in settings else measure
-    )
+    return replace(measure, band_column=settings["group"], bands=tuple(bands)) if "group" in settings else measure
+
+
+def _agreed_settings(request: MeasureOptions, rows: Codebook, measure_name: str) -> dict[str, Any]:
+    """Return the settings, other than bounds, that one measure's codebook rows fill in. Refuse rows that disagree.
+
+    The setting "group" is the label column by which the bounds differ.
+    """
+    first = next(iter(rows.values()))
+    settings: dict[str, Any] = {}
+    for location, row in rows.items():
+        if names.column_key(row.column) != names.column_key(first.column):
+            raise problem(
+                location, f'an earlier row has the name "{measure_name}" too, for another column. Rename one.'
+            )
+        row_settings = {
+            name: getattr(row, name) for name in ("unit", "title", "missing", "codes", "score", "theme", "clamp")
+        }
+        if row.group:
+            group_column, _ = row.group[0]
+            row_settings["group"] = _band_column(request, location, group_column)
+        for name, value in row_settings.items():
+            if value is None:
+                continue
+            settings.setdefault(name, value)
+            if settings[name] != value:
+                raise problem(
+                    location, f'"{name}" differs from an earlier row\'s for "{measure_name}". {_ONE_ROW_EACH}'
+                )
+    return settings
+
+
+def _bands(request: MeasureOptions, rows: Codebook, measure_name: str, score: scores.Score | None) -> list[Band]:
+    """Return a band (a group's label and its bounds) for each of a measure's codebook rows. Refuse a repeated label."""
+    bands: dict[str | None, Band] = {}
+    for location, row in rows.items():
+        _, label = row.group[0] if row.group else (None, None)
+        band = Band(label, _bounds(request, location, row, score))
+        # A stored request must still parse, so labels that clash only by `label_key` are left for the scan to refuse.
+        key = None if label is None else names.id_key(label)
+        if key in bands:
+            group = " and this group" if row.group else ""
+            raise problem(
+                location, f'an earlier row has "{measure_name}"{group} too. Remove one, or give it a name of its own.'
+            )
+        bands[key] = band
+    return list(bands.values())
 
 
 def _band_column(request: MeasureOptions, location: str, column: str) -> str:

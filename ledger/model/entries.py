@@ -62,7 +62,9 @@ class Entry(EntryFields, Tabular):
 
     def __eq__(self, other: object) -> bool:
         """Return True if both entries have the same hash. A draft has no hash, and equals only itself."""
-        return isinstance(other, Entry) and self.hash == other.hash if self.hash else self is other
+        if not self.hash:
+            return self is other
+        return isinstance(other, Entry) and self.hash == other.hash
 
     def __hash__(self) -> int:
         return hash(self.hash)

@@ -28,6 +28,10 @@ def from_sentence(sentence: str, assumptions: Iterable[str]) -> tuple[Filter, ..
     Ledgers store a hash of the columns that this returns (store/column_uses.py), so those must never change.
     """
     first_column, _, rest = sentence.partition("=")
-    quoted = {match[1]: tuple(match[2].split('" or "')) for match in map(_ASSUMPTION.match, assumptions) if match}
-    columns = dict.fromkeys([first_column, *(column for column in quoted if f" and {column}=" in sentence)])
-    return tuple(Filter(column, quoted.get(column, (rest,))) for column in columns)
+    labels_by_column = {}
+    for assumption in assumptions:
+        if match := _ASSUMPTION.match(assumption):
+            column, quoted_labels = match.groups()
+            labels_by_column[column] = tuple(quoted_labels.split('" or "'))
+    later_columns = [column for column in labels_by_column if column != first_column and f" and {column}=" in sentence]
+    return tuple(Filter(column, labels_by_column.get(column, (rest,))) for column in [first_column, *later_columns])

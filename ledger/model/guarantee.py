@@ -111,5 +111,8 @@ def epsilon_for(rho: Decimal, delta: Decimal) -> Decimal:
     low, high = -20.0, 40.0
     for _ in range(80):
         third = (high - low) / 3
-        low, high = (low, high - third) if epsilon_at(low + third) < epsilon_at(high - third) else (low + third, high)
+        if epsilon_at(low + third) < epsilon_at(high - third):
+            high -= third
+        else:
+            low += third
     return max(exact.rounded_up(epsilon_at(low)), exact.MILLIONTH)

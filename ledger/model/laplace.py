@@ -30,22 +30,22 @@ class Draw(NamedTuple):
 
 
 class _Shape(NamedTuple):
-    """A draw of noise reduced to at most two weights, a >= b, which is all that the formulas here need.
+    """A draw of noise reduced to at most two weights, which is all that the formulas here need.
 
-    If the draw has more than two weights, `has_many_weights` is set, and `a` is the root of the sum of their squares.
+    If the draw has more than two, `has_many_weights` is set, and `larger` is the root of the sum of their squares.
     """
 
     dimensions: int
-    a: float
-    b: float = 0.0
+    larger: float
+    smaller: float = 0.0
     has_many_weights: bool = False
 
     @property
     def variance(self) -> float:
-        return variance(self.dimensions) * (self.a**2 + self.b**2)
+        return variance(self.dimensions) * (self.larger**2 + self.smaller**2)
 
 
-# A sum of independent draws, as (shape, how often it occurs) pairs, scaled so that the largest weight `a` is 1.
+# A sum of independent draws, as (shape, how often it occurs) pairs, scaled so that the greatest `larger` is 1.
 _Sum = tuple[tuple[_Shape, int], ...]
 
 
@@ -60,7 +60,7 @@ def half_width(draws: Iterable[Draw]) -> float:
     For one Laplace draw of scale 1, that is ln 20. With no noise, it is 0.
     """
     scale, scaled = _at_unit_scale(draws)
-    return scale and scale * _half_width(scaled)
+    return scale * _half_width(scaled) if scale else 0.0
 
 
 def deviation(draws: Counter[Draw]) -> float:
@@ -73,20 +73,24 @@ def deviation(draws: Counter[Draw]) -> float:
 def expected_size(draws: Iterable[Draw]) -> float:
     """Return the expected absolute value of the sum of these draws of noise, or 0 if there is no noise."""
     scale, scaled = _at_unit_scale(draws)
-    return scale and scale * _expected_size(scaled)
+    return scale * _expected_size(scaled) if scale else 0.0
 
 
 def _at_unit_scale(draws: Iterable[Draw]) -> tuple[float, _Sum]:
-    """Return the draws' largest weight, and their shapes divided by that weight, each with how often it occurs.
+    """Return a common scale for draws of noise, and their shapes divided by it, each with how often it occurs.
 
-    The shapes are rounded and sorted, so that sums which differ only in scale share one cached result. Draws whose
-    weights are all 0 are left out.
+    A shape is a draw reduced to a larger and a smaller weight; more than two weights become their root sum of squares.
+    The scale is the greatest weight in any shape. The shapes are rounded and sorted, so that sums which differ only in
+    scale share one cached result. Draws whose weights are all 0, or round to 0, are left out.
     """
     shapes = [(_shape(draw), count) for draw, count in Counter(draws).items() if any(draw.weights)]
-    scale, scaled = max((shape.a for shape, _ in shapes), default=0.0), Counter[_Shape]()
-    for (dimensions, a, b, has_many_weights), count in shapes:
-        if a := round(a / scale, 12):
-            scaled[_Shape(dimensions, a, round(b / scale, 12), has_many_weights)] += count
+    scale = max((shape.larger for shape, _ in shapes), default=0.0)
+    scaled = Counter[_Shape]()
+    for shape, count in shapes:
+        larger = round(shape.larger / scale, 12)
+        smaller = round(shape.smaller / scale, 12)
+        if larger:
+            scaled[_Shape(shape.dimensions, larger, smaller, shape.has_many_weights)] += count
     return scale, tuple(sorted(scaled.items()))
 
 
@@ -117,11 +121,12 @@ def _half_width(draws: _Sum) -> float:
     from a closed form if there is one, or else from inverting the characteristic function numerically (Gil-Pelaez).
     """
     has_formula = _has_a_formula(draws)
+    first_shape, _ = draws[0]
     step, points = (0.0, []) if has_formula else _characteristic(draws)
 
     def tail(x: float) -> float:
         if has_formula:
-            return _tail(draws[0][0], x)
+            return _tail(first_shape, x)
         return 1 - 2 / math.pi * step * sum([math.sin(x * t) * value / t for t, value in points])
 
     least, most = (times * _deviation(draws) for times in WIDTH_IN_DEVIATIONS)
@@ -132,12 +137,12 @@ def _half_width(draws: _Sum) -> float:
 def _expected_size(draws: _Sum) -> float:
     """Return the expected absolute value of a sum of noise, given as (shape, count) pairs.
 
-    A single draw with the weights a >= b has a closed form. Otherwise, the result is 2 / pi times the integral of (1 -
+    A single draw with one or two weights has a closed form. Otherwise, the result is 2 / pi times the integral of (1 -
     f(t)) / t^2 over t > 0, by the midpoint rule, where f is the sum's characteristic function.
     """
     if _has_a_formula(draws):
-        dimensions, a, b, _ = draws[0][0]
-        return (dimensions + 1) * (a / 2 + b * b / (6 * a))
+        [(shape, _)] = draws
+        return (shape.dimensions + 1) * (shape.larger / 2 + shape.smaller * shape.smaller / (6 * shape.larger))
     step, points = _characteristic(draws)
     return math.pi / step - 2 / math.pi * step * math.fsum(value / t**2 for t, value in points)
 
@@ -159,12 +164,12 @@ def _tail(draw: _Shape, x: float) -> float:
         _, middle, top = _gamma_tails(dimensions, x / a)
         return top - x / a * middle / dimensions
 
-    def g(c: float) -> float:
+    def mean_square_gap(c: float) -> float:
         """Return the expected value of max(c - x / R, 0)^2, where R is Gamma(dimensions + 1)."""
         bottom, middle, top = _gamma_tails(dimensions, x / c) if c else (0, 0, 0)
         return c * c * top - 2 * c * x * middle / dimensions + x * x * bottom / (dimensions * (dimensions - 1))
 
-    return (g(a + b) - g(a - b)) / (4 * a * b)
+    return (mean_square_gap(a + b) - mean_square_gap(a - b)) / (4 * a * b)
 
 
 def _gamma_tails(shape: int, z: float) -> tuple[float, float, float]:
@@ -172,10 +177,13 @@ def _gamma_tails(shape: int, z: float) -> tuple[float, float, float]:
 
     For a whole shape k, that is the chance that a Poisson count of mean z is below k, so the loop adds Poisson terms.
     """
-    tails, term = (0.0, 0.0, 0.0), math.exp(-z)
+    bottom = middle = top = 0.0
+    term = math.exp(-z)
     for count in range(1, shape + 2):
-        tails, term = (tails[1], tails[2], tails[2] + term), term * z / count
-    return tails
+        bottom, middle = middle, top  # These keep the two sums before the latest.
+        top += term
+        term = term * z / count
+    return bottom, middle, top
 
 
 def _characteristic(draws: _Sum) -> tuple[float, list[tuple[float, float]]]:
@@ -191,7 +199,8 @@ def _characteristic(draws: _Sum) -> tuple[float, list[tuple[float, float]]]:
         values = [
             value * factor**count for value, factor in zip(values, _characteristic_of_draw(draw, points), strict=True)
         ]
-        while abs(values[-1]) < 1e-7 > abs(values[-2]):  # These add nothing, and further draws only lessen them.
+        # Such values add nothing, and further draws only lessen them.
+        while abs(values[-1]) < 1e-7 and abs(values[-2]) < 1e-7:
             del values[-1], points[-1]
     return step, list(zip(points, values, strict=True))
 
@@ -224,7 +233,8 @@ def edge(room: Callable[[float], float], inside: float, outside: float, precisio
     `room` must be positive at `inside`, and not positive at `outside`. The search stops once the size of `room` is
     within `precision` times the smaller of its sizes at those two points.
     """
-    (old, old_room), (new, new_room) = (inside, room(inside)), (outside, room(outside))
+    old, old_room = inside, room(inside)
+    new, new_room = outside, room(outside)
     close_enough = precision * min(abs(old_room), abs(new_room))
     for _ in range(100):
         if abs(new_room) <= close_enough or new_room == old_room:
@@ -233,6 +243,9 @@ def edge(room: Callable[[float], float], inside: float, outside: float, precisio
         if point in (old, new):
             return point
         point_room = room(point)
-        old, old_room = (new, new_room) if point_room * new_room < 0 else (old, old_room / 2)
+        if point_room * new_room < 0:  # The zero lies between the last two points.
+            old, old_room = new, new_room
+        else:  # Halving draws the next point towards the end that has not moved.
+            old_room /= 2
         new, new_room = point, point_room
     return new

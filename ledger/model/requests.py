@@ -22,7 +22,7 @@ from ledger.model.guarantee import Adjacency, Cost, Guarantee, Mechanism
 from ledger.model.measures import Measure
 from ledger.model.options import Option, Request, flag, one_of, option
 from ledger.model.scenario import Bounds, Plan, least_label_size, solve, unit_draw
-from ledger.model.weights import Hidden
+from ledger.model.weights import why_hidden
 from ledger.values import exact, names, times, units
 
 # However a source identifies a column, such as by its index or its name.
@@ -149,7 +149,8 @@ class ReleaseRequest(TableOptions):
             raise InvalidOption(
                 "ignore_missing", message("cannot go with {fill_missing}. They answer different questions.")
             )
-        stand_in, bounds = self.fill_missing, None if self.codebook else self.bounds
+        stand_in = self.fill_missing
+        bounds = None if self.codebook else self.bounds  # A codebook checks the stand-in against its own bounds.
         if stand_in is not None and bounds and not bounds.lower <= stand_in <= bounds.upper:
             raise InvalidOption("fill_missing", message("must lie within {bounds}."))
         # This validates the measures, and refuses a protected column that is also used as a label.
@@ -180,13 +181,16 @@ class ReleaseRequest(TableOptions):
     @property
     def private(self) -> PrivateLabels | None:
         """The column and the labels of --by-private, or None if it was not given."""
-        listed = self.by_private
-        return PrivateLabels(listed[0][0], tuple(label for _, label in listed)) if listed else None
+        if not self.by_private:
+            return None
+        column, _ = self.by_private[0]  # Every (column, label) pair names the same column.
+        return PrivateLabels(column, tuple(label for _, label in self.by_private))
 
     @property
     def protected_columns(self) -> tuple[str, ...]:
         """The columns whose cells the noise hides: each measure's column, and then that of the private label."""
-        return (*(measure.column or "" for measure in self.measures), *([self.private.column] if self.private else []))
+        value_columns = tuple(measure.column or "" for measure in self.measures)
+        return (*value_columns, self.private.column) if self.private else value_columns
 
     @property
     def conditions(self) -> tuple[tuple[str, str], ...]:
@@ -224,21 +228,28 @@ class ReleaseRequest(TableOptions):
 
     @property
     def filters(self) -> dict[str, list[str]]:
-        """The labels to keep for each column of --where-public, under the column's first spelling."""
+        """The labels to keep for each column of --where-public, under the column's first spelling.
+
+        For example, Site=Lyon and site=Leeds give {"Site": ["Lyon", "Leeds"]}.
+        """
         first_spellings: dict[str, str] = {}
         labels_by_column: dict[str, list[str]] = {}
         for column, label in self.conditions:
-            labels_by_column.setdefault(first_spellings.setdefault(names.column_key(column), column), []).append(label)
+            key = names.column_key(column)
+            if key not in first_spellings:
+                first_spellings[key] = column
+                labels_by_column[column] = []
+            labels_by_column[first_spellings[key]].append(label)
         return labels_by_column
 
     @property
     def reading(self) -> dict[str, str | int]:
         """The options in effect that say how to read the source, as an entry stores them in its `reading` field."""
         stored = ("person_column", "table", "labels_are_public", *TableOptions.options())
-        values = {name: getattr(self, name) for name in stored} | {
-            "one_row_per_person": self.assumes_one_row_per_person
-        }
-        return {name: value for name, value in (values | {"code_other": json_value(self.code_other)}).items() if value}
+        values = {name: getattr(self, name) for name in stored}
+        values["one_row_per_person"] = self.assumes_one_row_per_person
+        values["code_other"] = json_value(self.code_other)
+        return {name: value for name, value in values.items() if value}
 
     def resolve_columns(self, find: Callable[[str], Place]) -> Columns[Place]:
         """Return where each of the request's columns is in a source, using `find` to look up a column by its name.
@@ -260,7 +271,9 @@ class ReleaseRequest(TableOptions):
         filters = {label("where_public", column): tuple(wanted) for column, wanted in self.filters.items()}
         groups = tuple(label("by_public", column) for column in self.group_columns)
         person = label("person_column", self.person_column) if self.person_column else None
-        return Columns(values, groups if private is None else (*groups, private), filters, person, private)
+        if private is not None:
+            groups = (*groups, private)
+        return Columns(values=values, groups=groups, filters=filters, person=person, private=private)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -350,7 +363,7 @@ class PlanRequest(Request):
         """
         small, labels = self.small_group_size, len(self.by_private or ())
         dimensions = (self.columns or 1) * sums_for(self.ignore_missing, has_private_label=bool(labels))
-        hidden: Hidden = "label" if labels else "blanks" if self.ignore_missing else None
+        hidden = why_hidden(self.ignore_missing, has_private_label=bool(labels))
         accuracy = solve(
             self.bounds.range, unit_draw(dimensions, hidden, labels), self.epsilon, self.group_size, self.error
         )

@@ -67,10 +67,14 @@ class Rosters:
 
     def may_share_people(self, first: str, second: str) -> bool:
         """Return True unless the two rosters, or rosters that contain them, are declared disjoint from each other."""
-        # For each disjoint set that `first` or one of its ancestors is in, this has that member. The two are apart if
-        # `second` or one of its ancestors is a different member of the same set. No set has the id 0.
-        sets = {self.disjoint_set[key]: key for key in (first, *self._ancestors(first)) if key in self.disjoint_set}
-        return all(sets.get(self.disjoint_set.get(key, 0), key) == key for key in (second, *self._ancestors(second)))
+        first_member_by_set = {
+            self.disjoint_set[key]: key for key in (first, *self._ancestors(first)) if key in self.disjoint_set
+        }
+        for key in (second, *self._ancestors(second)):
+            set_id = self.disjoint_set.get(key)
+            if set_id in first_member_by_set and first_member_by_set[set_id] != key:
+                return False  # The two lie within different members of one disjoint set.
+        return True
 
     def family(self, key: str) -> list[str]:
         """Return every roster in the tree that this roster is in, each after its parent."""
@@ -89,7 +93,8 @@ class Rosters:
         """Return the rosters that contain this one, from its parent up to the root."""
         ancestors = []
         while key in self.parent:
-            ancestors.append(key := self.parent[key])
+            key = self.parent[key]
+            ancestors.append(key)
         return ancestors
 
     @cached_property
@@ -105,21 +110,28 @@ class Rosters:
     def _add(self, declaration: Declaration) -> None:
         """Apply one declaration to this instance, or raise Conflict if it contradicts an earlier one."""
         keys = [names.roster_key(name) for name in declaration.rosters]
-        if len(set(keys)) < max(len(keys), 2):
+        has_repeats = len(set(keys)) < len(keys)
+        if len(keys) < 2 or has_repeats:
             raise Conflict("A declaration needs at least two rosters, each named once.")
         for key, name in zip(keys, declaration.rosters, strict=True):
             self.spellings.setdefault(key, name)
-        # A name that was merged away cannot be declared again, except as the target of another merge.
-        for key in keys[:1] if declaration.merges_into else keys:
-            if key in self._merged:
-                raise Conflict(f"{self._quoted(key)} is already merged into {self._quoted(self._merged[key])}.")
+        own_key, *other_keys = keys
+        self._refuse_if_merged(own_key)
+        if not declaration.merges_into:  # Only the target of a merge may itself have been merged away.
+            for key in other_keys:
+                self._refuse_if_merged(key)
         if declaration.merges_into:
-            self._merge(*keys)
+            self._merge(own_key, *other_keys)
         elif declaration.within:
-            self._nest(*keys)
+            self._nest(own_key, *other_keys)
         else:
             self._separate(keys, declaration.id)
         self.declarations.append(declaration)
+
+    def _refuse_if_merged(self, key: str) -> None:
+        """Raise Conflict if the roster with this key has been merged into another."""
+        if key in self._merged:
+            raise Conflict(f"{self._quoted(key)} is already merged into {self._quoted(self._merged[key])}.")
 
     def _quoted(self, key: str) -> str:
         """Return the name of the roster with this key, in quotes, for an error message."""

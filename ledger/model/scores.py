@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from itertools import groupby
 
 from ledger import limits
 from ledger.errors import InvalidOption
@@ -12,7 +11,7 @@ from ledger.values import exact, names
 
 Score = dict[int, Decimal]
 
-_PART = re.compile(r"(-?[0-9]{1,9})(?:\s*\.\.\s*(-?[0-9]{1,9}))?\s*=(.+)")
+_PART = re.compile(r"(?P<first>-?[0-9]{1,9})(?:\s*\.\.\s*(?P<last>-?[0-9]{1,9}))?\s*=(?P<score>.+)")
 
 
 def parse(name: str, raw_value: object) -> Score:
@@ -26,14 +25,16 @@ def parse(name: str, raw_value: object) -> Score:
     score_by_number: Score = {}
     parts = [part.strip() for part in re.split(r"[;\n]", text.replace("−", "-")) if part.strip()]
     for part in parts or [text]:
-        if not (match := _PART.fullmatch(part)) or int(match[1]) > int(match[2] or match[1]):
+        match = _PART.fullmatch(part)
+        numbers = range(int(match["first"]), int(match["last"] or match["first"]) + 1) if match else range(0)
+        if not match or not numbers:
             raise InvalidOption(name, f'has "{part}". Write whole numbers and their scores, as in 1..3=0; 4..5=100.')
-        for number in range(int(match[1]), int(match[2] or match[1]) + 1):
+        for number in numbers:
             if number in score_by_number:
                 raise InvalidOption(name, f"gives {number} two scores. Keep one.")
             if len(score_by_number) == limits.MAX_SCORED_NUMBERS:
                 raise InvalidOption(name, f"may have {limits.MAX_SCORED_NUMBERS} numbers at most.")
-            score_by_number[number] = exact.number(name, match[3].strip())
+            score_by_number[number] = exact.number(name, match["score"].strip())
     return dict(sorted(score_by_number.items()))
 
 
@@ -54,8 +55,13 @@ def unscored(measure: Measure) -> Iterator[Decimal | int]:
 def spelled(score: Mapping[int, Decimal]) -> str:
     """Return a score as a codebook writes it: {1: 0, 2: 0, 3: 100} becomes "1..2=0; 3=100"."""
     parts = []
-    # Consecutive numbers all differ from their index by the same amount.
-    for (_, value), run in groupby(enumerate(sorted(score)), lambda pair: (pair[1] - pair[0], score[pair[1]])):
-        first, *others = (number for _, number in run)
-        parts.append(f"{first}..{others[-1]}={exact.plain(value)}" if others else f"{first}={exact.plain(value)}")
+    for first in sorted(score):
+        value = score[first]
+        if score.get(first - 1) == value:  # An earlier part covers this number.
+            continue
+        last = first
+        while score.get(last + 1) == value:
+            last += 1
+        numbers = f"{first}..{last}" if last > first else str(first)
+        parts.append(f"{numbers}={exact.plain(value)}")
     return "; ".join(parts)

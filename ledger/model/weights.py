@@ -18,6 +18,13 @@ class Weight(NamedTuple):
 WeightedDraw = tuple[int, tuple[Weight, ...]]
 
 
+def why_hidden(ignore_missing: bool | None, *, has_private_label: bool) -> Hidden:
+    """Return why a group's count of people is noisy, "label" or "blanks", or None if the count is exact."""
+    if has_private_label:
+        return "label"
+    return "blanks" if ignore_missing else None
+
+
 def of_sums(lower: Decimal | None, upper: Decimal | None, epsilon: Decimal, hidden: Hidden) -> tuple[Weight, ...]:
     """Return, for each of a column's noisy sums, how much its noise adds to the column's total and to its count.
 

@@ -26,7 +26,9 @@ and in their private label:
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 from ledger.model.answers import Figure
 from ledger.model.requests import ReleaseRequest
@@ -93,28 +95,45 @@ def noisy_sums(totals: Sequence[int], epsilon: Fraction) -> list[Fraction]:
     return [total + offset for total, offset in zip(totals, noise, strict=True)]
 
 
+def _noisy_columns(totals_by_column: list[list[int]], epsilon: Fraction) -> list[list[Fraction]]:
+    """Add a single draw of noise to the sums of all columns together, and return them split by column again."""
+    all_totals = [total for totals in totals_by_column for total in totals]
+    noisy = iter(noisy_sums(all_totals, epsilon))
+    return [list(islice(noisy, len(totals))) for totals in totals_by_column]
+
+
+def _figure(bounds: Bounds, group_size: int, noisy: list[Fraction], *, has_private_label: bool) -> Figure:
+    """Return the figure for one column of a group, given its noisy sums in grid steps. A dry run has no sums.
+
+    One sum gives a mean. There are two if the count of people is hidden. They give a noisy count (`present`), and a
+    noisy sum of values measured from the middle of the bounds, as shares of the range (`centred_sum`).
+    """
+    figure = partial(Figure, lower=bounds.lower, upper=bounds.upper, group_size=group_size)
+    if not noisy:
+        return figure()
+    if has_private_label:
+        centred, half_count = (total / GRID_STEPS for total in noisy)
+        return figure(present=float(2 * half_count), centred_sum=float(centred))
+    if len(noisy) == 2:  # Blanks are ignored. Each value's distances from the two bounds add up to one range.
+        above_lower, below_upper = (total / GRID_STEPS for total in noisy)
+        return figure(present=float(above_lower + below_upper), centred_sum=float((above_lower - below_upper) / 2))
+    [total] = noisy
+    return figure(mean=Grid(bounds).value(total / group_size))
+
+
 def answer(group: GroupSum, request: ReleaseRequest, *, draw: bool) -> Answer:
     """Add one draw of noise to all of a group's sums, and return a figure for each column.
 
-    If the count of people is public, the figure has a noisy mean. If it is hidden, by a private label or because blanks
-    are ignored, the figure has a noisy count (`present`) and a noisy sum of values measured from the middle of the
-    bounds, as shares of the range (`centred_sum`). If `draw` is False, as in a dry run, it has only what is public.
+    If `draw` is False, as in a dry run, the figures have only what is public: the bounds and the group's size.
     """
-    columns = list(zip(group.columns, (measure.ignore_missing for measure in request.measures), strict=True))
-    is_private, totals = group.private_label is not None, []
-    for column, ignores_blanks in columns:
-        totals += centred_totals(column) if is_private else exact_totals(column, ignore_missing=ignores_blanks)
-    noisy, figures = iter(noisy_sums(totals, Fraction(request.epsilon)) if draw else ()), []
-    for column, ignores_blanks in columns:
-        drawn: dict[str, Any] = {}
-        if draw and is_private:
-            centred, half_count = next(noisy) / GRID_STEPS, next(noisy) / GRID_STEPS
-            drawn = {"present": float(2 * half_count), "centred_sum": float(centred)}
-        elif draw and ignores_blanks:
-            # These are the noisy sums of the distances from the lower bound and from the upper bound.
-            s, t = next(noisy) / GRID_STEPS, next(noisy) / GRID_STEPS
-            drawn = {"present": float(s + t), "centred_sum": float((s - t) / 2)}
-        elif draw:
-            drawn = {"mean": Grid(column.bounds).value(next(noisy) / group.size)}
-        figures.append(Figure(lower=column.bounds.lower, upper=column.bounds.upper, group_size=group.size, **drawn))
+    has_private_label = group.private_label is not None
+    totals_by_column = [
+        centred_totals(column) if has_private_label else exact_totals(column, ignore_missing=measure.ignore_missing)
+        for column, measure in zip(group.columns, request.measures, strict=True)
+    ]
+    noisy_by_column = _noisy_columns(totals_by_column, Fraction(request.epsilon)) if draw else [[]] * len(group.columns)
+    figures = [
+        _figure(column.bounds, group.size, noisy, has_private_label=has_private_label)
+        for column, noisy in zip(group.columns, noisy_by_column, strict=True)
+    ]
     return Answer(group.labels, group.private_label, figures)

@@ -54,19 +54,19 @@ def _bernoulli_exp(randbelow: Callable[[int], int], numerator: int, denominator:
 def _geometric(randbelow: Callable[[int], int], scale: Fraction) -> int:
     """Return a whole number k >= 0, with probability proportional to exp(-k / scale).
 
-    It first draws x with probability proportional to exp(-x / width), where `width` is the scale's numerator. The
-    remainder x % width is a uniform draw that is kept with probability exp(-remainder / width). The quotient `widths`
-    counts successes of probability exp(-1). `randbelow(n)` gives a uniform whole number from 0 to n - 1.
+    It first draws x = quotient * divisor + remainder, with probability proportional to exp(-x / divisor), where
+    `divisor` is the scale's numerator. `randbelow(n)` gives a uniform whole number from 0 to n - 1.
     """
-    width = scale.numerator
-    remainder = randbelow(width)
-    while not _bernoulli_exp(randbelow, remainder, width):
-        remainder = randbelow(width)
-    widths = 0
-    while _bernoulli_exp(randbelow, 1, 1):
-        widths += 1
-    # The dividend is geometric with ratio exp(-1 / width); pooling its values in runs gives exp(-1 / scale).
-    return (widths * width + remainder) // scale.denominator
+    divisor = scale.numerator
+    # The remainder is a uniform draw that is kept with probability exp(-remainder / divisor).
+    remainder = randbelow(divisor)
+    while not _bernoulli_exp(randbelow, remainder, divisor):
+        remainder = randbelow(divisor)
+    quotient = 0
+    while _bernoulli_exp(randbelow, 1, 1):  # Each further whole divisor has probability exp(-1).
+        quotient += 1
+    # Each k takes `denominator` consecutive values of x, so k + 1 is exp(-1 / scale) times as likely as k.
+    return (quotient * divisor + remainder) // scale.denominator
 
 
 def _radius(randbelow: Callable[[int], int], dimensions: int, scale: Fraction) -> int:
@@ -84,13 +84,17 @@ def _radius(randbelow: Callable[[int], int], dimensions: int, scale: Fraction) -
 def laplace_midpoints(dimensions: int, scale: Fraction) -> list[Fraction]:
     """Return a vector x of `dimensions` numbers, with probability proportional to exp(-max |x| / scale).
 
-    Each number is the midpoint of a unit step, such as -1/2 or 3/2. A radius r is drawn first, and then each number is
-    uniform on the 2(r + 1) midpoints up to r + 1/2 in size. So every radius that can give x adds a share proportional
-    to exp(-r / scale). Those shares are a geometric series, whose sum is a fixed multiple of the least radius's share.
+    Each number is the midpoint of a unit step, such as -1/2 or 3/2. It draws the radius r of a cube around 0, and then
+    a uniform point in that cube. With r = 1, for example, each number is one of -3/2, -1/2, 1/2 and 3/2.
+
+    Why that works: the chance of r is proportional to its cube's number of points times exp(-r / scale). So the chance
+    of x is proportional to the sum of exp(-r / scale) over the cubes that hold x, which have r >= max |x| - 1/2. That
+    is a geometric series, so it is a fixed multiple of its first term.
     """
     randbelow = _Bits().below
-    sides = _radius(randbelow, dimensions, scale) + 1
-    return [Fraction(2 * (randbelow(2 * sides) - sides) + 1, 2) for _ in range(dimensions)]
+    steps_per_side = _radius(randbelow, dimensions, scale) + 1  # The cube has this many steps on each side of 0.
+    step_starts = [randbelow(2 * steps_per_side) - steps_per_side for _ in range(dimensions)]
+    return [Fraction(2 * start + 1, 2) for start in step_starts]  # This is start + 1/2.
 
 
 @dataclass(frozen=True)

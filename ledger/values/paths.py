@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 Location = str | os.PathLike[str]
 # Matches the name of a draft, or of its SQLite journal. The groups are the machine's id and the process's id.
-_DRAFT = re.compile(r"\.dp-ledger-([0-9a-f]{8})-([0-9]{1,9})-[0-9a-f]{8}\.tmp(?:-journal)?")
+_DRAFT = re.compile(r"\.dp-ledger-(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-[0-9a-f]{8}\.tmp(?:-journal)?")
 
 
 class Version(NamedTuple):
@@ -76,9 +76,10 @@ def _remove_dead_drafts(folder: Path) -> None:
     with suppress(OSError):
         for match in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):
             with suppress(OSError):
-                is_stale = (folder / match[0]).stat().st_mtime < time.time() - 24 * 3600
-                if is_stale or (match[1] == _machine_id() and _has_ended(int(match[2]))):
-                    (folder / match[0]).unlink()
+                draft = folder / match.group()
+                is_stale = draft.stat().st_mtime < time.time() - 24 * 3600
+                if is_stale or (match["machine"] == _machine_id() and _has_ended(int(match["process"]))):
+                    draft.unlink()
 
 
 def _has_ended(process: int) -> bool:

@@ -32,12 +32,14 @@ def _as_html(caption: str, rows: list[dict[str, Any]]) -> str:
     """
     columns = list({name: None for row in rows for name in row})
 
+    def as_text(value: Any) -> str:
+        if value is None:
+            return ""
+        return f"{value:,.7g}" if isinstance(value, float) else str(value)
+
     def line(tag: str, values: list[Any]) -> str:
         """Return one table row of `tag` cells. None is left blank, and floats get seven significant digits."""
-        texts = (
-            "" if value is None else f"{value:,.7g}" if isinstance(value, float) else str(value) for value in values
-        )
-        return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
+        return "<tr>" + "".join(f"<{tag}>{html.escape(as_text(value))}</{tag}>" for value in values) + "</tr>"
 
     body = "".join(line("td", [row.get(name) for name in columns]) for row in rows)
     return f"<p>{html.escape(caption.strip('<>'))}</p><table>{line('th', columns)}{body}</table>"

@@ -157,10 +157,17 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
 
 def has_one_meaning(text: str) -> bool:
     """Return True if every unit in `text`, such as "km/h", means the same to everyone, and so may be converted."""
-    return all(
-        word in _ONE_MEANING or (word.removesuffix("s") in _ONE_MEANING and lookup(word) == lookup(word[:-1]))
-        for word in re.findall(r"[^-/*·^\d²³ ]+", text)
-    )
+    unit_names = re.findall(r"[^-/*·^\d²³ ]+", text)  # These lie between the operators, powers and spaces.
+    return all(name in _ONE_MEANING or _is_plural_with_one_meaning(name) for name in unit_names)
+
+
+def _is_plural_with_one_meaning(name: str) -> bool:
+    """Return True if `name` is the plural of a unit that means the same to everyone, as "hours" is.
+
+    Pint must read both forms as the same unit, since a final "s" can also make another unit.
+    """
+    singular = name.removesuffix("s")
+    return singular in _ONE_MEANING and lookup(name) == lookup(singular)
 
 
 def of_differences(unit: str | None) -> str | None:
