@@ -72,9 +72,8 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
         """
         return vars(self) | {"_open": None, "_identity": self._open.identity if self._open else self._identity}
 
-    @property
-    def _ledger(self) -> Ledger:
-        """The open ledger. After unpickling, it is opened again from its path.
+    def _open_ledger(self) -> Ledger:
+        """Return the open ledger. After unpickling, it is opened again from its path.
 
         That is refused if the path now holds a different ledger, or if the location is a database URL, which is kept
         without its user and password.
@@ -107,10 +106,12 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
             >>> accountant.check(0.5, 0)
             True
         """
-        frame = inspect.currentframe()
-        if frame and frame.f_back and _is_in_diffprivlib(frame.f_back):
-            _check_arguments(frame.f_back.f_locals)
-        return bool(self._ledger and super().check(epsilon, delta))
+        this_frame = inspect.currentframe()
+        caller = this_frame.f_back if this_frame else None
+        if caller and _is_in_diffprivlib(caller):
+            _check_arguments(caller.f_locals)
+        self._open_ledger()  # If the ledger cannot be reached, fail now, before the tool computes anything.
+        return bool(super().check(epsilon, delta))
 
     def spend(self, epsilon: float, delta: float) -> Self:
         """Record a spend in the ledger. diffprivlib's tools call this before they return their result.
@@ -132,9 +133,9 @@ class LedgerAccountant(BudgetAccountant):  # type: ignore[misc]
         """
         super().spend(epsilon, delta)
         if math.isinf(epsilon) or delta >= 1:
-            self._ledger.record(exact=True, **self._options)
+            self._open_ledger().record(exact=True, **self._options)
         else:
-            self._ledger.record(
+            self._open_ledger().record(
                 epsilon=max(float(epsilon), float(limits.MIN_EPSILON)), delta=float(delta), **self._options
             )
         return self
@@ -151,20 +152,39 @@ def _is_in_diffprivlib(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("diffprivlib.")
 
 
+def _argument_or_attribute(local_variables: Mapping[str, Any], name: str) -> Any:
+    """Return a running function's local variable `name`, or else that attribute of its `self`, or else None.
+
+    A diffprivlib tool takes its settings as arguments, while a model keeps them as attributes.
+    """
+    if name in local_variables:
+        return local_variables[name]
+    return getattr(local_variables.get("self"), name, None)
+
+
+def _has_user_seed(local_variables: Mapping[str, Any]) -> bool:
+    """Return True if the user gave a `random_state` to the diffprivlib function that has these local variables.
+
+    Where the user gave none, a tool has by now put in NumPy's global generator, with which its noise is drawn securely.
+    """
+    random_state = _argument_or_attribute(local_variables, "random_state")
+    global_generator = check_random_state(None)
+    return random_state is not None and random_state is not global_generator
+
+
 def _check_arguments(arguments: Mapping[str, Any]) -> None:
     """Refuse the arguments of a tool or a model that break its guarantee, and of which diffprivlib does not warn.
 
     `arguments` holds the local variables of the diffprivlib function that is running. For a model, "self" is the model.
     """
-    seed = arguments.get("random_state", getattr(arguments.get("self"), "random_state", None))
-    # A tool has by now put NumPy's own generator in place of None. Given that one, its mechanism draws securely.
-    if seed is not None and seed is not check_random_state(None):
+    ranges = arguments.get("range")  # A histogram in several dimensions has one for each.
+    if _has_user_seed(arguments):
         cause = "With random_state, the noise can be drawn again and taken away. Leave it out."
     elif arguments.get("weights") is not None:
         cause = "With weights, one person can move a count by more than the noise hides. Leave them out."
     elif isinstance(arguments.get("bins"), str):
         cause = f'With bins="{arguments["bins"]}", the bins are chosen from the data. Give their number or their edges.'
-    elif isinstance(arguments.get("range"), tuple) and any(axis_range is None for axis_range in arguments["range"]):
+    elif isinstance(ranges, tuple) and any(axis_range is None for axis_range in ranges):
         cause = "A range of None is taken from the data. Give one for each dimension."
     else:
         return
@@ -179,11 +199,12 @@ def _refuse_if_recorded(warning: Warning, *message: object) -> None:
     warning, but Python constructs it first, so this runs whatever the filters say.
     """
     frame = inspect.currentframe()
-    while frame := frame.f_back if frame else None:
+    while frame:
         if _is_in_diffprivlib(frame):
-            accountant = frame.f_locals.get("accountant", getattr(frame.f_locals.get("self"), "accountant", None))
+            accountant = _argument_or_attribute(frame.f_locals, "accountant")
             if isinstance(accountant, LedgerAccountant):
                 raise Refusal(f"No epsilon would cover this result. diffprivlib says: {' '.join(map(str, message))}")
+        frame = frame.f_back
 
 
 PrivacyLeakWarning.__init__ = _refuse_if_recorded

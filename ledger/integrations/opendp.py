@@ -65,18 +65,7 @@ def run(
     if cost_options := options.keys() & _GUARANTEE:
         raise _not_run(f"{cost_options.pop()} cannot be given: the guarantee is read from the measurement")
     metric = str(measurement.input_metric.type)
-    if metric in _ONE_REPLACED:
-        if rows_per_person is None or d_in is not None or adjacency is not None:
-            raise _not_run(
-                f"This measurement is on rows ({metric}). Give rows_per_person, the most rows that one person has, "
-                "and neither d_in nor adjacency, which follow from it"
-            )
-        d_in, adjacency = _ONE_REPLACED[metric] * exact.count("rows_per_person", rows_per_person), "replace-one"
-    elif d_in is None or adjacency is None or rows_per_person is not None:
-        raise _not_run(
-            f"This measurement is not on rows ({metric}), so it takes no rows_per_person. Give both d_in, the most "
-            'that one person can move the input, and adjacency, "replace-one" or "add-remove"'
-        )
+    d_in, adjacency = _distance_and_adjacency(metric, rows_per_person, d_in, adjacency)
     try:
         record_options = {"roster": roster, "adjacency": adjacency, **_guarantee(measurement, d_in, delta), **options}
         RecordRequest.parse(record_options)  # A bad option should cost no answer.
@@ -91,6 +80,28 @@ def run(
     return answer
 
 
+def _distance_and_adjacency(
+    metric: str, rows_per_person: int | None, d_in: Any, adjacency: Adjacency | None
+) -> tuple[Any, Adjacency]:
+    """Return the most that one person can move a measurement's input, and the adjacency under which that holds.
+
+    If OpenDP's input `metric` counts rows, both follow from `rows_per_person`. Otherwise the user must give both.
+    """
+    if metric in _ONE_REPLACED:
+        if rows_per_person is None or d_in is not None or adjacency is not None:
+            raise _not_run(
+                f"This measurement is on rows ({metric}). Give rows_per_person, the most rows that one person has, "
+                "and neither d_in nor adjacency, which follow from it"
+            )
+        return _ONE_REPLACED[metric] * exact.count("rows_per_person", rows_per_person), "replace-one"
+    if d_in is None or adjacency is None or rows_per_person is not None:
+        raise _not_run(
+            f"This measurement is not on rows ({metric}), so it takes no rows_per_person. Give both d_in, the most "
+            'that one person can move the input, and adjacency, "replace-one" or "add-remove"'
+        )
+    return d_in, adjacency
+
+
 def _guarantee(measurement: Any, d_in: Any, delta: float | None) -> dict[str, Any]:
     """Return a measurement's privacy cost as keywords for `Ledger.record`, such as {"epsilon": 1.0}.
 
@@ -101,11 +112,16 @@ def _guarantee(measurement: Any, d_in: Any, delta: float | None) -> dict[str, An
     if measure in ("MaxDivergence", "Approximate<MaxDivergence>"):
         if delta is not None:
             raise _not_run("delta cannot be given: this measurement states its own")
-        return {"epsilon": d_out} if measure == "MaxDivergence" else {"epsilon": d_out[0], "delta": d_out[1]}
+        if measure == "MaxDivergence":
+            return {"epsilon": d_out}
+        epsilon, stated_delta = d_out
+        return {"epsilon": epsilon, "delta": stated_delta}
     if measure == "ZeroConcentratedDivergence":
         return {"rho": d_out, "delta": delta}
-    if measure == "Approximate<ZeroConcentratedDivergence>" and not d_out[1]:
-        return {"rho": d_out[0], "delta": delta}
+    if measure == "Approximate<ZeroConcentratedDivergence>":
+        rho, stated_delta = d_out
+        if not stated_delta:
+            return {"rho": rho, "delta": delta}
     if measure == "SmoothedMaxDivergence" and delta:
         return {"epsilon": d_out.epsilon(delta), "delta": delta}
     raise _unrecordable(

@@ -107,10 +107,8 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         if "roster" not in params:
             return RedirectResponse("/", 303)
         cursor, form = cursor_of(params), FilterForm.of(params)
-        totals, page = (
-            report(store, **form.scope, brief=True),
-            search.newest_first(store, form.wanted, _PAGE_SIZE, cursor),
-        )
+        totals = report(store, **form.scope, brief=True)
+        page = search.newest_first(store, form.wanted, _PAGE_SIZE, cursor)
         with store.read() as log:
             chart = chart_of(store, days_of(log, totals), totals, totals.rosters[0])
         return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form)
@@ -195,7 +193,8 @@ def open_routes(sign_ins: SignIns) -> APIRouter:
             return as_page("sign_in.html", problem=None, next="/")
         if not _is_a_visit(request):
             return as_page("sign_in_link.html", code=code)
-        if sign_ins.with_code(code, home := RedirectResponse("/", 303)) or sign_ins.is_signed_in(request):
+        home = RedirectResponse("/", 303)
+        if sign_ins.with_code(code, home) or sign_ins.is_signed_in(request):
             return home
         return as_page("sign_in.html", 401, problem="That link has been used, or has expired.", next="/")
 
@@ -205,14 +204,16 @@ def open_routes(sign_ins: SignIns) -> APIRouter:
         secret, requested_path = _parse_form(body, "token", "next").values()
         # Only a path on this site: a browser takes //name and /\name for another one.
         next = requested_path if re.fullmatch(r"/(?![/\\])[!-~]*", requested_path) else "/"
-        if sign_ins.with_token(secret, onward := RedirectResponse(next, 303)):
+        onward = RedirectResponse(next, 303)
+        if sign_ins.with_token(secret, onward):
             return onward
         return as_page("sign_in.html", 401, problem="That token is unknown, or was revoked.", next=next)
 
     @router.post("/sign-out")
     def sign_out(request: Request) -> Response:
         """End the browser's session, and redirect to the sign-in form."""
-        sign_ins.end(request, away := RedirectResponse("/sign-in", 303))
+        away = RedirectResponse("/sign-in", 303)
+        sign_ins.end(request, away)
         return away
 
     return router

@@ -63,7 +63,9 @@ def failure(request: Request, error: Exception) -> Response:
     ledger_status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
     status = error.status_code if isinstance(error, HTTPException) else ledger_status
     if path.startswith("/api/") or path in ("/metrics", "/healthz", "/openapi.json"):
-        field = error.option if isinstance(error, InvalidOption) else "key" if status == 409 else None
+        field = "key" if status == 409 else None
+        if isinstance(error, InvalidOption):
+            field = error.option
         response = as_json({"error": wording(error), "field": field}, status)
     elif status == 401:
         response = as_page("sign_in.html", status, problem=None, next=_path_and_query(request))

@@ -44,14 +44,28 @@ def _verify_page(store: Store, form: VerifyForm | None) -> Response:
 
     If `form` is None, nothing is checked, and the page shows an empty form.
     """
-    result, problem = None, None
+    if form is None:
+        return as_page("verify.html", found=None, problem=None, text="", verifier_key="")
+    verdicts, problem = None, None
     try:
-        result = findings.check(form.items, store) if form else None
+        verdicts = findings.check(form.items, store)
     except InvalidOption as error:
-        problem = wording(error) + (" Choose the files again." if form and form.files else "")
-    # A private key that was pasted by mistake is not sent back.
-    text, key = ("" if notes.PRIVATE in typed else typed for typed in (form or VerifyForm())[:2])
-    return as_page("verify.html", 422 if problem else 200, found=result, problem=problem, text=text, verifier_key=key)
+        problem = wording(error)
+        if form.files:
+            problem += " Choose the files again."
+    return as_page(
+        "verify.html",
+        status=422 if problem else 200,
+        found=verdicts,
+        problem=problem,
+        text=_unless_private_key(form.text),
+        verifier_key=_unless_private_key(form.verifier_key),
+    )
+
+
+def _unless_private_key(typed: str) -> str:
+    """Return the text to fill a form's field with again, or "" if a private key was pasted into it by mistake."""
+    return "" if notes.PRIVATE in typed else typed
 
 
 def routes(store: Store, sign_ins: SignIns) -> APIRouter:

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from ledger import limits
 from ledger.accounting.report import Report, RosterTotal
@@ -49,10 +48,13 @@ def _most_releases_per_roster(counts: Sequence[int]) -> int:
 
 def _as_runs(numbers: Iterable[int]) -> str:
     """Return numbers as text, with consecutive ones joined into ranges: 1, 2, 3 and 7 give "1–3, 7"."""
-    # Within a run of consecutive numbers, a number minus its index stays the same.
-    runs = (
-        [number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
-    )
+    runs: list[list[int]] = []
+    previous = None
+    for number in sorted(numbers):
+        if previous != number - 1:
+            runs.append([])
+        runs[-1].append(number)
+        previous = number
     return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 

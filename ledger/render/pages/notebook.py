@@ -20,8 +20,9 @@ def _described(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
         phrases.append(f"95% interval {mean.note}")
     if isinstance(entry, Spend):
         phrases.append("no noise" if entry.epsilon is None else figures.cost(entry.epsilon, entry.delta))
-    text = f"{f'{entry.kind} {entry.id}' if entry.hash else 'dry run'} on {entry.roster!r}: {', '.join(phrases)}"
-    text = " ".join([*(sentence for sentence, _ in words.status(entry) if not entry.stands), text])
+    name = f"{entry.kind} {entry.id}" if entry.hash else "dry run"
+    warnings = [] if entry.stands else [sentence for sentence, _ in words.status(entry)]
+    text = " ".join([*warnings, f"{name} on {entry.roster!r}: {', '.join(phrases)}"])
     return f"{text}; {_standing(entry_or_outcome)}" if isinstance(entry_or_outcome, Outcome) else text
 
 

@@ -88,8 +88,10 @@ def block_as_text(block: Block, indent: str = "") -> Iterator[str]:
 
     Output to a file or a pipe has no width, so there it stays whole.
     """
-    lines, across = list(_text_lines(block, indent)), len(block.head) - 1
-    if not (block.is_grid and across > 1 and max(map(len, lines)) > shutil.get_terminal_size((sys.maxsize, 0)).columns):
+    lines = list(_text_lines(block, indent))
+    across = len(block.head) - 1  # The first column holds the rows' titles.
+    can_split = block.is_grid and across > 1
+    if not can_split or max(map(len, lines)) <= shutil.get_terminal_size(fallback=(sys.maxsize, 0)).columns:
         yield from lines
         return
     left, right = block.in_parts((across + 1) // 2)
@@ -102,12 +104,17 @@ def _text_lines(block: Block, indent: str) -> Iterator[str]:
     A row's notes go on a second line below it. In a grid, a long row title goes on a line of its own above the row.
     """
     yield from wrapped(block.caption, indent)
-    lines, long_headings = list[list[str]](), dict[int, Cell]()
+    lines: list[list[str]] = []
+    long_headings: dict[int, Cell] = {}  # The key is the index of the line that the title goes above.
     for row in (block.head, *block.body):
-        texts, notes = ["  " * cell.depth + cell.signed for cell in row], [cell.note for cell in row]
+        texts = ["  " * cell.depth + cell.signed for cell in row]
         if block.is_grid and len(texts[0]) > _LONGEST_HEADING:
-            long_headings[len(lines)], texts[0] = row[0], ""
-        lines += [texts, notes] if any(notes) else [texts]
+            long_headings[len(lines)] = row[0]
+            texts[0] = ""
+        lines.append(texts)
+        notes = [cell.note for cell in row]
+        if any(notes):
+            lines.append(notes)
     align = "<" * block.text_columns + ">" * (len(block.head) - block.text_columns)
     for index, line in enumerate(terminal.table(lines, align, indent, widest=120)):
         if index in long_headings:

@@ -31,7 +31,9 @@ def window(days: Window) -> str:
     """Return a range of days in words, such as "2026-01-01 to 2026-03-31", "from 2026-01-01" or "all time"."""
     if days.since and days.until:
         return f"{days.since} to {days.until}"
-    return f"from {days.since}" if days.since else f"up to {days.until}" if days.until else "all time"
+    if days.since:
+        return f"from {days.since}"
+    return f"up to {days.until}" if days.until else "all time"
 
 
 def narrowing(entry_filter: EntryFilter) -> str:
@@ -62,7 +64,8 @@ def overlap(report: Report) -> str | None:
 
     Return None if the ledger has fewer than two rosters, or if the report already has a declaration.
     """
-    if len(report.rosters) + report.is_partial < 2 or report.declarations:
+    unlisted_rosters = 1 if report.is_partial else 0  # There is at least one.
+    if len(report.rosters) + unlisted_rosters < 2 or report.declarations:
         return None
     return "Rosters are taken to overlap, so they add. Say how they relate with dp-ledger roster."
 

@@ -33,7 +33,8 @@ def _width(text: str) -> int:
     """Return how many terminal columns a text takes: two for a wide East Asian character, none for a combining one."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    spacing = (character for character in text if not unicodedata.combining(character))
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing)
 
 
 def table(rows: Iterable[Sequence[str]], align: str, indent: str = "", widest: int = _WIDEST_CELL) -> Iterator[str]:

@@ -58,7 +58,8 @@ def title_of(sources: Sequence[tuple[Release | Record, Column]], heading: str) -
     `sources` pairs each column with its entry, and `heading` names what was measured. The title has only those
     qualifying phrases that are true of all the columns.
     """
-    name = statistic(sources[0][0])
+    first_entry, _ = sources[0]
+    name = statistic(first_entry)
     what = name[0].upper() + name[1:] + (f" of {heading}" if heading else "")
     return ", ".join([what, *shared_qualifiers(sources)])
 
@@ -99,18 +100,23 @@ def _scope_qualifiers(entries: Sequence[Release | Record]) -> list[str]:
     first, phrases = releases[0], []
     if first.per_person and all(release.per_person == first.per_person for release in releases):
         phrases.append(f"as each person's {'total' if first.per_person == 'sum' else 'average'}")
+    return phrases + _filter_qualifiers(releases)
+
+
+def _filter_qualifiers(releases: Sequence[Release]) -> list[str]:
+    """Return a phrase for the row filters that all the releases share, and another if they have others that differ."""
+    first = releases[0]
     if all(release.where_public == first.where_public for release in releases):
-        return [*phrases, f"where {first.where_public}"] if first.where_public else phrases
-    keys = list(map(terms.filter_keys, releases))
-    shared = dict(set(keys[0].items()).intersection(*(entry_keys.items() for entry_keys in keys)))
-    kept = [filter for filter in first.applied_filters if names.column_key(filter.column) in shared]
-    if kept:
-        phrases.append(f"where {filters.as_sentence(kept)}")
-    return (
-        phrases
-        if all(entry_keys == shared for entry_keys in keys)
-        else [*phrases, "with a filter that varies between the entries"]
-    )
+        return [f"where {first.where_public}"] if first.where_public else []
+    # Each release's filters, as a set of (column, condition) pairs that can be compared.
+    conditions = [set(terms.filter_keys(release).items()) for release in releases]
+    shared = set.intersection(*conditions)
+    shared_columns = {column for column, _ in shared}
+    kept = [filter for filter in first.applied_filters if names.column_key(filter.column) in shared_columns]
+    phrases = [f"where {filters.as_sentence(kept)}"] if kept else []
+    if any(release_conditions != shared for release_conditions in conditions):
+        phrases.append("with a filter that varies between the entries")
+    return phrases
 
 
 def _missing_value_qualifiers(column: Column) -> list[str]:
@@ -165,9 +171,9 @@ def _what_was_published(entry: Release | Record) -> str:
         return f"means of {_column_count(entry)} ({', '.join(map(str, column_names[:3]))}{ellipsis})"
     if mean := overall(entry):
         return " ".join(filter(None, [statistic(entry), column_names[0], mean.text]))
-    return (
-        title(entry) if statistic(entry) != "mean" else column_names[0] or entry.purpose or "a release made elsewhere"
-    )
+    if statistic(entry) != "mean":
+        return title(entry)
+    return column_names[0] or entry.purpose or "a release made elsewhere"
 
 
 def _declared(entry: Declaration) -> str:

@@ -20,7 +20,9 @@ _FIGURES_IN_A_LIST = 12
 
 def verdict(use: BudgetUse) -> str:
     """Return a few words on whether spending is within its budget. No budget covers a figure that has no noise."""
-    return "Over budget" if use.over else "Not covered by the budget" if use.exact_releases else "Within budget"
+    if use.over:
+        return "Over budget"
+    return "Not covered by the budget" if use.exact_releases else "Within budget"
 
 
 def budget_use(use: BudgetUse) -> str:
@@ -43,13 +45,16 @@ def scenario(
     A figure that is None or 0 is left out.
     """
     difference = units.of_differences(unit)
-    texts = {
-        "sensitivity": sensitivity and figures.with_unit(figures.in_full(sensitivity), difference),
-        "group size": size and f"{size:,}",
-        "noise scale": scale and f"{figures.with_unit(figures.rounded(scale, 7), difference)}, on the sum",
-        "expected error": error and figures.with_unit(figures.rounded(error), difference),
-    }
-    return {name: text for name, text in texts.items() if isinstance(text, str)}
+    texts = {}
+    if sensitivity:
+        texts["sensitivity"] = figures.with_unit(figures.in_full(sensitivity), difference)
+    if size:
+        texts["group size"] = f"{size:,}"
+    if scale:
+        texts["noise scale"] = f"{figures.with_unit(figures.rounded(scale, 7), difference)}, on the sum"
+    if error:
+        texts["expected error"] = figures.with_unit(figures.rounded(error), difference)
+    return texts
 
 
 def scenario_of(entry: AnyEntry) -> dict[str, str]:
@@ -157,25 +162,32 @@ def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
     text, rounded = names.fold(entry_filter.search or ""), entry_filter.figure or entry_filter.searched_figure
     if entry.has_several_columns and not (text or rounded):
         return []
+    means = _named_means(entry)
+    matching = [named for named in means if rounded and rounded.matches(named.mean.estimate.mean)]
+    if not matching and text:
+        matching = [named for named in means if text in names.fold(named.name)]
+    if not matching:
+        overall_means = [named for named in means if not named.mean.population.key]
+        matching = [named for named in overall_means if text == names.fold(named.line.topic.name or "")]
+    if not matching and not entry.has_several_columns:
+        matching = means
+    texts = [f"{name}: {titles.alone(line, mean)}" for name, line, mean in matching[:_FIGURES_IN_A_LIST]]
+    if len(matching) > _FIGURES_IN_A_LIST:
+        texts.append(f"and {len(matching) - _FIGURES_IN_A_LIST:,} more")
+    return texts
+
+
+def _named_means(entry: Release) -> list[_NamedMean]:
+    """Return a release's means, each named by its group and, if the release has several columns, by its column."""
     named_means = []
     for line in tables.of_entry(entry):
         topic = line.topic.title if entry.has_several_columns else None
         # The last mean is everyone's. For a single column, the entry's summary shows it already.
-        for mean in line.means if topic else line.means[:-1]:
+        means = line.means if topic else line.means[:-1]
+        for mean in means:
             group = mean.population.name if mean.population.key else None
             named_means.append(_NamedMean(", ".join(filter(None, [topic, group])), line, mean))
-    matching = (
-        [named for named in named_means if rounded and rounded.matches(named.mean.estimate.mean)]
-        or [named for named in named_means if text and text in names.fold(named.name)]
-        or [
-            named
-            for named in named_means
-            if not named.mean.population.key and text == names.fold(named.line.topic.name or "")
-        ]
-        or ([] if entry.has_several_columns else named_means)
-    )
-    texts = [f"{name}: {titles.alone(line, mean)}" for name, line, mean in matching[:_FIGURES_IN_A_LIST]]
-    return [*texts, f"and {len(matching) - len(texts):,} more"] if len(matching) > len(texts) else texts
+    return named_means
 
 
 def _as_typed(option: str, value: object) -> str:
@@ -196,5 +208,7 @@ def particulars(entry: AnyEntry) -> dict[str, str]:
         details |= {"purpose": entry.purpose, "source": entry.source, "key": entry.key}
     if isinstance(entry, Release):
         options = (_as_typed(name, value) for name, value in (entry.reading or {}).items())
-        details |= {"read with": ", ".join(options), "job": entry.job and f"{entry.job}, period {entry.period}"}
+        details["read with"] = ", ".join(options)
+        if entry.job:
+            details["job"] = f"{entry.job}, period {entry.period}"
     return {name: text for name, text in details.items() if text}

@@ -98,18 +98,15 @@ def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
     if not advice.alternatives:
         return
     dropping_a_label = [alternative for alternative in advice.alternatives if alternative.change == "without_public"]
-    least_help = sorted(dropping_a_label, key=lambda alternative: alternative.prospect.too_noisy)[
-        _MOST_LABELS_LEFT_OUT:
-    ]
+    dropping_a_label.sort(key=lambda alternative: alternative.prospect.too_noisy)
+    least_help = dropping_a_label[_MOST_LABELS_LEFT_OUT:]
     typical = f"a {_word_for_measure(advice)}" if entry.has_several_columns else "typical interval"
     heading = "What would help, if labels are equal" if entry.by_private else "What would help, each on its own"
     rows = [[heading, "too noisy", typical, "a theme" if advice.theme_scale else ""]]
     for alternative in advice.alternatives:
         if alternative not in least_help:
-            change, prospect = (
-                _describe_change(entry, alternative, is_last_public=alternative.value == entry.by_public),
-                alternative.prospect,
-            )
+            change = _describe_change(entry, alternative, is_last_public=alternative.value == entry.by_public)
+            prospect = alternative.prospect
             widths = (_plus_or_minus(width) if width else "" for width in (prospect.question, prospect.theme))
             rows.append([f"  {change}", f"{prospect.too_noisy:,} of {prospect.figures:,}", *widths])
     yield from ("", *table(rows, "<>>>", widest=42))
@@ -125,6 +122,32 @@ def _heading(advice: Advice, alike: Alike) -> str:
     return figures.counted(len(alike.names), "theme" if alike.is_theme else _word_for_measure(advice))
 
 
+def _commonest(candidates: Sequence[Alike]) -> list[Alike]:
+    """Return the few sets of measures, and then of themes, that get a column in the table: those with most members."""
+    ranked = sorted(candidates, key=lambda alike: len(alike.names), reverse=True)
+    themes = [alike for alike in ranked if alike.is_theme][: _MOST_ACROSS // 2]
+    measures = [alike for alike in ranked if not alike.is_theme][: _MOST_ACROSS - len(themes)]
+    return measures + themes
+
+
+def _header_rows(entry: Release, advice: Advice, across: Sequence[Alike]) -> list[list[str]]:
+    """Return the header of the table of intervals. If measures differ, it has the names and bounds in `across`."""
+    grouped_by = words.brief(entry.by_public or "", 30)
+    if len(advice.intervals) <= 1:
+        return [[grouped_by, "People", "95% interval"]]
+    return [
+        ["95% interval of", "", *(_heading(advice, alike) for alike in across)],
+        [grouped_by, "People", *(figures.span(*alike.scale) for alike in across)],
+    ]
+
+
+def _sample_by_size(sizes: Sequence[int], count: int) -> list[int]:
+    """Return the indexes of `count` of the sizes, evenly spaced in rank from the largest to the smallest."""
+    largest_first = sorted(range(len(sizes)), key=lambda index: sizes[index], reverse=True)
+    last_rank = len(sizes) - 1
+    return [largest_first[step * last_rank // (count - 1)] for step in range(count)]
+
+
 def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
     """Return a dry run's table of the 95% interval to expect for each group, in at most `room` lines.
 
@@ -135,25 +158,20 @@ def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
     """
     if advice.prospect.figures == 1:
         return []
-    # The commonest questions come first, and the commonest themes next.
-    ranked = sorted(advice.intervals, key=lambda alike: (alike.is_theme, -len(alike.names)))
-    themes = [alike for alike in ranked if alike.is_theme][: _MOST_ACROSS // 2]
-    across = [*[alike for alike in ranked if not alike.is_theme][: _MOST_ACROSS - len(themes)], *themes]
-    head = [[words.brief(entry.by_public or "", 30), "People", "95% interval"]]
-    if len(advice.intervals) > 1:
-        head = [["95% interval of", "", *(_heading(advice, alike) for alike in across)], head[0][:2]]
-        head[1] += [figures.span(*alike.scale) for alike in across]
+    across = _commonest(advice.intervals)
+    head = _header_rows(entry, advice, across)
     notes = [f"Except for {EVERYONE}, each is the interval of one private label."] if entry.by_private else []
-    if hidden := sum(len(alike.names) for alike in ranked if alike not in across):
+    if hidden := sum(len(alike.names) for alike in advice.intervals if alike not in across):
         notes.append(f"--json has {hidden:,} more of the measures and themes.")
     group_indexes: Sequence[int] = range(len(advice.groups))
     # Two more lines are taken by the blank line above the table and by the row for everyone.
-    if len(group_indexes) > (spare := room - len(head) - len(notes) - 2):
-        if (count := spare - 1) < 2:
+    room_for_groups = room - len(head) - len(notes) - 2
+    if len(advice.groups) > room_for_groups:
+        count = room_for_groups - 1  # The note below takes a line.
+        if count < 2:
             return []
-        by_size = sorted(group_indexes, key=lambda index: -advice.groups[index][1])
-        notes.append(f"These are {count} of {len(group_indexes):,} groups, from largest to smallest. --json has all.")
-        group_indexes = [by_size[step * (len(by_size) - 1) // (count - 1)] for step in range(count)]
+        notes.append(f"These are {count} of {len(advice.groups):,} groups, from largest to smallest. --json has all.")
+        group_indexes = _sample_by_size([size for _, size in advice.groups], count)
 
     def row(name: str, size: int, widths: Sequence[Width]) -> list[str]:
         """Return the cells of one group's row: its name, its size, and an interval for each column."""
@@ -162,8 +180,10 @@ def intervals(entry: Release, advice: Advice, room: int) -> list[str]:
 
     rows = [row(*advice.groups[index], [alike.groups[index] for alike in across]) for index in group_indexes]
     if entry.by_private and not entry.by_public:
-        rows[0][:2] = f"each {words.brief(entry.by_private.column, 30)}", ""
-        notes = notes[1:]
+        # The only row stands for every private label. Its name says so, which makes the first note needless.
+        _name, _size, *interval_cells = rows[0]
+        rows[0] = [f"each {words.brief(entry.by_private.column, 30)}", "", *interval_cells]
+        del notes[0]
     rows.append(row(EVERYONE, entry.columns[0].group_size or 0, [alike.everyone for alike in across]))
     return ["", *table([*head, *rows], "<>" + ">" * len(across), "  "), *(f"  {note}" for note in notes)]
 
@@ -189,4 +209,7 @@ def fitted(assumptions: Sequence[str], room: int) -> list[str]:
 
 def cut(lines: list[str], most: int) -> list[str]:
     """Return at most `most` of the lines. If any were dropped, the last one that is kept ends in "..."."""
-    return lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1][:76].rstrip()} ..."]
+    if len(lines) <= most:
+        return lines
+    *whole_lines, last_line = lines[:most]
+    return [*whole_lines, f"{last_line[:76].rstrip()} ..."]

@@ -28,9 +28,9 @@ _LEAST_ASSUMPTIONS = 14
 def _in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
     """Return the lines of a table that shows names and their values, two pairs to a line."""
     pairs = list(texts_by_name.items())
-    return table(
-        ((*left, "", *right) for left, right in zip_longest(pairs[::2], pairs[1::2], fillvalue=("", ""))), "<" * 5, "  "
-    )
+    left_pairs, right_pairs = pairs[::2], pairs[1::2]
+    rows = ((*left, "", *right) for left, right in zip_longest(left_pairs, right_pairs, fillvalue=("", "")))
+    return table(rows, align="<<<<<", indent="  ")
 
 
 def _answer(entry: Release | Record) -> Iterator[str]:
@@ -42,18 +42,19 @@ def _answer(entry: Release | Record) -> Iterator[str]:
     for sentence, _ in words.status(entry):
         yield from wrapped(sentence, rest="  ")
     lines = tables.of_entry(entry)
-    everyone = lines[0].means[-1]
+    first_line = lines[0]
     if len(lines) > 1:
-        yield from wrapped(f"{titles.title(entry)}, with 95% intervals:", rest="  ")
+        headline = f"{titles.title(entry)}, with 95% intervals:"
+        yield from wrapped(headline, rest="  ")
     elif not entry.has_figures:
-        what = f": {titles.summary(entry)}" if lines[0].topic.name or statistic(entry) != "mean" else ""
+        what = f": {titles.summary(entry)}" if first_line.topic.name or statistic(entry) != "mean" else ""
         yield from wrapped(f"Entry {entry.id}: a release made elsewhere{what}.")
     else:
-        mean, interval = titles.cell(everyone.shown, lines[0].unit)[:2]
-        yield from wrapped(
-            f"{titles.title(entry)}: {mean}" + (f" (95% interval {interval})" if interval else ""), rest="  "
-        )
-    if len(lines) > 1 or len(lines[0].means) > 1:
+        *_, everyone = first_line.means
+        cell = titles.cell(everyone.shown, first_line.unit)
+        interval = f" (95% interval {cell.note})" if cell.note else ""
+        yield from wrapped(f"{titles.title(entry)}: {cell.text}{interval}", rest="  ")
+    if len(lines) > 1 or len(first_line.means) > 1:
         yield from _table(entry, lines)
     elif entry.too_noisy:
         yield f"{titles.TOO_NOISY.capitalize()}: an interval can be as wide as the bounds."
@@ -130,10 +131,8 @@ def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
     made the same request. A dry run's outcome has no id, and its total is what the release would make.
     """
     totals = outcome.standing
-    total, caveats = (
-        f"epsilon {figures.in_full(totals.epsilon)}",
-        figures.caveats_for_total(totals.delta, totals.exact_releases),
-    )
+    total = f"epsilon {figures.in_full(totals.epsilon)}"
+    caveats = figures.caveats_for_total(totals.delta, totals.exact_releases)
     text = f'Roster "{outcome.entry.roster}"{" (new)" if totals.first_use else ""}: '
     text += f"{total} so far{caveats}." if outcome.id else f"this would make {total}{caveats}."
     if totals.similar_rosters:
@@ -154,6 +153,22 @@ def footer(ledger: str, receipt: str | None) -> Iterator[str]:
         yield f"Receipt {receipt}"
 
 
+def _caveat_on_cost(record: Record) -> str | None:
+    """Return the record's assumption that says it had no noise, or how its stated cost was converted to an epsilon.
+
+    Return None if its epsilon is counted just as it was stated.
+    """
+    if not record.guarantee:
+        return None
+    if record.epsilon is None:
+        no_noise_sentence, *_ = record.assumptions
+        return no_noise_sentence
+    if record.epsilon != record.guarantee.epsilon:
+        *_, conversion_sentence, _closing_sentence = record.assumptions
+        return conversion_sentence
+    return None
+
+
 def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
     """Yield the lines that `release` and `record` print: the figures, the assumptions, the total and the receipt.
 
@@ -172,8 +187,8 @@ def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
     if isinstance(entry, Release):
         yield from _assumptions_and_exclusions(entry)
         yield ""
-    elif entry.guarantee and (entry.epsilon is None or entry.epsilon != entry.guarantee.epsilon):
-        yield from wrapped(entry.assumptions[0 if entry.epsilon is None else -2])
+    elif caveat := _caveat_on_cost(entry):
+        yield from wrapped(caveat)
     yield from standing(result)
     yield from footer(ledger, entry.receipt)
 
@@ -223,7 +238,12 @@ def plan(request: PlanRequest) -> Iterator[str]:
         accuracy.mean_error,
         request.unit,
     )
-    unknown = "epsilon" if not request.epsilon else "group size" if not request.group_size else "expected error"
+    if not request.epsilon:
+        unknown = "epsilon"
+    elif not request.group_size:
+        unknown = "group size"
+    else:
+        unknown = "expected error"
     yield f"{unknown.capitalize()}: {safe(texts[unknown])}"
     yield ""
     texts["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.planned_half_width), unit)

@@ -33,7 +33,8 @@ def _roster(roster: RosterTotal, report: Report) -> Iterator[str]:
         yield from wrapped(_bar(roster.budget_use), "  ", "    ")
     breaches = report_words.breaches(roster)
     if len(breaches) > _MOST_BREACHES:
-        breaches[:-_MOST_BREACHES] = [f"{len(breaches) - _MOST_BREACHES:,} earlier breaches, which --json lists"]
+        earlier = f"{len(breaches) - _MOST_BREACHES:,} earlier breaches, which --json lists"
+        breaches = [earlier, *breaches[-_MOST_BREACHES:]]
     for note in (*breaches, *report_words.notes(roster, report)):
         yield from wrapped(note, "  ", "    ")
     analysts = (
@@ -74,6 +75,19 @@ def report(totals: Report) -> Iterator[str]:
     yield from footer(totals.ledger, totals.receipt)
 
 
+def _roster_row(roster: RosterTotal, depth: int) -> tuple[str, ...]:
+    """Return a roster's cells in `roster list`: its name indented by `depth` levels, three totals and any notes."""
+    notes = []
+    if roster.worst_case.caveats:
+        notes.append(roster.worst_case.caveats.removeprefix(", "))
+    if roster.disjoint_set:
+        notes.append(f"disjoint (entry {roster.disjoint_set})")
+    notes += [f'also "{name}"' for name in roster.other_names]
+    indent = "  " * min(depth, _DEEPEST_INDENT)
+    totals = (roster.lifetime_epsilon, roster.budget_spent, roster.worst_case.epsilon)
+    return indent + roster.roster, *map(figures.in_full, totals), ", ".join(notes)
+
+
 def rosters(report: Report) -> Iterator[str]:
     """Yield the table that `roster list` prints: a tree with each roster indented below the one that contains it."""
     if not report.rosters:
@@ -82,18 +96,11 @@ def rosters(report: Report) -> Iterator[str]:
     children: dict[str | None, list[RosterTotal]] = {}
     for roster in reversed(report.rosters):
         children.setdefault(roster.within, []).append(roster)
-    rows = [("roster", "own epsilon", "against budget", "worst case", "")]
+    rows: list[tuple[str, ...]] = [("roster", "own epsilon", "against budget", "worst case", "")]
     stack = [(0, roster) for roster in children[None]]
     while stack:
         depth, roster = stack.pop()
         stack += [(depth + 1, child) for child in children.get(roster.roster, ())]
-        notes = [roster.worst_case.caveats.removeprefix(", ")] if roster.worst_case.caveats else []
-        notes += [f"disjoint (entry {roster.disjoint_set})"] if roster.disjoint_set else []
-        notes += [f'also "{name}"' for name in roster.other_names]
-        totals = map(figures.in_full, (roster.lifetime_epsilon, roster.budget_spent, roster.worst_case.epsilon))
-        own_epsilon, against_budget, worst = totals
-        rows.append(
-            ("  " * min(depth, _DEEPEST_INDENT) + roster.roster, own_epsilon, against_budget, worst, ", ".join(notes))
-        )
+        rows.append(_roster_row(roster, depth))
     yield from table(rows, "<>>><")
     yield from _declarations(report)
