@@ -42,39 +42,50 @@ def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
         unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_PLAINER).strip() for text in (prefix, suffix)
     )
     after = re.sub(r"^[.,][-—]{1,2}|^\.(?= |$)", "", after).strip()  # 52.- and 52. are whole amounts.
+    # A sign is "+" or "-" before the number, "-" after it, or a pair of brackets around it.
     signs = re.findall(r"[-+(]", before) + re.findall(r"\)|^-(?= |$)|(?<=.)-$", after)
     if signs not in ([], ["+"], ["-"], ["(", ")"]):
         raise BadCell(NOT_A_NUMBER)
     before = re.sub(r"[-+(\s]", "", before)
     after = re.sub(r"\)|^-(?= |$)|-$", "", after).strip()
     scaled = _currency_meaning(before, after, unit) or _unit_meaning(before, after, unit)
-    return Meaning(scaled.factor * (1 if signs in ([], ["+"]) else -1), scaled.offset, scaled.currencies)
+    sign = 1 if signs in ([], ["+"]) else -1
+    return Meaning(factor=scaled.factor * sign, offset=scaled.offset, currencies=scaled.currencies)
 
 
 def _currency_meaning(before: str, after: str, unit: str | None) -> Meaning | None:
     """Return the currencies that the text before and after a number may stand for, or None if it is not money.
 
-    Raise BadCell if the currency, or a rate such as "/hour", does not fit `unit`.
+    For "$12/hour", `before` is "$" and `after` is "/hour", and the result has every currency that is written "$".
+    Raise BadCell if the currency, or what the amount is per, does not fit `unit`, which is the unit of the bounds.
     """
-    wanted = unit and units.currency_of(unit)
-    sign, rate = (
-        (after, "") if currencies.meant_by(after) else (*re.split(r"\s*(?:/|\bper )\s*", after, maxsplit=1), "")[:2]
-    )
-    written = [text for text in (before, sign) if text]
-    if not written or not all(map(currencies.meant_by, written)):
+    # This is "USD" for the unit "USD/hour". It is empty or None if there is no unit, or the unit is not money.
+    unit_currency = unit and units.currency_of(unit)
+    # Split "EUR/hour" or "EUR per hour" in two, unless the whole text is a currency's symbol.
+    parts = [after] if currencies.meant_by(after) else re.split(r"\s*(?:/|\bper )\s*", after, maxsplit=1)
+    symbol_after, *rest = parts
+    per_unit = "".join(rest)
+    symbols = [text for text in (before, symbol_after) if text]
+    if not symbols or not all(map(currencies.meant_by, symbols)):
         return None
     # Unless a currency is expected, "ft" and "Top" are not the forint and the pa'anga.
-    if not wanted and not any(text in currencies.CODES or "Sc" in map(unicodedata.category, text) for text in written):
+    if not unit_currency and not any(map(_is_surely_a_currency, symbols)):
         return None
-    possible = frozenset.intersection(*map(currencies.meant_by, written))
-    if not possible or (unit and wanted not in possible):
-        other = message("is in a currency other than {}. Convert the amount", Named("unit", unit))
-        raise BadCell(other if unit else NOT_A_NUMBER)
-    if rate and not (unit and units.conversion(f"{wanted}/{rate}", unit)):
+    # With a symbol on each side, as in "$12 CAD", the currency must fit both.
+    possible = frozenset.intersection(*map(currencies.meant_by, symbols))
+    if not possible or (unit and unit_currency not in possible):
+        wrong_currency = message("is in a currency other than {}. Convert the amount", Named("unit", unit))
+        raise BadCell(wrong_currency if unit else NOT_A_NUMBER)
+    if per_unit and not (unit and units.conversion(f"{unit_currency}/{per_unit}", unit)):
         raise BadCell(
             message("is an amount per something that {unit} does not name. Convert it, or give a unit such as USD/hour")
         )
     return Meaning(currencies=possible)
+
+
+def _is_surely_a_currency(text: str) -> bool:
+    """Return True for a code such as "USD", or text with a character such as "$" (Unicode's category "Sc")."""
+    return text in currencies.CODES or "Sc" in map(unicodedata.category, text)
 
 
 def _is_in_another_case(written: str, unit: str) -> bool:
@@ -91,12 +102,14 @@ def _unit_meaning(before: str, after: str, unit: str | None) -> Meaning:
     """
     if before and (before != "%" or after):  # Turkish puts the percent sign first.
         raise BadCell(NOT_A_NUMBER)
+    # "m2" becomes "m^2", and "kg." becomes "kg".
     written = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")
     if not written or _is_in_another_case(written, unit or ""):
         return Meaning()
     # Pint sees only a single unit name, never the digits. A name in capitals is tried in lower case, unless it is
     # one letter: 5M is rarely five metres.
-    spellings = [_MEANT.get(written, written), *([written.lower()] if len(written) > 1 and written.isupper() else [])]
+    in_lower_case = [written.lower()] if len(written) > 1 and written.isupper() else []
+    spellings = [_MEANT.get(written, written), *in_lower_case]
     if not any(map(units.lookup, spellings)):
         raise BadCell(NOT_A_NUMBER)
     if unit is None:
@@ -108,5 +121,6 @@ def _unit_meaning(before: str, after: str, unit: str | None) -> Meaning:
             is_same_unit = units.lookup(spelling) == units.lookup(unit)
             if not (is_same_unit or (units.has_one_meaning(spelling) and units.has_one_meaning(unit))):
                 raise BadCell(UNIT_NOT_CONVERTED)
-            return Meaning(*conversion)
+            factor, offset = conversion
+            return Meaning(factor, offset)
     raise BadCell(message("has a unit that does not fit {}. Mend the cell or the option", Named("unit", unit)))

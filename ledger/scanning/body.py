@@ -16,7 +16,8 @@ def body(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]
     This applies --skip-after-header and --skip-footer, which count only rows with content. Empty rows are dropped only
     from a free-form table, which is a text file or a sheet.
     """
-    filled = (row for row in rows if not _is_empty(layout, row[1]))
+    filled = (line for line, cells in rows if not _is_empty(layout, cells))
+    # Read and discard the rows to skip, which moves `rows` past them. A deque of length 0 keeps nothing.
     deque(islice(filled, layout.request.skip_after_header or 0), maxlen=0)
     if footer := layout.request.skip_footer:
         rows = _without_footer(layout, rows, footer)
@@ -30,9 +31,11 @@ def _is_empty(layout: Layout, cells: Cells) -> bool:
 
 def _without_footer(layout: Layout, rows: Iterator[Row], footer: int) -> Iterator[Row]:
     """Yield the rows, except the last `footer` rows with content and any empty rows among or after those."""
+    # Each item is a row with content, followed by the empty rows below it. It is held back while it may be the footer.
     pending: deque[list[Row]] = deque()
     for row in rows:
-        if not _is_empty(layout, row[1]):
+        _, cells = row
+        if not _is_empty(layout, cells):
             pending.append([row])
             if len(pending) > footer:
                 yield from pending.popleft()

@@ -214,7 +214,8 @@ class CellReader:
             if number not in self.codes.scores:
                 raise BadCell(causes.NO_SCORE)
             return self.codes.scores[number]
-        if number.is_integer() and not self.plain_range[0] <= number <= self.plain_range[1]:
+        lowest, highest = self.plain_range
+        if number.is_integer() and not lowest <= number <= highest:
             raise BadCell(causes.OFF_THE_SCALE)
         if number in self.suspect_numbers:
             raise BadCell(causes.USUAL_CODE)
@@ -262,7 +263,8 @@ class CellReader:
         scores, bounds = self.codes.scores, self.measure.bounds
         lowest, highest = (min(scores), max(scores)) if scores else (bounds.lower, bounds.upper)
         if match := _LABELLED_NUMBER.fullmatch(text[:_LONGEST_WORD]):
-            number = float(match[1] or match[2])
+            number_before_label, number_after_label = match[1], match[2]
+            number = float(number_before_label or number_after_label)
             return (number in scores if scores else lowest <= number <= highest) or self.codes.has_number(number)
         match = _LABELLED_END.fullmatch(text[:_LONGEST_WORD])
         return match is not None and float(match[1]) in (lowest, highest)
@@ -392,7 +394,9 @@ class CellReader:
         Read that way, 17.583 is below a thousand and 1,250 is not. So the first fits bounds below a thousand, and the
         second fits larger ones. `factor` converts the cell's unit to that of the bounds.
         """
-        return (float(self.measure.bounds.size) < 1000 * abs(factor)) != bool(style.grouping)
+        are_bounds_below_a_thousand = float(self.measure.bounds.size) < 1000 * abs(factor)
+        is_number_in_thousands = bool(style.grouping)
+        return are_bounds_below_a_thousand != is_number_in_thousands
 
     def wants_lines_of(self, style: numerals.Style, factor: float = 1) -> bool:
         """Return True if numbers in this style have two readings, as 17.583 has, and more of their lines are needed.
@@ -434,9 +438,10 @@ class CellReader:
         Such a number is read with a decimal point. That stands if no cell shows a decimal comma, and either another
         cell shows a decimal point or the bounds fit that reading.
         """
+        fitting_bounds, not_fitting_bounds = self._doubts[True], self._doubts[False]
         if "," in self.decimal_marks:
-            return sorted(self._doubts[True] | self._doubts[False])
-        return [] if "." in self.decimal_marks else sorted(self._doubts[False])
+            return sorted(fitting_bounds | not_fitting_bounds)
+        return [] if "." in self.decimal_marks else sorted(not_fitting_bounds)
 
 
 def _says_another_number(cell: Labelled, decimal: str | None) -> bool:

@@ -34,6 +34,7 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
         spellings[group_key(spelled[:width])].append(spelled)
     if len(spellings) > limits.MAX_GROUPS:
         raise summary.too_many_groups()
+    # For each group, the first spelling in sorted order of each public label. The slice drops any private label.
     display_labels = {
         key: tuple(map(min, zip(*alike, strict=True)))[:width] for key, alike in sorted(spellings.items())
     }
@@ -41,18 +42,20 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
         key: _measure_sums(summary, request, display_labels[key], spellings[key]) for key in display_labels
     }
     for index, measure in enumerate(request.measures):
-        _check_bounds(summary.source, request, measure, Sums.of_all(sums[index][1] for sums in sums_by_group.values()))
-    sizes = {key: sums[0][1].size for key, sums in sums_by_group.items()}
+        grids_and_sums = (measure_sums[index] for measure_sums in sums_by_group.values())
+        everyone = Sums.of_all(sums for _, sums in grids_and_sums)
+        _check_bounds(summary.source, request, measure, everyone)
+    # Every measure counts the same people, so the first gives the group's size.
+    first_measures = {key: measure_sums[0] for key, measure_sums in sums_by_group.items()}
+    sizes = {key: sums.size for key, (_, sums) in first_measures.items()}
     _check_labels(summary.source, request, list(sizes.values()))
     pooled = {key for key in sums_by_group if is_pooled(key, sizes[key], request.pool_below)}
     public: list[tuple[Labels | None, list[Labels]]] = [
         (display_labels[key], spellings[key]) for key in sums_by_group if key not in pooled
     ]
     public += [(None, [spelled for key in pooled for spelled in spellings[key]])] if pooled else []
-    if (
-        len(public) * len(request.private.labels if request.private else [None]) * len(request.measures)
-        > limits.MAX_FIGURES
-    ):
+    figures_per_measure = len(public) * len(request.private.labels if request.private else [None])
+    if figures_per_measure * len(request.measures) > limits.MAX_FIGURES:
         raise Refusal(
             message(
                 "{} would give over {} figures. Give {by_public} a coarser column, or release fewer columns at a time.",
@@ -76,7 +79,8 @@ def _group_sums(
         return [GroupSum(group, size, _columns(request, _measure_sums(summary, request, group or (), spellings)))]
     by_label = defaultdict(list)
     for spelled in spellings:
-        by_label[int(spelled[-1])].append(spelled)
+        private_label_index = int(spelled[-1])
+        by_label[private_label_index].append(spelled)
     return [
         GroupSum(group, size, _columns(request, _measure_sums(summary, request, group or (), by_label[index])), label)
         for index, label in enumerate(request.private.labels)
@@ -88,18 +92,18 @@ def _measure_sums(
 ) -> _MeasureSums:
     """Return a (grid, sums) pair for each measure, within this group's bounds and over all its spellings.
 
-    The scan made sums for every pair of bounds of every measure, in one flat list. `first` is where the current
-    measure's start in that list.
+    A measure may have several pairs of bounds, for different groups, and the scan summed it on a grid for each pair.
+    `summary.grids` lists the grids of all measures in a row, such as [pay for staff, pay for managers, age], and each
+    list in `summary.parts` is in the same order. This picks the one grid of each measure that applies to `group`.
     """
-    measure_sums, first = [], 0
+    measure_sums = []
+    first_grid_of_measure = 0
     for measure in request.measures:
-        grid_index, first = (
-            first + _band_index(summary.source, request, measure, group),
-            first + len(measure.every_bounds),
-        )
-        measure_sums.append(
-            (summary.grids[grid_index][1], Sums.of_all(summary.parts[spelling][grid_index] for spelling in spellings))
-        )
+        grid_index = first_grid_of_measure + _band_index(summary.source, request, measure, group)
+        first_grid_of_measure += len(measure.every_bounds)
+        _, grid = summary.grids[grid_index]
+        sums = Sums.of_all(summary.parts[spelling][grid_index] for spelling in spellings)
+        measure_sums.append((grid, sums))
     return measure_sums
 
 
@@ -111,7 +115,8 @@ def _band_index(source: str, request: ReleaseRequest, measure: Measure, group: L
     """
     if not measure.band_column:
         return 0
-    label = group[list(map(column_key, request.group_columns)).index(column_key(measure.band_column))]
+    group_column_keys = list(map(column_key, request.group_columns))
+    label = group[group_column_keys.index(column_key(measure.band_column))]
     keys = [None if band.label is None else labels.key(band.label) for band in measure.bands]
     for key in (labels.key(label), None):
         if key in keys:

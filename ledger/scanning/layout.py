@@ -41,13 +41,17 @@ class Layout:
 
     @cached_property
     def label_indexes(self) -> list[int]:
-        """The indexes of the first two columns that are not private, where a label such as "Total" would stand.
+        """The indexes of the table's first two public columns, where a row's label, such as "Total", would stand.
 
-        This is for a row that starts with a filled cell. In a later column, the same word may be a category. A sheet's
-        table starts at its first column with a title.
+        Public columns (`other_indexes`) hold neither values nor the private label. Only two are taken, because further
+        right "Total" may be an ordinary category. A row whose first public cell is blank may have its label anywhere,
+        so the callers test for that separately.
         """
-        start = 0 if self.table.separator else self.titled[0]
-        return [index for index in self.other_indexes if index >= start][:2]
+        # Only a delimited text file has a separator. It starts at column 0, but a sheet may have a margin on the left.
+        is_delimited_text = bool(self.table.separator)
+        first_column = 0 if is_delimited_text else self.titled[0]
+        public_indexes = [index for index in self.other_indexes if index >= first_column]
+        return public_indexes[:2]
 
     def title(self, index: int) -> str:
         return self.table.header[index].strip()
@@ -55,6 +59,7 @@ class Layout:
     def keeps(self, cells: Cells) -> bool:
         """Return True if the row is as wide as the header, and the --where-public filter can read it and keeps it."""
         if len(cells) != self.width or not self.columns.filters:
+            # With no filter to apply, the width alone decides.
             return len(cells) == self.width
         try:
             return self.filter.keeps([cells[index] for index in self.columns.filters])

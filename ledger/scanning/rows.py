@@ -127,7 +127,8 @@ class _Scan:
         stop the scan.
         """
         summary = self.summary
-        if summary.stopped_at and block[0][0] > summary.stopped_at:
+        first_line, first_cells = block[0]
+        if summary.stopped_at and first_line > summary.stopped_at:
             return
         try:
             read = self._read(block)
@@ -137,10 +138,10 @@ class _Scan:
                 self._add(block[len(block) // 2 :])
                 return
             for cause in bad.args:
-                summary.problems.add(cause, block[0][0])
+                summary.problems.add(cause, first_line)
             summary.bad_rows += 1
-            summary.stopped_at = block[0][0] if summary.bad_rows == _MOST_BAD_ROWS else summary.stopped_at
-            self.tail.append(TailRow(*block[0], is_counted=False, is_bad=True))
+            summary.stopped_at = first_line if summary.bad_rows == _MOST_BAD_ROWS else summary.stopped_at
+            self.tail.append(TailRow(first_line, first_cells, is_counted=False, is_bad=True))
             return
         last = zip(block[-TAIL_ROWS:], read.is_kept[-TAIL_ROWS:], strict=True)
         self.tail.extend(TailRow(*row, is_counted=is_kept, is_bad=False) for row, is_kept in last)
@@ -203,8 +204,10 @@ class _Scan:
         """
         cells = [row[column_index] for row in rows]
         try:
-            if set(map(type, cells)) - {str, type(None), Labelled} in (set(), {int}, {float}):
-                rule = {cell: rule(cell) for cell in set(cells)}.__getitem__
+            other_types = set(map(type, cells)) - {str, type(None), Labelled}
+            if other_types in (set(), {int}, {float}):
+                result_by_cell = {cell: rule(cell) for cell in set(cells)}
+                rule = result_by_cell.__getitem__
             return list(map(rule, cells))
         except BadCell as bad:
             raise _BadRow(about(self.layout.title(column_index), bad.cause)) from None

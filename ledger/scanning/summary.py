@@ -76,6 +76,7 @@ class Sums(NamedTuple):
     def of(cls, grid: Grid, values: Sequence[float | None]) -> "Sums":
         """Return the counts and sums of these values on this grid. None is a missing value."""
         present = [value for value in values if value is not None]
+        # `grid.lower.__gt__` is a quick way to test `grid.lower > value`, and `__lt__` tests `grid.upper < value`.
         below, above = sum(map(grid.lower.__gt__, present)), sum(map(grid.upper.__lt__, present))
         steps, nonzero = sum(map(grid.step, present)), len(present) - present.count(0)
         return cls(len(values), len(present), steps, below, above, sum(present), nonzero)

@@ -169,7 +169,8 @@ def open_frame(data: Any, name: str, reading: Reading) -> Iterator[SourceTable]:
         all_columns = [*map(data_column, range(len(data_titles))), *ids.values()]
         table = [*data_titles, *ids], all_columns.__getitem__
     if table:
-        titles, column_at = [str(title) for title in table[0]], table[1]
+        raw_titles, column_at = table
+        titles = [str(title) for title in raw_titles]
         chosen = narrowed(name, titles, reading)
         header, columns = [titles[index] for index in chosen], [column_at(index) for index in chosen]
     elif len(reading.columns) > 1:

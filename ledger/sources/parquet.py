@@ -36,7 +36,8 @@ def _schema(connection: "DuckDBPyConnection", part: str) -> tuple[list[str], lis
     """
     described = connection.execute(f"DESCRIBE FROM read_parquet({part}, hive_partitioning=false)").fetchall()
     fields = connection.execute(f"SELECT name, num_children, logical_type FROM parquet_schema({part})").fetchall()
-    titles, kinds, nested_fields_left = list[str](), [row[1] for row in described], 0
+    kinds = [column_type for _name, column_type, *_ in described]
+    titles, nested_fields_left = list[str](), 0
     for title, children, logical_type in fields[1:]:
         if not nested_fields_left:
             if logical_type == "Float16Type()":

@@ -68,7 +68,8 @@ def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> 
     A letter or two may come first, as in A, B, 1, 2. A sheet may hold (1) as -1. `below` is the rows that follow.
     """
     filled = [text for _, cell in in_sight(cells) if (text := as_text(cell))]
-    filled = filled[len(list(takewhile(lambda text: len(text) == 1 and text.isalpha(), filled[:2]))) :]
+    leading_letters = list(takewhile(lambda text: len(text) == 1 and text.isalpha(), filled[:2]))
+    filled = filled[len(leading_letters) :]
     if not all(re.fullmatch(r"[-(\[]?[0-9]{1,3}[)\].]?", text) for text in filled) or len(filled) < 2:
         return False
     numbers = [int(text.strip("-([]).")) for text in filled]
@@ -108,15 +109,17 @@ def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
     A subtotal has a label that may be a total's, and a value that is the sum of those above it, of which at least two
     are not zero.
     """
-    rows = [row for row in top if layout.keeps(row[1])]
+    rows = [(line, cells) for line, cells in top if layout.keeps(cells)]
     if not shapes.may_have_doubts(" ".join(cell for _, cells in rows for cell in cells if type(cell) is str)):
         return None
     suspects = [index for index, (_, cells) in enumerate(rows) if shapes.may_be_total(layout, cells)]
     lines = []
     for measure in range(len(layout.readers) if suspects else 0):
         values = [layout.amount(cells, measure) or 0 for _, cells in rows[: suspects[-1] + 1]]
+        # For each row, the sum of the values above it, and how many of those are not zero.
         totals, nonzero = [0, *accumulate(values)], [0, *accumulate(map(bool, values))]
-        lines += [rows[index][0] for index in suspects if nonzero[index] >= 2 and _equals(values[index], totals[index])]
+        subtotals = [rows[index] for index in suspects if nonzero[index] >= 2 and _equals(values[index], totals[index])]
+        lines += [line for line, _ in subtotals]
     return min(lines, default=None)
 
 

@@ -41,7 +41,8 @@ def texts(layout: Layout, cells: Cells) -> list[tuple[int, str]]:
 
 def has_one_cell(layout: Layout, cells: Cells) -> bool:
     """Return True if the row has just one filled cell, not the person's id, in a table of three titles or more."""
-    filled = list(islice((index for index, cell in in_sight(cells) if not is_blank(cell)), 2))
+    filled_indexes = (index for index, cell in in_sight(cells) if not is_blank(cell))
+    filled = list(islice(filled_indexes, 2))  # Two are enough to show that there is more than one.
     return len(layout.titled) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
 
 
@@ -108,7 +109,8 @@ def _is_subtotal(layout: Layout, cells: Cells) -> bool:
     labels, label_indexes = texts(layout, cells), layout.label_indexes
     if not labels:
         return False
-    is_label = is_blank(cells[label_indexes[0]]) or labels[0][0] in label_indexes
+    first_text_index, _ = labels[0]
+    is_label = is_blank(cells[label_indexes[0]]) or first_text_index in label_indexes
     return (is_label and is_labelled_total(layout, cells)) or (may_be_total(layout, cells) and layout.is_huge(cells))
 
 
@@ -122,6 +124,7 @@ def _swallows_rows(layout: Layout, cells: Cells) -> bool:
     for index, cell in enumerate(cells):
         if separator and ("\n" in cell or "\r" in cell):
             rows = [line.split(separator) for line in re.split(r"[\r\n]+", cell)]
+            # The cells to the left of this one would start the first row, and those to its right would end the last.
             rows[0][:0] = cells[:index]
             rows[-1].extend(cells[index + 1 :])
             if all(len(row) == layout.width for row in rows):

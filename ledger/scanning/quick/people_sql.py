@@ -79,7 +79,10 @@ class QuickPeople:
         """Return the number that stands for this group in SQL, assigning one if new. It is 0 without --per-person."""
         if len(self._groups) > MOST_PARTS:
             raise self._summary.too_many_groups()
-        return self._groups.setdefault(group_key(group), (len(self._groups), group))[0] if self._per_person else 0
+        if self._per_person:
+            number, _first_spelling = self._groups.setdefault(group_key(group), (len(self._groups), group))
+            return number
+        return 0
 
     def keep(self, cells: Sequence[Sequence[Any]], groups: Sequence[Labels], lines: Sequence[int]) -> None:
         """Copy the current piece's rows into the table of people, except odd rows, which Python will read.

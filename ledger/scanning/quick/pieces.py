@@ -58,7 +58,10 @@ class Quick(ExitStack):
 
     @cached_property
     def _connection(self) -> "DuckDBPyConnection":
+        """The connection to DuckDB, which is opened on first use and closed when this object's `with` block ends."""
         connection = self.enter_context(duck.connect(self._layout.table.database))
+        # Python will now mostly wait for DuckDB, so the caller's hook may start other work. A release uses it to import
+        # SQLAlchemy in a thread, which it needs afterwards to write to the ledger. By default the hook does nothing.
         self._progress.when_idle()
         return connection
 
@@ -68,7 +71,8 @@ class Quick(ExitStack):
         `offer` is given a size, as a share of the largest, and how many rows must be left for the footer's checks. A
         piece that DuckDB cannot take is asked for again, smaller. After a success the size doubles, up to the largest.
         """
-        while piece := offer(self._share, TAIL_ROWS + (self._layout.request.skip_footer or 0)):
+        footer_rows = TAIL_ROWS + (self._layout.request.skip_footer or 0)
+        while piece := offer(self._share, footer_rows):
             try:
                 with duck.in_our_words(), self._showing_progress():
                     odd_lines = self._add(piece)
@@ -109,6 +113,7 @@ class Quick(ExitStack):
             sums_by_kind[kind] = [
                 whole.plus(excess, -1) for whole, excess in zip(sums_by_kind.get(kind, sums), sums, strict=True)
             ]
+        # A kind has sums for each grid. All of them count the same rows, so `sums[0].size` is its number of rows.
         count = sum(sums[0].size for sums in sums_by_kind.values())
         odd = sum(sums[0].size for kind, sums in sums_by_kind.items() if self._needs_python(kind))
         if count != len(piece.span()) and layout.checks_each_row and '"' in piece.marks and not self._has_line_breaks:
@@ -164,7 +169,11 @@ class Quick(ExitStack):
                 rows = HELD
             query = f"SELECT {', '.join(keys)}, {cells_sql.sums(self._summary.grids)} FROM {rows} GROUP BY ALL"
             results = self._connection.execute(query).fetchall()
-        return {_Kind(row[0], row[1], row[2 : len(keys)]): cells_sql.as_sums(row[len(keys) :]) for row in results}
+        sums_by_kind = {}
+        for row in results:
+            is_odd, is_odd_if_left_out, *label_cells = row[: len(keys)]
+            sums_by_kind[_Kind(is_odd, is_odd_if_left_out, tuple(label_cells))] = cells_sql.as_sums(row[len(keys) :])
+        return sums_by_kind
 
     def _odd_row_indexes(self, piece: Piece) -> list[int]:
         """Return the sorted indexes, within the piece, of the rows that Python must read.
@@ -177,7 +186,12 @@ class Quick(ExitStack):
             numbered = f"SELECT row_number() OVER () - 1 AS place, is_odd, {keys} FROM {rows}"
             query = f"SELECT list(place), {keys} FROM ({numbered}) WHERE is_odd GROUP BY ALL"
             results = self._connection.execute(query).fetchall()
-        return sorted(index for row in results if self._needs_python(_Kind(True, row[1], row[2:])) for index in row[0])
+        return sorted(
+            index
+            for row_indexes, is_odd_if_left_out, *label_cells in results
+            if self._needs_python(_Kind(is_odd=True, is_odd_if_left_out=is_odd_if_left_out, cells=tuple(label_cells)))
+            for index in row_indexes
+        )
 
     def _classified(self, piece: Piece, relation: str, is_last: bool = False) -> str:
         """Return a subquery with each row's labels, its ids, its numbers, and whether it is odd.

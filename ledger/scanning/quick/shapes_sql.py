@@ -58,7 +58,8 @@ def _totals(
     is_narrow, conditions = layout.width <= _NARROW, []
     has_gap = duck.any_of(map(_may_be_blank, cells)) if is_narrow else "true"
     for index in layout.label_indexes:
-        cell, is_sparse = cells[index], has_gap if index <= layout.titled[0] else _may_be_blank(cells[layout.titled[0]])
+        cell, first_titled = cells[index], layout.titled[0]
+        is_sparse = has_gap if index <= first_titled else _may_be_blank(cells[first_titled])
         is_total = f"{_matches(cell, titles.TOTAL)} OR ({is_sparse} AND {_matches(cell, titles.MAY_BE_TOTAL)})"
         conditions.append(
             f"CASE WHEN {_is_unusual(cell, [row[index] for row in sample])} THEN {is_total} ELSE false END"

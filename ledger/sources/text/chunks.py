@@ -100,10 +100,15 @@ class Chunks(ExitStack):
         from concurrent.futures import ThreadPoolExecutor
 
         if self._is_on_disk and 0 < len(self._waiting) < count:
-            pool = ThreadPoolExecutor(1)
-            more = islice(self._unread, count - len(self._waiting))
-            self._await_reading = pool.submit(self._waiting.extend, more).result
+            pool = ThreadPoolExecutor(max_workers=1)
+            # This is lazy: the file is read only as the thread moves these chunks into the queue.
+            missing_chunks = islice(self._unread, count - len(self._waiting))
+            background_read = pool.submit(self._waiting.extend, missing_chunks)
+            # `_fill` calls this before it uses the queue, to wait for the thread and raise any error that it met.
+            self._await_reading = background_read.result
+            # When this object closes, wait for the thread before the file is closed under it.
             self.callback(pool.shutdown)
+            # Let the thread end as soon as its one task is done. This neither waits for the task nor cancels it.
             pool.shutdown(wait=False)
 
     def _pop_chunk(self) -> Chunk:
@@ -140,9 +145,9 @@ class Chunks(ExitStack):
         chunks = list(self._waiting)
         while chunks and spare > 0:
             spare -= count_rows(chunks.pop(), spare)
-        chunks = chunks[
-            : next((index for index, chunk in enumerate(chunks[:max_chunks]) if not chunk.is_plain), max_chunks)
-        ]
+        unsuitable_indexes = (index for index, chunk in enumerate(chunks[:max_chunks]) if not chunk.is_plain)
+        end = next(unsuitable_indexes, max_chunks)
+        chunks = chunks[:end]
         # DuckDB would drop a byte-order mark.
         return [] if chunks and chunks[0].data.startswith(codecs.BOM_UTF8) else chunks
 
@@ -207,7 +212,8 @@ def _from_lines(chunks: list[Chunk], first: int, wanted: Sequence[int]) -> Itera
     chunk_index, lines = 0, list[str]()
     for number in wanted:
         while number >= first + chunks[chunk_index].line_count:
-            chunk_index, first, lines = chunk_index + 1, first + chunks[chunk_index].line_count, []
+            next_chunk_starts = first + chunks[chunk_index].line_count
+            chunk_index, first, lines = chunk_index + 1, next_chunk_starts, []
         lines = lines or chunks[chunk_index].lines()
         yield number, onward(chunk_index, lines, number - first)
 
@@ -243,7 +249,9 @@ def _end_of_chunk(data: bytes, start: int) -> int:
         if not (line_end := _LINE_END.search(data, end)):
             return len(data) if len(data) - end > _LONGEST_LINE else 0
         end = line_end.end()
-        counted, quotes = end, quotes + (data.count(b'"', counted, end) if data.find(b'"', counted, end) >= 0 else 0)
+        # To find that there is no quote is quicker than to count them.
+        quotes += data.count(b'"', counted, end) if data.find(b'"', counted, end) >= 0 else 0
+        counted = end
         if quotes % 2 == 0:
             break
     return end

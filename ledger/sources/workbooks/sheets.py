@@ -78,10 +78,11 @@ def _parse_format(number_format: str) -> tuple[bool, str]:
     """
     text = pattern = ""
     for token in _TOKEN.finditer(number_format):
-        if token[4] == ";":
+        bare_character = token[4]  # This is None unless the token is one character, not quoted or escaped.
+        if bare_character == ";":
             break
-        if token[4] and token[4] in "0#?.,%@/":
-            pattern += token[4]
+        if bare_character and bare_character in "0#?.,%@/":
+            pattern += bare_character
         else:
             text += "".join(filter(None, token.groups()))
     # After a final comma, as in 0,"K", the text describes the scaled display and not the number.
