@@ -11,7 +11,7 @@ from ledger.cli.output import FOUND_SOMETHING, complain, show, working, write_pa
 from ledger.model.queries import EntryFilter
 from ledger.render.data import json_and_csv
 from ledger.render.shared.terminal import safe
-from ledger.render.text import entry_text
+from ledger.render.text import entry_text, list_text
 
 
 @click.group(cls=commands.CommandGroup)
@@ -38,7 +38,7 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     if form == "json":
         show(json_and_csv.array(entry.to_json() for entry in entries))
     else:
-        show(json_and_csv.entries_csv(entries) if form == "csv" else entry_text.entries(entries, entry_filter))
+        show(json_and_csv.entries_csv(entries) if form == "csv" else list_text.entries(entries, entry_filter))
 
 
 @audit.command("show")

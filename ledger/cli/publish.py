@@ -13,7 +13,7 @@ from ledger.render.data import json_and_csv
 from ledger.render.shared.terminal import safe
 
 if TYPE_CHECKING:
-    from ledger.publish.publications import Publication
+    from ledger.publish.result import Publication
 
 
 def _publish(result: "Publication", html: Path | None, form: str | None) -> None:

@@ -13,7 +13,7 @@ from ledger.model.outcome import Outcome
 from ledger.model.requests import FileOptions, PlanRequest, RecordRequest, ReleaseRequest
 from ledger.render.data import json_and_csv
 from ledger.render.shared.terminal import wrapped
-from ledger.render.text import entry_text
+from ledger.render.text import entry_text, plan_text
 from ledger.values import figures
 
 
@@ -167,7 +167,7 @@ def plan(form: str | None, **options: Any) -> None:
       dp-ledger plan --bounds 0 200000 --unit USD --group-size 1000 --error 500
     """
     request = PlanRequest.parse(options)
-    show(json_and_csv.document(request.solved().to_json()) if form else list(entry_text.plan(request)))
+    show(json_and_csv.document(request.solved().to_json()) if form else list(plan_text.plan(request)))
 
 
 COMMANDS = (release, record, void, withdraw, budget, plan)

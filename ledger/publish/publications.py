@@ -13,9 +13,9 @@ from ledger.derived.selections import Selection
 from ledger.derived.tables import Mean, TableLine
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
-from ledger.publish import dots, forms, sides, table_layout, table_words, trends
-from ledger.publish.content import Content
-from ledger.render.shared.blocks import Block, blocks_as_html
+from ledger.publish import dots, sides, table_layout, table_words, trends
+from ledger.publish.result import Publication
+from ledger.render.shared.blocks import Block
 
 
 def _as_json(value: Any) -> Any:
@@ -23,45 +23,6 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, tuple):
         return list(map(_as_json, value))
     return float(value) if isinstance(value, Decimal) else value
-
-
-class Publication(Content):
-    """A table or a comparison that can be written as JSON, HTML or Markdown, and that a notebook can display."""
-
-    def to_json(self) -> Json:
-        """Return the result as a dictionary that `json.dumps` accepts.
-
-        Its fields include `title`, `rows`, `footnote` and `receipts`. `recipe` and `checksum` let `dp-ledger audit
-        verify` check a saved copy. For example:
-
-            ledger.table(7).to_json()["rows"][0]["mean"]
-        """
-        return forms.as_json(self)
-
-    def to_html(self) -> str:
-        """Return a whole HTML page with the figures, their notes and receipts, and a chart if one suits them.
-
-        `dp-ledger audit verify` can check the saved page against the ledger. For example:
-
-            Path("pay.html").write_text(ledger.table(7).to_html(), encoding="utf-8")
-        """
-        return forms.as_html(self)
-
-    def to_markdown(self) -> str:
-        """Return a Markdown document with the title, the figures, their notes and their receipts.
-
-        `dp-ledger audit verify` can check the saved document against the ledger. For example:
-
-            Path("change.md").write_text(ledger.compare(8, 7).to_markdown(), encoding="utf-8")
-        """
-        return "\n".join(forms.as_markdown(self))
-
-    def _repr_html_(self) -> str:
-        """Return the HTML that a notebook displays: the figures, with the title and the notes as a caption."""
-        return blocks_as_html(" ".join([f"{self.title}.", *self.marks_key, *self.notes]), self.blocks())
-
-    def __repr__(self) -> str:
-        return f"<{self.title}. {self.footnote}>"
 
 
 class TableRow(NamedTuple):

@@ -12,7 +12,7 @@ from ledger.audit.verdicts import Verdict
 from ledger.errors import InvalidOption, message
 from ledger.model.entries import AnyEntry, Json
 from ledger.model.receipt import Receipt
-from ledger.publish.publications import Publication
+from ledger.publish.result import Publication
 from ledger.render.shared import words
 from ledger.store.store import Store
 from ledger.values import figures

@@ -12,9 +12,10 @@ from ledger.model.entries import AnyEntry, Json, Record, Release
 from ledger.model.queries import TableRequest
 from ledger.model.receipt import Receipt
 from ledger.publish import checksums, forms
-from ledger.publish.publications import Comparison, Publication, Table
+from ledger.publish.publications import Comparison, Table
 from ledger.publish.recipes import Ingredient, Recipe, this_version, version_of
 from ledger.publish.references import narrowed
+from ledger.publish.result import Publication
 from ledger.render.pages import statement
 from ledger.render.shared import words
 from ledger.verify import entry_files

@@ -1,21 +1,19 @@
 """Entries and plans for a terminal."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from ledger.derived import tables
 from ledger.derived.topics import statistic
 from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.model.outcome import Outcome
-from ledger.model.queries import EntryFilter
-from ledger.model.requests import PlanRequest
 from ledger.model.scenario import least_label_size
 from ledger.publish import table_layout
 from ledger.render.shared import noise_scales, titles, words
 from ledger.render.shared.blocks import block_as_text
 from ledger.render.shared.terminal import safe, table, wrapped
-from ledger.values import figures, units
+from ledger.values import figures
 
 if TYPE_CHECKING:
     from ledger.accounting.importing import Imported
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 _LEAST_ASSUMPTIONS = 14
 
 
-def _in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
+def in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
     """Return the lines of a table that shows names and their values, two pairs to a line."""
     pairs = list(texts_by_name.items())
     left_pairs, right_pairs = pairs[::2], pairs[1::2]
@@ -71,7 +69,7 @@ def _scales(entry: Release | Record) -> Iterator[str]:
 def _scenario(entry: Release | Record) -> Iterator[str]:
     """Yield an entry's epsilon and noise parameters in two columns, and then any notes and warnings about them."""
     yield ""
-    yield from _in_two_columns(words.scenario_of(entry))
+    yield from in_two_columns(words.scenario_of(entry))
     for note in filter(None, [words.error_note(entry), figures.weakness(entry.epsilon)]):
         yield from wrapped(note, "  ")
 
@@ -208,61 +206,6 @@ def entry(stored_entry: AnyEntry, ledger: str) -> Iterator[str]:
         yield from _assumptions_and_exclusions(stored_entry)
         yield ""
     yield from footer(ledger, stored_entry.receipt)
-
-
-def _list_rows(entry: AnyEntry, entry_filter: EntryFilter) -> Iterator[tuple[str, ...]]:
-    """Yield an entry's row in the list of entries, and then a row for each figure that is listed below it."""
-    day, kind = entry.released_at.date().isoformat(), words.state(entry) or entry.kind
-    yield str(entry.id), day, kind, entry.roster, entry.analyst, words.epsilon_in_list(entry), words.in_list(entry)
-    yield from (("", "", "", "", "", "", f"  {line}") for line in words.figures_in_list(entry, entry_filter))
-
-
-def entries(matching: Iterable[AnyEntry], entry_filter: EntryFilter) -> Iterator[str]:
-    """Yield the table that `audit list` prints, or a line that says that no entries match."""
-    rows = (row for entry in matching for row in _list_rows(entry, entry_filter))
-    if first := next(rows, None):
-        yield from table(
-            chain([("id", "date", "kind", "roster", "analyst", "epsilon", "what"), first], rows), "><<<<><"
-        )
-    else:
-        yield "No entries match."
-
-
-def plan(request: PlanRequest) -> Iterator[str]:
-    """Yield the lines that `plan` prints: the quantity that was solved for, the other parameters, and their meaning."""
-    accuracy, unit = request.solved(), units.of_differences(request.unit)
-    texts = {"epsilon": figures.in_full(accuracy.epsilon)} | words.scenario(
-        accuracy.sensitivity,
-        accuracy.noise_scale,
-        accuracy.group_size,
-        accuracy.mean_error,
-        request.unit,
-    )
-    if not request.epsilon:
-        unknown = "epsilon"
-    elif not request.group_size:
-        unknown = "group size"
-    else:
-        unknown = "expected error"
-    yield f"{unknown.capitalize()}: {safe(texts[unknown])}"
-    yield ""
-    texts["95% interval"] = "+/- " + figures.with_unit(figures.rounded(accuracy.planned_half_width), unit)
-    if request.columns:
-        texts["columns"] = str(request.columns)
-    if theme := accuracy.theme_half_width:
-        texts[f"a theme of {request.theme_size}"] = "+/- " + figures.with_unit(figures.rounded(theme), unit)
-    if small := accuracy.small_group_error:
-        texts[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
-    yield from _in_two_columns(texts)
-    yield f"  {words.ERROR_NOTE}"
-    if request.ignore_missing:
-        yield from wrapped(words.BLANKS_NOTE, "  ")
-    if least := accuracy.least_label_size:
-        yield from wrapped(f"These widths assume that the labels are of equal size. {words.private_note(least)}", "  ")
-    yield ""
-    yield from wrapped(
-        f"For this release alone, {figures.meaning(accuracy.epsilon)}. {figures.weakness(accuracy.epsilon) or ''}"
-    )
 
 
 def imported(result: "Imported", ledger: str) -> Iterator[str]:
