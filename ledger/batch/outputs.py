@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ledger.model.entries import Release
-from ledger.publish import checksums, forms, recipes
+from ledger.publish import checksums, forms, html_page, recipes
 from ledger.publish.publications import Table
 from ledger.render.data import json_and_csv
 from ledger.render.shared.files import write_atomically
@@ -20,7 +20,7 @@ def write(path: Path, entry: Release) -> None:
         case ".md":
             write_atomically(path, forms.as_markdown(Table.of(entry)))
         case ".html":
-            write_atomically(path, [forms.as_html(Table.of(entry))])
+            write_atomically(path, [html_page.as_html(Table.of(entry))])
         case _:
             write_atomically(path, json_and_csv.document(entry.to_json()))
 

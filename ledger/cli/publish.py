@@ -21,10 +21,10 @@ def _publish(result: "Publication", html: Path | None, form: str | None) -> None
 
     `form` is "json", "csv", "markdown" or None. None prints plain text, or only the file's name if a page was written.
     """
-    from ledger.publish import forms
+    from ledger.publish import forms, html_page
 
     if html:
-        write_page(html, forms.as_html(result))
+        write_page(html, html_page.as_html(result))
     if form == "json":
         show(json_and_csv.document(result.to_json()))
     elif form:

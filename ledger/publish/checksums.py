@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from ledger.model import formats
 from ledger.model.entries import Json
-from ledger.publish.recipes import MARK
+from ledger.publish.recipes import MARK, Recipe
 
 _SEAL = re.compile(r"(?:<!-- )?dp-ledger table [0-9a-f]{16}(?: -->)?")
 _RECIPE = re.compile(rf'{MARK}[^\s"]*')
@@ -20,6 +20,13 @@ def seal_of(content: str | Json) -> str:
     """Return a table's checksum: "dp-ledger table" and 16 hex digits. Spacing and JSON layout are ignored."""
     text = " ".join(content.split()) if isinstance(content, str) else essence(content)
     return f"dp-ledger table {formats.digest(text)[:16]}"
+
+
+def sealed(lines: list[str], recipe: Recipe) -> list[str]:
+    """Return the lines followed by two HTML comments: the recipe to remake them, and a checksum of all before it."""
+    lines = [*lines, f"<!-- {recipe} -->"]
+    seal = seal_of("\n".join(lines))
+    return [*lines, f"<!-- {seal} -->"]
 
 
 def content_of(text: str) -> str | Json:

@@ -1,11 +1,11 @@
-"""Writes a table or a comparison as text, JSON, CSV, Markdown or an HTML page."""
+"""Writes a table or a comparison as text, JSON, CSV or Markdown."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from ledger.model.entries import Json
-from ledger.publish.checksums import seal_of
+from ledger.publish.checksums import seal_of, sealed
 from ledger.publish.content import Content
 from ledger.render.data import json_and_csv
 from ledger.render.shared.blocks import block_as_markdown, block_as_text, escaped
@@ -62,20 +62,4 @@ def as_markdown(result: Content) -> list[str]:
     for text in (*result.marks_key, *result.notes):
         lines += [escaped(text), ""]
     lines += [f"- Receipt `{receipt}`" for receipt in result.receipts]
-    return _sealed([*lines, ""], result)
-
-
-def as_html(result: Content) -> str:
-    """Return a whole HTML page, with a chart if one suits the figures. It ends with its recipe and its checksum."""
-    from ledger.render.shared.templating import page
-
-    trend = result.trend()
-    text = page("table.html", result=result, trend=trend, panels=[] if trend else result.panels())
-    return "\n".join(_sealed([text], result))
-
-
-def _sealed(lines: list[str], result: Content) -> list[str]:
-    """Return the lines followed by two HTML comments: the recipe to remake them, and a checksum of all before it."""
-    lines = [*lines, f"<!-- {result.recipe} -->"]
-    seal = seal_of("\n".join(lines))
-    return [*lines, f"<!-- {seal} -->"]
+    return sealed([*lines, ""], result.recipe)

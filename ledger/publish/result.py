@@ -1,7 +1,7 @@
 """What Python gives for a table or a comparison: its content, and the methods that write it in each form."""
 
 from ledger.model.entries import Json
-from ledger.publish import forms
+from ledger.publish import forms, html_page
 from ledger.publish.content import Content
 from ledger.render.shared.blocks import blocks_as_html
 
@@ -26,7 +26,7 @@ class Publication(Content):
 
             Path("pay.html").write_text(ledger.table(7).to_html(), encoding="utf-8")
         """
-        return forms.as_html(self)
+        return html_page.as_html(self)
 
     def to_markdown(self) -> str:
         """Return a Markdown document with the title, the figures, their notes and their receipts.
