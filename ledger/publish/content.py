@@ -58,6 +58,11 @@ class Content(Tabular):
         return table_words.marks_key(self.lines)
 
     @property
+    def introduction(self) -> list[str]:
+        """The sentences that a reader needs before the figures."""
+        return self.marks_key
+
+    @property
     def data_key(self) -> str:
         """The explanation of the marks and any coded scales for CSV and JSON, which have fields in place of signs."""
         return " ".join([self.signs_in_data, *self.marks_key, *table_words.keys(self.lines)])
