@@ -1,4 +1,4 @@
-"""The figures that a list shows beneath an entry: those that a search found in it, or else its groups."""
+"""What a list says about a search: the figures that it found in each entry, and what it does not cover."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,16 @@ class _NamedMean(NamedTuple):
     name: str
     line: tables.TableLine
     mean: tables.Mean
+
+
+def notes_on_search(entry_filter: EntryFilter) -> list[str]:
+    """Return the sentences to print with a search's results, even if there are none, to say what it leaves out."""
+    if not (entry_filter.figure or entry_filter.searched_figure):
+        return []
+    return [
+        "A search for a figure does not cover margins, differences and averages. "
+        "If the figure is on a published page, search for that page's receipt."
+    ]
 
 
 def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
