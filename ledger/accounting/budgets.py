@@ -47,9 +47,7 @@ def heaviest(stretches: Sequence[Stretch]) -> Stretch:
     One that is over budget comes first, then one that has a figure published with no noise. Among equals, the one that
     used the largest share of its budget wins.
     """
-    return max(
-        stretches, key=lambda stretch: (stretch.over, bool(stretch.exact_releases), stretch.spent / stretch.budget)
-    )
+    return max(stretches, key=lambda stretch: (stretch.over, bool(stretch.exact_releases), stretch.percent_used))
 
 
 def _end_of(period: Period | None) -> Moment:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from fractions import Fraction
 from typing import NamedTuple
 
 from ledger.accounting import composition, public_labels
@@ -159,6 +160,21 @@ class RosterTotal:
         return self.budget_use.budget if self.budget_use else None
 
     @property
+    def budget_left(self) -> Decimal | None:
+        """The epsilon that is left of the budget, which is never below 0, or None if the roster has no budget."""
+        return self.budget_use.left if self.budget_use else None
+
+    @property
+    def budget_share_used(self) -> float | None:
+        """`budget_spent` divided by `budget`, such as 0.975, or None if the roster has no budget."""
+        return self.budget_use.share_used if self.budget_use else None
+
+    @property
+    def needs_attention(self) -> bool:
+        """Whether the roster has `over_budget`, `late_periods` or `has_new_exact_figure`."""
+        return bool(self.over_budget or self.late_periods or self.has_new_exact_figure)
+
+    @property
     def over_budget(self) -> bool:
         """Whether `budget_spent` exceeds `budget`. It is False for a roster with no budget."""
         return self.budget_use is not None and self.budget_use.over
@@ -205,7 +221,7 @@ class RosterTotal:
         plain_fields = (
             "roster releases epsilon delta lifetime_epsilon lifetime_delta exact_releases voided_epsilon within "
             "disjoint_set other_names budget budget_spent over_budget late_periods analysts exact_releases_in_dates "
-            "has_new_exact_figure years public_labels voided_releases"
+            "has_new_exact_figure years public_labels voided_releases budget_share_used budget_left"
         )
         return {
             **{name: json_value(getattr(self, name)) for name in plain_fields.split()},
@@ -331,7 +347,12 @@ class Report(Tabular):
 
         It is True if any roster has `over_budget`, `late_periods` or `has_new_exact_figure`. See `RosterTotal`.
         """
-        return any(roster.over_budget or roster.late_periods or roster.has_new_exact_figure for roster in self.rosters)
+        return any(roster.needs_attention for roster in self.rosters)
+
+    def rosters_that_used(self, percent: Decimal | float) -> list[RosterTotal]:
+        """Return the rosters that have used at least this percentage of their budgets, including any that are over."""
+        least = Fraction(exact.number("percent", percent))
+        return [roster for roster in self.rosters if roster.budget_use and roster.budget_use.percent_used >= least]
 
     @property
     def declarations(self) -> list[Declaration]:
@@ -389,7 +410,7 @@ class Report(Tabular):
         """Return a dict of the main totals for each roster. These are the rows of `to_frame()`."""
         columns = (
             "roster within releases epsilon delta lifetime_epsilon worst_case_epsilon budget budget_spent over_budget "
-            "exact_releases"
+            "exact_releases budget_share_used budget_left"
         )
         return [{name: getattr(roster, name) for name in columns.split()} for roster in self.rosters]
 

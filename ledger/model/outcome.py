@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ledger.model import display
@@ -32,6 +33,21 @@ class BudgetUse:
     @property
     def over(self) -> bool:
         return self.spent > self.budget
+
+    @property
+    def left(self) -> Decimal:
+        """The epsilon that can still be spent within the budget. It is 0 once the budget is used up or exceeded."""
+        return max(Decimal(0), exact.add(self.budget, self.spent.copy_negate()))
+
+    @property
+    def percent_used(self) -> Fraction:
+        """The exact percentage of the budget that is spent, to compare with a threshold. It may be above 100."""
+        return 100 * Fraction(self.spent) / Fraction(self.budget)
+
+    @property
+    def share_used(self) -> float:
+        """The share of the budget that is spent, for JSON and gauges: 0.975 for 3.9 of 4. It may be above 1."""
+        return float(self.percent_used / 100)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ledger.accounting.report import Report
 
 # The fields whose exact numbers JSON holds as strings. CSV writes them as numbers.
-_EXACT_FIELDS = re.compile(r"(\w+_)?(epsilon|delta)|rho|lower|upper|sensitivity|fill_missing|budget|budget_spent")
+_EXACT_FIELDS = re.compile(r"(\w+_)?(epsilon|delta)|rho|lower|upper|sensitivity|fill_missing|budget(_spent|_left)?")
 
 # The columns of each CSV form. New ones go at the end, for programs that count columns.
 _ESTIMATE = "group_size mean mean_error interval_95_low interval_95_high"
@@ -30,6 +30,7 @@ _REPORT_COLUMNS = (
     "roster releases epsilon lifetime_epsilon voided_epsilon budget budget_per budget_period budget_spent over_budget"
 )
 _MORE_REPORT_COLUMNS = "delta exact_releases worst_case_epsilon worst_case_delta within breaches"
+_BUDGET_COLUMNS = "budget_share_used budget_left"
 
 
 def document(content: Any) -> list[str]:
@@ -148,4 +149,4 @@ def report_csv(report: "Report") -> Iterator[str]:
     """
     tight, others = ("tight_epsilon", "tight_delta anytime_epsilon anytime_delta") if report.delta else ("", "")
     rows = (roster.to_json() | {"breaches": len(roster.breaches)} for roster in report.rosters)
-    return as_csv(f"{_REPORT_COLUMNS} {tight} {_MORE_REPORT_COLUMNS} {others}".split(), rows)
+    return as_csv(f"{_REPORT_COLUMNS} {tight} {_MORE_REPORT_COLUMNS} {others} {_BUDGET_COLUMNS}".split(), rows)

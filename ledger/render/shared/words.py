@@ -1,12 +1,13 @@
 """Wording that the terminal and the pages share."""
 
+import math
 from decimal import Decimal
 
 from ledger.derived import rounding, tables
 from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.model.outcome import BudgetUse
 from ledger.render.shared import titles
-from ledger.values import figures, units
+from ledger.values import exact, figures, units
 
 ERROR_NOTE = "Error and interval cover the noise alone, not the effect of clamping."
 BLANKS_NOTE = "Error and interval are for a mean near a bound, and no blanks. They grow with each blank."
@@ -23,10 +24,25 @@ def verdict(use: BudgetUse) -> str:
 
 
 def budget_use(use: BudgetUse) -> str:
-    """Return a phrase such as "2 of a budget of 3 per year, in 2026", with any delta or figures without noise."""
+    """Return a phrase such as "3 of a budget of 4 per year, in 2026 (75% used, 1 left)".
+
+    It ends with any delta or figures without noise, which no budget limits.
+    """
     span = f"per {use.per}, in {use.period}" if use.per else "for life"
-    text = f"{figures.in_full(use.spent)} of a budget of {figures.in_full(use.budget)} {span}"
+    text = f"{figures.in_full(use.spent)} of a budget of {figures.in_full(use.budget)} {span} ({share_and_rest(use)})"
     return text + figures.caveats_for_total(use.delta, use.exact_releases)
+
+
+def share_and_rest(use: BudgetUse) -> str:
+    """Return how much of a budget is used and how much is left, as in "97.5% used, 0.1 left" or "150% used, 2 over".
+
+    The share is rounded down to a tenth of a percent, so that it never shows a threshold that has not been reached.
+    """
+    percent = exact.EXACT.divide(math.floor(10 * use.percent_used), 10)
+    share = "under 0.1" if use.spent and not percent else figures.in_full(percent)
+    excess = exact.add(use.spent, use.budget.copy_negate())
+    rest = f"{figures.in_full(excess)} over" if use.over else f"{figures.in_full(use.left)} left"
+    return f"{share}% used, {rest}"
 
 
 def private_note(least_size: int) -> str:
