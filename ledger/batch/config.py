@@ -1,10 +1,12 @@
 """Reads and validates a batch file before any job runs. A fault in a codebook stops only the jobs that use it."""
 
+import functools
 import os
 import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ledger.accounting.release import PlannedRelease, Progress, Source, request_of
+from ledger.batch import placeholders
 from ledger.batch.safeguards import Safeguards
 from ledger.batch.schedule import Schedule
 from ledger.errors import InvalidOption, LedgerError, NotFound, Refusal, in_toml, raise_alone
@@ -19,6 +22,7 @@ from ledger.model.guarantee import Cost
 from ledger.model.requests import ReleaseRequest
 from ledger.store.store import Store
 from ledger.values import names, paths, urls
+from ledger.values.times import Period
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _LOCATION_KEYS = ("source", "output", "ready")
@@ -26,13 +30,16 @@ _WITH_PERIOD = (*_LOCATION_KEYS, "table", "where_public", "purpose")
 _REQUEST_KEYS = ReleaseRequest.options().keys() - {"key", "corrects", "reason"}
 _JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_LOCATION_KEYS, *Safeguards.options()}
 _MOST_PROBLEMS = 10
+_OUTPUT_SUFFIXES = (".json", ".csv", ".md", ".html")
+# A Monday and a New Year's Day, so periods of every length begin on it.
+_COMMON_FIRST_DAY = date(2001, 1, 1)
 # These take the place of a codebook that cannot be used, so that the job's other keys can still be checked and read.
 _WITHOUT_CODEBOOK = {"codebook": None, "column": None, "bounds": (0, 1), "fill_missing": None}
 
 
 @dataclass(frozen=True)
 class LocationTemplate:
-    """A path or URL as a batch file writes it, which may hold `{period}` and `${VARIABLE}` placeholders.
+    """A path or URL as a batch file writes it, which may hold `${VARIABLE}` and placeholders such as `{period}`.
 
     Messages and entries show this text with its variables unexpanded, so that they reveal no secret from the
     environment.
@@ -42,21 +49,23 @@ class LocationTemplate:
     # The batch file's folder, where relative paths start.
     folder: str
 
-    def alias(self, period: str = "{period}") -> str | None:
+    def alias(self, period: str | None = None) -> str | None:
         """Return the name to show in place of a path that uses environment variables, or None if none is needed.
 
         A server's URL needs none, since it is cut down to its public parts anyway.
         """
         location = self.template()
         is_path = not urls.is_url(location) or location.startswith("sqlite")
-        return self.shown(period) if is_path and _VARIABLE.search(self.text) else None
+        if not (is_path and _VARIABLE.search(self.text)):
+            return None
+        return self.shown(period) if period else self.text
 
     def shown(self, period: str) -> str:
         """Return the text for messages: the period is filled in, but environment variables are not."""
-        return self.text.replace("{period}", period)
+        return placeholders.filled(self.text, period)
 
     def template(self) -> str:
-        """Return the location with environment variables expanded and a path made absolute. `{period}` stays in it.
+        """Return the location with environment variables expanded and a path made absolute. Placeholders stay in it.
 
         A variable in a URL's login is percent-encoded, so that a password needs no escaping.
         """
@@ -74,7 +83,7 @@ class LocationTemplate:
 
     def at(self, period: str) -> str:
         """Return the real path or URL for one period. It may hold secrets, so it is not for messages."""
-        return self.template().replace("{period}", period)
+        return placeholders.filled(self.template(), period)
 
     def exists(self, period: str) -> bool:
         try:
@@ -103,24 +112,22 @@ class Job:
         """The cost of one period. A job whose codebook is unusable counts as having several columns, the worse case."""
         return Cost(self.request.epsilon, is_laplace=False) if self.codebook_error else self.request.cost
 
-    @property
+    @functools.cached_property
     def depends_on_period(self) -> bool:
-        """Whether each period has its own data, because the source, the table or a filter holds `{period}`."""
-        return any(
-            "{period}" in text
-            for text in (self.source.text, self.request.table or "", *chain(*self.request.conditions))
-        )
+        """Whether each period has its own data, because the source, the table and the filters name the period."""
+        texts = (self.source.text, self.request.table or "", *chain(*self.request.conditions))
+        return placeholders.name_the_period(texts, self.schedule)
 
     def release(
         self, period: str, earlier_jobs: tuple[str, ...] = (), progress: Progress | None = None
     ) -> PlannedRelease:
-        """Return the release to make for one period, with `{period}` filled in. Nothing is released yet.
+        """Return the release to make for one period, with its placeholders filled in. Nothing is released yet.
 
         `earlier_jobs` are the job's former names.
         """
 
         def filled(text: str) -> str:
-            return text.replace("{period}", period)
+            return placeholders.filled(text, period)
 
         table, where, purpose = self.request.table, self.request.where_public, self.request.purpose
         request = replace(
@@ -196,13 +203,14 @@ def _jobs(
     jobs: dict[str, Job] = {}
     problems: list[str] = []
     # The name of the first job to claim each output, and each former name.
-    outputs: dict[tuple[str, str], str] = {}
+    outputs: dict[str, str] = {}
     former_names: dict[str, str] = {}
     for name, job_table in tables.items():
         try:
             job = jobs[name] = _job(name, defaults | job_table, folder)
+            sample_period = Period.around(_COMMON_FIRST_DAY, job.schedule.every).label
             for output in job.outputs:
-                if (other := outputs.setdefault((output.text, job.schedule.every), name)) != name:
+                if (other := outputs.setdefault(output.shown(sample_period), name)) != name:
                     raise InvalidOption("output", f'is also that of the job "{other}". Add {{job}} to tell them apart.')
             for former in job.safeguards.renamed_from or ():
                 if former in tables or former_names.setdefault(former, name) != name:
@@ -264,12 +272,13 @@ def _job(name: str, options: dict[str, Any], folder: str) -> Job:
         raise InvalidOption("name", "must have no outer spaces and no control characters.")
     _check_keys(options, _JOB_KEYS)
     _check_placeholders(options)
-    outputs = _output_texts(name, options.get("output", []))
+    schedule = Schedule.parse({key: value for key, value in options.items() if key in Schedule.options()})
+    outputs = _output_texts(name, options.get("output", []), schedule)
     request, codebook_error = _request({key: value for key, value in options.items() if key in _REQUEST_KEYS}, folder)
     job = Job(
         name=name,
         request=request,
-        schedule=Schedule.parse({key: value for key, value in options.items() if key in Schedule.options()}),
+        schedule=schedule,
         source=_parse_location("source", options.get("source"), folder),
         outputs=tuple(_parse_location("output", output, folder) for output in dict.fromkeys(outputs)),
         ready=_parse_location("ready", options["ready"], folder) if "ready" in options else None,
@@ -290,23 +299,25 @@ def _check_placeholders(options: dict[str, Any]) -> None:
         text = str(list(value.items())) if isinstance(value, dict) else str(value)
         if key not in (*_LOCATION_KEYS, "codebook") and _VARIABLE.search(text):
             raise InvalidOption(key, "is stored in the ledger, so it cannot read the environment. Write it out.")
-        for placeholder in re.findall(r"(?<!\$)\{(\w*)\}", text):
-            is_period = placeholder == "period" and key in _WITH_PERIOD
-            is_job = placeholder == "job" and key == "output"
+        for placeholder in re.findall(r"(?<!\$)\{\w*\}", text):
+            is_period = placeholders.PATTERN.fullmatch(placeholder) and key in _WITH_PERIOD
+            is_job = placeholder == "{job}" and key == "output"
             if not (is_period or is_job):
-                raise InvalidOption(
-                    key, f"cannot hold {{{placeholder}}}. {{period}} works in {', '.join(_WITH_PERIOD)}."
-                )
+                allowed = "{period}, {year}, {month} and {day} work in " + ", ".join(_WITH_PERIOD)
+                raise InvalidOption(key, f"cannot hold {placeholder}. {allowed}.")
 
 
-def _output_texts(name: str, output_option: object) -> list[str]:
+def _output_texts(name: str, output_option: object, schedule: Schedule) -> list[str]:
     """Validate the option `output`, one path or a list, and return its paths with the job's `name` for `{job}`."""
     outputs = [
         names.text("output", output).replace("{job}", name)
         for output in (output_option if isinstance(output_option, list) else [output_option])
     ]
-    if not all(
-        "{period}" in output and output.lower().endswith((".json", ".csv", ".md", ".html")) for output in outputs
-    ):
-        raise InvalidOption("output", "must hold {period}, and end in .json, .csv, .md or .html.")
+    for output in outputs:
+        if not placeholders.name_the_period([output], schedule):
+            raise InvalidOption(
+                "output", "must hold {period}, or enough of {year}, {month} and {day} to tell the job's periods apart."
+            )
+        if not output.lower().endswith(_OUTPUT_SUFFIXES):
+            raise InvalidOption("output", f"must end in one of {', '.join(_OUTPUT_SUFFIXES)}.")
     return outputs

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ledger.accounting.recording import recorded
 from ledger.accounting.release import PlannedRelease, Progress, release
-from ledger.batch import outputs
+from ledger.batch import outputs, placeholders
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, JobHistory, PeriodState
 from ledger.batch.safeguards import PeriodSize
@@ -168,7 +168,7 @@ class _JobRun:
             [] if self.context.dry_run else [os.path.split(output.template()) for output in self.job.outputs]
         )
         listings = [
-            (file, frozenset() if "{period}" in folder else self.context.listing(folder))
+            (file, frozenset() if placeholders.PATTERN.search(folder) else self.context.listing(folder))
             for folder, file in folders_and_files
         ]
         revised = self.history.corrections | self.history.withdrawn
@@ -176,7 +176,7 @@ class _JobRun:
             state = PeriodState(self.job.name, period, "done", id)
             is_settled = id not in revised
             for file, listing in listings:
-                is_settled = is_settled and file.replace("{period}", period) in listing
+                is_settled = is_settled and placeholders.filled(file, period) in listing
             yield state if is_settled else self._with_outputs(state)
 
     def _release(self, period: Period, corrects: int | None = None, reason: str | None = None) -> PeriodState:
@@ -258,7 +258,9 @@ class _JobRun:
             return
         last_id = None if is_redo else max(self.backlog.released.values(), default=None)
         last_release = self.history.entry(last_id).recorded_at if last_id else None
-        job.safeguards.check_changed(Path(path), job.source.text, job.schedule.begins_at(period), last_release)
+        job.safeguards.check_changed(
+            Path(path), job.source.shown(period.label), job.schedule.begins_at(period), last_release
+        )
 
     def _size_before(self, period: Period) -> PeriodSize | None:
         """Return the nearest earlier period that is not withdrawn, with its number of people, or None.

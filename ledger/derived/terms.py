@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 from ledger.model.answers import Column
 from ledger.model.entries import Record, Release
 from ledger.model.groups import Label, LabelKey
 from ledger.values import names
+from ledger.values.times import Period
 
 # An entry, and those of its columns that one mean is taken over.
 EntryColumns = tuple[Release | Record, Sequence[Column]]
@@ -38,25 +40,75 @@ def filter_keys(entry: Release, period: str | None = None) -> dict[str, frozense
     return dict(labels_by_column)
 
 
+class _Piece(NamedTuple):
+    """A part of a filter's text, and what a batch file may have written for it: a character or a placeholder."""
+
+    start: int
+    end: int
+    written: str
+
+
+def _pieces(text: str, period: Period | None) -> set[_Piece]:
+    """Return every piece of the text. In January, "01" may be two characters, "{month}" or "{day}"."""
+    pieces = {_Piece(start, start + 1, character) for start, character in enumerate(text)}
+    for placeholder, value in period.placeholders.items() if period else ():
+        key = names.label_key(value)
+        starts = (start for start in range(len(text)) if text.startswith(key, start))
+        pieces |= {_Piece(start, start + len(key), placeholder) for start in starts}
+    return pieces
+
+
+def _cover(pieces: set[_Piece], length: int) -> bool:
+    """Return whether some of the pieces, laid end to end, make up a whole text of this length."""
+    reached = {0}
+    for piece in sorted(pieces):
+        if piece.start in reached:
+            reached.add(piece.end)
+    return length in reached
+
+
+def _by_template(releases: Sequence[Release], labels: Sequence[frozenset[str] | None]) -> list[Hashable]:
+    """Return a value for each release that is equal where one template, such as "{day}/{month}", gives their labels.
+
+    `labels` has what each release's filters keep in one column, or None if it has no filter there.
+    """
+    # For each length of text, the pieces that all the releases of each template have in common.
+    templates_by_length: dict[int, list[set[_Piece]]] = defaultdict(list)
+    values: list[Hashable] = []
+    for release, kept in zip(releases, labels, strict=True):
+        text = "".join(f"{label}\n" for label in sorted(kept or ()))
+        pieces, templates = _pieces(text, Period.named(release.period or "")), templates_by_length[len(text)]
+        fitting = (index for index, shared in enumerate(templates) if _cover(shared & pieces, len(text)))
+        index = next(fitting, len(templates))
+        if index == len(templates):
+            templates.append(pieces)
+        templates[index] &= pieces
+        values.append((len(text), index))
+    return values
+
+
 def _filters(sources: Sequence[EntryColumns]) -> list[Hashable]:
     """Return a value for each source that is equal where their filters agree, or None for a record, which has none.
 
-    A scheduled job's filter that names its own period, such as month=2026-03, counts as the same in every period. But a
-    fixed filter may happen to name a period too. So each column's filters are read both literally and relative to the
-    period, and the reading under which the entries differ less is used.
+    A scheduled job's filter that names its own period or date, such as month=2026-03 or paid=01/03/2026, counts as the
+    same in every period. But a fixed filter may happen to name a period too. So each column's filters are read
+    literally, relative to the period's name, and as templates. The reading in which they differ least is used.
     """
     releases = [entry for entry, _ in sources if isinstance(entry, Release)]
-    as_stored = {release.id: filter_keys(release) for release in releases}
-    by_period = {release.id: filter_keys(release, release.period) for release in releases}
+    as_stored = [filter_keys(release) for release in releases]
+    by_period = [filter_keys(release, release.period) for release in releases]
 
-    def reading_of(column: str) -> dict[int, dict[str, frozenset[str]]]:
-        """Return each entry's filters, read in whichever way gives fewer distinct filters on this column."""
-        return min(as_stored, by_period, key=lambda reading: len({filters.get(column) for filters in reading.values()}))
+    def reading_of(column: str) -> dict[int, Hashable]:
+        """Return a value for each entry's filter on this column, by id, read so that the fewest are distinct."""
+        labels = [filters.get(column) for filters in as_stored]
+        readings: list[Sequence[Hashable]] = [labels, [filters.get(column) for filters in by_period]]
+        if any(release.period for release in releases) and all(len(set(reading)) > 1 for reading in readings):
+            readings.append(_by_template(releases, labels))
+        best = min(readings, key=lambda reading: len(set(reading)))
+        return {release.id: value for release, value in zip(releases, best, strict=True)}
 
-    readings = {column: reading_of(column) for column in set().union(*as_stored.values())}
-    return _of_releases(
-        sources, lambda entry, _: tuple(by_id[entry.id].get(column) for column, by_id in readings.items())
-    )
+    by_column = [reading_of(column) for column in set().union(*as_stored)]
+    return _of_releases(sources, lambda entry, _: tuple(by_id[entry.id] for by_id in by_column))
 
 
 def _blanks(entry: Release, columns: Sequence[Column]) -> Hashable:

@@ -85,6 +85,12 @@ class Period:
         return day.isoformat()[: len(PERIOD_EXAMPLES[self.length])]
 
     @property
+    def placeholders(self) -> dict[str, str]:
+        """The text that each placeholder of a batch file stands for in this period. The date is its first day."""
+        day = self.first_day
+        return {"{period}": self.label, "{year}": f"{day:%Y}", "{month}": f"{day:%m}", "{day}": f"{day:%d}"}
+
+    @property
     def following(self) -> "Period":
         """The next period of the same length."""
         # Counting 31 days to a month always lands within the next period.
