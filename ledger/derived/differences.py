@@ -53,7 +53,7 @@ def difference(a: Estimate, b: Estimate) -> Difference | None:
         return None
     lower = None if a.lower is None or b.upper is None else a.lower - b.upper
     upper = None if a.upper is None or b.lower is None else a.upper - b.lower
-    return Difference((a.mean or 0) - (b.mean or 0), _noisiest(a, b, 1, -1), lower, upper)
+    return Difference((a.unclamped_mean or 0) - (b.unclamped_mean or 0), _noisiest(a, b, 1, -1), lower, upper)
 
 
 def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
@@ -62,9 +62,9 @@ def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
     Return None if B cannot be told from 0, since the interval would then be unbounded. Also return None if a mean is
     missing or a noisy count is not positive.
     """
-    if a.count <= 0 or b.count <= 0 or a.mean is None or not b.mean:
+    numerator, denominator = a.unclamped_mean, b.unclamped_mean
+    if numerator is None or not denominator:
         return None
-    numerator, denominator = a.mean, b.mean
 
     def half_width(a_factor: float, b_factor: float) -> float:
         """Return the 95% limit of the noise in a_factor * A + b_factor * B."""
@@ -96,7 +96,7 @@ def _noise_cases(estimate: Estimate) -> list[_Noise]:
     two: the true mean is taken to be at either end of the interval. Taking it to be the estimate itself would give
     intervals that miss too often.
     """
-    true_means = estimate.interval if estimate.has_noisy_count and estimate.interval else (0,)
+    true_means = estimate.interval_to_show if estimate.has_noisy_count and estimate.interval_to_show else (0,)
     cases = []
     for mean in true_means:
         weights: dict[DrawId, dict[int, float]] = defaultdict(dict)

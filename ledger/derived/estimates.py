@@ -112,25 +112,44 @@ class Estimate:
 
     @property
     def too_noisy(self) -> bool:
-        """True if the figure must be hidden, because its expected interval is at least as wide as its bounds.
-
-        A group whose size is secret is also hidden if its noisy count is not positive.
-        """
+        """True if the figure must be a dash: its planned interval is too wide, or its noisy count is not positive."""
         if self.lower is None or self.upper is None:
             return False
-        if self.hides_size and self.count <= 0:
-            return True
-        return is_too_noisy(self.widest_half_width, self.lower, self.upper)
+        return self.count <= 0 or is_too_noisy(self.half_width_for_count, self.lower, self.upper)
 
     @property
-    def widest_half_width(self) -> float:
-        """The planned half-width of the 95% interval, widened for a group whose size is secret.
+    def half_width_for_count(self) -> float:
+        """The planned half-width of the 95% interval, widened if the noisy count is less than the public size.
 
-        The plan assumes `full_count` people, but the noisy count is all that is known of such a group's size. If that
-        count is a quarter of `full_count`, the result is four times the planned half-width.
+        The plan assumes that all `full_count` people have a value. If the count is a quarter of that, the result is
+        four times the planned half-width.
         """
-        scale = self.full_count / min(self.count, self.full_count) if self.hides_size and self.count > 0 else 1
-        return self.planned_half_width * scale
+        return self.planned_half_width * (self.full_count / self.count if 0 < self.count < self.full_count else 1)
+
+    @property
+    def unclamped_mean(self) -> float | None:
+        """The total over the count, as they were drawn, or None in a dry run or if the count is not positive.
+
+        Differences and ratios start from this. Clamping it first would bias them, and their intervals would miss.
+        """
+        if not self.has_noisy_count:
+            return self.mean
+        return None if self.total is None or self.count <= 0 else self.total / self.count
+
+    @functools.cached_property
+    def interval_to_show(self) -> Interval | None:
+        """The 95% interval; but for a mean beyond a bound, the interval that it would have if it lay at that bound.
+
+        That holds every mean within the bounds which the noise could explain, so it still covers 95%. Cutting the
+        mean's own interval at the bound would leave a sliver, which looks precise just when the noise was large.
+        """
+        mean = self.unclamped_mean
+        if mean is None or self.interval is None or self.lower is None or self.upper is None:
+            return self.interval
+        within_bounds = min(max(mean, float(self.lower)), float(self.upper))
+        if within_bounds == mean:
+            return self.interval
+        return replace(self, total=within_bounds * self.count, recorded=None).interval
 
     @property
     def centred_sum(self) -> float:

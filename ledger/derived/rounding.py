@@ -34,7 +34,7 @@ def of_mean(estimate: Estimate, *, is_quoted: bool = False) -> Shown:
         # An average of exact figures is cut to 15 digits, since any more are floating-point error.
         return Shown(to_noise(estimate.mean if is_quoted else float(f"{estimate.mean:.15g}"), None))
     mean = _round_within_bounds(estimate.mean, None if is_quoted else error, estimate)
-    return _with_interval(mean, estimate.interval, error, estimate)
+    return _with_interval(mean, estimate.interval_to_show, error, estimate)
 
 
 def of_difference(
@@ -81,9 +81,11 @@ def _error_to_round_by(estimate: Estimate) -> float | None:
     """Return the size of error that decides how many digits of a mean are printed, or None if it is not known.
 
     With a noisy count, each figure has its own error. Using the planned interval instead gives all of a group's figures
-    the same digits.
+    the same digits. A private label's plan goes by its noisy count, which is all that is known of its size.
     """
-    return estimate.widest_half_width / 2 if estimate.has_noisy_count else estimate.error
+    if not estimate.has_noisy_count:
+        return estimate.error
+    return (estimate.half_width_for_count if estimate.hides_size else estimate.planned_half_width) / 2
 
 
 def _with_interval(value: Decimal, interval: Interval | None, error: float, bounds: Estimate | Difference) -> Shown:

@@ -9,6 +9,9 @@ from ledger.model import laplace
 from ledger.model.laplace import Draw
 from ledger.model.weights import WeightedDraw
 
+# A figure is shown only if its planned half-width is less than this share of the range of its bounds.
+WIDEST_HALF_WIDTH = 1 / 4
+
 
 @dataclass(frozen=True)
 class PlannedInterval:
@@ -70,8 +73,8 @@ class PlannedInterval:
 
 
 def is_too_noisy(planned_half_width: float, lower: Decimal, upper: Decimal) -> bool:
-    """Return True if the planned interval is as wide as the bounds.
+    """Return True if the planned interval is at least half as wide as the bounds, so that the figure means nothing.
 
-    This uses public numbers alone. Hiding a figure for the noise that it drew would leave all the misses in print.
+    It never goes by the mean that was drawn. Hiding a figure for that would leave all the misses in print.
     """
-    return 2 * planned_half_width >= float(upper - lower)
+    return planned_half_width >= WIDEST_HALF_WIDTH * float(upper - lower)

@@ -12,7 +12,7 @@ from ledger import limits
 from ledger.errors import InvalidOption, message
 from ledger.model import laplace, weights
 from ledger.model.laplace import Draw
-from ledger.model.planned_interval import PlannedInterval
+from ledger.model.planned_interval import WIDEST_HALF_WIDTH, PlannedInterval
 from ledger.model.weights import Hidden
 from ledger.values import exact, units
 
@@ -140,9 +140,9 @@ def unit_draw(dimensions: int, hidden: Hidden, labels: int = 0, questions: int =
 def least_label_size(dimensions: int, epsilon: Decimal) -> int:
     """Return about how many people must have a private label for its figure not to be too noisy to show.
 
-    That is the least size at which the 95% interval is narrower than the bounds, in a draw of `dimensions` sums.
+    That is the least size at which the 95% interval is under half as wide as the bounds, for `dimensions` sums.
     """
-    return math.floor(2 * laplace.half_width([unit_draw(dimensions, "label")]) / float(epsilon)) + 1
+    return math.floor(laplace.half_width([unit_draw(dimensions, "label")]) / float(epsilon) / WIDEST_HALF_WIDTH) + 1
 
 
 def solve(

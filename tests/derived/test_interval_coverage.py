@@ -3,8 +3,8 @@
 A missing interval misleads nobody, so it counts as covering. Each test therefore also says how often the interval must
 be shown. Those limits are held against seeded draws, or against figures that are far too precise to be missing.
 
-Each check wrongly accuses an interval that covers 94% with probability at most 1e-6. There are under 700, so a run
-raises a false alarm less than once in 1,400; and far less often, since the intervals cover 95% or more. The noise is
+Each check wrongly accuses an interval that covers 94% with probability at most 1e-6. There are under 2,000, so a run
+raises a false alarm less than once in 500; and far less often, since the intervals cover 95% or more. The noise is
 drawn here by its law, R x U, which tests/privacy/test_sampler.py holds the sampler to.
 """
 
@@ -24,15 +24,12 @@ from ledger.derived.comparisons import Contrast, compare
 from ledger.derived.estimates import Coordinate
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Mean
-from ledger.model import laplace
 from ledger.model.answers import Figure
-from ledger.model.laplace import Draw
 from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
 from ledger.sources.table import SourceNotes
 from tests.support.estimates import average_of
 from tests.support.requests import REQUEST
-from tests.support.statistical_checks import assert_share
 
 FALSE_ALARM = 1e-6
 # The least and the greatest share of the runs in which a figure has an interval.
@@ -61,9 +58,14 @@ def assert_all_cover(checks, runs, what, shown_in):
             intervals[kind] += shown.low is not None
     for kind, count in hits.items():
         assert_covers(count, runs, f"{what}, {kind}")
-        print(f"  shown in {intervals[kind]}")
         least, most = shown_in.get(kind, NEARLY_ALWAYS)
         assert least <= intervals[kind] / runs <= most, f"{what}, {kind}: shown in {intervals[kind]} of {runs}"
+        if intervals[kind]:
+            shown_hits = intervals[kind] - (runs - count)
+            print(f"  shown in {intervals[kind]}, of which {shown_hits / intervals[kind]:.1%} cover")
+            # A figure that is shown as a rule must cover among the draws that show it, too.
+            if least >= USUALLY[0]:
+                assert_covers(shown_hits, intervals[kind], f"{what}, {kind}, where shown")
 
 
 def released(random, entry, size, answering, share):
@@ -80,24 +82,26 @@ def released(random, entry, size, answering, share):
     return estimates.of_figure(figure, first, Decimal(1), ignores_blanks=answering is not None)
 
 
-PEOPLE = {"tiny": (10, None), "tiny, few": (10, 2), "tiny, many": (10, 9)}
-PEOPLE |= {"large": (500, None), "large, few": (500, 10), "large, many": (500, 450)}
+# The size, and how many answer. A figure needs 13 people; or with blanks ignored, a noisy count above 16.4.
+PEOPLE = {"tiny": (13, None), "tiny, few": (20, 16), "tiny, many": (30, 29)}
+PEOPLE |= {"large": (500, None), "large, few": (500, 17), "large, many": (500, 450)}
 
 
 def how_often_shown(people, share, parts):
     """Return how often each kind of comparison has an interval.
 
-    A comparison has none if a side's noisy count may be 0. A ratio also has none if its denominator may be 0, which is
-    nearly always so for the smallest groups. The ratio to a precise mean tests their ratios instead.
+    A figure whose noisy count is near the threshold is shown in about half of the draws, and a comparison needs both
+    of its sides. A ratio also has no interval if its denominator may be 0, which is common for the smallest groups. The
+    ratio to a precise mean tests their ratios instead.
     """
-    counted = {"tiny, few": OFTEN, "tiny, many": USUALLY, "large, few": USUALLY}.get(people, NEARLY_ALWAYS)
-    differences = ["no change", "change", "against its own total", "margin against another", "average against another"]
-    shown_in = dict.fromkeys([*differences, "ratio to a precise mean"], counted)
-    shown_in["ratio"] = {"tiny, few": RARELY, "large": NEARLY_ALWAYS, "large, many": NEARLY_ALWAYS}.get(
-        people, SOMETIMES
-    )
-    margin_may_be_0 = share == 0 or (people, parts) == ("tiny, few", 2)
-    shown_in["ratio to a margin"] = RARELY if margin_may_be_0 else OFTEN if people == "tiny, few" else USUALLY
+    is_borderline = people in ("tiny, few", "large, few")
+    one_side, both_sides = (SOMETIMES, SOMETIMES) if is_borderline else (NEARLY_ALWAYS, NEARLY_ALWAYS)
+    kinds = ["mean", "against its own total", "margin against another", "average against another"]
+    shown_in = dict.fromkeys([*kinds, "ratio to a precise mean"], one_side)
+    shown_in |= dict.fromkeys(["no change", "change"], both_sides)
+    shown_in |= dict.fromkeys(["margin", "average"], USUALLY if is_borderline else NEARLY_ALWAYS)
+    shown_in["ratio"] = NEARLY_ALWAYS if people in ("large", "large, many") else (0.05, 1)
+    shown_in["ratio to a margin"] = RARELY if share == 0 else one_side if is_borderline else USUALLY
     return shown_in
 
 
@@ -172,7 +176,7 @@ def labelled(random, entry, group, size, having, share, questions):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("people", [(15, None), (25, 20), (500, 10), (500, 450)], ids=str)
+@pytest.mark.parametrize("people", [(25, None), (60, 55), (500, 30), (500, 450)], ids=str)
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_a_theme_covers_at_the_corners(long, people, share):
     random = np.random.default_rng([people[0], int(2 * share)])
@@ -191,13 +195,13 @@ def test_a_theme_covers_at_the_corners(long, people, share):
         }
 
     differences = ["no change", "change", "against its own total", "against its own average"]
-    shown_in = dict.fromkeys(differences, USUALLY) if people == (500, 10) else {}
+    shown_in = dict.fromkeys(["mean", *differences], SOMETIMES) if people == (500, 30) else {}
     assert_all_cover(checks, 4_000 if long else 150, f"a theme, {people}, {share}", shown_in)
 
 
 # The public size, and how many have a value under each of two labels. If some have none, blanks are ignored.
-# A label of 15 is barely shown.
-LABELS = [(500, 15, 485), (500, 250, 250), (500, 500, 0), (30, 15, 15), (500, 15, 15), (500, 450, 0)]
+# A label of 30 is barely shown.
+LABELS = [(500, 30, 470), (500, 250, 250), (500, 500, 0), (60, 30, 30), (500, 30, 30), (500, 450, 0)]
 
 
 @pytest.mark.slow
@@ -226,14 +230,14 @@ def test_a_private_label_covers_at_the_corners(long, people, share, questions):
     one_label, two_labels = (OFTEN, (0.45, 1)) if questions == 1 else ((0.35, 1), SOMETIMES)
     barely = {"mean": one_label, "against everyone": one_label, "no change": two_labels, "against another": two_labels}
     what = f"a label, {people}, {share}, {questions} questions"
-    assert_all_cover(checks, 4_000 if long else 200, what, barely if own == 15 else {})
+    assert_all_cover(checks, 4_000 if long else 200, what, barely if own == 30 else {})
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("own", [2, 450])
+@pytest.mark.parametrize("own", [4, 450])
 @pytest.mark.parametrize(("share", "questions"), [(0, 1), (0.5, 1), (1, 1), (1, 3)])
 def test_a_private_label_s_average_of_52_covers_at_the_corners(long, own, share, questions):
-    """A label of 2 is a dash in nearly every entry, and is barely shown in their average."""
+    """A label of 4 is a dash in nearly every entry, and is barely shown in their average."""
     random, of_everyone = np.random.default_rng([own, int(2 * share), questions]), (own * share + (500 - own) / 4) / 500
 
     def entry(id):
@@ -255,23 +259,66 @@ def test_a_private_label_s_average_of_52_covers_at_the_corners(long, own, share,
 
     barely = dict.fromkeys(["average", "against another", "against everyone"], OFTEN if questions == 1 else (0.35, 1))
     what = f"52 of a label, {own}, {share}, {questions} questions"
-    assert_all_cover(checks, 4_000 if long else 120, what, barely if own == 2 else {})
+    assert_all_cover(checks, 4_000 if long else 120, what, barely if own == 4 else {})
 
 
-def test_a_label_that_nobody_has_shows_in_about_1_draw_of_200():
-    random, runs = np.random.default_rng(1), 20_000
-    empty = (labelled(random, 0, 0, 500, 0, 0, 1)[0] for _ in range(runs))
-    shown = sum(Mean(None, each).shown.value is not None for each in empty)
-    print(f"shown in {shown} of {runs}")
-    assert_share(shown, runs, 1 / 200)
+def test_a_label_that_nobody_has_and_a_group_that_nobody_answered_in_are_dashes():
+    random, runs = np.random.default_rng(1), 5_000
+    empty_labels = (labelled(random, 0, 0, 500, 0, 0, 1)[0] for _ in range(runs))
+    silent_groups = (released(random, 0, 500, 0, 0) for _ in range(runs))
+    assert sum(not estimate.too_noisy for estimate in empty_labels) <= 2
+    assert sum(not estimate.too_noisy for estimate in silent_groups) <= 5
 
 
-@pytest.mark.parametrize(("present", "is_shown"), [(-1, False), (0, False), (0.999, False), (1.001, True)])
-def test_a_label_is_shown_if_its_count_is_over_twice_the_half_width(present, is_shown):
-    least = 2 * laplace.half_width([Draw(2, (1, 1))]) / 0.5
-    figure = Figure(lower=Decimal(1), upper=Decimal(5), present=present * least, centred_sum=0)
-    estimate = estimates.of_private_label(figure, 500, Coordinate(1, 0, 2, 0), Decimal("0.5"))
-    assert (Mean(None, estimate).shown.value is not None) == is_shown
+@pytest.mark.parametrize(("hidden", "least"), [(None, 12.0), ("blanks", 16.4), ("label", 24.0)])
+@pytest.mark.parametrize(("times", "is_shown"), [(0.99, False), (1.01, True)])
+def test_a_figure_needs_an_interval_under_half_as_wide_as_its_bounds(hidden, least, times, is_shown):
+    epsilon, first = Decimal("0.01"), Coordinate(1, 0, 2 if hidden else 1, 0)
+    enough, size = 10**6, round(least * times / 0.01)
+
+    def is_figure(public_size, count):
+        drawn = {"present": count, "centred_sum": 0} if hidden else {"mean": 3}
+        figure = Figure(lower=Decimal(1), upper=Decimal(5), group_size=public_size, **drawn)
+        if hidden == "label":
+            estimate = estimates.of_private_label(figure, public_size, first, epsilon)
+        else:
+            estimate = estimates.of_figure(figure, first, epsilon, ignores_blanks=bool(hidden))
+        return Mean(None, estimate).shown.value is not None
+
+    assert is_figure(size, enough) == is_shown
+    if hidden:
+        assert is_figure(enough, size) == is_shown
+        assert not is_figure(enough, 0) and not is_figure(enough, -enough)
+
+
+@pytest.mark.parametrize("answering", [None, 90])
+@pytest.mark.parametrize("beyond", [0.001, 0.03, 0.5])
+@pytest.mark.parametrize("bound", [0, 1])
+def test_a_mean_beyond_a_bound_is_shown_as_if_it_had_been_drawn_there(answering, beyond, bound):
+    def shown(share):
+        drawn = {"mean": share} if answering is None else {"present": 90, "centred_sum": 90 * (share - 0.5)}
+        figure = Figure(lower=Decimal(0), upper=Decimal(1), group_size=100, **drawn)
+        first = Coordinate(1, 0, 1 if answering is None else 2, 0)
+        return Mean(None, estimates.of_figure(figure, first, Decimal(1), ignores_blanks=answering is not None)).shown
+
+    at_the_bound = shown(bound)
+    assert shown(bound + beyond if bound else -beyond) == at_the_bound
+    assert at_the_bound.value == bound and 0.029 < at_the_bound.high - at_the_bound.low < 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("others", [(100, 0.5), (3_000, 0.9), (100, 1)], ids=str)
+def test_a_large_group_at_a_bound_covers_against_everyone(long, others):
+    """With blanks ignored. Clamping the group's mean before taking the difference covered only 92% here."""
+    random, (other_count, other_share) = np.random.default_rng(others[0]), others
+    truth = 1 - (900 + other_count * other_share) / (900 + other_count)
+
+    def checks():
+        group, rest = released(random, 0, 1_000, 900, 1), released(random, 1, other_count, other_count, other_share)
+        contrast = Contrast(Mean(None, group), Mean(None, estimates.pooled([group, rest])))
+        return {"against everyone": (contrast.difference, truth), "ratio": (contrast.ratio, 1 / (1 - truth))}
+
+    assert_all_cover(checks, 20_000 if long else 1_000, f"a large group at a bound, {others}", {})
 
 
 @pytest.mark.parametrize("missing", ["ignore", 1])

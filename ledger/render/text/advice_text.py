@@ -45,7 +45,9 @@ def verdict(entry: Release, advice: Advice) -> Iterator[str]:
         yield from wrapped(_IF_EQUAL)
     if prospect.too_noisy:
         count = f"{prospect.too_noisy:,} of {prospect.figures:,} figures" if prospect.figures > 1 else "The figure"
-        yield from wrapped(f"{count} would be {titles.TOO_NOISY}, since an interval can be as wide as the bounds.")
+        yield from wrapped(
+            f"{count} would be {titles.TOO_NOISY}, since an interval would span half of the bounds or more."
+        )
     elif entry.has_several_columns or entry.by_private:
         yield f"All {prospect.figures:,} figures could {'then ' if entry.by_private else ''}be shown."
     if entry.has_several_columns or advice.theme_scale:
