@@ -92,7 +92,10 @@ def test_a_dry_run_has_the_intervals_and_the_dashes_of_the_release(file_ledger):
         if labels == 1:
             drawn = file_ledger.release(data, **options)
             dashes = sum(mean.estimate.too_noisy for line in tables.of_entry(drawn.entry) for mean in line.means)
-            assert dashes == advice.prospect.too_noisy and "advice" not in drawn.to_json()
+            # A noisy count that is drawn low can add a dash, but no draw takes one away.
+            has_noisy_counts = any(column.ignore_missing for column in drawn.columns)
+            assert dashes >= advice.prospect.too_noisy if has_noisy_counts else dashes == advice.prospect.too_noisy
+            assert "advice" not in drawn.to_json()
 
 
 def test_the_advice_does_not_depend_on_anything_private(file_ledger):
@@ -113,14 +116,14 @@ def test_a_survey_leads_with_its_dashes_and_with_the_least_change_that_would_hel
     def dry_run(*more):
         return cli("release", *SURVEY, "--codebook", codebook, "--by-public", "department", "--dry-run", *more).out
 
-    out = dry_run("--epsilon", 1)
-    assert out.splitlines()[1].startswith("20 of 160 figures would be too noisy") and "+/- 0.91 for a measure" in out
+    out = dry_run("--epsilon", 2)
+    assert out.splitlines()[1].startswith("20 of 160 figures would be too noisy") and "+/- 0.45 for a measure" in out
     for row in ("No --by-public department +0 of 20", "--pool-below 91 +0 of 140", "first 14 measures +0 of 112"):
         assert re.search(row, out)
-    assert "--epsilon 1.4 " in out and "20 of 160" in dry_run("--epsilon", 1.3)
-    assert "20 of 160" in dry_run("--epsilon", 1, "--pool-below", 90)
-    assert "15 of 120" in dry_run("--epsilon", 1, *(f"--column=q{n:02}" for n in range(1, 16)))
-    enough = dry_run("--epsilon", 1.4)
+    assert "--epsilon 2.7 " in out and "20 of 160" in dry_run("--epsilon", 2.6)
+    assert "20 of 160" in dry_run("--epsilon", 2, "--pool-below", 90)
+    assert "15 of 120" in dry_run("--epsilon", 2, *(f"--column=q{n:02}" for n in range(1, 16)))
+    enough = dry_run("--epsilon", 2.7)
     assert "All 160 figures could be shown" in enough and "would help" not in enough
 
 

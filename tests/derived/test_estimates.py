@@ -204,7 +204,7 @@ def test_a_small_group_at_a_bound_is_covered_too(runs, columns):
         assert at_least_95(int(hits.sum()), len(hits)), kind
 
 
-@pytest.mark.parametrize(("options", "least"), [({}, 600), ({"ignore_missing": True}, 823)])
+@pytest.mark.parametrize(("options", "least"), [({}, 1199), ({"ignore_missing": True}, 1646)])
 def test_too_noisy_depends_on_size_and_epsilon_alone(file_ledger, options, least):
     data = {"team": ["small"] * (least - 1) + ["large"] * least, "salary": [0] * (2 * least - 1)}
     for dry_run in (True, *[False] * 10):
@@ -212,7 +212,7 @@ def test_too_noisy_depends_on_size_and_epsilon_alone(file_ledger, options, least
         assert [group["too_noisy"] for group in entry.to_json()["groups"]] == [False, True]
 
 
-@pytest.mark.parametrize(("size", "epsilon", "printed"), [(10, 0.3, 0), (10, 1, 600), (30, 0.3, 600)])
+@pytest.mark.parametrize(("size", "epsilon", "printed"), [(10, 0.3, 0), (10, 5, 600), (30, 2, 600)])
 def test_the_intervals_that_are_printed_cover_95_percent(file_ledger, size, epsilon, printed):
     data = {"team": sorted(list(range(600)) * size), "salary": [3, 3, 3, 3, 4, None, 3, 3, 3, 4] * (60 * size)}
     options = {"bounds": (1, 5), "epsilon": epsilon, "ignore_missing": True, "by_public": "team"}

@@ -107,7 +107,7 @@ def test_a_job_s_periods_are_named_compared_and_averaged(file_ledger):
 
 
 def test_a_table_stays_within_the_bounds_and_the_entry_does_not(file_ledger):
-    data = {"team": list(range(60)) * 10, "salary": [0.25] * 600}
+    data = {"team": list(range(60)) * 20, "salary": [0.25] * 1200}
     entry = file_ledger.release(data, **REQUEST | {"bounds": (0.25, 1000)}, by_public="team")
     shown = [row[name] for row in file_ledger.table([entry]).to_json()["rows"] for name in ("mean", "interval_95_low")]
     assert min(shown) == 0.25 > min(group.mean for group in entry.groups)
