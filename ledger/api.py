@@ -206,6 +206,7 @@ class Ledger:
         column: Texts | None = None,
         bounds: Sequence[Number] | None = None,
         codebook: object = None,
+        themes_only: bool = False,
         unit: str | None = None,
         epsilon: Number,
         group_size: int | Literal["auto"],
@@ -248,6 +249,7 @@ class Ledger:
             column: The column that holds the values, or a list of columns that share the epsilon.
             bounds: (low, high). Values are clamped to these. Choose them without looking at the data.
             codebook: A path, a data frame or a list of dicts, with each column's bounds, title and codes.
+            themes_only: Release the codebook's themes in place of their questions. The themes' intervals are narrower.
             unit: The unit of the bounds and the mean, such as "USD", "cm" or "percent".
             epsilon: The privacy cost. Smaller is more private, and noisier.
             group_size: How many people the mean covers. "auto" takes the source's count, and makes it public.
@@ -765,6 +767,7 @@ class Ledger:
         ignore_missing: bool = False,
         by_private: Texts | Mapping[str, object] | None = None,
         theme_size: int | None = None,
+        themes_only: bool = False,
     ) -> Plan:
         """Work out epsilon, group size or error from the other two. This needs neither data nor a ledger.
 
@@ -779,6 +782,7 @@ class Ledger:
             ignore_missing: True plans for means of those who have a value.
             by_private: Private labels that each get a mean, as for `release`. They are taken to be of equal size.
             theme_size: Also give the interval for a theme that pools this many of the columns.
+            themes_only: Plan for themes of that size, released in place of their columns.
 
         Returns:
             A plan with the fields of `dp-ledger plan --json`, such as `epsilon`, `group_size` and `mean_error`.

@@ -44,6 +44,11 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
             f"One draw of noise{per_group} hides "
             "all of a person's values together: Laplace noise in the maximum norm."
         )
+    if themes := [f'"{drawn.theme}"' for drawn in request.drawn if drawn.theme]:
+        sentences.append(
+            f"These themes are released in place of their questions, which have no figures: {', '.join(themes)}. "
+            "Each is the mean of all the answers to its questions."
+        )
     if request.group_size == "auto":
         sentences.append(
             "The number of people is public." if request.per_person else "The source's row count is public."

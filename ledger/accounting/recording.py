@@ -8,7 +8,7 @@ from ledger.accounting.planned_release import PlannedRelease
 from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate, Estimate
 from ledger.model import rules
-from ledger.model.answers import Column, Figure, Group
+from ledger.model.answers import Column, Figure, Group, PooledMeasure
 from ledger.model.entries import AnyEntry, Json, Release
 from ledger.model.filters import Filter, as_sentence
 from ledger.model.groups import OTHER
@@ -96,7 +96,7 @@ def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
 def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNotes) -> Release:
     """Return the entry for a release, ready to append, from each group's noisy answer and the notes on the source."""
     request = planned.request
-    columns = tuple(_column(request, index, answers) for index in range(len(request.measures)))
+    columns = tuple(_column(request, index, answers) for index in range(len(request.drawn)))
     filters = tuple(Filter(column, tuple(labels)) for column, labels in request.filters.items())
     # In JSON and in a list of dicts, the order of the columns depends on which keys the first people lack.
     checked_ids = sorted(notes.checked_ids)
@@ -127,14 +127,17 @@ def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNo
     )
 
 
-def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answer]) -> Column:
-    """Return what the entry stores for one measure: its settings, each group's answer, and the answer for everyone.
+def _column(request: ReleaseRequest, column_index: int, answers: Sequence[Answer]) -> Column:
+    """Return what the entry stores for a measure or a drawn theme: its settings, and its answers.
 
     `answers` has one item for each group. Under a private label, that is one for each public group and label, so a
     public group's labels are combined first. The answer for everyone pools the public groups.
     """
-    measure = request.measures[measure_index]
-    figures = [answer.figures[measure_index] for answer in answers]
+    drawn = request.drawn[column_index]
+    measures = [request.measures[index] for index in drawn.measure_indexes]
+    # A theme's measures share their bounds, unit and rule for blanks, so the first stands for them all.
+    measure = measures[0]
+    figures = [answer.figures[column_index] for answer in answers]
     group_estimates = [_estimate(request, measure, figure, index) for index, figure in enumerate(figures)]
     groups = tuple(
         _group(request, measure, answer, figure, estimate)
@@ -142,16 +145,12 @@ def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answe
     )
     everyone = estimates.pooled(_public_group_estimates(request, measure, answers, group_estimates))
     return Column(
-        column=measure.column,
-        name=measure.name,
-        title=measure.title,
-        themes=measure.themes or None,
+        **(_theme_fields(drawn.theme, measures) if drawn.theme else _measure_fields(measure)),
+        themes=drawn.counts_in or None,
         unit=measure.unit,
         ignore_missing=measure.ignore_missing or None,
         fill_missing=measure.fill_missing,
-        codes=measure.codes,
         bounds_by=measure.band_column,
-        score={str(number): score for number, score in (measure.score or {}).items()} or None,
         groups=groups if request.by_public or request.private else None,
         group_size=round(everyone.full_count),
         **_scale_fields(figures, request),
@@ -159,10 +158,33 @@ def _column(request: ReleaseRequest, measure_index: int, answers: Sequence[Answe
     )
 
 
+def _measure_fields(measure: Measure) -> Json:
+    """Return the fields of an entry's column that say which measure it is."""
+    score = {str(number): score for number, score in (measure.score or {}).items()} or None
+    return {
+        "column": measure.column,
+        "name": measure.name,
+        "title": measure.title,
+        "codes": measure.codes,
+        "score": score,
+    }
+
+
+def _theme_fields(theme: str, measures: Sequence[Measure]) -> Json:
+    """Return the fields of an entry's column that say which theme it is, and which measures it pools."""
+    pooled = tuple(
+        PooledMeasure(
+            name=fields["name"] or fields["column"], **{key: fields[key] for key in ("column", "codes", "score")}
+        )
+        for fields in map(_measure_fields, measures)
+    )
+    return {"name": theme, "measures": pooled}
+
+
 def _estimate(request: ReleaseRequest, measure: Measure, figure: Figure, group_index: int) -> Estimate:
     """Return one group's noisy figure as an estimate, which describes its noise so that groups can be combined."""
     # This names the first random number of the group's draw of noise. The entry has no id yet, so 0 stands in.
-    noise_id = Coordinate(entry=0, group=group_index, dimensions=request.dimensions, sum=0)
+    noise_id = Coordinate(entry=0, group=group_index, dimensions=request.layout.dimensions, sum_index=0)
     if request.private:
         return estimates.of_private_label(figure, figure.group_size or 0, noise_id, request.epsilon)
     return estimates.of_figure(figure, noise_id, request.epsilon, ignores_blanks=measure.ignore_missing)

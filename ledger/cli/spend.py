@@ -33,7 +33,7 @@ def show_entry(entry: AnyEntry, message: str, form: str | None) -> None:
 
 
 _RELEASE_SECTIONS = {
-    "What to release": "column bounds unit epsilon group_size roster codebook purpose dry_run",
+    "What to release": "column bounds unit epsilon group_size roster codebook themes_only purpose dry_run",
     "Groups and filters": "by_public by_private where_public pool_below",
     "Blanks and codes": "ignore_missing fill_missing code code_other",
     "What makes one person": "person_column per_person one_row_per_person",

@@ -16,8 +16,9 @@ from ledger import limits
 from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate
 from ledger.derived.topics import Topic, topics_of
-from ledger.model.advice import Advice, Alike, Alternative, Change, Prospect, Scale, Value, Width
-from ledger.model.answers import Column, Figure, sums_for
+from ledger.model.advice import Advice, Alike, Alternative, Change, EveryoneAlone, Prospect, Scale, Value, Width
+from ledger.model.answers import Column, Figure, PooledMeasure
+from ledger.model.drawing import layout_of, what_is_drawn
 from ledger.model.entries import Release
 from ledger.model.groups import BLANK, EVERYONE, OTHER, are_mostly_alone, group_key, is_pooled
 from ledger.model.planned_interval import PlannedInterval
@@ -26,6 +27,8 @@ from ledger.model.weights import WeightedDraw
 from ledger.values import exact
 
 _Choice = TypeVar("_Choice")
+# A change is advised for its narrower intervals alone if they are less than this share of the present ones.
+_WORTH_SAYING = 0.9
 
 
 class _Group(NamedTuple):
@@ -47,11 +50,16 @@ class _Kind(NamedTuple):
 
     is_theme: bool
     scale: Scale
-    # How many measures are combined in the topic.
-    questions: int
+    # For each of its columns, how many measures that column pools: 1, unless it is a drawn theme.
+    column_sizes: tuple[int, ...]
     ignores_blanks: bool
     # The index of the topic's column if its bounds vary by group, and otherwise None.
     banded_column: int | None
+
+    @property
+    def questions(self) -> int:
+        """How many measures are combined in the topic."""
+        return sum(self.column_sizes)
 
 
 class _Bounds(NamedTuple):
@@ -82,9 +90,8 @@ class _Design:
     @functools.cached_property
     def dimensions(self) -> int:
         """How many noisy sums each group has, over all the columns. More sums mean more noise in each."""
-        return sum(
-            sums_for(column.ignore_missing, has_private_label=bool(self.private_labels)) for column in self.columns
-        )
+        ignores_blanks = [bool(column.ignore_missing) for column in self.columns]
+        return layout_of(ignores_blanks, has_private_label=bool(self.private_labels)).dimensions
 
     @property
     def has_groups(self) -> bool:
@@ -98,7 +105,8 @@ class _Design:
             first = self.columns[topic.column_indexes[0]]
             scale = Scale(first.lower or Decimal(0), first.upper or Decimal(0), first.unit)
             banded_column = topic.column_indexes[0] if first.bounds_by else None
-            kind = _Kind(topic.is_theme, scale, len(topic.column_indexes), bool(first.ignore_missing), banded_column)
+            sizes = tuple(sorted(self.columns[index].questions for index in topic.column_indexes))
+            kind = _Kind(topic.is_theme, scale, sizes, bool(first.ignore_missing), banded_column)
             topics_by_kind[kind].append(topic)
         return topics_by_kind
 
@@ -139,20 +147,25 @@ class _Design:
         """
         dummy = Figure(lower=bounds.lower, upper=bounds.upper)
         in_group, in_everyone = [], []
-        for question in range(kind.questions):
-            # A measure has at most two sums, so this index keeps the questions' sums distinct.
-            first = Coordinate(entry=0, group=0, dimensions=self.dimensions, sum=2 * question)
+        # The topic's columns get sums of their own, and share a count just where they would in the release.
+        layout = layout_of([kind.ignores_blanks] * len(kind.column_sizes), has_private_label=bool(self.private_labels))
+        for questions, sum_indexes in zip(kind.column_sizes, layout.sum_indexes, strict=True):
+            first = Coordinate(entry=0, group=0, dimensions=self.dimensions, sum_index=sum_indexes[0])
             if self.private_labels:
                 by_label = [
-                    estimates.of_private_label(dummy, 1, first._replace(group=label), self.epsilon)
+                    estimates.of_private_label(dummy, 1, first._replace(group=label), self.epsilon, sum_indexes[1])
                     for label in range(self.private_labels)
                 ]
-                in_group.append(by_label[0])
-                in_everyone.append(estimates.of_all_labels(by_label, ignores_blanks=kind.ignores_blanks))
+                of_group, of_everyone = (
+                    by_label[0],
+                    estimates.of_all_labels(by_label, ignores_blanks=kind.ignores_blanks),
+                )
             else:
-                estimate = estimates.of_figure(dummy, first, self.epsilon, ignores_blanks=kind.ignores_blanks)
-                in_group.append(estimate)
-                in_everyone.append(estimate)
+                of_group = of_everyone = estimates.of_figure(
+                    dummy, first, self.epsilon, ignores_blanks=kind.ignores_blanks
+                )
+            in_group.append(estimates.of_drawn_theme(of_group, questions))
+            in_everyone.append(estimates.of_drawn_theme(of_everyone, questions))
         return _GroupNoise(estimates.pooled(in_group).weighted_draws(), estimates.pooled(in_everyone).weighted_draws())
 
     @property
@@ -202,6 +215,20 @@ class _Design:
         topics = tuple(topic for topic in self.topics if max(topic.column_indexes) < measures)
         return replace(self, columns=self.columns[:measures], topics=topics)
 
+    def with_themes_only(self) -> "_Design":
+        """Return this design with its themes drawn in place of their measures."""
+        columns = []
+        for drawn in what_is_drawn([column.themes or () for column in self.columns], themes_only=True):
+            members = [self.columns[index] for index in drawn.measure_indexes]
+            pooled = tuple(PooledMeasure(name=member.name or "", column=member.column or "") for member in members)
+            theme = replace(members[0], name=drawn.theme, themes=drawn.counts_in, measures=pooled)
+            columns.append(theme if drawn.theme else members[0])
+        return replace(self, columns=tuple(columns), topics=tuple(topics_of(columns, {})))
+
+    def with_stand_ins(self) -> "_Design":
+        """Return this design with a stand-in for blanks wherever it ignores them."""
+        return replace(self, columns=tuple(replace(column, ignore_missing=None) for column in self.columns))
+
     def with_pool(self, below: int | None) -> "_Design":
         """Return this design with the groups of fewer than `below` people merged into one unlabelled group."""
         apart = [group for group in self.groups if not group.is_pooled(below)]
@@ -216,12 +243,17 @@ def _width(plan: PlannedInterval) -> Width:
 def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
     """Return a dry run's advice: the intervals to expect, and changes that would hide a smaller share of figures.
 
-    `by_public` names the entry's columns of public labels. Changes are tried only if some figure would be too noisy.
+    `by_public` names the entry's columns of public labels. Changes that draw fewer sums are offered wherever they help.
+    The others are tried only if some figure would be too noisy.
     """
     design = _design(entry, by_public)
     question, theme = design.commonest_scale(of_themes=False), design.commonest_scale(of_themes=True)
     now = design.prospect(question, theme)
     alternatives = []
+    for change, value, changed in _changes_to_fewer_sums(design):
+        after = changed.prospect(question, theme)
+        if _is_narrower(after.question, now.question) or _is_narrower(after.theme, now.theme):
+            alternatives.append(Alternative(change, value, after))
     if now.too_noisy:
         for change, value, changed in _changes(entry, design, now):
             after = changed.prospect(question, theme)
@@ -246,6 +278,7 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
         theme_scale=theme,
         least_label_size=least_label_size(design.dimensions, entry.epsilon) if entry.by_private else None,
         alternatives=tuple(alternatives),
+        everyone_alone=_everyone_alone(design),
         groups=tuple((_name(group), group.size) for group in design.groups if design.has_groups),
         intervals=tuple(intervals),
     )
@@ -271,7 +304,7 @@ def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
     everyone = _Group(labels=(), size=first.group_size or 0)
     return _Design(
         columns=entry.columns,
-        topics=tuple(topics_of(entry, {})),
+        topics=tuple(topics_of(entry.columns, {})),
         by_public=by_public,
         groups=tuple(groups or [everyone]),
         private_labels=private_labels,
@@ -295,11 +328,49 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
         yield "without_private", entry.by_private.column, replace(design, private_labels=0)
     if not columns_that_set_bounds and (below := _least_pool(design)):
         yield "pool_below", below, design.with_pool(below)
-    if len(design.columns) > 1:
+    # --column picks measures by name, so it cannot be relied on to pick drawn themes.
+    if len(design.columns) > 1 and not any(column.measures for column in design.columns):
         shorter = design.with_first(_most_measures(design, now))
         yield "column", tuple(column.name or "" for column in shorter.columns), shorter
     if epsilon := _least_epsilon(design, now):
         yield "epsilon", epsilon, replace(design, epsilon=epsilon)
+
+
+def _changes_to_fewer_sums(design: _Design) -> Iterator[tuple[Change, Value, _Design]]:
+    """Yield (kind of change, its value, the changed design) for drawing only themes, and for a stand-in for blanks.
+
+    The stand-in's value is its cost: the most that each 1% of blanks can move a mean, on the commonest scale. It is not
+    offered for bounds by group, where no one stand-in may fit every band.
+    """
+    if any(column.themes for column in design.columns) and not any(column.measures for column in design.columns):
+        yield "themes_only", True, design.with_themes_only()
+    ignoring = [column for column in design.columns if column.ignore_missing]
+    if ignoring and not any(column.bounds_by for column in ignoring):
+        [(commonest_range, _)] = Counter(column.sensitivity or Decimal(0) for column in ignoring).most_common(1)
+        yield "stand_in", exact.tidy(exact.EXACT.divide(commonest_range, 100)), design.with_stand_ins()
+
+
+def _is_narrower(after: Width | None, now: Width | None) -> bool:
+    """Return True if a change makes an interval narrower by enough to be worth a line of advice."""
+    return bool(after and now and after.planned_half_width < _WORTH_SAYING * now.planned_half_width)
+
+
+def _everyone_alone(design: _Design) -> EveryoneAlone | None:
+    """Return a separate release for everyone, at a quarter of the epsilon, if its interval would still be narrower.
+
+    Each group adds its own noise to everyone's figure. The intervals are those of the commonest kind of measure or
+    theme. Bounds by group need their groups, so such a release gets no advice.
+    """
+    epsilon = exact.tidy(exact.EXACT.divide(design.epsilon, 4))
+    if not design.has_groups or epsilon < limits.MIN_EPSILON or any(column.bounds_by for column in design.columns):
+        return None
+    everyone = _Group(labels=(), size=sum(group.size for group in design.groups))
+    alone = replace(design, by_public=(), groups=(everyone,), private_labels=0, epsilon=epsilon)
+    kind = max(design.kinds, key=lambda kind: len(design.kinds[kind]))
+    (_, by_groups), (_, on_its_own) = design.widths(kind), alone.widths(kind)
+    if on_its_own.planned_half_width >= by_groups.planned_half_width:
+        return None
+    return EveryoneAlone(epsilon, kind.scale, is_theme=kind.is_theme, by_groups=by_groups, alone=on_its_own)
 
 
 def _most_measures(design: _Design, now: Prospect) -> int:

@@ -38,16 +38,7 @@ class Coordinate(NamedTuple):
     group: int
     # How many numbers the draw has, and the index of this one.
     dimensions: int
-    sum: int
-
-    @property
-    def sum_index(self) -> int:
-        """The index, among its group's noisy sums, of the sum that this random number was added to."""
-        return self.sum
-
-    def shifted(self, offset: int) -> "Coordinate":
-        """Return the coordinate of the random number that comes `offset` places later in the same draw."""
-        return self._replace(sum=self.sum_index + offset)
+    sum_index: int
 
     @property
     def draw_id(self) -> DrawId:
@@ -199,29 +190,32 @@ def of_figure(figure: Figure, first: Coordinate, epsilon: Decimal, *, ignores_bl
 
     `first` identifies the noise in the first of the column's sums. If blanks are ignored, the count is noisy too.
     """
-    return _from_figure(figure, figure.group_size or 1, first, epsilon, "blanks" if ignores_blanks else None)
+    coordinates = [first, first._replace(sum_index=first.sum_index + 1)] if ignores_blanks else [first]
+    return _from_figure(figure, figure.group_size or 1, coordinates, epsilon, "blanks" if ignores_blanks else None)
 
 
-def of_private_label(figure: Figure, public_size: int, first: Coordinate, epsilon: Decimal) -> Estimate:
+def of_private_label(
+    figure: Figure, public_size: int, first: Coordinate, epsilon: Decimal, count_index: int | None = None
+) -> Estimate:
     """Return the estimate for one column's answer among people who have one private label, whose number is secret.
 
     `public_size` is the size of the public group that they are in. `first` identifies the noise in the first of the
-    column's two sums.
+    column's two sums. The second is its count, which comes next in the draw unless `count_index` says where it is.
     """
-    return _from_figure(figure, public_size, first, epsilon, "label")
+    count = first._replace(sum_index=first.sum_index + 1 if count_index is None else count_index)
+    return _from_figure(figure, public_size, [first, count], epsilon, "label")
 
 
-def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal, hidden: Hidden) -> Estimate:
+def _from_figure(
+    figure: Figure, size: int, coordinates: Sequence[Coordinate], epsilon: Decimal, hidden: Hidden
+) -> Estimate:
     """Return the estimate for a stored figure, by recovering its total, its count and the weights of its noise.
 
-    `size` is the public number of people, and `first` identifies the noise in the figure's first sum. `hidden` says why
+    `size` is the public number of people, and `coordinates` identify the noise in the figure's sums. `hidden` says why
     the count is noisy: "blanks" if blanks are ignored, "label" for a private label, or None if the count is exact. A
     figure with a noisy count stores that count as `present`, and its total relative to the middle of the bounds.
     """
-    # The figure's sums have consecutive indexes in its group's draw of noise.
-    noise = {}
-    for offset, weight in enumerate(weights.of_sums(figure.lower, figure.upper, epsilon, hidden)):
-        noise[first.shifted(offset)] = weight
+    noise = dict(zip(coordinates, weights.of_sums(figure.lower, figure.upper, epsilon, hidden), strict=True))
     if figure.present is None or figure.centred_sum is None:
         count = float(size)
         total = None if figure.mean is None else figure.mean * size
@@ -239,6 +233,22 @@ def _from_figure(figure: Figure, size: int, first: Coordinate, epsilon: Decimal,
         noise=noise,
         recorded=figure if figure.mean_error else None,
         hides_size=hidden == "label",
+    )
+
+
+def of_drawn_theme(as_drawn: Estimate, questions: int) -> Estimate:
+    """Return the estimate for all the answers to a theme, whose sums were divided by `questions` before the draw.
+
+    Its mean and its interval stay the same. Multiplying back lets it pool with others as its questions would have.
+    """
+    if questions == 1:
+        return as_drawn
+    return replace(
+        as_drawn,
+        total=None if as_drawn.total is None else as_drawn.total * questions,
+        count=as_drawn.count * questions,
+        full_count=as_drawn.full_count * questions,
+        noise={coordinate: weight.times(questions) for coordinate, weight in (as_drawn.noise or {}).items()},
     )
 
 
@@ -267,9 +277,14 @@ def of_all_labels(parts: Sequence[Estimate], *, ignores_blanks: bool) -> Estimat
 def pooled(parts: Sequence[Estimate], recorded: Figure | None = None) -> Estimate:
     """Return the mean of all the answers in `parts`, by adding their totals and their counts.
 
-    For example, 30 / 10 and 100 / 20 give 130 / 30. No two parts may share a random number. Pass `recorded` if an entry
-    already stores this very mean, so that the stored figure is the one that is reported.
+    For example, 30 / 10 and 100 / 20 give 130 / 30. Parts may share a random number, as columns share a count, and its
+    weights then add up. Pass `recorded` if an entry already stores this very mean, so that the stored figure is the one
+    that is reported.
     """
+    noise: dict[Coordinate, Weight] = {}
+    for part in parts:
+        for coordinate, weight in (part.noise or {}).items():
+            noise[coordinate] = noise[coordinate].plus(weight) if coordinate in noise else weight
     totals = [part.total for part in parts if part.total is not None]
     lowers = [part.lower for part in parts if part.lower is not None]
     uppers = [part.upper for part in parts if part.upper is not None]
@@ -279,7 +294,7 @@ def pooled(parts: Sequence[Estimate], recorded: Figure | None = None) -> Estimat
         full_count=math.fsum(part.full_count for part in parts),
         lower=min(lowers) if len(lowers) == len(parts) else None,
         upper=max(uppers) if len(uppers) == len(parts) else None,
-        noise={coordinate: weight for part in parts for coordinate, weight in (part.noise or {}).items()},
+        noise=noise,
         recorded=recorded,
         hides_size=any(part.hides_size for part in parts),
     )

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
@@ -13,7 +12,7 @@ from ledger.derived.populations import Population, populations_of
 from ledger.derived.selections import Selection
 from ledger.derived.topics import Themes, Topic, in_reading_order, statistic, themes_of, topics_of
 from ledger.errors import Conflict, NotFound
-from ledger.model.answers import Column, Figure, Group
+from ledger.model.answers import Column, Group
 from ledger.model.entries import Record, Release
 from ledger.model.weights import Weight
 from ledger.values import names
@@ -64,6 +63,11 @@ class TableLine:
     @property
     def columns(self) -> list[Column]:
         return [self.entry.columns[index] for index in self.topic.column_indexes]
+
+    @property
+    def measures(self) -> list[Column]:
+        """A column that describes each measure in the line, including those that a drawn theme pools."""
+        return [measure for column in self.columns for measure in column.measure_columns]
 
     @property
     def unit(self) -> str | None:
@@ -150,7 +154,7 @@ def lines_of(
         for column, parts in zip(entry.columns, _group_estimates(entry), strict=True)
     ]
     lines = []
-    for topic in topics_of(entry, themes or {}):
+    for topic in topics_of(entry.columns, themes or {}):
         means = []
         for population_index, population in enumerate(populations):
             column_estimates = [by_column[index][population_index] for index in topic.column_indexes]
@@ -187,31 +191,23 @@ def _group_estimates(entry: Release | Record) -> list[list[Estimate]]:
     """Return an estimate for every column and group of an entry, indexed as [column][group].
 
     An entry with no groups counts as one group. Each group has one draw of noise, with a random number for each noisy
-    sum of each column, in the order of the columns.
+    sum. The entry's layout says which numbers belong to which column.
     """
     if not (entry.epsilon and entry.columns[0].mean_error):
         return [[_quoted_estimate(entry)]]
-    dimensions = sum(column.sums for column in entry.columns)
-    by_column = []
-    sums_so_far = 0
-    for column in entry.columns:
+    layout, by_column = entry.layout, []
+    for column, sum_indexes in zip(entry.columns, layout.sum_indexes, strict=True):
         by_group = []
         for group_index, figure in enumerate(column.groups or [column]):
-            first = Coordinate(entry=entry.id, group=group_index, dimensions=dimensions, sum=sums_so_far)
-            by_group.append(_group_estimate(column, figure, first, entry.epsilon))
+            first = Coordinate(entry.id, group_index, dimensions=layout.dimensions, sum_index=sum_indexes[0])
+            # Only a group with a private label has a `public_size`.
+            if isinstance(figure, Group) and figure.public_size:
+                estimate = estimates.of_private_label(figure, figure.public_size, first, entry.epsilon, sum_indexes[1])
+            else:
+                estimate = estimates.of_figure(figure, first, entry.epsilon, ignores_blanks=bool(column.ignore_missing))
+            by_group.append(estimates.of_drawn_theme(estimate, column.questions))
         by_column.append(by_group)
-        sums_so_far += column.sums
     return by_column
-
-
-def _group_estimate(column: Column, figure: Figure, first: Coordinate, epsilon: Decimal) -> Estimate:
-    """Return the estimate for one group's figure in a column. `first` identifies the noise in the figure's first sum.
-
-    Only a group with a private label has a `public_size`.
-    """
-    if isinstance(figure, Group) and figure.public_size:
-        return estimates.of_private_label(figure, figure.public_size, first, epsilon)
-    return estimates.of_figure(figure, first, epsilon, ignores_blanks=bool(column.ignore_missing))
 
 
 def _quoted_estimate(entry: Release | Record) -> Estimate:
@@ -230,7 +226,7 @@ def compared(lines: Sequence[TableLine]) -> list[TableLine]:
     Besides settings such as bounds and filters, this compares who is in a group that is defined by exclusion: the
     catch-all for unlisted private labels, or the pool of small groups.
     """
-    sources = [(line.entry, line.columns) for line in lines]
+    sources = [(line.entry, line.measures) for line in lines]
     if len(lines) <= 1:
         return list(lines)
     rests: dict[str, list[Hashable]] = {

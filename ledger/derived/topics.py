@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from ledger.model.answers import Column
+from ledger.model.drawing import covering
 from ledger.model.entries import Record, Release
 from ledger.values.names import column_key
 
@@ -13,7 +14,7 @@ class Topic(NamedTuple):
 
     name: str | None
     title: str
-    # The indexes of its measures among the entry's columns.
+    # The indexes of the entry's columns that it pools. A theme that was drawn is one column.
     column_indexes: tuple[int, ...]
     is_theme: bool = False
     # How many themes it is nested under.
@@ -38,30 +39,43 @@ def themes_of(entries: Iterable[Release | Record]) -> Themes:
     """Return the themes (named sets of measures) in these entries. If several define one, the first entry wins."""
     themes: Themes = {}
     for entry in entries:
-        entry_themes: Themes = {}
-        for column in entry.columns:
-            for theme in column.themes or ():
-                _name, measures = entry_themes.setdefault(column_key(theme), (theme, set()))
-                measures.add(column_key(column.name or ""))
-        themes |= {key: theme for key, theme in entry_themes.items() if key not in themes}
+        themes |= {key: theme for key, theme in _themes_in(entry.columns).items() if key not in themes}
     return themes
 
 
-def topics_of(entry: Release | Record, others: Themes) -> list[Topic]:
-    """Return a topic for each of an entry's measures and themes (named sets of measures), in the order of a table.
+def _themes_in(columns: Sequence[Column]) -> Themes:
+    """Return the themes that an entry's columns define: those that they count in, and those that were drawn."""
+    themes: Themes = {}
+    for column in columns:
+        drawn_theme = [column.name] if column.measures and column.name else []
+        for theme in (*drawn_theme, *(column.themes or ())):
+            _name, measures = themes.setdefault(column_key(theme), (theme, set()))
+            measures.update(_measure_keys(column))
+    return themes
 
-    `others` are themes that other entries define. One of those is included too if this entry has all its measures and
-    they can be added up. The entry's own definition of a theme takes priority.
+
+def _measure_keys(column: Column) -> set[str]:
+    """Return the normalised name of a column's measure, or those of the measures that a drawn theme pools."""
+    return {column_key(measure.name or "") for measure in column.measures or [column]}
+
+
+def topics_of(columns: Sequence[Column], others: Themes) -> list[Topic]:
+    """Return a topic for each measure and theme of an entry that has these columns, in the order of a table.
+
+    `others` are themes that other entries define. One of those is included too if some of these columns make up its
+    measures exactly, and can be added up. The entry's own definition of a theme takes priority.
     """
-    columns = entry.columns
-    column_indexes = {column_key(column.name or ""): index for index, column in enumerate(columns)}
-    themes = [
-        Topic(name, name, tuple(sorted(column_indexes[key] for key in measures)), is_theme=True)
-        for name, measures in (others | themes_of([entry])).values()
-        if measures <= column_indexes.keys() and _can_be_added([columns[column_indexes[key]] for key in measures])
+    measure_keys = list(map(_measure_keys, columns))
+    drawn_themes = {column_key(column.name or ""): index for index, column in enumerate(columns) if column.measures}
+    topics = []
+    for key, (name, measures) in (others | _themes_in(columns)).items():
+        indexes = (drawn_themes[key],) if key in drawn_themes else covering(measure_keys, measures)
+        if indexes and _can_be_added([columns[index] for index in indexes]):
+            topics.append(Topic(name, name, indexes, is_theme=True))
+    topics += [
+        Topic(column.name, column.heading, (index,)) for index, column in enumerate(columns) if not column.measures
     ]
-    measures = [Topic(column.name, column.heading, (index,)) for index, column in enumerate(columns)]
-    return in_reading_order([*themes, *measures])
+    return in_reading_order(topics)
 
 
 def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:

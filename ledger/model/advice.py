@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 
 from ledger.model.entries import Json, json_value
 
-# The ways to make a release less noisy: drop a public or the private label, pool small groups, release fewer columns,
-# or raise epsilon.
-Change = Literal["without_public", "without_private", "pool_below", "column", "epsilon"]
-# The detail of a change: the label column to drop, the size to pool below, the measures to keep, or the new epsilon.
-Value = str | int | tuple[str, ...] | Decimal
+# The ways to make a release less noisy: draw only its themes, give blanks a stand-in, drop a public or the private
+# label, pool small groups, release fewer columns, or raise epsilon.
+Change = Literal["themes_only", "stand_in", "without_public", "without_private", "pool_below", "column", "epsilon"]
+# The detail of a change: True for themes only, how far 1% of blanks can move a mean with a stand-in, the label column
+# to drop, the size to pool below, the measures to keep, or the new epsilon.
+Value = bool | str | int | tuple[str, ...] | Decimal
 
 
 class Width(NamedTuple):
@@ -72,6 +73,28 @@ class Alternative:
 
 
 @dataclass(frozen=True)
+class EveryoneAlone:
+    """A separate release with no groups, which would give everyone's figure a narrower interval for less epsilon."""
+
+    epsilon: Decimal
+    # The kind of figure that the two intervals are for.
+    scale: Scale
+    is_theme: bool
+    # Everyone's interval in the release as it was asked for, and in the separate one.
+    by_groups: Width
+    alone: Width
+
+    def to_json(self) -> Json:
+        return {
+            "epsilon": json_value(self.epsilon),
+            "scale": {name: json_value(value) for name, value in self.scale._asdict().items()},
+            "is_theme": self.is_theme,
+            "half_width_by_groups": self.by_groups.planned_half_width,
+            "half_width_alone": self.alone.planned_half_width,
+        }
+
+
+@dataclass(frozen=True)
 class Advice:
     """A dry run's forecast for a release, with the changes that would make it less noisy."""
 
@@ -82,6 +105,7 @@ class Advice:
     # About how many people a private label needs for its figure to be shown. None if there is no private label.
     least_label_size: int | None
     alternatives: tuple[Alternative, ...]
+    everyone_alone: EveryoneAlone | None
     # Each public group's name and size.
     groups: tuple[tuple[str, int], ...]
     intervals: tuple[Alike, ...]
@@ -110,5 +134,6 @@ class Advice:
                 {"change": alternative.change, "value": json_value(alternative.value), **alternative.prospect.to_json()}
                 for alternative in self.alternatives
             ],
+            "everyone_alone": self.everyone_alone and self.everyone_alone.to_json(),
             "intervals": list(map(intervals, self.intervals)),
         }

@@ -50,8 +50,18 @@ class Group(Figure):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PooledMeasure:
+    """One of the measures whose answers a drawn theme pools. It has no figure of its own."""
+
+    name: str
+    column: str
+    codes: dict[str, Decimal | None] | None = None
+    score: dict[str, Decimal] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Column(Figure):
-    """The answer for one measure: the figure for everyone, and in `groups` the figure for each group.
+    """The answer for one measure or drawn theme: the figure for everyone, and in `groups` one for each group.
 
     If bounds differ by group, the column has the outermost bounds of its groups, and the widest range as sensitivity.
     """
@@ -69,6 +79,9 @@ class Column(Figure):
     # The public label column that decides each group's bounds, if they differ by group.
     bounds_by: str | None = None
     groups: tuple[Group, ...] | None = None
+    # Set for a theme that --themes-only drew in place of these measures. Its `column` is then None, its `name` is the
+    # theme's, and its `present` and `centred_sum` are averages over the measures.
+    measures: tuple[PooledMeasure, ...] | None = None
 
     @property
     def heading(self) -> str:
@@ -76,9 +89,17 @@ class Column(Figure):
         return self.title or self.name or self.column or ""
 
     @property
-    def sums(self) -> int:
-        """The number of noisy sums that each group has for this column: 2 if the count is noisy too, or else 1."""
-        return sums_for(self.ignore_missing, has_private_label=bool(self.groups and self.groups[0].public_size))
+    def questions(self) -> int:
+        """How many measures' answers its figures pool: 1, unless it is a drawn theme."""
+        return len(self.measures) if self.measures else 1
+
+    @property
+    def measure_columns(self) -> tuple["Column", ...]:
+        """A column that describes each of its measures: itself, or for a drawn theme, a column with no figures."""
+        if not self.measures:
+            return (self,)
+        scale = {name: getattr(self, name) for name in ("lower", "upper", "unit", "ignore_missing", "fill_missing")}
+        return tuple(Column(**vars(measure), **scale) for measure in self.measures)
 
     def completed(self, dimensions: int, epsilon: Decimal | None, private_labels: int) -> "Column":
         """Return a copy of this stored column, with the fields that are not stored filled in.
@@ -108,15 +129,6 @@ class Column(Figure):
         return replace(
             self, name=name, groups=tuple(groups) or None, planned_half_width=plan.half_width, too_noisy=plan.too_noisy
         )
-
-
-def sums_for(ignore_missing: bool | None, *, has_private_label: bool) -> int:
-    """Return how many sums one column adds to each group's draw of noise.
-
-    A mean needs one. It needs a second if the number of people is hidden too, because blanks are ignored or a label is
-    private.
-    """
-    return 2 if ignore_missing or has_private_label else 1
 
 
 @functools.lru_cache(maxsize=1024)

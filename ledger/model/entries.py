@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from ledger.model import display
 from ledger.model.answers import Column, Group
+from ledger.model.drawing import DrawLayout, layout_of
 from ledger.model.entry_fields import EntryFields, Per, PerPerson
 from ledger.model.filters import Filter, from_sentence
 from ledger.model.groups import Membership, PrivateLabels, memberships
@@ -20,6 +21,8 @@ from ledger.values.tabular import Tabular
 Json = dict[str, Any]
 
 FORMAT = 5
+# From this format on, the columns under a private label share one noisy count.
+_FIRST_TO_SHARE_COUNTS = 5
 UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 
@@ -126,6 +129,15 @@ class Spend(Entry):
         return self.columns[0].groups if self.shared("groups") else None
 
     @functools.cached_property
+    def layout(self) -> DrawLayout:
+        """Where each column's sums are in a group's draw of noise."""
+        return layout_of(
+            [bool(column.ignore_missing) for column in self.stored_columns],
+            has_private_label=bool(self.by_private),
+            shares_counts=self.format >= _FIRST_TO_SHARE_COUNTS,
+        )
+
+    @functools.cached_property
     def memberships(self) -> tuple[Membership, ...]:
         """The labels that say who is in each group. Every column has the same groups, in this order."""
         stored_labels = [group.labels or {} for group in self.stored_columns[0].groups or ()]
@@ -206,7 +218,7 @@ class Release(Spend):
     @property
     def noise_dimensions(self) -> int:
         """The number of sums, over all columns, that each group's draw of noise covers."""
-        return sum(column.sums for column in self.stored_columns)
+        return self.layout.dimensions
 
     @functools.cached_property
     def applied_filters(self) -> tuple[Filter, ...]:

@@ -23,6 +23,11 @@ def fingerprint(request: ReleaseRequest | RecordRequest, source: str | None = No
     """
     values = {name: value for name in request.options() if (value := getattr(request, name)) is not None}
     values |= _measure_options(request.measures) if isinstance(request, ReleaseRequest) else {}
+    if isinstance(request, ReleaseRequest) and request.themes_only:  # The themes then decide what is drawn.
+        values["themes_only"] = {
+            names.column_key(measure.called or ""): sorted(map(names.column_key, measure.themes))
+            for measure in request.measures
+        }
     options = _normalized_options({name: value for name, value in values.items() if name not in _IGNORED_OPTIONS})
     return digest(canonical({"source": source, **options}))
 

@@ -105,9 +105,9 @@ def _columns_in(content: Json) -> Any:
 
 
 def _without_nulls(fields: Json) -> Json:
-    """Return the fields that are not None. The same is done to each of their "groups", if they have any."""
+    """Return the fields that are not None. The same is done to each of their "groups" and "measures", if any."""
     kept = {name: value for name, value in fields.items() if value is not None}
-    return kept | {"groups": list(map(_without_nulls, kept["groups"]))} if "groups" in kept else kept
+    return kept | {name: list(map(_without_nulls, kept[name])) for name in ("groups", "measures") if name in kept}
 
 
 def entry_from(content: Json, **derived: Any) -> AnyEntry:

@@ -4,6 +4,7 @@ Each option's rule and help are written here, once.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
@@ -13,8 +14,8 @@ from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 from ledger import limits
 from ledger.errors import InvalidOption, message
 from ledger.model import options
-from ledger.model.answers import sums_for
 from ledger.model.codebook import Codebook, MeasureOptions, measures
+from ledger.model.drawing import DrawLayout, Drawn, layout_of, what_is_drawn
 from ledger.model.entries import json_value
 from ledger.model.entry_fields import PerPerson
 from ledger.model.groups import PrivateLabels
@@ -91,6 +92,11 @@ class ReleaseRequest(TableOptions):
     codebook: Codebook | None = option(
         lambda _, lines: lines, "FILE", "A table of the columns, with each one's bounds, title and codes."
     )
+    themes_only: bool | None = option(
+        flag,
+        "",
+        "Release the codebook's themes in place of their questions, which makes the themes' intervals narrower.",
+    )
     unit: str | None = _UNIT.field()
     epsilon: Decimal = _EPSILON.field(required=True)
     group_size: int | Literal["auto"] = option(
@@ -155,6 +161,8 @@ class ReleaseRequest(TableOptions):
             raise InvalidOption("fill_missing", message("must lie within {bounds}."))
         # This validates the measures, and refuses a protected column that is also used as a label.
         self.resolve_columns(names.column_key)
+        if self.themes_only and not any(measure.themes for measure in self.measures):
+            raise InvalidOption("themes_only", message('needs a {codebook} with a "theme", and all of its measures.'))
 
     @functools.cached_property
     def measures(self) -> tuple[Measure, ...]:
@@ -162,11 +170,15 @@ class ReleaseRequest(TableOptions):
         return measures(MeasureOptions(*(getattr(self, name) for name in MeasureOptions._fields)))
 
     @functools.cached_property
-    def dimensions(self) -> int:
-        """The number of sums that each group's draw of noise covers: one or two for each measure."""
-        return sum(
-            sums_for(measure.ignore_missing, has_private_label=bool(self.by_private)) for measure in self.measures
-        )
+    def drawn(self) -> tuple[Drawn, ...]:
+        """What takes noise, and so what the entry's columns are: each measure, or with `themes_only` each theme."""
+        return what_is_drawn([measure.themes for measure in self.measures], themes_only=bool(self.themes_only))
+
+    @functools.cached_property
+    def layout(self) -> DrawLayout:
+        """Where the sums of each item of `drawn` are in a group's draw of noise."""
+        ignores_blanks = [self.measures[drawn.measure_indexes[0]].ignore_missing for drawn in self.drawn]
+        return layout_of(ignores_blanks, has_private_label=bool(self.by_private))
 
     @property
     def cost(self) -> Cost:
@@ -351,23 +363,30 @@ class PlanRequest(Request):
     ignore_missing: bool | None = option(flag, "", "Plan for means of those who have a value.")
     by_private: tuple[tuple[str, str], ...] | None = _BY_PRIVATE.field()
     theme_size: int | None = option(exact.count, "N", "Also show the interval for a theme of N of those columns.")
+    themes_only: bool | None = option(flag, "", "Plan for themes of that size, released in place of their columns.")
 
     def __post_init__(self) -> None:
         if (self.theme_size or 0) > (self.columns or 1):
             raise InvalidOption("theme_size", message("must not be more than {columns}."))
+        if self.themes_only and not self.theme_size:
+            raise InvalidOption("themes_only", message("needs {theme_size}, the number of columns in each theme."))
 
     def solved(self) -> Plan:
         """Work out whichever of epsilon, group size and error was not given, and return the plan with its accuracy.
 
-        With private labels, the figures are for one label, and assume that all labels have equally many people.
+        With private labels, the figures are for one label, and assume that all labels have equally many people. With
+        `themes_only`, they are for one theme, and the columns are taken to be divided into themes of `theme_size`.
         """
         small, labels = self.small_group_size, len(self.by_private or ())
-        dimensions = (self.columns or 1) * sums_for(self.ignore_missing, has_private_label=bool(labels))
+        columns, theme_size = self.columns or 1, self.theme_size or 1
+        if self.themes_only:  # Each theme is drawn as one column is.
+            columns, theme_size = math.ceil(columns / theme_size), 1
+        dimensions = layout_of([bool(self.ignore_missing)] * columns, has_private_label=bool(labels)).dimensions
         hidden = why_hidden(self.ignore_missing, has_private_label=bool(labels))
         accuracy = solve(
             self.bounds.range, unit_draw(dimensions, hidden, labels), self.epsilon, self.group_size, self.error
         )
-        theme = unit_draw(dimensions, hidden, labels, self.theme_size or 1)
+        theme = unit_draw(dimensions, hidden, labels, theme_size, shares_count=bool(labels) and not self.ignore_missing)
         return Plan(
             epsilon=accuracy.epsilon,
             group_size=accuracy.group_size,

@@ -124,15 +124,23 @@ class Plan:
         return vars(self) | {"epsilon": exact.plain(self.epsilon), "sensitivity": exact.plain(self.sensitivity)}
 
 
-def unit_draw(dimensions: int, hidden: Hidden, labels: int = 0, questions: int = 1) -> Draw:
+def unit_draw(
+    dimensions: int, hidden: Hidden, labels: int = 0, questions: int = 1, *, shares_count: bool = False
+) -> Draw:
     """Return the noise to plan for in a mean, for a group size of 1, a range of 1 and an epsilon of 1.
 
     The draw covers `dimensions` sums, and the mean pools the answers to `questions` columns. `hidden` says why the
     count of people is noisy, or is None if it is exact. With a number of private `labels`, the noise is for one label,
-    and assumes that all labels have equally many people.
+    and assumes that all labels have equally many people. If the columns share one count, its noise enters the mean once
+    for each of them.
     """
     lower, upper = Decimal(0), Decimal(1)
-    draws = Counter([(dimensions, weights.of_sums(lower, upper, Decimal(1), hidden) * questions)])
+    of_one_column = weights.of_sums(lower, upper, Decimal(1), hidden)
+    of_all_columns = of_one_column * questions
+    if shares_count:
+        of_values, of_count = of_one_column
+        of_all_columns = (*[of_values] * questions, of_count.times(questions))
+    draws = Counter([(dimensions, of_all_columns)])
     [draw] = PlannedInterval.of(draws, lower, upper, questions / (labels or 1)).draws
     return draw
 

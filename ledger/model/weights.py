@@ -13,6 +13,12 @@ class Weight(NamedTuple):
     in_total: float
     in_count: float = 0.0
 
+    def times(self, factor: float) -> "Weight":
+        return Weight(in_total=self.in_total * factor, in_count=self.in_count * factor)
+
+    def plus(self, other: "Weight") -> "Weight":
+        return Weight(in_total=self.in_total + other.in_total, in_count=self.in_count + other.in_count)
+
 
 # One draw of noise: how many sums it covers, and the weights of those sums that have a part in a figure.
 WeightedDraw = tuple[int, tuple[Weight, ...]]
@@ -33,7 +39,8 @@ def of_sums(lower: Decimal | None, upper: Decimal | None, epsilon: Decimal, hidd
     """
     low, high, scale = float(lower or 0), float(upper or 0), 1 / float(epsilon)
     if hidden == "blanks":  # The sums are of u and of 1 - u, so they add up to the count.
-        return Weight(high * scale, scale), Weight(low * scale, scale)
+        return Weight(in_total=high * scale, in_count=scale), Weight(in_total=low * scale, in_count=scale)
+    of_values = Weight(in_total=(high - low) * scale)
     if hidden == "label":  # They are of u - 1/2, and of 1/2 for each person who has a value.
-        return Weight((high - low) * scale), Weight((low + high) * scale, 2 * scale)
-    return (Weight((high - low) * scale),)
+        return of_values, Weight(in_total=(low + high) * scale, in_count=2 * scale)
+    return (of_values,)

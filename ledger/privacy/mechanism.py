@@ -20,17 +20,23 @@ and in their private label:
    If the replaced person keeps their label, one group's sums move by at most GRID_STEPS each, as in step 4. If their
    label changes, one group loses a share and another gains one, which changes the chance of each of those two groups'
    outputs by at most a factor e^(epsilon / 2). Either way, the factors multiply to at most e^epsilon.
-6. Everything after that uses only the noisy sums and public numbers (derived/estimates.py).
+6. Under a private label, the columns that do not ignore blanks all have the same count. It is drawn once for them all.
+   That leaves out some of step 5's sums and changes none of the others, so the argument stands.
+7. With --themes-only, a theme of m columns takes the place of those columns. Each of its sums is the total of theirs,
+   divided by m and rounded down. A person moves that total by at most m x GRID_STEPS, and so moves the result by at
+   most GRID_STEPS; a share under a private label is likewise within GRID_STEPS / 2. Both limits are whole numbers, so
+   rounding down cannot exceed them. A column may be in several themes, since steps 4 and 5 limit each sum on its own.
+8. Everything after that uses only the noisy sums and public numbers (derived/estimates.py).
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from ledger.model.answers import Figure
+from ledger.model.drawing import DrawLayout
 from ledger.model.requests import ReleaseRequest
 from ledger.model.scenario import Bounds
 from ledger.privacy.grid import GRID_STEPS, Grid
@@ -95,11 +101,25 @@ def noisy_sums(totals: Sequence[int], epsilon: Fraction) -> list[Fraction]:
     return [total + offset for total, offset in zip(totals, noise, strict=True)]
 
 
-def _noisy_columns(totals_by_column: list[list[int]], epsilon: Fraction) -> list[list[Fraction]]:
-    """Add a single draw of noise to the sums of all columns together, and return them split by column again."""
-    all_totals = [total for totals in totals_by_column for total in totals]
-    noisy = iter(noisy_sums(all_totals, epsilon))
-    return [list(islice(noisy, len(totals))) for totals in totals_by_column]
+def pooled_totals(totals_by_measure: Sequence[list[int]]) -> list[int]:
+    """Return a theme's sums from those of its measures (step 7). For a single measure, they are its own sums.
+
+    It divides the finished sums. Dividing the count and the steps apart would let one person move a sum further.
+    """
+    return [sum(totals) // len(totals) for totals in zip(*totals_by_measure, strict=True)]
+
+
+def _noisy_columns(totals_by_column: list[list[int]], layout: DrawLayout, epsilon: Fraction) -> list[list[Fraction]]:
+    """Add a single draw of noise to the sums of all columns together, and return them split by column again.
+
+    Columns that share a count give the same exact sum for it, so it takes one place in the draw (step 6).
+    """
+    all_totals = [0] * layout.dimensions
+    for indexes, totals in zip(layout.sum_indexes, totals_by_column, strict=True):
+        for index, total in zip(indexes, totals, strict=True):
+            all_totals[index] = total
+    noisy = noisy_sums(all_totals, epsilon)
+    return [[noisy[index] for index in indexes] for indexes in layout.sum_indexes]
 
 
 def _figure(bounds: Bounds, group_size: int, noisy: list[Fraction], *, has_private_label: bool) -> Figure:
@@ -122,18 +142,21 @@ def _figure(bounds: Bounds, group_size: int, noisy: list[Fraction], *, has_priva
 
 
 def answer(group: GroupSum, request: ReleaseRequest, *, draw: bool) -> Answer:
-    """Add one draw of noise to all of a group's sums, and return a figure for each column.
+    """Add one draw of noise to all of a group's sums, and return a figure for each measure or drawn theme.
 
     If `draw` is False, as in a dry run, the figures have only what is public: the bounds and the group's size.
     """
     has_private_label = group.private_label is not None
-    totals_by_column = [
+    by_measure = [
         centred_totals(column) if has_private_label else exact_totals(column, ignore_missing=measure.ignore_missing)
         for column, measure in zip(group.columns, request.measures, strict=True)
     ]
-    noisy_by_column = _noisy_columns(totals_by_column, Fraction(request.epsilon)) if draw else [[]] * len(group.columns)
+    by_column = [pooled_totals([by_measure[index] for index in drawn.measure_indexes]) for drawn in request.drawn]
+    noisy = _noisy_columns(by_column, request.layout, Fraction(request.epsilon)) if draw else [[]] * len(by_column)
+    # A theme's measures all have the same bounds.
+    bounds = [group.columns[drawn.measure_indexes[0]].bounds for drawn in request.drawn]
     figures = [
-        _figure(column.bounds, group.size, noisy, has_private_label=has_private_label)
-        for column, noisy in zip(group.columns, noisy_by_column, strict=True)
+        _figure(column_bounds, group.size, sums, has_private_label=has_private_label)
+        for column_bounds, sums in zip(bounds, noisy, strict=True)
     ]
     return Answer(group.labels, group.private_label, figures)

@@ -48,6 +48,9 @@ def following(options, alternative):
     if change == "without_public":
         kept = [column for column in options["by_public"] if column != value]
         return options | {"by_public": kept, "pool_below": options["pool_below"] if kept else None}
+    if change == "stand_in":
+        codebook = [row | {"missing": 3} if row.get("missing") else row for row in options["codebook"]]
+        return options | {"codebook": codebook}
     return options | ({"by_private": None} if change == "without_private" else {change: value})
 
 
@@ -117,14 +120,14 @@ def test_a_survey_leads_with_its_dashes_and_with_the_least_change_that_would_hel
         return cli("release", *SURVEY, "--codebook", codebook, "--by-public", "department", "--dry-run", *more).out
 
     out = dry_run("--epsilon", 2)
-    assert out.splitlines()[1].startswith("20 of 160 figures would be too noisy") and "+/- 0.45 for a measure" in out
+    assert out.splitlines()[1].startswith("20 of 160 figures would be too noisy") and "+/- 0.46 for a measure" in out
     for row in ("No --by-public department +0 of 20", "--pool-below 91 +0 of 140", "first 14 measures +0 of 112"):
         assert re.search(row, out)
     assert "--epsilon 2.7 " in out and "20 of 160" in dry_run("--epsilon", 2.6)
     assert "20 of 160" in dry_run("--epsilon", 2, "--pool-below", 90)
     assert "15 of 120" in dry_run("--epsilon", 2, *(f"--column=q{n:02}" for n in range(1, 16)))
     enough = dry_run("--epsilon", 2.7)
-    assert "All 160 figures could be shown" in enough and "would help" not in enough
+    assert "All 160 figures could be shown" in enough and "--epsilon" not in enough
 
 
 def test_the_epsilon_is_the_least_of_two_digits_that_shows_nine_figures_in_ten(file_ledger):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from ledger.model.advice import Advice, Alike, Alternative, Scale, Width
+from ledger.model.advice import Advice, Alike, Alternative, EveryoneAlone, Scale, Width
 from ledger.model.entries import Release
 from ledger.model.groups import EVERYONE
 from ledger.render.shared import titles, words
@@ -20,6 +20,7 @@ _IF_EQUAL = (
     "The private labels' sizes are hidden, so the counts and widths below assume that they are of equal size. "
     "A rarer label gets a wider interval, or a dash."
 )
+_WITHOUT_A_VALUE = {"themes_only": "--themes-only", "stand_in": "A stand-in for blanks"}
 _BY_MEASURE = "Bounded values. Bounds, codes, scores or rules for blanks vary by measure, and are public."
 
 
@@ -79,6 +80,8 @@ def _describe_change(entry: Release, alternative: Alternative, *, is_last_public
     grouping by. `is_last_public` is True if that column is the only public one that the release is grouped by.
     """
     value = alternative.value
+    if alternative.change in _WITHOUT_A_VALUE:
+        return _WITHOUT_A_VALUE[alternative.change]
     if isinstance(value, tuple):
         return f"Only the first {len(value)} measures" if len(value) > 1 else "Only the first measure"
     if not isinstance(value, str):
@@ -94,17 +97,52 @@ def _describe_change(entry: Release, alternative: Alternative, *, is_last_public
 def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
     """Yield a dry run's table of changes that would lessen the noise, with what each would achieve.
 
-    Of the changes that stop grouping by a public column, only the few that help most are listed. A warning follows for
-    any suggested epsilon that is too large to protect much.
+    Of the changes that stop grouping by a public column, only the few that help most are listed. Sentences follow on
+    what the changes cost, and on a separate release for everyone.
     """
-    if not advice.alternatives:
-        return
+    if advice.alternatives:
+        yield from _table_of_changes(entry, advice)
+    for alternative in advice.alternatives:
+        if cost := _cost_of(alternative):
+            yield from wrapped(cost, "  ")
+    if advice.everyone_alone:
+        yield from ("", *wrapped(_everyone_alone(advice, advice.everyone_alone)))
+
+
+def _cost_of(alternative: Alternative) -> str | None:
+    """Return a sentence on what a suggested change gives up, if its row in the table does not show that."""
+    if alternative.change == "themes_only":
+        return "With --themes-only, a question that is in a theme gets no figure."
+    if not isinstance(alternative.value, Decimal):
+        return None
+    if alternative.change == "stand_in":
+        return (
+            'With a stand-in (--fill-missing, or "missing" in the codebook), each 1% of blanks can move a mean by 1% '
+            f"of its range, such as {figures.in_full(alternative.value)}; or by half that, with one in the middle."
+        )
+    return figures.weakness(alternative.value)
+
+
+def _everyone_alone(advice: Advice, separate: EveryoneAlone) -> str:
+    """Return the advice to make a separate release for everyone, with both intervals."""
+    by_groups, alone = (_plus_or_minus(width, separate.scale.unit) for width in (separate.by_groups, separate.alone))
+    what = "theme" if separate.is_theme else _word_for_measure(advice)
+    return (
+        f"These groups make everyone's figure noisier: {by_groups} for a {what} ({_span(separate.scale)}). A separate "
+        f"release with no groups would give {alone}, for a further epsilon of {figures.in_full(separate.epsilon)}."
+    )
+
+
+def _table_of_changes(entry: Release, advice: Advice) -> Iterator[str]:
+    """Yield a row for each suggested change, with how many figures it would hide and its typical intervals."""
     dropping_a_label = [alternative for alternative in advice.alternatives if alternative.change == "without_public"]
     dropping_a_label.sort(key=lambda alternative: alternative.prospect.too_noisy)
     least_help = dropping_a_label[_MOST_LABELS_LEFT_OUT:]
     typical = f"a {_word_for_measure(advice)}" if entry.has_several_columns else "typical interval"
     heading = "What would help, if labels are equal" if entry.by_private else "What would help, each on its own"
-    rows = [[heading, "too noisy", typical, "a theme" if advice.theme_scale else ""]]
+    rows = [
+        [heading, "too noisy", typical if advice.prospect.question else "", "a theme" if advice.theme_scale else ""]
+    ]
     for alternative in advice.alternatives:
         if alternative not in least_help:
             change = _describe_change(entry, alternative, is_last_public=alternative.value == entry.by_public)
@@ -112,9 +150,6 @@ def what_would_help(entry: Release, advice: Advice) -> Iterator[str]:
             widths = (_plus_or_minus(width) if width else "" for width in (prospect.question, prospect.theme))
             rows.append([f"  {change}", f"{prospect.too_noisy:,} of {prospect.figures:,}", *widths])
     yield from ("", *table(rows, "<>>>", widest=42))
-    for alternative in advice.alternatives:
-        if isinstance(alternative.value, Decimal) and (weakness := figures.weakness(alternative.value)):
-            yield f"  {weakness}"
 
 
 def _heading(advice: Advice, alike: Alike) -> str:

@@ -36,6 +36,8 @@ def plan(request: PlanRequest) -> Iterator[str]:
         texts[f"error for {request.small_group_size:,}"] = figures.with_unit(figures.rounded(small), unit)
     yield from in_two_columns(texts)
     yield f"  {words.ERROR_NOTE}"
+    if request.themes_only:
+        yield "  They are for a theme. Its columns would have no figures of their own."
     if request.ignore_missing:
         yield from wrapped(words.BLANKS_NOTE, "  ")
     if least := accuracy.least_label_size:
