@@ -206,7 +206,7 @@ def test_a_job_writes_a_table_for_each_period_which_is_genuine_until_it_is_edite
 def test_a_dry_run_gives_the_interval_to_expect_for_every_figure(file_ledger, cli):
     source = write_rows(Path("a.csv"), [HEADER, *ROWS])
     options = flags(**TABLE | {"codebook": write_rows(Path("codebook.csv"), as_rows(CODEBOOK))})
-    assert cli("release", source, *options, "--dry-run").out.count("+/-") == 1 + 3 * 5
+    assert cli("release", source, *options, "--dry-run").out.partition("95% interval of")[2].count("+/-") == 3 * 5
     planned, drawn = (cli("release", source, *options, *more, "--json").json for more in (["--dry-run"], []))
     for before, after in zip(planned["columns"][::2], drawn["columns"][::2], strict=True):
         assert before["planned_half_width"] == pytest.approx(after["interval_95"][1] - after["mean"])

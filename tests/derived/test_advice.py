@@ -4,11 +4,13 @@ import random
 import re
 from decimal import Decimal
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from ledger import Refusal
 from ledger.derived import tables
+from ledger.model.advice import Change
 from ledger.model.planned_interval import is_too_noisy
 from tests.support.files import ROOT, write_rows
 from tests.support.requests import CHECKED_SALARIES, REQUEST, flags
@@ -73,12 +75,16 @@ def test_following_each_piece_of_advice_gives_what_it_states(file_ledger):
             dashes, then = [dash for *_, dash in widths_in_table(second.entry)], second.to_json()["advice"]
             stated = alternative["figures"], alternative["too_noisy"]
             assert stated == (then["figures"], then["too_noisy"]) == (len(dashes), sum(dashes)), (seed, alternative)
-            assert sum(dashes) / len(dashes) < advice["too_noisy"] / advice["figures"]
+            if alternative["change"] in ("themes_only", "stand_in"):
+                widths = [(alternative[name], advice[name]) for name in ("question_half_width", "theme_half_width")]
+                assert any(after and after < 0.9 * before for after, before in widths)
+            else:
+                assert sum(dashes) / len(dashes) < advice["too_noisy"] / advice["figures"]
             for topic in ("question", "theme"):
                 if then[f"{topic}_scale"] == advice[f"{topic}_scale"]:
                     assert alternative[f"{topic}_half_width"] == pytest.approx(then[f"{topic}_half_width"])
             followed.add(alternative["change"])
-    assert followed == {"without_public", "without_private", "pool_below", "column", "epsilon"}
+    assert followed == set(get_args(Change))
 
 
 def test_a_dry_run_has_the_intervals_and_the_dashes_of_the_release(file_ledger):
@@ -123,10 +129,10 @@ def test_a_survey_leads_with_its_dashes_and_with_the_least_change_that_would_hel
     assert out.splitlines()[1].startswith("20 of 160 figures would be too noisy") and "+/- 0.46 for a measure" in out
     for row in ("No --by-public department +0 of 20", "--pool-below 91 +0 of 140", "first 14 measures +0 of 112"):
         assert re.search(row, out)
-    assert "--epsilon 2.7 " in out and "20 of 160" in dry_run("--epsilon", 2.6)
+    assert "--epsilon 2.8 " in out and "20 of 160" in dry_run("--epsilon", 2.7)
     assert "20 of 160" in dry_run("--epsilon", 2, "--pool-below", 90)
     assert "15 of 120" in dry_run("--epsilon", 2, *(f"--column=q{n:02}" for n in range(1, 16)))
-    enough = dry_run("--epsilon", 2.7)
+    enough = dry_run("--epsilon", 2.8)
     assert "All 160 figures could be shown" in enough and "--epsilon" not in enough
 
 
@@ -178,3 +184,29 @@ def test_a_dry_run_of_any_size_fits_in_60_lines_with_its_assumptions(cli, measur
     for said in ("public roster", "Bounded values", "Replace-one", "positive epsilon", "Membership", "Composition"):
         assert said in result.out
     assert "would help" in result.out and "--json has" in result.out
+
+
+@pytest.mark.parametrize(("teams", "is_advised"), [(4, False), (60, True)])
+def test_a_separate_release_for_everyone_is_advised_where_a_quarter_of_the_epsilon_does_better(
+    file_ledger, teams, is_advised
+):
+    data = {"team": list(range(teams)) * (1200 // teams), "salary": [1] * 1200}
+    by_team = file_ledger.release(data, **REQUEST, by_public="team", dry_run=True)
+    alone = file_ledger.release(data, **REQUEST | {"epsilon": 0.25}, dry_run=True)
+    by_groups, on_its_own = (entry.columns[0].planned_half_width for entry in (by_team, alone))
+    advised = by_team.to_json()["advice"]["everyone_alone"]
+    assert (advised is not None) == (on_its_own < by_groups) == is_advised
+    if advised:
+        assert advised["epsilon"] == "0.25"
+        assert (advised["half_width_by_groups"], advised["half_width_alone"]) == pytest.approx((by_groups, on_its_own))
+
+
+def test_the_text_gives_the_numbers_and_the_cost_of_each_change_to_fewer_sums(cli):
+    survey = [*SURVEY, "--codebook", ROOT / "config/survey-codebook.csv", "--epsilon", 20, "--dry-run"]
+    out = " ".join(cli("release", *survey, "--by-public", "department").out.split())
+    assert "All 240 figures could be shown" in out
+    assert re.search(r"--themes-only 0 of 80 \+/- 0.022 A stand-in for blanks 0 of 240 \+/- 0.028", out)
+    assert "each 1% of blanks can move a mean by 1% of its range, such as 0.04" in out
+    source = write_rows(Path("teams.csv"), [["team", "salary"], *([n % 60, 1] for n in range(1200))])
+    out = " ".join(cli("release", source, *flags(by_public="team", dry_run=True)).out.split())
+    assert "A separate release with no groups would give +/- 2,000, for a further epsilon of 0.25." in out
