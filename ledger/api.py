@@ -16,7 +16,7 @@ from ledger.audit import integrity
 from ledger.audit.chain import Verification
 from ledger.audit.search import entry, stream
 from ledger.audit.upgrade import Upgrade, upgrade
-from ledger.errors import LedgerError, WeakEpsilonWarning
+from ledger.errors import InvalidOption, LedgerError, WeakEpsilonWarning
 from ledger.model import display
 from ledger.model.entries import AnyEntry, Budget, Declaration, Entry, Record, Release, Void, Withdrawal
 from ledger.model.entry_fields import Per, PerPerson
@@ -194,6 +194,8 @@ class Ledger:
         """
         if not isinstance(entry_or_id, Entry):
             return exact.count(option, entry_or_id)
+        if not entry_or_id.id:
+            raise InvalidOption(option, "is a dry run, which made no entry.")
         with self._store.read() as log:
             return entry_in_this_ledger(log, entry_or_id, option).id
 

@@ -77,29 +77,36 @@ class Selection(NamedTuple):
         (small groups released as one, with no public labels) and only some of the public columns are asked for, since
         nobody can tell how the pool divides among their labels.
         """
-        entry = self.entry
-        columns_by_key = {names.column_key(column): column for column in self.every_label_column}
-        private = entry.by_private.column if entry.by_private else None
-        public = set(columns_by_key.values()) - {private}
-        has_pool = any(group.is_pool for group in self.memberships.values())
-        for column in asked:
-            if names.column_key(column) not in columns_by_key and (public or not has_pool):
-                by = f"only by {' and '.join(columns_by_key.values())}" if columns_by_key else "by no label"
-                raise NotFound(f'Entry {entry.id} was released {by}, so it has no figures by "{column}".')
-        columns = [columns_by_key[key] for key in map(names.column_key, asked) if key in columns_by_key]
-        # The pool can be split by private label. If all the public columns are asked for, it is a group of its own.
-        asked_public = [column for column in asked if columns_by_key.get(names.column_key(column), "") != private]
-        asks_for_all_public = bool(public) and public <= set(columns)
-        if has_pool and asked_public and not asks_for_all_public:
+        spellings = {names.column_key(column): column for column in self.every_label_column}
+        unknown = [column for column in asked if names.column_key(column) not in spellings]
+        memberships = self.memberships.values()
+        # The pool has no labels, so a selection of only the pool cannot say which public columns the entry has.
+        is_only_the_pool = bool(memberships) and all(group.is_pool for group in memberships)
+        if unknown and not is_only_the_pool:
+            by = f"only by {' and '.join(spellings.values())}" if spellings else "by no label"
+            raise NotFound(f'Entry {self.entry.id} was released {by}, so it has no figures by "{unknown[0]}".')
+        if any(group.is_pool for group in memberships):
+            self._check_pool_stays_whole(asked)
+        return [spellings[names.column_key(column)] for column in asked]
+
+    def _check_pool_stays_whole(self, asked: Sequence[str]) -> None:
+        """Refuse to divide the pool by a public column.
+
+        The pool can be divided by the private label. If all the public columns are asked for, it is a group of its own.
+        """
+        private_key = names.column_key(self.entry.by_private.column) if self.entry.by_private else None
+        asked_public = [column for column in asked if names.column_key(column) != private_key]
+        public_keys = set(map(names.column_key, self.every_label_column)) - {private_key}
+        asks_for_all_public = bool(public_keys) and public_keys <= set(map(names.column_key, asked))
+        if asked_public and not asks_for_all_public:
             raise Conflict(
                 message(
                     "Entry {} has a pool of small groups, which has no labels. So nobody can tell who in it has "
                     'which "{}". A release without {pool_below} gives every margin.',
-                    entry.id,
+                    self.entry.id,
                     asked_public[0],
                 )
             )
-        return columns
 
     def size_of(self, group_indexes: Sequence[int]) -> int | None:
         """Return how many people are in these groups, or in the whole entry if it has no groups.

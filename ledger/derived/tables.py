@@ -229,11 +229,11 @@ def compared(lines: Sequence[TableLine]) -> list[TableLine]:
     sources = [(line.entry, line.measures) for line in lines]
     if len(lines) <= 1:
         return list(lines)
-    rests: dict[str, list[Hashable]] = {
+    who_is_left_out: dict[str, list[Hashable]] = {
         "labels": [line.selection.outside_the_catch_all() for line in lines],
         "pool": [line.selection.outside_the_pool() for line in lines],
     }
-    unlike = terms.unlike(sources, rests, is_theme=lines[0].topic.is_theme)
+    unlike = terms.unlike(sources, who_is_left_out, is_theme=lines[0].topic.is_theme)
     return [
         replace(line, terms={term: numbers[index] for term, numbers in unlike.items()})
         for index, line in enumerate(lines)

@@ -158,31 +158,38 @@ def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
     return [frozenset(by_label.values()) or None for by_label in by_source]
 
 
-def unlike(
-    sources: Sequence[EntryColumns], rests: Mapping[str, list[Hashable]], *, is_theme: bool
-) -> dict[str, list[int]]:
-    """Return the settings in which the sources differ, each with a number for every source.
+def _measures_by_key(measures: Sequence[Column]) -> dict[str, Column]:
+    return {names.column_key(measure.name or ""): measure for measure in measures}
 
-    Equal numbers mean equal settings, and -1 means that the source does not state the setting. For example, {"bounds":
+
+def _with_shared_measures(sources: Sequence[EntryColumns]) -> list[EntryColumns]:
+    """Return each source with only the measures that all of them have, in the same order for each."""
+    keyed = [_measures_by_key(measures) for _, measures in sources]
+    shared = sorted(set(keyed[0]).intersection(*keyed))
+    return [(entry, [by_key[key] for key in shared]) for (entry, _), by_key in zip(sources, keyed, strict=True)]
+
+
+def unlike(
+    sources: Sequence[EntryColumns], who_is_left_out: Mapping[str, list[Hashable]], *, is_theme: bool
+) -> dict[str, list[int]]:
+    """Return the terms, such as bounds or filters, in which the sources differ, each with a number for every source.
+
+    Equal numbers mean equal terms, and -1 means that the source does not state the term. For example, {"bounds":
     [0, 0, 1]} says that the third source has other bounds than the first two, and that all else agrees.
 
-    `rests` are further settings to compare, with a value for each source. For a source that is only a pool of small
-    groups or a private "(other)", they say whom it leaves out. For a theme, the choice of measures is compared too.
+    `who_is_left_out` has further terms, with a value for each source. They define a source that is only a pool of small
+    groups or a private "(other)". For a theme, the choice of measures is a term too, and the measures that all the
+    sources share are compared one by one.
     """
-    values = {"bounds": _bounds(sources), **rests}
+    values = {"bounds": _bounds(sources), **who_is_left_out}
     if is_theme:
-        named = [{names.column_key(column.name or ""): column for column in columns} for _, columns in sources]
-        values["measures"] = list(map(frozenset, named))
-        # The other terms are compared measure by measure.
-        shared = sorted(set(named[0]).intersection(*named))
-        sources = [
-            (entry, [columns[name] for name in shared]) for (entry, _), columns in zip(sources, named, strict=True)
-        ]
+        values["measures"] = [frozenset(_measures_by_key(measures)) for _, measures in sources]
+    comparable = _with_shared_measures(sources) if is_theme else sources
     values |= {
-        "codes": _of_releases(sources, _codes),
-        "filters": _filters(sources),
-        "blanks": _of_releases(sources, _blanks),
-        "person": _of_releases(sources, lambda entry, _: entry.per_person),
+        "codes": _of_releases(comparable, _codes),
+        "filters": _filters(comparable),
+        "blanks": _of_releases(comparable, _blanks),
+        "person": _of_releases(comparable, lambda entry, _: entry.per_person),
     }
     differing = {}
     for term, by_source in values.items():
