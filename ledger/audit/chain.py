@@ -18,6 +18,9 @@ from ledger.model.rosters import Rosters
 from ledger.model.rules import Claim, Earlier, RosterState
 from ledger.values import figures, names
 
+# The newest format of entry that version 0.4 can read.
+LAST_FORMAT_OF_0_4 = 4
+
 _CUT = "its end was cut, an older backup was restored, or this is another ledger."
 _NOT_CHECKED = (
     "Without a receipt or a checkpoint from earlier, these were not checked: entries cut from the end, a rebuilt "
@@ -112,6 +115,8 @@ class Chain:
         self, identity: str | None, receipts: Sequence[Receipt] = (), checkpoints: Sequence[Checkpoint] = ()
     ) -> None:
         self.length = 0
+        # The id of the last entry that version 0.4 can read, or 0.
+        self.last_entry_of_0_4 = 0
         # Why the next entry does not continue the chain, and what else is wrong with the ledger.
         self.broken: str | None = None
         self.faults: list[str] = []
@@ -171,6 +176,8 @@ class Chain:
             raise Broken("it does not spell its roster as the roster's first entry does")
 
         self.length, self._hash = entry.id, digest
+        if entry.format <= LAST_FORMAT_OF_0_4:
+            self.last_entry_of_0_4 = entry.id
         self._totals[names.roster_key(roster_state.name)], self._rosters = roster_state, rosters
         earlier = Earlier.of(entry)
         self._earlier.append(self._interned.setdefault(earlier, earlier))

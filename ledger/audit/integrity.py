@@ -1,6 +1,6 @@
 """Checks that a ledger, or an export of one, is intact, and writes exports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ledger.audit.chain import Broken, Chain, Verification
 from ledger.audit.notes import Checkpoint, Rejected
@@ -12,7 +12,15 @@ from ledger.store.log import TEXT_COLUMNS, Log, damaged
 from ledger.store.store import Store
 from ledger.values.paths import Location
 
-__all__ = ["Verification", "export_lines", "follow_export", "follow_ledger", "verify_export", "verify_ledger"]
+__all__ = [
+    "Verification",
+    "export_lines",
+    "follow_export",
+    "follow_ledger",
+    "follow_lines",
+    "verify_export",
+    "verify_ledger",
+]
 
 _DAMAGED_FILE = (
     "The file is damaged, so reports from it may be wrong. That happens if it is copied without its -journal file. "
@@ -95,25 +103,32 @@ def follow_export(path: Location, receipts: Sequence[Receipt], checkpoints: Sequ
     A bad line is noted in the chain. LedgerError is raised if the file cannot be read or is not an export. The chain
     keeps what it needs to judge `receipts` and `checkpoints`.
     """
-    chain = Chain(None, receipts, checkpoints)
     try:
         with open(path, "rb") as lines:
-            for line in filter(bytes.strip, lines):
-                content = formats.parse(line)
-                receipt = Receipt(content.pop("receipt"))
-                if receipt != Receipt.of(content["id"], receipt.hash):
-                    raise Broken("its receipt names another entry")
-                chain.extend(content, formats.canonical(content), receipt.hash)
+            chain = follow_lines(lines, receipts, checkpoints)
     except OSError as error:
         raise LedgerError(f"Cannot read {path}: {error.strerror}.") from None
+    if chain.broken and not chain.length and not _starts_as_an_export(path):
+        raise LedgerError(f"{path} is not an export. To check one release's JSON or CSV, use --published.")
+    return chain
+
+
+def follow_lines(lines: Iterable[bytes], receipts: Sequence[Receipt], checkpoints: Sequence[Checkpoint]) -> Chain:
+    """Check the lines of an export, and return the resulting `Chain`, in which any bad line is noted."""
+    chain = Chain(None, receipts, checkpoints)
+    try:
+        for line in filter(bytes.strip, lines):
+            content = formats.parse(line)
+            receipt = Receipt(content.pop("receipt"))
+            if receipt != Receipt.of(content["id"], receipt.hash):
+                raise Broken("its receipt names another entry")
+            chain.extend(content, formats.canonical(content), receipt.hash)
     except Broken as reason:
         chain.broken = str(reason)
     except formats.RepeatedName as name:
         chain.broken = f'it has been changed: its line has "{name}" twice'
     except formats.UNREADABLE:
         chain.broken = "its line is not one that audit export writes, in UTF-8"
-    if chain.broken and not chain.length and not _starts_as_an_export(path):
-        raise LedgerError(f"{path} is not an export. To check one release's JSON or CSV, use --published.")
     if not (chain.length or chain.broken):
         chain.faults.append("The export has no entries.")
     return chain

@@ -57,6 +57,8 @@ def show(lines: Iterable[str]) -> None:
 
 def write_page(path: Path, page: str) -> None:
     """Write a page to a file, whole or not at all. Raise a LedgerError if it cannot be written."""
+    if path.suffix.lower() == ".xlsx":
+        raise LedgerError(f"{path} is named as a workbook, but this writes a page. table and compare have --xlsx.")
     try:
         write_atomically(path, [page])
     except OSError as error:

@@ -97,8 +97,9 @@ def verify(
 ) -> int:
     """Check the ledger, and whatever you hold of it.
 
-    FILES may hold receipts, checkpoints, proofs, published figures or the verifier key. Each item gets its own verdict,
-    and so does the ledger. The worst comes first. Exit 3 if one fails, and otherwise 1 if one could not be checked.
+    FILES may hold receipts, checkpoints, proofs, exports, published figures or the verifier key. Each item gets its own
+    verdict, and so does the ledger. With no ledger, an export takes its place. The worst verdict comes first. Exit 3 if
+    one fails, and otherwise 1 if one could not be checked.
 
     \b
     Examples:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ledger.cli import commands
-from ledger.cli.options import formats, html_option, open_ledger, options_of
+from ledger.cli.options import OUTPUT_FILE, formats, html_option, open_ledger, options_of
 from ledger.cli.output import show, write_page
 from ledger.model.queries import CompareRequest, TableRequest
 from ledger.render.data import json_and_csv
@@ -16,21 +16,26 @@ if TYPE_CHECKING:
     from ledger.publish.result import Publication
 
 
-def _publish(result: "Publication", html: Path | None, form: str | None) -> None:
-    """Output a table or a comparison: write it as a page if `html` names a file, and print it in the format `form`.
+_xlsx_option = click.option("--xlsx", type=OUTPUT_FILE, help="Write a workbook.")
 
-    `form` is "json", "csv", "markdown" or None. None prints plain text, or only the file's name if a page was written.
+
+def _publish(result: "Publication", html: Path | None, xlsx: Path | None, form: str | None) -> None:
+    """Output a table or a comparison: write the files that `html` and `xlsx` name, and print it in the format `form`.
+
+    `form` is "json", "csv", "markdown" or None. None prints plain text, or only the names of any files written.
     """
     from ledger.publish import forms, html_page
 
     if html:
         write_page(html, html_page.as_html(result))
+    if xlsx:
+        result.to_xlsx(xlsx)
     if form == "json":
         show(json_and_csv.document(result.to_json()))
     elif form:
         show(forms.as_csv(result) if form == "csv" else forms.as_markdown(result))
     else:
-        show([f"Wrote {safe(str(html))}"] if html else forms.as_text(result))
+        show([f"Wrote {safe(str(path))}" for path in (html, xlsx) if path] or forms.as_text(result))
 
 
 @click.command(cls=commands.Command)
@@ -38,8 +43,9 @@ def _publish(result: "Publication", html: Path | None, form: str | None) -> None
 @click.argument("b", required=False)
 @options_of(CompareRequest)
 @html_option("Write a page, with a chart.")
+@_xlsx_option
 @formats("json", "csv", "markdown")
-def compare(a: str, b: str | None, html: Path | None, form: str | None, **options: Any) -> None:
+def compare(a: str, b: str | None, html: Path | None, xlsx: Path | None, form: str | None, **options: Any) -> None:
     """Give differences and ratios of recorded figures.
 
     A and B are each an id or JOB@PERIOD, perhaps followed by /GROUP or /COLUMN=VALUE. With no B, each of A's groups is
@@ -55,8 +61,8 @@ def compare(a: str, b: str | None, html: Path | None, form: str | None, **option
 
     result = open_ledger().compare(a, b, **options)
     first, *others = result.contrast_lines
-    if html or form or others or len(first.contrasts) > 1:
-        _publish(result, html, form)
+    if html or xlsx or form or others or len(first.contrasts) > 1:
+        _publish(result, html, xlsx, form)
     else:
         show(difference_text.one_difference(result))
 
@@ -65,8 +71,9 @@ def compare(a: str, b: str | None, html: Path | None, form: str | None, **option
 @click.argument("references", nargs=-1, metavar="[REF]...")
 @options_of(TableRequest)
 @html_option("Write a page, with a chart.")
+@_xlsx_option
 @formats("json", "csv", "markdown")
-def table(references: tuple[str, ...], html: Path | None, form: str | None, **options: Any) -> None:
+def table(references: tuple[str, ...], html: Path | None, xlsx: Path | None, form: str | None, **options: Any) -> None:
     """Give recorded figures as a table to publish.
 
     A REF is an id or JOB@PERIOD, perhaps followed by /GROUP or /COLUMN=VALUE. Figures are rounded to their noise, with
@@ -74,12 +81,12 @@ def table(references: tuple[str, ...], html: Path | None, form: str | None, **op
 
     \b
     Examples:
-      dp-ledger table 7 --by grade --html pay.html
+      dp-ledger table 7 --by grade --html pay.html --xlsx pay.xlsx
       dp-ledger table --job monthly-pay --since 2026 --average
     """
     if not (references or options["job"]):
         raise click.UsageError("Name what to show, as in table 7, or table --job NAME. audit list shows the ids.")
-    _publish(open_ledger().table(*references, **options), html, form)
+    _publish(open_ledger().table(*references, **options), html, xlsx, form)
 
 
 COMMANDS = (compare, table)

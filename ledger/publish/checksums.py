@@ -19,7 +19,12 @@ _RECIPE = re.compile(rf'{MARK}[^\s"]*')
 def seal_of(content: str | Json) -> str:
     """Return a table's checksum: "dp-ledger table" and 16 hex digits. Spacing and JSON layout are ignored."""
     text = " ".join(content.split()) if isinstance(content, str) else essence(content)
-    return f"dp-ledger table {formats.digest(text)[:16]}"
+    return f"dp-ledger table {short_digest(text)}"
+
+
+def short_digest(text: str) -> str:
+    """Return the 16 hex digits that serve as the checksum of a text."""
+    return formats.digest(text)[:16]
 
 
 def sealed(lines: list[str], recipe: Recipe) -> list[str]:

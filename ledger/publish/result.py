@@ -1,13 +1,17 @@
 """What Python gives for a table or a comparison: its content, and the methods that write it in each form."""
 
+from pathlib import Path
+
+from ledger.errors import LedgerError
 from ledger.model.entries import Json
-from ledger.publish import forms, html_page
+from ledger.publish import forms, html_page, workbook
 from ledger.publish.content import Content
 from ledger.render.shared.blocks import blocks_as_html
+from ledger.values.paths import Location
 
 
 class Publication(Content):
-    """A table or a comparison that can be written as JSON, HTML or Markdown, and that a notebook can display."""
+    """A table or a comparison that can be written as JSON, HTML, Markdown or xlsx, and that a notebook can display."""
 
     def to_json(self) -> Json:
         """Return the result as a dictionary that `json.dumps` accepts.
@@ -36,6 +40,19 @@ class Publication(Content):
             Path("change.md").write_text(ledger.compare(8, 7).to_markdown(), encoding="utf-8")
         """
         return "\n".join(forms.as_markdown(self))
+
+    def to_xlsx(self, path: Location) -> None:
+        """Write a workbook, whose name must end in .xlsx. This needs the "workbooks" extra.
+
+        Its sheets have the table, a row for each figure, and the notes. `dp-ledger audit verify` can check it against
+        the ledger. For example:
+
+            ledger.table(7).to_xlsx("pay.xlsx")
+        """
+        try:
+            workbook.write(Path(path), self)
+        except OSError as error:
+            raise LedgerError(f"Cannot write {path}: {error.strerror}.") from None
 
     def _repr_html_(self) -> str:
         """Return the HTML that a notebook displays: the figures, with the title and the notes as a caption."""

@@ -41,6 +41,11 @@ class Fields(NamedTuple):
     says_withdrawn: bool
 
 
+def may_be_one(text: str) -> bool:
+    """Return whether a text starts as one release's JSON or CSV does."""
+    return bool(re.match(r'\s*(\{|"?group"?,)', text))
+
+
 def compared(text: str, entry: Release | Record, *, status_is_known: bool = True) -> Fields | None:
     """Return the fields in which a file differs from an entry, or None if it is not one release's JSON or CSV.
 
@@ -71,13 +76,13 @@ def _rows_to_compare(text: str, entry: Release | Record) -> tuple[list[Json], li
 
     JSON counts as one row. Return None if the text does not look like one release's JSON or CSV.
     """
+    if not may_be_one(text):
+        return None
     content = formats.content_of(entry)
     if text.lstrip().startswith("{"):
         file_fields = formats.parse(text)
         is_an_entry = file_fields.keys() & {"kind", "roster", "mean", "previous_hash"}
         return ([file_fields], [entry.to_json()], [content]) if is_an_entry else None
-    if not re.match(r'\s*"?group"?,', text):
-        return None
     entry_rows = _parse_csv("\n".join(json_and_csv.groups_csv(entry)))
     hashed_names = _HASHED_COLUMNS | set(content)
     for column in content.get("columns", ()):

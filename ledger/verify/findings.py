@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ledger.audit import integrity
 from ledger.audit.chain import Chain, Verification
-from ledger.audit.notes import Checkpoint
+from ledger.audit.notes import Checkpoint, VerifierKey
 from ledger.audit.proofs import Signed
 from ledger.audit.verdicts import Verdict
 from ledger.errors import InvalidOption, message
@@ -16,10 +16,13 @@ from ledger.publish.result import Publication
 from ledger.render.shared import words
 from ledger.store.store import Store
 from ledger.values import figures
-from ledger.verify import genuine, items
+from ledger.verify import copies, exports, genuine, items, receipt_text
+from ledger.verify.copies import Copy
 from ledger.verify.evidence import Evidence, Proven, read_signed
+from ledger.verify.exports import Exported
 from ledger.verify.genuine import Published
 from ledger.verify.items import Item
+from ledger.verify.workbook_files import CannotBeChecked
 
 # The label for each kind of item when its check holds. The rest are "Verified".
 _SUCCESS_LABELS = {"proof": "Proven", "published": "Genuine"}
@@ -27,7 +30,7 @@ _SUCCESS_LABELS = {"proof": "Proven", "published": "Genuine"}
 
 @dataclass(frozen=True)
 class Finding:
-    """The verdict on one item (a receipt, checkpoint, proof or published file), or on the ledger itself."""
+    """The verdict on one item (a receipt, checkpoint, proof, export or published file), or on the ledger itself."""
 
     name: str
     kind: str
@@ -91,7 +94,7 @@ class Finding:
             sentences += [sentence for sentence, _ in words.status(verdict.entry)]
         if isinstance(verdict, Verification) and (verdict.ok or verdict.receipt_may_be_mistyped):
             sentences.append(f"Its chain of {figures.counted(verdict.entries, 'entry', 'entries')} is unbroken.")
-        if isinstance(verdict, Verification | Published | Proven) and verdict.ok:
+        if isinstance(verdict, Verification | Published | Proven | Exported) and verdict.ok:
             sentences.append(verdict.scope)
         if self.entry and self.entry.stands and self.status_is_unknown:
             sentences.append("Whether it was later withdrawn or corrected is not known: that takes the whole ledger.")
@@ -182,7 +185,7 @@ class Findings:
         The top level also has the fields of the ledger's verdict, and those of a proof or published file if there is
         just one.
         """
-        files = [finding for finding in self.items if finding.kind in ("proof", "published")]
+        files = [finding for finding in self.items if finding.kind in ("proof", "published", "text")]
         fields = self.ledger.verdict.to_json() if self.ledger else {}
         if len(files) == 1:
             fields |= files[0].verdict.to_json()
@@ -196,75 +199,106 @@ class Findings:
         }
 
 
-def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
-    """Return a verdict on each receipt, checkpoint, proof and published file in `inputs`, and on the ledger.
+# What an item was read as, before the ledger is: a validly signed checkpoint or proof, a published file, a whole
+# receipt, or the result of checking an export against itself. Any other verdict needs no ledger, and is final.
+_Reading = Signed | Copy | Receipt | Verification | Verdict
 
-    `ledger` is a store, the path of an export, or None. A verifier key may be among the inputs. Signatures are checked
-    first. The ledger is then read once, keeping the entries that the items cite, and each item is judged against it and
-    against the checkpoints and proofs.
+
+def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
+    """Return a verdict on each receipt, checkpoint, proof, export and published file in `inputs`, and on the ledger.
+
+    `ledger` is a store, the path of an export, or None. With None, the longest export among the inputs serves as the
+    ledger. A verifier key may be among the inputs. Signatures are checked first. The ledger is then read once, keeping
+    the entries that the items cite, and each item is judged against it and against the checkpoints and proofs.
     """
     all_items, key = items.sort(inputs)
-    if not all_items and ledger is None:
+    source: Store | Item | None = Item(ledger, "", "export", path=ledger) if isinstance(ledger, str) else ledger
+    if source is None and (given_exports := [item for item in all_items if item.kind == "export"]):
+        source = max(given_exports, key=exports.size_of)
+        all_items.remove(source)
+    if not all_items and source is None:
         raise InvalidOption("no_ledger", message("needs something to check, such as {proof}."))
-    readings = {item: read_signed(item, key) for item in all_items if item.kind in ("checkpoint", "proof")}
-    well_signed = [(item.name, statement) for item in all_items if isinstance(statement := readings.get(item), Signed)]
+    readings = [(item, _read(item, key)) for item in all_items]
+    well_signed = [(item.name, reading) for item, reading in readings if isinstance(reading, Signed)]
     checkpoints = [statement.checkpoint for _, statement in well_signed]
-    receipts = [receipt for item in all_items if item.kind == "receipt" and (receipt := _whole_receipt(item.text))]
+    kept = [receipt for _, reading in readings for receipt in _kept_receipts(reading)]
+    cited = [receipt for _, reading in readings for receipt in _cited_receipts(reading)]
 
-    chain = _follow(ledger, receipts + _cited_receipts(all_items, well_signed), checkpoints)
+    chain = _follow(source, kept + cited, checkpoints) if source else None
     evidence = Evidence(chain, well_signed)
-    item_findings = []
-    for item in all_items:
-        verdict = _verdict_on(item, readings.get(item), evidence)
-        item_findings.append(
-            Finding(item.name, str(item.kind), verdict, status_is_unknown=not evidence.has_every_entry)
+    item_findings = [
+        Finding(
+            item.name,
+            str(item.kind),
+            _verdict_on(item, reading, evidence),
+            status_is_unknown=not evidence.has_every_entry,
         )
-    if chain is None:
+        for item, reading in readings
+    ]
+    if source is None or chain is None:
         return Findings(item_findings, None)
     # A published file is not evidence against the ledger, and a proof of growth that was changed has its own verdict.
     verification = chain.verification(
-        receipts, [Checkpoint(checkpoint.origin, checkpoint.size, checkpoint.root) for checkpoint in checkpoints]
+        kept, [Checkpoint(checkpoint.origin, checkpoint.size, checkpoint.root) for checkpoint in checkpoints]
     )
-    name = f"the ledger {ledger.name}" if isinstance(ledger, Store) else f"the export {ledger}"
+    name = f"the {'ledger' if isinstance(source, Store) else 'export'} {source.name}"
     return Findings(item_findings, Finding(name, "ledger", verification))
 
 
-def _cited_receipts(all_items: list[Item], well_signed: list[tuple[str, Signed]]) -> list[Receipt]:
-    """Return the receipts in the published files, and then those of the entries that validly signed proofs show."""
-    receipts = []
-    for item in all_items:
-        if item.kind == "published":
-            receipts += genuine.receipts_in(item.text)
-    for _, proof in well_signed:
-        if proof.entry and proof.entry.receipt:
-            receipts.append(proof.entry.receipt)
-    return receipts
+def _read(item: Item, key: VerifierKey | None) -> _Reading:
+    """Return what an item says, or else its verdict, if that can be given without the ledger."""
+    match item.kind:
+        case "checkpoint" | "proof":
+            return read_signed(item, key)
+        case "export":
+            return exports.follow(item).verification((), ())
+        case "published":
+            try:
+                return copies.of(item.content)
+            except CannotBeChecked as reason:
+                return Published(not_checked=str(reason))
+        case "text":
+            return genuine.without_recipe(item.text)
+        case _:
+            return _whole_receipt(item.text) or Verdict(
+                not_checked="It is cut short or mistyped. A receipt is ID:HASH, with 64 hex digits in the hash."
+            )
 
 
-def _follow(ledger: Store | str | None, receipts: list[Receipt], checkpoints: list[Checkpoint]) -> Chain | None:
-    """Return the hash chain of a store or an export file, read for these receipts and checkpoints, or None."""
-    if ledger is None:
-        return None
-    if isinstance(ledger, Store):
-        return integrity.follow_ledger(ledger, receipts, checkpoints)
-    return integrity.follow_export(ledger, receipts, checkpoints)
+def _kept_receipts(reading: _Reading) -> list[Receipt]:
+    """Return the receipt to which an item holds the ledger, if any: a receipt itself, or the last of a sound export."""
+    if isinstance(reading, Verification) and reading.ok and reading.receipt:
+        return [reading.receipt]
+    return [reading] if isinstance(reading, Receipt) else []
 
 
-def _verdict_on(item: Item, reading: Signed | Proven | None, evidence: Evidence) -> Verdict:
-    """Return the verdict on one item.
+def _cited_receipts(reading: _Reading) -> list[Receipt]:
+    """Return the receipts in a published file, or that of the entry which a validly signed proof shows."""
+    if isinstance(reading, Signed) and reading.entry and reading.entry.receipt:
+        return [reading.entry.receipt]
+    return receipt_text.receipts_in(reading.text) if isinstance(reading, Copy) else []
 
-    For a checkpoint or a proof, `reading` is what it says (`Signed`), or else the verdict that already rejects it
-    (`Proven`). For a published file or a receipt, it is None.
-    """
-    if isinstance(reading, Signed):
-        return evidence.judge_signed(item, reading)
-    if reading is not None:
-        return reading
-    if item.kind == "published":
-        return genuine.check(item.text, evidence)
-    if receipt := _whole_receipt(item.text):
-        return evidence.judge_receipt(receipt)
-    return Verdict(not_checked="It is cut short or mistyped. A receipt is ID:HASH, with 64 hex digits in the hash.")
+
+def _follow(source: Store | Item, receipts: list[Receipt], checkpoints: list[Checkpoint]) -> Chain:
+    """Return the hash chain of a store or an export, read for these receipts and checkpoints."""
+    if isinstance(source, Store):
+        return integrity.follow_ledger(source, receipts, checkpoints)
+    return exports.follow(source, receipts, checkpoints)
+
+
+def _verdict_on(item: Item, reading: _Reading, evidence: Evidence) -> Verdict:
+    """Return the verdict on one item, given what it was read as."""
+    match reading:
+        case Signed():
+            return evidence.judge_signed(item, reading)
+        case Copy():
+            return genuine.check(reading, evidence)
+        case Receipt():
+            return evidence.judge_receipt(reading)
+        case Verification() if evidence.chain:
+            return exports.judge(reading, evidence.chain)
+        case _:
+            return reading
 
 
 def _whole_receipt(text: str) -> Receipt | None:

@@ -1,6 +1,5 @@
 """Decides whether a published file is genuine, by checking its receipts and making it again from the ledger."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,15 +10,16 @@ from ledger.model import formats
 from ledger.model.entries import AnyEntry, Json, Record, Release
 from ledger.model.queries import TableRequest
 from ledger.model.receipt import Receipt
-from ledger.publish import checksums, forms
 from ledger.publish.publications import Comparison, Table
 from ledger.publish.recipes import Ingredient, Recipe, this_version, version_of
 from ledger.publish.references import narrowed
 from ledger.publish.result import Publication
 from ledger.render.pages import statement
 from ledger.render.shared import words
-from ledger.verify import entry_files
+from ledger.verify import copies, entry_files, other_versions
+from ledger.verify.copies import Copy
 from ledger.verify.evidence import Evidence
+from ledger.verify.receipt_text import receipts_in
 
 _Find = Callable[[Receipt], AnyEntry | None]
 
@@ -33,6 +33,10 @@ class Published(Verdict):
     # The table or comparison as it was made again, if the file is one.
     publication: Publication | None = None
     fields_not_checked: tuple[str, ...] = ()
+    # What is not compared in this form of file, in whole sentences.
+    caveat: str = ""
+    # True if the file is not checked only because another version wrote it. It shows no sign of editing.
+    is_from_another_version: bool = False
 
     @property
     def entry(self) -> Release | Record | None:
@@ -60,7 +64,8 @@ class Published(Verdict):
         if self.publication:
             caveats = "Its title is the publisher's own, and is not checked. " if self.publication.request.title else ""
             caveats += "".join(f"It shows entry {entry.id} as withdrawn. " for entry in self._shown_as_withdrawn)
-            return f"{caveats}The ledger gives these figures under this recipe: {self.publication.recipe.command_line}"
+            command = self.publication.recipe.command_line
+            return f"{self.caveat}{caveats}The ledger gives these figures under this recipe: {command}"
         sentence = f"It has the recorded fields of entry {self.entry.id}." if self.entry else ""
         names = ", ".join(self.fields_not_checked)
         return f"{sentence} Not checked, since the entry's hash does not cover them: {names}." if names else sentence
@@ -72,22 +77,21 @@ class Published(Verdict):
         return super().to_json() | fields | {"status": self.status, "fields_not_checked": self.fields_not_checked}
 
 
-def receipts_in(text: str) -> list[Receipt]:
-    """Return the distinct whole receipts (ID:HASH) in a text, in the order in which they first appear."""
-    return Receipt.parse_all(list(dict.fromkeys(re.findall(r"\b[0-9]{1,18}:[0-9a-f]{64}\b", text))))
-
-
-def check(text: str, evidence: Evidence) -> Published:
+def check(copy: Copy, evidence: Evidence) -> Published:
     """Return the verdict on a published file. Its content must match its entries, and their receipts must hold.
 
     A bad receipt overrides the verdict on the content. A receipt that cannot be checked makes the file "not checked",
     unless its content has already failed.
     """
-    if not text.strip():
-        return Published(not_checked="It is empty.")
-    if not (receipts := receipts_in(text)):
-        return Published(not_checked="It holds no whole receipt, so it names no entry.")
-    file_verdict = held_to(text, receipts, evidence.entry, status_is_known=evidence.has_every_entry)
+    if not (receipts := receipts_in(copy.text)):
+        return without_recipe(copy.text)
+    file_verdict = held_to(
+        copy,
+        receipts,
+        evidence.entry,
+        status_is_known=evidence.has_every_entry,
+        last_entry_of_0_4=evidence.chain.last_entry_of_0_4 if evidence.chain and evidence.has_every_entry else None,
+    )
     # A genuine file's other receipts are only quoted, in a purpose for example.
     source_entries = file_verdict.publication.entries if file_verdict.publication else file_verdict.entries
     receipts_to_judge = [Receipt(entry.receipt) for entry in source_entries] if file_verdict.ok else receipts
@@ -100,31 +104,42 @@ def check(text: str, evidence: Evidence) -> Published:
     return file_verdict
 
 
-def held_to(text: str, receipts: list[Receipt], find: _Find, *, status_is_known: bool = True) -> Published:
+def held_to(
+    copy: Copy,
+    receipts: list[Receipt],
+    find: _Find,
+    *,
+    status_is_known: bool = True,
+    last_entry_of_0_4: int | None = None,
+) -> Published:
     """Return the verdict on whether a file's content is what its entries give in the same form.
 
     One release's JSON or CSV is compared field by field with the entry of its last receipt. A table or comparison is
     made again from its recipe: the line in it that names its entries and options.
 
     `receipts` are those in the file, and there must be at least one. `find` returns the entry for a receipt, or None.
-    `status_is_known` is False if later withdrawals and corrections may have gone unseen.
+    `status_is_known` is False if later withdrawals and corrections may have gone unseen. `last_entry_of_0_4` goes into
+    the steps for checking a file that version 0.4 wrote.
     """
     entry = find(receipts[-1])
-    if isinstance(entry, Release | Record):
-        verdict = _judge_by_fields(text, entry, status_is_known)
+    if isinstance(entry, Release | Record) and isinstance(copy, copies.Text):
+        verdict = _judge_by_fields(copy.text, entry, status_is_known)
         if verdict is not None:
             return verdict
-    content = checksums.content_of(text)
-    if checksums.is_broken(content):
-        return Published(problems=("It was edited: its text does not match its own checksum.",))
-    if not (recipe := checksums.recipe_in(content)):
-        return Published(not_checked=_why_it_has_no_recipe(text, receipts))
-    verdict = _judge_by_recipe(content, recipe, find, status_is_known)
-    if verdict.problems and (version := version_of(recipe)) and version != this_version():
-        return Published(
-            not_checked=f"It differs from what this version gives, but it names {version}. Check it with that version."
-        )
-    return verdict
+    is_an_earlier_page = isinstance(copy, copies.EarlierPage)
+    is_broken = copy.is_broken()
+    if is_broken and not is_an_earlier_page:
+        return Published(problems=("It was edited: its content does not match its own checksum.",))
+    if not copy.recipe:
+        return without_recipe(copy.text)
+    verdict = _judge_by_recipe(copy, copy.recipe, find, status_is_known)
+    version = version_of(copy.recipe)
+    if not (verdict.problems and version and (is_an_earlier_page or version != this_version())):
+        return verdict
+    entries = tuple(entry for entry in map(find, receipts) if isinstance(entry, Release | Record))
+    steps = other_versions.how_to_check(version, entries, last_entry_of_0_4)
+    reason = f"{other_versions.SAVED_AGAIN} {steps}" if is_broken else steps
+    return Published(not_checked=reason, entries=entries, is_from_another_version=not is_broken)
 
 
 def _judge_by_fields(text: str, entry: Release | Record, status_is_known: bool) -> Published | None:
@@ -144,8 +159,8 @@ def _judge_by_fields(text: str, entry: Release | Record, status_is_known: bool) 
     return Published(entries=(entry,), fields_not_checked=tuple(fields.not_checked))
 
 
-def _judge_by_recipe(content: str | Json, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
-    """Make a table or comparison again from its recipe, and return the verdict on whether `content` matches it.
+def _judge_by_recipe(copy: Copy, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
+    """Make a table or comparison again from its recipe, and return the verdict on whether `copy` matches it.
 
     The recipe names the entries, groups and options that the file was made from. `find` returns the entry for a
     receipt. `status_is_known` is False if later withdrawals may have gone unseen.
@@ -164,12 +179,11 @@ def _judge_by_recipe(content: str | Json, recipe_text: str, find: _Find, status_
         rebuilt = _rebuild(recipe, sources)
     except LedgerError as error:
         return Published(problems=(f"It was edited: its recipe gives no table. {error}",))
-    # Even a page's style can change what a reader sees, so all of it counts.
-    if checksums.essence(content) != checksums.essence(_in_the_form_of(content, rebuilt)):
+    if not copy.matches(rebuilt):
         return Published(problems=(f"It was edited. It differs from what the ledger gives for: {recipe.command_line}",))
     entries_with_figures = [entry for ingredient, entry in sources if not ingredient.is_withdrawn]
     distinct_entries = tuple(dict.fromkeys(entries_with_figures))
-    return Published(entries=distinct_entries, publication=rebuilt)
+    return Published(entries=distinct_entries, publication=rebuilt, caveat=copy.caveat)
 
 
 def _rebuild(recipe: Recipe, sources: list[tuple[Ingredient, Release | Record]]) -> Publication:
@@ -208,16 +222,13 @@ def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Rel
     return Published(not_checked=f"{claim}. To check that takes the whole ledger.")
 
 
-def _in_the_form_of(content: str | Json, publication: Publication) -> str | Json:
-    """Return a publication in the same form as `content`: JSON, HTML, Markdown (which starts with "*") or CSV."""
-    if not isinstance(content, str):
-        return publication.to_json()
-    start = content.lstrip()[:1]
-    if start == "<":
-        return publication.to_html()
-    if start == "*":
-        return publication.to_markdown()
-    return "\n".join(forms.as_csv(publication))
+def without_recipe(text: str) -> Published:
+    """Return the verdict on a text that cannot be made again from the ledger, which is "not checked"."""
+    if not text.strip():
+        return Published(not_checked="It is empty.")
+    if not (receipts := receipts_in(text)):
+        return Published(not_checked="It holds no whole receipt, so it names no entry.")
+    return Published(not_checked=_why_it_has_no_recipe(text, receipts))
 
 
 def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:
@@ -229,7 +240,9 @@ def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:
         )
     ids = [str(receipt.id) for receipt in receipts]
     command = f"dp-ledger table {' '.join(ids)}" if len(ids) > 1 else f"dp-ledger audit show {ids[0]}"
+    is_a_saved_page = "<!-- saved from url=" in text
+    lost = "A browser saved it, and that drops the recipe of a page from version 0.4.0. " if is_a_saved_page else ""
     return (
-        "It has no recipe by which to make it again. One release's JSON or CSV can be checked. So can the Markdown, "
-        f"HTML, CSV and JSON of table and compare, from version 0.4.0 on. To compare its figures by eye, run: {command}"
+        f"It has no recipe by which to make it again. {lost}One release's JSON or CSV can be checked. So can the "
+        f"files of table and compare, from version 0.4.0 on. To compare its figures by eye, run: {command}"
     )

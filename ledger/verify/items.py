@@ -1,5 +1,6 @@
-"""Sorts what someone holds into items: receipts, checkpoints, proofs and published files. Nothing is left out."""
+"""Sorts what someone holds into items: receipts, checkpoints, proofs, exports and published files."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,24 +11,27 @@ from ledger import limits
 from ledger.audit import proofs
 from ledger.audit.notes import HASH, VerifierKey, looks_like_a_key
 from ledger.errors import InvalidOption, LedgerError
+from ledger.publish.recipes import MARK
 from ledger.values.paths import Location
+from ledger.verify import entry_files, receipt_text
+from ledger.verify.workbook_files import ZIP_SIGNATURE
 
-Kind = Literal["receipt", "checkpoint", "proof", "published", "key"]
+# "text" is what cannot be made again from the ledger, such as a statement or a letter.
+Kind = Literal["receipt", "checkpoint", "proof", "export", "published", "text", "key"]
 
 # The last line of an item: the last of a note's signatures, a table's checksum, or a key.
-_KEY_LINE = r"^[^\s+]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}$"
+_KEY_LINE = r"^[^\s+<]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}$"
 _END = re.compile(rf"(?m)^— \S+ [A-Za-z0-9+/=]{{92}}$(?!\n— )|^<!-- dp-ledger table \w+ -->$|{_KEY_LINE}")
 # The first line of a proof, a checkpoint, a key or a published file.
 _START = re.compile(
     rf"(?m)^(?:c2sp\.org/tlog-proof|old [0-9]+$|\S+\n[0-9]+\n{HASH}$)|{_KEY_LINE}"
-    r'|^(?:\*\*|<!doctype |\{$|"?(?:group|entry|column)"?,"?(?:group_size|period|group)"?,)'
+    r'|^(?:\*\*|<!(?i:doctype) |\{$|"?(?:group|entry|column)"?,"?(?:group_size|period|group)"?,)'
 )
 _STARTS_AS_A_CHECKPOINT = re.compile(rf"\s*\S+\s+[0-9]+\s+{HASH}")
-_STARTS_AS_A_RECEIPT = re.compile(r"(?i)\s*(receipt:?\s*)?([0-9]+:|[0-9a-f]{16})")
-# A whole receipt, which mail may have wrapped; or else whatever stands before the next one, or the end of the line.
-_ONE_RECEIPT = re.compile(
-    r"(?i)(?:receipt:?\s*)?([0-9]+:(?:\s*[0-9a-f]){64}(?![\w:])|[^\s,;].*?(?=[\n,;]|\s(?:receipt|[0-9]+:)|$))"
-)
+# How a line of an export ends.
+_EXPORTED = re.compile(r',"receipt":"[0-9]+:[0-9a-f]{64}"\}')
+# Text beside a receipt that has a digit may state a figure, and markup may change a page that follows it.
+_MAY_MISLEAD = re.compile(r"\d|<[a-zA-Z!/]")
 _SHOWN_OF_A_RECEIPT = 16
 
 
@@ -37,20 +41,40 @@ class Item(NamedTuple):
     name: str
     text: str
     kind: Kind | None = None
+    # The bytes of a workbook, which has no `text`.
+    workbook: bytes | None = None
+    # The file of an export that is too large to hold as `text`.
+    path: str | None = None
+
+    @property
+    def content(self) -> str | bytes:
+        """The item's text or, for a workbook, its bytes."""
+        return self.workbook or self.text
 
 
 def read_file(path: Location) -> str:
-    """Return the text of a file that is to be checked. Bytes that are not UTF-8 become the replacement character."""
-    with open(path, encoding="utf-8-sig", errors="replace") as stream:
-        text = stream.read(limits.MAX_PROOF_CHARS + 1)
-    if len(text) > limits.MAX_PROOF_CHARS:
-        raise LedgerError(f"{path} has over {limits.MAX_PROOF_CHARS:,} characters, so it is not one release's file.")
-    return text
+    """Return the text of a checkpoint, a proof or a key. Bytes that are not UTF-8 become the replacement character."""
+    return _with_plain_line_ends(file(path, "proof").text)
 
 
 def file(path: Location, kind: Kind | None = None) -> Item:
     """Return a file as an item. If no `kind` is stated, `sort` tells it from the text."""
-    return Item(os.fspath(path), read_file(path), kind)
+    name = os.fspath(path)
+    with open(path, "rb") as stream:
+        data = stream.read(limits.MAX_PROOF_CHARS + 1)
+    if len(data) <= limits.MAX_PROOF_CHARS:
+        return of_bytes(name, data, kind)
+    # An export is read again from its start, which a pipe does not allow.
+    if kind is None and os.path.isfile(path) and _is_an_export(data.partition(b"\n")[0].decode("utf-8-sig", "replace")):
+        return Item(name, "", "export", path=name)
+    raise LedgerError(f"{path} has over {limits.MAX_PROOF_CHARS:,} bytes, so it is not one release's file.")
+
+
+def of_bytes(name: str, data: bytes, kind: Kind | None = None) -> Item:
+    """Return a file's bytes as an item: a workbook, or else text in UTF-8."""
+    if data.startswith(ZIP_SIGNATURE) and kind in (None, "published"):
+        return Item(name, "", "published", workbook=data)
+    return Item(name, data.decode("utf-8-sig", "replace"), kind)
 
 
 def key_text(key_or_path: Location) -> str:
@@ -79,35 +103,61 @@ def sort(inputs: Iterable[Item]) -> tuple[list[Item], VerifierKey | None]:
     return [item for item in items if item.kind != "key"], next(iter(keys), None)
 
 
+def _with_plain_line_ends(text: str) -> str:
+    """Return text with the line ends of Windows and of old Macs changed to newlines."""
+    return re.sub(r"\r\n?", "\n", text)
+
+
 def _items_in(source: Item) -> Iterator[Item]:
     """Yield the items in one input, each with its kind. An input whose kind is stated is not split."""
-    text = re.sub(r"\r\n?", "\n", source.text).removeprefix("\ufeff")
+    text = _with_plain_line_ends(source.text).removeprefix("\ufeff")
     if source.kind:
         yield source._replace(text=text)
         return
     parts = _parts(text) or [""]
+    follows_a_table = False
     for number, part in enumerate(parts, 1):
-        kind = _kind_of(part)
-        if kind == "receipt":
-            yield from map(receipt, _ONE_RECEIPT.findall(part))
-        else:
-            yield Item(f"{source.name}, part {number}" if len(parts) > 1 else source.name, part, kind)
+        item = Item(f"{source.name}, part {number}" if len(parts) > 1 else source.name, part, _kind_of(part))
+        yield from _items_in_text(item, follows_a_table) if item.kind == "text" else [item]
+        follows_a_table = follows_a_table or item.kind == "published"
+
+
+def _items_in_text(item: Item, follows_a_table: bool) -> Iterator[Item]:
+    """Yield each receipt in a text, after the text itself if it says anything that a receipt might seem to vouch for.
+
+    The words of a sentence around a receipt are dropped. A figure is not, and nor is any word that follows a table.
+    """
+    receipts, rest = receipt_text.separate(item.text)
+    if not receipts or _MAY_MISLEAD.search(rest) or (follows_a_table and rest):
+        yield item
+    yield from map(receipt, receipts)
 
 
 def _parts(text: str) -> list[str]:
     """Return the separate texts of items that were pasted one after another.
 
-    The text is first cut after each line that ends an item (`_END`), and then before lines that start one (`_START`).
+    The text is cut after each line that ends an item (`_END`), before lines that start one (`_START`), and before any
+    receipts that follow a table or an export.
     """
     ends = [0, *(match.end() for match in _END.finditer(text)), len(text)]
-    parts = []
-    for part in (text[start:end].strip() for start, end in pairwise(ends)):
-        # Receipts, JSON and CSV have no last line of their own, so the next item's first line ends them.
-        while _kind_of(part) in ("receipt", "published") and (following := _START.search(part, 1)):
-            parts.append(part[: following.start()].strip())
-            part = part[following.start() :]
-        parts.append(part)
+    parts: list[str] = []
+    for start, end in pairwise(ends):
+        for part in _cut_at_starts(text[start:end].strip()):
+            before, receipts = receipt_text.split_off_last_lines(part)
+            parts += [before.strip(), receipts] if receipts and _kind_of(before) in ("published", "export") else [part]
     return list(filter(None, parts))
+
+
+def _cut_at_starts(text: str) -> Iterator[str]:
+    """Yield the items in a text. Receipts, pages, JSON and CSV have no last line, so the next item ends them."""
+    while _kind_of(text) in ("text", "published", "export"):
+        # The lines within a page are its own, however they start.
+        search_from = max(text.find("</html>"), 1) if text.startswith("<") else 1
+        if not (following := _START.search(text, search_from)):
+            break
+        yield text[: following.start()].strip()
+        text = text[following.start() :]
+    yield text
 
 
 def _kind_of(text: str) -> Kind:
@@ -118,4 +168,17 @@ def _kind_of(text: str) -> Kind:
         return "proof"
     if _STARTS_AS_A_CHECKPOINT.match(text):
         return "checkpoint"
-    return "receipt" if _STARTS_AS_A_RECEIPT.match(text) else "published"
+    if _is_an_export(text):
+        return "export"
+    return "published" if entry_files.may_be_one(text) or MARK in text else "text"
+
+
+def _is_an_export(text: str) -> bool:
+    """Return whether a text's first line is an entry as it is exported: its hashed fields, and then its receipt."""
+    line = text.partition("\n")[0]
+    if not (line.startswith("{") and _EXPORTED.search(line)):
+        return False
+    try:
+        return "hash" not in json.loads(line)  # One release's JSON has this field, and may be on one line too.
+    except (ValueError, RecursionError):
+        return True

@@ -1,4 +1,4 @@
-"""The verify page, which checks receipts, checkpoints, proofs and published figures against the ledger."""
+"""The verify page, which checks receipts, checkpoints, proofs, exports and published figures against the ledger."""
 
 from typing import Annotated, NamedTuple
 
@@ -10,7 +10,7 @@ from ledger.audit import notes
 from ledger.errors import InvalidOption
 from ledger.store.store import Store
 from ledger.verify import findings
-from ledger.verify.items import Item
+from ledger.verify.items import Item, of_bytes
 from ledger.web.replies import ReceiptsQuery, as_page, wording
 from ledger.web.sign_ins import SignIns
 
@@ -33,7 +33,7 @@ async def _read_form(request: Request) -> VerifyForm:
     """Return the posted form's text, key and files, within the limits on their number and size."""
     async with request.form(max_files=limits.MAX_FILES_TO_VERIFY, max_part_size=limits.MAX_PROOF_CHARS) as fields:
         uploads = [upload for upload in fields.getlist("files") if isinstance(upload, UploadFile) and upload.filename]
-        files = [Item(str(upload.filename), (await upload.read()).decode("utf-8", "replace")) for upload in uploads]
+        files = [of_bytes(str(upload.filename), await upload.read()) for upload in uploads]
         return VerifyForm(
             str(fields.get("text", "")).strip(), str(fields.get("verifier_key", "")).strip(), tuple(files)
         )

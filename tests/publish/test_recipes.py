@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ledger.publish import checksums
+from ledger.publish import checksums, html_page
+from ledger.publish.page_tokens import tokens_of
 from tests.support.commands import verdicts
 from tests.support.files import write
 
@@ -43,6 +44,8 @@ def resealed(text):
     if text.startswith("{"):
         content = {name: value for name, value in json.loads(text).items() if name != "checksum"}
         return json.dumps(content | {"checksum": checksums.seal_of(content)})
+    if text.startswith("<"):
+        return re.sub(r'(?<=data-checksum=")\w+', html_page.checksum_of(tokens_of(text)), text)
     *_, seal = re.finditer(r"(<!-- )?(dp-ledger table \w{16})( -->)?", text)
     anew = checksums.seal_of(text[: seal.start()] + text[seal.end() :])
     return text[: seal.start(2)] + anew + text[seal.end(2) :]

@@ -1,0 +1,243 @@
+"""Lays out a table or a comparison as the sheets of a workbook. Writing and checking a workbook both start here."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from ledger.publish.checksums import short_digest
+from ledger.publish.content import Content
+from ledger.render.shared.blocks import Block, Cell
+from ledger.render.shared.terminal import safe
+
+GENERAL = "General"
+# The last sheet, and the labels in its first column beside the recipe and the checksum.
+NOTES, RECIPE, CHECKSUM = "Notes", "Recipe", "Checksum"
+# A spreadsheet keeps this many digits of a number.
+DIGITS = 15
+
+# A printed figure, such as "▲ +1,234.5 USD". The words around it hold no other number, and no quote or backslash.
+_FIGURE = re.compile(
+    r'(?P<before>[^\d"\\]{0,20}?)(?P<sign>[-+−]?)(?P<digits>[0-9][0-9,]*+(?:\.[0-9]{1,30})?+)'
+    r'(?P<after>(?:[^\d"\\]|(?<=[^\W\d])\d){0,60})'
+)
+# Lengths in characters: a line above the grid, and a piece of a note or of the recipe. Longer text takes more rows.
+_LINE, _PIECE = 130, 1_000
+_NARROWEST, _WIDEST, _NOTES_WIDTH = 10, 50, 110
+
+Look = Literal["plain", "title", "line", "heading", "figure heading", "words", "theme", "figure", "remark"]
+
+
+class SheetCell(NamedTuple):
+    """A cell's value and number format, which are checked, and its look and indent, which are not."""
+
+    value: str | float
+    number_format: str = GENERAL
+    look: Look = "plain"
+    indent: int = 0
+
+
+Row = Sequence[SheetCell | None]
+
+
+class Sheet(NamedTuple):
+    """One sheet of a workbook. An empty cell is None."""
+
+    name: str
+    rows: Sequence[Row]
+    # The width of each column, in characters.
+    widths: Sequence[int]
+    # How many rows and columns stay in view while the rest scrolls.
+    frozen_rows: int = 0
+    frozen_columns: int = 0
+
+
+def of(result: Content) -> list[Sheet]:
+    """Return the three sheets of a result: its grid, the rows of its CSV, and its notes, recipe and checksum."""
+    grid, data, notes = _grid_sheet(result), _data_sheet(result), _notes_sheet(result)
+    checksum_row = [_text(CHECKSUM, "heading"), _text(checksum_of([grid, data, notes]), "words")]
+    return [grid, data, notes._replace(rows=[*notes.rows, checksum_row])]
+
+
+def checked_parts(sheets: Iterable[Sheet]) -> list[tuple[str, list[tuple[int, int, str | float, str]]]]:
+    """Return each sheet's name, with the row, column, value and number format of each cell that is not empty."""
+    return [
+        (
+            sheet.name,
+            [
+                (row_index, column_index, cell.value, _normal_format(cell.number_format))
+                for row_index, row in enumerate(sheet.rows)
+                for column_index, cell in enumerate(row)
+                if cell is not None
+            ],
+        )
+        for sheet in sheets
+    ]
+
+
+def checksum_of(sheets: Iterable[Sheet]) -> str:
+    """Return the checksum of the names, values and number formats of some sheets."""
+    return short_digest(json.dumps(checked_parts(sheets)))
+
+
+def _normal_format(number_format: str) -> str:
+    r"""Return a number format in one spelling, since spreadsheets quote its words in their own ways.
+
+    Every quoted character gets a backslash, except those that mean the same without one: "▲ m"0 becomes \▲ \m0.
+    """
+    if number_format == GENERAL:
+        return GENERAL
+
+    def respell(match: re.Match[str]) -> str:
+        return re.sub(r"([^-+ ()$])", r"\\\1", match["quoted"] or match["escaped"] or "")
+
+    return re.sub(r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)', respell, number_format)
+
+
+def _text(text: str, look: Look = "plain", indent: int = 0) -> SheetCell | None:
+    """Return a cell of text, or None for no text. Characters that XML cannot hold become escape sequences."""
+    text = safe(text).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
+    return SheetCell(text, GENERAL, look, indent) if text else None
+
+
+def _digits_format(number: Decimal) -> str:
+    """Return the number format that shows as many decimals as `number` has, such as "#,##0.00" for 4.50."""
+    decimals = len(f"{number:f}".partition(".")[2])
+    return f"#,##0.{'0' * decimals}" if decimals else "#,##0"
+
+
+def _figure(printed: str) -> SheetCell | None:
+    """Return a printed figure as a number, with a format that shows its digits, mark, sign and unit as printed.
+
+    Anything else stays text: a dash, a range, or a figure with more digits than a spreadsheet keeps.
+    """
+    match = _FIGURE.fullmatch(printed)
+    if not match or not printed.isprintable():
+        return _text(printed, "figure")
+    size = Decimal(match["digits"].replace(",", ""))
+    if len(size.as_tuple().digits) > DIGITS:
+        return _text(printed, "figure")
+
+    def section(sign: str) -> str:
+        before, after = (f'"{words}"' if words else "" for words in (match["before"] + sign, match["after"]))
+        return before + _digits_format(size) + after
+
+    is_negative = match["sign"] in ("-", "−")
+    # A format's sections are for a positive number, a negative one and zero.
+    sections = [
+        section("+" if match["sign"] == "+" else ""),
+        section(match["sign"] if is_negative else "-"),
+        section(""),
+    ]
+    number_format = ";".join(sections) if match["before"] or match["sign"] else section("")
+    return SheetCell(float(-size if is_negative else size), number_format, "figure")
+
+
+def _grid_sheet(result: Content) -> Sheet:
+    """Return the sheet for readers: the title, the introduction and the tables.
+
+    The headings are frozen only if there is one table, since they would be false above another.
+    """
+    lines = [line for text in (result.subtitle, *result.introduction) for line in textwrap.wrap(text, _LINE)]
+    rows: list[Row] = [[_text(result.title, "title")], *([_text(line, "line")] for line in lines)]
+    blocks = _rejoined(result.blocks())
+    frozen_rows = 0
+    for block in blocks:
+        rows.append([_text(block.caption, "title")])
+        rows += _rows_of(block.head, block.text_columns, is_head=True)
+        frozen_rows = len(rows) if len(blocks) == 1 else 0
+        for cells in block.body:
+            rows += _rows_of(cells, block.text_columns, is_head=False)
+        rows.append([])
+    rows.append([_text(f"The {NOTES} sheet has the notes on these figures, and their receipts.", "line")])
+    return Sheet("Table", rows, _widths(blocks), frozen_rows, frozen_columns=1)
+
+
+def _rejoined(blocks: Iterable[Block]) -> list[Block]:
+    """Return the blocks with each grid in one piece, where it was split by columns to fit across a page."""
+    joined: list[Block] = []
+    for block in blocks:
+        if not (joined and _continues(joined[-1], block)):
+            joined.append(block)
+            continue
+        left = joined.pop()
+        head, *body = (
+            [*left_row, *row[1:]]
+            for left_row, row in zip([left.head, *left.body], [block.head, *block.body], strict=True)
+        )
+        joined.append(left._replace(head=head, body=body))
+    return joined
+
+
+def _continues(left: Block, right: Block) -> bool:
+    """Return whether `right` has more columns of the grid `left`: it has the same caption and row titles."""
+    left_titles, right_titles = ([row[0] for row in (block.head, *block.body)] for block in (left, right))
+    return left.is_grid and right.is_grid and left.caption == right.caption and left_titles == right_titles
+
+
+def _rows_of(cells: Sequence[Cell], text_columns: int, *, is_head: bool) -> Iterator[Row]:
+    """Yield one row of a table, and below it a row of its remarks, such as intervals, if it has any."""
+
+    def converted(index: int, cell: Cell) -> SheetCell | None:
+        if is_head:
+            return _text(cell.text, "heading" if index < text_columns else "figure heading")
+        if index < text_columns:
+            return _text(cell.text, "theme" if cell.is_theme else "words", cell.depth)
+        return _figure(cell.signed)
+
+    yield [converted(index, cell) for index, cell in enumerate(cells)]
+    if any(cell.note for cell in cells):
+        yield [_text(cell.note, "remark") for cell in cells]
+
+
+def _widths(blocks: Iterable[Block]) -> list[int]:
+    """Return a width for each column of some tables that fits its figures, and the longest word of its heading."""
+    longest: dict[int, int] = {}
+    for block in blocks:
+        for index, heading in enumerate(block.head):
+            texts = [*heading.text.split(), heading.note]
+            texts += [text for row in block.body for text in (row[index].signed, row[index].note)]
+            longest[index] = max(longest.get(index, _NARROWEST), *map(len, texts))
+    return [min(length + 3, _WIDEST) for length in longest.values()]
+
+
+def _data_sheet(result: Content) -> Sheet:
+    """Return the sheet for sorting and filtering, which has the CSV's rows. The notes have a sheet of their own."""
+    records = result.csv_rows()
+    headings = [heading for heading in records[0] if heading != "note"]
+    rows = [[_data_cell(record.get(heading)) for heading in headings] for record in records]
+    widths = [max(len(heading), _NARROWEST) + 5 for heading in headings]
+    return Sheet("Data", [[_text(heading, "heading") for heading in headings], *rows], widths, frozen_rows=1)
+
+
+def _data_cell(value: Any) -> SheetCell | None:
+    """Return the cell for a value of the CSV. A figure is a number that shows its printed digits."""
+    match value:
+        case None:
+            return None
+        case bool():
+            return SheetCell(str(value).lower())
+        case Decimal():
+            return SheetCell(float(f"{value:.{DIGITS}g}"), _digits_format(value))
+        case int() | float():
+            return SheetCell(float(f"{value:.{DIGITS}g}"))
+        case tuple():
+            return _text(" ".join(value))
+        case _:
+            return _text(str(value))
+
+
+def _notes_sheet(result: Content) -> Sheet:
+    """Return the sheet of notes, receipts and the recipe. Each row has a label and a text."""
+    recipe = str(result.recipe)
+    labelled = [("Title", result.title)]
+    labelled += [
+        ("Note", piece) for note in (*result.introduction, *result.notes) for piece in textwrap.wrap(note, _PIECE)
+    ]
+    labelled += [("Data sheet", piece) for piece in textwrap.wrap(result.signs_in_data, _PIECE)]
+    labelled += [("Receipt", receipt) for receipt in result.receipts]
+    labelled += [(RECIPE, recipe[start : start + _PIECE]) for start in range(0, len(recipe), _PIECE)]
+    rows = [[_text(label, "heading"), _text(text, "words")] for label, text in labelled]
+    return Sheet(NOTES, rows, [_NARROWEST + 3, _NOTES_WIDTH])
