@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import accuracy, auditing, batches, beside_peers, engines, reading, tables
+from benchmarks import accuracy, auditing, batches, beside_peers, engines, reading, searching, tables
 
 SECTIONS = {
     "accuracy": accuracy.run,
@@ -12,6 +12,7 @@ SECTIONS = {
     "writes": auditing.writes,
     "auditing": auditing.run,
     "rosters": auditing.rosters,
+    "searching": searching.run,
     "batches": batches.run,
     "engines": engines.run,
 }

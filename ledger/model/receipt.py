@@ -7,6 +7,21 @@ from typing import Self
 from ledger.errors import InvalidOption
 
 
+def _without_wrapping(raw_value: object) -> str:
+    """Return a pasted receipt or hash in lower case, without spaces, backticks, final dots or the word "Receipt"."""
+    text = "".join(str(raw_value).split()).replace("`", "").lower()
+    return re.sub(r"^receipt:?", "", text).rstrip(".…")
+
+
+def bare_hash_in(raw_value: object) -> str | None:
+    """Return the hash in a text that is a receipt without its id, or else None.
+
+    The hash may be cut short, but it needs 12 digits, so that no word or figure matches one by chance.
+    """
+    text = _without_wrapping(raw_value)
+    return text if re.fullmatch(r"[0-9a-f]{12,64}", text) else None
+
+
 class Receipt(str):
     """The text ID:HASH, which identifies one entry and, through the hash chain, all entries before it.
 
@@ -23,11 +38,9 @@ class Receipt(str):
     def start_in(cls, raw_value: object) -> Self | None:
         """Parse a receipt whose hash may be cut short, such as "12:ab34...". Return None if the text is not one.
 
-        The hash needs at least 4 digits. Case, spaces, dots at the end and the word "Receipt" in front do not matter.
+        The hash needs at least 4 digits. Case does not matter, and nor does what `_without_wrapping` removes.
         """
-        parts = re.fullmatch(
-            r"(?:receipt:?)?([0-9]{1,18}):([0-9a-f]{4,64})[.…]*", "".join(str(raw_value).split()).lower()
-        )
+        parts = re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{4,64})", _without_wrapping(raw_value))
         return cls.of(int(parts[1]), parts[2]) if parts else None
 
     @classmethod

@@ -51,9 +51,11 @@ class Appender(Log):
     database in batches. The methods that the rules call (those of `rules.EarlierEntries`) also see the unsent rows.
     """
 
-    def __init__(self, connection: Connection, remembered: Remembered, recorded_by: str, now: datetime) -> None:
+    def __init__(
+        self, connection: Connection, remembered: Remembered, now: datetime, *, recorded_by: str, default_analyst: str
+    ) -> None:
         super().__init__(connection, remembered)
-        self.recorded_by, self.now = recorded_by, now
+        self.recorded_by, self.now, self._default_analyst = recorded_by, now, default_analyst
         # By roster key: the state before this transaction wrote to the roster, and its total since.
         self._positions: dict[str, Position] = {}
         self._totals: dict[str, RosterState] = {}
@@ -113,7 +115,12 @@ class Appender(Log):
         position = self.position(draft.roster)
         head = self.last or position.head
         self._rosters = self._rosters or position.policy.rosters
-        entry = _replaced(stamped(draft, self.recorded_by, self.now), id=head.id + 1, previous_hash=head.hash)
+        entry = _replaced(
+            stamped(draft, self.recorded_by, self.now),
+            analyst=draft.analyst or self._default_analyst,
+            id=head.id + 1,
+            previous_hash=head.hash,
+        )
         roster_state, self._rosters = rules.admit(self, entry)
         self._totals[names.roster_key(roster_state.name)] = roster_state
         entry = _replaced(entry, roster=roster_state.name, running_epsilon=roster_state.epsilon)

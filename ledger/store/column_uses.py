@@ -34,7 +34,9 @@ def columns_of(content: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:
     privately (`by_private`) counts as protected.
     """
     columns = content.get("columns") or [content]
-    protected = {column["column"] for column in columns if column.get("column") and content.get("epsilon")}
+    protected = {
+        measure["column"] for measure in measures_of(content) if measure.get("column") and content.get("epsilon")
+    }
     # `by_public` joins its columns with " / ", which a name may hold too. Each group lists them separately.
     labels = {name for group in columns[0].get("groups") or () for name in group.get("labels", ())}
     if private := content.get("by_private"):
@@ -43,6 +45,11 @@ def columns_of(content: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:
     if content.get("format") == 1 and content.get("by_public"):  # Format 1 allowed only one column.
         labels.add(content["by_public"])
     return tuple(sorted(protected)), tuple(sorted(labels | _filter_columns(content)))
+
+
+def measures_of(content: Json) -> list[Json]:
+    """Return each measure that an entry read. A theme that was drawn as one column gives the measures that it pools."""
+    return [measure for column in content.get("columns") or [content] for measure in column.get("measures") or [column]]
 
 
 def _filter_columns(content: Json) -> set[str]:

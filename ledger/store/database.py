@@ -200,7 +200,7 @@ class Database:
                 causes = (cause for prefix, cause in _SQLITE_CAUSES.items() if code.startswith(prefix))
                 cause: Text = next(causes, f"SQLite reported {code}. Run dp-ledger audit verify")
             else:
-                cause = urls.postgresql_cause(error)
+                cause = urls.postgresql_cause(error, getattr(wrapped, "statement", None) or "")
                 if committing:
                     cause = message(
                         "{}. The entry may have been recorded: a retry with the same {key} settles it", cause

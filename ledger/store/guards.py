@@ -1,4 +1,6 @@
-"""Installs and checks a ledger's guards: the triggers that keep it append-only, and the views that auditors query."""
+"""Installs and checks a ledger's guards: the triggers that say what may be written, and the views for auditors."""
+
+from typing import NamedTuple
 
 from sqlalchemy import Connection, exc, text
 
@@ -11,6 +13,35 @@ _OFF_CHAIN = f"NEW.id <> 1 + coalesce((SELECT max(id) FROM entries), 0) OR NEW.p
 # A ledger takes on another's identity only while it is empty, to receive a copy.
 _HAS_ENTRIES = "EXISTS (SELECT 1 FROM entries)"
 VIEWS = tuple(views.queries("sqlite", FORMAT))
+
+# From format 5, each trigger's function on PostgreSQL looks names up in the catalog, then in the ledger's own schema.
+# Otherwise a writer's temporary table could pass for one of ours. The SET clause then restores the writer's path.
+_SAFE_PATH = "search_path=pg_catalog, pg_temp"
+_USE_OWN_SCHEMA = (
+    "PERFORM set_config('search_path', 'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);"
+)
+# The triggers that check who appends an entry on PostgreSQL: the condition on which each refuses, and its message.
+_ROLE_CHECKS = {
+    "entries_by_login": (
+        "NEW.recorded_by <> session_user AND NOT has_table_privilege('tokens', 'INSERT')",
+        "recorded_by must be the login, unless the role may INSERT into tokens",
+    ),
+    # Totals and views read `voids` and the columns of a merge whatever the row's kind, so those count too.
+    "entries_by_officer": (
+        "(NEW.kind IN ('budget', 'void', 'roster') OR NEW.voids IS NOT NULL OR NEW.merges_into IS NOT NULL) "
+        "AND to_regrole('ledger_officer') IS NOT NULL AND NOT pg_has_role(to_regrole('ledger_officer'), 'MEMBER') "
+        "AND NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = TG_RELID), 'MEMBER')",
+        "a budget, a void or a roster declaration needs membership of ledger_officer",
+    ),
+}
+
+
+class _PostgresqlTrigger(NamedTuple):
+    """A trigger's CREATE statement, with the body and the settings of the function that it runs."""
+
+    statement: str
+    body: str
+    settings: list[str]
 
 
 def _duplicate_exists(*columns: str, also: str = "") -> str:
@@ -28,7 +59,7 @@ def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
     verification compares them with those that a ledger holds.
     """
     # An older program that is still running after an upgrade would leave the new columns empty.
-    new_column = {2: "released_day", 3: "purpose_key", 4: "uses_key", 5: "uses_key"}.get(format)
+    new_column = {2: "released_day", 3: "purpose_key", 4: "uses_key", 5: "recorded_by"}.get(format)
     out_of_order = f"{_OFF_CHAIN} OR NEW.{new_column} IS NULL" if new_column else _OFF_CHAIN
     triggers = {
         "entries_no_update": ("entries", "UPDATE", "1 = 1"),
@@ -73,16 +104,29 @@ def _sqlite_statements(format: int) -> dict[str, str]:
     }
 
 
-def _postgresql_triggers(format: int) -> dict[str, tuple[str, str]]:
-    """Return each trigger's CREATE statement and the body of the function that it runs, by the trigger's name."""
-    return {
-        name: (
+def _postgresql_triggers(format: int) -> dict[str, _PostgresqlTrigger]:
+    """Return each trigger of a PostgreSQL ledger of this format, by its name."""
+
+    def trigger(name: str, table: str, event: str, when: str, exception: str) -> _PostgresqlTrigger:
+        """Return a trigger that raises `exception` before the event, if the SQL condition `when` holds."""
+        statement = (
             f"CREATE TRIGGER {name} BEFORE {event} ON {table} "
-            f"FOR EACH {'STATEMENT' if event == 'TRUNCATE' else 'ROW'} EXECUTE FUNCTION {name}()",
-            f"BEGIN IF {when} THEN RAISE EXCEPTION '{_REFUSAL}'; END IF; RETURN NEW; END",
+            f"FOR EACH {'STATEMENT' if event == 'TRUNCATE' else 'ROW'} EXECUTE FUNCTION {name}()"
         )
+        check = f"IF {when} THEN RAISE EXCEPTION {exception}; END IF; RETURN NEW;"
+        if format < 5:
+            return _PostgresqlTrigger(statement, f"BEGIN {check} END", [])
+        return _PostgresqlTrigger(statement, f"BEGIN {_USE_OWN_SCHEMA} {check} END", [_SAFE_PATH])
+
+    triggers = {
+        name: trigger(name, table, event, when, f"'{_REFUSAL}'")
         for name, (table, event, when) in _triggers("postgresql", format).items()
     }
+    if format >= 5:
+        for name, (when, message) in _ROLE_CHECKS.items():
+            exception = f"'{message}' USING ERRCODE = 'insufficient_privilege', CONSTRAINT = '{name}'"
+            triggers[name] = trigger(name, "entries", "INSERT", when, exception)
+    return triggers
 
 
 def remove(connection: Connection) -> None:
@@ -106,9 +150,12 @@ def install(connection: Connection, format: int) -> None:
         for statement in _sqlite_statements(format).values():
             connection.exec_driver_sql(statement)
         return
-    for name, (trigger, body) in _postgresql_triggers(format).items():
-        connection.exec_driver_sql(f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $${body}$$")
-        connection.exec_driver_sql(trigger)
+    for name, trigger in _postgresql_triggers(format).items():
+        settings = "".join(f" SET {setting}" for setting in trigger.settings)
+        connection.exec_driver_sql(
+            f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql{settings} AS $${trigger.body}$$"
+        )
+        connection.exec_driver_sql(trigger.statement)
     readers = "SELECT a.grantee::regrole::text FROM pg_class, aclexplode(relacl) a WHERE oid = to_regclass('releases')"
     roles = set(connection.scalars(text(f"{readers} AND a.privilege_type = 'SELECT' AND a.grantee <> 0")))
     for name, query in views.queries("postgresql", format).items():
@@ -147,10 +194,14 @@ def faults(connection: Connection, format: int) -> list[str]:
     else:
         expected = dict(_postgresql_triggers(format))
         listing = (
-            "SELECT tgname, pg_get_triggerdef(t.oid, true), prosrc FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid "
+            "SELECT tgname, pg_get_triggerdef(t.oid, true), prosrc, proconfig "
+            "FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid "
             "WHERE tgrelid IN (to_regclass('entries'), to_regclass('ledger_identity')) AND tgenabled IN ('O', 'A')"
         )
-        actual = {name: (definition, body) for name, definition, body in connection.execute(text(listing))}
+        actual = {
+            name: _PostgresqlTrigger(statement, body, settings or [])
+            for name, statement, body, settings in connection.execute(text(listing))
+        }
         for name, query in views.queries("postgresql", format).items():
             stored = connection.scalar(text("SELECT pg_get_viewdef(to_regclass(:name))"), {"name": name})
             expected[name], actual[name] = _plan(connection, query), stored and _plan(connection, stored)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ledger.model.entries import Json
 from ledger.model.formats import canonical, digest
-from ledger.store import column_uses, shorthand
+from ledger.store import column_uses, shorthand, table_means
 from ledger.values import names
 
 # Each format's revision, listed here to avoid importing Alembic. A test checks the list against migrations/.
@@ -64,6 +64,10 @@ entries = sa.Table(
     sa.Column("checks_ids", sa.Integer),
     # Format 4 added this. `column_uses.key_of` says what it holds.
     sa.Column("uses_key", sa.Text),
+    # Format 5 added these. `table_means.search_columns` says what the last two hold.
+    sa.Column("recorded_by", sa.Text),
+    sa.Column("derived_means", sa.Text),
+    sa.Column("near_edges", sa.Text),
     sa.Index("entries_by_roster", "roster_key", "id"),
     sa.Index("entries_totals", "roster_key", "analyst_key", "epsilon", "kind", "guarantee", "released_day"),
     sa.Index("entries_by_day", "roster_key", "released_day", "epsilon"),
@@ -103,6 +107,9 @@ IS_A_RELEASE = _e.columns_key.is_not(None)
 _partial_index("entries_by_columns", "columns_key", "roster_key", "checks_ids", "released_day", unique=False)
 USES_COLUMNS = _e.uses_key != sa.literal_column("''")
 _partial_index("entries_by_use", "uses_key", "roster_key", where=USES_COLUMNS, unique=False)
+WRITER_IS_NOT_ANALYST = _e.recorded_by != _e.analyst
+_partial_index("entries_by_writer", "recorded_by", where=WRITER_IS_NOT_ANALYST, unique=False)
+_partial_index("entries_near_edges", "id", where=_e.near_edges.is_not(None), unique=False)
 
 tokens = sa.Table(
     "tokens",
@@ -120,7 +127,7 @@ COLUMNS_OF = {
     1: COLUMNS[: COLUMNS.index("released_day")],
     2: COLUMNS[: COLUMNS.index("purpose_key")],
     3: COLUMNS[: COLUMNS.index("uses_key")],
-    4: COLUMNS,
+    4: COLUMNS[: COLUMNS.index("recorded_by")],
     5: COLUMNS,
 }
 _shorthand_values = attrgetter(*shorthand.COLUMNS)
@@ -134,7 +141,13 @@ def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
     `content` is the entry's hashed fields, and `stored_text` is their JSON as shortened for storage.
     """
     keys = names.roster_key(content["roster"]), names.roster_key(content["analyst"])
-    added = *added_columns(content), *_grouping_keys(content), column_uses.key_of(content)
+    added = (
+        *added_columns(content),
+        *_grouping_keys(content),
+        column_uses.key_of(content),
+        content["recorded_by"],
+        *table_means.search_columns(content),
+    )
     return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added)
 
 
@@ -148,7 +161,7 @@ def _grouping_keys(content: Json) -> tuple[str, str | None, int | None]:
     purpose_key = digest(canonical(purpose))[:16] if (purpose := content.get("purpose")) else ""
     if content["kind"] != "release":
         return purpose_key, None, None
-    column_names = [column.get("column") for column in content.get("columns") or [content]]
+    column_names = [measure.get("column") for measure in column_uses.measures_of(content)]
     columns_key = digest(canonical([column_names, content.get("by_public"), content.get("where_public")]))[:32]
     return purpose_key, columns_key, int("person_column" in (content.get("reading") or ()))
 
@@ -173,6 +186,8 @@ def added_columns(content: Json) -> tuple[Any, ...]:
         texts.append(get("statistic"))
     for column in columns:
         texts += column.get("column"), column.get("title"), column.get("name"), *column.get("themes", ())
+        for measure in column.get("measures", ()):
+            texts += measure.get("column"), measure.get("name")
         means += [figure["mean"] for figure in (column, *column.get("groups", ()))]
     if private := get("by_private"):
         texts.append(private["column"])

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, inspect, select, update
+from sqlalchemy import Connection, func, inspect, select, update
 
 from ledger.errors import LedgerError, Unavailable
 from ledger.model.entries import FORMAT
@@ -127,21 +127,35 @@ class Store:
             yield Log(connection, self._remembered, format)
 
     @contextmanager
-    def write(self, recorded_by: str | None = None) -> Iterator[Appender]:
+    def write(self, token_name: str | None = None) -> Iterator[Appender]:
         """Yield an `Appender` in a transaction under the write lock, and commit when the block ends.
 
-        New entries name `recorded_by`, which defaults to the login. The default ledger is created if need be.
+        New entries are recorded by the token, if one is named, or else by `writer`. Their analyst defaults to the token
+        or the system login. The default ledger is created if need be.
         """
         if self.awaits_first_write():
             self.create()
         self.open()
         with self.database.writing() as connection:
-            appender = Appender(connection, self._remembered, recorded_by or self.login, self.clock())
+            appender = Appender(
+                connection,
+                self._remembered,
+                self.clock(),
+                recorded_by=token_name or self.writer(connection),
+                default_analyst=token_name or self.login,
+            )
             yield appender
             appender.flush()
             if appender.last:
                 previous, _ = self._written
                 self._written = appender.last, previous
+
+    def writer(self, connection: Connection) -> str:
+        """Return the login that writes over this connection: the database's on PostgreSQL, or else the system's.
+
+        The server is asked, since a pooler may log in as another user than the one in the URL.
+        """
+        return self.login if self.database.path else str(connection.scalar(select(func.session_user())))
 
     def last_written(self) -> int | None:
         """Return the id of the last entry that this store wrote, or None if it wrote none.

@@ -9,6 +9,7 @@ from ledger import limits
 from ledger.errors import LedgerError, raise_alone, require
 
 if TYPE_CHECKING:
+    from psycopg.errors import Diagnostic
     from sqlalchemy import URL, Engine
 
 
@@ -16,9 +17,13 @@ TLS_FAILED = "TLS failed. Check that the server offers it, its certificate"
 LOCKED = "another program kept it locked for too long. Try again"
 _POSTGRESQL_CAUSES = {
     "55P03": LOCKED,
-    "42501": "this role lacks a privilege that it needs",
     "53200": "the server is out of memory",
     "22P05": "the database's encoding lacks a character that this needs. A UTF8 database has them all",
+}
+# What a role lacks if one of the ledger's triggers refuses its entry, by the trigger's name.
+_LACKED_FOR_TRIGGER = {
+    "entries_by_login": "the INSERT privilege on tokens, which it needs to record an entry under a token's name",
+    "entries_by_officer": "membership of ledger_officer, which it needs for a budget, a void or a roster declaration",
 }
 
 
@@ -114,17 +119,21 @@ def postgresql_engine(url: "URL") -> "Engine":
     )
 
 
-def postgresql_cause(error: BaseException) -> str:
-    """Return why PostgreSQL failed, in dp-ledger's words, since the server's message may quote a row or a password."""
+def postgresql_cause(error: BaseException, statement: str = "") -> str:
+    """Return why PostgreSQL failed, in dp-ledger's words, since the server's message may quote a row or a password.
+
+    `statement` is the SQL that failed. It may be left out for a query that only reads.
+    """
     state = getattr(error, "sqlstate", None)
-    if state == "42501" and getattr(getattr(error, "diag", None), "source_function", None) == "check_enable_rls":
-        return "row-level security may hide rows from this role. Use a role with BYPASSRLS, or a table without it"
+    if state == "42501" and hasattr(error, "diag"):
+        return _missing_privilege(error.diag, statement)
     if state in _POSTGRESQL_CAUSES:
         return _POSTGRESQL_CAUSES[state]
     if state:
         return f"the server reported {type(error).__name__} (SQLSTATE {state})"
     for pattern, cause in (  # libpq has no codes for a failure to connect.
         ("authentication failed|no password supplied|pg_hba|role .* does not exist", "the server refused the login"),
+        ("permission denied for database", "this role lacks the CONNECT privilege on the database"),
         ("database .* does not exist", "the server has no such database"),
         ("timeout expired", f"the server did not answer within {limits.CONNECT_SECONDS} s"),
         ("invalid .*(option|value)", "the URL has an option that is not valid"),
@@ -133,3 +142,30 @@ def postgresql_cause(error: BaseException) -> str:
         if re.search(pattern, str(error)):
             return cause
     return "the server cannot be reached, or the connection dropped"
+
+
+def _missing_privilege(report: "Diagnostic", statement: str) -> str:
+    """Return which privilege a role lacks, given the server's report on the statement that it refused.
+
+    The server names the object but not the privilege, which follows from the statement's first word. Its message is
+    read only if it comes from the server's own check of privileges, and is in English.
+    """
+    if report.source_function == "check_enable_rls":
+        return "row-level security may hide rows from this role. Use a role with BYPASSRLS, or a table without it"
+    if report.constraint_name in _LACKED_FOR_TRIGGER:
+        return f"this role lacks {_LACKED_FOR_TRIGGER[report.constraint_name]}"
+    message = report.message_primary or "" if report.source_function == "aclcheck_error" else ""
+    if message.startswith("must be owner of"):
+        return "only the role that owns the ledger's tables has the privilege to do this"
+    denied = re.fullmatch(r"permission denied for (.*?(?:table|view|schema|function)) (.+)", message)
+    if not denied:
+        return "this role lacks a privilege that it needs"
+    kind, name = denied.groups()
+    verb = statement.lstrip().partition(" ")[0]
+    if kind == "schema":
+        privilege = "CREATE" if verb == "CREATE" else "USAGE"
+    elif kind == "function":
+        privilege = "EXECUTE"
+    else:
+        privilege = verb if verb in ("INSERT", "UPDATE") else "SELECT"
+    return f"this role lacks the {privilege} privilege on the {kind} {name}"

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ledger.model.queries import EntryFilter
+from ledger.render.shared.search_words import notes_on_search
 from tests.support.databases import sql
 from tests.support.files import write
 from tests.support.jobs import configure, deliver, run
@@ -63,3 +65,19 @@ def test_sql_sees_filters_periods_and_groups(published, location):
     groups = sql(location, 'SELECT id, "group", group_size, mean, mean_error FROM release_groups ORDER BY mean')
     expected = sorted(published.entry(3).groups, key=lambda group: group.mean)
     assert groups == [(3, each.group, 20, each.mean, each.mean_error) for each in expected]
+
+
+def test_a_receipt_is_found_however_it_was_pasted(ledger):
+    ledger.record(roster="staff", epsilon=1)
+    receipt = ledger.record(roster="staff", epsilon=2).receipt
+    for text in (f"`{receipt}`", f"Receipt `{receipt}`.", receipt.hash, f"`{receipt.hash[:12].upper()}…`"):
+        assert [entry.id for entry in ledger.entries(search=text)] == [2], text
+        [note] = notes_on_search(EntryFilter(search=text))[-1:]
+        assert "every entry before it" in note
+    assert not list(ledger.entries(search=receipt.hash[:4]))
+
+
+def test_only_a_search_for_a_figure_says_that_it_leaves_out_margins():
+    [note] = notes_on_search(EntryFilter(search="3.41"))
+    assert "margins, differences and averages" in note and "receipt" in note
+    assert notes_on_search(EntryFilter(search="Lyon")) == notes_on_search(EntryFilter()) == []

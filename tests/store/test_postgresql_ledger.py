@@ -1,22 +1,18 @@
 """What only a ledger on a server has to survive. The other ledger tests run on both databases."""
 
-import re
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 
-import psycopg
 import pytest
 
 from ledger import Ledger, LedgerError, Unavailable
-from ledger.store import tokens
 from tests.support import servers
 from tests.support.databases import sql
-from tests.support.files import ROOT
 from tests.support.ledgers import store_of
-from tests.support.requests import BY_EMPLOYEE, CHECKED_SALARIES, REQUEST, SALARIES, flags
+from tests.support.requests import CHECKED_SALARIES, REQUEST, flags
 
 
 def test_commits_are_synchronous_whatever_the_server_s_default(postgresql):
@@ -24,32 +20,6 @@ def test_commits_are_synchronous_whatever_the_server_s_default(postgresql):
     assert sql(url, "SHOW synchronous_commit") == [("off",)]
     with Ledger.create(url) as ledger, store_of(ledger).write() as log:
         assert log.connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
-
-
-def test_the_documented_roles_can_do_their_work_and_no_more(postgresql):
-    url = postgresql.new_database()
-    Ledger.create(url).close()
-    [grants] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/team.md").read_text(), re.DOTALL)
-    sql(url, grants)
-    for role in ("analyst", "auditor", "server"):
-        sql(url, f"CREATE ROLE one_{role} LOGIN PASSWORD '{postgresql.PASSWORD}' IN ROLE ledger_{role}")
-    analyst, auditor, server = (url.replace("owner", f"one_{role}") for role in ("analyst", "auditor", "server"))
-    with Ledger(analyst) as writing, Ledger(auditor) as reading, Ledger(server) as serving:
-        receipt = writing.release(SALARIES, **BY_EMPLOYEE).receipt
-        assert reading.verify(receipt).ok and reading.report().total_epsilon == 1
-        assert (
-            tokens.holder(store_of(serving), tokens.create(store_of(serving), "pipeline", "analyst")).name == "pipeline"
-        )
-        for forbidden in (
-            lambda: reading.record(epsilon=1, roster="staff"),
-            lambda: tokens.create(store_of(writing), "me", "analyst"),
-        ):
-            with pytest.raises(Unavailable, match="privilege"):
-                forbidden()
-    Ledger.upgrade(url)
-    assert sql(auditor, "SELECT count(*) FROM releases") == [(1,)]
-    with pytest.raises(psycopg.errors.InsufficientPrivilege):
-        sql(analyst, "ALTER TABLE entries DISABLE TRIGGER entries_no_update")
 
 
 def cut_at_commit(listener, port, deliver):

@@ -134,6 +134,8 @@ def test_it_is_read_as_it_is_until_it_is_upgraded_and_then_nothing_is_repeated(o
             tokens.holder(store_of(ledger), token).name == "t" and str(ledger.report().total_epsilon) == "2.250000001"
         )
         assert [entry.id for entry in ledger.entries(search="équipe")] == [1]
+        writers = [(entry.recorded_by,) for entry in ledger.entries()]
+        assert sql(nowhere, "SELECT recorded_by FROM entries ORDER BY id") == writers
         assert ledger.record(roster="staff", rho=1).format == FORMAT and ledger.withdraw(1, "wrong").id == 9
         listed = {"by_private": {"team": ["é", "(other)"]}, "codebook": [{"column": "salary", "name": "pay"}]}
         assert "already published" in ledger.release("pay.csv", **REQUEST | listed | {"column": None}).excludes[-1]

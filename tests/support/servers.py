@@ -101,17 +101,21 @@ class PostgreSQL:
 
 
 class PgBouncer:
-    """A pooler in transaction mode. It has one connection to the server, which all clients share in turn."""
+    """A pooler in transaction mode. It has one connection to the server for each login, which clients share in turn.
+
+    With `fixed_user`, it logs in to the server as that user, whoever the client is.
+    """
 
     @staticmethod
     def program():
         return shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 
-    def __init__(self, server):
+    def __init__(self, server, logins=("owner",), fixed_user=None):
         self.port, self._server = free_port(), server
-        (server.folder / "users").write_text(f'"owner" "{server.PASSWORD}"\n')
+        (server.folder / "users").write_text("".join(f'"{login}" "{server.PASSWORD}"\n' for login in logins))
+        user = f" user={fixed_user} password={server.PASSWORD}" if fixed_user else ""
         (server.folder / "pooler.ini").write_text(
-            f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"[databases]\n* = host=127.0.0.1 port={server.port}{user}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
             f"listen_port = {self.port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\n"
             "pool_mode = transaction\ndefault_pool_size = 1\n"
         )

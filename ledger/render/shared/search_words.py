@@ -5,8 +5,10 @@ from typing import NamedTuple
 from ledger.derived import tables
 from ledger.model.entries import AnyEntry, Release
 from ledger.model.queries import EntryFilter
+from ledger.model.receipt import Receipt, bare_hash_in
 from ledger.render.shared import titles
 from ledger.values import names
+from ledger.values.figures import Rounded
 
 _FIGURES_IN_A_LIST = 12
 
@@ -20,13 +22,19 @@ class _NamedMean(NamedTuple):
 
 
 def notes_on_search(entry_filter: EntryFilter) -> list[str]:
-    """Return the sentences to print with a search's results, even if there are none, to say what it leaves out."""
-    if not (entry_filter.figure or entry_filter.searched_figure):
-        return []
-    return [
-        "A search for a figure does not cover margins, differences and averages. "
-        "If the figure is on a published page, search for that page's receipt."
-    ]
+    """Return the sentences to print with a search's results, even if it found nothing."""
+    notes = []
+    if entry_filter.figure or entry_filter.searched_figure:
+        notes.append(
+            "A search for a figure does not cover margins, differences and averages. "
+            "If the figure is on a published page, search for that page's receipt."
+        )
+    if Receipt.start_in(entry_filter.search) or bare_hash_in(entry_filter.search):
+        notes.append(
+            "A receipt vouches for its entry and for every entry before it. A report or a statement carries the "
+            "receipt of the ledger's last entry at the time, which may be about something else."
+        )
+    return notes
 
 
 def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
@@ -42,7 +50,7 @@ def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
     if entry.has_several_columns and not (text or rounded):
         return []
     means = _named_means(entry)
-    matching = [named for named in means if rounded and rounded.matches(named.mean.estimate.mean)]
+    matching = [named for named in means if rounded and _is_figure(named.mean, rounded)]
     if not matching and text:
         matching = [named for named in means if text in names.fold(named.name)]
     if not matching:
@@ -54,6 +62,12 @@ def figures_in_list(entry: AnyEntry, entry_filter: EntryFilter) -> list[str]:
     if len(matching) > _FIGURES_IN_A_LIST:
         texts.append(f"and {len(matching) - _FIGURES_IN_A_LIST:,} more")
     return texts
+
+
+def _is_figure(mean: tables.Mean, rounded: Rounded) -> bool:
+    """Return True if a mean rounds to the figure, either as it was drawn or as it is shown, which may be at a bound."""
+    shown = mean.shown.value
+    return rounded.matches(mean.estimate.mean) or (shown is not None and rounded.matches(float(shown)))
 
 
 def _named_means(entry: Release) -> list[_NamedMean]:
