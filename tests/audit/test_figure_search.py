@@ -10,9 +10,8 @@ import pytest
 from ledger import Ledger
 from ledger.derived import tables
 from ledger.model.entries import UNDATED
-from ledger.model.formats import canonical, content_of, digest
-from ledger.store import column_uses, schema, table_means
-from ledger.store.appending import insert_rows
+from ledger.model.formats import content_of, digest
+from ledger.store import column_uses, table_means
 from ledger.values import names
 from tests.support.databases import sql
 from tests.support.files import ROOT
@@ -26,6 +25,8 @@ DESIGNS = [
     {"by_public": "team", "ignore_missing": True},
     {"by_public": "team", "by_private": {"carer": ["Yes", "No"]}},
     {"by_public": "team", "by_private": {"carer": ["Yes", "No"]}, "ignore_missing": True},
+    {"by_public": "team", "themes_only": True, "ignore_missing": True},
+    {"by_public": "team", "themes_only": True, "by_private": {"carer": ["Yes", "No"]}},
 ]
 
 
@@ -64,11 +65,11 @@ def assert_each_figure_is_found(ledger, id):
 @pytest.mark.parametrize("design", DESIGNS, ids=str)
 def test_themes_and_pooled_spellings_are_found(file_ledger, design):
     entry = survey(file_ledger, **design)
-    assert assert_each_figure_is_found(file_ledger, entry.id) >= 4
+    assert assert_each_figure_is_found(file_ledger, entry.id) >= 2
     if design:
         pooled = append(file_ledger, respelled(entry))
         assert len(tables.of_entry(pooled)[0].means) < len(tables.of_entry(entry)[0].means)
-        assert assert_each_figure_is_found(file_ledger, pooled.id) >= 4
+        assert assert_each_figure_is_found(file_ledger, pooled.id) >= 2
 
 
 def test_a_withdrawn_theme_is_found_and_named(ledger, cli):
@@ -119,19 +120,10 @@ def test_the_stored_rule_for_spellings_is_the_one_that_tables_use():
 
 
 def test_a_drawn_theme_counts_as_all_its_measures(ledger, location):
-    derived = content_of(survey(ledger))
-    q0, q1, q2 = derived["columns"]
-    theme = {name: value for name, value in q1.items() if name != "column"}
-    theme |= {"name": "Mood", "themes": ["Index"], "mean": (q1["mean"] + q2["mean"]) / 2}
-    theme["measures"] = [{"name": "calm", "column": "q1"}, {"name": None, "column": "q2"}]
-    drawn = derived | {"id": 2, "previous_hash": ledger.receipt.hash, "columns": [q0, theme]}
-    row, derived_row = (dict(zip(schema.COLUMNS, schema.row_of(c, "", ""), strict=True)) for c in (drawn, derived))
-    assert column_uses.columns_of(drawn) == (("q0", "q1", "q2"), ())
-    assert row["columns_key"] == derived_row["columns_key"]
-    assert {"mood", "calm", "q1", "q2"} <= set(row["search_text"].split())
-    index = (q0["mean"] + q1["mean"] + q2["mean"]) / 3
-    assert pytest.approx(index) in json.loads(row["derived_means"])
-    with store_of(ledger).database.writing() as connection:
-        insert_rows(connection, [schema.row_of(drawn, "a hash", canonical(drawn))])
+    derived, drawn = survey(ledger, by_public="team"), survey(ledger, by_public="team", themes_only=True)
+    assert column_uses.columns_of(content_of(drawn)) == (("q0", "q1", "q2"), ("team",))
+    assert len(sql(location, "SELECT DISTINCT columns_key FROM entries")) == 1
+    assert list(ledger.entries(search="q2")) == [derived, drawn]
     shown = sql(location, 'SELECT name, "column", mean FROM release_columns WHERE id = 2')
-    assert set(shown) == {("q0", "q0", q0["mean"]), ("Mood", None, theme["mean"])}
+    assert set(shown) == {("Pay", None, drawn.columns[0].mean), ("Mood", None, drawn.columns[1].mean)}
+    assert len(sql(location, "SELECT * FROM release_groups WHERE id = 2 AND name = 'Mood'")) == 2

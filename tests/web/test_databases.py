@@ -30,6 +30,7 @@ def test_every_page_and_the_one_search_box_work(ledger):
         assert (
             found(client, search=f"{table.columns[0].groups[2].mean:.9f} EUR") == found(client, search="hourly") == [2]
         )
+        assert found(client, search=f"`{table.receipt}`") == found(client, search=table.receipt.hash) == [2]
         assert found(client, search="lyon", kind="release") == [3] and found(client, until="2024") == [1]
         assert found(client, roster="STAFF", cursor=4) == [3, 1] and found(client, search="_") == []
         assert "was withdrawn in turn, so no figure stands" in client.get("/entries/3").text
