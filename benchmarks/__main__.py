@@ -11,6 +11,7 @@ SECTIONS = {
     "reading": reading.run,
     "writes": auditing.writes,
     "auditing": auditing.run,
+    "affecting": auditing.affecting,
     "rosters": auditing.rosters,
     "searching": searching.run,
     "batches": batches.run,

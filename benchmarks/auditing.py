@@ -131,6 +131,23 @@ def run():
         row(words, cost)
 
 
+def affecting():
+    """`audit list --affecting` beside `report`, with 19 sites within one roster, of which ten are disjoint."""
+    location, _ = _ledger(SIZES[-1])
+    sites = [f"site-{n}" for n in range(0, 190, 10)]
+    with Ledger(location) as ledger:
+        for site in sites:
+            ledger.nest(site, within="staff")
+        ledger.disjoint(*sites[:10])
+    commands = ["report"]
+    for roster in ("site-10", "staff"):
+        commands += [f"audit list --affecting {roster} --limit 100{form}" for form in ("", " --json")]
+    costs = compare({words: partial(process, *PROGRAM, "--ledger", location, *words.split()) for words in commands})
+    table(f"on {SIZES[-1]:,} entries", "whole process", "against `report`")
+    for words, cost in costs.items():
+        row(f"`{words}`", cost, f"{cost.seconds / costs['report'].seconds:.2f}x")
+
+
 def rosters():
     """A tree in which each roster has ten within it, declared disjoint. Each has a budget and five records."""
     costs = []

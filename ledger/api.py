@@ -544,6 +544,7 @@ class Ledger:
         self,
         *,
         roster: str | None = None,
+        affecting: str | None = None,
         analyst: str | None = None,
         job: str | None = None,
         kind: str | None = None,
@@ -558,6 +559,9 @@ class Ledger:
 
         Args:
             roster: Only this roster.
+            affecting: Only the releases and unvoided records, on any roster, that may cover a person on this one. Each
+                then has a `relation` ("own", "parent", "child" or "overlapping") and `in_worst_case`. With no other
+                filter, the epsilons of those in the worst case add up to the roster's `worst_case_epsilon`.
             analyst: Only this analyst.
             job: Only this scheduled job.
             kind: Only this kind of entry, such as "release", "record" or "budget".

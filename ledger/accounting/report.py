@@ -16,7 +16,7 @@ from ledger.model.guarantee import Cost
 from ledger.model.policy import Policy
 from ledger.model.queries import EntryFilter
 from ledger.model.receipt import Receipt
-from ledger.model.rosters import Exposure, Rosters
+from ledger.model.rosters import Exposure, Rosters, WorstCaseParts
 from ledger.store.log import Log
 from ledger.store.report_details import NO_COUNTS, Counts
 from ledger.store.store import Store
@@ -107,6 +107,8 @@ class RosterTotal:
         lifetime_epsilon, lifetime_delta: The sums over the roster's own entries.
         exact_releases: How many of its own entries were published with no noise.
         worst_case: The most that one member can have lost, on all the rosters that they may be on.
+        worst_case_parts: How much of that epsilon is its `own`, and how much comes from `parents` (the rosters that it
+            is within), `children` (those within it) and `overlapping` rosters.
         public_labels: The columns by which exact counts were published.
         unprotected_columns: The columns that one entry gave noise and another published exact counts by. The worst case
             does not cover them.
@@ -149,6 +151,7 @@ class RosterTotal:
     late_periods: tuple[str, ...]
     has_new_exact_figure: bool
     worst_case: WorstCase
+    worst_case_parts: WorstCaseParts
     unprotected_columns: tuple[str, ...]
     # A brief report leaves these empty.
     years: dict[str, Decimal] = field(default_factory=dict)
@@ -263,6 +266,8 @@ class Report(Tabular):
             Releases that state none have the purpose None.
         counts: How many entries in the report's dates are `records`, `releases_without_ids` (made without a
             `person_column`), `corrected` and `withdrawn`.
+        with_parents: The report on these rosters together with the rosters that they are within, or None if that would
+            add no roster. A statement counts those releases too, since they cover all of these people.
     """
 
     ledger: str
@@ -278,6 +283,7 @@ class Report(Tabular):
     # A brief report leaves these empty.
     purposes: Sequence[PurposeTotal] = ()
     counts: Counts = NO_COUNTS
+    with_parents: "Report | None" = None
 
     @property
     def total_epsilon(self) -> Decimal:
@@ -433,7 +439,8 @@ def report(
 ) -> Report:
     """Return the report on the named rosters, or on all of them, from options as users give them.
 
-    A `brief` report is quicker: it leaves the purposes and counts empty, and each roster's years and public labels.
+    A `brief` report is quicker: it leaves out the purposes, the counts and `with_parents`, and each roster's years and
+    public labels.
     """
     wanted = [names.name("roster", name) for name in ([roster] if isinstance(roster, str) else roster or [])]
     window = EntryFilter.parse({"since": since, "until": until}).window
@@ -441,20 +448,12 @@ def report(
     with store.read() as log:
         ledger_totals = _LedgerTotals(log, store, window, checked_delta)
         keys = log.roster_names(ledger_totals.policy.rosters, wanted) if wanted else ledger_totals.names
-        rosters = tuple(map(ledger_totals.roster, keys))
-        brief_report = Report(
-            ledger=store.name,
-            identity=log.identity(),
-            receipt=ledger_totals.head,
-            window=window,
-            delta=checked_delta,
-            rosters=rosters,
-            worst_case=_worst_case_of(rosters),
-            policy=ledger_totals.policy,
-            is_partial=len(rosters) < len(ledger_totals.names),
-            analyst_names=tuple(sorted(ledger_totals.analyst_names.values(), key=names.fold)),
-        )
-        return brief_report if brief else _with_details(log, brief_report)
+        brief_report = ledger_totals.brief_report(keys)
+        if brief:
+            return brief_report
+        parents = {parent for key in keys for parent in ledger_totals.policy.rosters.ancestors(key)} - set(keys)
+        with_parents = _with_details(log, ledger_totals.brief_report(sorted({*keys, *parents}))) if parents else None
+        return replace(_with_details(log, brief_report), with_parents=with_parents)
 
 
 def _worst_case_of(rosters: Sequence[RosterTotal]) -> WorstCase:
@@ -486,7 +485,7 @@ class _LedgerTotals:
     """
 
     def __init__(self, log: Log, store: Store, window: Window, delta: Decimal | None) -> None:
-        self.log, self.window, self.delta = log, window, delta
+        self.log, self.ledger_name, self.window, self.delta = log, store.name, window, delta
         self.policy, self.head = log.policy(), log.head()
         rosters = self.policy.rosters
         self.names = log.roster_names(rosters)
@@ -500,6 +499,22 @@ class _LedgerTotals:
         self.unprotected = public_labels.unprotected(log, rosters, self.names, self.head.id)
         all_time = self.budgets.extras(period=None)
         self.deltas, self.exact = all_time.deltas, all_time.exact
+
+    def brief_report(self, keys: Iterable[str]) -> Report:
+        """Return the report on the rosters with these keys, without the details that need further queries."""
+        rosters = tuple(map(self.roster, keys))
+        return Report(
+            ledger=self.ledger_name,
+            identity=self.log.identity(),
+            receipt=self.head,
+            window=self.window,
+            delta=self.delta,
+            rosters=rosters,
+            worst_case=_worst_case_of(rosters),
+            policy=self.policy,
+            is_partial=len(rosters) < len(self.names),
+            analyst_names=tuple(sorted(self.analyst_names.values(), key=names.fold)),
+        )
 
     def roster(self, key: str) -> RosterTotal:
         """Return the totals of the roster with this key, apart from its years and public labels."""
@@ -539,6 +554,7 @@ class _LedgerTotals:
             worst_case=WorstCase(
                 self.epsilons.worst_case(key), self.deltas.worst_case(key), int(self.exact.worst_case(key))
             ),
+            worst_case_parts=self.epsilons.worst_case_parts(key),
             unprotected_columns=self.unprotected[key],
         )
 

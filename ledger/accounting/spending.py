@@ -89,7 +89,9 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
                 others_over.append((budget.roster, budget_use))
     is_new = position.roster is None and name_key not in rosters.spellings
     is_scheduled = isinstance(entry, Release) and entry.job  # A schedule may start a thousand rosters at once.
-    similar = names.similar(entry.roster, log.roster_names(rosters).values()) if is_new and not is_scheduled else []
+    similar = []
+    if is_new and not is_scheduled:
+        similar = names.similar_rosters(entry.roster, log.roster_names(rosters).values())
     return Standing(
         epsilon=lifetime.own_total(key),
         budget=roster_use,

@@ -1,5 +1,6 @@
 """Commands for auditors."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,12 @@ import click
 from ledger.cli import commands, proving
 from ledger.cli.options import OUTPUT_FILE, WholeNumber, formats, html_option, open_ledger, open_store, options_of
 from ledger.cli.output import FOUND_SOMETHING, complain, show, working, write_page
+from ledger.errors import InvalidOption
 from ledger.model.queries import EntryFilter
 from ledger.render.data import json_and_csv
 from ledger.render.shared.terminal import safe
 from ledger.render.text import entry_text, list_text
+from ledger.values import exact
 
 
 @click.group(cls=commands.CommandGroup)
@@ -29,16 +32,22 @@ def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     \b
     Examples:
       dp-ledger audit list --roster staff --since 2026-01-01 --until 2026-12-31
+      dp-ledger audit list --affecting lyon
       dp-ledger audit list --search Legal --figure 67740
     """
     from ledger.audit import search
 
     entry_filter = EntryFilter.parse(filters)
+    if entry_filter.affecting and not form:
+        show(list_text.affecting(search.by_roster(open_store(), entry_filter, latest=limit), entry_filter))
+        return
     entries = search.stream(open_store(), entry_filter, latest=limit)
     if form == "json":
         show(json_and_csv.array(entry.to_json() for entry in entries))
+    elif form == "csv":
+        show(json_and_csv.entries_csv(entries, entry_filter))
     else:
-        show(json_and_csv.entries_csv(entries) if form == "csv" else list_text.entries(entries, entry_filter))
+        show(list_text.entries(entries, entry_filter))
 
 
 @audit.command("show")
@@ -71,11 +80,20 @@ for command in proving.COMMANDS:
     audit.add_command(command)
 
 
+def _parse_percent(text: str) -> Decimal:
+    """Return the percentage given to --warn-at, which may end in a percent sign."""
+    percent = exact.number("warn_at", text.strip().removesuffix("%"))
+    if not 0 < percent <= 100:
+        raise InvalidOption("warn_at", "must be a percentage above 0 and at most 100, such as 80.")
+    return percent
+
+
 @click.command(cls=commands.Command)
 @click.option("--roster", multiple=True, metavar="NAME", help="Only this roster. May be repeated.")
 @options_of(EntryFilter, "since", "until")
 @click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds for this delta, such as 1e-6.")
 @click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, or has a new figure with no noise.")
+@click.option("--warn-at", metavar="PERCENT", help="With --check, also exit 3 if a roster has used this much budget.")
 @html_option("Write a page for insiders, with a row for each release.")
 @click.option("--statement", type=OUTPUT_FILE, help="Write a statement for the public, as .md or .html.")
 @click.option("--title", metavar="TEXT", help="The statement's heading.")
@@ -83,6 +101,7 @@ for command in proving.COMMANDS:
 @formats("json", "csv")
 def report(
     check: bool,
+    warn_at: str | None,
     html: Path | None,
     statement: Path | None,
     title: str | None,
@@ -93,10 +112,12 @@ def report(
     """Total the epsilon spent, and say what it means.
 
     \b
-    Example:
+    Examples:
       dp-ledger report --roster staff --since 2026 --until 2026 --html report.html
+      dp-ledger report --check --warn-at 80
     """
     from ledger.accounting.report import report
+    from ledger.render.shared import report_words
     from ledger.render.text import report_text
 
     if any(evidence) and not (html or statement):
@@ -105,6 +126,9 @@ def report(
         raise click.UsageError("--statement must name a file of its own, ending in .md or .html.")
     if title is not None and not statement:
         raise click.UsageError("--title goes with --statement.")
+    if warn_at is not None and not check:
+        raise click.UsageError("--warn-at goes with --check.")
+    warning_percent = None if warn_at is None else _parse_percent(warn_at)
     store, verification = open_store(), None
     with working("Adding up"):
         result = report(store, **options)
@@ -127,14 +151,19 @@ def report(
         show(json_and_csv.document(result.to_json()))
     elif form == "csv":
         show(json_and_csv.report_csv(result))
+    elif html or statement:
+        show(f"Wrote   {safe(str(path))}" for path in (html, statement) if path)
+        show(report_text.needing_attention(result))
     else:
         show(report_text.report(result))
-        show(f"Wrote   {safe(str(path))}" for path in (html, statement) if path)
+    warnings = report_words.budget_warnings(result, warning_percent) if warning_percent else []
+    for warning in warnings:
+        complain(warning, prefix="")
     if verification is not None and verification.problems:
         complain(f"The page says that the ledger does not verify. {verification.problems[0]}", prefix="")
     elif verification is not None and verification.not_checked:
         complain(f"The page says that the checkpoint could not be checked. {verification.not_checked}", prefix="")
-    if check and result.needs_attention:
+    if check and (result.needs_attention or warnings):
         return FOUND_SOMETHING
     return proving.exit_code(verification) if verification is not None and any(evidence) else 0
 

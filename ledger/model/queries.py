@@ -33,6 +33,7 @@ class EntryFilter(Dates):
     """The options that select entries in a search of the ledger."""
 
     roster: str | None = option(names.name, "NAME", "Only this roster.")
+    affecting: str | None = option(names.name, "ROSTER", "Releases on any roster that may cover this one's people.")
     analyst: str | None = option(names.name, "NAME", "Only this analyst.")
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
     kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")

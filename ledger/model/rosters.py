@@ -10,10 +10,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from ledger.errors import Conflict
 from ledger.model.entries import Declaration
 from ledger.values import exact, names
+
+Relation = Literal["own", "parent", "child", "overlapping"]
 
 
 class Rosters:
@@ -63,22 +66,37 @@ class Rosters:
 
         They are its ancestors, the roster itself, and all rosters within it.
         """
-        return [*self._ancestors(key)[::-1], *self.under([key])]
+        return [*self.ancestors(key)[::-1], *self.under([key])]
 
     def may_share_people(self, first: str, second: str) -> bool:
         """Return True unless the two rosters, or rosters that contain them, are declared disjoint from each other."""
         first_member_by_set = {
-            self.disjoint_set[key]: key for key in (first, *self._ancestors(first)) if key in self.disjoint_set
+            self.disjoint_set[key]: key for key in (first, *self.ancestors(first)) if key in self.disjoint_set
         }
-        for key in (second, *self._ancestors(second)):
+        for key in (second, *self.ancestors(second)):
             set_id = self.disjoint_set.get(key)
             if set_id in first_member_by_set and first_member_by_set[set_id] != key:
                 return False  # The two lie within different members of one disjoint set.
         return True
 
+    def relations(self, key: str, among: Iterable[str]) -> dict[str, Relation]:
+        """Return how this roster, and each that may share people with it, relates to it. `among` is every roster.
+
+        The roster comes first, then those that contain it, those within it, and the rest that are not declared apart.
+        """
+        relations: dict[str, Relation] = {key: "own"}
+        for ancestor in self.ancestors(key):
+            relations[ancestor] = "parent"
+        for descendant in sorted(self.under([key])):
+            relations.setdefault(descendant, "child")
+        for other in among:
+            if other not in relations and self.may_share_people(key, other):
+                relations[other] = "overlapping"
+        return relations
+
     def family(self, key: str) -> list[str]:
         """Return every roster in the tree that this roster is in, each after its parent."""
-        root = [key, *self._ancestors(key)][-1]
+        root = [key, *self.ancestors(key)][-1]
         return self.under([root])
 
     def under(self, keys: Iterable[str]) -> list[str]:
@@ -89,7 +107,7 @@ class Rosters:
             subtree += self._children.get(key, ())
         return subtree
 
-    def _ancestors(self, key: str) -> list[str]:
+    def ancestors(self, key: str) -> list[str]:
         """Return the rosters that contain this one, from its parent up to the root."""
         ancestors = []
         while key in self.parent:
@@ -153,7 +171,7 @@ class Rosters:
             raise Conflict(
                 f"{self._quoted(child)} is already within {self._quoted(self.parent[child])}: it has one parent."
             )
-        if child in self._parents and child in self._ancestors(parent):
+        if child in self._parents and child in self.ancestors(parent):
             raise Conflict(f"{self._quoted(parent)} is already within {self._quoted(child)}: that would be a cycle.")
         if child in self.disjoint_set:
             raise Conflict(
@@ -188,6 +206,15 @@ def _inverse(mapping: Mapping[str, str]) -> dict[str, list[str]]:
     return dict(inverse)
 
 
+class WorstCaseParts(NamedTuple):
+    """The parts that add up to a roster's worst case, by how the rosters that they were spent on relate to it."""
+
+    own: Decimal
+    parents: Decimal
+    children: Decimal
+    overlapping: Decimal
+
+
 class Exposure:
     """The most that can have been spent on one person, given each roster's own spending and how rosters relate.
 
@@ -212,24 +239,28 @@ class Exposure:
             # Going up: the most spent on one person by each roster and those within it. The key None stands for the
             # whole ledger, which is the parent of every roster that has none.
             heaviest: dict[str | None, Decimal] = {key: own_totals.get(key or "", zero) for key in (None, *among)}
-            # A roster counts only if it is the heaviest of its disjoint set. One in no set is in a set of its own.
-            heaviest_in_set: dict[int | str, Decimal] = defaultdict(Decimal)
+            # A roster counts only if it is the heaviest of its disjoint set, or the first by name of the heaviest. One
+            # in no set is in a set of its own.
+            chosen: dict[int | str, str] = {}
             for key in reversed(among):
                 set_id = rosters.disjoint_set.get(key, key)
-                if (increase := heaviest[key] - heaviest_in_set[set_id]) > 0:
-                    heaviest_in_set[set_id] += increase
+                rival = chosen.get(set_id)
+                increase = heaviest[key] - heaviest[rival] if rival else heaviest[key]
+                if not rival or increase > 0 or (increase == 0 and key < rival):
+                    chosen[set_id] = key
                     heaviest[rosters.parent.get(key)] += increase
             # Going down: `with_ancestors` adds a roster's own total to those of its ancestors. A roster's worst case is
-            # its parent's, with this roster in place of the heaviest of its disjoint set.
+            # its parent's, with this roster in place of the chosen one of its disjoint set.
             with_ancestors: dict[str | None, Decimal] = {None: zero}
             worst = {None: heaviest[None]} | dict.fromkeys(among, zero)
             self._against_budget = {}
             for key in among:
                 parent = rosters.parent.get(key)
                 with_ancestors[key] = with_ancestors[parent] + own_totals[key]
-                worst[key] = worst[parent] - heaviest_in_set[rosters.disjoint_set.get(key, key)] + heaviest[key]
+                worst[key] = worst[parent] - heaviest[chosen[rosters.disjoint_set.get(key, key)]] + heaviest[key]
                 self._against_budget[key] = with_ancestors[parent] + heaviest[key]
-        self._own, self._worst = own_totals, worst
+        self._rosters, self._among, self._chosen = rosters, among, chosen
+        self._own, self._with_ancestors, self._worst = own_totals, with_ancestors, worst
 
     def own_total(self, key: str) -> Decimal:
         """Return what was spent on this roster itself, including under names that were merged into it."""
@@ -248,3 +279,29 @@ class Exposure:
         With no key, or an unknown one, return the most for anyone at all.
         """
         return exact.tidy(self._worst.get(key, self._worst[None]))
+
+    def worst_case_rosters(self, key: str) -> set[str]:
+        """Return the rosters whose own totals add up to `worst_case(key)`: those that the worst-off member is on.
+
+        They follow the choice from each disjoint set that gave that total.
+        """
+        rosters = self._rosters
+        chosen = self._chosen | {rosters.disjoint_set.get(name, name): name for name in (key, *rosters.ancestors(key))}
+        counted: set[str] = set()
+        for name in self._among:
+            is_parent_counted = name not in rosters.parent or rosters.parent[name] in counted
+            if is_parent_counted and chosen[rosters.disjoint_set.get(name, name)] == name:
+                counted.add(name)
+        return counted
+
+    def worst_case_parts(self, key: str) -> WorstCaseParts:
+        """Return `worst_case(key)` split into the roster's own total, and those of the other rosters by relation."""
+        own_total, against_budget = self.own_total(key), self.against_budget(key)
+        with_ancestors = self._with_ancestors.get(key, Decimal(0))
+        with decimal.localcontext(exact.EXACT):
+            return WorstCaseParts(
+                own=own_total,
+                parents=exact.tidy(with_ancestors - own_total),
+                children=exact.tidy(against_budget - with_ancestors),
+                overlapping=exact.tidy(self.worst_case(key) - against_budget),
+            )

@@ -1,21 +1,44 @@
 """The queries that find and count the entries that match a filter."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
 from sqlalchemy import ColumnElement, func, select
 
+from ledger.model.coverage import Coverage
+from ledger.model.entries import SPENDING_KINDS
 from ledger.model.queries import EntryFilter
 from ledger.store import schema
 from ledger.store.conditions import of_filter
 from ledger.store.log import PAGE, Log
+from ledger.store.totals import voided
 
 _e = schema.entries.c
+
+
+def coverage_of(log: Log, wanted: EntryFilter) -> Coverage | None:
+    """Return the coverage of the roster in the filter's `affecting`, or None if the filter has none.
+
+    Every other function here takes it with the filter, so that all the queries of one search describe one state of the
+    ledger. Raise NotFound if the ledger has no such roster.
+    """
+    if not wanted.affecting:
+        return None
+    through, rosters = log.last_id(), log.rosters()
+    log.roster_names(rosters, [wanted.affecting])
+    names = log.roster_names(rosters)
+    spent = dict.fromkeys(names, Decimal(0)) | {
+        key: state.epsilon for key, state in log.totals.rosters(through).items()
+    }
+    return Coverage(wanted.affecting, rosters, names, spent, through)
 
 
 def ids(
     log: Log,
     wanted: EntryFilter,
+    coverage: Coverage | None,
     *,
     newest_first: bool,
     beyond: int | None,
@@ -30,7 +53,7 @@ def ids(
     With no filter, or only one roster key, an index already has the ids in order, so they are fetched a page at a time.
     Otherwise one query fetches them all.
     """
-    keys, other_conditions = _roster_keys(log, wanted), of_filter(log, wanted)
+    keys, other_conditions = _roster_keys(log, wanted), of_filter(log, wanted) + _of_coverage(coverage)
     if kinds:
         other_conditions.append(_e.kind.in_(kinds))
     conditions = [*other_conditions, _e.roster_key.in_(keys)] if keys else other_conditions
@@ -72,14 +95,42 @@ def _ids_page_by_page(
         remaining -= len(page)
 
 
-def count(log: Log, wanted: EntryFilter, *, after: int = 0) -> int:
+def ids_by_roster(log: Log, wanted: EntryFilter, coverage: Coverage, latest: int | None) -> dict[str, Sequence[int]]:
+    """Return the ids of the matching entries, oldest first, by the key of their roster after any merges.
+
+    With `latest`, only that many of the newest matches are returned in all.
+    """
+    query = select(_e.id, _e.roster_key).where(*_conditions(log, wanted, coverage))
+    newest_first = query.order_by(schema.unindexed_number(_e.id).desc()).limit(latest)
+    by_roster: dict[str, array[int]] = defaultdict(lambda: array("q"))
+    for id, stored_key in log.connection.execute(newest_first):
+        by_roster[coverage.rosters.key(stored_key)].append(id)
+    return {key: matching_ids[::-1] for key, matching_ids in by_roster.items()}
+
+
+def count(log: Log, wanted: EntryFilter, coverage: Coverage | None, *, after: int = 0) -> int:
     """Return the number of entries that match a filter and have an id greater than `after`."""
-    keys = _roster_keys(log, wanted)
-    conditions = of_filter(log, wanted)
-    if keys:
-        conditions.append(_e.roster_key.in_(keys))
-    conditions.append(schema.unindexed_number(_e.id) > after)
+    conditions = [*_conditions(log, wanted, coverage), schema.unindexed_number(_e.id) > after]
     return log.connection.scalar(select(func.count()).where(*conditions)) or 0
+
+
+def _conditions(log: Log, wanted: EntryFilter, coverage: Coverage | None) -> list[ColumnElement[bool]]:
+    """Return the SQL conditions for every part of a filter."""
+    conditions = of_filter(log, wanted) + _of_coverage(coverage)
+    keys = _roster_keys(log, wanted)
+    return [*conditions, _e.roster_key.in_(keys)] if keys else conditions
+
+
+def _of_coverage(coverage: Coverage | None) -> list[ColumnElement[bool]]:
+    """Return the SQL conditions that an entry counts in a total, on a roster that is not apart from the covered one."""
+    if coverage is None:
+        return []
+    return [
+        _e.kind.in_(SPENDING_KINDS),
+        _e.roster_key.not_in(coverage.keys_apart),
+        schema.unindexed_number(_e.id) <= coverage.through,
+        ~voided(coverage.through),
+    ]
 
 
 def _roster_keys(log: Log, wanted: EntryFilter) -> list[str]:

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
+from sqlalchemy import BigInteger, ColumnElement, Connection, bindparam, func, literal, select, tuple_
 
 from ledger.errors import Damaged
 from ledger.model import formats
@@ -96,7 +96,7 @@ class Totals:
         # The results of `by_month`, by `through`. Both a report's budgets and its years ask for it.
         self._by_month: dict[int, dict[tuple[date, str, date], Decimal]] = {}
 
-    def rosters(self) -> dict[str, RosterState]:
+    def rosters(self, through: int = _LARGEST_ID) -> dict[str, RosterState]:
         """Return the name and total epsilon of every stored roster, by its key, as its last entry gives them.
 
         The recursive query skips from each key to the next in the index, so it does not read every entry.
@@ -105,7 +105,10 @@ class Totals:
         following = select(func.min(_e.roster_key)).where(_e.roster_key > keys.c.roster_key).scalar_subquery()
         keys = keys.union_all(select(following).where(keys.c.roster_key.is_not(None)))
         other = schema.entries.alias("other").c
-        last = select(other.id).where(other.roster_key == keys.c.roster_key).order_by(other.id.desc()).limit(1)
+        on_roster = select(other.id).where(
+            other.roster_key == keys.c.roster_key, other.id <= literal(through, BigInteger)
+        )
+        last = on_roster.order_by(other.id.desc()).limit(1)
         query = select(_e.roster_key, _e.roster, _e.running_epsilon).where(
             _e.id.in_(select(last.scalar_subquery()).select_from(keys))
         )

@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ledger import limits
 from ledger.errors import InvalidOption
@@ -80,6 +80,18 @@ def similar(name: str, candidates: Iterable[str], cutoff: float = 0.7) -> list[s
     close = difflib.get_close_matches(wanted, by_key, cutoff=cutoff)
     longer = [key for key in by_key if len(wanted) > 2 and wanted in key and len(key) <= len(wanted) + 20]
     return [by_key[key] for key in dict.fromkeys(close + longer)][:3]
+
+
+def similar_rosters(name: str, rosters: Collection[str]) -> list[str]:
+    """Return up to three existing rosters that a new one may be another name for.
+
+    Those that the new name contains come first, as "lyon" does for "Lyon staff", and then those that `similar` gives.
+    A name of one or two letters must stand as a word of its own.
+    """
+    new_key = fold(name)
+    words = re.findall(r"[^\W_]+", new_key)
+    contained = [other for other in rosters if fold(other) in (new_key if len(fold(other)) > 2 else words)]
+    return list(dict.fromkeys([*sorted(contained, key=len, reverse=True), *similar(name, rosters)]))[:3]
 
 
 def suggestion(name: str, candidates: Iterable[str]) -> str:

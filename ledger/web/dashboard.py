@@ -64,9 +64,20 @@ class FilterForm(NamedTuple):
         return 422 if self.problems else 200
 
     @property
+    def dates(self) -> Json:
+        """The filters `since` and `until`, if they were given."""
+        return {name: self.filters[name] for name in ("since", "until") if name in self.filters}
+
+    @property
     def scope(self) -> Json:
         """The filters that also apply to totals: the roster and the dates. The others only narrow a list."""
-        return {name: self.filters[name] for name in ("roster", "since", "until") if name in self.filters}
+        roster = self.filters.get("affecting") or self.filters.get("roster")
+        return {"roster": roster, **self.dates} if roster else self.dates
+
+    @property
+    def report_filters(self) -> Json:
+        """The filters for the report's download, which takes a roster in place of `affecting`."""
+        return {name: value for name, value in self.filters.items() if name != "affecting"} | self.scope
 
 
 def _download_headers(what: str, rosters: list[str], entry_filter: EntryFilter, suffix: str) -> dict[str, str]:
@@ -103,15 +114,19 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
 
     @router.get("/roster")
     def roster(params: Listing) -> Response:
-        """Return one roster's page: its totals, its chart and a page of its entries, newest first."""
-        if "roster" not in params:
+        """Return one roster's page: its totals, its chart and a page of its entries, newest first.
+
+        With `affecting` in place of `roster`, the entries are all those that may cover a person on the roster.
+        """
+        if "roster" not in params and "affecting" not in params:
             return RedirectResponse("/", 303)
         cursor, form = cursor_of(params), FilterForm.of(params)
         totals = report(store, **form.scope, brief=True)
         page = search.newest_first(store, form.wanted, _PAGE_SIZE, cursor)
         with store.read() as log:
             chart = chart_of(store, days_of(log, totals), totals, totals.rosters[0])
-        return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form)
+        analysts = (report(store, brief=True) if form.wanted.affecting else totals).analyst_names
+        return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form, analysts=analysts)
 
     @router.get("/entries")
     def entries(params: Listing) -> Response:
@@ -133,7 +148,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
     def entries_csv(params: Annotated[Json, query(FILTERS)]) -> Response:
         """Stream the matching entries as a CSV download, 1,000 lines at a time."""
         entry_filter = EntryFilter.parse(params)
-        lines = json_and_csv.entries_csv(search.stream(store, entry_filter))
+        lines = json_and_csv.entries_csv(search.stream(store, entry_filter), entry_filter)
 
         def next_block() -> str:
             return "".join(f"{line}\r\n" for line in islice(lines, 1_000))
@@ -141,15 +156,14 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         # The first block is read now, while a failure can still set the status. Without the byte-order mark at its
         # start, Excel would read the file in its local encoding.
         blocks = chain([f"\ufeff{next_block()}"], iter(next_block, ""))
-        headers = _download_headers(
-            "entries", [entry_filter.roster] if entry_filter.roster else [], entry_filter, ".csv"
-        )
+        what = f"entries affecting {entry_filter.affecting}" if entry_filter.affecting else "entries"
+        headers = _download_headers(what, [entry_filter.roster] if entry_filter.roster else [], entry_filter, ".csv")
         return StreamingResponse(blocks, media_type="text/csv", headers=headers)
 
-    filters_except_roster = {name: help for name, help in FILTERS.items() if name != "roster"}
+    filters_except_rosters = {name: help for name, help in FILTERS.items() if name not in ("roster", "affecting")}
 
     @router.get("/report.html")
-    def report_html(params: Annotated[Json, query(filters_except_roster | DELTA, {"roster": ""})]) -> Response:
+    def report_html(params: Annotated[Json, query(filters_except_rosters | DELTA, {"roster": ""})]) -> Response:
         """Verify the ledger, and return the full report as an HTML download."""
         rosters, delta = params.pop("roster", []), params.pop("delta", None)
         entry_filter = EntryFilter.parse(params)

@@ -10,6 +10,7 @@ from decimal import Decimal
 import pytest
 
 from ledger import Ledger
+from ledger.render.shared import report_words
 from ledger.render.text import report_text
 from tests.support import oracle
 from tests.support.ledgers import Clock, store_of
@@ -88,6 +89,26 @@ def check_text(text, truth):
     assert ("But no epsilon covers" in flat or ", no epsilon covers" in flat) == bool(truth.exposed)
 
 
+def check_findings(report, truth):
+    """A roster's one sentence names a breach if it has had one, and calls nothing a breach that is within budget."""
+    for roster in report.rosters:
+        sentence = report_words.budget_finding(roster, report)
+        assert (sentence is None) == (not truth.history.changes(roster.roster))
+        if sentence:
+            shown, *others = uses_in(sentence)
+            assert sentence.startswith("Over budget") == (shown[3] > shown[0]) and ". " not in sentence
+            assert all(spent > size for size, _, _, spent in others)
+            assert "over budget" in sentence.lower() or not truth.breaches[roster.roster]
+
+
+def check_scope(text, truth, covered):
+    assert number_after("covers", text) == len(covered.spends) and names_after("rosters:", text) == set(truth.rosters)
+    assert names_after("belong to:", text) == set(covered.rosters) - set(truth.rosters)
+    if covered.rosters != truth.rosters:
+        assert number_after("That includes", text) == len(covered.spends) - len(truth.spends)
+    assert names_after("by each of these[^:]*:", text) == covered.labels
+
+
 def check_protection(text, truth):
     worst = max(truth.worst.values())
     assert ("epsilon is at most" in text) == bool(worst)
@@ -99,11 +120,9 @@ def check_protection(text, truth):
         assert ("Counting only the figures with noise" in text) == bool(truth.exposed)
     assert names_after("People on", text) == truth.exposed
     assert names_after("Not protected:", text) == truth.unprotected
-    assert names_after("by each of these[^:]*:", text) == truth.labels
 
 
 def check_totals(text, truth):
-    assert number_after("covers", text) == len(truth.spends) and names_after("rosters:", text) == set(truth.rosters)
     who = f"These {len(truth.rosters)} rosters together" if truth.rosters[1:] else "This roster"
     assert number_after(f"{who} spent", text) == total(truth.spends) and "All rosters" not in text
     assert number_after("later corrected:", text) == sum(each.is_corrected for each in truth.spends)
@@ -175,8 +194,13 @@ def check_history(ledger, seed):
         check_json(statement.report.to_json(), truth)
         check_text("\n".join(report_text.report(statement.report)), truth)
         text = statement.to_markdown().replace("\\", "")
-        for check in (check_protection, check_totals, check_table, check_budgets):
-            check(text, truth)
+        lacks_parent = history.is_nested and {"lyon", "porto"} & set(rosters) and "staff" not in rosters
+        covered = Truth(history, [*rosters, "staff"], since, until) if lacks_parent else truth
+        check_scope(text, truth, covered)
+        check_protection(text, truth)
+        check_findings(statement.report, truth)
+        for check in (check_totals, check_table, check_budgets):
+            check(text, covered)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 77])

@@ -5,6 +5,7 @@ import random
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import cached_property
 
 ROSTERS = ("staff", "lyon", "porto", "temps")
 COLUMNS = ("pay", "grade", "site")
@@ -160,3 +161,97 @@ def made_up(seed, ledger, set_day, steps):
             entry = ledger.record(roster=roster, column=column, released_at=f"{day}T12:00:00Z", **cost)
             history.spends.append(Spend(entry.id, day, roster, epsilon, column))
     return history
+
+
+@dataclass
+class Organisation:
+    """Rosters that are nested, disjoint and merged at random, and the entries on them."""
+
+    rosters: list[str]
+    parents: dict[str, str] = field(default_factory=dict)
+    disjoint_sets: list[list[str]] = field(default_factory=list)
+    # The releases and unvoided records, each under the name that is left after every merge.
+    spends: list[Spend] = field(default_factory=list)
+
+    @cached_property
+    def people(self):
+        """Every set of rosters that one person can be on."""
+        choices = itertools.product([False, True], repeat=len(self.rosters))
+        candidates = (set(itertools.compress(self.rosters, chosen)) for chosen in choices)
+        return [
+            on
+            for on in candidates
+            if all(self.parents.get(roster, roster) in on for roster in on)
+            if all(len(on & set(members)) <= 1 for members in self.disjoint_sets)
+        ]
+
+    def total(self, rosters):
+        return sum(spend.epsilon or 0 for spend in self.spends if spend.roster in rosters)
+
+    def implies(self, inner, outer):
+        """Return True if everyone who is on `inner` is on `outer` too."""
+        return all(outer in on for on in self.people if inner in on)
+
+    def relation(self, roster, other):
+        """Return how `other` relates to `roster`, or None if nobody can be on both."""
+        if other == roster:
+            return "own"
+        if not any({roster, other} <= on for on in self.people):
+            return None
+        if self.implies(roster, other):
+            return "parent"
+        return "child" if self.implies(other, roster) else "overlapping"
+
+    def worst_off(self, roster):
+        """Return the rosters of the worst-off person on `roster`.
+
+        Of people with equal totals, it is the one whose rosters come first by name, from the top down.
+        """
+        order = sorted(self.rosters, key=lambda name: (sum(self.implies(name, outer) for outer in self.rosters), name))
+        members = [on for on in self.people if roster in on]
+        return max(members, key=lambda on: (self.total(on), [name in on for name in order]))
+
+
+def made_up_organisation(seed, ledger):
+    """Write random rosters, entries, merges and voids into a ledger, and return the same as plain values."""
+    draw = random.Random(seed)
+    organisation = Organisation(draw.sample("abcdefgh", 8))
+    rosters = organisation.rosters
+    for index, roster in enumerate(rosters):
+        ledger.budget(roster, 3)
+        if index and draw.random() < 0.65:
+            organisation.parents[roster] = draw.choice(rosters[: min(index, 4)])
+            ledger.nest(roster, within=organisation.parents[roster])
+    for parent in (None, *rosters):
+        siblings = [roster for roster in rosters if organisation.parents.get(roster) == parent]
+        while len(siblings) > 1 and draw.random() < 0.8:
+            members = [siblings.pop() for _ in range(draw.randint(2, len(siblings)))]
+            declaration = ledger.disjoint(*members)
+            if draw.random() < 0.15:
+                ledger.void(declaration.id, "people do move")
+            else:
+                organisation.disjoint_sets.append(members)
+    # "old" is merged before anything is recorded on it. "older" is merged last, and reaches a roster through "old".
+    meanings = {"typo": draw.choice(rosters), "old": draw.choice(rosters)}
+    meanings["older"] = meanings["old"]
+    ledger.merge("old", into=meanings["old"])
+    for _ in range(16):
+        name, epsilon = draw.choice([*rosters, *meanings]), Decimal(draw.choice(["0.5", "0.5", "1"]))
+        step = draw.choice(["record"] * 4 + ["release", "exact", "void", "withdraw"])
+        if step == "release":
+            entry = ledger.release(
+                {"pay": [1]}, column="pay", bounds=(0, 9), group_size=1, epsilon=epsilon, roster=name
+            )
+        elif step == "exact":
+            entry, epsilon = ledger.record(roster=name, exact=True), None
+        else:
+            entry = ledger.record(roster=name.upper(), epsilon=epsilon)
+        if step == "void":
+            ledger.void(entry.id, "a slip")
+            continue
+        if step == "withdraw":
+            ledger.withdraw(entry.id, "wrong")
+        organisation.spends.append(Spend(entry.id, entry.released_at.date(), meanings.get(name, name), epsilon, None))
+    ledger.merge("typo", into=meanings["typo"])
+    ledger.merge("older", into="old")
+    return organisation

@@ -1,5 +1,7 @@
 """The dashboard, in real Chromium."""
 
+import json
+
 from playwright.sync_api import expect
 
 from ledger.store import tokens
@@ -77,3 +79,39 @@ def test_rosters_over_budget_come_first_and_a_receipt_finds_its_entry(file_ledge
         }.items():
             page.goto(f"{server.url}/entries?search={typed}")
             assert page.locator("tbody tr > :first-child").all_inner_texts() == found
+
+
+def test_an_officer_goes_from_the_overview_to_every_release_that_covers_a_roster(file_ledger, page):
+    for roster, epsilon in {"staff": 3, MARKUP: 1.3, "porto": 0.2, "a": 2, "b": 1}.items():
+        file_ledger.record(roster=roster, epsilon=epsilon, analyst=f"analyst-{epsilon}")
+    for child in (MARKUP, "porto"):
+        file_ledger.nest(child, within="staff")
+        file_ledger.budget(child, 4)
+    file_ledger.disjoint(MARKUP, "porto")
+    file_ledger.disjoint("a", "b")
+    with Server() as server:
+        page.goto(server.link)
+        assert page.locator(".panel").first.inner_text() == (
+            "1 roster is over budget. 1 other has used at least 80% of the budget. 3 rosters have no budget."
+        )
+        page.get_by_role("link", name=MARKUP).click()
+        assert "1.3 on this roster, 3 on the rosters that it is within and 2 on other" in page.inner_text("main")
+        page.get_by_role("link", name="Show every release").click()
+        assert fits(page) and page.locator("table").first.locator("td.text small").all_inner_texts() == [
+            "On a roster that may share people with this one. Not in the worst case.",
+            "On a roster that may share people with this one. In the worst case.",
+            "On this roster. In the worst case.",
+            "On a roster that this one is within. In the worst case.",
+        ]
+        page.get_by_label("Analyst").select_option("analyst-3")
+        page.get_by_role("button", name="Filter").click()
+        expect(page.get_by_role("link", name="Entry ")).to_have_count(1)
+        for link, expected in (("these entries", '"parent","true"'), ("the report", "Over budget: 4.3 of a budget")):
+            with page.expect_download() as download:
+                page.get_by_role("link", name=f"Download {link}").click()
+            assert expected in download.value.path().read_text()
+        page.goto(f"{server.url}/api/entries?affecting=porto&limit=1&cursor=1")
+        [row] = json.loads(page.inner_text("pre"))["entries"]
+        assert (row["id"], row["relation"], row["in_worst_case"]) == (3, "own", True)
+        page.goto(f"{server.url}/entries?search=4.5")
+        assert "does not cover margins" in page.inner_text("main")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.model.entries import AnyEntry, Json, Release
 from ledger.model.outcome import Outcome
+from ledger.model.queries import EntryFilter
 from ledger.render.shared import titles
 from ledger.render.shared.terminal import safe
 from ledger.values import formulas
@@ -122,9 +123,10 @@ def _entry_row(entry: AnyEntry) -> Json:
     return row | voided | {"groups": groups or None, "summary": titles.summary(entry)}
 
 
-def entries_csv(entries: Iterable[AnyEntry]) -> Iterator[str]:
-    """Return the lines of a CSV table that has one row for each entry."""
-    return as_csv(_ENTRY_COLUMNS.split(), map(_entry_row, entries))
+def entries_csv(entries: Iterable[AnyEntry], entry_filter: EntryFilter) -> Iterator[str]:
+    """Return the lines of a CSV table that has one row for each entry. A filter with `affecting` adds two columns."""
+    more_columns = ["relation", "in_worst_case"] if entry_filter.affecting else []
+    return as_csv([*_ENTRY_COLUMNS.split(), *more_columns], map(_entry_row, entries))
 
 
 def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:

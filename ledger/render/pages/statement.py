@@ -43,25 +43,35 @@ class Statement:
     @property
     def sections(self) -> dict[str, list[Part]]:
         """The statement's body: each section's heading, with its paragraphs, lists and tables."""
-        report = self.report
+        # Only the worst case is about the chosen rosters alone: a parent's may be that of someone who is not on them.
+        covered = self.report.with_parents or self.report
         return {
-            "Who is protected": _who_is_protected(report),
-            "How well": _how_well(report),
-            "What was spent": _spent(report),
-            "What was published exactly": [_published_exactly(report)],
-            "What rests on someone's word": [_taken_on_trust(report)],
-            "Corrections and checks": _checks(report, self.verification),
+            "Who is protected": _who_is_protected(),
+            "How well": _how_well(self.report),
+            "What was spent": _spent(covered),
+            "What was published exactly": [_published_exactly(covered)],
+            "What rests on someone's word": [_taken_on_trust(covered)],
+            "Corrections and checks": _checks(covered, self.verification),
         }
 
     @property
     def scope(self) -> str:
         """The opening paragraph, which says which releases, dates and rosters are covered, and when it was made."""
-        report = self.report
+        report, covered = self.report, self.report.with_parents or self.report
         roster_names = _quoted_list([roster.roster for roster in _rosters_by_priority(report)], _MOST_ROSTERS)
         dates = f" (dated {report_words.window(report.window)})" if report.window else ""
         about = f" about these groups of people, which we call rosters: {roster_names}" if roster_names else ""
-        covered = f"{OPENING} {counted(report.releases, 'release')} of statistics{dates}{about}"
-        return f"{covered}. It was made on {self.made_on}."
+        sentences = [f"{OPENING} {counted(covered.releases, 'release')} of statistics{dates}{about}."]
+        if report.with_parents:
+            chosen = {roster.key for roster in report.rosters}
+            parents = [roster.roster for roster in _rosters_by_priority(covered) if roster.key not in chosen]
+            sentences.append(
+                f"That includes {counted(covered.releases - report.releases, 'release')} about larger groups that "
+                f"these people belong to: {_quoted_list(parents, _MOST_ROSTERS)}."
+            )
+        if _leaves_out_smaller_rosters(report, covered):
+            sentences.append("Releases about smaller groups within them count only in budgets and in the worst case.")
+        return " ".join([*sentences, f"The statement was made on {self.made_on}."])
 
     def to_markdown(self) -> str:
         """Return the statement as Markdown."""
@@ -96,6 +106,12 @@ class Statement:
         return self.to_markdown()
 
 
+def _leaves_out_smaller_rosters(report: Report, covered: Report) -> bool:
+    """Return True if a roster within one of the report's is not in `covered`, whose releases the statement counts."""
+    within = report.policy.rosters.under(roster.key for roster in report.rosters) if report.is_partial else []
+    return not set(within) <= {roster.key for roster in covered.rosters}
+
+
 def _quoted_list(texts: Sequence[str], most: int) -> str:
     """Return the first `most` texts, quoted and joined by commas, followed by "and others" if there are more."""
     quoted = ", ".join(f'"{text}"' for text in texts[:most])
@@ -110,13 +126,14 @@ def _rosters_by_priority(report: Report) -> list[RosterTotal]:
     return sorted(report.rosters, key=lambda roster: (not roster.breaches, -roster.epsilon, roster.roster))
 
 
-def _who_is_protected(report: Report) -> list[Part]:
+def _who_is_protected() -> list[Part]:
     """Return the section on who is protected, and from whom. It is the same for every report."""
     return [
         "The unit of protection is one person, with all of their values in a release.",
         [
             "Hidden: each person's own values, such as their pay or their answers.",
-            "Not hidden: that a person is on a roster, and what is true of a group as a whole.",
+            "Not hidden: that a person is on a roster or, for a survey, whether they took part; their public labels, "
+            "such as a department that we group figures by; and what is true of a group as a whole.",
             "Who sees the raw data: those who hold it, and those who run a release. The noise is added afterwards, in "
             "one place (the central model). It protects people from whoever reads the figures, not from the holder.",
         ],
@@ -133,6 +150,8 @@ def _how_well(report: Report) -> list[Part]:
     ]
     if report.worst_off and worst.epsilon:
         parts += _worst_case_paragraphs(worst, report.worst_off.roster)
+        if report.with_parents and report.with_parents.worst_case.epsilon > worst.epsilon:
+            parts.append("That limit is for these people. Others in the larger groups may have a higher one.")
     if worst.exact_releases:
         exposed = [roster.roster for roster in _rosters_by_priority(report) if roster.worst_case.exact_releases]
         parts.append(

@@ -1,12 +1,13 @@
 """A report's sentences, which the terminal and the pages share."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
-from ledger.accounting.budgets import Stretch
+from ledger.accounting.budgets import Stretch, heaviest
 from ledger.accounting.report import Report, RosterTotal
 from ledger.model.queries import EntryFilter
 from ledger.render.shared.blocks import Block
-from ledger.render.shared.words import brief, budget_use
+from ledger.render.shared.words import brief, budget_use, verdict
 from ledger.values import exact, figures
 from ledger.values.times import Window
 
@@ -15,12 +16,14 @@ BOUNDS_NOTE = (
     "in advance, as in a schedule. Each covers only a roster's own entries in these dates, and no figure without "
     "noise. Neither is compared with a budget."
 )
+# The percentage of its budget from which the dashboard's overview counts a roster as near it.
+_NEAR_BUDGET = 80
 
 
 def stretch(use: Stretch) -> str:
     """Return a phrase that compares what was spent in some stretch of time with the budget, with any dates.
 
-    An example is "4 of a budget of 3 for life, exceeded from 2026-03".
+    An example is "4 of a budget of 2 for life (200% used, 2 over), exceeded from 2026-03".
     """
     dates = {"exceeded from": use.since, "as of": use.as_of, "until the budget was changed on": use.until}
     text = ", ".join([budget_use(use), *(f"{label} {day}" for label, day in dates.items() if day)])
@@ -70,6 +73,35 @@ def overlap(report: Report) -> str | None:
     return "Rosters are taken to overlap, so they add. Say how they relate with dp-ledger roster."
 
 
+def sources_of_worst_case(roster: RosterTotal) -> str | None:
+    """Return the sentences that say where a roster's worst case comes from, or None if all of it is the roster's own.
+
+    They also say which of those parts its budget counts, if that is more than its own.
+    """
+    parts, worst = roster.worst_case_parts, roster.worst_case
+    if parts.own == worst.epsilon:
+        return None
+    by_source = {
+        "on this roster": parts.own,
+        "on the rosters that it is within": parts.parents,
+        "on the rosters within it": parts.children,
+        "on other rosters that its people may be on": parts.overlapping,
+    }
+    sources = _joined([f"{figures.in_full(epsilon)} {source}" for source, epsilon in by_source.items() if epsilon])
+    text = (
+        f'The worst case on "{roster.roster}", over all time, is epsilon {figures.in_full(worst.epsilon)}'
+        f"{worst.caveats}. That epsilon is {sources}."
+    )
+    if roster.budget_use and (parts.parents or parts.children):
+        text += " Its budget counts the rosters around it and within it too."
+    return text
+
+
+def _joined(phrases: Sequence[str]) -> str:
+    """Return phrases as a list in a sentence, such as "a, b and c"."""
+    return f"{', '.join(phrases[:-1])} and {phrases[-1]}" if len(phrases) > 1 else phrases[0]
+
+
 def purposes(report: Report, most: int) -> Block:
     """Return a table of the `most` purposes that cost the most epsilon, with the number of releases for each."""
     rows = [
@@ -88,7 +120,7 @@ def spent(roster: RosterTotal) -> str:
     return f"{figures.cost(roster.epsilon, roster.delta)} in {releases}"
 
 
-def notes(roster: RosterTotal, report: Report) -> list[str]:
+def notes(roster: RosterTotal) -> list[str]:
     """Return remarks on a roster besides its totals and its budget, such as voided entries. Most rosters have none."""
     phrases = []
     if roster.public_labels:
@@ -99,13 +131,8 @@ def notes(roster: RosterTotal, report: Report) -> list[str]:
         phrases.append(f"{figures.counted(count, 'figure')} published with no noise, which no epsilon covers")
     if roster.has_new_exact_figure:
         phrases.append("report --check exits 3 for a figure with no noise, until the budget is set again")
-    if report.declarations and roster.worst_case.epsilon != roster.lifetime_epsilon:
-        worst = figures.in_full(roster.worst_case.epsilon) + roster.worst_case.caveats
-        phrases.append(f"with the other rosters that its people may be on: epsilon {worst}")
     if roster.voided_releases:
         phrases.append(f"voided, and not counted: {voided([roster])}")
-    if roster.is_over_by_earlier_releases:
-        phrases.append(over_by_earlier_releases(roster, report))
     if roster.composed:
         for name, bound in roster.composed._asdict().items():
             phrases.append(f"{name} bound: {figures.cost(*bound)}")
@@ -121,29 +148,98 @@ def voided(rosters: Sequence[RosterTotal]) -> str:
     return f"{figures.counted(count, 'entry', 'entries')} that held epsilon {epsilon}{caveats}"
 
 
+def _earlier_releases(report: Report) -> str:
+    """Return the words for releases that are over a budget without having breached it, as when it was lowered."""
+    when = "before these dates, or before that budget was set" if report.window.since else "before that budget was set"
+    return f"releases made {when}"
+
+
 def over_by_earlier_releases(roster: RosterTotal, report: Report) -> str:
     """Return a phrase that says a roster is over its budget because of earlier releases, as when it was lowered."""
     when = "at the end of these dates the total was" if report.window.until else "the total is now"
-    earlier = (
-        "before these dates, or before that budget was set" if report.window.since else "before that budget was set"
-    )
     use = f": {stretch(roster.budget_at_end)}" if roster.budget_at_end else ""
-    return f"{when} above the budget, because of releases made {earlier}{use}"
+    return f"{when} above the budget, because of {_earlier_releases(report)}{use}"
 
 
-def breaches(roster: RosterTotal) -> list[str]:
-    """Return a phrase for each time that a roster went over budget, except the one that its budget line shows.
+def _is_the_same_use(first: Stretch | None, second: Stretch | None) -> bool:
+    """Return True if both compare the same spending with the same budget, in the same stretch of time."""
+    if not (first and second):
+        return False
+    return all(getattr(first, name) == getattr(second, name) for name in ("budget", "period", "spent", "until"))
 
-    A last phrase names any earlier periods that a recent entry has put over budget.
+
+def budget_line(roster: RosterTotal, report: Report) -> str:
+    """Return the phrase beside the bar of a roster's budget: its use, and the cause if no release breached it."""
+    use = roster.budget_use
+    if use is None:
+        return "No budget set"
+    if roster.is_over_by_earlier_releases and _is_the_same_use(use, roster.budget_at_end):
+        return f"{stretch(use)}, because of {_earlier_releases(report)}"
+    return stretch(use)
+
+
+def _other_breaches(roster: RosterTotal) -> list[Stretch]:
+    """Return the roster's breaches, except the one that its budget line shows."""
+    return [breach for breach in roster.breaches if not _is_the_same_use(breach, roster.budget_use)]
+
+
+def _is_over_only_at_end(roster: RosterTotal) -> bool:
+    """Return True if the report's dates end over a budget, and neither a breach nor the budget line shows that."""
+    return roster.is_over_by_earlier_releases and not _is_the_same_use(roster.budget_use, roster.budget_at_end)
+
+
+def breaches(roster: RosterTotal, report: Report) -> list[str]:
+    """Return a phrase for each time that a roster was over budget, except the one that its budget line shows."""
+    phrases = [
+        f"was over budget: {stretch(breach)}"
+        + (", and a recent entry counts in that period" if breach.period in roster.late_periods else "")
+        for breach in _other_breaches(roster)
+    ]
+    return [*phrases, over_by_earlier_releases(roster, report)] if _is_over_only_at_end(roster) else phrases
+
+
+def budget_finding(roster: RosterTotal, report: Report) -> str | None:
+    """Return one sentence on a roster's budget: where it stands, and its worst other breach. None if it has no budget.
+
+    An example is "Over budget: 4.3 of a budget of 4 for life (107.5% used, 0.3 over)."
     """
     use = roster.budget_use
-    current_breach = (use.budget, use.period, use.spent, use.until) if use and use.over else None
-    earlier = [
-        breach
-        for breach in roster.breaches
-        if (breach.budget, breach.period, breach.spent, breach.until) != current_breach
-    ]
-    phrases = [f"was over budget: {stretch(breach)}" for breach in earlier]
+    if use is None:
+        return None
+    clauses = [f"{verdict(use)}: {budget_line(roster, report)}"]
+    others = _other_breaches(roster)
+    if roster.budget_at_end and _is_over_only_at_end(roster):
+        others.append(roster.budget_at_end)
+    # A report's dates can cut short the breach that the budget line shows in full. That is not another breach.
+    others = [other for other in others if other.until or (other.budget, other.period) != (use.budget, use.period)]
+    if others:
+        times = figures.counted(len(others), "other time" if use.over else "time")
+        worst = "at worst with" if len(others) > 1 else "with"
+        clauses.append(f"it was over budget {times}, {worst} {stretch(heaviest(others))}")
     if roster.late_periods:
-        phrases.append(f"a recent entry counts in {', '.join(roster.late_periods)}, which is over budget")
-    return phrases
+        clauses.append(f"a recent entry added to the breach in {_joined(roster.late_periods)}")
+    return f"{'; '.join(clauses)}."
+
+
+def budgets_at_a_glance(report: Report) -> str:
+    """Return the sentences that say how many rosters are over their budgets, and how many others are near them."""
+    with_budget = sum(1 for roster in report.rosters if roster.budget_use)
+    if not with_budget:
+        return "No roster has a budget."
+    over = sum(1 for roster in report.rosters if roster.over_budget)
+    near = len(report.rosters_that_used(_NEAR_BUDGET)) - over
+    sentences = [
+        f"{figures.counted(over, 'roster is', 'rosters are')} over budget.",
+        f"{figures.counted(near, 'other has', 'others have')} used at least {_NEAR_BUDGET}% of the budget.",
+    ]
+    if without_budget := len(report.rosters) - with_budget:
+        sentences.append(f"{figures.counted(without_budget, 'roster has', 'rosters have')} no budget.")
+    return " ".join(sentences)
+
+
+def budget_warnings(report: Report, percent: Decimal) -> list[str]:
+    """Return a sentence for each roster that has used at least this percentage of its budget."""
+    threshold = f"has used at least {figures.in_full(percent)}% of its budget"
+    return [
+        f'"{roster.roster}" {threshold}: {budget_line(roster, report)}.' for roster in report.rosters_that_used(percent)
+    ]

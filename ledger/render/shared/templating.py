@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ledger.model.entries import KINDS
-from ledger.render.shared import noise_scales, report_words, search_words, titles, words
+from ledger.render.shared import coverage_words, noise_scales, report_words, search_words, titles, words
 from ledger.render.shared.terminal import safe
 from ledger.values import figures
 
@@ -47,6 +47,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals.update(
         noise_scales=noise_scales,
+        coverage_words=coverage_words,
         figures=figures,
         kinds=KINDS,
         search_words=search_words,

@@ -14,6 +14,13 @@ BLANKS_NOTE = "Error and interval are for a mean near a bound, and no blanks. Th
 NO_ACCUSATION = "That says nothing against the ledger, whose own chain is unbroken."
 # What an entry's `excludes` are called.
 EXCLUDES = "Does not promise"
+# How an entry's roster relates to the one whose people it may cover.
+RELATIONS = {
+    "own": "On this roster",
+    "parent": "On a roster that this one is within",
+    "child": "On a roster within this one",
+    "overlapping": "On a roster that may share people with this one",
+}
 
 
 def verdict(use: BudgetUse) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ledger.accounting.budgets import Stretch
 from ledger.accounting.report import Report, RosterTotal
-from ledger.render.shared import report_words, titles
+from ledger.render.shared import coverage_words, report_words, titles, words
 from ledger.render.shared.blocks import block_as_text
-from ledger.render.shared.terminal import table, wrapped
+from ledger.render.shared.terminal import safe, table, wrapped
 from ledger.render.text.entry_text import footer
 from ledger.values import figures
 
@@ -16,11 +16,11 @@ _MOST_PURPOSES = 20
 _DEEPEST_INDENT = 10
 
 
-def _bar(use: Stretch) -> str:
+def _bar(use: Stretch, in_words: str) -> str:
     """Return a text progress bar of how much of a budget is spent, followed by the figures in words."""
     filled = min(_BAR_WIDTH, int(_BAR_WIDTH * use.spent / use.budget))
     warning = "OVER BUDGET: " if use.over else ""
-    return f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {warning}{report_words.stretch(use)}"
+    return f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {warning}{in_words}"
 
 
 def _roster(roster: RosterTotal, report: Report) -> Iterator[str]:
@@ -30,18 +30,27 @@ def _roster(roster: RosterTotal, report: Report) -> Iterator[str]:
     lifetime = f" (lifetime {figures.in_full(roster.lifetime_epsilon)}{caveats})" if report.window else ""
     yield from wrapped(f"{title}: {report_words.spent(roster)}{lifetime}", rest="  ")
     if roster.budget_use:
-        yield from wrapped(_bar(roster.budget_use), "  ", "    ")
-    breaches = report_words.breaches(roster)
+        yield from wrapped(_bar(roster.budget_use, report_words.budget_line(roster, report)), "  ", "    ")
+    breaches = report_words.breaches(roster, report)
     if len(breaches) > _MOST_BREACHES:
         earlier = f"{len(breaches) - _MOST_BREACHES:,} earlier breaches, which --json lists"
         breaches = [earlier, *breaches[-_MOST_BREACHES:]]
-    for note in (*breaches, *report_words.notes(roster, report)):
+    for note in (*breaches, *report_words.notes(roster)):
         yield from wrapped(note, "  ", "    ")
     analysts = (
         (f"by {total.analyst}", figures.in_full(total.epsilon), f"in {figures.counted(total.releases, 'release')}")
         for total in roster.analysts
     )
     yield from table(analysts, "<><", "  ")
+    if report.declarations:
+        yield from _sources_of_worst_case(roster, "  ")
+
+
+def _sources_of_worst_case(roster: RosterTotal, indent: str = "") -> Iterator[str]:
+    """Yield the lines that say where a roster's worst case comes from, or nothing if all of it is the roster's own."""
+    if sources := report_words.sources_of_worst_case(roster):
+        yield from wrapped(f"{sources} To list the releases, run:", indent)
+        yield f"{indent}  {safe(coverage_words.command(roster.roster))}"
 
 
 def _declarations(report: Report) -> Iterator[str]:
@@ -67,6 +76,8 @@ def report(totals: Report) -> Iterator[str]:
         yield "Nothing has been released."
     else:
         yield from wrapped(report_words.worst_case(totals))
+        if totals.worst_off and not totals.declarations:  # With declarations, each roster has said this for itself.
+            yield from _sources_of_worst_case(totals.worst_off)
         yield from wrapped(report_words.overlap(totals) or "")
         yield "Composition is reported, not enforced."
     if totals.delta:
@@ -75,11 +86,23 @@ def report(totals: Report) -> Iterator[str]:
     yield from footer(totals.ledger, totals.receipt)
 
 
+def needing_attention(report: Report) -> Iterator[str]:
+    """Yield the lines on whatever makes `report --check` exit 3, and on any column that is not protected."""
+    for roster in report.rosters:
+        if roster.needs_attention:
+            yield from wrapped(f"{roster.roster}: {report_words.budget_finding(roster, report)}", rest="  ")
+            yield from _sources_of_worst_case(roster, "  ")
+    if report.unprotected_columns:
+        yield from wrapped(figures.not_protected(report.unprotected_columns).removeprefix(". ") + ".")
+
+
 def _roster_row(roster: RosterTotal, depth: int) -> tuple[str, ...]:
     """Return a roster's cells in `roster list`: its name indented by `depth` levels, three totals and any notes."""
     notes = []
     if roster.worst_case.caveats:
         notes.append(roster.worst_case.caveats.removeprefix(", "))
+    if roster.budget_use:
+        notes.append(f"budget {words.share_and_rest(roster.budget_use)}")
     if roster.disjoint_set:
         notes.append(f"disjoint (entry {roster.disjoint_set})")
     notes += [f'also "{name}"' for name in roster.other_names]
@@ -103,4 +126,6 @@ def rosters(report: Report) -> Iterator[str]:
         stack += [(depth + 1, child) for child in children.get(roster.roster, ())]
         rows.append(_roster_row(roster, depth))
     yield from table(rows, "<>>><")
+    if any(roster.worst_case.epsilon > roster.lifetime_epsilon for roster in report.rosters):
+        yield from ("", *wrapped(coverage_words.LARGER_TOTALS), f"  {coverage_words.command('ROSTER')}")
     yield from _declarations(report)
