@@ -20,18 +20,28 @@ _SAFE_PATH = "search_path=pg_catalog, pg_temp"
 _USE_OWN_SCHEMA = (
     "PERFORM set_config('search_path', 'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);"
 )
-# The triggers that check who appends an entry on PostgreSQL: the condition on which each refuses, and its message.
+
+
+class _RoleCheck(NamedTuple):
+    """A trigger on PostgreSQL that lets only some roles append certain rows. Its first two fields are SQL."""
+
+    applies: str
+    is_allowed: str
+    message: str
+
+
 _ROLE_CHECKS = {
-    "entries_by_login": (
-        "NEW.recorded_by <> session_user AND NOT has_table_privilege('tokens', 'INSERT')",
-        "recorded_by must be the login, unless the role may INSERT into tokens",
+    "entries_by_login": _RoleCheck(
+        applies="NEW.recorded_by <> session_user",
+        is_allowed="has_table_privilege(quote_ident(TG_TABLE_SCHEMA) || '.tokens', 'INSERT')",
+        message="recorded_by must be the login, unless the role may INSERT into tokens",
     ),
-    # Totals and views read `voids` and the columns of a merge whatever the row's kind, so those count too.
-    "entries_by_officer": (
-        "(NEW.kind IN ('budget', 'void', 'roster') OR NEW.voids IS NOT NULL OR NEW.merges_into IS NOT NULL) "
-        "AND to_regrole('ledger_officer') IS NOT NULL AND NOT pg_has_role(to_regrole('ledger_officer'), 'MEMBER') "
-        "AND NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = TG_RELID), 'MEMBER')",
-        "a budget, a void or a roster declaration needs membership of ledger_officer",
+    "entries_by_officer": _RoleCheck(
+        # Totals and views read `voids` and the columns of a merge whatever the row's kind, so those count too.
+        applies="NEW.kind IN ('budget', 'void', 'roster') OR NEW.voids IS NOT NULL OR NEW.merges_into IS NOT NULL",
+        is_allowed="to_regrole('ledger_officer') IS NULL OR pg_has_role(to_regrole('ledger_officer'), 'MEMBER') "
+        "OR pg_has_role((SELECT relowner FROM pg_catalog.pg_class WHERE oid = TG_RELID), 'MEMBER')",
+        message="a budget, a void or a roster declaration needs membership of ledger_officer",
     ),
 }
 
@@ -107,25 +117,24 @@ def _sqlite_statements(format: int) -> dict[str, str]:
 def _postgresql_triggers(format: int) -> dict[str, _PostgresqlTrigger]:
     """Return each trigger of a PostgreSQL ledger of this format, by its name."""
 
-    def trigger(name: str, table: str, event: str, when: str, exception: str) -> _PostgresqlTrigger:
-        """Return a trigger that raises `exception` before the event, if the SQL condition `when` holds."""
+    def trigger(name: str, table: str, event: str, check: str) -> _PostgresqlTrigger:
+        """Return a trigger that runs `check`, which is PL/pgSQL, before the event."""
         statement = (
             f"CREATE TRIGGER {name} BEFORE {event} ON {table} "
             f"FOR EACH {'STATEMENT' if event == 'TRUNCATE' else 'ROW'} EXECUTE FUNCTION {name}()"
         )
-        check = f"IF {when} THEN RAISE EXCEPTION {exception}; END IF; RETURN NEW;"
-        if format < 5:
-            return _PostgresqlTrigger(statement, f"BEGIN {check} END", [])
-        return _PostgresqlTrigger(statement, f"BEGIN {_USE_OWN_SCHEMA} {check} END", [_SAFE_PATH])
+        return _PostgresqlTrigger(statement, f"BEGIN {check} RETURN NEW; END", [_SAFE_PATH] if format >= 5 else [])
 
-    triggers = {
-        name: trigger(name, table, event, when, f"'{_REFUSAL}'")
-        for name, (table, event, when) in _triggers("postgresql", format).items()
-    }
+    triggers = {}
+    for name, (table, event, when) in _triggers("postgresql", format).items():
+        check = f"IF {when} THEN RAISE EXCEPTION '{_REFUSAL}'; END IF;"
+        triggers[name] = trigger(name, table, event, f"{_USE_OWN_SCHEMA} {check}" if format >= 5 else check)
     if format >= 5:
-        for name, (when, message) in _ROLE_CHECKS.items():
-            exception = f"'{message}' USING ERRCODE = 'insufficient_privilege', CONSTRAINT = '{name}'"
-            triggers[name] = trigger(name, "entries", "INSERT", when, exception)
+        for name, (applies, is_allowed, message) in _ROLE_CHECKS.items():
+            refusal = f"RAISE EXCEPTION '{message}' USING ERRCODE = 'insufficient_privilege', CONSTRAINT = '{name}';"
+            # Two nested tests keep the lookups in the catalog away from ordinary rows.
+            check = f"IF {applies} THEN IF NOT ({is_allowed}) THEN {refusal} END IF; END IF;"
+            triggers[name] = trigger(name, "entries", "INSERT", check)
     return triggers
 
 
