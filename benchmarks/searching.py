@@ -10,7 +10,9 @@ _COMMIT_OF_0_4_0 = "716fead"
 # 0.4.0 runs this, so that both versions search the same entries. It draws 100 releases, and the rest are copies.
 _FILL = """
 import random, sys
+from dataclasses import replace
 from ledger import Ledger
+from ledger.model.entries import UNDATED
 
 choose = random.Random(1).choices
 codebook = [{"column": f"q{n}", "lower": 1, "upper": 5, "theme": [f"Theme {n // 5}", "Index"]} for n in range(20)]
@@ -21,7 +23,7 @@ with Ledger.create(sys.argv[1]) as ledger:
     drawn = [ledger.release(data, **options).entry for _ in range(100)]
     with ledger._store.write() as log:
         for n in range(len(drawn), int(sys.argv[2])):
-            log.append(drawn[n % len(drawn)])
+            log.append(replace(drawn[n % len(drawn)], released_at=UNDATED))
 """
 _FIGURES = {"that no entry has": "1.23", "that most entries have": "3.75", "that is a bound": "5.00"}
 
