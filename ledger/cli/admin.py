@@ -1,12 +1,13 @@
 """Commands that look after a ledger and its server."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger, open_store
-from ledger.cli.output import FOUND_SOMETHING, show, working
+from ledger.cli.output import FOUND_SOMETHING, complain, show, working
 from ledger.errors import require
 from ledger.render.data import json_and_csv
 from ledger.render.shared.terminal import safe, table
@@ -91,7 +92,7 @@ def copy(destination: str, form: str | None) -> None:
 @click.command(cls=commands.Command)
 @click.option("--port", type=WholeNumber(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, TLS is required.")
-@click.option("--allowed-host", multiple=True, metavar="NAME", help="A name that clients use for this server.")
+@click.option("--allowed-host", multiple=True, metavar="NAME", help="A name that clients use, with any :PORT.")
 @click.option("--tls-cert", type=click.Path(exists=True, dir_okay=False), help="The certificate chain, as PEM.")
 @click.option("--tls-key", type=click.Path(exists=True, dir_okay=False), help="Its private key, as PEM.")
 @click.option("--behind-tls-proxy", is_flag=True, help="State that a proxy in front provides TLS.")
@@ -121,16 +122,19 @@ def token() -> None:
 )
 @formats("json")
 def create(name: str, role: Any, form: str | None) -> None:
-    """Make a token, and show its secret once."""
+    """Make a token, and show its secret once.
+
+    A file or a pipe gets only the secret.
+    """
     from ledger.store import tokens
 
     secret = tokens.create(open_store(), name, role)
-    _show_result(
-        form,
-        {"name": name, "role": role, "token": secret},
-        f'The token for "{name}" ({role}). It is not shown again:',
-        secret,
-    )
+    caption = f'The token for "{name}" ({role}). It is not shown again'
+    if form or sys.stdout.isatty():
+        _show_result(form, {"name": name, "role": role, "token": secret}, f"{caption}:", secret)
+    else:
+        complain(f"{caption}.", prefix="")
+        show([secret])
 
 
 @token.command("list")

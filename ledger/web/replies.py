@@ -8,7 +8,7 @@ from urllib.parse import quote
 from fastapi import Depends, Query
 from pydantic import Field, create_model
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from ledger.errors import Conflict, InvalidOption, LedgerError, NotFound, Unavailable, in_json
@@ -22,10 +22,7 @@ _STATUSES = {InvalidOption: 422, NotFound: 404, Conflict: 409, Unavailable: 503}
 
 
 async def _body(request: Request) -> bytes:
-    try:
-        return await request.body()
-    except ClientDisconnect:
-        raise HTTPException(400, "The request was cut short.") from None
+    return await request.body()
 
 
 Body = Annotated[bytes, Depends(_body)]

@@ -1,16 +1,22 @@
 """The server behind `dp-ledger serve`: its address, its FastAPI application, and running it."""
 
 import ipaddress
+import os
+import re
+import signal
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import NamedTuple
 
+import idna
 import uvicorn
 from fastapi import Depends, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect
 
 from ledger import limits
 from ledger.errors import InvalidOption, LedgerError, message
@@ -19,6 +25,29 @@ from ledger.web import dashboard, json_api, replies, verifying
 from ledger.web.headers import BodyLimit, Headers
 from ledger.web.sign_ins import SignIns
 from ledger.web.watchdog import Watchdog
+
+_NAME_AND_PORT = re.compile(r"(?P<name>\[[0-9a-fA-F:.]+\]|[^\s:/@?#*,\[\]]+)(?::(?P<port>[0-9]{1,5}))?")
+
+
+class _AllowedHost(NamedTuple):
+    """A name as a client sends it in the Host header, and the port that clients use, if the user gave one."""
+
+    name: str
+    port: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> "_AllowedHost":
+        """Return the name and port of an --allowed-host. A name that is not ASCII gets its xn-- form."""
+        with suppress(ValueError):
+            return cls(f"[{ipaddress.IPv6Address(text)}]", None)
+        parts = _NAME_AND_PORT.fullmatch(text)
+        if parts and 0 < int(parts["port"] or 1) <= 65535:
+            name, port = parts["name"], int(parts["port"]) if parts["port"] else None
+            with suppress(idna.IDNAError):
+                return cls(name if name.isascii() else idna.encode(name, uts46=True).decode(), port)
+        raise InvalidOption(
+            "allowed_host", "must be one whole name, such as ledger.example.org or ledger.example.org:8443, with no *."
+        )
 
 
 @dataclass(frozen=True)
@@ -34,8 +63,8 @@ class Address:
 
     def __post_init__(self) -> None:
         """Refuse options that are unsafe or incomplete, such as listening beyond loopback without TLS."""
-        if any("*" in name for name in self.allowed_host):
-            raise InvalidOption("allowed_host", "must be a whole name, with no *.")
+        for text in self.allowed_host:
+            _AllowedHost.parse(text)
         if self.tls_key and not self.tls_cert:
             raise InvalidOption("tls_key", message("needs {tls_cert}."))
         if not self.is_loopback and not self.is_secure:
@@ -62,17 +91,22 @@ class Address:
     @property
     def names(self) -> list[str]:
         """The host names that the server answers to, as a Host header gives them."""
-        return [_in_url(name) for name in ("localhost", "127.0.0.1", "::1", self.host, *self.allowed_host)]
+        allowed = [_AllowedHost.parse(text).name for text in self.allowed_host]
+        return ["localhost", "127.0.0.1", "[::1]", _in_url(self.host), *allowed]
 
     def url(self, port: int) -> str:
         """Return the URL at which people reach the server, given the port that it really listens on.
 
-        It uses the first allowed host name, if there is one. Behind a TLS proxy, that name is given with no port.
+        It uses the first allowed host name, if there is one, and any port given with it. Behind a TLS proxy, the
+        server's own port is left out.
         """
-        name = _in_url(next(iter(self.allowed_host), self.host))
-        if self.behind_tls_proxy and self.allowed_host:
-            return f"https://{name}"
-        return f"{'https' if self.tls_cert else 'http'}://{name}:{port}"
+        scheme = "https" if self.tls_cert else "http"
+        if not self.allowed_host:
+            return f"{scheme}://{_in_url(self.host)}:{port}"
+        host = _AllowedHost.parse(self.allowed_host[0])
+        if self.behind_tls_proxy:
+            return f"https://{host.name}:{host.port}" if host.port else f"https://{host.name}"
+        return f"{scheme}://{host.name}:{host.port or port}"
 
 
 def _in_url(name: str) -> str:
@@ -97,6 +131,10 @@ def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastA
     def refuse(request: Request, error: Exception) -> Response:
         return replies.failure(request, error)
 
+    def refuse_cut_short(request: Request, _: Exception) -> Response:
+        return replies.failure(request, HTTPException(400, "The request was cut short."))
+
+    app.add_exception_handler(ClientDisconnect, refuse_cut_short)
     for kind in (LedgerError, HTTPException):
         app.add_exception_handler(kind, refuse)
     app.add_middleware(BodyLimit)
@@ -108,7 +146,7 @@ def application(store: Store, sign_ins: SignIns, host_names: list[str]) -> FastA
 
 
 def serve(store: Store, address: Address, announce: Callable[[list[str]], None]) -> None:
-    """Listen on the address, and serve the ledger until the process is interrupted.
+    """Listen on the address, and serve the ledger until Ctrl-C, which ends the process.
 
     Once the port is open, `announce` is called with lines to print: the server's URL and a one-time sign-in link.
     """
@@ -135,13 +173,16 @@ def serve(store: Store, address: Address, announce: Callable[[list[str]], None])
         ws="none",
         timeout_graceful_shutdown=5,
     )
-    with listener, suppress(KeyboardInterrupt):
+    with listener:
         try:
             config.load()
         except OSError:
             raise LedgerError(
                 message("{tls_cert} and {tls_key} are not a certificate and its key, in PEM form.")
             ) from None
+        # Uvicorn takes Ctrl-C first, lets requests finish, and then calls this handler. An ordinary exit would wait for
+        # ever for a thread that is stuck on a frozen database. Every entry that was answered is already on disk.
+        signal.signal(signal.SIGINT, lambda *_: os._exit(0))
         url = address.url(port)
         announce(
             [

@@ -87,3 +87,15 @@ def test_a_frozen_database_gives_503_and_a_retry_records_once(postgresql, monkey
                 assert {reply.status_code for reply in pages + records} == {503}
                 assert program.post("/api/records", json=RECORD).json()["id"] == 2
                 assert browser.get("/").status_code == 200 and ledger.verify().entries == 2
+
+
+def test_ctrl_c_stops_the_server_while_the_database_is_frozen(postgresql, monkeypatch):
+    with servers.PostgreSQL("autovacuum=off") as database:
+        monkeypatch.setenv("DP_LEDGER", database.new_database())
+        with Ledger.create(), Server() as server, server.client() as browser:
+            assert browser.get("/healthz").status_code == 200
+            with frozen(database):
+                assert browser.get("/healthz", **GIVE_UP).status_code == 503
+                server.process.send_signal(signal.SIGINT)
+                assert server.process.wait(**GIVE_UP) == 0
+            assert "Traceback" not in server.stop()

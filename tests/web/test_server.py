@@ -1,6 +1,8 @@
 import csv
 import io
 import shutil
+import signal
+import socket
 import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +13,9 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from ledger.errors import InvalidOption
 from ledger.store import tokens
+from ledger.web.server import Address
 from tests.support.commands import finish, start
 from tests.support.files import make_certificate
 from tests.support.ledgers import store_of
@@ -218,3 +222,42 @@ def test_the_verify_page_checks_every_receipt(file_ledger):
     with Server() as server, server.client(tokens.create(store_of(file_ledger), "officer", "auditor")) as client:
         assert "Not verified" in client.get("/verify", params={"receipt": [f"1:{'0' * 64}", good]}).text
         assert "2 receipts matched" in client.get("/verify", params={"receipt": [good, good]}).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "name", "url"),
+    [
+        ("ledger.example.org:8443", "ledger.example.org", "https://ledger.example.org:8443"),
+        ("Straße.example", "xn--strae-oqa.example", "https://xn--strae-oqa.example"),
+        ("2001:db8::1", "[2001:db8::1]", "https://[2001:db8::1]"),
+        ("[2001:db8::1]:8443", "[2001:db8::1]", "https://[2001:db8::1]:8443"),
+    ],
+)
+def test_an_allowed_host_is_read_as_clients_send_it(typed, name, url):
+    address = Address("127.0.0.1", 8000, [typed], behind_tls_proxy=True)
+    assert (address.names[-1], address.url(8000)) == (name, url)
+
+
+@pytest.mark.parametrize("typed", ["", "*.example", "https://a.example", "a.example:0", "a.example:x", "a,b", "ü..a"])
+def test_an_allowed_host_that_no_client_could_send_is_refused(typed):
+    with pytest.raises(InvalidOption, match="one whole name"):
+        Address("127.0.0.1", 8000, [typed])
+
+
+def test_a_piped_token_works_and_a_cut_upload_and_ctrl_c_log_nothing(file_ledger, cli):
+    created = cli("token", "create", "pipeline", "--role", "analyst")
+    [token] = created.out.splitlines()
+    assert "not shown again" in created.err and token not in created.err
+    port = free_port()
+    with Server("--allowed-host", "bücher.example:8443", port=port) as server:
+        headers = {"Host": "xn--bcher-kva.example:8443", "Authorization": f"Bearer {token}"}
+        for path in ("/verify", "/api/records", "/sign-in"):
+            lines = [f"POST {path} HTTP/1.1", *map(": ".join, headers.items()), "Expect: 100-continue"]
+            lines += ["Content-Type: multipart/form-data; boundary=b", "Content-Length: 900", "", ""]
+            with socket.create_connection(("127.0.0.1", port)) as connection:
+                connection.sendall("\r\n".join(lines).encode())
+                assert b"100 Continue" in connection.recv(100)
+                connection.sendall(b'--b\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\nhalf')
+        assert httpx.get(f"http://127.0.0.1:{port}/api/entries", headers=headers, trust_env=False).status_code == 200
+        server.process.send_signal(signal.SIGINT)
+        assert finish(server.process) == (0, "", "")
