@@ -1,6 +1,7 @@
-"""Reads and validates a batch file before any job runs. A fault in a codebook stops only the jobs that use it."""
+"""Reads and validates a batch file before any job runs. A bad codebook, unit or code stops only its own job."""
 
 import functools
+import glob
 import os
 import re
 import tomllib
@@ -33,8 +34,10 @@ _MOST_PROBLEMS = 10
 _OUTPUT_SUFFIXES = (".json", ".csv", ".md", ".html")
 # A Monday and a New Year's Day, so periods of every length begin on it.
 _COMMON_FIRST_DAY = date(2001, 1, 1)
-# These take the place of a codebook that cannot be used, so that the job's other keys can still be checked and read.
-_WITHOUT_CODEBOOK = {"codebook": None, "column": None, "bounds": (0, 1), "fill_missing": None}
+# A fault in one of these keys, or in a codebook, fails only its own job.
+_MEASURE_KEYS = ("unit", "code", "code_other")
+# These take the place of measures that cannot be used, so that the job's other keys can still be checked and read.
+_WITHOUT_MEASURES = {"bounds": (0, 1), **dict.fromkeys([*_MEASURE_KEYS, "codebook", "column", "fill_missing"])}
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,27 @@ class LocationTemplate:
         return placeholders.filled(self.template(), period)
 
     def exists(self, period: str) -> bool:
+        """Return whether the period's file or folder exists. Refuse a pattern, and a path that cannot be read."""
+        self.check_not_a_pattern(period)
         try:
             return paths.exists(self.at(period))
         except OSError as error:
             raise Refusal(f"{self.shown(period)} cannot be read: {str(error.strerror).lower()}.") from None
+
+    def check_not_a_pattern(self, period: str) -> None:
+        """Refuse a path such as "drop/*.parquet", unless a file has that very name. No wait would bring one.
+
+        Square brackets are common in real names, so they count as a pattern only if they match some file.
+        """
+        location = self.at(period)
+        if urls.is_url(location) or os.path.lexists(location):
+            return
+        absent = [path.name for path in (Path(location), *Path(location).parents) if not os.path.lexists(path)]
+        if any("*" in name or "?" in name or ("[" in name and glob.glob(location)) for name in absent):
+            raise Refusal(
+                f"{self.shown(period)} is a pattern, and patterns are not expanded. Name one file or, to read all the "
+                "Parquet files in a folder, name the folder."
+            )
 
 
 @dataclass(frozen=True)
@@ -104,13 +124,14 @@ class Job:
     # A file that must exist before a period is released.
     ready: LocationTemplate | None
     safeguards: Safeguards
-    # Why the job's codebook cannot be used. `request` then lacks the job's measures, and must not be released.
-    codebook_error: str | None
+    # Why the job's codebook, unit or codes cannot be used.
+    # `request` then lacks the job's measures, and must not be released.
+    measures_error: str | None
 
     @property
     def cost(self) -> Cost:
-        """The cost of one period. A job whose codebook is unusable counts as having several columns, the worse case."""
-        return Cost(self.request.epsilon, is_laplace=False) if self.codebook_error else self.request.cost
+        """The cost of one period. A job with unusable measures counts as having several columns, the worse case."""
+        return Cost(self.request.epsilon, is_laplace=False) if self.measures_error else self.request.cost
 
     @functools.cached_property
     def depends_on_period(self) -> bool:
@@ -151,7 +172,8 @@ class Job:
 class Config:
     """A validated batch file: the location of its ledger, and its jobs by name."""
 
-    ledger: LocationTemplate
+    # None if the file leaves it to --ledger or $DP_LEDGER.
+    ledger: LocationTemplate | None
     jobs: dict[str, Job]
 
     def job(self, name: str) -> Job:
@@ -159,8 +181,19 @@ class Config:
             raise NotFound(f'The file has no job "{name}".{names.suggestion(name, self.jobs)}')
         return self.jobs[name]
 
-    def open_store(self) -> Store:
-        return Store.opened(self.ledger.template(), self.ledger.alias())
+    def open_store(self, given: str | None = None) -> Store:
+        """Return the store of the ledger that the file names, or else of `given` (--ledger), or else of $DP_LEDGER.
+
+        The default ledger is never used: it differs from user to user, so a period could be released once in each.
+        """
+        if self.ledger:
+            return Store.opened(self.ledger.template(), self.ledger.alias())
+        if given is None and not os.environ.get("DP_LEDGER"):
+            raise LedgerError(
+                'The batch file names no ledger. Add ledger = "PATH_OR_URL" at its top, give --ledger, or set '
+                "$DP_LEDGER. A batch never uses the default ledger. Nothing was run."
+            )
+        return Store.opened(given)
 
 
 def load(path: str | os.PathLike[str]) -> Config:
@@ -170,7 +203,7 @@ def load(path: str | os.PathLike[str]) -> Config:
 
     try:
         _check_keys(document, {"ledger", "defaults", "jobs"})
-        ledger = _parse_location("ledger", document.get("ledger"), folder)
+        ledger = _parse_location("ledger", document["ledger"], folder) if "ledger" in document else None
         defaults, tables = document.get("defaults", {}), document.get("jobs")
         if not isinstance(defaults, dict):
             raise InvalidOption("defaults", "must be a table, [defaults].")
@@ -249,21 +282,25 @@ def _parse_location(key: str, value: object, folder: str) -> LocationTemplate:
 
 
 def _request(options: dict[str, Any], folder: str) -> tuple[ReleaseRequest, str | None]:
-    """Return a job's request, and the reason that its codebook cannot be used, or None if there is no such problem.
+    """Return a job's request, and the reason that its codebook, unit or codes cannot be used, or None if they can.
 
-    With a bad codebook, the request is built from placeholders so that the other options are still checked. A fault in
-    those is raised.
+    If they cannot, the request is built from stand-ins so that the other options are still checked. A fault in those is
+    raised.
     """
-    if "codebook" not in options:
-        return request_of(options, needs_a_column=True), None
-    codebook = _parse_location("codebook", options["codebook"], folder)
+    codebook = _parse_location("codebook", options["codebook"], folder) if "codebook" in options else None
     try:
-        return request_of(options | {"codebook": codebook.template()}, codebook_alias=codebook.text), None
+        if codebook:
+            return request_of(options | {"codebook": codebook.template()}, codebook_alias=codebook.text), None
+        return request_of(options, needs_a_column=True), None
     except InvalidOption as error:
+        if not codebook and error.option not in _MEASURE_KEYS:
+            raise
         cause = error.as_field.spelled(in_toml)
     except LedgerError as error:
+        if not codebook:
+            raise
         cause = f'"codebook" cannot be used. {error.message.spelled(in_toml)}'
-    return request_of(options | _WITHOUT_CODEBOOK), cause
+    return request_of(options | _WITHOUT_MEASURES), cause
 
 
 def _job(name: str, options: dict[str, Any], folder: str) -> Job:
@@ -274,7 +311,7 @@ def _job(name: str, options: dict[str, Any], folder: str) -> Job:
     _check_placeholders(options)
     schedule = Schedule.parse({key: value for key, value in options.items() if key in Schedule.options()})
     outputs = _output_texts(name, options.get("output", []), schedule)
-    request, codebook_error = _request({key: value for key, value in options.items() if key in _REQUEST_KEYS}, folder)
+    request, measures_error = _request({key: value for key, value in options.items() if key in _REQUEST_KEYS}, folder)
     job = Job(
         name=name,
         request=request,
@@ -283,7 +320,7 @@ def _job(name: str, options: dict[str, Any], folder: str) -> Job:
         outputs=tuple(_parse_location("output", output, folder) for output in dict.fromkeys(outputs)),
         ready=_parse_location("ready", options["ready"], folder) if "ready" in options else None,
         safeguards=Safeguards.parse({key: value for key, value in options.items() if key in Safeguards.options()}),
-        codebook_error=codebook_error,
+        measures_error=measures_error,
     )
     if job.request.group_size != "auto" and (job.safeguards.min_group_size or 0) > job.request.group_size:
         raise InvalidOption("min_group_size", "must not exceed group_size.")

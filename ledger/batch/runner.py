@@ -112,7 +112,7 @@ class _JobRun:
             if not done and not open_:
                 yield self._not_open(only)
         yield from self._done(done)
-        if self.job.codebook_error and self.context.dry_run and not (only or open_):
+        if self.job.measures_error and self.context.dry_run and not (only or open_):
             yield from self._next_would_fail()
         objection = self._objection(list(open_), backfill) if open_ and not self.released else None
         for label, period in open_.items():
@@ -139,17 +139,17 @@ class _JobRun:
         return PeriodState(self.job.name, period.label, state, error=cause)
 
     def _next_would_fail(self) -> Iterator[PeriodState]:
-        """Yield the job's next period, if it has one, as failed because of the bad codebook.
+        """Yield the job's next period, if it has one, as failed because its measures cannot be used.
 
         A dry run is how people check a batch file, so it reports the fault before a period falls due.
         """
         if upcoming := self.job.schedule.next_after(self.context.now):
-            yield PeriodState(self.job.name, upcoming.label, "failed", error=self.job.codebook_error)
+            yield PeriodState(self.job.name, upcoming.label, "failed", error=self.job.measures_error)
 
     def _objection(self, periods: list[str], backfill: bool) -> str | None:
         """Return why a job with no history must not release these periods yet, or None if it may."""
-        if self.job.codebook_error:
-            return self.job.codebook_error
+        if self.job.measures_error:
+            return self.job.measures_error
         if question := self.history.question(self.job, periods):
             return question
         if len(periods) > 1 and not backfill:
@@ -192,8 +192,8 @@ class _JobRun:
             # Outputs are looked at before the ledger: another runner writes them only after its entry.
             unexplained = [output for output in job.outputs if not corrects and os.path.lexists(output.at(label))]
             if not (outcome := recorded(context.store, planned)):
-                if job.codebook_error:
-                    raise Refusal(job.codebook_error)
+                if job.measures_error:
+                    raise Refusal(job.measures_error)
                 if unexplained:
                     raise Refusal(
                         f"{unexplained[0].shown(label)} exists, but the ledger has no entry for it. This may be the "
@@ -231,6 +231,7 @@ class _JobRun:
         check that compares it with the earlier period's.
         """
         job, label, is_redo = self.job, period.label, bool(planned.request.corrects)
+        job.source.check_not_a_pattern(label)
         if job.ready and not job.ready.exists(label):
             raise NotArrived(f"{job.ready.shown(label)} does not exist yet.")
         if not job.depends_on_period:

@@ -12,7 +12,7 @@ from ledger.model.options import Request, flag, option
 from ledger.values import exact, figures, names
 from ledger.values.times import Period
 
-_MAX_SIZE_CHANGE = Decimal("0.5")
+_MAX_SIZE_CHANGE = Decimal("0.2")
 
 
 class PeriodSize(NamedTuple):

@@ -39,6 +39,7 @@ class JobStatus:
     missed: tuple[str, ...]
     # The output files that no longer match their entries.
     changed_outputs: tuple[str, ...]
+    # Why the job's codebook, unit or codes cannot be used.
     codebook_error: str | None
 
 
@@ -129,7 +130,7 @@ def _job_status(
         overdue=tuple(state.period for state in open_states if state.state == "overdue"),
         missed=tuple(period.label for period in backlog.missed),
         changed_outputs=tuple(_changed_outputs(store, job, backlog.done)),
-        codebook_error=job.codebook_error,
+        codebook_error=job.measures_error,
     )
 
 

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 def _open_batch_files(*paths: str) -> tuple["Store", list["Config"]]:
     """Load batch files, and return the store of the ledger that they name, and each file's configuration.
 
-    Refuse files that name different ledgers, or another ledger than --ledger does. The store is closed when the command
-    ends.
+    A file that names no ledger takes that of --ledger or $DP_LEDGER. Refuse files that name different ledgers, or
+    another ledger than --ledger does. The store is closed when the command ends.
     """
     from ledger.batch.config import load
 
     context, configs = click.get_current_context(), [load(path) for path in paths]
-    store, *others = (context.with_resource(config.open_store()) for config in configs)
+    store, *others = (context.with_resource(config.open_store(ledger_location())) for config in configs)
     if any(other.name != store.name for other in others):
         raise click.UsageError("These files name different ledgers. Give only those of one.")
     if ledger_location() is not None and open_store().name != store.name:
@@ -53,7 +53,7 @@ _dry_run = click.option(
 @batch.command()
 @_config
 @click.option("--job", metavar="NAME", help="Only this job.")
-@click.option("--period", metavar="PERIOD", help="Only this period, which must be due.")
+@click.option("--period", metavar="PERIOD", help="Only this period, which must be due. Exit 1 if it waits.")
 @_group_size
 @click.option("--backfill", is_flag=True, help="Let a job with no history release several periods.")
 @_dry_run
@@ -95,7 +95,9 @@ def redo(config: str, form: str | None, **options: Any) -> int:
 def _show_periods(
     work: "Callable[..., Iterator[PeriodState]]", config: str, form: str | None, options: dict[str, Any]
 ) -> int:
-    """Run a batch file's jobs, print each period's result as it ends, and return 1 if any failed, or else 0.
+    """Run a batch file's jobs, print each period's result as it ends, and return the exit code.
+
+    The code is 1 if a period failed, or if the one period that was asked for waits, so that a scheduler tries again.
 
     `work` is `runner.run` or `runner.redo`, and `options` are its keywords. Only a redo has a "reason". `config` is the
     batch file's path. If `form` is "json", one JSON document is printed at the end instead. A period that needed no
@@ -130,7 +132,7 @@ def _show_periods(
         show(["}"])
     elif options["dry_run"]:
         show([f"Dry run: {figures.counted(counts['due'], 'period')} would spend epsilon {figures.in_full(cost)}."])
-    return 1 if counts["failed"] else 0
+    return 1 if counts["failed"] or (counts["waiting"] and options["period"]) else 0
 
 
 @batch.command()
@@ -142,7 +144,7 @@ def status(configs: tuple[str, ...], form: str | None, **options: Any) -> int:
     """Show where each job stands.
 
     Give every file that writes to the ledger, so that a forecast counts them all.
-    Exit 3 if a period is overdue, a codebook cannot be used, or an output no longer matches its entry;
+    Exit 3 if a period is overdue, a codebook, unit or code cannot be used, or an output no longer matches its entry;
     but not with --metrics.
     """
     from ledger.batch import status, text

@@ -174,6 +174,8 @@ class _Scan:
         for index, (column_index, wanted) in enumerate(zip(columns.filters, layout.filter.columns, strict=True)):
             matches = self._map_column(wanted.matches, rows, column_index)
             self.summary.matched_labels[index].update(*set(matches))
+            if not self.summary.matched_labels[index] and self.summary.spellings[index].may_be_dates:
+                self.summary.spellings[index].note(set(self._map_column(labels.key, rows, column_index)))
             is_kept = [was_kept and bool(match) for was_kept, match in zip(is_kept, matches, strict=True)]
         if not all(is_kept):
             for reader, column_index in zip(self.readers, columns.values, strict=True):

@@ -9,6 +9,7 @@ from ledger import limits
 from ledger.errors import Refusal, Text, message
 from ledger.model.requests import ReleaseRequest
 from ledger.privacy.grid import Grid
+from ledger.scanning.spellings import Spellings
 from ledger.sources.table import Cells, Row
 
 # A database does not know where a row stands.
@@ -105,8 +106,8 @@ class TailRow(NamedTuple):
 class Summary:
     """What a scan found in a table: its exact sums, and the facts that decide whether to refuse it.
 
-    Every list of `Sums` has one for each of `grids`. Of the findings, a database fills in only `parts`, `problems` and
-    `matched_labels`.
+    Every list of `Sums` has one for each of `grids`. Of the findings, a database fills in only `parts`, `problems`,
+    `matched_labels` and `spellings`.
     """
 
     source: str
@@ -121,6 +122,8 @@ class Summary:
     stopped_at: int | None = None
     # For each column of --where-public, by its index among them, the keys of the wanted labels that some row has.
     matched_labels: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # For each of those columns, how it spells its labels. This is complete only if none of them is wanted.
+    spellings: defaultdict[int, Spellings] = field(default_factory=lambda: defaultdict(Spellings))
     # Rows that may not be people. They are looked for only under --group-size auto.
     doubts: LinesByCause = field(default_factory=LinesByCause)
     rows_with_one_cell: Lines = field(default_factory=Lines)

@@ -39,6 +39,7 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
         raise Refusal(message("{} {}.", summary.source, _DROPS_LAST_ROWS))
     if layout and (missing := _empty_rows_that_are_people(summary, layout)):
         summary.add(tuple(rule("") for rule in layout.label_rules), summary.blank(missing))
+    _check_spellings(summary, request)
     _check_size(summary, request, min_size)
     _check_filters(summary, request)
     return groups.of(summary, request)
@@ -161,6 +162,13 @@ def _refusal(source: str, row_word: str, problems: LinesByCause) -> Refusal:
             message("{}{}: {}.", ", ".join([source, *locations]), " and others" if len(lines) > most else "", cause)
         )
     return CellRefusal(joined("\n", sentences))
+
+
+def _check_spellings(summary: Summary, request: ReleaseRequest) -> None:
+    """Refuse a filter that has kept no row and never could, so that a scheduled job does not wait for ever."""
+    for index, (column, wanted) in enumerate(request.filters.items()):
+        if not summary.matched_labels[index] and (objection := summary.spellings[index].objection(column, wanted)):
+            raise Refusal(message("{}: {}", summary.source, objection))
 
 
 def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> None:

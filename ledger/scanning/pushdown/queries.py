@@ -86,7 +86,7 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
     """
     summary = Summary(table.name, grids_of(request))
     kept = [
-        _is_wanted(table, title, labels.Wanted(wanted), summary.matched_labels[index])
+        _is_wanted(table, title, labels.Wanted(wanted), summary, index)
         for index, (title, wanted) in enumerate(columns.filters.items())
     ]
     public = [table.label(title) for title in columns.groups[: len(request.group_columns)]]
@@ -253,15 +253,20 @@ def _people(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> tuple
     return _Rows(people, [], groups, numbers, faults=[], keys=[]), checks
 
 
-def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, matched_labels: set[str]) -> Sql:
-    """Return SQL that is true for the rows to keep, and add the wanted labels that occur to `matched_labels`.
+def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, summary: Summary, index: int) -> Sql:
+    """Return SQL that is true for the rows to keep, and note the labels of filter `index` in the summary.
 
     The database lists the column's labels, and Python picks from them, so that one rule matches labels.
     """
     label = table.label(title)
     listing = sa.select(label).select_from(table.sql).distinct().execution_options(yield_per=10_000)
-    cells = [cell for cell in table.connection.scalars(listing) if cell in wanted]
-    matched_labels.update(*map(wanted.matches, cells))
+    cells, spellings = [], summary.spellings[index]
+    for cell in table.connection.scalars(listing):
+        if cell in wanted:
+            cells.append(cell)
+        elif not cells and spellings.may_be_dates:
+            spellings.note([labels.key(cell)])
+    summary.matched_labels[index].update(*map(wanted.matches, cells))
     return is_one_of(table, label, cells)
 
 

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ledger.scanning import labels
 from ledger.scanning.causes import BadCell
 from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout
@@ -143,6 +144,8 @@ class Quick(ExitStack):
         cells = kind.cells[len(self._layout.columns.groups) :]
         for index, (cell, wanted) in enumerate(zip(cells, self._layout.filter.columns, strict=True)):
             self._summary.matched_labels[index] |= wanted.matches(cell)
+            if not self._summary.matched_labels[index]:
+                self._summary.spellings[index].note([labels.key(cell)])
 
     def _is_kept(self, kind: _Kind) -> bool:
         """Return True if the --where-public filter keeps rows of this kind."""
