@@ -7,7 +7,7 @@ import click
 
 from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, ledger_option, open_ledger, open_store
-from ledger.cli.output import FOUND_SOMETHING, complain, show, working
+from ledger.cli.output import FOUND_SOMETHING, show, working
 from ledger.errors import require
 from ledger.render.data import json_and_csv
 from ledger.render.shared.terminal import safe, table
@@ -129,12 +129,8 @@ def create(name: str, role: Any, form: str | None) -> None:
     from ledger.store import tokens
 
     secret = tokens.create(open_store(), name, role)
-    caption = f'The token for "{name}" ({role}). It is not shown again'
-    if form or sys.stdout.isatty():
-        _show_result(form, {"name": name, "role": role, "token": secret}, f"{caption}:", secret)
-    else:
-        complain(f"{caption}.", prefix="")
-        show([secret])
+    caption = [f'The token for "{name}" ({role}). It is not shown again:'] if sys.stdout.isatty() else []
+    _show_result(form, {"name": name, "role": role, "token": secret}, *caption, secret)
 
 
 @token.command("list")

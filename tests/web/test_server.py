@@ -247,7 +247,6 @@ def test_an_allowed_host_that_no_client_could_send_is_refused(typed):
 def test_a_piped_token_works_and_a_cut_upload_and_ctrl_c_log_nothing(file_ledger, cli):
     created = cli("token", "create", "pipeline", "--role", "analyst")
     [token] = created.out.splitlines()
-    assert "not shown again" in created.err and token not in created.err
     port = free_port()
     with Server("--allowed-host", "bücher.example:8443", port=port) as server:
         headers = {"Host": "xn--bcher-kva.example:8443", "Authorization": f"Bearer {token}"}
