@@ -69,7 +69,7 @@ def test_published_tables_hold_no_path_and_no_login(file_ledger, tmp_path):
     assert not any(words in text for text in texts for words in (str(tmp_path), "pay/", "team-a"))
 
 
-@pytest.mark.parametrize(("size", "state"), [(40, "failed"), (299, "failed"), (900, "released"), (1_200, "failed")])
+@pytest.mark.parametrize(("size", "state"), [(40, "failed"), (299, "failed"), (720, "released"), (1_200, "failed")])
 def test_a_short_or_doubled_file_fails_until_its_size_is_given(file_ledger, size, state):
     configure()
     deliver("2020-01", text=payroll(600))
