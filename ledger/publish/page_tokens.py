@@ -26,7 +26,7 @@ _PLAIN_MARKUP = re.compile(
     )*+""",
     re.VERBOSE,
 )
-_NUMERIC_REFERENCE = re.compile(r"&#[^;]{0,9};?")
+_NUMERIC_REFERENCE = re.compile(r"&#(?:[^;]{1,9};)?")
 _UTF_8_DECLARATIONS = (
     [("charset", "utf-8")],
     [("content", "text/html; charset=utf-8"), ("http-equiv", "content-type")],

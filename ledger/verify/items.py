@@ -1,6 +1,5 @@
 """Sorts what someone holds into items: receipts, checkpoints, proofs, exports and published files."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -28,8 +27,8 @@ _START = re.compile(
     r'|^(?:\*\*|<!(?i:doctype) |\{$|"?(?:group|entry|column)"?,"?(?:group_size|period|group)"?,)'
 )
 _STARTS_AS_A_CHECKPOINT = re.compile(rf"\s*\S+\s+[0-9]+\s+{HASH}")
-# How a line of an export ends.
-_EXPORTED = re.compile(r',"receipt":"[0-9]+:[0-9a-f]{64}"\}')
+# An entry's hashed fields and its receipt. One release's JSON may be on one line too, but has "voided_by" as well.
+_LINE_OF_AN_EXPORT = re.compile(r'(?m)^\{(?=.*"previous_hash")(?=.*"receipt")(?!.*"voided_by")')
 # Text beside a receipt that has a digit may state a figure, and markup may change a page that follows it.
 _MAY_MISLEAD = re.compile(r"\d|<[a-zA-Z!/]")
 _SHOWN_OF_A_RECEIPT = 16
@@ -64,8 +63,9 @@ def file(path: Location, kind: Kind | None = None) -> Item:
         data = stream.read(limits.MAX_PROOF_CHARS + 1)
     if len(data) <= limits.MAX_PROOF_CHARS:
         return of_bytes(name, data, kind)
+    is_an_export = kind is None and _LINE_OF_AN_EXPORT.match(data.partition(b"\n")[0].decode("utf-8-sig", "replace"))
     # An export is read again from its start, which a pipe does not allow.
-    if kind is None and os.path.isfile(path) and _is_an_export(data.partition(b"\n")[0].decode("utf-8-sig", "replace")):
+    if is_an_export and os.path.isfile(path):
         return Item(name, "", "export", path=name)
     raise LedgerError(f"{path} has over {limits.MAX_PROOF_CHARS:,} bytes, so it is not one release's file.")
 
@@ -150,13 +150,15 @@ def _parts(text: str) -> list[str]:
 
 def _cut_at_starts(text: str) -> Iterator[str]:
     """Yield the items in a text. Receipts, pages, JSON and CSV have no last line, so the next item ends them."""
-    while _kind_of(text) in ("text", "published", "export"):
-        # The lines within a page are its own, however they start.
+    while (kind := _kind_of(text)) in ("text", "published", "export"):
+        # The lines within a page are its own, however they start. So are an export's.
         search_from = max(text.find("</html>"), 1) if text.startswith("<") else 1
-        if not (following := _START.search(text, search_from)):
+        first_lines = [_START] if kind == "export" else [_START, _LINE_OF_AN_EXPORT]
+        starts = [match.start() for pattern in first_lines if (match := pattern.search(text, search_from))]
+        if not starts:
             break
-        yield text[: following.start()].strip()
-        text = text[following.start() :]
+        yield text[: min(starts)].strip()
+        text = text[min(starts) :]
     yield text
 
 
@@ -168,17 +170,6 @@ def _kind_of(text: str) -> Kind:
         return "proof"
     if _STARTS_AS_A_CHECKPOINT.match(text):
         return "checkpoint"
-    if _is_an_export(text):
+    if _LINE_OF_AN_EXPORT.match(text):
         return "export"
     return "published" if entry_files.may_be_one(text) or MARK in text else "text"
-
-
-def _is_an_export(text: str) -> bool:
-    """Return whether a text's first line is an entry as it is exported: its hashed fields, and then its receipt."""
-    line = text.partition("\n")[0]
-    if not (line.startswith("{") and _EXPORTED.search(line)):
-        return False
-    try:
-        return "hash" not in json.loads(line)  # One release's JSON has this field, and may be on one line too.
-    except (ValueError, RecursionError):
-        return True

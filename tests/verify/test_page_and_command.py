@@ -50,6 +50,8 @@ CASES = [
     ("other-half-width", ["Genuine"], ALONE, 0),
     ("stands empty edited", ["Genuine", "Not checked", "Not genuine"], ALONE, 3),
     ("fork-file", ["Not genuine"], ALONE, 3),
+    ("table.xlsx stands", ["Genuine"] * 2, ALONE, 0),
+    ("export", ["Verified"], "Verified against 1 receipt", 0),
 ]
 AFTER_DAMAGE_TO_ENTRY_4 = [
     ("stands", ["Genuine"], FAILS, 3),
@@ -96,6 +98,8 @@ def held(file_ledger, cli):
     margin = keep("margin.md", "table", 1, "--by", "team", "--markdown")
     write(Path("edited.md"), margin.replace("| a |", "| c |"))
     write(Path("change.html"), file_ledger.compare(5, 1, title=MARKUP).to_html())
+    file_ledger.table(1).to_xlsx("table.xlsx")
+    keep("export", "audit", "export")
     keep("average.csv", "table", 1, 5, "--average", "--csv")
     keep("gap.json", "compare", "1/a", "1/b", "--json")
     content = json.loads(Path("stands").read_text())
@@ -179,7 +183,6 @@ def test_with_no_ledger_items_are_held_against_each_other(held, cli, monkeypatch
 
 
 def test_an_export_serves_as_the_ledger_and_an_option_says_what_a_file_must_be(held, cli):
-    write(Path("export"), cli("audit", "export").out)
     found = cli("audit", "verify", "--ledger", "absent.db", "--file", "export", "--published", "withdrawn", "--json")
     assert found.code == 0 and found.json["withdrawn_by"] == 4 and WITHDRAWN in found.json["headline"]
     for option, name in (("--published", "receipts"), ("--proof", "early"), ("--checkpoint", "stands")):

@@ -1,0 +1,56 @@
+"""A receipt is found wherever it stands, but never vouches for the text around it."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import write
+from tests.support.requests import REQUEST
+
+
+@pytest.fixture
+def receipt(file_ledger):
+    return file_ledger.release({"salary": [50_000] * 600}, **REQUEST).receipt
+
+
+def labels(cli, text):
+    return [item["label"] for item in cli("audit", "verify", write(Path("text"), text), "--json").json["items"]]
+
+
+def test_a_receipt_is_found_in_a_sentence(receipt, cli):
+    wrapped = f"{receipt[:40]}\n{receipt[40:]}"
+    for text in (
+        "{}.",
+        '"{}"',
+        "`{}`",
+        "“{}”",
+        "_{}_",
+        "<{}>",
+        "Our receipt is {}, as agreed.",
+        "{} is the one (see above).",
+    ):
+        assert labels(cli, text.format(receipt)) == labels(cli, text.format(wrapped)) == ["Verified"], text
+    assert labels(cli, f"Is it {receipt} or 1:{'a' * 64}?") == ["Verified", "Not verified"]
+
+
+def test_text_with_a_figure_is_not_checked_and_its_receipt_has_a_verdict_of_its_own(receipt, cli):
+    cli("report", "--statement", "statement.md")
+    for text in (
+        f"The mean is 9 ({receipt}).",
+        f"{receipt} says 9",
+        Path("statement.md").read_text(),
+        cli("table", 1).out,
+    ):
+        assert labels(cli, text) == ["Not checked", "Verified"], text
+    assert labels(cli, f"The mean is 9. 1:{'a' * 64}") == ["Not checked", "Not verified"]
+
+
+@pytest.mark.parametrize("form", ["--csv", "--json", "--markdown", "--html", "release --csv", "release --json"])
+def test_only_receipts_may_follow_a_table(receipt, file_ledger, cli, form):
+    command = ["audit", "show", 1, form.split()[1]] if form.startswith("release") else ["table", 1, form]
+    table = file_ledger.table(1).to_html() + "\n" if form == "--html" else cli(*command).out
+    for after in (receipt, f'\nReceipt "{receipt}".\n', f"{receipt[:40]}\n{receipt[40:]}"):
+        assert labels(cli, table + after) == ["Genuine", "Verified"], after
+    assert labels(cli, f"{table}{receipt}\nReceipt {receipt[:20]}...") == ["Genuine", "Verified", "Not checked"]
+    for after in (f"It has doubled since: {receipt}", f"{receipt}\nfaced", f"{receipt}\n5,6"):
+        assert cli("audit", "verify", write(Path("text"), table + after)).code in (1, 3), after
