@@ -151,8 +151,8 @@ def _parts(text: str) -> list[str]:
 def _cut_at_starts(text: str) -> Iterator[str]:
     """Yield the items in a text. Receipts, pages, JSON and CSV have no last line, so the next item ends them."""
     while (kind := _kind_of(text)) in ("text", "published", "export"):
-        # The lines within a page are its own, however they start. So are an export's.
-        search_from = max(text.find("</html>"), 1) if text.startswith("<") else 1
+        search_from = max(_end_of_body(text), 1)
+        # Every line of an export looks like its first.
         first_lines = [_START] if kind == "export" else [_START, _LINE_OF_AN_EXPORT]
         starts = [match.start() for pattern in first_lines if (match := pattern.search(text, search_from))]
         if not starts:
@@ -160,6 +160,16 @@ def _cut_at_starts(text: str) -> Iterator[str]:
         yield text[: min(starts)].strip()
         text = text[min(starts) :]
     yield text
+
+
+def _end_of_body(text: str) -> int:
+    """Return where the page or the Markdown table that starts a text ends, or -1 if none does.
+
+    The lines before that point are its own, even one that looks like the start of an item, as a bold heading does.
+    """
+    if text.startswith("<"):
+        return text.find("</html>")
+    return text.find(f"<!-- {MARK}") if text.startswith("**") else -1
 
 
 def _kind_of(text: str) -> Kind:

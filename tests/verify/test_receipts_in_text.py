@@ -54,3 +54,12 @@ def test_only_receipts_may_follow_a_table(receipt, file_ledger, cli, form):
     assert labels(cli, f"{table}{receipt}\nReceipt {receipt[:20]}...") == ["Genuine", "Verified", "Not checked"]
     for after in (f"It has doubled since: {receipt}", f"{receipt}\nfaced", f"{receipt}\n5,6"):
         assert cli("audit", "verify", write(Path("text"), table + after)).code in (1, 3), after
+
+
+def test_a_table_of_several_themes_is_one_item_in_every_form(file_ledger, cli):
+    codebook = [{"column": name, "lower": 1, "upper": 5, "theme": name[0]} for name in ("a1", "a2", "b1", "b2")]
+    people = {"team": ["x", "y"] * 300} | {line["column"]: [3] * 600 for line in codebook}
+    file_ledger.release(people, codebook=codebook, by_public="team", epsilon=9, group_size=600, roster="staff")
+    texts = [cli("table", 1, form).out for form in ("--markdown", "--csv", "--json")]
+    for text in (*texts, file_ledger.table(1).to_html()):
+        assert labels(cli, text) == ["Genuine"]
