@@ -139,6 +139,11 @@ def affecting():
         for site in sites:
             ledger.nest(site, within="staff")
         ledger.disjoint(*sites[:10])
+    _time_affecting(location)
+
+
+def _time_affecting(location):
+    """Print the time of `audit list --affecting`, in text and in JSON, as a ratio to that of `report`."""
     commands = ["report"]
     for roster in ("site-10", "staff"):
         commands += [f"audit list --affecting {roster} --limit 100{form}" for form in ("", " --json")]
