@@ -3,13 +3,15 @@
 import functools
 import io
 import re
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ledger.errors import LedgerError, require
 from ledger.publish import sheets
 from ledger.publish.content import Content
-from ledger.publish.sheets import Look, Sheet, SheetCell
+from ledger.publish.sheets import Look, Row, Sheet, SheetCell
 from ledger.render.shared.files import write_bytes_atomically
 from ledger.values import formulas
 
@@ -26,6 +28,8 @@ _LOOKS: dict[Look, tuple[dict[str, Any], dict[str, Any]]] = {
     "figure": ({}, {"horizontal": "right"}),
     "remark": ({"size": 9, "color": "FF595959"}, {"horizontal": "right", "vertical": "top"}),
 }
+# The height of a line of text, and the greatest that a row may have, in points.
+_LINE_HEIGHT, _TALLEST = 15, 409
 # A spreadsheet reads "_x0041_" as the letter A, unless its first underscore is itself written in that way.
 ESCAPED_UNDERSCORE = "_x005F_"
 _STARTS_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
@@ -56,8 +60,20 @@ def _add_sheet(book: Any, sheet: Sheet) -> None:
     for number, width in enumerate(sheet.widths, 1):
         worksheet.column_dimensions[get_column_letter(number)].width = width
     worksheet.freeze_panes = f"{get_column_letter(sheet.frozen_columns + 1)}{sheet.frozen_rows + 1}"
-    for row in sheet.rows:
+    for number, row in enumerate(sheet.rows, 1):
+        if (lines := _lines_in(row, sheet.widths)) > 1:
+            worksheet.row_dimensions[number].height = min(lines * _LINE_HEIGHT, _TALLEST)
         worksheet.append([None if cell is None else _written(worksheet, cell) for cell in row])
+
+
+def _lines_in(row: Row, widths: Sequence[int]) -> int:
+    """Return about how many lines a row's wrapped text takes. Not every spreadsheet works that out on opening."""
+    line_counts = [
+        len(textwrap.wrap(str(cell.value), max(width - 2 - 2 * cell.indent, 1)))
+        for cell, width in zip(row, widths, strict=False)
+        if cell and cell.look != "plain" and _LOOKS[cell.look][1].get("wrap_text")
+    ]
+    return max(line_counts, default=1)
 
 
 def _written(worksheet: Any, cell: SheetCell) -> Any:
