@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ledger.derived import differences, rounding, tables
+from ledger.derived.populations import Population
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Mean, TableLine
 from ledger.derived.topics import Topic
@@ -58,8 +59,13 @@ class Contrast:
         return "above" if (self.a.shown.value or 0) > (self.b.shown.value or 0) else "below"
 
     @property
+    def has_noise(self) -> bool:
+        """True unless both means were published with no noise."""
+        return bool(self.a.estimate.noise or self.b.estimate.noise)
+
+    @property
     def is_exact(self) -> bool:
-        """True if neither mean has a noisy count. If one does, the intervals may cover more than 95%."""
+        """True if neither mean has a noisy count. If one does, the intervals cover only about 95%."""
         return not (self.a.estimate.has_noisy_count or self.b.estimate.has_noisy_count)
 
 
@@ -73,6 +79,23 @@ class ContrastLine(NamedTuple):
     @property
     def topic(self) -> Topic:
         return tables.joint_topic([self.a, self.b])
+
+
+class Unmatched(NamedTuple):
+    """What one side of a comparison has and the other lacks, so that it is not compared."""
+
+    selection: Selection
+    topics: list[Topic]
+    groups: list[Population]
+    # The number of people on this side, or None if it is not known.
+    size: int | None
+
+
+class Compared(NamedTuple):
+    """The result of comparing two selections: a line for each shared topic, and what only A or only B has."""
+
+    lines: list[ContrastLine]
+    unmatched: list[Unmatched]
 
 
 def with_everyone(line: TableLine) -> list[Contrast]:
@@ -104,8 +127,8 @@ def within(selection: Selection, by: Sequence[str] | None, columns: Sequence[str
     return [ContrastLine(line, line, with_everyone(line)) for line in lines]
 
 
-def compare(a: Selection, b: Selection, by: Sequence[str] | None, columns: Sequence[str] | None) -> list[ContrastLine]:
-    """Return the comparisons of selection `a` with selection `b`, for each topic that both have.
+def compare(a: Selection, b: Selection, by: Sequence[str] | None, columns: Sequence[str] | None) -> Compared:
+    """Return the comparisons of selection `a` with selection `b` for each topic that both have, and what is left out.
 
     Their overall means are compared, and so are their means for each label in the columns `by` that both have.
     `columns` keeps only the named topics. A figure is never compared with itself. Raise Conflict if that leaves nothing
@@ -125,4 +148,19 @@ def compare(a: Selection, b: Selection, by: Sequence[str] | None, columns: Seque
         raise Conflict(f"{a.name} and {b.name} are the same figure. Compare two entries, or two groups.")
     if by and not any(mean.population.key for mean in lines[0].a.means):
         raise Conflict(f"{a.name} and {b.name} have no label of {' and '.join(by)} in common.")
-    return lines
+    a_table, b_table = sides
+    unmatched = [_unmatched(a_table, [line.a for line in lines]), _unmatched(b_table, [line.b for line in lines])]
+    return Compared(lines, unmatched)
+
+
+def _unmatched(table: Sequence[TableLine], matched: Sequence[TableLine]) -> Unmatched:
+    """Return the topics and the groups of one side's whole `table` that are not in its `matched` lines."""
+    first = table[0]
+    topic_keys = {line.topic.key for line in matched}
+    group_keys = {mean.population.key for mean in matched[0].means}
+    return Unmatched(
+        first.selection,
+        topics=[line.topic for line in table if line.topic.key not in topic_keys],
+        groups=[mean.population for mean in first.means if mean.population.key not in group_keys],
+        size=first.everyone.population.size,
+    )

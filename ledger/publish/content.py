@@ -9,9 +9,9 @@ from ledger.derived.selections import Selection
 from ledger.derived.tables import TableLine
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
-from ledger.publish import dots, table_words, trends
+from ledger.publish import dots, footnotes, scales, table_words, trends
 from ledger.publish.recipes import Recipe
-from ledger.render.shared.blocks import Block
+from ledger.render.shared.blocks import Block, Section
 from ledger.values.tabular import Tabular
 
 
@@ -53,37 +53,79 @@ class Content(Tabular):
         return "" if self.title == self.description else self.description
 
     @property
+    def has_several_scales(self) -> bool:
+        """True unless all the figures are on one scale. The rows then give their scales, in place of the guide."""
+        return scales.range_of(self.lines) is None
+
+    @property
+    def preface(self) -> list[str]:
+        """The sentences that define any names which the guide and the headings use."""
+        return []
+
+    @property
+    @abstractmethod
+    def guide(self) -> list[str]:
+        """The sentences that say how to read the figures: their scale, and what a range, a mark and a dash mean."""
+
+    @property
+    @abstractmethod
+    def cautions(self) -> list[str]:
+        """The sentences that say what is left out, and which figures are not alike."""
+
+    @property
+    @abstractmethod
     def marks_key(self) -> list[str]:
-        """The text that explains the marks for above and below everyone, or an empty list if no figure has one."""
-        return table_words.marks_key(self.lines)
+        """The sentence of the guide that explains the marks, or an empty list if no figure has one."""
+
+    @property
+    @abstractmethod
+    def small_print(self) -> list[str]:
+        """The sentences that go below the figures. They end with the privacy cost."""
 
     @property
     def introduction(self) -> list[str]:
         """The sentences that a reader needs before the figures."""
-        return self.marks_key
+        return [*self.preface, *self.guide, *self.cautions]
 
     @property
-    def data_key(self) -> str:
-        """The explanation of the marks and any coded scales for CSV and JSON, which have fields in place of signs."""
-        return " ".join([self.signs_in_data, *self.marks_key, *table_words.keys(self.lines)])
+    def opening_paragraphs(self) -> list[str]:
+        """The introduction in paragraphs, so that any cautions stand apart."""
+        return [" ".join(sentences) for sentences in (self.preface, self.guide, self.cautions) if sentences]
 
     @property
     def notes(self) -> list[str]:
-        """The paragraphs below the figures: the keys to any coded scales, and then the footnote."""
-        return [*table_words.keys(self.lines), self.footnote]
+        """The paragraphs below the figures: the keys to any coded scales, and then the small print."""
+        return [*footnotes.keys(self.lines), " ".join(self.small_print)]
 
     @property
-    @abstractmethod
     def footnote(self) -> str:
-        """The paragraph that explains the noise, its privacy cost and anything else that a reader must know."""
+        """The one paragraph to publish with the rows. It explains the noise, what is left out, and the privacy cost."""
+        return " ".join([*self.introduction, *self.small_print])
+
+    @property
+    def data_key(self) -> str:
+        """The explanation of the marks and the scales for CSV and JSON, which have fields in place of signs."""
+        scale_keys = footnotes.scale_keys(self.lines) if self.has_several_scales else []
+        return " ".join([self.signs_in_data, *self.marks_key, *scale_keys, *footnotes.keys(self.lines)])
 
     @abstractmethod
     def blocks(self) -> list[Block]:
-        """Return the figures laid out as tables of cells, ready for text, Markdown or HTML."""
+        """Return all the figures laid out as tables of cells, ready for text, Markdown or HTML."""
 
     @abstractmethod
-    def panels(self) -> list[dots.Panel]:
-        """Return the panels of a chart of dots and intervals, or an empty list if a chart would not help."""
+    def theme_blocks(self) -> list[Block]:
+        """Return the figures of the themes alone, laid out as tables of cells. There must be themes."""
+
+    def sections(self) -> list[Section]:
+        """Return the tables to show, in order. A survey with several themes starts with those alone."""
+        themes = {line.topic.key for line in self.lines if line.topic.is_theme}
+        if len(themes) > 1 and not all(line.topic.is_theme for line in self.lines):
+            return [Section("Themes", self.theme_blocks()), Section("In detail", self.blocks())]
+        return [Section("", self.blocks())]
+
+    @abstractmethod
+    def dot_chart(self) -> dots.Chart | None:
+        """Return a chart of dots and intervals, or None if a chart would not help."""
 
     def trend(self) -> trends.Trend | None:
         """Return a chart of the figures by period, or None if they do not form a series in time."""

@@ -8,18 +8,22 @@ from ledger.model.entries import Json
 from ledger.publish.checksums import seal_of, sealed
 from ledger.publish.content import Content
 from ledger.render.data import json_and_csv
-from ledger.render.shared.blocks import block_as_markdown, block_as_text, escaped
+from ledger.render.shared.blocks import block_as_markdown, block_as_text, blocks_as_html, escaped, paragraphs_as_html
 from ledger.render.shared.terminal import wrapped
 
 
 def as_text(result: Content) -> Iterator[str]:
-    """Yield the lines for a terminal: the title, the figures, the notes and the receipts."""
+    """Yield the lines for a terminal: the title, the introduction, the figures, the notes and the receipts."""
     yield from (*wrapped(result.title), *wrapped(result.subtitle))
-    for block in result.blocks():
-        yield ""
-        yield from block_as_text(block)
+    for text in result.opening_paragraphs:
+        yield from ("", *wrapped(text))
+    for heading, blocks in result.sections():
+        if heading:
+            yield from ("", heading)
+        for block in blocks:
+            yield from ("", *block_as_text(block))
     yield ""
-    for text in (*result.marks_key, *result.notes):
+    for text in result.notes:
         yield from wrapped(text)
     yield from (f"Receipt {receipt}" for receipt in result.receipts)
 
@@ -57,9 +61,21 @@ def as_markdown(result: Content) -> list[str]:
     lines = [f"**{escaped(result.title)}**", ""]
     if result.subtitle:
         lines += [escaped(result.subtitle), ""]
-    for block in result.blocks():
-        lines += block_as_markdown(block)
-    for text in (*result.marks_key, *result.notes):
+    for text in result.opening_paragraphs:
+        lines += [escaped(text), ""]
+    for heading, blocks in result.sections():
+        if heading:
+            lines += [f"**{heading}**", ""]
+        for block in blocks:
+            lines += (line for part in block.for_paper() for line in block_as_markdown(part))
+    for text in result.notes:
         lines += [escaped(text), ""]
     lines += [f"- Receipt `{receipt}`" for receipt in result.receipts]
     return sealed([*lines, ""], result.recipe)
+
+
+def for_notebook(result: Content) -> str:
+    """Return the HTML that a notebook displays: the title, the introduction, the figures and the notes."""
+    above = paragraphs_as_html([result.title, result.subtitle, *result.opening_paragraphs])
+    tables = "".join(blocks_as_html(heading, blocks) for heading, blocks in result.sections())
+    return above + tables + paragraphs_as_html(result.notes)

@@ -7,13 +7,24 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ledger.derived import averages, comparisons, tables
-from ledger.derived.comparisons import ContrastLine
+from ledger.derived.comparisons import ContrastLine, Unmatched
 from ledger.derived.rounding import Shown
 from ledger.derived.selections import Selection
 from ledger.derived.tables import Mean, TableLine
 from ledger.model.entries import Json, Record, Release
 from ledger.model.queries import CompareRequest, TableRequest
-from ledger.publish import dots, sides, table_layout, table_words, trends
+from ledger.publish import (
+    comparison_layout,
+    dots,
+    footnotes,
+    forms,
+    introductions,
+    periods,
+    sides,
+    table_layout,
+    table_words,
+    trends,
+)
 from ledger.publish.result import Publication
 from ledger.render.shared.blocks import Block
 
@@ -64,7 +75,7 @@ class Table(Publication):
     """
 
     request: TableRequest
-    signs_in_data = 'The marks are "above" and "below" in against_everyone.'
+    signs_in_data = 'In against_everyone, "above" stands for ▲ and "below" for ▼.'
 
     def __init__(self, selections: Sequence[Selection], request: TableRequest) -> None:
         """Work out the lines of the selected entries, add any average, and mark groups that differ from everyone."""
@@ -72,7 +83,7 @@ class Table(Publication):
         by_selection = tables.tabulate(selections, request.by, request.column)
         lines = [*chain(*by_selection), *(averages.of_tables(by_selection) if request.average else ())]
         self.lines = list(map(comparisons.marked, lines))
-        self.description = table_words.table_description(selections, self.lines if request.column else None)
+        self.description = table_words.table_description(self.lines)
 
     @classmethod
     def of(cls, entry: Release | Record) -> "Table":
@@ -84,19 +95,44 @@ class Table(Publication):
         """Return the table of one whole entry, with its figures visible even if it was later withdrawn."""
         return cls.of(tables.as_released(entry))
 
+    @property
+    def missing_periods(self) -> list[str]:
+        """The periods that a table of one job lacks between its first and its last, such as "2026-02 to 2026-04"."""
+        return list(periods.gaps(self.lines).values())
+
     @cached_property
-    def footnote(self) -> str:
-        """The paragraph to publish with the table. It explains the noise, the privacy cost and the bounds."""
-        return table_words.table_footnote(self.lines)
+    def guide(self) -> list[str]:
+        return introductions.of_table(self.lines)
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        return [*introductions.missing_periods(self.missing_periods), *introductions.unlike_notes(self.lines)]
+
+    @property
+    def marks_key(self) -> list[str]:
+        return introductions.marks_in_table(self.lines)
+
+    @cached_property
+    def small_print(self) -> list[str]:
+        return footnotes.of_table(self.lines)
 
     def blocks(self) -> list[Block]:
-        return table_layout.of_table(self.lines, self.description, self.request.by)
+        return self._laid_out(self.lines)
 
-    def panels(self) -> list[dots.Panel]:
+    def theme_blocks(self) -> list[Block]:
+        return self._laid_out([line for line in self.lines if line.topic.is_theme])
+
+    def _laid_out(self, lines: Sequence[TableLine]) -> list[Block]:
+        return table_layout.of_table(lines, self.description, self.request.by, names_scales=self.has_several_scales)
+
+    def dot_chart(self) -> dots.Chart | None:
         return dots.of_table(self.lines, self.description)
 
     def trend(self) -> trends.Trend | None:
         return trends.trend(self.lines)
+
+    def _repr_html_(self) -> str:
+        return forms.for_notebook(self)
 
     def _fields(self) -> list[Json]:
         """Return a dictionary for each figure, with the fields of a TableRow, but with Decimals for the figures."""
@@ -127,7 +163,8 @@ class Table(Publication):
         return [{heading: row.get(heading) for heading in headings} for row in self._fields()]
 
     def json_fields(self) -> Json:
-        return {"title": self.title, "rows": self.as_rows(), "footnote": self.footnote, "receipts": self.receipts}
+        fields = {"title": self.title, "rows": self.as_rows(), "missing_periods": self.missing_periods}
+        return fields | {"footnote": self.footnote, "receipts": self.receipts}
 
 
 def _table_row(line: TableLine, mean: Mean, figure: str) -> Json:
@@ -161,7 +198,7 @@ class Comparison(Publication):
     has just one row, that row's fields are also attributes, as in `ledger.compare(8, 7).difference`.
     """
 
-    signs_in_data = 'A star is "true" in excludes_zero.'
+    signs_in_data = 'A difference is a_mean minus b_mean. In excludes_zero, "true" stands for ▲ or ▼.'
 
     # The fields of its row, if it has just one. A figure that is shown as a dash is None.
     column: str | None
@@ -180,22 +217,21 @@ class Comparison(Publication):
     is_exact: bool
     excludes_zero: bool
     differs_in: tuple[str, ...]
+    a_size: int | None
+    b_size: int | None
 
     def __init__(self, selections: Sequence[Selection], request: CompareRequest) -> None:
         """Compare two selections with each other or, given only one, each of its groups with everyone in it."""
         self.selections, self.request = selections, request
         a, b = selections[0], selections[-1]
         if len(selections) > 1:
-            self.contrast_lines = comparisons.compare(a, b, request.by, request.column)
+            self.contrast_lines, self.unmatched = comparisons.compare(a, b, request.by, request.column)
             self.side_names = sides.names_of(a, b)
         else:
-            self.contrast_lines = comparisons.within(a, request.by, request.column)
-            self.side_names = "the group", sides.label_of(a) or "everyone"
+            self.contrast_lines, self.unmatched = comparisons.within(a, request.by, request.column), []
+            self.side_names = sides.EACH_GROUP, sides.label_of(a) or sides.EVERYONE
         self.lines = [side for line in self.contrast_lines for side in (line.a, line.b)]
-        measures = sum(not line.a.topic.is_theme for line in self.contrast_lines)
-        has_all = all(len(selection.entry.columns) == measures for selection in selections)
-        picked = self.lines if request.column or not has_all else None
-        self.description = table_words.comparison_description(selections, picked, self.side_names)
+        self.description = table_words.comparison_description(selections, self.lines, self.side_names)
 
     if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
 
@@ -214,16 +250,50 @@ class Comparison(Publication):
             value = rows[0][name]
             return tuple(value) if isinstance(value, list) else value
 
+    @property
+    def not_compared(self) -> list[Json]:
+        """A list with a dictionary for each group, measure and theme that only one side has.
+
+        `side` is "a" or "b". One of `group`, `column` and `theme` has its name. `size` is the number of people in the
+        group, or on that side, or None if that is not known.
+        """
+        return [row for side, only in zip("ab", self.unmatched, strict=False) for row in _unmatched_rows(side, only)]
+
+    @property
+    def preface(self) -> list[str]:
+        return introductions.long_names(self.side_names)
+
     @cached_property
-    def footnote(self) -> str:
-        """The paragraph to publish with the comparison. It explains the signs, the noise and the privacy cost."""
-        return table_words.comparison_footnote(self.contrast_lines, self.side_names)
+    def guide(self) -> list[str]:
+        return introductions.of_comparison(self.contrast_lines, self.side_names)
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        return [*introductions.not_compared(self.unmatched, self.side_names), *introductions.unlike_notes(self.lines)]
+
+    @property
+    def marks_key(self) -> list[str]:
+        return introductions.marks_in_comparison(self.contrast_lines)
+
+    @cached_property
+    def small_print(self) -> list[str]:
+        return footnotes.of_comparison(self.contrast_lines, self.side_names, self.unmatched)
 
     def blocks(self) -> list[Block]:
-        return table_layout.of_comparison(self.contrast_lines, self.side_names, self.request.by)
+        return self._laid_out(self.contrast_lines)
 
-    def panels(self) -> list[dots.Panel]:
+    def theme_blocks(self) -> list[Block]:
+        return self._laid_out([line for line in self.contrast_lines if line.a.topic.is_theme])
+
+    def _laid_out(self, lines: Sequence[ContrastLine]) -> list[Block]:
+        names, by = self.side_names, self.request.by
+        return [comparison_layout.of_comparison(lines, names, by, names_scales=self.has_several_scales)]
+
+    def dot_chart(self) -> dots.Chart | None:
         return dots.of_comparison(self.contrast_lines)
+
+    def _repr_html_(self) -> str:
+        return forms.for_notebook(self)
 
     def _fields(self) -> list[Json]:
         """Return a dictionary for each pair of means that is compared, with Decimals for the figures."""
@@ -251,7 +321,7 @@ class Comparison(Publication):
         rows = []
         for row in self._fields():
             last: Json = {"receipts": " ".join(self.receipts), "note": None}
-            last |= {name: row.pop(name) for name in ("differs_in", "theme", "figure")}
+            last |= {name: row.pop(name) for name in ("differs_in", "theme", "figure", "a_size", "b_size")}
             rows.append(_flat(row) | last)
         return rows
 
@@ -259,7 +329,8 @@ class Comparison(Publication):
         """Return the JSON's fields. The top level repeats a single row's fields, or else just `a` and `b`."""
         rows = self.rows
         top = rows[0] if len(rows) == 1 else {name: rows[0][name] for name in ("a", "b")}
-        return top | {"title": self.title, "rows": rows, "footnote": self.footnote, "receipts": self.receipts}
+        fields = {"title": self.title, "rows": rows, "not_compared": self.not_compared}
+        return top | fields | {"footnote": self.footnote, "receipts": self.receipts}
 
 
 def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
@@ -273,7 +344,7 @@ def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
     for contrast in line.contrasts:
         yield {
             "column": None if topic.is_theme else topic.name,
-            "group": table_layout.group_of(line, contrast),
+            "group": comparison_layout.group_of(line, contrast),
             "a": line.a.selection.name,
             "b": line.b.selection.name,
             "unit": line.a.unit,
@@ -288,7 +359,18 @@ def _comparison_rows(line: ContrastLine) -> Iterator[Json]:
             "differs_in": contrast.differs_in,
             "theme": topic.name if topic.is_theme else None,
             "figure": figure,
+            "a_size": contrast.a.population.size,
+            "b_size": contrast.b.population.size,
         }
+
+
+def _unmatched_rows(side: str, unmatched: Unmatched) -> Iterator[Json]:
+    """Yield the fields for each group and each topic that only one side has. `side` is "a" or "b"."""
+    for group in unmatched.groups:
+        yield {"side": side, "group": group.name, "column": None, "theme": None, "size": group.size}
+    for topic in unmatched.topics:
+        column, theme = (None, topic.name) if topic.is_theme else (topic.name, None)
+        yield {"side": side, "group": None, "column": column, "theme": theme, "size": unmatched.size}
 
 
 def _flat(row: Json) -> Json:

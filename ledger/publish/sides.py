@@ -6,6 +6,10 @@ from ledger.render.shared import titles
 
 # The lengths of "2026", "2026-03" and "2026-03-31".
 _DATE_LENGTHS = 4, 7, 10
+# A longer name than this is given once, above the figures, and its side is then called the first or the second.
+_LONGEST_NAME = 40
+# The names of the sides when each group is compared with everyone.
+EACH_GROUP, EVERYONE = "the group", "everyone"
 
 
 def shared_column(a: Selection, b: Selection) -> str | None:
@@ -28,8 +32,26 @@ def names_of(a: Selection, b: Selection) -> tuple[str, str]:
     if column := shared_column(a, b):
         return str(a.label).removeprefix(f"{column}="), str(b.label).removeprefix(f"{column}=")
     if a.entry == b.entry:
-        return label_of(a) or "everyone", label_of(b) or "everyone"
+        return label_of(a) or EVERYONE, label_of(b) or EVERYONE
     return _name(a, b), _name(b, a)
+
+
+def are_long(names: tuple[str, str]) -> bool:
+    """Return True if either side's name is too long to repeat in headings and sentences."""
+    return max(map(len, names)) > _LONGEST_NAME
+
+
+def in_a_heading(names: tuple[str, str]) -> tuple[str, str]:
+    """Return what to call the two sides at the top of their columns."""
+    return ("First side", "Second side") if are_long(names) else names
+
+
+def in_a_sentence(names: tuple[str, str]) -> tuple[str, str]:
+    """Return what to call the two sides in a sentence. A name that comes from the ledger is put in quotes."""
+    if are_long(names):
+        return "the first side", "the second side"
+    a, b = (name if name in (EACH_GROUP, EVERYONE) else f'"{name}"' for name in names)
+    return a, b
 
 
 def label_of(side: Selection) -> str | None:

@@ -1,22 +1,22 @@
-"""Lays out a table or a comparison, the same way for the terminal, Markdown, a page and a notebook."""
+"""Lays out a table, the same way for the terminal, Markdown, a page and a notebook."""
 
 from collections.abc import Sequence
 from itertools import groupby
 
 from ledger.derived import tables
-from ledger.derived.comparisons import Contrast, ContrastLine
 from ledger.derived.tables import Mean, TableLine
 from ledger.derived.topics import statistic
 from ledger.model.entries import AnyEntry, Record, Release
-from ledger.model.groups import EVERYONE
-from ledger.publish import table_words
+from ledger.publish import periods, scales, table_words
 from ledger.render.shared import titles
 from ledger.render.shared.blocks import DASH, Block, Cell, grid, heading
 from ledger.render.shared.titles import cell
-from ledger.values import figures, units
+from ledger.values import figures
 
 # One column of a table that has a row for each figure: its title and its cells.
 _Listed = tuple[str, Sequence[str | Cell]]
+# What stands in the place of a period that a job's table lacks.
+_NO_FIGURES = "no figures"
 
 
 def planned(line: TableLine, mean: Mean) -> str:
@@ -43,9 +43,15 @@ def _mean_cell(line: TableLine, mean: Mean, unit: str | None, *, explains_dashes
     return cell(mean.shown, unit)._replace(mark=mean.mark)
 
 
-def _title_cell(line: TableLine, text: str) -> Cell:
+def title_cell(line: TableLine, text: str, note: str = "") -> Cell:
     """Return the cell that starts a line's row. It is indented under any themes, and stands out if it is a theme."""
-    return Cell(text, is_theme=line.topic.is_theme, depth=line.topic.depth)
+    return Cell(text, note, is_theme=line.topic.is_theme, depth=line.topic.depth)
+
+
+def scale_note(lines: Sequence[TableLine]) -> str:
+    """Return a remark that names the scale of these lines, such as "scale 1 to 5", or "" if they share none."""
+    shared_range = scales.range_of(lines)
+    return f"scale {shared_range}" if shared_range else ""
 
 
 def everyone_first(line: TableLine) -> list[Mean]:
@@ -54,7 +60,7 @@ def everyone_first(line: TableLine) -> list[Mean]:
 
 
 def line_heading(line: TableLine, description: str) -> str:
-    """Return the heading of a line's row, such as "salary, among those who have a value".
+    """Return the heading of a line's row, such as "salary, leaving out blanks".
 
     The qualifiers after the title are left out if the table's `description` already ends with them. A line that has no
     title, or is not a mean, gets its full name, such as "Median of salary".
@@ -66,16 +72,23 @@ def line_heading(line: TableLine, description: str) -> str:
 
 
 def of_table(
-    lines: Sequence[TableLine], description: str, by: Sequence[str] | None = None, *, explains_dashes: bool = False
+    lines: Sequence[TableLine],
+    description: str,
+    by: Sequence[str] | None = None,
+    *,
+    names_scales: bool = False,
+    explains_dashes: bool = False,
 ) -> list[Block]:
     """Lay out a table's lines, and return the blocks (ruled tables) to print.
 
     Several topics with several groups make grids of topics by groups. Anything else makes one list, with a row for each
     figure. `description` is the table's own, which headings need not repeat, and `by` names its label columns.
+    `names_scales` gives each row's scale, and `explains_dashes` puts a note beside each dash.
     """
-    if len({line.topic.key for line in lines}) > 1 and any(len(line.means) > 1 for line in lines):
-        return _grids(lines, description, by, explains_dashes)
-    return [_as_list(lines, description, by, explains_dashes)]
+    is_grid = len({line.topic.key for line in lines}) > 1 and any(len(line.means) > 1 for line in lines)
+    if is_grid:
+        return _grids(lines, description, by, names_scales, explains_dashes)
+    return [_as_list(lines, description, by, names_scales, explains_dashes)]
 
 
 def of_entry(entry: AnyEntry) -> list[Block]:
@@ -85,13 +98,22 @@ def of_entry(entry: AnyEntry) -> list[Block]:
     return of_table(tables.of_entry(entry), titles.title(entry))
 
 
-def _labelled_by(line: TableLine, by: Sequence[str] | None) -> str | None:
+def in_brief(lines: Sequence[TableLine], description: str) -> Block:
+    """Return a narrow table that has one row for each line, with only its overall mean and that mean's interval."""
+    body = []
+    for line in lines:
+        mean = _mean_cell(line, line.everyone, line.unit, explains_dashes=True)
+        body.append([title_cell(line, line_heading(line, description)), Cell(mean.text), Cell(mean.note)])
+    return Block("", [Cell("Figure"), Cell("Mean"), Cell("95% interval")], body)
+
+
+def labelled_by(line: TableLine, by: Sequence[str] | None) -> str | None:
     """Return the columns that a line's groups are labelled by, such as "site / sex", or None if it has no groups."""
     return " / ".join(by or ()) or titles.labels_of(line.entry)
 
 
 def _grids(
-    lines: Sequence[TableLine], description: str, by: Sequence[str] | None, explains_dashes: bool
+    lines: Sequence[TableLine], description: str, by: Sequence[str] | None, names_scales: bool, explains_dashes: bool
 ) -> list[Block]:
     """Return grids that have a row for each line and a column for each group, with everyone's first.
 
@@ -103,29 +125,35 @@ def _grids(
     are_told_apart = len({line.topic.key for line in lines}) == len(lines)
     needs_origins = not are_told_apart or any(line.entry.has_several_columns for line in lines)
 
+    gaps = periods.gaps(lines)
+
     def shape(line: TableLine) -> tuple[str, str | None, list[Cell]]:
         """Return what lines must share to be in one grid: its caption, its label columns and its column headings."""
         is_named = has_origins and (needs_origins or line.selection.period or line.is_average)
         is_named = is_named or bool(line.selection.label)
         groups = [
-            Cell(
-                mean.population.name or "Mean",
-                figures.counted(mean.population.size, "person", "people") if mean.population.size else "",
-            )
+            Cell(mean.population.name or "Mean", table_words.people(mean.population.size))
             for mean in everyone_first(line)
         ]
-        return table_words.origin_of(line) if is_named else "", _labelled_by(line, by), groups
+        return table_words.origin_of(line) if is_named else "", labelled_by(line, by), groups
 
     blocks = []
-    for (caption, labels, groups), alike in groupby(lines, shape):
+    for (caption, labels, groups), run in groupby(lines, shape):
+        alike = list(run)
+        if gap := gaps.pop(alike[0].selection, None):
+            blocks.append(Block(caption=gap, head=[Cell(_NO_FIGURES)], body=[]))
         body = [
             [
-                _title_cell(line, heading(line_heading(line, description), line.unit)),
+                title_cell(
+                    line,
+                    heading(line_heading(line, description), line.unit),
+                    scale_note([line]) if names_scales else "",
+                ),
                 *(_mean_cell(line, mean, None, explains_dashes=explains_dashes) for mean in everyone_first(line)),
             ]
             for line in alike
         ]
-        blocks += grid(caption[:1].upper() + caption[1:], labels, groups, body)
+        blocks.append(grid(caption[:1].upper() + caption[1:], labels, groups, body, has_everyone=True))
     return blocks
 
 
@@ -147,14 +175,16 @@ def _without_empty_columns(words: list[_Listed], numbers: list[_Listed]) -> Bloc
     return Block(caption="", head=head, body=body, text_columns=len(text_columns))
 
 
-def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | None, explains_dashes: bool) -> Block:
+def _as_list(
+    lines: Sequence[TableLine], description: str, by: Sequence[str] | None, names_scales: bool, explains_dashes: bool
+) -> Block:
     """Return one table that has a row for each mean of each line.
 
     Every possible column is listed here, and those that come out empty are dropped. For example, "Entry" is filled only
     if there are several entries and some have no period, and "Figure" only if `description` does not name it.
     """
     rows, entries = [(line, mean) for line in lines for mean in line.means], {line.entry for line in lines}
-    labels = {_labelled_by(line, by) for line in lines} - {None}
+    labels = {labelled_by(line, by) for line in lines} - {None}
     is_numbered = len(entries) > 1 and not all(line.selection.period for line in lines)
     is_described = {table_words.figure_name(line) for line in lines} == {description}
     cells = [_mean_cell(line, mean, line.unit, explains_dashes=explains_dashes) for line, mean in rows]
@@ -162,91 +192,32 @@ def _as_list(lines: Sequence[TableLine], description: str, by: Sequence[str] | N
     words: list[_Listed] = [
         ("Period", [table_words.AVERAGE if line.is_average else line.selection.period or "" for line, _ in rows]),
         ("Entry", [str(line.entry.id) if is_numbered and not line.is_average else "" for line, _ in rows]),
-        ("Figure", [] if is_described else [_title_cell(line, line_heading(line, description)) for line, _ in rows]),
+        ("Figure", [] if is_described else [title_cell(line, line_heading(line, description)) for line, _ in rows]),
+        ("Scale", [scales.range_of([line]) or "" for line, _ in rows] if names_scales else []),
         ("Among", [table_words.among(line) or "" for line, _ in rows]),
         (
             "By",
-            [(mean.population.name and _labelled_by(line, by)) or "" for line, mean in rows] if len(labels) > 1 else [],
+            [(mean.population.name and labelled_by(line, by)) or "" for line, mean in rows] if len(labels) > 1 else [],
         ),
         (str(labels.pop()) if len(labels) == 1 else "Group", [mean.population.name or "" for _, mean in rows]),
     ]
     numbers: list[_Listed] = [
         ("People", [f"{mean.population.size:,}" if mean.population.size else "" for _, mean in rows]),
-        ("With a value", ["" if count is None else f"about {count:,}" for count in counts]),
+        ("People counted", ["" if count is None else f"about {count:,}" for count in counts]),
         (
             "Mean" if all(statistic(entry) == "mean" for entry in entries) else "Value",
             [mean_cell._replace(note="") for mean_cell in cells],
         ),
         ("95% interval", [mean_cell.note for mean_cell in cells]),
     ]
-    return _without_empty_columns(words, numbers)
+    return _with_gaps(_without_empty_columns(words, numbers), [line for line, _ in rows])
 
 
-def group_of(line: ContrastLine, contrast: Contrast) -> str | None:
-    """Return the name of the group that one comparison is about.
-
-    The overall comparison is named "(all)" if the line has groups too, and gets None if it stands alone. Only the
-    overall population has an empty key.
-    """
-    if contrast.a.population.key:
-        return contrast.a.population.name
-    return EVERYONE if line.contrasts[0].a.population.key else None
-
-
-def difference_cell(contrast: Contrast) -> Cell:
-    """Return the cell for a difference and its interval, with a star if the difference is marked as clear."""
-    unmarked = cell(contrast.difference)
-    return unmarked._replace(text=f"{unmarked.text} *") if contrast.is_marked else unmarked
-
-
-def in_reading_order(line: ContrastLine) -> list[Contrast]:
-    """Return a line's comparisons with the overall one, whose population has an empty key, before the groups'."""
-    return sorted(line.contrasts, key=lambda contrast: bool(contrast.a.population.key))
-
-
-def of_comparison(lines: Sequence[ContrastLine], names: tuple[str, str], by: Sequence[str] | None) -> list[Block]:
-    """Lay out a comparison, and return the blocks (ruled tables) to print. `names` are those of its two sides.
-
-    Several topics with several groups make a grid of differences alone. Anything else makes one list, in which each row
-    has both means, their difference and their ratio.
-    """
-    if len(lines) > 1 and len(lines[0].contrasts) > 1:
-        return _grid_of_differences(lines, by)
-    return [_list_of_comparisons(lines, names)]
-
-
-def _grid_of_differences(lines: Sequence[ContrastLine], by: Sequence[str] | None) -> list[Block]:
-    """Return a grid of differences, with a row for each topic and a column for each group. `by` names the labels."""
-    first = lines[0]
-    body = [
-        [
-            _title_cell(line.a, heading(line.topic.title, units.of_differences(line.a.unit))),
-            *map(difference_cell, in_reading_order(line)),
-        ]
-        for line in lines
-    ]
-    groups = [Cell(group_of(first, contrast) or "") for contrast in in_reading_order(first)]
-    return grid("", _labelled_by(first.a, by), groups, body)
-
-
-def _list_of_comparisons(lines: Sequence[ContrastLine], names: tuple[str, str]) -> Block:
-    """Return a table whose rows each have two means, their difference and their ratio. `names` head the two means."""
-    first = lines[0]
-    a_name, b_name = names
-    rows = [(line, contrast) for line in lines for contrast in line.contrasts]
-    is_in_the_title = len(lines) == 1 and table_words.figure_name(first.a) == table_words.figure_name(first.b)
-    words: list[_Listed] = [
-        ("Figure", [] if is_in_the_title else [_title_cell(line.a, line.topic.title) for line, _ in rows]),
-        ("Group", [group_of(*row) or "" for row in rows]),
-    ]
-    differences = [difference_cell(contrast) for _, contrast in rows]
-    ratios = [cell(contrast.ratio) for _, contrast in rows]
-    numbers: list[_Listed] = [
-        (a_name, [cell(contrast.a.shown, line.a.unit).text for line, contrast in rows]),
-        (b_name, [cell(contrast.b.shown, line.b.unit).text for line, contrast in rows]),
-        ("Difference", [item.text for item in differences]),
-        ("95% interval", [item.note for item in differences]),
-        ("Ratio", [item.text for item in ratios]),
-        ("95% interval", [item.note for item in ratios]),
-    ]
-    return _without_empty_columns(words, numbers)
+def _with_gaps(block: Block, lines: Sequence[TableLine]) -> Block:
+    """Return a list with a row added for each run of periods that a job's table lacks. `lines` has each row's line."""
+    gaps, body = periods.gaps(lines), []
+    for line, row in zip(lines, block.body, strict=True):
+        if gap := gaps.pop(line.selection, None):
+            body.append([Cell(gap), *[Cell("")] * (len(row) - 2), Cell(_NO_FIGURES)])
+        body.append(row)
+    return block._replace(body=body)

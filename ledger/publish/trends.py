@@ -1,22 +1,21 @@
 """Lays out a chart of a scheduled job's figures by period. Positions are percentages of the plot."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 from ledger.derived.rounding import Shown
-from ledger.derived.selections import labels_apart
 from ledger.derived.tables import TableLine
-from ledger.model.entries import Release
 from ledger.model.groups import EVERYONE
-from ledger.render.shared.axes import Axis
+from ledger.publish import dots, periods, scales
+from ledger.render.shared.axes import BoundedAxis
 from ledger.render.shared.blocks import heading
 from ledger.values.times import Period
 
-_MOST_SERIES = 6
+_MOST_SERIES = 8
+# The room before the first period and after the last, and the least room between two labelled periods, in percent.
+_MARGIN, _LEAST_TICK_GAP = 3, 30
 
 
 class Point(NamedTuple):
@@ -32,90 +31,106 @@ class Point(NamedTuple):
 class Trend:
     """A chart of means over time, ready to draw."""
 
-    # Each series by its name. A series is a list of unbroken runs, since a period with no figure leaves a gap.
+    title: str
+    # Each series by its name, from the one that ends highest to the one that ends lowest. A series is a list of
+    # unbroken runs, since a period with no figure leaves a gap.
     series: dict[str, list[list[Point]]]
     # The caption that says what the vertical axis measures.
     axis: str
-    # The (position, label) of each level on the vertical axis, and of each tick on the time axis.
+    # The position from the top, and the label, of each level on the vertical axis.
     levels: list[tuple[float, str]]
-    ticks: list[tuple[float, str]]
+    ticks: list[dots.Tick]
 
 
 def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> dict[str, dict[Period, Shown]]:
-    """Return the figures of each series by period, under the series' name in the chart's legend.
+    """Return the figures of each series by period, under the name that is written at the series' end.
 
-    There is a series for everyone and, if `with_groups` is set, for each group. Releases whose settings differ go in
-    separate series, named as in "made as in 2026-01". A figure with no interval is left out. So is a whole series whose
-    name does not mean the same people in each period, such as the pool of small groups.
+    There is a series for everyone in each topic and, if `with_groups` is set, for each group. Releases whose settings
+    differ go in separate series, named as in "made as in 2026-01". A figure with no interval is left out. So is a whole
+    series whose name does not mean the same people in each period, such as the pool of small groups.
     """
     first_period: dict[Hashable, Period] = {}
     series: dict[str, dict[Period, Shown]] = defaultdict(dict)
     meanings = defaultdict(set)
+    titles = {line.topic.key: line.topic.title for _, line in lines}
     everyone = EVERYONE if any(len(line.means) > 1 for _, line in lines) else None
     for period, line in lines:
-        first = first_period.setdefault(tuple(line.terms.items()), period)
+        first = first_period.setdefault((line.topic.key, *line.terms.items()), period)
         terms = f"made as in {first.label}" if line.terms else None
-        means = line.means if with_groups else [line.everyone]
-        for mean in means:
+        for mean in line.means if with_groups else [line.everyone]:
             if mean.shown.low is not None:
-                name = ", ".join(filter(None, [mean.population.name or everyone, terms]))
+                subject = titles[line.topic.key] if len(titles) > 1 else mean.population.name or everyone
+                name = ", ".join(filter(None, [subject, terms]))
                 series[name][period] = mean.shown
-                meanings[name].add(mean.population.key)
+                meanings[name].add((line.topic.key, mean.population.key))
     return {name: by_period for name, by_period in series.items() if len(meanings[name]) == 1}
 
 
-def _follow_one_job(lines: Sequence[TableLine], dated: Sequence[tuple[Period, TableLine]]) -> bool:
-    """Return True if the lines are about the same people in one scheduled job's periods, in order of time.
+def trend(lines: Sequence[TableLine]) -> Trend | None:
+    """Return a chart of the lines' means by period, or None unless they follow one job through several periods.
 
-    `dated` pairs each line that has a period with that period. Every line but an average must be among them. The job
-    may have been renamed along the way.
+    It is of the themes, if there are any. One topic gets a series for each group if there are only a few. Otherwise
+    each topic gets one, for everyone. Also return None if the topics are on different scales, or if there would be no
+    series or too many.
     """
-    entries = [line.entry for _, line in dated if isinstance(line.entry, Release)]
-    jobs = {entry.job for entry in entries}
-    return (
-        len(entries) == sum(not line.is_average for line in lines)
-        and any(jobs <= {entry.job, *(entry.earlier_jobs or ())} for entry in entries)
-        and len(set(labels_apart([line.selection for line in lines]))) == 1
-        and all(earlier < later for (earlier, _), (later, _) in pairwise(dated))
+    period_of = periods.of_one_job(lines)
+    drawn = dots.candidates([line for line in lines if not line.is_average])
+    has_topics = len({line.topic.key for line in drawn}) > 1
+    if len({line.selection for line in drawn}) < 2 or not period_of or len({line.unit for line in drawn}) > 1:
+        return None
+    if has_topics and not scales.range_of(drawn):
+        return None
+    dated = [(period_of[line.selection], line) for line in drawn]
+    series = _series(dated, with_groups=not has_topics)
+    if len(series) > _MOST_SERIES:
+        series = _series(dated, with_groups=False)
+    figures = [figure for by_period in series.values() for figure in by_period.values()]
+    if len(figures) < 2 or len(series) > _MOST_SERIES:
+        return None
+    axis = BoundedAxis.over([end for figure in figures for end in figure if end is not None], *scales.bounds_of(drawn))
+    positions = _positions(list(period_of.values()))
+    runs = {name: _runs(by_period, positions, axis) for name, by_period in series.items()}
+    return Trend(
+        title=dots.title_of_several(drawn) if has_topics else drawn[0].topic.title,
+        series=dict(sorted(runs.items(), key=lambda item: _final_height(item[1]))),
+        axis=heading("Average", drawn[0].unit),
+        levels=[(round(100 - position, 2), label) for position, label in axis.ticks],
+        ticks=_ticks(positions),
     )
 
 
-def trend(lines: Sequence[TableLine]) -> Trend | None:
-    """Return a chart of the lines' means by period, or None unless they follow one topic through one job's periods.
+def _final_height(runs: list[list[Point]]) -> float:
+    """Return how far from the top of the plot a series ends."""
+    return runs[-1][-1].mean
 
-    The chart has a series for each group if there are only a few, and otherwise only everyone's. Also return None if
-    that leaves no series, or still too many.
-    """
-    dated = [
-        (period, line)
-        for line in lines
-        if not line.is_average and (period := Period.named(line.selection.period or ""))
-    ]
-    if len({(line.topic.key, line.unit) for line in lines}) > 1 or not _follow_one_job(lines, dated):
-        return None
-    series = _series(dated, with_groups=True)
-    series = series if len(series) <= _MOST_SERIES else _series(dated, with_groups=False)
-    if not 0 < len(series) <= _MOST_SERIES:
-        return None
-    values = [float(value or 0) for by_period in series.values() for figure in by_period.values() for value in figure]
-    scale, periods = Axis.over(min(values), max(values)), [period for period, _ in dated]
-    first, last = min(periods).first_day, max(period.last_day for period in periods)
 
-    def across(period: Period) -> float:
-        """Return the position of a period's midpoint, as a percentage of the way along the time axis."""
-        middle = (period.first_day - first).days + ((period.last_day - period.first_day).days + 1) / 2
-        return round(100 * middle / ((last - first).days + 1), 2)
+def _positions(in_order: Sequence[Period]) -> dict[Period, float]:
+    """Return how far along the time axis each period's first day is, in percent."""
+    start = in_order[0].first_day
+    days = (in_order[-1].first_day - start).days or 1
+    return {
+        period: round(_MARGIN + (100 - 2 * _MARGIN) * (period.first_day - start).days / days, 2) for period in in_order
+    }
 
-    def runs_of(by_period: dict[Period, Shown]) -> list[list[Point]]:
-        """Return a series' points, split into runs of consecutive periods, so that a missing period leaves a gap."""
-        runs, expected = list[list[Point]](), None
-        for period, figure in by_period.items():
-            if period != expected:
-                runs.append([])
-            runs[-1].append(Point(across(period), *(scale.height(value or 0) for value in figure)))
-            expected = period.following
-        return runs
 
-    ticks = [(across(period), period.label) for period in periods[:: math.ceil(len(periods) / 4)]]
-    drawn = {name: runs_of(by_period) for name, by_period in series.items()}
-    return Trend(drawn, heading("Mean", lines[0].unit), scale.levels, ticks)
+def _runs(by_period: dict[Period, Shown], positions: dict[Period, float], axis: BoundedAxis) -> list[list[Point]]:
+    """Return a series' points, split into runs of consecutive periods, so that a missing period leaves a gap."""
+    runs: list[list[Point]] = []
+    expected = None
+    for period, figure in by_period.items():
+        if period != expected:
+            runs.append([])
+        heights = (round(100 - axis.position(value), 2) for value in figure if value is not None)
+        runs[-1].append(Point(positions[period], *heights))
+        expected = period.following
+    return runs
+
+
+def _ticks(positions: dict[Period, float]) -> list[dots.Tick]:
+    """Return a tick for the first and the last period, and for those between them that have room for a label."""
+    (first, first_x), *between, (last, last_x) = positions.items()
+    ticks = [dots.Tick(first_x, first.label, "start")]
+    for period, x in between:
+        if min(x - ticks[-1].x, last_x - x) >= _LEAST_TICK_GAP:
+            ticks.append(dots.Tick(x, period.label, "middle"))
+    return [*ticks, dots.Tick(last_x, last.label, "end")]

@@ -254,5 +254,6 @@ def test_a_grid_fits_the_terminal_and_loses_no_figure(file_ledger, monkeypatch, 
     entry = file_ledger.release(SURVEY | {"team": teams}, **TWENTY, by_public="team")
     monkeypatch.setenv("COLUMNS", str(width))
     lines = [line for block in table_layout.of_entry(entry.entry) for line in block_as_text(block)]
-    assert max(map(len, lines)) <= width and "".join(lines).count(" to ") == 20 * 8
-    assert sum(line.startswith("q19") for line in lines) == {40: 4, 80: 2, 200: 1}[width]
+    parts = {40: 7, 80: 2, 200: 1}[width]  # Each part repeats everyone's column.
+    assert max(map(len, lines)) <= width and "".join(lines).count(" to ") == 20 * (7 + parts)
+    assert sum(line.startswith("q19") for line in lines) == parts

@@ -44,7 +44,7 @@ def test_a_cell_is_marked_just_where_the_comparison_s_interval_leaves_out_zero(f
     ]
     assert [row.against_everyone for row in table.rows] == [*expected, None] and len(set(expected)) == 3
     assert [row["excludes_zero"] for row in compared] == list(map(bool, expected))
-    assert table.to_markdown().count("▲") == expected.count("above") + 1 and "about 3 of these 60" in table.to_html()
+    assert table.to_markdown().count("▲") == expected.count("above") + 1
     [line] = tables.of_entry(entry.entry)
     assert all(each.is_marked == each.difference.excludes_zero for each in comparisons.with_everyone(line))
 
@@ -68,7 +68,7 @@ def test_the_sides_are_named_in_words_and_dates(file_ledger, first, second, name
         figure = {"mean": 4, "bounds": (0, 9), "group_size": 500}
         file_ledger.record(roster="staff", epsilon=1, purpose=purpose, released_at=day, **figure)
     result, (a, b) = file_ledger.compare(1, 2), names.split(" against ")
-    assert result.title.endswith(names) and f'above 0 where "{a}" is higher than "{b}"' in result.footnote
+    assert result.title.endswith(names) and f'is "{a}" minus "{b}", so a plus sign means that "{a}"' in result.footnote
 
 
 def test_two_labels_are_named_with_their_column(file_ledger):
@@ -98,9 +98,9 @@ def test_a_title_tells_of_what_was_picked(file_ledger):
     data = {"team": ["a", "b"] * 50} | dict.fromkeys("xyz", [1] * 100)
     entry = file_ledger.release(data, **REQUEST | {"column": list("xyz"), "group_size": 100}, by_public="team")
     assert [file_ledger.table(1, column=each).title for each in (None, "y", ["y", "z"])] == [
-        "Means of 3 columns",
+        "Averages",
         "Mean of y",
-        "Means",
+        "Averages",
     ]
     assert file_ledger.compare(1, column="y").title == "Mean of y: each group against everyone" and "groups" in dir(
         entry

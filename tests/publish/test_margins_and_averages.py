@@ -48,7 +48,7 @@ def test_a_comparison_has_a_row_for_each_column_and_label_that_both_have(file_le
     assert one["difference"] == pytest.approx(one["a_mean"] - one["b_mean"]) == one["rows"][0]["difference"]
     assert one["a_mean"] == pytest.approx(first.columns[2].mean, abs=0.01) and one["differs_in"] == ["filters"]
     gap = list(csv.DictReader(io.StringIO(cli("compare", "1/grade=B", "1/grade=A", "--by", "sex", "--csv").out)))
-    assert [row["excludes_zero"] for row in gap[:3]] == ["true"] * 3 and "one figure in twenty" in gap[0]["note"]
+    assert [row["excludes_zero"] for row in gap[:3]] == ["true"] * 3 and "the noise does not explain" in gap[0]["note"]
     with pytest.raises(AttributeError, match="4 rows"):
         _ = found.difference
 

@@ -77,7 +77,8 @@ def test_unlike_codes_have_a_key_each_and_no_shared_axis(file_ledger):
         file_ledger.release(DATA, **PAY | {"column": "mood", "bounds": (1, 5)}, code=codes, by_public="site")
     table = file_ledger.table(1, 2)
     assert '"mood" (entry 1): 1 = Low' in table.to_markdown() and "(entry 2): 1 = High" in table.to_markdown()
-    assert table.to_html().count('class="dots"') == 2
+    chart = table.dot_chart()
+    assert chart.leaves_some_out and all(dot.name.startswith("entry 1") for dot in chart.dots)
 
 
 def test_a_trend_has_a_series_for_each_set_of_terms_and_a_filter_may_name_its_period(file_ledger):
@@ -87,7 +88,7 @@ def test_a_trend_has_a_series_for_each_set_of_terms_and_a_filter_may_name_its_pe
         jobs.deliver(month, text=text)
         jobs.run(file_ledger, f"2020-{today}-02")
     assert file_ledger.compare("pay@2020-02", "pay@2020-01").differs_in == ()
-    assert re.findall(r"made as in (\S+)<", file_ledger.table(job="pay").to_html()) == ["2020-01", "2020-03"]
+    assert sorted(re.findall(r"made as in ([^<]+)<", file_ledger.table(job="pay").to_html())) == ["2020-01", "2020-03"]
 
 
 def test_an_average_with_blanks_ignored_is_the_mean_of_all_answers_and_says_so(file_ledger):

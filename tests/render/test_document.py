@@ -51,17 +51,18 @@ def test_a_survey_and_its_changes_fit_a_phone_and_a_printed_page(file_ledger, pa
     table, phone = file_ledger.table(new, title="Staff survey"), page.viewport_size
     for result in (file_ledger.compare(new, old, by="department"), table):
         page.goto(write(tmp_path / "table.html", result.to_html()).as_uri())
-        assert fits(page) and keeps_its_titles_in_view(page) and page.locator("tbody tr").count() == 30
+        assert fits(page) and keeps_its_titles_in_view(page) and page.locator(".scroll tbody tr").count() == 7 + 30
         assert page.locator("thead th").nth(1).inner_text().startswith("(all)")
-        assert page.locator("tbody th").all_inner_texts()[:3] == ["Engagement index", "My job", QUESTION]
-        assert page.locator(".dots").count() == page.locator(".dots .axis").count() == 30 and 1 < pages(page) <= 4
+        titles = [text.splitlines()[0] for text in page.locator(".scroll tbody th").all_inner_texts()]
+        assert titles[7:10] == ["Engagement index", "My job", QUESTION]
+        assert page.locator(".dots").count() == 1 and page.locator(".dots circle").count() == 7 and pages(page) <= 4
         page.emulate_media(media="print")
         page.set_viewport_size({"width": PRINTED_WIDTH, "height": 900})
-        assert page.locator("table").bounding_box()["width"] <= PRINTED_WIDTH
+        assert page.locator("table:visible").last.bounding_box()["width"] <= PRINTED_WIDTH
         page.emulate_media(media="null")
         page.set_viewport_size(phone)
     for side, sign in (("above", "▲"), ("below", "▼")):
-        cells = page.locator(f"td.{side}")
+        cells = page.locator(".scroll").last.locator(f"td.{side}")
         assert [text[0] for text in cells.all_inner_texts()] == [sign] * [
             row.against_everyone for row in table.rows
         ].count(side)

@@ -46,3 +46,61 @@ def fits(page):
 
 def pages(page):
     return page.pdf(format="A4").count(b"/Type /Page\n")
+
+
+# Script that lists the words on a page, each with its element and its rectangles. Hidden words have none.
+_WORDS = """
+    const words = [], walker = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+        const node = walker.currentNode, element = node.parentElement;
+        if (element.closest('code') || getComputedStyle(element).visibility == 'hidden') continue;
+        for (const match of node.data.matchAll(/[A-Za-z]+|[-+]?[0-9][0-9,.]*[0-9]/g)) {
+            const range = document.createRange();
+            range.setStart(node, match.index + (/[0-9]/.test(node.data[match.index - 1] ?? '') && match[0][0] == '-'));
+            range.setEnd(node, match.index + match[0].length);
+            const boxes = [...range.getClientRects()].filter(box => box.width);
+            if (boxes.length) words.push({text: match[0], element, boxes});
+        }
+    }
+"""
+
+
+def _words_where(page, condition):
+    return page.evaluate(f"() => {{ {_WORDS} return words.filter({condition}).map(word => word.text); }}")
+
+
+def broken_words(page):
+    """Return the words and numbers that run over more than one line."""
+    return _words_where(page, "({boxes}) => boxes.at(-1).top > boxes[0].top + 2")
+
+
+def cut_words(page):
+    """Return the words that pass the edge of their cell, or of the page where nothing scrolls to them."""
+    return _words_where(
+        page,
+        """({element, boxes: [box]}) => {
+            const cell = element.closest('td, th')?.getBoundingClientRect(), frame = element.closest('.scroll');
+            const scrolls = frame && getComputedStyle(frame).overflowX == 'auto';
+            return (cell && (box.left < cell.left - 1 || box.right > cell.right + 1))
+                || (!scrolls && (box.left < -1 || box.right > innerWidth + 1));
+        }""",
+    )
+
+
+def words_under_7_points(page):
+    """Return the words whose type is smaller than 7 pt."""
+    return _words_where(page, "({element}) => parseFloat(getComputedStyle(element).fontSize) < 7 * 96 / 72 - 0.01")
+
+
+def overlapping_labels(page):
+    """Return the pairs of labels in a chart that overlap."""
+    return page.evaluate(
+        """() => {
+            const labels = [...document.querySelectorAll('.chart text, .chart .name')]
+                .map(label => [label.textContent, label.getBoundingClientRect()]).filter(([, box]) => box.width);
+            const overlap = (a, b) => a.left < b.right - 1 && b.left < a.right - 1
+                && a.top < b.bottom - 1 && b.top < a.bottom - 1;
+            return labels.flatMap(([text, box], index) =>
+                labels.slice(index + 1).filter(([, other]) => overlap(box, other)).map(([other]) => [text, other]));
+        }"""
+    )

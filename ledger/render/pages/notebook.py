@@ -1,10 +1,11 @@
 """How entries and outcomes show themselves at a Python prompt, and in a notebook."""
 
-from ledger.model.entries import AnyEntry, Json, Spend
+from ledger.model.entries import AnyEntry, Json, Record, Release, Spend
 from ledger.model.outcome import Outcome
-from ledger.publish import table_layout
+from ledger.publish import forms, table_layout
+from ledger.publish.publications import Table
 from ledger.render.shared import titles, words
-from ledger.render.shared.blocks import blocks_as_html
+from ledger.render.shared.blocks import blocks_as_html, paragraphs_as_html
 from ledger.values import exact, figures
 
 
@@ -42,10 +43,10 @@ def as_text(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
 
 def as_html(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
     """Return the HTML that a notebook shows for an entry or an outcome: its description, and its figures as tables."""
-    return blocks_as_html(
-        _described(entry_or_outcome),
-        table_layout.of_entry(entry_or_outcome.entry if isinstance(entry_or_outcome, Outcome) else entry_or_outcome),
-    )
+    entry = entry_or_outcome.entry if isinstance(entry_or_outcome, Outcome) else entry_or_outcome
+    if isinstance(entry, Release | Record) and entry.hash and entry.has_figures:
+        return paragraphs_as_html([_described(entry_or_outcome)]) + forms.for_notebook(Table.as_released(entry))
+    return blocks_as_html(_described(entry_or_outcome), table_layout.of_entry(entry))
 
 
 def as_rows(entry: AnyEntry) -> list[Json]:

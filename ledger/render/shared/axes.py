@@ -1,6 +1,7 @@
 """A chart's axis, in percent of the plot, so that the chart fits any width."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -36,3 +37,34 @@ class Axis:
         """The position and the label of each grid line, from the bottom up."""
         values = (self.bottom + index * self.step for index in range(self.steps + 1))
         return [(self.height(value), figures.rounded(value, 6)) for value in values]
+
+
+@dataclass(frozen=True)
+class BoundedAxis:
+    """An axis from `low` to `high` that never passes the bounds of its figures. It has a tick every `step`."""
+
+    low: Decimal
+    high: Decimal
+    step: Decimal
+
+    @classmethod
+    def over(cls, values: Sequence[Decimal], lower: Decimal | None, upper: Decimal | None) -> "BoundedAxis":
+        """Return an axis that covers the values. It ends at round numbers, or at a bound if that comes first."""
+        least, greatest = min(values), max(values)
+        step = Decimal(f"{Axis.over(0, float(greatest - least or abs(greatest))).step:.1g}")
+        low, high = (math.ceil(least / step) - 1) * step, (math.floor(greatest / step) + 1) * step
+        if lower is not None:
+            low = max(low, min(lower, least))
+        if upper is not None:
+            high = min(high, max(upper, greatest))
+        return cls(low, high, step)
+
+    def position(self, value: Decimal) -> float:
+        """Return how far along the axis a value lies, in percent from its low end."""
+        return round(float(100 * (value - self.low) / (self.high - self.low)), 2)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        """The position and the label of each round number on the axis, from the low end."""
+        multiples = range(math.ceil(self.low / self.step), math.floor(self.high / self.step) + 1)
+        return [(self.position(count * self.step), figures.in_full(count * self.step)) for count in multiples]

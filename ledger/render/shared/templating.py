@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ledger.model.entries import KINDS
-from ledger.render.shared import coverage_words, noise_scales, report_words, search_words, titles, words
+from ledger.render.shared import coverage_words, noise_scales, paper, report_words, search_words, titles, words
 from ledger.render.shared.terminal import safe
 from ledger.values import figures
 
@@ -50,6 +50,7 @@ def _templates() -> jinja2.Environment:
         coverage_words=coverage_words,
         figures=figures,
         kinds=KINDS,
+        paper=paper,
         search_words=search_words,
         titles=titles,
         words=words,

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 WIDTH = 80
+# The number of spaces between two columns of a table.
+GAP = 2
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,7 +31,7 @@ def wrapped(text: str, first: str = "", rest: str | None = None) -> list[str]:
     return textwrap.wrap(safe(text), WIDTH, break_long_words=False, break_on_hyphens=False, **options)  # type: ignore[arg-type]
 
 
-def _width(text: str) -> int:
+def width_of(text: str) -> int:
     """Return how many terminal columns a text takes: two for a wide East Asian character, none for a combining one."""
     if text.isascii():
         return len(text)
@@ -45,8 +47,8 @@ def table(rows: Iterable[Sequence[str]], align: str, indent: str = "", widest: i
     """
     cleaned = ([safe(cell) for cell in row] for row in rows)
     top = list(islice(cleaned, _MEASURED_ROWS))
-    widths = [min(max(map(_width, column)), widest) for column in zip(*top, strict=True)]
+    widths = [min(max(map(width_of, column)), widest) for column in zip(*top, strict=True)]
     for row in chain(top, cleaned):
-        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        gaps = (" " * (width - width_of(cell)) for cell, width in zip(row, widths, strict=True))
         cells = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, align, strict=True))
-        yield (indent + "  ".join(cells)).rstrip()
+        yield (indent + (" " * GAP).join(cells)).rstrip()

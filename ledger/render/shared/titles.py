@@ -125,7 +125,7 @@ def _missing_value_qualifiers(column: Column) -> list[str]:
         return [
             f"with {'the answer ' if column.score else ''}{figures.in_full(column.fill_missing)} for a missing value"
         ]
-    return ["among those who have a value"] if column.ignore_missing else []
+    return ["leaving out blanks"] if column.ignore_missing else []
 
 
 def labels_of(entry: Release | Record) -> str | None:

@@ -1,5 +1,6 @@
 """Entries and plans for a terminal."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -9,10 +10,10 @@ from ledger.derived.topics import statistic
 from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.model.outcome import Outcome
 from ledger.model.scenario import least_label_size
-from ledger.publish import table_layout
+from ledger.publish import scales, table_layout
 from ledger.render.shared import noise_scales, titles, words
 from ledger.render.shared.blocks import block_as_text
-from ledger.render.shared.terminal import safe, table, wrapped
+from ledger.render.shared.terminal import WIDTH, safe, table, wrapped
 from ledger.values import figures
 
 if TYPE_CHECKING:
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
 
 # The fewest lines that a dry run tries to give its assumptions: enough for each kind to be named.
 _LEAST_ASSUMPTIONS = 14
+# A release prints a shorter table if the whole one would take more lines than this.
+_MOST_TABLE_LINES = 50
+# Matches a list of four or more quoted names at the start of an assumption, as in 'For "a", "b", "c", "d": '.
+_MANY_NAMES = re.compile(r'For "((?:[^"]*", "){3,}[^"]*)": ')
+_WHY_TOO_NOISY = "an interval would cover at least half of the range between the bounds"
 
 
 def in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
@@ -31,11 +37,11 @@ def in_two_columns(texts_by_name: dict[str, str]) -> Iterator[str]:
     return table(rows, align="<<<<<", indent="  ")
 
 
-def _answer(entry: Release | Record) -> Iterator[str]:
+def _answer(entry: Release | Record, *, may_shorten: bool = False) -> Iterator[str]:
     """Yield the lines that show an entry's result: any correction, its title, its figures and its noise parameters.
 
     A single mean goes on the title's line. Several columns, or groups, get a table. Each of `lines` holds the means of
-    one column or theme, with the mean over everyone last.
+    one column or theme, with the mean over everyone last. `may_shorten` lets a long table give way to a summary.
     """
     for sentence, _ in words.status(entry):
         yield from wrapped(sentence, rest="  ")
@@ -53,9 +59,9 @@ def _answer(entry: Release | Record) -> Iterator[str]:
         interval = f" (95% interval {cell.note})" if cell.note else ""
         yield from wrapped(f"{titles.title(entry)}: {cell.text}{interval}", rest="  ")
     if len(lines) > 1 or len(first_line.means) > 1:
-        yield from _table(entry, lines)
+        yield from _table(entry, lines, may_shorten=may_shorten)
     elif entry.too_noisy:
-        yield f"{titles.TOO_NOISY.capitalize()}: an interval can be as wide as the bounds."
+        yield from wrapped(f"{titles.TOO_NOISY.capitalize()}: {_WHY_TOO_NOISY}.", rest="  ")
     yield from _scales(entry)
     yield from _scenario(entry)
 
@@ -63,7 +69,7 @@ def _answer(entry: Release | Record) -> Iterator[str]:
 def _scales(entry: Release | Record) -> Iterator[str]:
     """Yield a table of the entry's noise scales, after a blank line, or nothing if it has only one scale."""
     for block in noise_scales.scales(entry):
-        yield from ("", *block_as_text(block, "  "))
+        yield from ("", *block_as_text(block, "  ", WIDTH))
 
 
 def _scenario(entry: Release | Record) -> Iterator[str]:
@@ -92,20 +98,42 @@ def _dry_run(result: Outcome[Release | Record], entry: Release, advice: "Advice"
     least_table = advice_text.intervals(entry, advice, advice_text.LEAST_TABLE_LINES)
     assumptions = advice_text.fitted(entry.assumptions, max(room - len(least_table), min(room, _LEAST_ASSUMPTIONS)))
     intervals = advice_text.intervals(entry, advice, room - len(assumptions))
-    scales = list(_scales(entry))
-    if len(assumptions) + len(intervals) + len(scales) > room:
-        scales = []
-    yield from (*top, *intervals, *scales, *scenario, *assumptions, *end)
+    noise_table = list(_scales(entry))
+    if len(assumptions) + len(intervals) + len(noise_table) > room:
+        noise_table = []
+    yield from (*top, *intervals, *noise_table, *scenario, *assumptions, *end)
 
 
-def _table(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterator[str]:
+def _laid_out(entry: Release | Record, lines: Sequence[tables.TableLine]) -> list[str]:
+    """Return the text of a table of these lines of an entry, fitted to the terminal's width."""
+    blocks = table_layout.of_table(lines, titles.title(entry), explains_dashes=True)
+    return [text for block in blocks for text in ("", *block_as_text(block, "  ", WIDTH))]
+
+
+def _summary(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterator[str]:
+    """Yield everyone's figures without the groups', and then the command that gives the rest.
+
+    If even those are too many, and the entry has themes, only the themes are shown.
+    """
+    overall = tables.of_entry(entry, with_groups=False)
+    themes = [line for line in overall if line.topic.is_theme]
+    shown = themes if themes and len(overall) > _MOST_TABLE_LINES else overall
+    yield from ("", *block_as_text(table_layout.in_brief(shown, titles.title(entry)), "  ", WIDTH))
+    total = sum(len(line.means) for line in lines)
+    if len(shown) < total:
+        yield from wrapped(f"These are everyone's figures: {len(shown):,} of {total:,}. For the rest, run:", "  ")
+        yield f"    dp-ledger {'table' if entry.stands else 'audit show'} {entry.id}"
+
+
+def _table(entry: Release | Record, lines: Sequence[tables.TableLine], *, may_shorten: bool) -> Iterator[str]:
     """Yield the table of an entry's means, and then notes on figures that are too noisy and on the overall mean."""
-    for block in table_layout.of_table(lines, titles.title(entry), explains_dashes=True):
-        yield from ("", *block_as_text(block, "  "))
+    whole = _laid_out(entry, lines)
+    is_too_large = len(lines) > 1 and len(whole) > _MOST_TABLE_LINES
+    yield from _summary(entry, lines) if may_shorten and is_too_large else whole
     has_groups = len(lines[0].means) > 1
     if noisy := sum(mean.estimate.too_noisy for line in lines for mean in line.means):
         verb = "is" if noisy == 1 else "are"
-        why = f"{titles.TOO_NOISY}, since an interval can be as wide as the bounds. --json has the figures."
+        why = f"{titles.TOO_NOISY}, since {_WHY_TOO_NOISY}. --json has the figures."
         yield from wrapped(f"{figures.counted(noisy, 'figure')} {verb} {why}", "  ")
     if entry.by_private and entry.epsilon:
         least = least_label_size(entry.noise_dimensions or 2, entry.epsilon)
@@ -114,9 +142,21 @@ def _table(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iterat
         yield "  The overall mean is derived from the groups, at no further cost."
 
 
-def _assumptions_and_exclusions(entry: Release | Record) -> Iterator[str]:
-    """Yield two bulleted lists: what the entry's guarantee assumes, and what it does not promise."""
-    for title, sentences in (("Assumes", entry.assumptions), (words.EXCLUDES, entry.excludes)):
+def _with_names_counted(entry: Release, assumption: str) -> str:
+    """Return an assumption with a count, such as "20 questions", in place of a long list of measures at its start."""
+    match = _MANY_NAMES.match(assumption)
+    if not match:
+        return assumption
+    names = set(match[1].split('", "'))
+    measures = [measure for column in entry.columns for measure in column.measure_columns if measure.name in names]
+    has_one_each = len({measure.column for measure in measures}) == len(names)
+    noun = "questions" if has_one_each and all(map(scales.is_of_answers, measures)) else "measures"
+    return f"For {len(names)} {noun}: {assumption[match.end() :]}"
+
+
+def _assumptions_and_exclusions(assumptions: Sequence[str], excludes: Sequence[str]) -> Iterator[str]:
+    """Yield two bulleted lists: what an entry's guarantee assumes, and what it does not promise."""
+    for title, sentences in (("Assumes", assumptions), (words.EXCLUDES, excludes)):
         yield title
         for sentence in sentences:
             yield from wrapped(sentence, "  - ")
@@ -177,13 +217,14 @@ def outcome(result: Outcome[Release | Record], ledger: str) -> Iterator[str]:
     if result.advice and isinstance(entry, Release):
         yield from _dry_run(result, entry, result.advice, ledger)
         return
-    yield from _answer(entry)
+    yield from _answer(entry, may_shorten=True)
     if result.replayed:
         unread = "; source not read" if isinstance(entry, Release) else ""
         yield f"  Replayed from entry {entry.id} of {entry.recorded_at:%Y-%m-%d}: nothing spent{unread}."
     yield ""
     if isinstance(entry, Release):
-        yield from _assumptions_and_exclusions(entry)
+        assumptions = [_with_names_counted(entry, assumption) for assumption in entry.assumptions]
+        yield from _assumptions_and_exclusions(assumptions, entry.excludes)
         yield ""
     elif caveat := _caveat_on_cost(entry):
         yield from wrapped(caveat)
@@ -203,7 +244,7 @@ def entry(stored_entry: AnyEntry, ledger: str) -> Iterator[str]:
         yield from wrapped(value, f"  {name:<11}")
     yield ""
     if isinstance(stored_entry, Spend):
-        yield from _assumptions_and_exclusions(stored_entry)
+        yield from _assumptions_and_exclusions(stored_entry.assumptions, stored_entry.excludes)
         yield ""
     yield from footer(ledger, stored_entry.receipt)
 
