@@ -46,6 +46,7 @@ def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
     signs = re.findall(r"[-+(]", before) + re.findall(r"\)|^-(?= |$)|(?<=.)-$", after)
     if signs not in ([], ["+"], ["-"], ["(", ")"]):
         raise BadCell(NOT_A_NUMBER)
+    # With the signs removed, what is left can only be a currency or a unit.
     before = re.sub(r"[-+(\s]", "", before)
     after = re.sub(r"\)|^-(?= |$)|-$", "", after).strip()
     scaled = _currency_meaning(before, after, unit) or _unit_meaning(before, after, unit)
@@ -92,6 +93,8 @@ def _is_in_another_case(written: str, unit: str) -> bool:
     """Return True if `written` is `unit`, perhaps in another case. People write ML for mL, but never mW for MW."""
     if written.lower() != unit.lower():
         return False
+    # A change of case is harmless unless it starts with a small letter and names a unit of another size, as mW does.
+    # `conversion` gives None if there is no way to convert, and the factor 1 and offset 0 for the same size.
     return written == unit or written[0].isupper() or units.conversion(written, unit) in (None, (1.0, 0.0))
 
 
@@ -100,7 +103,8 @@ def _unit_meaning(before: str, after: str, unit: str | None) -> Meaning:
 
     Raise BadCell if the written unit is unknown or ambiguous, or cannot be converted to `unit`.
     """
-    if before and (before != "%" or after):  # Turkish puts the percent sign first.
+    # The only unit that may come before the number is a lone percent sign, as in the Turkish "%5".
+    if before and (before != "%" or after):
         raise BadCell(NOT_A_NUMBER)
     # "m2" becomes "m^2", and "kg." becomes "kg".
     written = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")

@@ -57,7 +57,7 @@ def _without_empty_rows(layout: Layout, rows: Iterator[Row], summary: Summary) -
         line, cells = row
         if type(cells) is DeclaredTotal:
             continue
-        # Most rows show by their first character that they have content.
+        # The row has content. Its first character usually shows that, which saves the slower `is_empty`.
         if (cells and type(first := cells[0]) is str and first[:1] not in FILLER) or not is_empty(cells):
             while waiting:
                 summary.empty_between.add(waiting.pop(0))

@@ -154,6 +154,7 @@ def about_value(measure: Measure, cause: Text) -> Message:
     cut down to "TEXT=NUMBER", and a sentence is added that points to the codebook.
     """
     pieces = message("{}", cause).pieces
+    # For each mention of --code in the cause, the example that follows it, such as "TEXT=NUMBER".
     examples = {piece: piece.value for piece in pieces if isinstance(piece, Named) and piece.name == "code"}
     if measure.has_codebook_codes and any(examples.values()):
         advice = joined("", (examples.get(piece, piece) if isinstance(piece, Named) else piece for piece in pieces))
@@ -190,6 +191,7 @@ def repeated_ids(column: str, most_repeats: int, rows: int, different_ids: int) 
         Named("person_column", column, is_quoted=True),
         ROW_FOR_EACH_ANSWER,
     )
-    if most_repeats <= max(1, rows // _ROWS_FOR_A_NAMESAKE) and 2 * most_repeats < rows:
+    may_be_namesakes = most_repeats <= max(1, rows // _ROWS_FOR_A_NAMESAKE) and 2 * most_repeats < rows
+    if may_be_namesakes:
         return message("{}. If these few are different people with one name, add {one_row_per_person=True}", cause)
     return cause

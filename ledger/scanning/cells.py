@@ -71,10 +71,15 @@ class CellReader:
 
     def __init__(self, measure: Measure, request: ReleaseRequest, separator: str | None = None) -> None:
         self.measure, self.decimal, self.codes = measure, request.decimal, Codes(measure, request.decimal)
-        self._may_be_negative = min(measure.score or [measure.bounds.lower]) < 0 or request.per_person == "sum"
+        # With --per-person sum, the bounds apply to a person's total, so they say little about one cell.
+        lowest_answer = min(measure.score or [measure.bounds.lower])
+        self._may_be_negative = lowest_answer < 0 or request.per_person == "sum"
+        # A scale is a questionnaire's short list of numbered answers, such as 1 to 5.
         is_scale = bool(measure.score) or (measure.has_short_scale and request.per_person != "sum")
         self._is_scale = is_scale
+        # True if "1,2" may be two ticked answers, and not a number with a decimal comma.
         self._may_have_ticks = is_scale and not self.decimal and separator not in (";", "\t", "|")
+        # On a closed scale, a whole number outside the bounds is refused instead of clamped.
         self.is_closed_scale = is_scale and not (measure.clamp or measure.score)
         self.plain_range = -_LARGEST, _LARGEST
         if measure.score:
@@ -95,6 +100,7 @@ class CellReader:
         self.meanings: dict[str, float | None] = {}
         self.words = Counter[str]()
 
+        # The decimal marks that cells have shown beyond doubt, and the currencies that fit every cell so far.
         self.decimal_marks: set[str | None] = set()
         self._currencies: frozenset[str] | None = None
         # The lines of numbers with two readings, by whether the bounds fit their reading with a decimal point.
@@ -110,7 +116,9 @@ class CellReader:
         Raise BadCell for a missing value, unless the measure says what to do with one.
         """
         if plain := self._if_all_plain(cells):
-            (lowest, highest), coded = self.plain_range, self._not_plain
+            # A plain number stands as it is written, unless it is out of range or may be a code.
+            lowest, highest = self.plain_range
+            coded = self._not_plain
             numbers = [
                 number if lowest <= number <= highest and number not in coded else self.number(cell, line)
                 for number, cell, line in zip(plain, cells, lines, strict=True)
@@ -152,9 +160,9 @@ class CellReader:
         """
         kinds = set(map(type, cells))
         if kinds == {str} and self.decimal != "," and _PLAIN_LINES.fullmatch(text := "\n".join(cells)):
-            if text.count("\n") != len(cells) - 1:
+            if text.count("\n") != len(cells) - 1:  # Some cell has a line break of its own.
                 return None
-            # A code's own text shows no decimal mark.
+            # A point in a cell that has a code, such as "1.1", is no evidence of the file's decimal mark.
             if "." in text and any("." in cell and not self._has_code(cell) for cell in cells):
                 self.decimal_marks.add(".")
             return list(map(float, cells))
@@ -184,9 +192,10 @@ class CellReader:
             number = self._from_text(cell, line) if isinstance(cell, str) else _as_float(cell)
         except BadCell as cause:
             return self._remembered(cell, self._other_text(cell, cause))
-        if math.isnan(number):
+        if math.isnan(number):  # The text is blank, or is a mark such as NA.
             return self._remembered(cell, self._other_text(cell, None))
         meaning = self._of_number(number)
+        # Ordinary numbers are too many to cache, so only those that a code or a score names are remembered.
         return self._remembered(cell, meaning) if number in self.codes.numbers else meaning
 
     def _has_code(self, cell: str | bool) -> bool:
@@ -214,7 +223,7 @@ class CellReader:
             if number not in self.codes.scores:
                 raise BadCell(causes.NO_SCORE)
             return self.codes.scores[number]
-        lowest, highest = self.plain_range
+        lowest, highest = self.plain_range  # This takes in every float, except on a short scale.
         if number.is_integer() and not lowest <= number <= highest:
             raise BadCell(causes.OFF_THE_SCALE)
         if number in self.suspect_numbers:
@@ -233,11 +242,14 @@ class CellReader:
             raise BadCell(causes.SECOND_HEADER)
         # Where answers are words, "None" or "N/A" may be an answer too.
         has_words = bool(self.codes.words) or other is not None
+        # The parser's refusal stands if answers are never words, or if the cell is undecodable or surely an amount.
         # A second currency is known only from other cells, so it must never decide this one's value.
         if cause and (not has_words or cause.cause in (causes.NOT_TEXT, causes.SECOND_CURRENCY, *causes.OF_AMOUNTS)):
             raise cause
+        # It also stands for a number with a specific fault, such as a unit that does not fit.
         if cause and cause.cause != causes.NOT_A_NUMBER and numerals.looks_numeric(_with_ascii_digits(text)):
             raise cause
+        # A blank is missing, and so is a mark such as NA where answers are never words.
         if not (has_words and names.fold(text)):
             return None
         if names.text_key(text) in self.codes.fragments:
@@ -266,6 +278,7 @@ class CellReader:
             number_before_label, number_after_label = match[1], match[2]
             number = float(number_before_label or number_after_label)
             return (number in scores if scores else lowest <= number <= highest) or self.codes.has_number(number)
+        # With no punctuation, as in "5 very good", only the two ends of the scale count.
         match = _LABELLED_END.fullmatch(text[:_LONGEST_WORD])
         return match is not None and float(match[1]) in (lowest, highest)
 
@@ -284,8 +297,10 @@ class CellReader:
         """
         number = cell.code if isinstance(cell.code, str) else self._from_typed_cell(cell.code)
         is_coded = self._has_code(number) if isinstance(number, str) else self.codes.has_number(number)
-        # With the values 1 to 6 labelled "0" to "5", the code 5 names two of them.
-        is_also_a_label = len(cell.names) == 1 and as_text(cell.code) != as_text(cell)
+        # With the values 1 to 6 labelled "0" to "5", the code 5 could mean the stored 5 or the label "5". The file's
+        # reader leaves such a stored value out of `cell.names`, which then holds the label alone.
+        is_known_by_label_only = len(cell.names) == 1
+        is_also_a_label = is_known_by_label_only and as_text(cell.code) != as_text(cell)
         if is_coded and not is_also_a_label:
             return self.number(cell.code, line)
         if self._has_code(cell.label):
@@ -314,8 +329,9 @@ class CellReader:
             meaning = self._meaning("", cell.unit)
             self._note_currency(meaning)
             number = _as_float(cell.number)
-            # A workbook and SAS store 12% as 0.12.
-            return self._converted(number, meaning, [number, number / 100] if cell.unit == "%" else [number])
+            # A workbook and SAS store 12% as 0.12, so a code may name either 12 or 0.12.
+            possible_codes = [number, number / 100] if cell.unit == "%" else [number]
+            return self._converted(number, meaning, possible_codes)
         if isinstance(cell, Unreadable):
             raise BadCell(cell.cause)
         return math.nan if cell is None else _as_float(cell)
@@ -327,19 +343,24 @@ class CellReader:
             return math.nan
         self._note_form(form, line)
         number = float(form.style.plain(numeral))
-        return self._converted(number, form.meaning, [math.copysign(number, form.meaning.factor)])
+        # The digits have no sign: a minus is part of the factor. A code such as -9 names the number with its sign.
+        signed_number = math.copysign(number, form.meaning.factor)
+        return self._converted(number, form.meaning, possible_codes=[signed_number])
 
     def _converted(self, number: float, meaning: affixes.Meaning, possible_codes: list[float]) -> float:
         """Return the number converted to the measure's unit, by the factor and the offset in `meaning`.
 
-        `possible_codes` are the numbers by which a questionnaire may have given the cell a code. Raise BadCell if the
-        conversion would hide such a code, as when 999 cm becomes 9.99 m, or if the code is one that is refused.
+        `possible_codes` holds the cell's number before conversion, such as 999 for "999 cm". That may be a code for no
+        answer, which would pass for a real value once it is 9.99 m. Raise BadCell in such a case.
         """
         value = number * meaning.factor + meaning.offset
+        # The user gave the written number a code, such as 999=missing, which the converted value would escape.
         if any(map(self.codes.has_number, possible_codes)) and not self.codes.has_number(value):
             raise BadCell(causes.CODE_IN_ANOTHER_UNIT)
+        # Only --code names the written number, and in this column the codebook's codes replace that option.
         if not self.codes.replaced_numbers.isdisjoint(possible_codes):
             raise BadCell(causes.REPLACED_CODE)
+        # No code applies, but surveys often write this number for no answer, and it is far outside the bounds.
         if any(self._is_suspect(written, value) for written in possible_codes if written in USUAL_CODES):
             raise BadCell(causes.USUAL_CODE)
         return value
@@ -354,10 +375,11 @@ class CellReader:
         if len(prefix.strip() + suffix.strip()) > _LONGEST_WORD:
             raise BadCell(causes.NOT_A_NUMBER)
         style = numerals.style_of(numeral, self.decimal)
+        # Some marks have digits after a prefix, as "Err:502" has.
         if (style is None or prefix) and _MARKERS.fullmatch(names.fold(text)):
             return None, ""
         if style is None:
-            if self.decimal and numerals.style_of(numeral, None):
+            if self.decimal and numerals.style_of(numeral, None):  # It would be a number but for --decimal.
                 stated = Named("decimal", self.decimal)
                 raise BadCell(message("does not fit {} as it is written. Mend the cell or the option", stated))
             if not names.is_unicode(text):
@@ -371,7 +393,8 @@ class CellReader:
 
         Refuse "(2)" where values cannot be negative, and "1,2" where it may be two ticked answers on a scale.
         """
-        if (prefix.strip(), style.decimal, suffix.strip()) == ("(", None, ")") and not self._may_be_negative:
+        is_whole_in_brackets = (prefix.strip(), style.decimal, suffix.strip()) == ("(", None, ")")
+        if is_whole_in_brackets and not self._may_be_negative:
             raise BadCell(causes.IN_BRACKETS)
         form = Form(prefix, style, suffix, self._meaning(prefix, suffix))
         if self._may_have_ticks and style.decimal == "," and not style.grouping:
@@ -383,7 +406,8 @@ class CellReader:
         if not form.style.doubtful:
             self.decimal_marks.add(form.style.decimal)
         elif self.wants_lines_of(form.style, form.meaning.factor):
-            self._doubts[self._bounds_fit_decimal_point(form.style, form.meaning.factor)].add(line)
+            fits_bounds = self._bounds_fit_decimal_point(form.style, form.meaning.factor)
+            self._doubts[fits_bounds].add(line)
         self._note_currency(form.meaning)
         if form in self.forms or len(self.forms) < _MOST_REMEMBERED:
             self.forms[form] += 1
@@ -391,12 +415,15 @@ class CellReader:
     def _bounds_fit_decimal_point(self, style: numerals.Style, factor: float) -> bool:
         """Return True if the bounds suggest that a number with two readings is rightly read with a decimal point.
 
-        Read that way, 17.583 is below a thousand and 1,250 is not. So the first fits bounds below a thousand, and the
-        second fits larger ones. `factor` converts the cell's unit to that of the bounds.
+        Such a number is written like 17.583 or like 1,250. `factor` converts the cell's unit to that of the bounds.
         """
         are_bounds_below_a_thousand = float(self.measure.bounds.size) < 1000 * abs(factor)
-        is_number_in_thousands = bool(style.grouping)
-        return are_bounds_below_a_thousand != is_number_in_thousands
+        has_thousands_separator = bool(style.grouping)
+        if has_thousands_separator:
+            # If the decimal mark is a point, 1,250 is over a thousand, so it fits large bounds.
+            return not are_bounds_below_a_thousand
+        # If the decimal mark is a point, 17.583 is under a thousand, so it fits small bounds.
+        return are_bounds_below_a_thousand
 
     def wants_lines_of(self, style: numerals.Style, factor: float = 1) -> bool:
         """Return True if numbers in this style have two readings, as 17.583 has, and more of their lines are needed.
@@ -421,9 +448,11 @@ class CellReader:
     def _note_currency(self, meaning: affixes.Meaning) -> None:
         """Narrow the currencies that the column may be in, and refuse a cell that fits none. "$" fits several."""
         if meaning.currencies and meaning.currencies is not self._currencies:
-            shared = meaning.currencies & (self._currencies or meaning.currencies)
+            possible_so_far = self._currencies or meaning.currencies  # The first cell with a currency sets them.
+            shared = meaning.currencies & possible_so_far
             if not shared:
                 raise BadCell(causes.SECOND_CURRENCY)
+            # Keep the cell's own set where it is equal, so that the quick `is not` test above skips cells like it.
             self._currencies = meaning.currencies if shared == meaning.currencies else shared
 
     @property
@@ -446,7 +475,8 @@ class CellReader:
 
 def _says_another_number(cell: Labelled, decimal: str | None) -> bool:
     """Return True if the cell's label is a number, and its stored value is a different one."""
-    in_label, stored = (set(numbers_spelled(as_text(part), decimal)) for part in (cell, cell.code))
+    in_label = set(numbers_spelled(as_text(cell), decimal))
+    stored = set(numbers_spelled(as_text(cell.code), decimal))
     return bool(in_label and stored) and in_label.isdisjoint(stored)
 
 
@@ -463,4 +493,5 @@ def _as_float(cell: Any) -> float:
 def _with_ascii_digits(text: str) -> str:
     """Return the stripped text, with full-width, Arabic and other digits and decimal marks turned into ASCII."""
     digits = re.sub(r"(?![0-9])\d", lambda digit: str(unicodedata.decimal(digit[0])), text.strip())
+    # These are the full-width point and comma, and the Arabic decimal and thousands separators.
     return digits.translate({0xFF0E: ".", 0xFF0C: ",", 0x66B: ".", 0x66C: ","})

@@ -39,6 +39,7 @@ class Codes:
         self.words = [text for text in self.by_text if not numerals.is_plain_number(text)]
         # In "Yes=1; No; Maybe=2", a forgotten number has made one answer of "No; Maybe".
         self.fragments = {part.strip() for text in self.words if ";" in text for part in text.split(";")}
+        # The meanings that codes give each number. There may be two, since "1.1" and "1.10" are one number.
         self._by_number: dict[float, set[float | None]] = {}
         for text, meaning in self.by_text.items():
             for number in numbers_spelled(text, decimal):
@@ -57,6 +58,7 @@ class Codes:
         for text in (*self.by_text, *self.replaced_words):
             with suppress(ValueError):
                 self.numbers.add(float(text))
+        # Each code's text in the form ";bus;", for finding it in a cell of several ticked answers.
         self._as_ticks = [_as_ticks(text) for text in (*self.by_text, *self.replaced_words)]
 
     @property
@@ -72,7 +74,8 @@ class Codes:
     def name_a_tick_in(self, text: str) -> bool:
         """Return True for several answers, such as "Bus;Train" or "Bus, Train", of which one has a code."""
         ticks = _as_ticks(names.text_key(text))
-        return ticks.count(";") > 2 and any(code in ticks for code in self._as_ticks)
+        has_several_answers = ticks.count(";") > 2  # `ticks` is like ";bus;train;", so one answer has two.
+        return has_several_answers and any(code in ticks for code in self._as_ticks)
 
     def has_number(self, number: float) -> bool:
         """Return True if a code says what this number means."""
@@ -108,7 +111,10 @@ def _as_ticks(text: str) -> str:
 
 
 def is_far_outside(bounds: Bounds, number: float) -> bool:
-    """Return True if the number is too far outside the bounds to be an ordinary outlier."""
+    """Return True if the number is too far outside the bounds to be an ordinary outlier.
+
+    That is below half of the lower bound (or twice it, if it is negative), or above twice a positive upper bound.
+    """
     lower, upper = float(bounds.lower), float(bounds.upper)
     return number < (lower / 2 if lower >= 0 else 2 * lower) or (upper > 0 and number > 2 * upper)
 
@@ -120,7 +126,12 @@ def numbers_spelled(text: str, decimal: str | None) -> list[float]:
     decimal mark, if one was stated.
     """
     prefix, numeral, _ = numerals.split(text)
-    if not (style := numerals.is_plain_number(text) and numerals.style_of(numeral, decimal)):
+    if not numerals.is_plain_number(text):
+        return []
+    style = numerals.style_of(numeral, decimal)
+    if not style:
         return []
     number = float(style.plain(numeral)) * (-1 if prefix == "-" else 1)
-    return [candidate for candidate in (number, as_float32(number)) if as_text(candidate) == as_text(number)]
+    # A column of 32-bit floats holds 0.1 as 0.10000000149, which `as_text` still writes as "0.1".
+    rounded = as_float32(number)
+    return [number, rounded] if as_text(rounded) == as_text(number) else [number]

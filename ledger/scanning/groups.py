@@ -29,6 +29,7 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
     Spellings of one label, such as "Sales" and "sales", make one group. The first in sorted order is shown, so that row
     order does not matter. Groups below --pool-below are joined into one, whose labels are None.
     """
+    # A key of `summary.parts` has `width` public labels, which may be followed by the index of a private label.
     spellings, width = defaultdict(list), len(request.group_columns)
     for spelled in summary.parts:
         spellings[group_key(spelled[:width])].append(spelled)
@@ -50,6 +51,7 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
     sizes = {key: sums.size for key, (_, sums) in first_measures.items()}
     _check_labels(summary.source, request, list(sizes.values()))
     pooled = {key for key in sums_by_group if is_pooled(key, sizes[key], request.pool_below)}
+    # For each group to release, its labels and its keys in `summary.parts`. The pool comes last.
     public: list[tuple[Labels | None, list[Labels]]] = [
         (display_labels[key], spellings[key]) for key in sums_by_group if key not in pooled
     ]
@@ -74,6 +76,7 @@ def _group_sums(
     Every listed label gets an item, whether or not anyone has it. `group` is None for the pool of small groups.
     `spellings` are the group's keys in `summary.parts`, each ending with the private label's index if there is one.
     """
+    # Every grid counts the same people, so the first gives the size.
     size = sum(summary.parts[spelling][0].size for spelling in spellings)
     if not request.private:
         return [GroupSum(group, size, _columns(request, _measure_sums(summary, request, group or (), spellings)))]
@@ -118,7 +121,7 @@ def _band_index(source: str, request: ReleaseRequest, measure: Measure, group: L
     group_column_keys = list(map(column_key, request.group_columns))
     label = group[group_column_keys.index(column_key(measure.band_column))]
     keys = [None if band.label is None else labels.key(band.label) for band in measure.bands]
-    for key in (labels.key(label), None):
+    for key in (labels.key(label), None):  # Try the label's own band first, and then the band with no label.
         if key in keys:
             return keys.index(key)
     raise Refusal(

@@ -57,6 +57,7 @@ def of_titled_id(cell: Any) -> str:
     The user did not name this column, so no cell is refused. A cell that has no id gives one of NO_ID.
     """
     text = as_text(cell.code if isinstance(cell, Labelled) else cell)
+    # Bytes that did not decode are written as backslash escapes, so that they need not be refused.
     return names.id_key(text if text.isascii() else text.encode(errors="backslashreplace").decode())
 
 
@@ -81,12 +82,16 @@ def check_listed(request: ReleaseRequest) -> None:
     for label in request.private.labels if request.private else ():
         if key(label) == EVERYONE:
             raise InvalidOption("by_private", f'lists "{label}", which is what tables call everyone. Leave it out.')
-        if spellings.setdefault(key(label), label) != label:
-            raise InvalidOption("by_private", f'lists "{spellings[key(label)]}" and "{label}", {_ONE_LABEL}')
+        first_spelling = spellings.setdefault(key(label), label)
+        if first_spelling != label:
+            raise InvalidOption("by_private", f'lists "{first_spelling}" and "{label}", {_ONE_LABEL}')
     for measure in request.measures:
         bands: dict[str, Band] = {}
         for band in measure.bands:
-            if band.label is not None and (first := bands.setdefault(key(band.label), band)).bounds != band.bounds:
+            if band.label is None:
+                continue
+            first = bands.setdefault(key(band.label), band)
+            if first.bounds != band.bounds:
                 both = f'"{first.label}" and "{band.label}"'
                 raise InvalidOption("codebook", f'gives "{measure.called}" different bounds for {both}, {_ONE_LABEL}')
 
@@ -103,9 +108,10 @@ class Wanted:
 
     def matches(self, cell: Any) -> frozenset[str]:
         """Return the keys of the wanted labels that match this cell. There are none if its row is left out."""
-        if isinstance(cell, Labelled):
+        if isinstance(cell, Labelled):  # A statistics file's cell may match by its label or by its stored value.
             return frozenset().union(*map(self.matches, cell.names))
         cell_key = key(cell)
+        # A typed number also matches labels that spell it otherwise, as 1.1 matches "1.10".
         as_number = self._keys_by_number.get(cell_key, ()) if isinstance(cell, float | Decimal) else ()
         return frozenset([cell_key, *as_number] if cell_key in self._keys else as_number)
 
@@ -120,7 +126,7 @@ class RowFilter:
         self.columns = [Wanted(labels) for labels in wanted]
 
     def keeps(self, cells: Sequence[Any]) -> bool:
-        """`cells` are those of the filter's columns, in their order."""
+        """Return True if each cell has a wanted label. `cells` are those of the filter's columns, in their order."""
         return all(cell in wanted for cell, wanted in zip(cells, self.columns, strict=True))
 
 
@@ -141,6 +147,8 @@ class Listed:
             return self.index_of(cell.number)
         if label_index is None and not isinstance(cell, str):  # It may have other names, or other spellings.
             label_index = next((index for index, wanted in enumerate(self._wanted) if cell in wanted), None)
-        if label_index is None and (label_index := self._by_key.get(OTHER)) is None:
+        if label_index is None:
+            label_index = self._by_key.get(OTHER)
+        if label_index is None:
             raise BadCell(NOT_LISTED)
         return str(label_index)

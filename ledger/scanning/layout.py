@@ -15,20 +15,20 @@ from ledger.sources.table import Cells, SourceTable
 class Layout:
     """Where a request's columns are in one table, with the questions that the scan and the checks ask of a row.
 
-    `titled_ids` are the indexes of columns whose titles suggest that they hold people's ids.
+    `likely_id_indexes` are the indexes of columns whose titles suggest that they hold people's ids.
     """
 
-    def __init__(self, table: SourceTable, request: ReleaseRequest, titled_ids: Sequence[int] = ()) -> None:
+    def __init__(self, table: SourceTable, request: ReleaseRequest, likely_id_indexes: Sequence[int] = ()) -> None:
         self.table, self.request = table, request
         self.columns = request.resolve_columns(table.index)
-        # The columns of ids: the one that the request names, or else those that their titles give away.
-        self.id_indexes = list(titled_ids) if self.columns.person is None else [self.columns.person]
+        # The columns of ids: the one that the request names, or else those whose titles suggest ids.
+        self.id_indexes = list(likely_id_indexes) if self.columns.person is None else [self.columns.person]
         self.filter = RowFilter(self.columns.filters.values())
         self.width = len(table.header)
-        # The indexes of the columns that have a title.
-        self.titled = [index for index, title in enumerate(table.header) if title.strip()]
-        # Row checks treat the private label like a value. Otherwise a blank label could make a row look empty, and
-        # change the published size.
+        # The indexes of the columns whose header cell is not blank.
+        self.indexes_with_header = [index for index, title in enumerate(table.header) if title.strip()]
+        # The private columns are those of the values and of the --by-private label. Row checks treat both alike, or
+        # else a blank label could make a row look empty, and change the published size.
         self.protected_indexes = {*self.columns.values, self.columns.private}
         self.other_indexes = [index for index in range(self.width) if index not in self.protected_indexes]
         # For each column of groups, what turns a cell into its label.
@@ -36,7 +36,8 @@ class Layout:
         self.label_rules += [Listed(request.private.labels).index_of] if request.private else []
         # For each measure, a value of more than this size is likelier a sum than a person's own.
         self.huge = [2 * float(measure.bounds.size) for measure in request.measures]
-        # If a stated size matches, each row is taken for a person. If it does not, the table is refused anyway.
+        # True if each row must be checked for being a total or a note, which a text file or a sheet may hold. That is
+        # needed only when the user states no size, since such a row would make a stated size wrong.
         self.checks_each_row = table.free_form and request.group_size == "auto"
 
     @cached_property
@@ -49,7 +50,7 @@ class Layout:
         """
         # Only a delimited text file has a separator. It starts at column 0, but a sheet may have a margin on the left.
         is_delimited_text = bool(self.table.separator)
-        first_column = 0 if is_delimited_text else self.titled[0]
+        first_column = 0 if is_delimited_text else self.indexes_with_header[0]
         public_indexes = [index for index in self.other_indexes if index >= first_column]
         return public_indexes[:2]
 

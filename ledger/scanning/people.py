@@ -46,10 +46,13 @@ class People:
     """
 
     def __init__(self, request: ReleaseRequest) -> None:
-        self._per_person, self._measures = request.per_person, len(request.measures) if request.per_person else 0
+        self._per_person = request.per_person
+        # How many measures are added up for each person. Without --per-person, none is.
+        self._measure_count = len(request.measures) if request.per_person else 0
         self._by_id: dict[str, Person] = {}
+        # The first extra rows, as (id, row). The key is a running number, or with --per-person the id and the group.
         self._extra: dict[Hashable, tuple[str, Person]] = {}
-        # A column that nobody named may have blanks.
+        # The texts that stand for no id, such as "" and "n/a". They are skipped if only its title marks the column.
         self.no_id = frozenset(NO_ID if request.checks_titled_ids else ())
         # How many more repeats there were than are kept.
         self.unlisted = 0
@@ -67,17 +70,18 @@ class People:
                 person = self._by_id[id] = self._new_person(line, group)
             elif len(self._extra) >= MOST_EXTRA_ROWS:
                 self.unlisted += 1
-            elif not self._per_person:
+            elif not self._per_person:  # Every repeat is an extra row, so it gets a new key.
                 self._extra[len(self._extra)] = id, self._new_person(line, group)
             elif group != person.group and group_key(group) != group_key(person.group):
+                # The person is in a second group, and not just another spelling of theirs. Keep the first such row.
                 self._extra.setdefault((id, group_key(group)), (id, self._new_person(line, group)))
-            for measure in range(self._measures):
+            for measure in range(self._measure_count):
                 if (value := values[measure][index]) is not None:
                     person.totals[measure] += value
                     person.counts[measure] += 1
 
     def _new_person(self, line: int, group: Labels) -> Person:
-        return Person(line, group, [0.0] * self._measures, [0] * self._measures)
+        return Person(line, group, [0.0] * self._measure_count, [0] * self._measure_count)
 
     def extra_rows(self) -> ExtraRows:
         """Return the extra rows' lines, each with its id's first line, and the counts of repeats and of ids."""
@@ -93,11 +97,14 @@ class People:
 
         A person who has no value in any row gets None, which is a missing value.
         """
+        if not self._per_person:
+            return
         by_group = defaultdict(list)
-        for person in self._by_id.values() if self._per_person else ():
+        for person in self._by_id.values():
             parts = zip(person.totals, person.counts, strict=True)
             by_group[person.group].append(
                 [total / (n if self._per_person == "mean" else 1) if n else None for total, n in parts]
             )
         for group, people in by_group.items():
-            summary.add(group, summary.sums_of(list(zip(*people, strict=True))))
+            values_by_measure = list(zip(*people, strict=True))
+            summary.add(group, summary.sums_of(values_by_measure))

@@ -52,7 +52,7 @@ def summarise(layout: Layout, progress: Progress) -> Summary:
 
         DuckDB takes only rows like those that Python has read, so the rows waiting in `block` are read first.
         """
-        while summary.top:
+        while summary.top:  # This is empty until Python has read its first block, and DuckDB must wait for that.
             scan.add(block)
             block.clear()
             if summary.stopped_at or (odd_rows := quick.take(offer)) is None:
@@ -68,7 +68,7 @@ def summarise(layout: Layout, progress: Progress) -> Summary:
                     block.clear()
                     if summary.stopped_at:
                         break
-        except CellRefusal:
+        except CellRefusal:  # The table's reader refused a line. The rows above it may stop the scan first.
             scan.add(block)
             if not summary.stopped_at:  # If the scan has stopped, it would never have reached the refused line.
                 raise
@@ -143,6 +143,7 @@ class _Scan:
             summary.stopped_at = first_line if summary.bad_rows == _MOST_BAD_ROWS else summary.stopped_at
             self.tail.append(TailRow(first_line, first_cells, is_counted=False, is_bad=True))
             return
+        # Remember the last rows, which may turn out to be a footer.
         last = zip(block[-TAIL_ROWS:], read.is_kept[-TAIL_ROWS:], strict=True)
         self.tail.extend(TailRow(*row, is_counted=is_kept, is_bad=False) for row, is_kept in last)
         for people, ids in zip(self.people, read.ids, strict=True):
@@ -151,6 +152,7 @@ class _Scan:
         for index, group in enumerate(read.groups):
             indexes_by_group[group].append(index)
         for group, indexes in indexes_by_group.items():
+            # Take this group's rows from each measure's column. A single group has them all.
             values = (
                 read.values
                 if len(indexes_by_group) == 1
@@ -170,6 +172,7 @@ class _Scan:
                 f"the row has {'more' if max(wrong) > layout.width else 'fewer'} fields than the header. "
                 "Mend it; a cell that holds the separator needs quotes"
             )
+        # Apply each filter. Until one has matched, note how its column spells dates, to explain a failure later.
         is_kept = [True] * len(rows)
         for index, (column_index, wanted) in enumerate(zip(columns.filters, layout.filter.columns, strict=True)):
             matches = self._map_column(wanted.matches, rows, column_index)
@@ -177,11 +180,13 @@ class _Scan:
             if not self.summary.matched_labels[index] and self.summary.spellings[index].may_be_dates:
                 self.summary.spellings[index].note(set(self._map_column(labels.key, rows, column_index)))
             is_kept = [was_kept and bool(match) for was_kept, match in zip(is_kept, matches, strict=True)]
+        # Drop the rows that are left out, after noting their decimal marks.
         if not all(is_kept):
             for reader, column_index in zip(self.readers, columns.values, strict=True):
                 for row in compress(rows, (not kept for kept in is_kept)):
                     reader.note_left_out(row[column_index])
             lines, rows = tuple(compress(lines, is_kept)), tuple(compress(rows, is_kept))
+        # Read the labels, the ids and the values of the rows that remain.
         label_columns = [
             self._map_column(rule, rows, column_index)
             for rule, column_index in zip(layout.label_rules, columns.groups, strict=True)

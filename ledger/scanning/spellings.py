@@ -26,6 +26,7 @@ def _shape(key: str) -> str:
     """Return a text that is equal for dates that are written in the same way, such as 1/3/2026 and 31/12/2027."""
     date = _DATE.fullmatch(key)
     day, time = (key[: date.start("time")], " time") if date and date["time"] else (key, "")
+    # Each run of one or two digits becomes "n", so both examples give "n/n/nn".
     return re.sub(r"[0-9]{1,2}", "n", day) + time
 
 
@@ -57,9 +58,10 @@ class Spellings:
             self._are_unpadded = self._are_unpadded and bool(_UNPADDED.fullmatch(key))
             if not self.may_be_dates:
                 return
+            # The example is the shortest label, and of those the first in sorted order.
             self._example = min(self._example or key, key, key=lambda label: (len(label), label))
             self._shapes.add(_shape(key))
-            if len(self._templates) < 2:
+            if len(self._templates) < 2:  # Two are enough to show that no single template fits.
                 self._templates.add(_template(key))
 
     def objection(self, column: str, wanted: Sequence[str]) -> Message | None:
@@ -73,6 +75,7 @@ class Spellings:
                 wanted[0],
                 self._advice(column),
             )
+        # The column has a number such as "3", and every wanted label is padded, as "03" is.
         if self._are_unpadded and len(self._example) == 1 and all(re.fullmatch("0[1-9]", key) for key in keys):
             return message(
                 '"{}" holds numbers with no leading zero, so "{}" can never match, though "{}" would. '

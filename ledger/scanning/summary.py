@@ -35,7 +35,8 @@ class LinesByCause(dict[Text, list[int]]):
 
     def add(self, cause: Text, *lines: int) -> None:
         """Note these lines under the cause, once each: two measures of one column may report the same line."""
-        self[cause] = list(dict.fromkeys([*self.get(cause, ()), *lines]))[: limits.MAX_LINES_NAMED + 1]
+        distinct_lines = list(dict.fromkeys([*self.get(cause, ()), *lines]))
+        self[cause] = distinct_lines[: limits.MAX_LINES_NAMED + 1]
 
     def drop(self, lines: Iterable[int]) -> None:
         """Remove these lines from every cause, and remove any cause that has no lines left."""
@@ -85,7 +86,9 @@ class Sums(NamedTuple):
     @classmethod
     def of_all(cls, parts: Iterable["Sums"]) -> "Sums":
         """Return the field-by-field total of the parts, which is all zeros if there are none."""
-        return cls._make(map(sum, zip(cls(), *parts, strict=True)))
+        zeros = cls()
+        values_by_field = zip(zeros, *parts, strict=True)
+        return cls._make(map(sum, values_by_field))
 
     def plus(self, other: "Sums", times: int = 1) -> "Sums":
         """Return `self + other * times`, field by field. With `times=-1`, this subtracts."""
@@ -155,8 +158,9 @@ class Summary:
         With --per-person a row is not a person, so the sums go to `of_rows`, and the labels are only noted. The people
         are added once all their rows are known.
         """
-        if self.of_rows is not None:
-            self.of_rows, sums = list(map(Sums.plus, self.of_rows, sums)), self.blank()
+        if self.of_rows is not None:  # It is set only with --per-person.
+            self.of_rows = list(map(Sums.plus, self.of_rows, sums))
+            sums = self.blank()
         self.add(labels, sums)
 
     def too_many_groups(self) -> Refusal:
@@ -165,6 +169,7 @@ class Summary:
 
     @property
     def size(self) -> int:
+        """The number of people in all groups. Every grid counts the same people, so the first is used."""
         return sum(sums[0].size for sums in self.parts.values())
 
     def over_rows(self, measure: int) -> Sums:

@@ -32,6 +32,7 @@ def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[R
         return []
     header_rows = 0
     for count, (_, cells) in enumerate(top[:_MOST_HEADER_ROWS], 1):
+        # A row like a header extends the header down to it. The first row like a person ends the search.
         if not vouched and layout.keeps(cells) and _numbers_the_columns(layout, cells, top[count:]):
             header_rows = count
         elif layout.first_number(cells) is not None:
@@ -51,13 +52,16 @@ def _is_like_a_person(layout: Layout, cells: Cells, below: Sequence[Row]) -> boo
     It does if its id is like one in the rows below, as E001 is like E002, or if its answers recur there. With no column
     of ids, the first column is taken for one.
     """
-    texts, rows = list(map(as_text, cells)), [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
+    texts = list(map(as_text, cells))
+    rows = [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
     id_index = next(iter(layout.id_indexes), 0)
     if id_index in layout.protected_indexes or not texts[id_index]:
         return False  # A second header leaves the first column blank, and names tick boxes by words that do recur.
     letters = re.sub(r"\d", "", texts[id_index])
-    if letters != texts[id_index] and any(re.sub(r"\d", "", row[id_index]) == letters for row in rows):
+    id_has_digits = letters != texts[id_index]
+    if id_has_digits and any(re.sub(r"\d", "", row[id_index]) == letters for row in rows):
         return True
+    # These are the value columns in which the row has something other than the column's title.
     answers = [index for index in layout.columns.values if texts[index] not in ("", layout.title(index))]
     return bool(answers) and all(any(row[index] == texts[index] for row in rows if row != texts) for index in answers)
 
@@ -73,6 +77,7 @@ def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> 
     if not all(re.fullmatch(r"[-(\[]?[0-9]{1,3}[)\].]?", text) for text in filled) or len(filled) < 2:
         return False
     numbers = [int(text.strip("-([]).")) for text in filled]
+    # The numbers must start at 3 or less, and go up by one.
     if numbers[0] > 3 or any(right != left + 1 for left, right in pairwise(numbers)):
         return False
     # Two bare numbers are often a person's id and answer, unless the answers below are all far larger.
@@ -112,6 +117,7 @@ def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
     rows = [(line, cells) for line, cells in top if layout.keeps(cells)]
     if not shapes.may_have_doubts(" ".join(cell for _, cells in rows for cell in cells if type(cell) is str)):
         return None
+    # The indexes of the rows that have a total's label. With none, there is nothing to add up.
     suspects = [index for index, (_, cells) in enumerate(rows) if shapes.may_be_total(layout, cells)]
     lines = []
     for measure in range(len(layout.readers) if suspects else 0):
@@ -129,6 +135,7 @@ def footer(layout: Layout, summary: Summary, *, vouched: bool) -> list[TailRow]:
     `vouched` means that the size which the user stated counts every row as a person.
     """
     tail = list(summary.tail)
+    # Each measure may show a footer of another length, and the longest counts.
     count = max(
         _footer_rows(layout, tail, measure, summary.over_rows(measure), vouched)
         for measure in range(len(layout.readers))
@@ -142,7 +149,10 @@ def far_last_row(layout: Layout, summary: Summary) -> TailRow | None:
 
     It may be one if there is no --person-column, and a value exceeds its upper bound by over nine times the range.
     """
-    if not summary.tail or layout.columns.person is not None or not layout.keeps((last := summary.tail[-1]).cells):
+    if not summary.tail or layout.columns.person is not None:
+        return None
+    last = summary.tail[-1]
+    if not layout.keeps(last.cells):
         return None
     for index, measure in enumerate(layout.request.measures):
         value = layout.amount(last.cells, index)
@@ -161,7 +171,7 @@ def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone
     footer_size, above, grid = 0, everyone, Grid(layout.request.measures[measure].bounds)
     for count, row in enumerate(reversed(tail), 1):
         value = layout.amount(row.cells, measure) if layout.keeps(row.cells) else None
-        above = above.plus(Sums.of(grid, [value]), -1) if row.is_counted else above
+        above = above.plus(Sums.of(grid, [value]), times=-1) if row.is_counted else above
         is_sum = above.nonzero >= 2 and _equals(value, above.total)
         if shapes.is_labelled_total(layout, row.cells) or (is_sum and shapes.may_be_total(layout, row.cells)):
             footer_size = count
@@ -171,7 +181,7 @@ def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone
             footer_size = count
         elif not (row.is_bad or _has_summary_word(layout, row.cells)):
             break  # A bad row, or one with a summary word, is in the footer only if a total is above it.
-        if is_sum:
+        if is_sum:  # The rows above add up to this one, so they are the people.
             break
     return footer_size
 
@@ -213,11 +223,13 @@ def _is_summary_figure(
     "average".
     """
     is_beyond_bounds = value is not None and not grid.lower <= value <= grid.upper
+    # A row is unnamed if its first public cell is blank, and unlabelled if no other public cell has letters either.
     is_unnamed = bool(layout.other_indexes) and all(shapes.is_blank(cells[index]) for index in layout.label_indexes[:1])
     is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
     if is_sum and (above.nonzero >= 3 or is_unlabelled):
         return True
-    is_large = is_beyond_bounds or (above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0)
+    is_near_or_over_total = above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0
+    is_large = is_beyond_bounds or is_near_or_over_total
     if is_unlabelled and is_large and above.present >= 2:  # A total that was not brought up to date.
         return True
     if is_beyond_bounds and above.present >= 2 and _equals(value, above.total):

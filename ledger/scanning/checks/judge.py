@@ -33,12 +33,14 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
     """
     if summary.problems and not summary.stopped_at and summary.size + summary.bad_rows < min_size:
         raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
-    if problems := _problems_by_line(summary, layout) if layout else summary.problems:
+    problems = _problems_by_line(summary, layout) if layout else summary.problems
+    if problems:
         raise _refusal(summary.source, layout.table.row_word if layout else "", problems)
     if layout and layout.table.drops_empty_last_rows and request.assumes_one_row_per_person and request.allows_missing:
         raise Refusal(message("{} {}.", summary.source, _DROPS_LAST_ROWS))
     if layout and (missing := _empty_rows_that_are_people(summary, layout)):
-        summary.add(tuple(rule("") for rule in layout.label_rules), summary.blank(missing))
+        labels_of_empty_row = tuple(rule("") for rule in layout.label_rules)
+        summary.add(labels_of_empty_row, summary.blank(missing))
     _check_spellings(summary, request)
     _check_size(summary, request, min_size)
     _check_filters(summary, request)
@@ -58,6 +60,7 @@ def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
     if layout.checks_each_row:
         _add_doubts(problems, summary, layout)
     elif people_in_empty_rows:
+        # These people have a blank in every column, so report each value or label that may not be blank.
         for measure in (measure for measure in request.measures if not measure.allows_missing):
             problems.add(about(measure.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
         try:
@@ -77,6 +80,7 @@ def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
         skip = Named("skip_after_header", (request.skip_after_header or 0) + len(header))
         lines = [line for line, _ in header]
         cause = message("this may be a second header, such as a row of units. Leave it out with {}", skip)
+        # If one of these lines was refused for its text, keep that advice too, in case the row is a person.
         cell_causes = (about_value(measure, fault) for measure in request.measures for fault in (NOT_A_NUMBER, NO_CODE))
         if cell_cause := next(
             (candidate for candidate in cell_causes if not set(lines).isdisjoint(problems.get(candidate, []))), None
@@ -84,7 +88,7 @@ def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
             _replace(problems, message("{}; if it is a person, {}", cause, cell_cause), lines)
         else:
             _replace(problems, cause if vouched else message("{}; {}", cause, _VOUCH), lines)
-    if summary.stopped_at:
+    if summary.stopped_at:  # The table's end was not reached, so no footer can be judged.
         problems.drop([line for lines in problems.values() for line in lines if line > summary.stopped_at])
     elif footer := edges.footer(layout, summary, vouched=vouched):
         skip = Named("skip_footer", (request.skip_footer or 0) + len(footer))
@@ -123,6 +127,7 @@ def _add_doubts(problems: LinesByCause, summary: Summary, layout: Layout) -> Non
     if line := edges.first_subtotal(layout, summary.top):
         problems.drop([line])
         problems.add(shapes.SUBTOTAL, line)
+    # With one column, any empty row is in doubt. With more, only those that stand between people are.
     empty = summary.empty_rows if layout.table.has_one_column else summary.empty_between
     if empty.count and summary.top and _empty_row_may_be_a_person(layout):
         cause = message("an empty row may be a person with no value. Delete it, or settle it with {group_size=N}")
@@ -147,7 +152,8 @@ def _empty_rows_that_are_people(summary: Summary, layout: Layout) -> int:
     size, filled = layout.request.group_size, summary.size + summary.bad_rows
     if size == "auto" or summary.stopped_at or not filled or not _empty_row_may_be_a_person(layout):
         return 0
-    return size - filled if 0 < size - filled <= summary.empty_rows.count else 0
+    shortfall = size - filled
+    return shortfall if 0 < shortfall <= summary.empty_rows.count else 0
 
 
 def _refusal(source: str, row_word: str, problems: LinesByCause) -> Refusal:
@@ -183,6 +189,7 @@ def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> Non
         raise NotArrived(f"{name} has fewer {rows}{which} than min_group_size, {min_size:,}.")
     if stated == "auto" or size == stated:
         return
+    # This completes "has more" or "has fewer", as in 'rows where "site" is "A" than --group-size 40'.
     than = message("{}{} than {}", rows, which, Named("group_size", stated))
     if size > stated:
         first = (
@@ -238,21 +245,24 @@ def check_a_row_is_a_person(source: str, titles: Iterable[str], request: Release
     if not request.assumes_one_row_per_person:
         return
     values = set(map(column_key, request.protected_columns))
-    ids = next((title.strip() for title in titles if names_a_person(title) and column_key(title) not in values), None)
-    column = Named("person_column", ids, is_quoted=True) if ids else message("{person_column=COLUMN}")
+    # The first title that seems to name people, outside the private columns.
+    id_title = next(
+        (title.strip() for title in titles if names_a_person(title) and column_key(title) not in values), None
+    )
+    column = Named("person_column", id_title, is_quoted=True) if id_title else message("{person_column=COLUMN}")
     # A title does not show that its column holds ids, so only the scan, which counts them, advises combining by it.
-    combining = "" if ids else message(", and with {per_person=sum} or mean it combines a person's rows")
+    combining = "" if id_title else message(", and with {per_person=sum} or mean it combines a person's rows")
     ways = [
         message("{} checks the ids{}.", column, combining),
         message("{group_size=N}, where N is the number of people on your roster, checks that there are as many rows."),
     ]
-    if ids:
-        cause = f'{source} has the column "{ids}", which seems to name people, so it can be checked for repeats'
-        ways[-1] = message('{} Choose this if "{}" holds no ids, but a category such as 0 and 1.', ways[-1], ids)
+    if id_title:
+        cause = f'{source} has the column "{id_title}", which seems to name people, so it can be checked for repeats'
+        ways[-1] = message('{} Choose this if "{}" holds no ids, but a category such as 0 and 1.', ways[-1], id_title)
     elif not request.one_row_per_person:
         cause = f"Nothing shows that each row of {source} is another person"
         ways.append(message("{one_row_per_person=True} records your word for it."))
     else:
-        return
+        return  # The user gave their word, and no column could check it.
     opening = f"{cause}. A person with two rows would pay the epsilon twice. Give one of these:"
     raise Refusal(message("{}\n{}.", joined("\n  ", [opening, *ways]), ROW_FOR_EACH_ANSWER))

@@ -43,7 +43,7 @@ def has_one_cell(layout: Layout, cells: Cells) -> bool:
     """Return True if the row has just one filled cell, not the person's id, in a table of three titles or more."""
     filled_indexes = (index for index, cell in in_sight(cells) if not is_blank(cell))
     filled = list(islice(filled_indexes, 2))  # Two are enough to show that there is more than one.
-    return len(layout.titled) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
+    return len(layout.indexes_with_header) >= 3 and len(filled) == 1 and filled != [layout.columns.person]
 
 
 def has_only_values(layout: Layout, cells: Cells) -> bool:
@@ -62,8 +62,14 @@ def is_labelled_total(layout: Layout, cells: Cells) -> bool:
     label_index, label = labels[0]
     if titles.is_total(label):
         return True
-    gaps = [index for index in layout.titled if index < len(cells) and is_blank(cells[index])]
-    is_sparse = len(labels) == 1 and bool(gaps) and (label_index <= layout.titled[0] or layout.titled[0] in gaps)
+    gaps = [index for index in layout.indexes_with_header if index < len(cells) and is_blank(cells[index])]
+    # A total's row has one text and some blanks. The text is in the first titled column or before it, or that column
+    # is blank.
+    is_sparse = (
+        len(labels) == 1
+        and bool(gaps)
+        and (label_index <= layout.indexes_with_header[0] or layout.indexes_with_header[0] in gaps)
+    )
     return is_sparse and (titles.is_total_or_name(label) or titles.has_total_word(label))
 
 
@@ -110,6 +116,7 @@ def _is_subtotal(layout: Layout, cells: Cells) -> bool:
     if not labels:
         return False
     first_text_index, _ = labels[0]
+    # The first text counts as the row's label if it is in a label column, or if the first label column is blank.
     is_label = is_blank(cells[label_indexes[0]]) or first_text_index in label_indexes
     return (is_label and is_labelled_total(layout, cells)) or (may_be_total(layout, cells) and layout.is_huge(cells))
 
@@ -125,7 +132,7 @@ def _swallows_rows(layout: Layout, cells: Cells) -> bool:
         if separator and ("\n" in cell or "\r" in cell):
             rows = [line.split(separator) for line in re.split(r"[\r\n]+", cell)]
             # The cells to the left of this one would start the first row, and those to its right would end the last.
-            rows[0][:0] = cells[:index]
+            rows[0] = [*cells[:index], *rows[0]]
             rows[-1].extend(cells[index + 1 :])
             if all(len(row) == layout.width for row in rows):
                 values = [row[layout.columns.values[0]].strip(' "') for row in rows]

@@ -47,6 +47,7 @@ def is_one_of(table: DatabaseTable, cell: Sql, cells: Collection[Any]) -> Sql:
     if table.dialect == "postgresql":
         # PostgreSQL hashes the array only if both sides have the same type.
         return sa.cast(cell, _postgresql_type(cells)) == sa.any_(_postgresql_array(cells))
+    # Look the cell up in a dictionary that has these cells as keys. Only whether it is found matters.
     return number_for(table, cell, dict.fromkeys(cells, 1.0)).is_not(None)
 
 
@@ -56,7 +57,10 @@ def _literal(table: DatabaseTable, value: Any) -> Sql:
 
 
 def _in_sqlite(connection: sa.Connection, cell: Sql, numbers: Mapping[Any, float]) -> Sql:
-    """Return a call of the dictionary itself, which is possible because SQLite runs in this process."""
+    """Return SQLite's SQL for `numbers.get(cell)`.
+
+    SQLite runs in this process, so the dictionary's `get` is registered as an SQL function, under a new name each time.
+    """
     connection.info["lookups"] = connection.info.get("lookups", 0) + 1
     name = f"lookup{connection.info['lookups']}"
     connection.connection.create_function(name, 1, dict(numbers).get, deterministic=True)
@@ -64,15 +68,19 @@ def _in_sqlite(connection: sa.Connection, cell: Sql, numbers: Mapping[Any, float
 
 
 def _in_postgresql(cell: Sql, numbers: Mapping[Any, float]) -> Sql:
-    """Return a search of a JSON object for a text, or of an array for a number."""
-    if isinstance(next(iter(numbers)), str):
+    """Return PostgreSQL's SQL for `numbers.get(cell)`: the number for the cell, or NULL if it is not a key."""
+    first_key = next(iter(numbers))  # All the keys have one type.
+    if isinstance(first_key, str):
+        # Send the dictionary as a JSON object, from which `->>` fetches a key's value.
         as_json = sa.cast(_as_json(numbers), JSONB)
         return sa.cast(as_json.op("->>", return_type=sa.Text)(cell), sa.Double)
+    # Find the cell in an array of the keys, and take the item at that position in an array of the values.
     position = func.array_position(_postgresql_array(numbers), cell)
     return sa.Grouping(_postgresql_array(numbers.values()))[position]
 
 
 def _postgresql_type(values: Collection[Any]) -> Any:
+    """Return the SQL type for these values, which all have the Python type of the first."""
     return _POSTGRESQL_TYPES[type(next(iter(values)))]
 
 
@@ -82,7 +90,7 @@ def _postgresql_array(values: Collection[Any]) -> Sql:
 
 
 def _in_trino(cell: Sql, numbers: Mapping[Any, float]) -> Sql:
-    """Return a search of a map, which Trino builds once from its JSON."""
+    """Return Trino's SQL for `numbers.get(cell)`. The dictionary is sent as JSON, which Trino casts once to a map."""
     key = next(iter(numbers))
     if isinstance(key, Decimal):  # All the cells of a column have the same number of decimal places.
         key_type = f"decimal(38, {-int(key.as_tuple().exponent)})"

@@ -101,6 +101,7 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
         rows.faults.append(faults.position)
         causes.append([about_value(measure, cause) for cause in faults.causes])
     if request.per_person and columns.person:
+        # Note every spelling of the labels, with no people yet, since combining a person's rows keeps only one.
         spellings = _every_spelling(table, rows.groups, kept)
         for spelled in spellings:
             summary.add(tuple(map(labels.of_group, spelled)), summary.blank())
@@ -131,6 +132,7 @@ def _worked_out_once(table: DatabaseTable, rows: _Rows) -> _Rows:
     selected: list[sa.Label[Any]] = []
 
     def select(sql: Sql) -> Sql:
+        """Add the expression to the subquery, and return the column by which the outer query reads it."""
         selected.append(sql.label(f"c{len(selected)}"))
         return sa.column(selected[-1].name, sql.type)
 
@@ -166,7 +168,7 @@ def _add_sums(summary: Summary, table: DatabaseTable, rows: _Rows, checks: list[
     parts = [sql for fields in sums for field in fields for sql, _ in field]
     query = sa.select(*rows.groups, func.count(), *(check.failure for check in checks), *parts)
     query, width = query.select_from(rows.source).where(*rows.kept), len(rows.groups)
-    if width:
+    if width:  # Group by the labels, by their positions: GROUP BY 1, 2 and so on.
         query = query.group_by(*(sa.literal_column(str(index + 1)) for index in range(width))).limit(MOST_PARTS + 1)
     results = table.connection.execute(query).all()
     if len(results) > MOST_PARTS:
@@ -174,8 +176,10 @@ def _add_sums(summary: Summary, table: DatabaseTable, rows: _Rows, checks: list[
     for result in results:
         figures = (int(figure or 0) for figure in result[width:])
         size = next(figures)
+        # Each check gives 0 if it passed, or else the position of its cause, counting from 1.
         problems = [check.causes[failure - 1] for check in checks if (failure := next(figures))]
         summary.problems.update({cause: [NO_LINE] for cause in problems[:1]})
+        # Each field of a grid's `Sums` is the weighted total of its next few figures.
         totals = [
             Sums(size, *(sum(next(figures) * weight for _, weight in field) for field in fields)) for fields in sums
         ]
@@ -215,6 +219,7 @@ def _label_keys(table: DatabaseTable, label: Sql, cells: set[Any]) -> list[Sql]:
     if not numbers:
         return [label]
     number = number_for(table, label, numbers)
+    # The first key is NULL for a label with one spelling, and the second for a label with several.
     return [number, sa.case((number.is_(None), label))]
 
 
@@ -229,6 +234,7 @@ def _people(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> tuple
         return total if request.per_person == "sum" else total / sa.cast(func.nullif(func.count(number), 0), sa.Double)
 
     person, *keys = rows.keys
+    # A person is in two groups if a key differs between their rows, or is NULL in only some of them.
     is_split = (
         (func.min(key) != func.max(key)) | ((func.count(key) > 0) & (func.count(key) < func.count())) for key in keys
     )
@@ -278,7 +284,7 @@ def _private_label_index(table: DatabaseTable, title: str, listed: labels.Listed
         indexes = {cell: listed.index_of(cell) for cell in table.connection.scalars(listing)}
     except BadCell as bad:
         raise CellRefusal(message("{}: {}.", table.name, about(title, bad.cause))) from None
-    # The label with the most spellings, as (other) may have, needs none of them in the query.
+    # The index that most distinct cells have, often that of (other), is the default. Only the rest are looked up.
     [(commonest, _)] = Counter(indexes.values() or ["0"]).most_common(1)
     others = {cell: float(index) for cell, index in indexes.items() if index != commonest}
     return func.coalesce(sa.cast(number_for(table, label, others), sa.Integer), sa.literal_column(commonest))
@@ -290,6 +296,7 @@ def _one_row_each(table: DatabaseTable, title: str, typed_title: str | None, kep
     counts = sa.select(ids.label("ids"), func.count().label("size")).select_from(table.sql).where(*kept).subquery()
     has_extra_rows = counts.c.ids < counts.c.size
     failure = first_that_holds([has_extra_rows & (counts.c.ids < FEWEST_IDS_TO_COMBINE), has_extra_rows])
+    # The causes match the two conditions above: the advice for few different ids, and then that for many.
     causes: list[Text] = [about(typed_title, blank_or_repeated(count)) for count in (1, FEWEST_IDS_TO_COMBINE)]
     return _Check(sa.select(failure).correlate(None).scalar_subquery(), causes)
 

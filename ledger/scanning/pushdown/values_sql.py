@@ -68,13 +68,15 @@ def read(table: DatabaseTable, title: str, reader: CellReader, kept: list[Sql]) 
     # A text that means a missing value needs no place in the query.
     of_text = number_for(table, engine.text(column), _without_missing(texts))
     if column.kind not in NUMBERS:
-        return Values.of(of_text, is_looked_up=True), Faults(first_that_holds([]), [])
+        no_faults = Faults(position=first_that_holds([]), causes=[])
+        return Values.of(of_text, is_looked_up=True), no_faults
 
     number = engine.number(column)
     recoded, refused = _meanings_of_numbers(reader, reader.codes.recoded)
     faults = _faults(table, column, reader, refused)
     if not (texts or recoded):
-        return Values(number, engine.is_finite(column), number if column.kind == "integer" else column.sql), faults
+        comparable = number if column.kind == "integer" else column.sql
+        return Values(number, is_present=engine.is_finite(column), comparable=comparable), faults
 
     of_code = number_for(table, number, _without_missing(recoded))
     if reader.codes.scores:  # Any other number is missing, or is refused.
@@ -94,6 +96,7 @@ def _faults(
     """
     engine = table.engine
     number, is_finite, is_text = engine.number(column), engine.is_finite(column), engine.is_text(column)
+    # For each cause that can apply to a number of any size, the SQL condition that finds it.
     anywhere = {cause: is_one_of(table, number, numbers) for cause, numbers in refused.items()}
     if reader.codes.scores:
         anywhere[NO_SCORE] = is_finite & ~is_one_of(table, number, reader.codes.recoded)
@@ -110,6 +113,7 @@ def _faults(
     _, suspects = _meanings_of_numbers(reader, sorted(reader.suspect_numbers))
     far_outside |= {cause: is_one_of(table, number, numbers) for cause, numbers in suspects.items()}
     is_outside = _is_outside(column, number, reader.measure.bounds)
+    # The causes are numbered from 1, with those of `anywhere` first.
     position: Sql = sa.case((is_outside, first_that_holds(far_outside.values(), start=len(anywhere) + 1)))
     if anywhere:
         position = func.coalesce(first_that_holds(anywhere.values()), position)
@@ -122,7 +126,9 @@ def _is_outside(column: DatabaseColumn, number: Sql, bounds: Bounds) -> Sql:
     if column.kind == "integer":
         ends = math.ceil(bounds.lower), math.floor(bounds.upper)
     lower, upper = (sa.literal_column(repr(float(end)).removesuffix(".0"), sa.Double) for end in ends)
-    return ~(number if column.kind == "dynamic" else column.sql).between(lower, upper)
+    # A dynamic column, as in SQLite, may mix text and numbers, so only its number can be compared.
+    compared = number if column.kind == "dynamic" else column.sql
+    return ~compared.between(lower, upper)
 
 
 def _meanings_of_texts(
@@ -132,14 +138,15 @@ def _meanings_of_texts(
     is_text = table.engine.is_text(column)
     if is_text is None:
         return {}
-    every = sa.select(table.engine.text(column)).select_from(table.sql).where(is_text).distinct()
-    cells = table.connection.scalars(every.where(*kept).limit(limits.MAX_TEXTS + 1)).all()
+    distinct_texts = sa.select(table.engine.text(column)).select_from(table.sql).where(is_text).distinct()
+    cells = table.connection.scalars(distinct_texts.where(*kept).limit(limits.MAX_TEXTS + 1)).all()
     try:
         if len(cells) > limits.MAX_TEXTS:
             raise BadCell(f"has over {limits.MAX_TEXTS:,} different texts. Cast it to a number in a view")
         meanings = {cell: reader.number(cell, NO_LINE) for cell in cells}
+        # A number such as 17.583 has two readings, and rows that the filter leaves out may show the decimal mark.
         if kept and reader.has_doubts:
-            for cell in table.connection.scalars(every.execution_options(yield_per=10_000)):
+            for cell in table.connection.scalars(distinct_texts.execution_options(yield_per=10_000)):
                 reader.note_left_out(cell)
         if reader.doubtful_lines:
             raise BadCell(DOUBTFUL)

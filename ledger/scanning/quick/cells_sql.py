@@ -33,24 +33,30 @@ class MeasureSql:
 
     def __init__(self, reader: CellReader, piece: Piece, column_index: int, name: str) -> None:
         self._reader, self.name = reader, name
-        self._cell, self._typed, self._marks = piece.cells[column_index], piece.numbers[column_index], piece.marks
+        self._cell = piece.cells[column_index]
+        # SQL for the cell as a float if the column has a numeric type, and otherwise None.
+        self._float_sql = piece.numbers[column_index]
+        # The special characters, such as "." and "_", that may occur in the piece's text.
+        self._characters_present = piece.marks
+        # The cells worth looking up, by their SQL literals: common texts, or in a numeric column the codes and NaN.
         common_words = [word for word, _ in reader.words.most_common(_MOST_WORDS) if names.is_unicode(word)]
         texts = {duck.literal(word): word for word in common_words if NOT_TEXT_MARK not in word}
         numbers = {duck.double(number): number for number in (*reader.codes.numbers, math.nan)}
-        # What Python says of some cells, by their SQL. A cell that Python refuses is not among them, and so is odd.
+        # The value that Python gives each of those. A cell that Python refuses is left out, and so is odd.
         self._meanings: dict[str, float | None] = {}
-        for sql, cell in (numbers if self._typed else texts).items():
+        for sql, cell in (numbers if self._float_sql else texts).items():
             with suppress(BadCell):
                 self._meanings[sql] = reader.known_value(cell)
-        self._position = f"{name}_found" if self._meanings else "NULL"
+        # SQL for the cell's position in `_meanings`, which `look_up` selects. It is NULL for a cell that is not there.
+        self._position_sql = f"{name}_found" if self._meanings else "NULL"
 
     def look_up(self) -> list[str]:
         """Return the column to select for the cell's position among those whose meaning Python has given.
 
         The position is NULL for any other cell. The list is empty if Python has given no meanings.
         """
-        position = f"list_position([{', '.join(self._meanings)}], {self._typed or self._cell})"
-        return [f"{position} AS {self._position}"] if self._meanings else []
+        position = f"list_position([{', '.join(self._meanings)}], {self._float_sql or self._cell})"
+        return [f"{position} AS {self._position_sql}"] if self._meanings else []
 
     def read(self) -> str:
         """Return SQL for the number that the cell is written as.
@@ -58,33 +64,41 @@ class MeasureSql:
         Text is read by a plain cast, or by one of the forms that Python has met, such as "$1,250.50". The result is
         NULL or not finite if SQL cannot tell, or if the text's meaning is looked up instead.
         """
-        if self._typed:
-            return self._typed
+        if self._float_sql:
+            return self._float_sql
         reader, cell = self._reader, self._cell
-        # A form must not read a cell such as "(2)" that has a code.
+        # Use no form if a coded word has a digit, since a form would read a coded cell such as "(2)" as a number.
         is_safe = not any(
             char.isdigit() for word in (*reader.codes.words, *reader.codes.replaced_words) for char in word
         )
         forms = [form for form, _ in reader.forms.most_common(_MOST_FORMS) if is_safe]
-        # Nor must it convert a number that may have one.
+        # If some number has a code, use no form that converts units, which would hide that code.
         forms = [form for form in forms if not (reader.codes.name_numbers and form.meaning.converts)]
+        # Leave numbers with two readings, such as 1,250, to Python while it still needs their lines.
         ways = [_by_form(cell, form) for form in forms if not reader.wants_lines_of(form.style, form.meaning.factor)]
         has_seen_a_point = "." in reader.decimal_marks and reader.decimal != ","
-        traps = [trap for trap in CAST_TRAPS if trap in self._marks and not (trap == "." and has_seen_a_point)]
+        # A trap is a character that makes DuckDB's cast too lenient, as in "1_000". A cell with one is not cast.
+        traps = [
+            trap for trap in CAST_TRAPS if trap in self._characters_present and not (trap == "." and has_seen_a_point)
+        ]
         is_trap = duck.any_of(f"contains({cell}, '{trap}')" for trap in traps)
         cast = f"CASE WHEN NOT {is_trap} THEN TRY_CAST({cell} AS DOUBLE) END"
-        # A match costs as much as the scan, but a cast that fails costs more.
+        # Try the cast first only if the commonest form is a bare number: a failed cast costs more than a pattern.
         is_usually_plain = not forms or (
             forms[0].prefix in ("", "-") and not (forms[0].suffix or forms[0].style.replacements)
         )
         ways = [cast, *ways] if is_usually_plain else [*ways, cast]
-        return f"CASE WHEN {self._position} IS NULL THEN coalesce({', '.join(ways)}) END"
+        return f"CASE WHEN {self._position_sql} IS NULL THEN coalesce({', '.join(ways)}) END"
 
     def number(self) -> str:
         """Return SQL for the cell's value, or NULL if it is missing. The value means nothing in an odd row."""
-        meanings = f"[{', '.join(map(duck.double, self._meanings.values()))}][{self._position}]"
+        # A cell that was looked up takes the value at its position in this list. Any other is the number as read.
+        value_list = ", ".join(map(duck.double, self._meanings.values()))
+        meanings = f"[{value_list}][{self._position_sql}]"
         return (
-            f"CASE WHEN {self._position} IS NULL THEN {self.name} ELSE {meanings} END" if self._meanings else self.name
+            f"CASE WHEN {self._position_sql} IS NULL THEN {self.name} ELSE {meanings} END"
+            if self._meanings
+            else self.name
         )
 
     def is_odd(self, is_last: bool) -> str:
@@ -98,35 +112,44 @@ class MeasureSql:
         lowest, highest = map(duck.double, reader.plain_range)
         reasons = [f"NOT {read} BETWEEN {lowest} AND {highest}"]  # In DuckDB, NaN lies above every number.
         reasons += [f"{read} = {duck.double(number)}" for number in reader.codes.numbers]
-        reasons += self._is_suspect()
+        reasons += self._suspect_conditions()
         # Only an odd row could still show a decimal comma, and so put a number like 17.583 in doubt.
         is_settled = is_last and reader.decimal_marks - {None} == {"."}
-        if not self._typed and "." in self._marks and reader.wants_lines_of(_DOUBTFUL) and not is_settled:
+        if (
+            not self._float_sql
+            and "." in self._characters_present
+            and reader.wants_lines_of(_DOUBTFUL)
+            and not is_settled
+        ):
+            # Find numbers like 17.583. The two cheap tests spare most cells the regular expression.
             matches = f"regexp_full_match({cell}, '\\s*[-+]?{_DOUBTFUL.pattern}\\s*|.*\\v.*')"
             reasons.append(f"(abs({read}) < 1000 AND {cell} LIKE '%.___%' AND {matches})")
         is_blank = f"{cell} IS NULL" if reader.measure.allows_missing else "false"
-        is_unknown = f"NOT ({is_blank} OR {self._position} IS NOT NULL)"
+        is_unknown = f"NOT ({is_blank} OR {self._position_sql} IS NOT NULL)"
         return f"CASE WHEN {read} IS NULL OR {duck.any_of(reasons)} THEN {is_unknown} ELSE false END"
 
-    def _is_suspect(self) -> list[str]:
+    def _suspect_conditions(self) -> list[str]:
         """Return a list of one SQL condition: that the number may stand for no answer, as 999 may.
 
         The list is empty if the measure refuses no such numbers.
         """
         reader, read = self._reader, self.name
         conversions = {form.meaning for form in reader.forms if form.meaning.converts}
-        if not (suspects := sorted(reader.suspect_numbers.union(*map(reader.suspect_values, conversions)))):
+        # The suspects are the codes as they are written, and what they come to under each conversion of units.
+        suspects = sorted(reader.suspect_numbers.union(*map(reader.suspect_values, conversions)))
+        if not suspects:
             return []
         # Nearly every number lies between the suspects that are nearest to the bounds, and so skips the list.
         split = bisect.bisect(suspects, float(reader.measure.bounds.lower))
-        below, above = map(duck.double, [-math.inf, *suspects, math.inf][split : split + 2])
+        below = duck.double(suspects[split - 1] if split > 0 else -math.inf)
+        above = duck.double(suspects[split] if split < len(suspects) else math.inf)
         # DuckDB would turn IN into a join, for which every row pays.
         is_suspect = f"list_contains(CAST('{suspects}' AS DOUBLE[]), {read})"
         return [f"CASE WHEN {read} > {below} AND {read} < {above} THEN false ELSE {is_suspect} END"]
 
     def may_show_a_mark(self) -> str:
         """Return SQL that is true if the cell may show a decimal mark, which matters even in a row that is left out."""
-        return "false" if self._typed else f"coalesce(regexp_matches({self._cell}, '[.,]'), false)"
+        return "false" if self._float_sql else f"coalesce(regexp_matches({self._cell}, '[.,]'), false)"
 
 
 def _by_form(cell: str, form: Form) -> str:
@@ -134,7 +157,9 @@ def _by_form(cell: str, form: Form) -> str:
 
     The SQL cuts off the prefix and suffix, makes the digits plain, casts them, and applies the sign and the unit.
     """
+    # For the pattern, write each character of the prefix and suffix as an escape, such as \x{24} for "$".
     before, after = ("".join(f"\\x{{{ord(char):x}}}" for char in text) for text in (form.prefix, form.suffix))
+    # DuckDB's slices count from 1 and include their end, so [2:-1] drops just the first character.
     digits = f"{cell}[{len(form.prefix) + 1}:{-len(form.suffix) - 1}]" if form.prefix or form.suffix else cell
     for old, new in form.style.replacements:
         digits = f"replace({digits}, {duck.literal(old)}, {duck.literal(new)})"

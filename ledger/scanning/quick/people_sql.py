@@ -38,13 +38,14 @@ def is_odd_id(piece: Piece, column_index: int, *, may_be_blank: bool) -> tuple[s
     letter or digit. If `may_be_blank`, a blank id is no reason.
     """
     cell, number = piece.cells[column_index], piece.numbers[column_index]
-    if number:
+    if number:  # The column has a numeric type.
         whole = f"TRY_CAST({cell} AS BIGINT)"
         is_blank = f"({cell} IS NULL OR isnan({number}))" if may_be_blank else "false"
         is_odd = f"coalesce({whole} <> {cell} OR abs({number}) > 1e15, true)"
         return f"CAST({whole} AS VARCHAR)", f"({is_odd} AND NOT {is_blank})"
     if may_be_blank:
         return cell, "false"
+    # BETWEEN cheaply passes text that starts with visible ASCII. Other text needs a letter (\pL) or a digit (\pN).
     return cell, f"CASE WHEN {cell} BETWEEN '!' AND '~' THEN false ELSE NOT regexp_matches({cell}, '[\\pL\\pN]') END"
 
 
@@ -54,6 +55,7 @@ def _key(id: str) -> str:
     An id that is not ASCII is left as it is, for Python to normalise later.
     """
     whole = rf"CASE WHEN contains({id}, '.') THEN regexp_replace({id}, '{names.WHOLE_NUMBER}', '\1') ELSE {id} END"
+    # Text is ASCII if it has as many bytes (strlen) as characters (length).
     return f"CASE WHEN strlen({id}) = length({id}) THEN lower({whole}) ELSE {id} END"
 
 
@@ -67,12 +69,14 @@ class QuickPeople:
 
     def __init__(self, connection: "DuckDBPyConnection", layout: Layout, summary: Summary, column: int) -> None:
         self._connection, self._summary, self._per_person = connection, summary, layout.request.per_person
+        # The names of this object's table, and of its column of ids in the table that holds the current piece.
         self._table, self._held_id = f"people{column}", f"id{column}"
-        self._measures = range(len(layout.request.measures) if self._per_person else 0)
+        self._measure_indexes = range(len(layout.request.measures) if self._per_person else 0)
         # For each group's key, its number in SQL and one of its spellings.
         self._groups: dict[Labels, tuple[int, Labels]] = {}
+        # How many rows the table has, and how many it had when each person's rows were last combined.
         self._count = self._count_after_merge = 0
-        sums = "".join(f", total{index} DOUBLE, count{index} UINTEGER" for index in self._measures)
+        sums = "".join(f", total{index} DOUBLE, count{index} UINTEGER" for index in self._measure_indexes)
         connection.execute(f"CREATE TEMP TABLE {self._table} (id VARCHAR, line UINTEGER, label INTEGER{sums})")
 
     def _group_number(self, group: Labels) -> int:
@@ -95,6 +99,8 @@ class QuickPeople:
         if not cells:
             return
         if keys := [f"label{index}" for index in range(len(cells[0]))]:
+            # Number the piece's combinations of cells as `kind`, and give each its group's number, or -1 if it is left
+            # out. A join then brings that number to every row.
             distinct = f"SELECT *, row_number() OVER () AS kind FROM (SELECT DISTINCT {', '.join(keys)} FROM {rows})"
             self._create_table("kinds", distinct)
             numbers = {
@@ -107,24 +113,31 @@ class QuickPeople:
             kept = f"(SELECT *, {label} AS label FROM kinds) AS kept"
             rows, label = f"{HELD} JOIN {kept} ON {same} WHERE NOT is_odd AND label >= 0", "label"
         else:
-            self._group_number(())
-        sums = "".join(f", number{index}, CAST(number{index} IS NOT NULL AS UINTEGER)" for index in self._measures)
-        line, listed = f"{lines[0]} + {HELD}.rowid", []
+            self._group_number(())  # Register the only group, which has no labels.
+        sums = "".join(
+            f", number{index}, CAST(number{index} IS NOT NULL AS UINTEGER)" for index in self._measure_indexes
+        )
+        # Consecutive lines follow from the row's index. Any others are passed as a parameter, and looked up by it.
+        line, parameters = f"{lines[0]} + {HELD}.rowid", []
         if not isinstance(lines, range):
-            line, listed = (
+            line, parameters = (
                 f"CAST(string_split(?, ' ') AS UINTEGER[])[{HELD}.rowid + 1]",
                 [" ".join(map(str, lines))],
             )
         adding = f"INSERT INTO {self._table} SELECT {_key(self._held_id)}, {line}, {label}{sums} FROM {rows}"
-        self._count += self._connection.execute(adding, listed).fetchall()[0][0]
-        if self._per_person and self._count > max(_MOST_ROWS // len(self._measures), 2 * self._count_after_merge):
+        [(rows_added,)] = self._connection.execute(adding, parameters).fetchall()
+        self._count += rows_added
+        # Combine each person's rows once the table is large, and has doubled since the last time.
+        if self._per_person and self._count > max(
+            _MOST_ROWS // len(self._measure_indexes), 2 * self._count_after_merge
+        ):
             self._merge()
 
     def _merge(self) -> None:
         """Combine the rows that share an id and a group into one, which has their first line and their sums."""
         sums = "".join(
             f", sum(total{index}) AS total{index}, CAST(sum(count{index}) AS UINTEGER) AS count{index}"
-            for index in self._measures
+            for index in self._measure_indexes
         )
         merged = f"SELECT id, min(line) AS line, label{sums} FROM {self._table} GROUP BY id, label"
         self._count = self._count_after_merge = self._create_table("merged", merged)
@@ -142,6 +155,7 @@ class QuickPeople:
 
     def _insert(self, people: People) -> None:
         """Add the people whom Python read, and their extra rows, to the DuckDB table, a page at a time."""
+        # A row has the table's columns: id, line, label, and then total0, count0, total1, count1 and so on.
         rows = (
             (id, person.line, self._group_number(person.group), *chain(*zip(person.totals, person.counts, strict=True)))
             for id, person in people.met()
@@ -161,14 +175,18 @@ class QuickPeople:
         self._fold_ids()
         self._insert(known)
         if self._per_person:
-            if self._add_people():
+            is_everyone_in_one_group = self._add_people()
+            if is_everyone_in_one_group:
                 return ExtraRows([], 0, 0)
             self._merge()  # An id that still has two rows is in two groups.
         is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(mark)}" for mark in known.no_id)])
         extra_lines, repeats = [], known.unlisted
         for rows in self._possible_repeats():
             counts = f"SELECT id, min(line) AS first, count(*) - 1 AS more FROM {rows} GROUP BY id"
-            if self._create_table("twice", f"FROM ({counts}) WHERE CASE WHEN more > 0 THEN NOT {is_no_id} END"):
+            # The table "twice" gets the ids that have several rows, apart from blanks and marks such as "n/a".
+            repeated = f"FROM ({counts}) WHERE CASE WHEN more > 0 THEN NOT {is_no_id} END"
+            repeated_id_count = self._create_table("twice", repeated)
+            if repeated_id_count:
                 query = f"SELECT line, first FROM {rows} JOIN twice USING (id) WHERE line > first ORDER BY line"
                 extra_lines += self._connection.execute(f"{query} LIMIT {MOST_EXTRA_ROWS}").fetchall()
                 repeats += self._connection.execute("SELECT sum(more) FROM twice").fetchall()[0][0]
@@ -182,11 +200,13 @@ class QuickPeople:
         No other id can be a repeat, but these may still all differ. Each batch replaces the one before.
         """
         self._create_table("hashes", f"SELECT hash(id) AS h FROM {self._table}")
+        # The table "shared" starts empty, and collects the hashes that occur twice. `waiting` is its number of rows.
         waiting = self._create_table("shared", "FROM hashes LIMIT 0")
         for part in range(_PARTS):  # Grouping them all at once would double the memory.
             shared = f"SELECT h FROM hashes WHERE h & {_PARTS - 1} = {part} GROUP BY h HAVING count(*) > 1"
             waiting += self._connection.execute(f"INSERT INTO shared {shared}").fetchall()[0][0]
-            if waiting > (_MOST_SHARED if part < _PARTS - 1 else 0):
+            most_waiting = _MOST_SHARED if part < _PARTS - 1 else 0  # After the last part, none may be left waiting.
+            if waiting > most_waiting:
                 self._create_table("alike", f"SELECT id, line FROM {self._table} WHERE hash(id) IN (FROM shared)")
                 yield "alike"
                 waiting = self._create_table("shared", "FROM hashes LIMIT 0")
@@ -197,14 +217,20 @@ class QuickPeople:
 
     def _add_people(self) -> bool:
         """Add each person's sum or mean to their group in the summary. Return False if someone is in two groups."""
-        divisor = "sum(count{0})" if self._per_person == "mean" else "1"
-        number = f"CASE WHEN sum(count{{0}}) > 0 THEN sum(total{{0}}) / {divisor} END AS number{{0}}"
+        # For each measure, SQL for one person's sum or mean, which is NULL if they have no value.
+        numbers = []
+        for index in self._measure_indexes:
+            divisor = f"sum(count{index})" if self._per_person == "mean" else "1"
+            numbers.append(f"CASE WHEN sum(count{index}) > 0 THEN sum(total{index}) / {divisor} END AS number{index}")
+        # This gives a row for each person. `label` is their group's number, and `is_split` says that they have two.
         people = (
             f"SELECT min(label) AS label, min(label) <> max(label) AS is_split, "
-            f"{', '.join(map(number.format, self._measures))} FROM {self._table} GROUP BY id"
+            f"{', '.join(numbers)} FROM {self._table} GROUP BY id"
         )
         query = f"SELECT label, bool_or(is_split), {cells_sql.sums(self._summary.grids)} FROM ({people}) GROUP BY label"
-        groups, results = dict(self._groups.values()), self._connection.execute(query).fetchall()
+        number_and_group_pairs = self._groups.values()
+        group_by_number = dict(number_and_group_pairs)
+        results = self._connection.execute(query).fetchall()
         for label, _, *figures in results:
-            self._summary.add(groups[label], cells_sql.as_sums(figures))
+            self._summary.add(group_by_number[label], cells_sql.as_sums(figures))
         return not any(is_split for _, is_split, *_ in results)

@@ -50,9 +50,13 @@ class Quick(ExitStack):
     def __init__(self, layout: Layout, summary: Summary, readers: list[CellReader], progress: Progress) -> None:
         super().__init__()
         self._layout, self._summary, self._readers = layout, summary, readers
-        # With ids, each piece is held in memory.
-        self._progress, self._share = progress, 1 if layout.id_indexes else ALL
+        self._progress = progress
+        # The size of piece to ask for, as a share of the largest. With ids each piece is held in memory, so the whole
+        # table (ALL) is asked for only without them.
+        self._share = 1 if layout.id_indexes else ALL
+        # Whether a quoted cell may hold line breaks, and whether DuckDB has failed to parse a piece.
         self._has_line_breaks = self._was_unparsable = False
+        # The names in SQL of the columns of groups and filters.
         self._labels = [f"label{index}" for index in range(len(layout.columns.groups) + len(layout.columns.filters))]
         self._people: list[QuickPeople] = []
         self.rows_taken = 0
@@ -78,7 +82,8 @@ class Quick(ExitStack):
                 with duck.in_our_words(), self._showing_progress():
                     odd_lines = self._add(piece)
             except (Unparsable, BadCell) as cause:
-                odd_lines, self._was_unparsable = None, self._was_unparsable or isinstance(cause, Unparsable)
+                odd_lines = None
+                self._was_unparsable = self._was_unparsable or isinstance(cause, Unparsable)
             if odd_lines is not None:
                 self._share = min(2 * self._share, 1)
                 return piece.take(odd_lines)
@@ -112,7 +117,7 @@ class Quick(ExitStack):
         sums_by_kind = self._sums(piece, piece.relation, is_last=ends_plainly)
         for kind, sums in overrun.items():
             sums_by_kind[kind] = [
-                whole.plus(excess, -1) for whole, excess in zip(sums_by_kind.get(kind, sums), sums, strict=True)
+                whole.plus(excess, times=-1) for whole, excess in zip(sums_by_kind.get(kind, sums), sums, strict=True)
             ]
         # A kind has sums for each grid. All of them count the same rows, so `sums[0].size` is its number of rows.
         count = sum(sums[0].size for sums in sums_by_kind.values())
@@ -120,12 +125,14 @@ class Quick(ExitStack):
         if count != len(piece.span()) and layout.checks_each_row and '"' in piece.marks and not self._has_line_breaks:
             self._has_line_breaks = not piece.overrun
             return None if piece.overrun else self._add(piece)
-        # Where most rows are odd, a few will teach the reference what it lacks. Rows are numbered in pieces only.
+        # Decline if over a quarter of the rows are odd: Python may learn their forms from a smaller piece. Decline too
+        # if the whole table was asked for at once, since odd rows can be numbered only within a piece.
         if odd and (4 * odd > count or self._share == ALL):
             return None
         needs_lines = odd or self._people or piece.overrun or layout.table.has_one_column
         if (lines := piece.lines(count) if needs_lines else ()) is None:
             return None
+        # These steps may raise BadCell, so they come before anything is added to the summary.
         kept = [kind for kind, sums in sums_by_kind.items() if not kind.is_odd and sums[0].size and self._is_kept(kind)]
         groups: list[Labels] = [tuple(map(operator.call, layout.label_rules, kind.cells)) for kind in kept]
         odd_indexes = self._odd_row_indexes(piece) if odd else []
@@ -141,7 +148,7 @@ class Quick(ExitStack):
 
     def _note_matches(self, kind: _Kind) -> None:
         """Note which of the filter's labels these rows have, since Python will not see them."""
-        cells = kind.cells[len(self._layout.columns.groups) :]
+        cells = kind.cells[len(self._layout.columns.groups) :]  # The filters' cells follow the groups'.
         for index, (cell, wanted) in enumerate(zip(cells, self._layout.filter.columns, strict=True)):
             self._summary.matched_labels[index] |= wanted.matches(cell)
             if not self._summary.matched_labels[index]:
@@ -160,7 +167,7 @@ class Quick(ExitStack):
 
         If there are columns of ids, the rows are also stored in the table named `HELD`, for later queries.
         """
-        # To group by a column that is always true would cost a few percent.
+        # With no filter, `is_odd_if_left_out` is always true, and grouping by a constant is a few percent quicker.
         keys = ["is_odd", "is_odd_if_left_out" if self._layout.columns.filters else "true", *self._labels]
         with relation(self._connection) as source:
             rows = self._classified(piece, source, is_last)
@@ -184,6 +191,7 @@ class Quick(ExitStack):
         Numbering the rows takes them in turn, on one thread, so it is done only where some are odd.
         """
         keys = ", ".join(["is_odd_if_left_out", *self._labels])
+        # With ids, the classified rows are already in the table `HELD`. Without, the piece must be scanned again.
         with nullcontext("") if self._people else piece.relation(self._connection) as relation:
             rows = HELD if self._people else self._classified(piece, relation)
             numbered = f"SELECT row_number() OVER () - 1 AS place, is_odd, {keys} FROM {rows}"
@@ -211,6 +219,7 @@ class Quick(ExitStack):
         label_cells = [piece.cells[column_index] for column_index in (*columns.groups, *columns.filters)]
         selected = [f"{cell} AS {name}" for cell, name in zip(label_cells, self._labels, strict=True)]
         selected += [f"{value.number()} AS number{index}" for index, value in enumerate(values)]
+        # A row is odd for a value or an id (`odd_cells`), or for what matters even if it is left out (`odd_shapes`).
         odd_cells, odd_shapes = [value.is_odd(is_last) for value in values], []
         for index, column_index in enumerate(layout.id_indexes):
             id, is_odd = is_odd_id(piece, column_index, may_be_blank=layout.request.checks_titled_ids)
@@ -226,6 +235,7 @@ class Quick(ExitStack):
         if columns.filters:
             reasons = duck.any_of([*odd_shapes, *(value.may_show_a_mark() for value in values)])
             if_left_out = f"CASE WHEN is_odd THEN coalesce({reasons}, true) ELSE true END"
+        # From the inside out, the subqueries look up known cells, read the numbers, and judge each row.
         read = ", ".join(f"{value.read()} AS {value.name}" for value in values)
         lookups = ", ".join(["*", *(column for value in values for column in value.look_up())])
         judged = f"SELECT *, {', '.join(selected)} FROM (SELECT *, {read} FROM (SELECT {lookups} FROM {relation}))"

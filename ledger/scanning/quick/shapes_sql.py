@@ -24,21 +24,28 @@ def reasons(
     tests.
     """
     sample = [row for _, row in top[:100] if len(row) == layout.width]
-    # A sparse row has a blank in these columns, where most others have none.
+    # The columns, from the fewest blanks to the most. A blank in the first of them best tells a sparse row apart.
     fullest = sorted(range(layout.width), key=lambda index: sum(not row[index] for row in sample))
-    other = next((_may_be_filler(cells[index]) for index in fullest if index not in layout.protected_indexes), "true")
+    # SQL that is true if the fullest public column may be blank. An empty row has that, and no value either.
+    public_may_be_filler = next(
+        (_may_be_filler(cells[index]) for index in fullest if index not in layout.protected_indexes), "true"
+    )
     value_may_be_filler = _may_be_filler(cells[layout.columns.values[0]])
-    may_be_empty = f"CASE WHEN {values[0].name} IS NULL THEN {other} AND {value_may_be_filler} ELSE false END"
+    may_be_empty = (
+        f"CASE WHEN {values[0].name} IS NULL THEN {public_may_be_filler} AND {value_may_be_filler} ELSE false END"
+    )
     conditions = [may_be_empty] if layout.request.allows_missing or layout.columns.filters else []
     if not layout.checks_each_row:
         return conditions
-    conditions += [other] if layout.request.allows_missing else []
-    if len(layout.titled) >= 3:
+    conditions += [public_may_be_filler] if layout.request.allows_missing else []
+    if len(layout.indexes_with_header) >= 3:
+        # A row with one filled cell is blank in at least two of any three columns.
         first, second, third = (_may_be_blank(cells[index]) for index in fullest[:3])
         conditions.append(f"CASE WHEN {first} THEN {second} OR {third} ELSE {second} AND {third} END")
     if layout.label_indexes:
         conditions += _totals(layout, cells, sample, values)
     if has_line_breaks:
+        # A cell may hide rows if it has a line break, and as many fields as a whole row.
         has_rows = f"len(string_split(cell, {duck.literal(str(layout.table.separator))})) >= {layout.width}"
         swallows = f"list_bool_or([regexp_matches(cell, '[\r\n]') AND {has_rows} FOR cell IN [{', '.join(cells)}]])"
         conditions.append(
@@ -58,7 +65,9 @@ def _totals(
     is_narrow, conditions = layout.width <= _NARROW, []
     has_gap = duck.any_of(map(_may_be_blank, cells)) if is_narrow else "true"
     for index in layout.label_indexes:
-        cell, first_titled = cells[index], layout.titled[0]
+        cell, first_titled = cells[index], layout.indexes_with_header[0]
+        # A label that may also be a name counts only in a sparse row. In the first titled column or before it, any
+        # blank makes the row sparse. Further right, the first titled column must be blank.
         is_sparse = has_gap if index <= first_titled else _may_be_blank(cells[first_titled])
         is_total = f"{_matches(cell, titles.TOTAL)} OR ({is_sparse} AND {_matches(cell, titles.MAY_BE_TOTAL)})"
         conditions.append(
@@ -82,9 +91,9 @@ def _matches(cell: str, pattern: str) -> str:
 def _is_unusual(cell: str, sample: Sequence[str]) -> str:
     """Return a cheap SQL test that is false for most cells like those in `sample`, but never for a total's label."""
     usual = {text for text in sample if names.is_unicode(text) and not shapes.may_have_doubts(text)}
-    if 0 < len(usual) <= _FEW:
+    if 0 < len(usual) <= _FEW:  # The column has a few categories, so anything else is unusual.
         return f"{cell} NOT IN ({', '.join(map(duck.literal, usual))})"
-    if all(text.replace(".", "", 1).isdecimal() for text in usual):
+    if all(text.replace(".", "", 1).isdecimal() for text in usual):  # It has numbers, so text is unusual.
         return f"TRY_CAST({cell} AS DOUBLE) IS NULL"
     return _matches(cell, titles.MAY_BE_TOTAL)
 
