@@ -117,9 +117,10 @@ class Content(Tabular):
         """Return the figures of the themes alone, laid out as tables of cells. There must be themes."""
 
     def sections(self) -> list[Section]:
-        """Return the tables to show, in order. A survey with several themes starts with those alone."""
+        """Return the tables to show, in order. Several themes with questions beneath them are first shown alone."""
         themes = {line.topic.key for line in self.lines if line.topic.is_theme}
-        if len(themes) > 1 and not all(line.topic.is_theme for line in self.lines):
+        has_questions_beneath = any(line.topic.depth and not line.topic.is_theme for line in self.lines)
+        if len(themes) > 1 and has_questions_beneath:
             return [Section("Themes", self.theme_blocks()), Section("In detail", self.blocks())]
         return [Section("", self.blocks())]
 

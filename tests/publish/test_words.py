@@ -137,3 +137,9 @@ def test_a_release_of_a_survey_fits_the_terminal_and_says_where_the_rest_is(file
     *lines, _location, _receipt = text.splitlines()
     assert len(lines) < 100 and max(map(len, lines)) <= 80 and "Engineering" not in text
     assert "dp-ledger table 1\n" in text and "Engagement index" in text and "For 20 questions: bounded" in text
+
+
+def test_themes_with_no_questions_beneath_them_are_shown_once_with_their_key(file_ledger):
+    table = file_ledger.table(file_ledger.release(ROOT / "config/survey-2026.csv", **SURVEY, themes_only=True))
+    assert [section.heading for section in table.sections()] == [""]
+    assert "Key for the rest: 1 = Never; 2 = Rarely; 3 = Sometimes; 4 = Often; 5 = Always." in table.notes
