@@ -825,7 +825,7 @@ class Ledger:
         """Check the ledger and some files against it, as `dp-ledger audit verify` does.
 
         Args:
-            *paths: Files that hold receipts, checkpoints, proofs, published figures or the verifier key.
+            *paths: Files that hold receipts, checkpoints, proofs, exports, published figures or the verifier key.
             verifier_key: The public key that checkpoints and proofs are checked with, or the path of its file.
 
         Returns:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from mypy import api as mypy
 
-from ledger import Ledger, NotFound
+from ledger import Ledger, LedgerError, NotFound
 from ledger.model.entries import FIELDS
 from ledger.model.entry_fields import EntryFields
 from ledger.publish.publications import Comparison
@@ -32,6 +32,8 @@ def test_verify_files_gives_what_the_command_gives(file_ledger, cli):
             assert (result.outcome, result.ok, bool(result)) == (outcome, outcome == "holds", outcome == "holds")
             assert all(hasattr(result, name) for name in expected) and result.entries == 1
     assert file_ledger.verify_files("checkpoint").outcome == "not checked"
+    with pytest.raises(LedgerError, match="No such file"):
+        file_ledger.verify_files("absent")
 
 
 def test_withdraw_and_void_take_an_entry_of_this_ledger_only(file_ledger):
@@ -63,6 +65,7 @@ difference: float | None = ledger.compare(1, 2).difference
 outcome.maen  # error
 ledger.entry(1).maen  # error
 ledger.compare(1, 2).diference  # error
+ledger.verify_files().okk  # error
 text: str = outcome.mean  # error
 """
 

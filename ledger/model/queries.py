@@ -34,12 +34,12 @@ class EntryFilter(Dates):
 
     roster: str | None = option(names.name, "NAME", "Only this roster.")
     affecting: str | None = option(names.name, "ROSTER", "Releases on any roster that may cover this one's people.")
-    analyst: str | None = option(names.name, "NAME", "Only this analyst.")
+    analyst: str | None = option(names.name, "NAME", "Only this analyst's, or those recorded by this login.")
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
     kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
     period: str | None = option(options.period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
     search: str | None = option(names.text, "TEXT", "Text in a purpose, column, source or label; a figure; a receipt.")
-    figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a mean, or a group's, that rounds to this.")
+    figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a figure in its table that rounds to this.")
 
     @cached_property
     def searched_figure(self) -> Rounded | None:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ledger.audit import integrity
 from ledger.audit.chain import Chain, Verification
@@ -143,15 +144,21 @@ class Findings:
     def __repr__(self) -> str:
         return f"<{self.headline}>"
 
-    def __getattr__(self, name: str) -> object:
-        """Return one of the JSON's other fields. Which of them it has depends on what was given."""
-        # While an object is copied or unpickled, it has no `items` yet, and so no JSON.
-        if name.startswith("_") or "items" not in vars(self):
-            raise AttributeError(name)
-        fields = self.to_json()
-        if name not in fields:
-            raise AttributeError(name)
-        return fields[name]
+    if TYPE_CHECKING:  # The ledger's own fields, which are there whenever a ledger or an export was checked.
+        entries: int = field(init=False)
+        receipt: Receipt | None = field(init=False)
+        first_bad_entry: int | None = field(init=False)
+    else:  # A type checker would take this method to mean that every name is an attribute.
+
+        def __getattr__(self, name):
+            """Return one of the JSON's other fields. Which of them it has depends on what was given."""
+            # While an object is copied or unpickled, it has no `items` yet, and so no JSON.
+            if name.startswith("_") or "items" not in vars(self):
+                raise AttributeError(name)
+            fields = self.to_json()
+            if name not in fields:
+                raise AttributeError(name)
+            return fields[name]
 
     @property
     def worst_first(self) -> list[Finding]:

@@ -59,8 +59,11 @@ def read_file(path: Location) -> str:
 def file(path: Location, kind: Kind | None = None) -> Item:
     """Return a file as an item. If no `kind` is stated, `sort` tells it from the text."""
     name = os.fspath(path)
-    with open(path, "rb") as stream:
-        data = stream.read(limits.MAX_PROOF_CHARS + 1)
+    try:
+        with open(path, "rb") as stream:
+            data = stream.read(limits.MAX_PROOF_CHARS + 1)
+    except OSError as error:
+        raise LedgerError(f"{name}: {error.strerror}.") from None
     if len(data) <= limits.MAX_PROOF_CHARS:
         return of_bytes(name, data, kind)
     is_an_export = kind is None and _LINE_OF_AN_EXPORT.match(data.partition(b"\n")[0].decode("utf-8-sig", "replace"))
