@@ -104,14 +104,18 @@ def _diffprivlib_noise(values, sensitivity, epsilon):
     return list(map(mechanisms.Laplace(epsilon=epsilon, sensitivity=sensitivity).randomise, values))
 
 
-def _best_split(count_sensitivity, questions):
-    """The sum's share of a column's epsilon that gives the narrowest interval. It takes knowing the true mean."""
+def _best_split(count_sensitivity, *, questions=1, sums_per_count=1):
+    """Return the share of epsilon for the sums that gives the narrowest interval. The counts get the rest.
+
+    The figure pools `questions` sums, each with a count. If several columns share one count, `sums_per_count` says how
+    many divide the sums' share among them. Choosing the split takes knowing the true mean, which favours the library.
+    """
 
     def half_width(share):
-        scales = RANGE / share, (MEAN - MIDDLE) * count_sensitivity / (1 - share)
+        scales = RANGE * sums_per_count / share, (MEAN - MIDDLE) * count_sensitivity / (1 - share)
         return laplace.half_width([Draw(1, (scale,)) for scale in scales] * questions)
 
-    return optimize.minimize_scalar(half_width, bounds=(0.05, 0.95)).x
+    return optimize.minimize_scalar(half_width, bounds=(0.05, 0.99)).x
 
 
 def _library_means(noise, people, questions, of_sum, of_count):
@@ -137,26 +141,40 @@ def _beside_libraries(figure, ours, people, questions, of_sum, of_count, unit=1)
 
 
 def surveys():
-    """Themes and private labels. A library's count is noisy too, and takes its best share of the epsilon."""
+    """Print the table of themes and private labels. A library gets the same design, and its best split of epsilon."""
     table("figure", "dp-ledger states", "dp-ledger", "OpenDP", "diffprivlib", "times narrower than the better library")
-    frame, each = {f"q{at}": [3, 4, 5] * 55 + [None] * 15 for at in range(20)}, EPSILON / 20
-    codebook = [{"column": f"q{at}", "theme": f"theme {at // 5}", "missing": "ignore"} for at in range(20)]
-    releases = _our_tables(frame, RELEASES, codebook=codebook)
-    ours = [line.means[0].estimate for lines in releases for line in lines if line.topic.is_theme]
-    share = _best_split(1, 5)
-    _beside_libraries("a theme of 5 among 20 questions", ours, 165, 5, (RANGE, each * share), (1, each * (1 - share)))
-    # No one change moves both the sum and the count in full: |sum| / RANGE + |count| / 2 moves by at most 1.
-    _beside_libraries(
-        "the same, with one bound on sum and count, proved by hand", ours, 165, 5, (RANGE, each), (2, each)
-    )
+    _theme_rows("a theme of 5 among 20 questions", themes_only=False)
+    _theme_rows("one of 4 themes of 5 questions, with `--themes-only`", themes_only=True)
+    _private_label_row("1 column", columns=1, releases=5 * RELEASES)
+    _private_label_row("20 columns", columns=20, releases=RELEASES)
 
+
+def _theme_rows(figure, *, themes_only):
+    """Print two rows for a theme: one where a library splits epsilon between sum and count, and one where it need not.
+
+    With `themes_only`, a library also adds noise to one sum and one count for each theme, both divided by 5.
+    """
+    frame = {f"q{at}": [3, 4, 5] * 55 + [None] * 15 for at in range(20)}
+    codebook = [{"column": f"q{at}", "theme": f"theme {at // 5}", "missing": "ignore"} for at in range(20)]
+    releases = _our_tables(frame, RELEASES, codebook=codebook, themes_only=themes_only)
+    ours = [line.means[0].estimate for lines in releases for line in lines if line.topic.is_theme]
+    sums_per_theme = 1 if themes_only else 5
+    epsilon, share = EPSILON / (4 * sums_per_theme), _best_split(1, questions=sums_per_theme)
+    _beside_libraries(figure, ours, 165, sums_per_theme, (RANGE, epsilon * share), (1, epsilon * (1 - share)))
+    # No one change moves both the sum and the count in full: |sum| / RANGE + |count| / 2 moves by at most 1.
+    by_hand = "the same, with one bound on sum and count, proved by hand"
+    _beside_libraries(by_hand, ours, 165, sums_per_theme, (RANGE, epsilon), (2, epsilon))
+
+
+def _private_label_row(figure, *, columns, releases):
+    """Print the row for columns by a private label. A library also draws one count for all of a label's columns."""
+    people = 3_000
+    frame = {f"q{at}": [3, 4, 5] * (2 * people // 3) for at in range(columns)}
+    options = {"column": list(frame), "by_private": {"label": ["a", "b"]}}
+    our_tables = _our_tables(frame | {"label": ["a"] * people + ["b"] * people}, releases, **options)
+    ours = [mean.estimate for lines in our_tables for line in lines for mean in line.group_means]
     # A change of label moves two labels' counts by 1, and their centred sums by half the range each.
-    people, share = 3_000, _best_split(2, 1)
-    for columns, releases in ((1, 10 * RELEASES), (20, RELEASES)):
-        frame, each = {f"q{at}": [3, 4, 5] * (2 * people // 3) for at in range(columns)}, EPSILON / columns
-        options = {"column": list(frame), "by_private": {"label": ["a", "b"]}}
-        found = _our_tables(frame | {"label": ["a"] * people + ["b"] * people}, releases // 2, **options)
-        ours = [mean.estimate for lines in found for line in lines for mean in line.means[:2]]
-        figure = f"{columns} column{'s' if columns > 1 else ''} by a private label, in ranges over epsilon x size"
-        terms = (RANGE, each * share), (2, each * (1 - share))
-        _beside_libraries(figure, ours, people, 1, *terms, unit=RANGE / (EPSILON * people))
+    share = _best_split(2, sums_per_count=columns)
+    of_sum, of_count = (RANGE, EPSILON * share / columns), (2, EPSILON * (1 - share))
+    figure += " by a private label, in ranges over epsilon x size"
+    _beside_libraries(figure, ours, people, 1, of_sum, of_count, unit=RANGE / (EPSILON * people))
