@@ -1,6 +1,6 @@
 """A black-box audit of releases, and proof that it catches broken ones.
 
-Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; this file makes under 50. The quick
+Each bound, `assert_fits` and `assert_share` has a false-alarm rate of 1e-9; this file makes under 60. The quick
 sample sizes put every planted fault, and the floor under each honest bound, over 6 standard deviations from a miss.
 """
 
@@ -90,6 +90,15 @@ def test_means_by_a_private_label_prove_no_more_than_the_proof_allows(redrawn, l
     proven, allowed = epsilon_lower_bound(redrawn, neighbours, runs), neighbours.threshold
     print(f"\n{change}: epsilon >= {proven:.3f}; the proof allows {allowed:.1f}; {runs} runs a side")
     assert (0.8 if long else 0.02) * allowed < proven <= allowed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", checks.FEWER_SUMS)
+def test_drawn_themes_and_a_shared_count_prove_no_more_than_the_recorded_epsilon(redrawn, long, change):
+    runs = 80_000 if long else 3_000
+    proven = epsilon_lower_bound(redrawn, checks.FEWER_SUMS[change], runs)
+    print(f"\n{change}: epsilon >= {proven:.3f}; recorded 1; {runs} runs a side")
+    assert (0.8 if long else 0.02) < proven <= 1
 
 
 @pytest.mark.slow
@@ -248,6 +257,21 @@ def count_at_full_weight(column):
 def test_sums_that_a_change_of_label_moves_too_far_are_caught(redrawn, monkeypatch, totals):
     monkeypatch.setattr(mechanism, "centred_totals", totals)
     assert epsilon_lower_bound(redrawn, checks.PRIVATE_LABELS["label"], 8_000) > 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["a theme", "a theme and the label"])
+def test_a_theme_s_sums_that_are_not_divided_by_its_number_of_questions_are_caught(redrawn, monkeypatch, change):
+    monkeypatch.setattr(mechanism, "pooled_totals", lambda by_measure: list(map(sum, zip(*by_measure, strict=True))))
+    assert epsilon_lower_bound(redrawn, checks.FEWER_SUMS[change], 3_000) > 1
+
+
+@pytest.mark.slow
+def test_a_shared_count_at_full_weight_is_caught(redrawn, monkeypatch):
+    neighbours = checks.SHARED_COUNT_IN_FULL
+    assert redrawn(neighbours.low, **neighbours.options).noise_dimensions == 3
+    monkeypatch.setattr(mechanism, "centred_totals", count_at_full_weight)
+    assert epsilon_lower_bound(redrawn, neighbours, 17_000) > 1
 
 
 def test_draws_only_for_labels_that_occur_are_caught(monkeypatch):

@@ -105,6 +105,39 @@ EVERY_BLANK = replace(
     ),
 )
 
+
+def _themes_only(**questions_by_theme):
+    """Return the options that draw these themes in place of their questions, which are named by one letter each."""
+    codebook = [
+        {"column": name, "theme": "; ".join(theme for theme, names in questions_by_theme.items() if name in names)}
+        for name in sorted(set("".join(questions_by_theme.values())))
+    ]
+    return {"bounds": (-10, 10), "column": None, "codebook": codebook, "themes_only": True}
+
+
+def _one_person(cell):
+    return {name: [cell] for name in "xyz"}
+
+
+# One person changes every answer to a theme's questions.
+THEMES = {
+    "a theme": Neighbours(_one_person(-FAR), _one_person(FAR), _themes_only(all="xyz"), 10),
+    "two themes with a question in common": Neighbours(
+        _one_person(-FAR),
+        _one_person(FAR),
+        _themes_only(first="xy", second="yz"),
+        **_farthest_sum_moved_up(lambda theme: theme.mean - 10),
+    ),
+    "a theme left blank": Neighbours(
+        _one_person(None),
+        _one_person(FAR),
+        _themes_only(all="xyz") | _IGNORING,
+        **_farthest_sum_moved_up(
+            lambda theme: theme.present / 2 + theme.centred_sum - 1, lambda theme: theme.present / 2 - theme.centred_sum
+        ),
+    ),
+}
+
 _BANDS = [
     {"column": "salary", "group": f"team={team}", "lower": -top, "upper": top} for team, top in (("a", 1), ("b", 10))
 ]
@@ -116,23 +149,28 @@ WIDE_BAND = Neighbours(
 )
 
 
-def _by_private_label(low, high, loss, **options):
+def _by_private_label(low, high, loss, *, count_weight=0.5, **options):
     """One person, who is first `low` and then `high`: a label, and a cell for each column.
 
     `loss` is the share of epsilon that the proof allows this change. The statistic is the log of how much likelier the
     designed noise makes the answer from `high`, so the worst case is where it reaches `loss`.
+
+    `count_weight` is what the statistic expects a person to add to a count. With `themes_only`, the columns are one
+    theme, and the person must give all of them the same answer.
     """
-    names = ["x", "y"][: len(low) - 1]
+    names = ["x", "y", "z"][: len(low) - 1]
 
     def distance(answer, person):
         label, *cells = person
+        if options.get("themes_only"):
+            cells = set(cells)
         farthest = dict.fromkeys("ab", 0)
         for column, cell in zip(answer.columns, cells, strict=True):
             value = options.get("fill_missing") if cell is None else cell
             # A label that is left out of the answer is taken to have sums of 0.
             drawn = {group.labels["label"]: (group.centred_sum, group.present / 2) for group in column.groups}
             for each in farthest:
-                sums = (math.copysign(0.5, value), 0.5) if each == label and value is not None else (0, 0)
+                sums = (math.copysign(0.5, value), count_weight) if each == label and value is not None else (0, 0)
                 farthest[each] = max(farthest[each], *map(abs, map(sub, drawn.get(each, (0, 0)), sums)))
         return sum(farthest.values())
 
@@ -152,6 +190,13 @@ PRIVATE_LABELS = {
     "answering": _by_private_label(("a", None), ("a", FAR), 0.5, ignore_missing=True),
     "label and answering": _by_private_label(("a", None), ("b", -FAR), 0.5, ignore_missing=True),
 }
+THEME_AND_LABEL = _by_private_label(("a", -FAR, -FAR, -FAR), ("b", FAR, FAR, FAR), 1, **_themes_only(all="xyz"))
+# Two columns that do not ignore blanks share a count, so each label draws three sums.
+_TWO_VALUES = ("a", -FAR, FAR), ("b", FAR, -FAR)
+SHARED_COUNT = _by_private_label(*_TWO_VALUES, 1)
+# The same people, with the statistic that needs the fewest runs to show a count at full weight.
+SHARED_COUNT_IN_FULL = replace(_by_private_label(*_TWO_VALUES, 1, count_weight=1), threshold=1.2)
+FEWER_SUMS = THEMES | {"a theme and the label": THEME_AND_LABEL, "a shared count": SHARED_COUNT}
 # Someone with no value adds to no sum, so their label must not show in the count that it would have moved.
 LABEL_OF_A_BLANK = replace(
     _by_private_label(("a", None), ("b", None), 0, ignore_missing=True),
