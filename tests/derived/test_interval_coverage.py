@@ -8,14 +8,12 @@ raises a false alarm less than once in 500; and far less often, since the interv
 drawn here by its law, R x U, which tests/privacy/test_sampler.py holds the sampler to.
 """
 
-from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
 from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from ledger.accounting.recording import draft_of
 from ledger.accounting.release import PlannedRelease, Source, request_of
@@ -28,44 +26,9 @@ from ledger.model.answers import Figure
 from ledger.privacy import mechanism
 from ledger.scanning import exact_sums
 from ledger.sources.table import SourceNotes
+from tests.support.coverage import NEARLY_ALWAYS, OFTEN, RARELY, SOMETIMES, USUALLY, assert_all_cover, assert_covers
 from tests.support.estimates import average_of
 from tests.support.requests import REQUEST
-
-FALSE_ALARM = 1e-6
-# The least and the greatest share of the runs in which a figure has an interval.
-NEARLY_ALWAYS, USUALLY, OFTEN, SOMETIMES, RARELY = (0.98, 1), (0.85, 1), (0.55, 1), (0.1, 1), (0, 0.15)
-
-
-def assert_covers(hits, runs, what):
-    print(f"{what}: {hits / runs:.2%} of {runs}")
-    assert stats.binomtest(hits, runs, 0.94, alternative="less").pvalue > FALSE_ALARM, (what, hits / runs)
-
-
-def covers(shown, truth):
-    return shown.low is None or shown.low <= Decimal(repr(round(truth, 9))) <= shown.high
-
-
-def assert_all_cover(checks, runs, what, shown_in):
-    """Assert that each kind of figure covers the truth, and that it has an interval as often as it should.
-
-    `checks` makes new draws, and gives each kind of figure as it is shown, with the truth. `shown_in` gives the least
-    and the greatest share of the runs in which a kind has an interval. A kind that it leaves out nearly always has one.
-    """
-    hits, intervals = Counter(), Counter()
-    for _ in range(runs):
-        for kind, (shown, truth) in checks().items():
-            hits[kind] += covers(shown, truth)
-            intervals[kind] += shown.low is not None
-    for kind, count in hits.items():
-        assert_covers(count, runs, f"{what}, {kind}")
-        least, most = shown_in.get(kind, NEARLY_ALWAYS)
-        assert least <= intervals[kind] / runs <= most, f"{what}, {kind}: shown in {intervals[kind]} of {runs}"
-        if intervals[kind]:
-            shown_hits = intervals[kind] - (runs - count)
-            print(f"  shown in {intervals[kind]}, of which {shown_hits / intervals[kind]:.1%} cover")
-            # A figure that is shown as a rule must cover among the draws that show it, too.
-            if least >= USUALLY[0]:
-                assert_covers(shown_hits, intervals[kind], f"{what}, {kind}, where shown")
 
 
 def released(random, entry, size, answering, share):
@@ -165,7 +128,11 @@ def themed(random, entry, size, answering, share, questions=3):
 
 
 def labelled(random, entry, group, size, having, share, questions):
-    """One private label's estimate for each question. `having` of the `size` people have the label and a value."""
+    """One private label's estimate for each question. `having` of the `size` people have the label and a value.
+
+    Each question has a count of its own, as it does if blanks are ignored or the entry is of format 4. Questions that
+    share a count are in test_coverage_of_entries.py.
+    """
     dimensions, parts = 2 * questions, []
     noise = (random.gamma(dimensions + 1) * random.uniform(-1, 1, dimensions)).tolist()
     for at in range(0, dimensions, 2):
