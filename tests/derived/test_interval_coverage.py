@@ -302,7 +302,7 @@ def test_a_theme_by_a_private_label_covers_in_real_releases(long, missing):
             draft_of(planned, [mechanism.answer(each, request, draw=True) for each in sums], SourceNotes()), id=1
         )
         [[theme, x, _]] = tables.tabulate([Selection(entry)])
-        [against] = compare(Selection(entry, "a", (0,)), Selection(entry), None, ["both"])[0].contrasts
+        [against] = compare(Selection(entry, "a", (0,)), Selection(entry), None, ["both"]).lines[0].contrasts
         a, b, nobody, everyone = (mean.shown for mean in theme.means)
         assert None not in (a.value, b.value, everyone.value, against.difference.value)
         empty_shown.append(nobody.value is not None)
