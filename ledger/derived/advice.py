@@ -240,6 +240,17 @@ def _width(plan: PlannedInterval) -> Width:
     return Width(plan.half_width, plan.mean_error, plan.too_noisy)
 
 
+def _sets_with_equal_intervals(design: _Design) -> list[Alike]:
+    """Return the design's measures and themes, gathered into sets that have the same scale and the same intervals."""
+    names_by_intervals: dict[Alike, list[str]] = {}
+    for kind, topics in design.kinds.items():
+        group_widths, everyone_width = design.widths(kind)
+        groups = tuple(group_widths) if design.has_groups else ()
+        unnamed = Alike(names=(), is_theme=kind.is_theme, scale=kind.scale, groups=groups, everyone=everyone_width)
+        names_by_intervals.setdefault(unnamed, []).extend(topic.name or "" for topic in topics)
+    return [replace(unnamed, names=tuple(names)) for unnamed, names in names_by_intervals.items()]
+
+
 def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
     """Return a dry run's advice: the intervals to expect, and changes that would hide a smaller share of figures.
 
@@ -260,18 +271,7 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
             hides_smaller_share = after.too_noisy * now.figures < now.too_noisy * after.figures
             if hides_smaller_share:
                 alternatives.append(Alternative(change, value, after))
-    intervals = []
-    for kind, topics in design.kinds.items():
-        group_widths, everyone_width = design.widths(kind)
-        intervals.append(
-            Alike(
-                names=tuple(topic.name or "" for topic in topics),
-                is_theme=kind.is_theme,
-                scale=kind.scale,
-                groups=tuple(group_widths) if design.has_groups else (),
-                everyone=everyone_width,
-            )
-        )
+    intervals = _sets_with_equal_intervals(design)
     return Advice(
         prospect=now,
         question_scale=question or intervals[0].scale,

@@ -32,7 +32,7 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Alike:
-    """A set of measures, or of themes with equally many measures, that all have the same planned intervals."""
+    """A set of measures, or of themes, that all have the same planned intervals."""
 
     names: tuple[str, ...]
     is_theme: bool

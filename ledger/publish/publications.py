@@ -17,7 +17,6 @@ from ledger.publish import (
     comparison_layout,
     dots,
     footnotes,
-    forms,
     introductions,
     periods,
     sides,
@@ -130,9 +129,6 @@ class Table(Publication):
 
     def trend(self) -> trends.Trend | None:
         return trends.trend(self.lines)
-
-    def _repr_html_(self) -> str:
-        return forms.for_notebook(self)
 
     def _fields(self) -> list[Json]:
         """Return a dictionary for each figure, with the fields of a TableRow, but with Decimals for the figures."""
@@ -291,9 +287,6 @@ class Comparison(Publication):
 
     def dot_chart(self) -> dots.Chart | None:
         return dots.of_comparison(self.contrast_lines)
-
-    def _repr_html_(self) -> str:
-        return forms.for_notebook(self)
 
     def _fields(self) -> list[Json]:
         """Return a dictionary for each pair of means that is compared, with Decimals for the figures."""

@@ -6,7 +6,6 @@ from ledger.errors import LedgerError
 from ledger.model.entries import Json
 from ledger.publish import forms, html_page, workbook
 from ledger.publish.content import Content
-from ledger.render.shared.blocks import blocks_as_html
 from ledger.values.paths import Location
 
 
@@ -55,8 +54,8 @@ class Publication(Content):
             raise LedgerError(f"Cannot write {path}: {error.strerror}.") from None
 
     def _repr_html_(self) -> str:
-        """Return the HTML that a notebook displays: the figures, with the title and the notes as a caption."""
-        return blocks_as_html(" ".join([f"{self.title}.", *self.marks_key, *self.notes]), self.blocks())
+        """Return the HTML that a notebook displays: the title, the introduction, the figures and the notes."""
+        return forms.for_notebook(self)
 
     def __repr__(self) -> str:
         return f"<{self.title}. {self.footnote}>"

@@ -142,7 +142,7 @@ def _grid_sheet(result: Content) -> Sheet:
     """
     lines = [line for text in (result.subtitle, *result.introduction) for line in textwrap.wrap(text, _LINE)]
     rows: list[Row] = [[_text(result.title, "title")], *([_text(line, "line")] for line in lines)]
-    blocks = _rejoined(result.blocks())
+    blocks = result.blocks()
     frozen_rows = 0
     for block in blocks:
         rows.append([_text(block.caption, "title")])
@@ -153,28 +153,6 @@ def _grid_sheet(result: Content) -> Sheet:
         rows.append([])
     rows.append([_text(f"The {NOTES} sheet has the notes on these figures, and their receipts.", "line")])
     return Sheet("Table", rows, _widths(blocks), frozen_rows, frozen_columns=1)
-
-
-def _rejoined(blocks: Iterable[Block]) -> list[Block]:
-    """Return the blocks with each grid in one piece, where it was split by columns to fit across a page."""
-    joined: list[Block] = []
-    for block in blocks:
-        if not (joined and _continues(joined[-1], block)):
-            joined.append(block)
-            continue
-        left = joined.pop()
-        head, *body = (
-            [*left_row, *row[1:]]
-            for left_row, row in zip([left.head, *left.body], [block.head, *block.body], strict=True)
-        )
-        joined.append(left._replace(head=head, body=body))
-    return joined
-
-
-def _continues(left: Block, right: Block) -> bool:
-    """Return whether `right` has more columns of the grid `left`: it has the same caption and row titles."""
-    left_titles, right_titles = ([row[0] for row in (block.head, *block.body)] for block in (left, right))
-    return left.is_grid and right.is_grid and left.caption == right.caption and left_titles == right_titles
 
 
 def _rows_of(cells: Sequence[Cell], text_columns: int, *, is_head: bool) -> Iterator[Row]:

@@ -9,6 +9,7 @@ import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, Refusal
 from ledger.model.drawing import what_is_drawn
+from ledger.render.shared import titles
 from tests.support.requests import REQUEST
 
 SURVEY = REQUEST | {"column": None, "bounds": (1, 5), "epsilon": 10**6}
@@ -151,3 +152,12 @@ def test_plan_gives_the_interval_of_a_theme_that_a_dry_run_gives(file_ledger, th
     plan = Ledger.plan(bounds=(1, 5), group_size=240, columns=6, theme_size=3, **design)
     assert plan.noise_dimensions == dry_run.noise_dimensions
     assert plan.theme_half_width == pytest.approx(dry_run.advice.prospect.theme.planned_half_width)
+
+
+def test_drawn_themes_of_unequal_size_have_one_interval_and_are_counted_as_themes(file_ledger):
+    themes = {"q0": "a", "q1": "a", "q2": "b", "q3": "b", "q4": "b", "q5": None}
+    codebook = [{"column": name, "theme": theme} for name, theme in themes.items()]
+    data = answers(random.Random(0), list(themes))
+    dry_run = file_ledger.release(data, **SURVEY, codebook=codebook, themes_only=True, dry_run=True)
+    assert [alike.names for alike in dry_run.advice.intervals if alike.is_theme] == [("a", "b")]
+    assert titles.title(dry_run.entry) == "Means of 2 themes and 1 other measure"

@@ -1,18 +1,13 @@
 """No field of a published entry can be edited in silence, and no untouched file is accused."""
 
-import io
 import json
-import os
-import shutil
-import subprocess
-import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from tests.support.commands import verdicts
-from tests.support.files import ROOT, write
+from tests.support.earlier_releases import printed_by
+from tests.support.files import write
 from tests.support.requests import REQUEST, flags
 from tests.support.several_columns import DATA, TABLE
 
@@ -65,26 +60,6 @@ def test_an_entry_that_quotes_another_ledger_s_receipt_is_genuine(file_ledger, c
     file_ledger.release([1, 2], **REQUEST, purpose=f"Follows 7:{'a' * 64}")
     found = verdicts(cli, [cli("audit", "show", 1, form).out for form in ("--json", "--csv")])
     assert [each["outcome"] for each in found] == ["holds", "holds"]
-
-
-def printed_by(commit, commands):
-    """What each command prints when that commit's code runs it. One that the commit does not have prints nothing."""
-    archive = subprocess.run(["git", "-C", ROOT, "archive", commit, "ledger", "migrations"], capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this clone does not have commit {commit}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(commit, filter="data")
-    shutil.move(f"{commit}/migrations", f"{commit}/ledger")
-    script = "import json, sys; from ledger.cli import run\nfor each in json.load(sys.stdin): run(each); print('\\0')"
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        input=json.dumps(commands),
-        env=os.environ | {"PYTHONPATH": os.path.abspath(commit)},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return done.stdout.split("\0\n")[:-1]
 
 
 @pytest.mark.slow

@@ -218,10 +218,10 @@ def test_clients_beside_the_command_line_survive_a_killed_server(ledger):
 
 
 def test_the_verify_page_checks_every_receipt(file_ledger):
-    good = file_ledger.record(epsilon=1, roster="staff").receipt
+    good, later = (file_ledger.record(epsilon=1, roster="staff").receipt for _ in range(2))
     with Server() as server, server.client(tokens.create(store_of(file_ledger), "officer", "auditor")) as client:
         assert "Not verified" in client.get("/verify", params={"receipt": [f"1:{'0' * 64}", good]}).text
-        assert "2 receipts matched" in client.get("/verify", params={"receipt": [good, good]}).text
+        assert "2 receipts matched" in client.get("/verify", params={"receipt": [good, later]}).text
 
 
 @pytest.mark.parametrize(

@@ -48,8 +48,12 @@ def title(entry: Release | Record) -> str:
 
 
 def _column_count(entry: Release | Record) -> str:
-    """Return how many columns an entry covers, as a phrase such as "3 columns"."""
-    return figures.columns([column.column for column in entry.stored_columns])
+    """Return how many columns an entry covers, as a phrase such as "3 columns" or "6 themes and 1 other measure"."""
+    theme_count = sum(1 for column in entry.stored_columns if column.measures)
+    if not theme_count:
+        return figures.columns([column.column for column in entry.stored_columns])
+    themes, other_count = figures.counted(theme_count, "theme"), len(entry.stored_columns) - theme_count
+    return f"{themes} and {figures.counted(other_count, 'other measure')}" if other_count else themes
 
 
 def title_of(sources: Sequence[tuple[Release | Record, Column]], heading: str) -> str:
