@@ -31,7 +31,7 @@ _WITH_PERIOD = (*_LOCATION_KEYS, "table", "where_public", "purpose")
 _REQUEST_KEYS = ReleaseRequest.options().keys() - {"key", "corrects", "reason"}
 _JOB_KEYS = {*_REQUEST_KEYS, *Schedule.options(), *_LOCATION_KEYS, *Safeguards.options()}
 _MOST_PROBLEMS = 10
-_OUTPUT_SUFFIXES = (".json", ".csv", ".md", ".html")
+_OUTPUT_SUFFIXES = (".json", ".csv", ".md", ".html", ".xlsx")
 # A Monday and a New Year's Day, so periods of every length begin on it.
 _COMMON_FIRST_DAY = date(2001, 1, 1)
 # A fault in one of these keys, or in a codebook, fails only its own job.
