@@ -9,12 +9,13 @@ if TYPE_CHECKING:
     from pint import Quantity
 
     from ledger.api import Ledger
-    from ledger.model.entries import Budget, Declaration, Entry, Record, Release, Void, Withdrawal
+    from ledger.model.entries import Acceptance, Budget, Declaration, Entry, Record, Release, Void, Withdrawal
     from ledger.model.outcome import Outcome
     from ledger.model.scenario import LaplaceMeanReleaseScenario, Scenarios, calc_laplace_scale
     from ledger.privacy.sampler import Laplacian
 
 __all__ = [
+    "Acceptance",
     "Budget",
     "Conflict",
     "Declaration",
@@ -48,6 +49,7 @@ _HOMES = {
     "Budget": "model.entries",
     "Void": "model.entries",
     "Withdrawal": "model.entries",
+    "Acceptance": "model.entries",
     "Declaration": "model.entries",
     "Outcome": "model.outcome",
     "Laplacian": "privacy.sampler",

@@ -3,10 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from ledger.model.entries import Release
 from ledger.model.fingerprints import fingerprint
 from ledger.model.requests import ReleaseRequest
 from ledger.sources import Source
+
+if TYPE_CHECKING:
+    from ledger.store.log import Log
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class PlannedRelease:
     min_group_size: int = 1
     # Called after the scan with the public number of people. It may raise an error to refuse the release.
     check_size: Callable[[int], None] = lambda size: None
+    # Called under the write lock with the draft entry. It returns the id of the entry to hold it against, or None.
+    held_against: Callable[["Log", Release], int | None] = lambda log, draft: None
 
     @cached_property
     def fingerprints(self) -> tuple[str, str]:

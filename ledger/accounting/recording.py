@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ledger.accounting import assumptions, new_rosters, public_labels, spending
 from ledger.accounting.planned_release import PlannedRelease
@@ -46,6 +47,8 @@ def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Rel
         if replay := _replay(log, planned):
             return replay
         draft = public_labels.with_exclusions(log, planned.request, draft)
+        if earlier_id := planned.held_against(log, draft):
+            draft = replace(draft, held_against=earlier_id)
         return spending.spend(log, draft, log.latest_for(planned.stored_fingerprint))
 
 
@@ -60,6 +63,7 @@ def rehearse(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[R
         return Outcome(draft, Standing(draft.epsilon, first_use=True), advice=advised)
     with store.read() as log:
         new_rosters.check_option(log, draft.roster)
+        draft = replace(draft, recorded_by=store.writer(log.connection))
         draft = public_labels.with_exclusions(log, planned.request, draft)
         return Outcome(draft, spending.standing(log, draft), repeats=log.latest_for(str(draft.request)), advice=advised)
 

@@ -1,4 +1,4 @@
-"""Entries that draw no noise: releases made elsewhere, voids, withdrawals, budgets and declarations about rosters."""
+"""Entries that draw no noise: releases made elsewhere, voids, withdrawals, acceptances, budgets and declarations."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -8,7 +8,7 @@ from typing import Any
 from ledger.accounting import assumptions, new_rosters, spending
 from ledger.errors import Conflict, InvalidOption
 from ledger.model.answers import Column
-from ledger.model.entries import UNDATED, Budget, Declaration, Record, Void, Withdrawal
+from ledger.model.entries import UNDATED, Acceptance, Budget, Declaration, Record, Void, Withdrawal
 from ledger.model.entry_fields import Per
 from ledger.model.fingerprints import fingerprint
 from ledger.model.outcome import Outcome
@@ -95,6 +95,16 @@ def withdraw(store: Store, id: int, reason: str) -> Withdrawal:
     store.open()
     with store.write() as log:
         return log.append(Withdrawal(roster=log.entry(id).roster, withdraws=id, reason=reason))
+
+
+def accept(store: Store, id: int) -> Acceptance | None:
+    """Append and return an entry that accepts the figures of the held release `id`.
+
+    Return None if the release is not held, as when another writer has just settled it.
+    """
+    with store.write() as log:
+        entry = log.entry(id)
+        return log.append(Acceptance(roster=entry.roster, accepts=id)) if entry.is_held else None
 
 
 def budget(store: Store, roster: str, epsilon: Decimal, per: Per | None) -> Outcome[Budget]:

@@ -11,13 +11,13 @@ from ledger.model.groups import EVERYONE
 
 
 def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
-    """Return a line of averages for each topic that all the tables have. Withdrawn entries are left out.
+    """Return a line of averages for each topic that all the tables have. Withdrawn and held entries are left out.
 
     Raise Conflict if fewer than two tables remain, or if a group of an entry is in two tables and would count twice.
     """
-    standing = [table for table in tables if not table[0].entry.withdrawn_by]
+    standing = [table for table in tables if not (table[0].entry.withdrawn_by or table[0].entry.is_held)]
     if len(standing) < 2:
-        raise Conflict("An average needs at least two entries whose figures stand.")
+        raise Conflict("An average needs at least two entries whose figures stand and are not held.")
     draws = [(table[0].entry.id, index) for table in standing for index in table[0].everyone.population.group_indexes]
     if len(set(draws)) < len(draws):
         raise Conflict("Those references overlap. Give each entry, or each group, once.")

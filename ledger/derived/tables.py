@@ -25,6 +25,7 @@ class Mean:
     population: Population
     estimate: Estimate
     is_withdrawn: bool = False
+    is_held: bool = False
     # True for a record's own figure, which was published elsewhere.
     is_quoted: bool = False
     # Set in a table to publish, if this group's mean differs from everyone's by more than the noise would explain.
@@ -32,8 +33,10 @@ class Mean:
 
     @cached_property
     def shown(self) -> rounding.Shown:
-        """The mean and its interval, rounded for print. It is empty if the mean is withdrawn or too noisy."""
-        return rounding.Shown() if self.is_withdrawn else rounding.of_mean(self.estimate, is_quoted=self.is_quoted)
+        """The mean and its interval, rounded for print. It is empty if the mean is withdrawn, held or too noisy."""
+        if self.is_withdrawn or self.is_held:
+            return rounding.Shown()
+        return rounding.of_mean(self.estimate, is_quoted=self.is_quoted)
 
 
 @dataclass(frozen=True)
@@ -114,15 +117,17 @@ def tabulate(
 
 
 def as_released(entry: Release | Record) -> Release | Record:
-    """Return the entry as it was before any withdrawal, so that its figures are not hidden.
+    """Return the entry without any withdrawal or hold, so that its figures are not hidden.
 
-    Where an entry itself is displayed, a withdrawn figure stays in sight, below the notice that says so.
+    Where an entry itself is displayed, a withdrawn or held figure stays in sight, below the notice that says so.
     """
+    if isinstance(entry, Release) and entry.held_against:
+        entry = replace(entry, held_against=None)
     return replace(entry, withdrawn_by=None) if entry.withdrawn_by else entry
 
 
 def of_entry(entry: Release | Record, *, with_groups: bool = True) -> list[TableLine]:
-    """Return the table lines of one whole entry, with its figures visible even if it was withdrawn."""
+    """Return the table lines of one whole entry, with its figures visible even if it is withdrawn or held."""
     return lines_of(Selection(as_released(entry)), None, with_groups=with_groups)
 
 
@@ -153,15 +158,14 @@ def lines_of(
         [_estimate_over_groups(selection, column, parts, population.group_indexes) for population in populations]
         for column, parts in zip(entry.columns, _group_estimates(entry), strict=True)
     ]
+    is_withdrawn, is_held, is_quoted = bool(entry.withdrawn_by), entry.is_held, isinstance(entry, Record)
     lines = []
     for topic in topics_of(entry.columns, themes or {}):
         means = []
         for population_index, population in enumerate(populations):
             column_estimates = [by_column[index][population_index] for index in topic.column_indexes]
             estimate = estimates.pooled(column_estimates) if len(column_estimates) > 1 else column_estimates[0]
-            means.append(
-                Mean(population, estimate, is_withdrawn=bool(entry.withdrawn_by), is_quoted=isinstance(entry, Record))
-            )
+            means.append(Mean(population, estimate, is_withdrawn=is_withdrawn, is_held=is_held, is_quoted=is_quoted))
         lines.append(TableLine(selection, topic, means))
     return lines
 

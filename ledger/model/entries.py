@@ -51,6 +51,7 @@ class Entry(EntryFields, Tabular):
     voided_by: int | None = None
     withdrawn_by: int | None = None
     superseded_by: int | None = None
+    accepted_by: int | None = None
 
     if not TYPE_CHECKING:  # A type checker would take this to mean that every name is an attribute.
 
@@ -81,6 +82,11 @@ class Entry(EntryFields, Tabular):
     def stands(self) -> bool:
         """True until a later entry has voided, withdrawn or corrected this one."""
         return not (self.voided_by or self.withdrawn_by or self.superseded_by)
+
+    @property
+    def is_held(self) -> bool:
+        """True for a job's release whose figures jumped, until it is corrected, withdrawn or accepted."""
+        return bool(self.held_against) and self.stands and not self.accepted_by
 
     def to_json(self) -> Json:
         """Return the entry as the command line prints it. Fields that belong to other kinds of entry are null."""
@@ -212,6 +218,8 @@ class Release(Spend):
     job: str | None = None
     period: str | None = None
     earlier_jobs: tuple[str, ...] | None = None
+    # The id of the earlier period's entry from which a figure of this one jumped.
+    held_against: int | None = None
     corrects: int | None = None
     reason: str | None = None
 
@@ -278,6 +286,15 @@ class Withdrawal(Entry):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Acceptance(Entry):
+    """An entry that says that the figures of a held release are right, so that they can be published."""
+
+    kind = "accept"
+
+    accepts: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Declaration(Entry):
     """An entry that says how its roster (a named population) relates to other rosters.
 
@@ -298,12 +315,14 @@ class Declaration(Entry):
 
 
 # Code that handles entries matches on these, so mypy names each place that a new kind is missing from.
-AnyEntry = Release | Record | Budget | Void | Withdrawal | Declaration
+AnyEntry = Release | Record | Budget | Void | Withdrawal | Acceptance | Declaration
 
 KINDS: dict[str, type[AnyEntry]] = {entry_class.kind: entry_class for entry_class in get_args(AnyEntry)}
 SPENDING_KINDS = tuple(kind for kind, entry_class in KINDS.items() if issubclass(entry_class, Spend))
 
-DERIVED_FIELDS = ("hash", "voided_by", "withdrawn_by", "superseded_by")
+# For each field that says what became of an entry, the field in which a later entry names that entry.
+LATER_LINKS = {"voided_by": "voids", "withdrawn_by": "withdraws", "superseded_by": "corrects", "accepted_by": "accepts"}
+DERIVED_FIELDS = ("hash", *LATER_LINKS)
 # The fields of a column that an entry's text and JSON also have at the top.
 FIELDS_OF_A_RECORD = (
     *("column", "lower", "upper", "unit", "sensitivity", "noise_scale"),

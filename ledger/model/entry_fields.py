@@ -31,6 +31,7 @@ class EntryFields:
     voided_by: int | None
     withdrawn_by: int | None
     superseded_by: int | None
+    accepted_by: int | None
 
     # A release or a record has these.
     purpose: str | None
@@ -70,6 +71,7 @@ class EntryFields:
     job: str | None
     period: str | None
     earlier_jobs: tuple[str, ...] | None
+    held_against: int | None
     corrects: int | None
 
     # A record has these.
@@ -79,11 +81,12 @@ class EntryFields:
     import_row: str | None
     import_version: str | None
 
-    # Budgets, voids, withdrawals and declarations have these. A correction has a reason too.
+    # Budgets, voids, withdrawals, acceptances and declarations have these. A correction has a reason too.
     budget: Decimal | None
     per: Per | None
     voids: int | None
     withdraws: int | None
+    accepts: int | None
     within: str | None
     disjoint_from: tuple[str, ...] | None
     merges_into: str | None
@@ -96,6 +99,9 @@ class EntryFields:
 
         @property
         def stands(self) -> bool: ...
+
+        @property
+        def is_held(self) -> bool: ...
 
         @property
         def columns(self) -> tuple[Column, ...] | None: ...

@@ -33,7 +33,7 @@ present centred_sum
 """
 _ADDED_IN_FORMAT_3 = "import_version columns noise_dimensions"
 _ADDED_IN_FORMAT_4 = "filters by_private"
-_ADDED_IN_FORMAT_5 = ""
+_ADDED_IN_FORMAT_5 = "held_against accepts"
 _ADDED = (_FORMAT_1, _ADDED_IN_FORMAT_2, _ADDED_IN_FORMAT_3, _ADDED_IN_FORMAT_4, _ADDED_IN_FORMAT_5)
 HASHED_FIELDS = {format: frozenset(" ".join(_ADDED[:format]).split()) for format in range(1, len(_ADDED) + 1)}
 _FORMAT_1_GROUP = ("group", "group_size", "mean", "mean_error", "interval_95")

@@ -8,6 +8,7 @@ from ledger.errors import Conflict, NotFound
 from ledger.model.answers import Figure
 from ledger.model.entries import (
     UNDATED,
+    Acceptance,
     AnyEntry,
     Budget,
     Declaration,
@@ -20,6 +21,7 @@ from ledger.model.entries import (
 from ledger.model.rosters import Rosters
 from ledger.model.scenario import noise_scale
 from ledger.values import exact
+from ledger.values.times import Period
 
 # A combination of (field, value) pairs that only one entry may have, such as (("key", "pay-2027"),).
 Claim = tuple[tuple[str, str | int], ...]
@@ -40,11 +42,14 @@ class Earlier(NamedTuple):
     epsilon: Decimal | None
     job: str | None
     period: str | None
+    held_against: int | None
 
     @classmethod
     def of(cls, entry: AnyEntry) -> "Earlier":
-        job, period = (entry.job, entry.period) if isinstance(entry, Release) else (None, None)
-        return cls(entry.kind, entry.roster, entry.epsilon if isinstance(entry, Spend) else None, job, period)
+        if isinstance(entry, Release):
+            return cls(entry.kind, entry.roster, entry.epsilon, entry.job, entry.period, entry.held_against)
+        epsilon = entry.epsilon if isinstance(entry, Spend) else None
+        return cls(entry.kind, entry.roster, epsilon, job=None, period=None, held_against=None)
 
 
 class Effect(NamedTuple):
@@ -88,14 +93,17 @@ def admit(history: EarlierEntries, entry: AnyEntry) -> Effect:
                     raise Conflict(
                         "A correction must give its reason, and keep the job and period of what it corrects."
                     )
+            if entry.held_against is not None:
+                _check_hold(history, entry, entry.held_against)
         case Budget():
             pass
         case Void():
             change, rosters = _effect_of_void(history, entry)
         case Withdrawal():
-            published(history, entry.withdraws, entry.roster)
-            if withdrawn_by := history.holder((("withdraws", entry.withdraws),)):
-                raise Conflict(f"Entry {entry.withdraws} was already withdrawn, by entry {withdrawn_by}.")
+            _standing(history, entry.withdraws, entry.roster)
+        case Acceptance():
+            if not _standing(history, entry.accepts, entry.roster).held_against:
+                raise Conflict(f"Entry {entry.accepts} was never held, so there is nothing to accept.")
         case Declaration():
             rosters = rosters.adding(entry)
         case _:
@@ -111,8 +119,8 @@ def claims(entry: AnyEntry) -> list[Claim]:
     """Return the combinations of fields and values that no other entry may share with this one.
 
     For example, a release with a retry key claims (("key", "pay-2027"),), and a void of entry 7 claims (("voids", 7),).
-    So a key is used once, a row is imported once, a job's period is released once, and an entry is corrected, voided or
-    withdrawn once.
+    So a key is used once, a row is imported once, a job's period is released once, and an entry is corrected, voided,
+    withdrawn or accepted once.
     """
     unique_fields: list[Claim] = []
     match entry:
@@ -128,6 +136,8 @@ def claims(entry: AnyEntry) -> list[Claim]:
             return [(("voids", entry.voids),)]
         case Withdrawal():
             return [(("withdraws", entry.withdraws),)]
+        case Acceptance():
+            return [(("accepts", entry.accepts),)]
         case _:
             return []
     return unique_fields if entry.key is None else [(("key", entry.key),), *unique_fields]
@@ -259,3 +269,34 @@ def published(history: EarlierEntries, id: int, roster: str) -> Earlier:
     if superseded_by := history.holder((("corrects", id),)):
         raise Conflict(f"Entry {id} was already corrected. The figure that took its place is entry {superseded_by}.")
     return target
+
+
+def _standing(history: EarlierEntries, id: int, roster: str) -> Earlier:
+    """Return the release or record with this id. Raise as `published` does, and also if it was withdrawn."""
+    target = published(history, id, roster)
+    if withdrawn_by := history.holder((("withdraws", id),)):
+        raise Conflict(f"Entry {id} was already withdrawn, by entry {withdrawn_by}.")
+    return target
+
+
+def _check_hold(history: EarlierEntries, entry: Release, earlier_id: int) -> None:
+    """Raise Conflict unless the release may be held against the entry `earlier_id`.
+
+    The size of the jump is not checked, because the limit is in the batch file and not in the ledger.
+    """
+    if entry.job is None or entry.corrects is not None:
+        raise Conflict("Only a job's first release of a period can be held.")
+    earlier = history.earlier(earlier_id)
+    if not (
+        earlier and earlier.job in (entry.job, *(entry.earlier_jobs or ())) and _precedes(earlier.period, entry.period)
+    ):
+        raise Conflict("A release can be held only against an earlier period of its own job.")
+    _standing(history, earlier_id, earlier.roster)
+    if earlier.held_against and not history.holder((("accepts", earlier_id),)):
+        raise Conflict(f"Entry {earlier_id} is held, so no release can be held against it.")
+
+
+def _precedes(first_label: str | None, second_label: str | None) -> bool:
+    """Return whether both labels name periods of one length, of which the first is the earlier."""
+    first, second = Period.named(first_label or ""), Period.named(second_label or "")
+    return first is not None and second is not None and first.length == second.length and first < second

@@ -94,6 +94,8 @@ def _triggers(dialect: str, format: int) -> dict[str, tuple[str, str, str]]:
     else:
         same_period = _duplicate_exists("job", "period", also=" AND corrects IS NULL AND NEW.corrects IS NULL")
         format_1_checks, later_checks = [], [_duplicate_exists("withdraws"), _duplicate_exists("corrects")]
+    if format >= 5:
+        later_checks.append(_duplicate_exists("accepts"))
     replaces = [
         *format_1_checks,
         _duplicate_exists("key"),

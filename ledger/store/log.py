@@ -10,7 +10,7 @@ from sqlalchemy import Row as DatabaseRow
 
 from ledger.errors import Conflict, Damaged, NotFound
 from ledger.model import formats, rules
-from ledger.model.entries import FORMAT, AnyEntry, Budget, Declaration, Void
+from ledger.model.entries import FORMAT, LATER_LINKS, AnyEntry, Budget, Declaration, Release, Void
 from ledger.model.policy import Policy
 from ledger.model.receipt import Receipt
 from ledger.model.rosters import Rosters
@@ -19,6 +19,7 @@ from ledger.store import column_uses, guards, schema, shorthand
 from ledger.store.column_uses import Use
 from ledger.store.totals import PeriodTotals, Totals, stored_number, voided
 from ledger.values import names, sqlite
+from ledger.values.times import Period
 
 PAGE = 1_000
 # The columns that are needed to give an entry's hashed text.
@@ -27,7 +28,7 @@ TEXT_COLUMNS = ("id", "hash", "content", *shorthand.COLUMNS)
 _e = schema.entries.c
 _later = schema.entries.alias("later").c
 # The fields that say what became of an entry, each with the column in which a later entry names it.
-_DERIVED = {"voided_by": _later.voids, "withdrawn_by": _later.withdraws, "superseded_by": _later.corrects}
+_DERIVED = {name: _later[link] for name, link in LATER_LINKS.items()}
 _ENTRIES = select(
     *_e[TEXT_COLUMNS],
     *(select(_later.id).where(reference == _e.id).label(name) for name, reference in _DERIVED.items()),
@@ -36,6 +37,12 @@ _BY_KEY = _ENTRIES.where(_e.key == bindparam("key"))
 _BY_JOB = _ENTRIES.where(
     _e.job.in_(bindparam("jobs", expanding=True)), _e.period == bindparam("period"), _e.corrects.is_(None)
 ).order_by(_e.id)
+_PERIOD_BEFORE = (
+    select(_e.period)
+    .where(_e.job == bindparam("job"), _e.period < bindparam("period"), _e.corrects.is_(None))
+    .order_by(_e.period.desc())
+    .limit(1)
+)
 _BY_ID = _ENTRIES.where(_e.id == bindparam("id"))
 
 _last = select(_e.id).order_by(_e.id.desc()).limit(1)
@@ -85,7 +92,7 @@ def _parse_entry(row: DatabaseRow[Any]) -> AnyEntry:
     """Return the entry in a row of the `_ENTRIES` query, or raise Damaged if it is unreadable or invalid.
 
     The entry also gets the fields that are not in its stored text: its hash, and the ids of the later entries that
-    voided, withdrew or corrected it.
+    voided, withdrew, corrected or accepted it.
     """
     try:
         derived = {name: getattr(row, name) for name in ("hash", *_DERIVED)}
@@ -305,6 +312,30 @@ class Log:
         while versions[-1].superseded_by:
             versions.append(self.entry(versions[-1].superseded_by))
         return versions
+
+    def good_periods_before(self, jobs: Sequence[str], period: Period) -> Iterator[tuple[Period, Release]]:
+        """Yield a job's periods before this one, the nearest first, each with its entry or its latest correction.
+
+        Periods that are withdrawn or held are left out, and so are those of another length. `jobs` are the names that
+        the job has had. Labels of one length sort in order of time, so each step is a lookup in an index.
+        """
+        label = period.label
+        while label := self._label_before(jobs, label):
+            earlier, first = Period.named(label), self.by_period(jobs, label)
+            if earlier and first and earlier.length == period.length:
+                entry = self.with_corrections(first.id)[-1] if first.superseded_by else first
+                if isinstance(entry, Release) and entry.stands and not entry.is_held:
+                    yield earlier, entry
+
+    def _label_before(self, jobs: Sequence[str], label: str) -> str:
+        """Return the last period's label, of those that these jobs released, that sorts before this one, or ""."""
+        labels = [self.connection.scalar(_PERIOD_BEFORE, {"job": job, "period": label}) for job in jobs]
+        return max(filter(None, labels), default="")
+
+    def held_ids(self) -> set[int]:
+        """Return the ids of the releases that are held now."""
+        is_unsettled = (~select(_later.id).where(link == _e.id).exists() for link in _DERIVED.values())
+        return set(self.connection.scalars(select(_e.id).where(_e.held_against.is_not(None), *is_unsettled)))
 
     def corrections_and_withdrawals(self) -> tuple[dict[int, int], set[int]]:
         """Return a map from each corrected entry's id to its correction's id, and the ids of the withdrawn entries."""

@@ -64,10 +64,12 @@ entries = sa.Table(
     sa.Column("checks_ids", sa.Integer),
     # Format 4 added this. `column_uses.key_of` says what it holds.
     sa.Column("uses_key", sa.Text),
-    # Format 5 added these. `table_means.search_columns` says what the last two hold.
+    # Format 5 added these. `table_means.search_columns` says what `derived_means` and `near_edges` hold.
     sa.Column("recorded_by", sa.Text),
     sa.Column("derived_means", sa.Text),
     sa.Column("near_edges", sa.Text),
+    sa.Column("held_against", sa.BigInteger),
+    sa.Column("accepts", sa.BigInteger),
     sa.Index("entries_by_roster", "roster_key", "id"),
     sa.Index("entries_totals", "roster_key", "analyst_key", "epsilon", "kind", "guarantee", "released_day"),
     sa.Index("entries_by_day", "roster_key", "released_day", "epsilon"),
@@ -110,6 +112,8 @@ _partial_index("entries_by_use", "uses_key", "roster_key", where=USES_COLUMNS, u
 WRITER_IS_NOT_ANALYST = _e.recorded_by != _e.analyst
 _partial_index("entries_by_writer", "recorded_by", where=WRITER_IS_NOT_ANALYST, unique=False)
 _partial_index("entries_near_edges", "id", where=_e.near_edges.is_not(None), unique=False)
+_partial_index("entries_by_hold", "held_against", "id", unique=False)
+_partial_index("entries_by_acceptance", "accepts")
 
 tokens = sa.Table(
     "tokens",
@@ -147,6 +151,8 @@ def row_of(content: Json, hash: str, stored_text: str) -> tuple[Any, ...]:
         column_uses.key_of(content),
         content["recorded_by"],
         *table_means.search_columns(content),
+        content.get("held_against"),
+        content.get("accepts"),
     )
     return (*map(content.get, _REPEATED), *keys, hash, stored_text, *added)
 

@@ -1,6 +1,7 @@
-"""Format 5: columns for who wrote an entry, and for the means that its table shows. No entry's text or hash changes.
+"""Format 5: columns for who wrote an entry, for the means that its table shows, and for periods that are held.
 
-The views and the triggers change too, but env.py installs those after every upgrade.
+No entry's text or hash changes. The views and the triggers change too, but env.py installs those after every
+upgrade.
 """
 
 import json
@@ -21,12 +22,20 @@ _ADDED = ("recorded_by", "derived_means", "near_edges")
 def upgrade() -> None:
     for name in _ADDED:
         op.add_column("entries", sa.Column(name, sa.Text))
+    # No entry of an earlier format has these.
+    for name in ("held_against", "accepts"):
+        op.add_column("entries", sa.Column(name, sa.BigInteger))
     _fill_in()
-    for name, columns, where in (
-        ("entries_by_writer", ["recorded_by"], "recorded_by <> analyst"),
-        ("entries_near_edges", ["id"], "near_edges IS NOT NULL"),
-    ):
-        op.create_index(name, "entries", columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+    _create_index("entries_by_writer", ["recorded_by"], "recorded_by <> analyst")
+    _create_index("entries_near_edges", ["id"], "near_edges IS NOT NULL")
+    _create_index("entries_by_hold", ["held_against", "id"], "held_against IS NOT NULL")
+    _create_index("entries_by_acceptance", ["accepts"], "accepts IS NOT NULL", unique=True)
+
+
+def _create_index(name: str, columns: list[str], where: str, *, unique: bool = False) -> None:
+    """Create an index of the entries that meet the SQL condition `where`."""
+    condition = sa.text(where)
+    op.create_index(name, "entries", columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
 
 
 def _fill_in() -> None:

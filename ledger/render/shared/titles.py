@@ -8,7 +8,7 @@ from ledger.derived.rounding import Shown
 from ledger.derived.topics import statistic
 from ledger.model import filters
 from ledger.model.answers import Column
-from ledger.model.entries import AnyEntry, Budget, Declaration, Record, Release, Void, Withdrawal
+from ledger.model.entries import Acceptance, AnyEntry, Budget, Declaration, Record, Release, Void, Withdrawal
 from ledger.render.shared.blocks import DASH, Cell
 from ledger.values import figures, names
 
@@ -157,6 +157,8 @@ def summary(entry: AnyEntry) -> str:
             return f"voids entry {entry.voids}: {entry.reason}"
         case Withdrawal():
             return f"withdraws entry {entry.withdraws}: {entry.reason}"
+        case Acceptance():
+            return f"accepts the figures of entry {entry.accepts}"
         case Declaration():
             return f"{_declared(entry)}: {entry.reason}" if entry.reason else _declared(entry)
         case _:
