@@ -37,7 +37,10 @@ _COMMON_FIRST_DAY = date(2001, 1, 1)
 # A fault in one of these keys, or in a codebook, fails only its own job.
 _MEASURE_KEYS = ("unit", "code", "code_other")
 # These take the place of measures that cannot be used, so that the job's other keys can still be checked and read.
-_WITHOUT_MEASURES = {"bounds": (0, 1), **dict.fromkeys([*_MEASURE_KEYS, "codebook", "column", "fill_missing"])}
+_WITHOUT_MEASURES = {
+    "bounds": (0, 1),
+    **dict.fromkeys([*_MEASURE_KEYS, "codebook", "column", "fill_missing", "themes_only"]),
+}
 
 
 @dataclass(frozen=True)
@@ -172,6 +175,8 @@ class Job:
 class Config:
     """A validated batch file: the location of its ledger, and its jobs by name."""
 
+    # The file's path as the user gave it, for the commands that messages suggest.
+    path: str
     # None if the file leaves it to --ledger or $DP_LEDGER.
     ledger: LocationTemplate | None
     jobs: dict[str, Job]
@@ -211,7 +216,7 @@ def load(path: str | os.PathLike[str]) -> Config:
             raise InvalidOption("jobs", "must have one table for each job, such as [jobs.monthly-salary].")
     except InvalidOption as error:
         raise LedgerError(f"{path}: {error.as_field.spelled(in_toml)} Nothing was run.") from None
-    return Config(ledger, _jobs(path, tables, defaults, folder))
+    return Config(os.fspath(path), ledger, _jobs(path, tables, defaults, folder))
 
 
 def _read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:

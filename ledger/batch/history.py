@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ledger.audit import search
+from ledger.batch import holds
 from ledger.batch.config import Config, Job
 from ledger.model.entries import Json, Release
 from ledger.store.store import Store
@@ -19,7 +20,8 @@ from ledger.values.times import Period
 class PeriodState(NamedTuple):
     """The state of one period of one job, as `batch run` and `batch status` report it.
 
-    `state` is released, done, due, waiting, overdue or failed. `error` says why a period failed, or what it waits for.
+    `state` is released, done, held, accepted, due, waiting, overdue or failed. `error` says why a period failed or is
+    held, or what it waits for.
     """
 
     job: str
@@ -45,8 +47,10 @@ class Backlog:
     latest correction.
     """
 
-    # Every period that the job has released, and those of them that its schedule has made due.
-    released: dict[str, int]
+    # The entry id of every period that the job has ever released, even if today's schedule leaves it out.
+    entry_ids: dict[str, int]
+    # The part of `entry_ids` that is held, and the part that is not held and is in today's schedule.
+    held: dict[str, int]
     done: dict[str, int]
     # The periods that a run should release.
     open: dict[str, Period]
@@ -55,25 +59,26 @@ class Backlog:
     # The job's former names.
     earlier_jobs: tuple[str, ...]
 
-    def periods(self, length: str) -> list[Period]:
+    def released_periods(self, length: str) -> list[Period]:
         """Return the released periods of one length, such as "month", in order.
 
         If the job's `every` was changed, its periods of the old length are left out.
         """
-        return sorted(period for period in map(Period.named, self.released) if period and period.length == length)
+        return sorted(period for period in map(Period.named, self.entry_ids) if period and period.length == length)
 
 
 class JobHistory:
-    """A snapshot of the periods that each job has released, and of the entries that were corrected or withdrawn.
+    """A snapshot of the periods that each job has released, and of the entries that are corrected, withdrawn or held.
 
     A job is "unlisted" if the ledger has it and the batch file does not, as happens when a job is renamed.
     """
 
     def __init__(self, store: Store, config: Config) -> None:
-        self._store = store
+        self._store, self._batch_file = store, config.path
         with store.read() as log:
             self._by_job = log.periods_by_job()
             self._corrections, self.withdrawn = log.corrections_and_withdrawals()
+            self._held_ids = log.held_ids()
         self.corrections = set(self._corrections.values())
         self._unlisted = self._by_job.keys() - config.jobs.keys()
 
@@ -82,18 +87,29 @@ class JobHistory:
         assert isinstance(entry, Release)  # Only a release has a job.
         return entry
 
+    def latest_version(self, id: int) -> Release:
+        """Return the entry, or its latest correction, as the ledger has it now and not as the snapshot does."""
+        entry = self.entry(id)
+        return self.latest_version(entry.superseded_by) if entry.superseded_by else entry
+
+    def held_state(self, job: Job, entry: Release) -> PeriodState:
+        """Return the state of the period of a held entry, with the message that says how to settle it."""
+        cause = holds.explanation(entry, self.entry(entry.held_against or 0), self._batch_file, job.name)
+        return PeriodState(job.name, str(entry.period), "held", entry.id, error=cause, group_size=entry.group_size)
+
     def backlog(self, job: Job, now: datetime) -> Backlog:
-        """Return which of the job's periods are released, open and missed at `now`, counting its former names too."""
+        """Return which of the job's periods are done, held, open and missed at `now`, counting its former names too."""
         due, earlier = job.schedule.due_by(now), self._earlier_names(job)
         released = self._released(job, earlier)
-        done = {label: released[label] for label in due if label in released}
+        held = dict(sorted((label, id) for label, id in released.items() if id in self._held_ids))
+        done = {label: released[label] for label in due if label in released and label not in held}
         open_: dict[str, Period] = {}
         missed: list[Period] = []
         if len(done) < len(due):
-            open_ = {label: period for label, period in due.items() if label not in done}
+            open_ = {label: period for label, period in due.items() if label not in released}
             if not job.depends_on_period:
                 open_, missed = _open_and_missed(job, open_, released, now)
-        return Backlog(released=released, done=done, open=open_, missed=missed, earlier_jobs=earlier)
+        return Backlog(entry_ids=released, held=held, done=done, open=open_, missed=missed, earlier_jobs=earlier)
 
     def _released(self, job: Job, earlier_names: Sequence[str]) -> dict[str, int]:
         """Return the id of the latest entry for each period that the job released, under any of its names."""

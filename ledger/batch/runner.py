@@ -2,14 +2,14 @@
 
 import functools
 import os
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ledger.accounting import records
 from ledger.accounting.recording import recorded
 from ledger.accounting.release import PlannedRelease, Progress, release
-from ledger.batch import outputs, placeholders
+from ledger.batch import holds, outputs, placeholders
 from ledger.batch.config import Config, Job
 from ledger.batch.history import Backlog, JobHistory, PeriodState
 from ledger.batch.safeguards import PeriodSize
@@ -34,26 +34,34 @@ def run(
     period: str | None = None,
     group_size: int | None = None,
     backfill: bool = False,
+    accept_figures: bool = False,
     dry_run: bool = False,
     starting: Starting = lambda job, period: None,
 ) -> Iterator[PeriodState]:
     """Release the periods that are due, and yield each period's state once its entry, if it has one, is on disk.
 
     `job` and `period` limit the run, and `group_size` states the size of that one period. `backfill` lets a new job
-    release several periods. `starting` is called with the job and the period before each release, and may return a
-    progress display.
+    release several periods. `accept_figures` accepts `period` in each job that held it before this run. `starting` is
+    called with the job and the period before each release, and may return a progress display.
     """
     jobs = list(config.jobs.values()) if job is None else [config.job(job)]
     only = None if period is None else times.period("period", period)
     if group_size and not (job and only):
         raise InvalidOption("group_size", message("is the size of one period, so it needs {job} and {period}."))
+    if accept_figures and not only:
+        raise InvalidOption("accept_figures", message("accepts one period, so it needs {period}."))
+    if accept_figures and dry_run:
+        raise InvalidOption("accept_figures", message("writes an entry, so it cannot go with {dry_run}."))
     if only:
         jobs = [candidate for candidate in jobs if candidate.schedule.every == only.length]
         if not jobs:
             chosen = Named("period", only.label)
             raise Refusal(message("{} is a {}, and no chosen job runs every {}.", chosen, only.length, only.length))
     context = _Run(store, config, dry_run, starting)
-    return (state for chosen_job in jobs for state in _JobRun(context, chosen_job, group_size).run(only, backfill))
+    job_runs = (_JobRun(context, chosen_job, group_size) for chosen_job in jobs)
+    if only:
+        return (job_run.run_period(only, accept_figures=accept_figures) for job_run in job_runs)
+    return (state for job_run in job_runs for state in job_run.run_all(backfill=backfill))
 
 
 def redo(
@@ -85,42 +93,45 @@ class _Run:
 class _JobRun:
     """The work of one command on one job. `group_size`, if given, replaces the job's own.
 
-    A period is "open" if it is due and can still be released. `backlog` has the open and the released periods.
+    A period is "open" if it is due and can still be released. `backlog` has the job's periods as they were when the
+    command began.
     """
 
     def __init__(self, context: _Run, job: Job, group_size: int | None) -> None:
         self.context, self.history = context, context.history
         self.job = replace(job, request=replace(job.request, group_size=group_size)) if group_size else job
         self.backlog: Backlog = self.history.backlog(job, context.now)
-        # The latest period that this run has given a size, and that size.
-        self.last_handled: PeriodSize | None = None
+        # A dry run writes no entries, so it remembers the last period that it would have released.
+        self.last_rehearsed: PeriodSize | None = None
 
-    @functools.cached_property
-    def released(self) -> list[Period]:
-        """The periods that the job had released before this run, in order."""
-        return self.backlog.periods(self.job.schedule.every)
-
-    def run(self, only: Period | None, backfill: bool) -> Iterator[PeriodState]:
-        """Release the open periods, and yield the state of each done and open period. `only` picks a single period.
+    def run_all(self, *, backfill: bool) -> Iterator[PeriodState]:
+        """Yield the state of each period that is done or held, then release each open period and yield its state.
 
         `backfill` lets a job with no history release more than one period.
         """
-        done, open_ = self.backlog.done, self.backlog.open
-        if only:
-            done = {label: id for label, id in self.backlog.released.items() if label == only.label}
-            open_ = {only.label: only} if only.label in open_ else {}
-            if not done and not open_:
-                yield self._not_open(only)
-        yield from self._done(done)
-        if self.job.measures_error and self.context.dry_run and not (only or open_):
-            yield from self._next_would_fail()
-        objection = self._objection(list(open_), backfill) if open_ and not self.released else None
-        for label, period in open_.items():
-            yield PeriodState(self.job.name, label, "failed", error=objection) if objection else self._release(period)
+        yield from self._done(self.backlog.done)
+        for label, id in self.backlog.held.items():
+            yield self._with_outputs(PeriodState(self.job.name, label, "done", id))
+        if self.backlog.open:
+            yield from self._release_all(list(self.backlog.open.values()), backfill=backfill)
+        elif self.context.dry_run:
+            yield from self._warn_of_unusable_measures()
+
+    def run_period(self, period: Period, *, accept_figures: bool) -> PeriodState:
+        """Release one period if it is open, and return its state. With `accept_figures`, accept it if it is held."""
+        label = period.label
+        if accept_figures and label in self.backlog.held:
+            return self._accept(label, self.backlog.held[label])
+        if label in self.backlog.entry_ids:
+            return self._with_outputs(PeriodState(self.job.name, label, "done", self.backlog.entry_ids[label]))
+        if label not in self.backlog.open:
+            return self._not_open(period)
+        [state] = self._release_all([period], backfill=False)
+        return state
 
     def redo(self, period: Period, reason: str) -> PeriodState:
         """Release a correction of a period that is already released, and return the period's state."""
-        if (id := self.backlog.released.get(period.label)) is None:
+        if (id := self.backlog.entry_ids.get(period.label)) is None:
             raise Refusal(f'The job "{self.job.name}" has not released {period.label}, so there is nothing to correct.')
         return self._release(period, corrects=id, reason=reason)
 
@@ -138,13 +149,32 @@ class _JobRun:
             cause = _ONLY_THE_LATEST
         return PeriodState(self.job.name, period.label, state, error=cause)
 
-    def _next_would_fail(self) -> Iterator[PeriodState]:
-        """Yield the job's next period, if it has one, as failed because its measures cannot be used.
+    def _warn_of_unusable_measures(self) -> Iterator[PeriodState]:
+        """Yield the job's next period as failed if its codebook, unit or codes cannot be used, and else nothing.
 
-        A dry run is how people check a batch file, so it reports the fault before a period falls due.
+        People check a batch file with a dry run. With no period due, no release would be tried, and the fault would
+        stay hidden until one is.
         """
-        if upcoming := self.job.schedule.next_after(self.context.now):
+        if self.job.measures_error and (upcoming := self.job.schedule.next_after(self.context.now)):
             yield PeriodState(self.job.name, upcoming.label, "failed", error=self.job.measures_error)
+
+    def _accept(self, period: str, id: int) -> PeriodState:
+        """Accept the held entry `id`, write the period's outputs, and return its state."""
+        try:
+            acceptance = records.accept(self.context.store, id)
+        except LedgerError as error:
+            return self._refused(period, error, is_redo=False)
+        return self._with_outputs(PeriodState(self.job.name, period, "accepted" if acceptance else "done", id))
+
+    def _release_all(self, periods: list[Period], *, backfill: bool) -> Iterator[PeriodState]:
+        """Release these open periods in order, and yield their states. All fail if a new job must first ask."""
+        has_history = bool(self.backlog.released_periods(self.job.schedule.every))
+        objection = None if has_history else self._objection([period.label for period in periods], backfill)
+        for period in periods:
+            if objection:
+                yield PeriodState(self.job.name, period.label, "failed", error=objection)
+            else:
+                yield self._release(period)
 
     def _objection(self, periods: list[str], backfill: bool) -> str | None:
         """Return why a job with no history must not release these periods yet, or None if it may."""
@@ -203,11 +233,11 @@ class _JobRun:
         except LedgerError as error:
             return self._refused(label, error, is_redo=bool(corrects))
         size = outcome.entry.group_size
-        self.last_handled = PeriodSize(period, people=size or 0)
         if outcome.replayed:
             return self._with_outputs(PeriodState(job.name, label, "done", outcome.id, group_size=size))
         state = PeriodState(job.name, label, "due", epsilon=exact.plain(job.request.epsilon), group_size=size)
         if context.dry_run:
+            self.last_rehearsed = PeriodSize(period, people=size or 0)
             return state
         state = state._replace(
             state="released", entry=outcome.id, over_budget=outcome.over_budget, new_roster=outcome.standing.first_use
@@ -228,7 +258,7 @@ class _JobRun:
         """Refuse data that is not ready or is not this period's, and return the release to make.
 
         The number of people is known only after the scan, so with `group_size = "auto"` the returned release carries a
-        check that compares it with the earlier period's.
+        check that compares it with the earlier period's. Unless it is a redo, it carries the check on its figures too.
         """
         job, label, is_redo = self.job, period.label, bool(planned.request.corrects)
         job.source.check_not_a_pattern(label)
@@ -236,6 +266,10 @@ class _JobRun:
             raise NotArrived(f"{job.ready.shown(label)} does not exist yet.")
         if not job.depends_on_period:
             self._check_data_is_current(period, is_redo=is_redo)
+        if not is_redo and (limit := job.safeguards.figure_limit):
+            planned = replace(
+                planned, held_against=lambda log, draft: holds.entry_jumped_from(log, draft, period, limit)
+            )
         if job.request.group_size != "auto":
             return planned
         command = f"batch {'redo' if is_redo else 'run'} with --job {job.name} --period {label}"
@@ -251,46 +285,52 @@ class _JobRun:
         """
         job = self.job
         if is_redo:
-            is_latest = bool(self.released) and self.released[-1] == period
+            is_latest = period == max(self.backlog.released_periods(job.schedule.every), default=None)
             if not is_latest or job.schedule.due_at(period.following) <= self.context.now:
                 raise Refusal(f"{_ONLY_THE_LATEST} Withdraw its entry, or use release with --corrects.")
         path = job.source.at(period.label)
         if urls.is_url(path):
             return
-        last_id = None if is_redo else max(self.backlog.released.values(), default=None)
+        last_id = None if is_redo else max(self.backlog.entry_ids.values(), default=None)
         last_release = self.history.entry(last_id).recorded_at if last_id else None
         job.safeguards.check_changed(
             Path(path), job.source.shown(period.label), job.schedule.begins_at(period), last_release
         )
 
     def _size_before(self, period: Period) -> PeriodSize | None:
-        """Return the nearest earlier period that is not withdrawn, with its number of people, or None.
+        """Return the nearest earlier period that is neither withdrawn nor held, with its number of people, or None.
 
-        It was either released before this run, or is the period that this run handled last, whichever is later.
+        In a dry run, a period that would have been released counts too.
         """
-        earlier_count = bisect_left(self.released, period)
-        for earlier in reversed(self.released[:earlier_count]):
-            if self.last_handled and self.last_handled.period > earlier:
-                return self.last_handled
-            entry_id = self.backlog.released[earlier.label]
-            if entry_id not in self.history.withdrawn:
-                return PeriodSize(earlier, people=self.history.entry(entry_id).group_size or 0)
-        return self.last_handled
+        sizes = [self.last_rehearsed] if self.last_rehearsed else []
+        with self.context.store.read() as log:
+            nearest = next(log.good_periods_before([self.job.name, *self.backlog.earlier_jobs], period), None)
+        if nearest:
+            earlier_period, entry = nearest
+            sizes.append(PeriodSize(earlier_period, people=entry.group_size or 0))
+        return max(sizes, key=lambda size: size.period, default=None)
 
     def _with_outputs(self, state: PeriodState, just_released: Release | None = None) -> PeriodState:
-        """Write each of the period's outputs that is missing or outdated, and return the updated state.
+        """Write each of a recorded period's outputs that is missing or outdated, and return the updated state.
 
+        Nothing else writes an output, so this is where a held entry is stopped: its state becomes "held".
         `just_released` is the entry, if this run made it. A new correction overwrites whatever is there. An output that
         cannot be written makes the state "failed". A dry run writes nothing.
         """
+        try:
+            entry = just_released or self.history.latest_version(state.entry or 0)
+            if entry.is_held:
+                return self.history.held_state(self.job, entry)._replace(
+                    epsilon=state.epsilon, over_budget=state.over_budget, new_roster=state.new_roster
+                )
+        except LedgerError as error:
+            return state._replace(state="failed", error=error.message.spelled(in_toml))
         if self.context.dry_run:
             return state
-        entry = just_released
         is_new_correction = bool(just_released and just_released.corrects)
         for output in self.job.outputs:
             try:
                 path = Path(output.at(state.period))
-                entry = entry or self.history.entry(state.entry or 0)
                 if is_new_correction or self._is_missing_or_outdated(path, entry):
                     outputs.write(path, entry)
                     state = state._replace(output_written=True)

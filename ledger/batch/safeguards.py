@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ledger.errors import InvalidOption, NotArrived, Refusal
 from ledger.model.options import Request, flag, option
@@ -13,6 +13,7 @@ from ledger.values import exact, figures, names
 from ledger.values.times import Period
 
 _MAX_SIZE_CHANGE = Decimal("0.2")
+_MAX_FIGURE_CHANGE = Decimal(3)
 
 
 class PeriodSize(NamedTuple):
@@ -34,15 +35,30 @@ def _share(name: str, value: object) -> Decimal:
     return share
 
 
+def _factor(name: str, value: object) -> Decimal | Literal[False]:
+    """Parse the option `name` and return it as a factor of at least 1, or False if it turns its check off."""
+    if value is False:
+        return False
+    if value is True or (factor := exact.number(name, value)) < 1:
+        raise InvalidOption(name, "must be a factor of at least 1, or false. 3 allows from a third to three times.")
+    return factor
+
+
 @dataclass(frozen=True, kw_only=True)
 class Safeguards(Request):
     """The options of a job that guard against releasing the wrong data. docs/batches.md describes them."""
 
     min_group_size: int | None = option(exact.count, "", "")
     max_size_change: Decimal | None = option(_share, "", "")
+    max_figure_change: Decimal | Literal[False] | None = option(_factor, "", "")
     allow_unchanged: bool | None = option(flag, "", "")
     renamed_from: tuple[str, ...] | None = option(_job_names, "", "")
     distinct_from: tuple[str, ...] | None = option(_job_names, "", "")
+
+    @property
+    def figure_limit(self) -> Decimal | None:
+        """The factor by which a figure may change before its period is held, or None if the check is off."""
+        return _MAX_FIGURE_CHANGE if self.max_figure_change is None else self.max_figure_change or None
 
     def check_size(self, size: int, earlier: PeriodSize | None, command: str) -> None:
         """Refuse a number of people that differs from the earlier period's by more than `max_size_change`.

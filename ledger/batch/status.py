@@ -35,6 +35,7 @@ class JobStatus:
     next_due: str | None
     open: tuple[str, ...]
     overdue: tuple[str, ...]
+    held: tuple[str, ...]
     # Periods since the last release that can no longer be released.
     missed: tuple[str, ...]
     # The output files that no longer match their entries.
@@ -55,7 +56,7 @@ class Status:
 
     @property
     def needs_attention(self) -> bool:
-        return any(job.overdue or job.changed_outputs or job.codebook_error for job in self.jobs)
+        return any(job.overdue or job.held or job.changed_outputs or job.codebook_error for job in self.jobs)
 
     def to_json(self) -> Json:
         content: Json = {
@@ -81,6 +82,7 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
         backlog = history.backlog(job, now)
         open_states = _open_states(job, backlog, now)
         periods += [PeriodState(job.name, label, state="done", entry=id) for label, id in backlog.done.items()]
+        periods += [history.held_state(job, history.entry(id)) for id in backlog.held.values()]
         periods += open_states
         jobs.append(_job_status(store, history, job, backlog, open_states, now))
         if last_day:
@@ -116,8 +118,8 @@ def _job_status(
     store: Store, history: JobHistory, job: Job, backlog: Backlog, open_states: list[PeriodState], now: datetime
 ) -> JobStatus:
     """Return one job's status. `open_states` has the state of each of its periods that is due and not released."""
-    released = backlog.periods(job.schedule.every)
-    last = history.entry(backlog.released[released[-1].label]) if released else None
+    released = backlog.released_periods(job.schedule.every)
+    last = history.entry(backlog.entry_ids[released[-1].label]) if released else None
     upcoming = job.schedule.next_after(now)
     return JobStatus(
         job=job.name,
@@ -128,6 +130,7 @@ def _job_status(
         next_due=times.stamp(job.schedule.due_at(upcoming)) if upcoming else None,
         open=tuple(backlog.open),
         overdue=tuple(state.period for state in open_states if state.state == "overdue"),
+        held=tuple(backlog.held),
         missed=tuple(period.label for period in backlog.missed),
         changed_outputs=tuple(_changed_outputs(store, job, backlog.done)),
         codebook_error=job.measures_error,

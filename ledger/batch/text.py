@@ -1,14 +1,13 @@
-"""Formats batch runs and their status as text for a terminal, and as Prometheus metrics."""
+"""Formats batch runs and their status as text for a terminal."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import chain
 
 from ledger.accounting.forecast import Forecast
 from ledger.batch.history import PeriodState
 from ledger.batch.status import Status
 from ledger.render.shared import report_words
-from ledger.render.shared.terminal import table, wrapped
+from ledger.render.shared.terminal import safe, table, wrapped
 from ledger.values import figures
 
 _MOST_PERIODS = 13
@@ -22,6 +21,7 @@ def period(state: PeriodState) -> str | None:
     people = figures.counted(state.group_size or 0, "person", "people")
     descriptions = {
         "released": f"released as entry {state.entry}, {people}, epsilon {state.epsilon}{notes}",
+        "accepted": f"the figures of entry {state.entry} are accepted. Nothing was spent.",
         "due": f"due, with {people}, and would spend epsilon {state.epsilon}",
     }
     description = descriptions.get(state.state, f"{state.state}. {state.error}")
@@ -33,7 +33,7 @@ def already_corrected(state: PeriodState) -> str:
 
 
 def status(batch_status: Status) -> Iterator[str]:
-    """Yield the lines of `batch status`: a table of jobs, the open periods, any problems, and the forecast."""
+    """Yield the lines of `batch status`: a table of jobs, the open and held periods, any problems, and the forecast."""
     rows = (
         (
             job.job,
@@ -44,10 +44,14 @@ def status(batch_status: Status) -> Iterator[str]:
         for job in batch_status.jobs
     )
     yield from table(chain([("job", "last release", "next due", "overdue")], rows), "<<<>")
-    if open_ := [state for state in batch_status.periods if state.state != "done"]:
+    if open_ := [state for state in batch_status.periods if state.state not in ("done", "held")]:
         yield ""
         yield from table(((state.job, state.period, state.state, state.error or "") for state in open_), "<<<<")
         yield "To learn why a period is open, run dp-ledger batch run with --dry-run."
+    for state in batch_status.periods:
+        if state.state == "held":  # It is not wrapped, so that its commands can be copied.
+            yield ""
+            yield safe(str(period(state)))
     for job in batch_status.jobs:
         if job.codebook_error:
             yield from wrapped(f"{job.job} can release nothing until this is mended: {job.codebook_error}", rest="  ")
@@ -113,27 +117,3 @@ def _forecast(forecast: Forecast) -> str:
         for name, bound in forecast.composed._asdict().items():
             text += f" The {name} bound is {figures.cost(*bound)}."
     return text
-
-
-def metrics(batch_status: Status) -> list[str]:
-    """Return the lines of Prometheus text that give each job's gauges."""
-    from ledger.render.data.metrics import Gauges
-
-    helps = {
-        "job_last_release_timestamp_seconds": "When the job's latest period was released; 0 if none was.",
-        "job_open_periods": "Periods that are due and not released.",
-        "job_overdue_periods": "Open periods that are overdue.",
-        "job_changed_outputs": "Outputs that no longer match their entries.",
-    }
-    rows = []
-    for job in batch_status.jobs:
-        last = datetime.fromisoformat(job.last_released_at).timestamp() if job.last_released_at else 0
-        values = {
-            "job_last_release_timestamp_seconds": last,
-            "job_open_periods": len(job.open),
-            "job_overdue_periods": len(job.overdue),
-            "job_changed_outputs": len(job.changed_outputs),
-        }
-        rows.append((job.job, values))
-    # Prometheus keeps the label "job" for the target that it scrapes.
-    return Gauges("batch_job", helps, rows).text().removesuffix("\n").split("\n")

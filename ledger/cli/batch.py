@@ -10,9 +10,10 @@ import click
 from ledger.cli import commands
 from ledger.cli.options import WholeNumber, formats, ledger_location, open_store
 from ledger.cli.output import FOUND_SOMETHING, STORE, complain, show, working
+from ledger.errors import Unavailable
 from ledger.render.data import json_and_csv
 from ledger.render.shared.terminal import safe
-from ledger.values import exact, figures
+from ledger.values import exact, figures, times
 
 if TYPE_CHECKING:
     from ledger.batch.config import Config
@@ -20,22 +21,20 @@ if TYPE_CHECKING:
     from ledger.store.store import Store
 
 
-def _open_batch_files(*paths: str) -> tuple["Store", list["Config"]]:
-    """Load batch files, and return the store of the ledger that they name, and each file's configuration.
+def _open_ledger_of(*configs: "Config") -> "Store":
+    """Return the store of the ledger that these batch files name.
 
     A file that names no ledger takes that of --ledger or $DP_LEDGER. Refuse files that name different ledgers, or
     another ledger than --ledger does. The store is closed when the command ends.
     """
-    from ledger.batch.config import load
-
-    context, configs = click.get_current_context(), [load(path) for path in paths]
+    context = click.get_current_context()
     store, *others = (context.with_resource(config.open_store(ledger_location())) for config in configs)
     if any(other.name != store.name for other in others):
         raise click.UsageError("These files name different ledgers. Give only those of one.")
     if ledger_location() is not None and open_store().name != store.name:
         raise click.UsageError("--ledger is not the ledger that the batch file names. Leave it out.")
     context.meta[STORE] = store
-    return store, configs
+    return store
 
 
 @click.group(cls=commands.CommandGroup)
@@ -56,10 +55,13 @@ _dry_run = click.option(
 @click.option("--period", metavar="PERIOD", help="Only this period, which must be due. Exit 1 if it waits.")
 @_group_size
 @click.option("--backfill", is_flag=True, help="Let a job with no history release several periods.")
+@click.option("--accept-figures", is_flag=True, help="Accept the figures of the held --period, and write its outputs.")
 @_dry_run
 @formats("json")
 def run(config: str, form: str | None, **options: Any) -> int:
     """Release every period that is due. It is safe to call at any time.
+
+    A period whose figures jump is held: its outputs are not written, and each run exits 1 until it is settled.
 
     \b
     Example:
@@ -97,15 +99,18 @@ def _show_periods(
 ) -> int:
     """Run a batch file's jobs, print each period's result as it ends, and return the exit code.
 
-    The code is 1 if a period failed, or if the one period that was asked for waits, so that a scheduler tries again.
+    The code is 1 if a period failed or is held, or if the one period that was asked for waits, so that a scheduler
+    tries again.
 
     `work` is `runner.run` or `runner.redo`, and `options` are its keywords. Only a redo has a "reason". `config` is the
     batch file's path. If `form` is "json", one JSON document is printed at the end instead. A period that needed no
     work is left out of the text, except by a redo. A job's error is printed once if it repeats in a row.
     """
     from ledger.batch import text
+    from ledger.batch.config import load
 
-    store, [loaded_config] = _open_batch_files(config)
+    loaded_config = load(config)
+    store = _open_ledger_of(loaded_config)
     periods, counts, cost, last_failure = [], Counter[str](), Decimal(0), None
     with working("Checking the schedule") as activity:
         for state in work(
@@ -120,7 +125,7 @@ def _show_periods(
             counts[state.state] += 1
             cost = exact.total([cost, Decimal(state.epsilon or 0)])
             with activity.paused():
-                if state.state != "failed":
+                if state.state not in ("failed", "held"):
                     show([] if form else [safe(str(text.period(state)))])
                 elif last_failure != (state.job, state.error):
                     last_failure = (state.job, state.error)
@@ -132,7 +137,7 @@ def _show_periods(
         show(["}"])
     elif options["dry_run"]:
         show([f"Dry run: {figures.counted(counts['due'], 'period')} would spend epsilon {figures.in_full(cost)}."])
-    return 1 if counts["failed"] or (counts["waiting"] and options["period"]) else 0
+    return 1 if counts["failed"] or counts["held"] or (counts["waiting"] and options["period"]) else 0
 
 
 @batch.command()
@@ -144,18 +149,31 @@ def status(configs: tuple[str, ...], form: str | None, **options: Any) -> int:
     """Show where each job stands.
 
     Give every file that writes to the ledger, so that a forecast counts them all.
-    Exit 3 if a period is overdue, a codebook, unit or code cannot be used, or an output no longer matches its entry;
-    but not with --metrics.
+    Exit 3 if a period is overdue or held, a codebook, unit or code cannot be used, or an output no longer matches its
+    entry; but not with --metrics.
     """
     from ledger.batch import status, text
+    from ledger.batch.config import load
 
-    store, loaded_configs = _open_batch_files(*configs)
-    result = status.status(store, *loaded_configs, **options)
+    loaded_configs = [load(path) for path in configs]
     if form == "metrics":
-        show(text.metrics(result))
+        _show_metrics(loaded_configs, options)
         return 0
+    result = status.status(_open_ledger_of(*loaded_configs), *loaded_configs, **options)
     show(json_and_csv.document(result.to_json()) if form else text.status(result))
     return FOUND_SOMETHING if result.needs_attention else 0
+
+
+def _show_metrics(configs: list["Config"], options: dict[str, Any]) -> None:
+    """Print the gauges of the jobs in these batch files. If the ledger cannot be read, print that, and then raise."""
+    from ledger.batch import metrics, status
+
+    try:
+        result = status.status(_open_ledger_of(*configs), *configs, **options)
+    except Unavailable:
+        show(metrics.of_unreadable_ledger((job for config in configs for job in config.jobs), times.now()))
+        raise
+    show(metrics.of_status(result, times.now()))
 
 
 COMMANDS = (batch,)

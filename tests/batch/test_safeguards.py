@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -146,7 +147,11 @@ def test_metrics_give_the_last_release_and_the_open_periods(file_ledger, cli):
     shown = cli("batch", "status", "jobs.toml", "--metrics")
     samples = [each for family in text_string_to_metric_families(shown.out) for each in family.samples]
     assert shown.code == 0 and all(each.labels == {"batch_job": "pay"} for each in samples)
-    assert {each.name.removeprefix("dp_ledger_job_"): each.value for each in samples} == {
+    values = {sample.name.removeprefix("dp_ledger_job_"): sample.value for sample in samples}
+    assert values.pop("last_check_timestamp_seconds") == pytest.approx(time.time(), abs=600)
+    assert values == {
+        "ledger_readable": 1,
+        "held_periods": 0,
         "last_release_timestamp_seconds": file_ledger.entry(1).released_at.timestamp(),
         "open_periods": 2,
         "overdue_periods": 2,

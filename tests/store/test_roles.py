@@ -12,6 +12,7 @@ from ledger.store import schema, tokens
 from tests.support import servers
 from tests.support.databases import sql
 from tests.support.files import ROOT
+from tests.support.jobs import configure, deliver, payroll
 from tests.support.ledgers import store_of
 from tests.support.requests import REQUEST
 from tests.support.web_server import Server
@@ -69,6 +70,22 @@ def test_a_copy_by_the_owner_keeps_other_writers_and_their_budgets(url_of, file_
     assert cli("copy", url_of("keeper")).code == 0
     with Ledger(url_of("aud")) as copy:
         assert copy.verify(budget.receipt).ok and copy.entry(1).recorded_by == budget.recorded_by != "keeper"
+
+
+def test_an_analyst_may_accept_a_held_period_and_an_auditor_may_not(url_of, cli, monkeypatch):
+    configure(pay={"end": "2020-02", "epsilon": 1_000})
+    deliver("2020-01", text=payroll(50, 4_200))
+    deliver("2020-02", text=payroll(50, 42))
+    accept = ("batch", "run", "jobs.toml", "--period", "2020-02", "--accept-figures")
+    monkeypatch.setenv("DP_LEDGER", url_of("Ana"))
+    assert "2020-02: held" in cli("batch", "run", "jobs.toml", "--backfill").err
+    monkeypatch.setenv("DP_LEDGER", url_of("aud"))
+    assert cli(*accept).code == 1
+    monkeypatch.setenv("DP_LEDGER", url_of("Ana"))
+    assert cli(*accept).code == 0
+    with Ledger() as ana:
+        assert (ana.entry(3).accepts, ana.entry(3).recorded_by) == (2, "Ana")
+        assert ana.release([1], **REQUEST, dry_run=True).recorded_by == "Ana"
 
 
 def test_only_an_officer_or_the_owner_changes_budgets_voids_and_declarations(url_of):

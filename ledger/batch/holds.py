@@ -1,0 +1,98 @@
+"""Holds a period whose figures jumped from an earlier one. Only noisy figures are compared, so it costs nothing."""
+
+import shlex
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import NamedTuple
+
+from ledger.derived import tables
+from ledger.derived.tables import TableLine
+from ledger.model.entries import Release
+from ledger.store.log import Log
+from ledger.values import figures
+from ledger.values.times import Period
+
+
+class _Change(NamedTuple):
+    """One measure's line in a period's table, and its line in an earlier period with the same terms."""
+
+    now: TableLine
+    before: TableLine
+
+    @property
+    def factor(self) -> Decimal:
+        """The low end of the higher interval over the high end of the lower one. It is 0 if either is not shown."""
+        now, before = self.now.everyone.shown, self.before.everyone.shown
+        if now.low is None or now.high is None or before.low is None or before.high is None:
+            return Decimal(0)
+        higher_low, lower_high = max(now.low, before.low), min(now.high, before.high)
+        if not lower_high:
+            return Decimal("Infinity") if higher_low else Decimal(0)
+        return higher_low / lower_high
+
+
+def entry_jumped_from(log: Log, draft: Release, period: Period, limit: Decimal) -> int | None:
+    """Return the id of an earlier entry from which a figure of the draft changed more than `limit` times, or None.
+
+    Each measure is compared with the nearest earlier period that has it on the same terms. So a change to one
+    measure's terms leaves the others guarded.
+    """
+    unmatched = _lines_to_compare(draft)
+    for _, earlier in log.good_periods_before([str(draft.job), *(draft.earlier_jobs or ())], period):
+        for change in _changes(unmatched, earlier):
+            if change.factor > limit:
+                return earlier.id
+            del unmatched[change.now.topic.key]
+        if not unmatched:
+            break
+    return None
+
+
+def _lines_to_compare(entry: Release) -> dict[Hashable, TableLine]:
+    """Return the line of each measure or theme that the entry drew and that cannot be negative, by its topic's key.
+
+    A theme that is only worked out from its measures is left out, since they are compared themselves.
+    """
+    lines = {}
+    for line in tables.of_entry(entry, with_groups=False):
+        column = line.columns[0]
+        is_drawn = not line.topic.is_theme or (len(line.columns) == 1 and bool(column.measures))
+        if is_drawn and column.lower is not None and column.lower >= 0:
+            lines[line.topic.key] = line
+    return lines
+
+
+def _changes(lines: dict[Hashable, TableLine], earlier: Release) -> list[_Change]:
+    """Return a change for each of these lines that the earlier entry has too, in the same unit and terms."""
+    changes = []
+    for key, earlier_line in _lines_to_compare(earlier).items():
+        if key in lines:
+            now, before = tables.compared([lines[key], earlier_line])
+            if now.unit == before.unit and not now.terms:
+                changes.append(_Change(now, before))
+    return changes
+
+
+def explanation(entry: Release, earlier: Release, batch_file: str, job: str) -> str:
+    """Return the message for a held entry: the figures that changed most, and the two commands that settle it.
+
+    `earlier` is the entry that it is held against. `job` is the job's name today, which may not be the entry's.
+    """
+    change = max(_changes(_lines_to_compare(entry), earlier), key=lambda change: change.factor, default=None)
+    if change and change.factor:
+        jump = f'The mean of "{change.now.topic.title}" is {_figure(change.now)}, and was {_figure(change.before)} in'
+    else:  # The version that held the entry may have rounded, or compared terms, in another way.
+        jump = "A figure jumped from that of"
+    arguments = shlex.join([batch_file, "--job", job, "--period", str(entry.period)])
+    return (
+        f"{jump} {earlier.period} (entry {earlier.id}). "
+        f"Entry {entry.id} is recorded and its epsilon is spent, but no output is written. "
+        f"If the data was wrong, mend it and run `dp-ledger batch redo {arguments} --reason REASON`. "
+        f"If the figures are right, run `dp-ledger batch run {arguments} --accept-figures`."
+    )
+
+
+def _figure(line: TableLine) -> str:
+    """Return everyone's mean in a line, such as "4,200 EUR (95% interval 4,150 to 4,250)"."""
+    shown = line.everyone.shown
+    return f"{figures.with_unit(f'{shown.value:,f}', line.unit)} (95% interval {shown.low:,f} to {shown.high:,f})"
