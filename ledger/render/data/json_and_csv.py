@@ -26,7 +26,7 @@ _WHO = "id kind released_at recorded_at analyst recorded_by roster purpose key j
 _WHAT = "source column lower upper unit epsilon sensitivity noise_scale fill_missing by_public where_public"
 _LATER = "voided_by withdrawn_by superseded_by corrects delta rho exact mechanism adjacency statistic"
 _ENTRY_COLUMNS = f"{_WHO} {_WHAT} {_ESTIMATE} budget per voids reason receipt {_LATER}"
-_ENTRY_COLUMNS += " withdraws voided_epsilon groups present summary noise_dimensions"
+_ENTRY_COLUMNS += " withdraws voided_epsilon groups present summary noise_dimensions held_against accepted_by accepts"
 _REPORT_COLUMNS = (
     "roster releases epsilon lifetime_epsilon voided_epsilon budget budget_per budget_period budget_spent over_budget"
 )
@@ -138,7 +138,8 @@ def groups_csv(entry: AnyEntry | Outcome[AnyEntry]) -> Iterator[str]:
     content = entry.to_json()
     outcome = "replayed roster_epsilon over_budget warning" if isinstance(entry, Outcome) else ""
     fields = (
-        f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER} present too_noisy title noise_dimensions name"
+        f"group {_ESTIMATE} {_WHO} {_WHAT} receipt {outcome} {_LATER} present too_noisy title noise_dimensions name "
+        "held_against accepted_by"
     )
     rows = (content | column | group for column in content["columns"] or [{}] for group in column.get("groups") or [{}])
     return as_csv(fields.split(), map(_flattened, rows))

@@ -122,15 +122,20 @@ def error_note(entry: AnyEntry) -> str | None:
 
 
 def status(entry: AnyEntry) -> list[tuple[str, int]]:
-    """Return a sentence for each link between this entry and one that voids, withdraws or corrects it.
+    """Return a sentence for each link between this entry and one that voids, withdraws, corrects or accepts it.
 
-    A release that corrects another gets a sentence too. Each sentence is paired with the id of the other entry.
+    A release that corrects another, or is held against one, gets a sentence too. Each sentence is paired with the id of
+    the other entry.
     """
     candidates = [
         (f"Voided by entry {entry.voided_by}: it counts in no total.", entry.voided_by),
         (f"Withdrawn by entry {entry.withdrawn_by}: this figure is wrong.", entry.withdrawn_by),
         (f"Corrected by entry {entry.superseded_by}: this figure is wrong.", entry.superseded_by),
+        (f"Accepted by entry {entry.accepted_by}, after being held.", entry.accepted_by),
     ]
+    if entry.is_held:
+        jump = f"Held: a figure jumped from that of entry {entry.held_against}"
+        candidates.append((f"{jump}. Do not use it until it is accepted.", entry.held_against))
     if isinstance(entry, Release):
         candidates.append(
             (f"Corrects entry {entry.corrects}, whose epsilon stays spent: {entry.reason}", entry.corrects)
@@ -139,7 +144,9 @@ def status(entry: AnyEntry) -> list[tuple[str, int]]:
 
 
 def state(entry: AnyEntry) -> str | None:
-    """Return "voided", "corrected" or "withdrawn" if a later entry did that to this one, and otherwise None."""
+    """Return "voided", "corrected", "withdrawn" or "held" if the entry is so, and otherwise None."""
+    if entry.is_held:
+        return "held"
     states = {"voided": entry.voided_by, "corrected": entry.superseded_by, "withdrawn": entry.withdrawn_by}
     return next((word for word, by in states.items() if by), None)
 
