@@ -134,7 +134,8 @@ def _average_notes(averages: Sequence[TableLine], entries: Sequence[Release | Re
     else:
         how = of_answers if True in kinds else "weighs its figures equally"
     withdrawn = " It leaves out those that were withdrawn." if any(entry.withdrawn_by for entry in entries) else ""
-    return [f'What is labelled "average" {how}. It is given only for what they all have.{withdrawn}']
+    held = " It leaves out those that are held." if any(entry.is_held for entry in entries) else ""
+    return [f'What is labelled "average" {how}. It is given only for what they all have.{withdrawn}{held}']
 
 
 def _privacy_notes(entries: Sequence[Release | Record]) -> list[str]:

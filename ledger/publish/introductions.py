@@ -33,8 +33,10 @@ def of_table(lines: Sequence[TableLine]) -> list[str]:
     if any(mean.shown.low is not None for mean in means):
         sentences.append(_meaning_of_a_range("figure"))
     sentences += marks_in_table(lines)
-    if any(mean.estimate.too_noisy and not mean.is_withdrawn for mean in means):
+    if any(mean.estimate.too_noisy and not (mean.is_withdrawn or mean.is_held) for mean in means):
         sentences.append(f"A dash stands for a figure that {_TOO_FEW}.")
+    if any(mean.is_held for mean in means):
+        sentences.append('A period is "held" while a large change in its figures awaits a check.')
     return sentences
 
 

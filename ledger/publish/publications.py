@@ -38,8 +38,8 @@ def _as_json(value: Any) -> Any:
 class TableRow(NamedTuple):
     """One figure of a table: the mean of one measure or theme, for one group.
 
-    `mean` and the ends of its interval are text, exactly as printed. They are None if the figure is too noisy or was
-    withdrawn. An average of several entries has no `entry` or `receipt`, and its `period` is "average".
+    `mean` and the ends of its interval are text, exactly as printed. They are None if the figure is too noisy, withdrawn
+    or held. An average of several entries has no `entry` or `receipt`, and its `period` is "average".
     """
 
     entry: int | None
@@ -65,6 +65,8 @@ class TableRow(NamedTuple):
     against_everyone: str | None
     # Whom the group is part of, if the table was narrowed to some of an entry's groups.
     among: str | None
+    # True if the period's figures jumped, and have not been accepted.
+    held: bool
 
 
 class Table(Publication):
@@ -91,7 +93,7 @@ class Table(Publication):
 
     @classmethod
     def as_released(cls, entry: Release | Record) -> "Table":
-        """Return the table of one whole entry, with its figures visible even if it was later withdrawn."""
+        """Return the table of one whole entry, with its figures visible even if it is withdrawn or held."""
         return cls.of(tables.as_released(entry))
 
     @property
@@ -184,6 +186,7 @@ def _table_row(line: TableLine, mean: Mean, figure: str) -> Json:
         "theme": line.topic.name if line.topic.is_theme else None,
         "against_everyone": mean.mark,
         "among": table_words.among(line),
+        "held": mean.is_held,
     }
 
 

@@ -37,6 +37,8 @@ class Ingredient(NamedTuple):
     group: str | None
     # True if the entry was already withdrawn when the table was made.
     is_withdrawn: bool
+    # True if the entry was held at that time. It may have been settled since.
+    is_held: bool
 
     def after(self, name: object) -> str:
         """Return a reference that starts with `name` (the entry's id or receipt), followed by "/GROUP" if any."""
@@ -56,7 +58,12 @@ class Recipe:
     def of(cls, selections: Sequence[Selection], request: TableRequest | CompareRequest) -> Self:
         """Return the recipe for the result that this version makes from these selections and options."""
         ingredients = [
-            Ingredient(Receipt(selection.entry.receipt), selection.asked, bool(selection.entry.withdrawn_by))
+            Ingredient(
+                Receipt(selection.entry.receipt),
+                selection.asked,
+                is_withdrawn=bool(selection.entry.withdrawn_by),
+                is_held=selection.entry.is_held,
+            )
             for selection in selections
         ]
         return cls(this_version(), "table" if isinstance(request, TableRequest) else "compare", ingredients, request)
@@ -74,8 +81,15 @@ class Recipe:
         for reference in fields.pop("entry"):
             receipt_text, slash, group = reference.partition("/")
             receipt = Receipt.parse(receipt_text)
-            ingredients.append(Ingredient(receipt, group if slash else None, str(receipt.id) in withdrawn))
-        unknown_fields = fields.keys() - {"version", "withdrawn", *_OPTIONS}
+            ingredients.append(
+                Ingredient(
+                    receipt,
+                    group if slash else None,
+                    is_withdrawn=str(receipt.id) in withdrawn,
+                    is_held=str(receipt.id) in fields.get("held", ()),
+                )
+            )
+        unknown_fields = fields.keys() - {"version", "withdrawn", "held", *_OPTIONS}
         has_too_many_sides = command == "compare" and len(ingredients) > 2
         if unknown_fields or not version or has_too_many_sides:
             raise ValueError("This is not a recipe.")
@@ -99,7 +113,8 @@ class Recipe:
         """Return the recipe as it is published: a fixed prefix, and then its fields as the query of a URL."""
         entries = [("entry", item.after(item.receipt)) for item in self.ingredients]
         withdrawn = [("withdrawn", item.receipt.id) for item in self.ingredients if item.is_withdrawn]
-        fields = [("version", self.version), ("command", self.command), *entries, *withdrawn, *self._options]
+        held = [("held", item.receipt.id) for item in self.ingredients if item.is_held]
+        fields = [("version", self.version), ("command", self.command), *entries, *withdrawn, *held, *self._options]
         return MARK + urlencode(fields, safe=":/")
 
     @property

@@ -53,7 +53,7 @@ def select(log: Log, reference: object) -> Selection:
     """Return the entry and the groups that a reference names.
 
     A reference is an entry object, an id or JOB@PERIOD. Text may go on with /GROUP or /COLUMN=VALUE. Raise NotFound if
-    it names nothing, and Conflict if the entry has no figure, or was voided, corrected or withdrawn.
+    it names nothing, and Conflict if the entry has no figure, is held, or was voided, corrected or withdrawn.
     """
     if isinstance(reference, Entry):
         entry, label = entry_in_this_ledger(log, reference), None
@@ -71,6 +71,11 @@ def select(log: Log, reference: object) -> Selection:
     if later := entry.superseded_by or entry.withdrawn_by:
         how = "corrected" if entry.superseded_by else "withdrawn"
         raise Conflict(f"Entry {entry.id} was {how} by entry {later}: its figure is wrong.")
+    if entry.is_held:
+        raise Conflict(
+            f"Entry {entry.id} is held: a figure jumped from that of entry {entry.held_against}. "
+            f"dp-ledger audit show {entry.id} shows it, and dp-ledger batch status says how to settle it."
+        )
     return narrowed(entry, label)
 
 

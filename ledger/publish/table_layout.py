@@ -30,12 +30,14 @@ def planned(line: TableLine, mean: Mean) -> str:
 
 
 def _mean_cell(line: TableLine, mean: Mean, unit: str | None, *, explains_dashes: bool) -> Cell:
-    """Return the cell for a mean: the figure with its interval and mark, "withdrawn", or a dash if it is too noisy.
+    """Return the cell for a mean: the figure with its interval and mark, "withdrawn", "held", or a dash if too noisy.
 
     A dry run has no mean, so its cell has only the interval to expect. `explains_dashes` puts a note beside a dash.
     """
     if mean.is_withdrawn:
         return Cell("withdrawn")
+    if mean.is_held:
+        return Cell("held")
     if mean.estimate.too_noisy:
         return Cell(DASH, "too noisy" if explains_dashes else "")
     if mean.estimate.mean is None:

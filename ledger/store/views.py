@@ -10,6 +10,8 @@ from ledger.store import shorthand
 
 _LIVE = "NOT EXISTS (SELECT 1 FROM entries AS v WHERE v.voids = entries.id)"
 _SPENDS = f"kind IN ('release', 'record') AND {_LIVE}"
+# The columns in which a later entry ends a hold.
+_SETTLING_LINKS = ("accepts", "corrects", "withdraws")
 _TYPES = {"sqlite": ("TEXT", "REAL"), "postgresql": ("timestamptz", "numeric")}
 
 # For each name that was merged away, the name that is left. The depth only guards against a forged cycle.
@@ -167,6 +169,10 @@ def queries(dialect: str, format: int) -> dict[str, str]:
         has_one_sum += f" AND {field(content, 'by_private')} IS NULL"
         private = f", {text(content, 'by_private', 'column')} AS by_private"
         named = f"{private}, coalesce({text('c.value', 'name')}, {text('c.value', 'column')}) AS name"
+    held = ""
+    if format >= 5:
+        later = (f"NOT EXISTS (SELECT 1 FROM entries AS s WHERE s.{link} = entries.id)" for link in _SETTLING_LINKS)
+        held = f", (held_against IS NOT NULL AND {' AND '.join(later)}) AS held"
     dimensions = (
         f"CASE WHEN kind = 'release' THEN coalesce(CAST({field(content, 'noise_dimensions')} AS integer), "
         f"CASE WHEN {has_one_sum} THEN 1 ELSE 2 END) END AS noise_dimensions"
@@ -176,9 +182,9 @@ def queries(dialect: str, format: int) -> dict[str, str]:
     )
     columns = f"{entries} CROSS JOIN {columns_of(dialect, content)}"
     return {
-        "releases": f"{releases}, {dimensions}{private} FROM {entries} WHERE {_SPENDS}",
+        "releases": f"{releases}, {dimensions}{private}{held} FROM {entries} WHERE {_SPENDS}",
         "release_columns": f"SELECT entries.id, {dated}, {roster}, {estimate('c.value')}, {of_column}, "
-        f"{scale('c.value')}{named} FROM {columns} WHERE kind = 'release'",
-        "release_groups": f"{groups}, {of_column}, {scale('g.value', 'c.value')}{named} "
+        f"{scale('c.value')}{named}{held} FROM {columns} WHERE kind = 'release'",
+        "release_groups": f"{groups}, {of_column}, {scale('g.value', 'c.value')}{named}{held} "
         f"FROM {columns} CROSS JOIN {groups_of('c.value')} AS g WHERE group_means IS NOT NULL",
     }

@@ -13,9 +13,11 @@ import pytest
 from ledger import Ledger
 from ledger.batch import config, runner
 from ledger.model.formats import canonical, digest
+from tests.support.databases import sql
 from tests.support.files import write
 from tests.support.jobs import MONTHS, configure, deliver, payroll, run, states
 from tests.support.ledgers import Clock, store_of
+from tests.support.web_server import Server
 
 # With 50 people, the noise in a mean has a scale of 4.
 PRECISE = {"epsilon": 1_000, "end": "2020-03", "unit": "EUR"}
@@ -43,7 +45,7 @@ def held(file_ledger):
     return file_ledger
 
 
-def test_a_jump_is_held_until_the_command_in_its_message_accepts_it(ledger, cli):
+def test_a_jump_is_held_until_the_command_in_its_message_accepts_it(ledger, location, cli):
     salaries(4_200, 420, 4_300)
     first = cli(*RUN, "--backfill", "--json")
     assert (first.code, first.json["epsilon"], published()) == (1, "3000", ["2020-01", "2020-03"])
@@ -57,12 +59,41 @@ def test_a_jump_is_held_until_the_command_in_its_message_accepts_it(ledger, cli)
     status = cli("batch", "status", "jobs.toml")
     assert status.code == 3 and first.err in status.out
     assert cli("batch", "status", "jobs.toml", "--json").json["jobs"][0]["held"] == ["2020-02"]
+    assert sql(location, "SELECT id FROM releases WHERE held UNION SELECT id FROM release_columns WHERE held") == [(2,)]
 
     _redo, accept = re.findall(r"`dp-ledger (.*?)`", first.err)
     assert "entry 2 are accepted" in cli(*shlex.split(accept)).out and published() == MONTHS
     assert cli(*ACCEPT) == cli(*RUN) == (0, "", "") and cli("batch", "status", "jobs.toml").code == 0
     assert [entry.accepts for entry in ledger.entries(kind="accept")] == [2] and ledger.entry(2).accepted_by == 4
     assert ledger.report().total_epsilon == 3_000 and ledger.verify().ok
+    assert not sql(location, "SELECT id FROM releases WHERE held")
+
+
+def test_a_held_figure_is_left_out_of_tables_and_is_marked_elsewhere(held, cli):
+    table = ("table", "--job", "pay", "--average")
+    january, february, march, average = cli(*table, "--json").json["rows"]
+    assert (february["held"], february["mean"], january["held"], march["held"]) == (True, None, False, False)
+    assert average["mean"] == pytest.approx(4_250, abs=100)
+    text = " ".join(cli(*table).out.split())
+    assert re.search(r"2020-02.{1,20}held", text) and "leaves out those that are held" in text
+    for refused in (("table", 2), ("table", "pay@2020-02"), ("compare", 2, 1), ("compare", 3, 2)):
+        assert "Entry 2 is held" in cli(*refused).err
+    assert "Held: a figure jumped from that of entry 1" in cli("audit", "show", 2).out
+    assert cli("audit", "list").out.count("held") == 1
+    cli(*ACCEPT)
+    assert cli(*table, "--json").json["rows"][-1]["mean"] == pytest.approx(2_973, abs=100)
+    assert cli("compare", 2, 1).code == 0 and "Accepted by entry 4" in cli("audit", "show", 2).out
+
+
+@pytest.mark.slow
+def test_the_dashboard_marks_a_held_entry_until_it_is_accepted(held, cli):
+    token = cli("token", "create", "aud", "--role", "auditor").out.strip()
+    with Server() as server, server.client(token) as client:
+        assert "Held: a figure jumped" in client.get("/entries/2").text
+        assert ">held<" in client.get("/roster?roster=staff").text
+        cli(*ACCEPT)
+        assert ">held<" not in client.get("/roster?roster=staff").text
+        assert "accepts the figures of entry 2" in client.get("/entries/4").text
 
 
 def test_the_redo_in_the_message_settles_it_and_is_never_held(held, cli):

@@ -118,7 +118,9 @@ def test_after_a_year_of_mishaps_each_period_has_one_standing_entry_from_its_own
     for office in offices:
         for week in WEEKS:
             office.deliver(week.label)
-        assert {each.state for each in office.run("2021-01-05")} <= {"done", "released"}
+        assert {state.state for state in office.run("2021-01-05")} <= {"done", "released", "held"}
+        for entry in office.standing(ledger):
+            assert entry.is_held == (entry.mean < 100) != Path(f"out/{office.place}/{entry.period}.json").exists()
         list(office.correct("2021-01-05", ledger))
         standing = office.standing(ledger)
         assert sorted(entry.period for entry in standing) == [week.label for week in WEEKS]
