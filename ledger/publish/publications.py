@@ -38,8 +38,8 @@ def _as_json(value: Any) -> Any:
 class TableRow(NamedTuple):
     """One figure of a table: the mean of one measure or theme, for one group.
 
-    `mean` and the ends of its interval are text, exactly as printed. They are None if the figure is too noisy, withdrawn
-    or held. An average of several entries has no `entry` or `receipt`, and its `period` is "average".
+    `mean` and the ends of its interval are text, exactly as printed. They are None if the figure is too noisy,
+    withdrawn or held. An average of several entries has no `entry` or `receipt`, and its `period` is "average".
     """
 
     entry: int | None
