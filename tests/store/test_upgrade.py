@@ -74,6 +74,8 @@ def earlier_release(tmp_path_factory, format):
     folder = tmp_path_factory.mktemp("first-release")
     tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")  # noqa: SIM115
     shutil.move(folder / "migrations", folder / "ledger")
+    # Without this, the earlier code would sign its tables with the version that is installed now.
+    write(folder / f"dp_ledger-0.{format}.0.dist-info/METADATA", f"Name: dp-ledger\nVersion: 0.{format}.0\n")
 
     def run(*commands):
         """Gives what each printed."""
