@@ -16,6 +16,8 @@ class Difference(NamedTuple):
     """The unrounded difference of two estimates, with the draws of noise that are in it."""
 
     mean: float
+    # The same difference, with each mean that was drawn beyond a bound taken to lie at that bound.
+    mean_within_bounds: float
     draws: Counter[Draw]
     # The least and the greatest difference that the two estimates' bounds allow.
     lower: Decimal | None
@@ -26,8 +28,11 @@ class Difference(NamedTuple):
         return self.around(laplace.half_width(self.draws))
 
     def around(self, reach: float) -> Interval:
-        """Return the interval that is centred on the difference and has the half-width `reach`."""
-        return self.mean - reach, self.mean + reach
+        """Return the interval that extends `reach` beyond both the difference as drawn and that within the bounds.
+
+        The first alone covers 95%. Without the second, a mean beyond a bound would leave a sliver of what is possible.
+        """
+        return min(self.mean, self.mean_within_bounds) - reach, max(self.mean, self.mean_within_bounds) + reach
 
 
 class _Noise(NamedTuple):
@@ -53,11 +58,26 @@ def difference(a: Estimate, b: Estimate) -> Difference | None:
         return None
     lower = None if a.lower is None or b.upper is None else a.lower - b.upper
     upper = None if a.upper is None or b.lower is None else a.upper - b.lower
-    return Difference((a.unclamped_mean or 0) - (b.unclamped_mean or 0), _noisiest(a, b, 1, -1), lower, upper)
+    as_drawn = (a.unclamped_mean or 0) - (b.unclamped_mean or 0)
+    within_bounds = (a.within_bounds.unclamped_mean or 0) - (b.within_bounds.unclamped_mean or 0)
+    return Difference(as_drawn, within_bounds, _noisiest(a, b, 1, -1), lower, upper)
 
 
 def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
-    """Return the 95% interval of A / B: every ratio r for which noise alone could explain A - r * B.
+    """Return the 95% interval of A / B, or None if it has no end.
+
+    If a mean was drawn beyond a bound, the interval also holds the one that it would have with that mean at the bound.
+    Otherwise only a sliver of it might be possible, which would look precise just when the noise was large.
+    """
+    as_drawn = _ratios_that_fit(a, b)
+    if as_drawn is None or (a.within_bounds is a and b.within_bounds is b):
+        return as_drawn
+    within_bounds = _ratios_that_fit(a.within_bounds, b.within_bounds)
+    return within_bounds and (min(*as_drawn, *within_bounds), max(*as_drawn, *within_bounds))
+
+
+def _ratios_that_fit(a: Estimate, b: Estimate) -> Interval | None:
+    """Return the range of ratios r for which noise alone could explain A - r * B, 95% of the time.
 
     Return None if B cannot be told from 0, since the interval would then be unbounded. Also return None if a mean is
     missing or a noisy count is not positive.

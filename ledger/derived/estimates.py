@@ -134,13 +134,16 @@ class Estimate:
         That holds every mean within the bounds which the noise could explain, so it still covers 95%. Cutting the
         mean's own interval at the bound would leave a sliver, which looks precise just when the noise was large.
         """
+        return self.interval and self.within_bounds.interval
+
+    @property
+    def within_bounds(self) -> "Estimate":
+        """This estimate; but for a mean beyond a bound, the estimate that it would be if it lay at that bound."""
         mean = self.unclamped_mean
-        if mean is None or self.interval is None or self.lower is None or self.upper is None:
-            return self.interval
-        within_bounds = min(max(mean, float(self.lower)), float(self.upper))
-        if within_bounds == mean:
-            return self.interval
-        return replace(self, total=within_bounds * self.count, recorded=None).interval
+        if mean is None or self.lower is None or self.upper is None:
+            return self
+        clamped = min(max(mean, float(self.lower)), float(self.upper))
+        return self if clamped == mean else replace(self, total=clamped * self.count, recorded=None)
 
     @property
     def centred_sum(self) -> float:

@@ -34,10 +34,12 @@ def _signed(number: Decimal) -> str:
 
 def difference_cell(contrast: Contrast) -> Cell:
     """Return the cell for a difference, with its sign and any mark. It has an interval if either side has noise."""
-    difference = contrast.difference
-    if difference.value is None:
+    value, low, high = contrast.difference
+    if value is None:
         return Cell(DASH)
-    return Cell(_signed(difference.value), cell(difference).note if contrast.has_noise else "", contrast.side)
+    if low is None or high is None or not contrast.has_noise:
+        return Cell(_signed(value), mark=contrast.side)
+    return Cell(_signed(value), f"{_signed(low)} to {_signed(high)}", contrast.side)
 
 
 def ratio_cell(contrast: Contrast) -> Cell:

@@ -81,11 +81,12 @@ def _who_the_others_are(populations: Sequence[tuple[Selection, Population]]) -> 
         for meaning in _meanings_of_other(selection.entry, population):
             origins[meaning][origin(Selection(selection.entry))] = None
     every_origin = {name for names in origins.values() for name in names}
-    sentences = []
-    for meaning, names in origins.items():
-        where = "" if names.keys() == every_origin else f"In {join_with_and(list(names))}, "
-        sentences.append(f'{where}"{OTHER}" {meaning}.')
-    return sentences
+    return [f'{_where(list(names), every_origin)}"{OTHER}" {meaning}.' for meaning, names in origins.items()]
+
+
+def _where(origins: Sequence[str], every_origin: set[str]) -> str:
+    """Return the start of a sentence that is true only of these origins, such as "In entry 3, ", or "" if of all."""
+    return "" if set(origins) == every_origin else f"In {join_with_and(origins)}, "
 
 
 def _meanings_of_other(entry: Release | Record, population: Population) -> Iterable[str]:
@@ -135,7 +136,7 @@ def _average_notes(averages: Sequence[TableLine], entries: Sequence[Release | Re
         how = of_answers if True in kinds else "weighs its figures equally"
     withdrawn = " It leaves out those that were withdrawn." if any(entry.withdrawn_by for entry in entries) else ""
     held = " It leaves out those that are held." if any(entry.is_held for entry in entries) else ""
-    return [f'What is labelled "average" {how}. It is given only for what they all have.{withdrawn}{held}']
+    return [f'What is labelled "average" {how}.{withdrawn}{held}']
 
 
 def _privacy_notes(entries: Sequence[Release | Record]) -> list[str]:
@@ -162,22 +163,23 @@ def _privacy_notes(entries: Sequence[Release | Record]) -> list[str]:
     return sentences
 
 
-def _questions_elsewhere(lines: Sequence[TableLine]) -> Iterable[str]:
+def _questions_elsewhere(lines: Sequence[TableLine]) -> list[str]:
     """Return a sentence for each theme that includes questions which are not printed beneath it.
 
     A question is printed under one theme only, though it may count in several. A theme with no lines beneath it gets no
-    sentence. The result is a dictionary, which serves as a set that keeps its order.
+    sentence. A sentence that is not true of all the entries says which it is true of.
     """
-    sentences: dict[str, None] = {}
+    origins: dict[str, dict[str, None]] = defaultdict(dict)
     for position, line in enumerate(lines):
-        if not line.topic.is_theme:
+        if not line.topic.is_theme or line.is_average:
             continue
         beneath = list(takewhile(partial(_is_under, line), islice(lines, position + 1, None)))
         others = set(line.topic.column_indexes).difference(*(child.topic.column_indexes for child in beneath))
         if beneath and others:
             named = [f'"{line.entry.columns[index].heading}"' for index in sorted(others)]
-            sentences[f'"{line.topic.title}" also counts {join_with_and(named)}.'] = None
-    return sentences
+            origins[f'"{line.topic.title}" also counts {join_with_and(named)}.'][origin(Selection(line.entry))] = None
+    every_origin = {origin(Selection(line.entry)) for line in lines}
+    return [_where(list(names), every_origin) + sentence for sentence, names in origins.items()]
 
 
 def _is_under(theme: TableLine, line: TableLine) -> bool:

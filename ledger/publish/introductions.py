@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ledger.derived.comparisons import ContrastLine, Unmatched
+from ledger.derived.selections import Selection
 from ledger.derived.tables import TableLine
 from ledger.model.groups import OTHER
 from ledger.publish import scales, sides
-from ledger.publish.table_words import are_means, join_with_and, people
+from ledger.publish.table_words import are_means, entries_of, join_with_and, people
 from ledger.render.shared.blocks import SIGNS
 
 _MARKS = f"{SIGNS['above']} and {SIGNS['below']}"
@@ -32,6 +33,8 @@ def of_table(lines: Sequence[TableLine]) -> list[str]:
     sentences = [_what_figures_are([[line] for line in lines], subject)]
     if any(mean.shown.low is not None for mean in means):
         sentences.append(_meaning_of_a_range("figure"))
+    if any(mean.estimate.noise is None and mean.shown.value is not None for mean in means):
+        sentences.append("A figure with no range may be far from what it would be without the noise.")
     sentences += marks_in_table(lines)
     if any(mean.estimate.too_noisy and not (mean.is_withdrawn or mean.is_held) for mean in means):
         sentences.append(f"A dash stands for a figure that {_TOO_FEW}.")
@@ -119,6 +122,33 @@ def _other_causes(lines: Sequence[TableLine]) -> str:
 def missing_periods(gaps: Sequence[str]) -> list[str]:
     """Return the sentence that names the periods which a job's table lacks, or an empty list if it lacks none."""
     return [f"This table has no figures for {join_with_and(gaps)}."] if gaps else []
+
+
+def what_entries_are(selections: Sequence[Selection]) -> list[str]:
+    """Return a sentence with each entry's purpose and date, if those tell apart entries that a table only numbers."""
+    entries = entries_of(selections)
+    are_alike = len({(entry.purpose, entry.released_at.date()) for entry in entries}) == 1
+    if are_alike or all(selection.period for selection in selections):
+        return []
+    sentences = []
+    for entry in entries:
+        purpose = f', "{entry.purpose}",' if entry.purpose else ""
+        sentences.append(f"Entry {entry.id}{purpose} was released on {entry.released_at:%Y-%m-%d}.")
+    return sentences
+
+
+def not_averaged(lines: Sequence[TableLine]) -> list[str]:
+    """Return the sentence that names the groups and topics that a table's averages leave out, or an empty list."""
+    averages = [line for line in lines if line.is_average]
+    if not averages:
+        return []
+    topic_keys = {part.topic.key for line in averages for part in line.parts}
+    group_keys = {mean.population.key for mean in averages[0].means}
+    standing = [line for line in lines if not line.is_average and not line.entry.withdrawn_by]
+    groups = [mean.population.name for line in standing for mean in line.means if mean.population.key not in group_keys]
+    topics = [line.topic.title for line in standing if line.topic.key not in topic_keys]
+    left_out = [f'"{name}"' for name in dict.fromkeys([*groups, *topics])]
+    return [f"Not averaged, since not every entry has the same: {join_with_and(left_out)}."] if left_out else []
 
 
 def not_compared(unmatched: Sequence[Unmatched], names: tuple[str, str]) -> list[str]:

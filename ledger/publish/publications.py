@@ -98,8 +98,15 @@ class Table(Publication):
 
     @property
     def missing_periods(self) -> list[str]:
-        """The periods that a table of one job lacks between its first and its last, such as "2026-02 to 2026-04"."""
-        return list(periods.gaps(self.lines).values())
+        """The periods that a table of one job lacks, such as "2026-02 to 2026-04".
+
+        They lie between its first and its last, or between those and the dates that were asked for.
+        """
+        return periods.missing(self.lines, self.request.window)
+
+    @property
+    def preface(self) -> list[str]:
+        return introductions.what_entries_are(self.selections)
 
     @cached_property
     def guide(self) -> list[str]:
@@ -107,7 +114,11 @@ class Table(Publication):
 
     @cached_property
     def cautions(self) -> list[str]:
-        return [*introductions.missing_periods(self.missing_periods), *introductions.unlike_notes(self.lines)]
+        return [
+            *introductions.missing_periods(self.missing_periods),
+            *introductions.not_averaged(self.lines),
+            *introductions.unlike_notes(self.lines),
+        ]
 
     @property
     def marks_key(self) -> list[str]:

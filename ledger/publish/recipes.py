@@ -19,6 +19,8 @@ from ledger.model.receipt import Receipt
 _REQUESTS: dict[str, type[TableRequest | CompareRequest]] = {"table": TableRequest, "compare": CompareRequest}
 # The options that a recipe stores. The others only pick entries, and the recipe names those entries itself.
 _OPTIONS = ("by", "column", "average", "title")
+# The options that a recipe also stores if dates were asked for, since the table then names the periods that it lacks.
+_DATES = ("job", "since", "until")
 MARK = "dp-ledger recipe "
 
 
@@ -89,12 +91,13 @@ class Recipe:
                     is_held=str(receipt.id) in fields.get("held", ()),
                 )
             )
-        unknown_fields = fields.keys() - {"version", "withdrawn", "held", *_OPTIONS}
+        unknown_fields = fields.keys() - {"version", "withdrawn", "held", *_OPTIONS, *_DATES}
         has_too_many_sides = command == "compare" and len(ingredients) > 2
         if unknown_fields or not version or has_too_many_sides:
             raise ValueError("This is not a recipe.")
         title = fields["title"][0] if "title" in fields else None
         options = {"by": fields.get("by"), "column": fields.get("column"), "title": title}
+        options |= {name: fields[name][0] for name in _DATES if name in fields}
         if "average" in fields:
             options["average"] = True
         return cls(version, command, ingredients, _REQUESTS[command].parse(options))
@@ -109,17 +112,25 @@ class Recipe:
                 pairs += [(name, item) for item in items]
         return pairs
 
+    @property
+    def _dates(self) -> list[tuple[str, str]]:
+        """The job and the dates that a table was asked for, as (name, value) pairs, or none if it had no dates."""
+        if not isinstance(self.request, TableRequest) or not self.request.window:
+            return []
+        since, until = (period.label if period else None for period in (self.request.since, self.request.until))
+        return [(name, value) for name, value in zip(_DATES, (self.request.job, since, until), strict=True) if value]
+
     def __str__(self) -> str:
         """Return the recipe as it is published: a fixed prefix, and then its fields as the query of a URL."""
         entries = [("entry", item.after(item.receipt)) for item in self.ingredients]
         withdrawn = [("withdrawn", item.receipt.id) for item in self.ingredients if item.is_withdrawn]
         held = [("held", item.receipt.id) for item in self.ingredients if item.is_held]
-        fields = [("version", self.version), ("command", self.command), *entries, *withdrawn, *held, *self._options]
-        return MARK + urlencode(fields, safe=":/")
+        fields = [("version", self.version), ("command", self.command), *entries, *withdrawn, *held]
+        return MARK + urlencode([*fields, *self._options, *self._dates], safe=":/")
 
     @property
     def command_line(self) -> str:
-        """The shell command that makes the result again, such as "dp-ledger table 7 --by site"."""
+        """The shell command that gives the same figures, such as "dp-ledger table 7 --by site"."""
         words = ["dp-ledger", self.command, *(item.after(item.receipt.id) for item in self.ingredients)]
         for name, value in self._options:
             words += [f"--{name}", value] if isinstance(value, str) else [f"--{name}"]

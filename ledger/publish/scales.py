@@ -5,7 +5,6 @@ from decimal import Decimal
 
 from ledger.derived.tables import TableLine
 from ledger.model.answers import Column
-from ledger.model.measures import SHORT_SCALE
 from ledger.values import figures, units
 
 
@@ -41,11 +40,10 @@ def bounds_of(lines: Sequence[TableLine]) -> tuple[Decimal | None, Decimal | Non
 def unit_of_difference(line: TableLine) -> str | None:
     """Return the unit of a difference between figures like this line's, such as "USD" or "percentage points".
 
-    Scores and short scales have no unit of their own, and differ by "points". Return None if the unit is not known.
+    Answers have no unit of their own, and differ by "points". A share from 0 to 1 does not, since a reader would take
+    those for percentage points. Return None if the unit is not known.
     """
     column = line.columns[0]
     if column.unit:
         return units.of_differences(column.unit)
-    lower, upper = bounds_of([line])
-    is_short = lower is not None and upper is not None and upper - lower <= SHORT_SCALE
-    return "points" if is_short or line.measures[0].score else None
+    return "points" if is_of_answers(column) and bounds_of([line]) != (Decimal(0), Decimal(1)) else None

@@ -35,7 +35,7 @@ def generated_release(draw):
 def figures_in(text):
     """Its intervals, its other numbers, and how many dashes it has."""
     text = html.unescape(re.sub(r"<(style|svg)\b.*?</\1>|<[^>]*>", " ", text, flags=re.DOTALL))
-    interval = rf"({NUMBER}) to ({NUMBER})"
+    interval = rf"\+?({NUMBER}) to \+?({NUMBER})"
     return Counter(re.findall(interval, text)), Counter(re.findall(NUMBER, re.sub(interval, "", text))), text.count("–")
 
 

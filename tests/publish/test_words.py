@@ -2,10 +2,13 @@
 
 import html
 import re
+from dataclasses import replace
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
+from ledger.derived.comparisons import Contrast
 from ledger.publish import forms, sheets
 from ledger.render.shared.axes import BoundedAxis
 from tests.support import jobs, layouts
@@ -143,3 +146,53 @@ def test_themes_with_no_questions_beneath_them_are_shown_once_with_their_key(fil
     table = file_ledger.table(file_ledger.release(ROOT / "config/survey-2026.csv", **SURVEY, themes_only=True))
     assert [section.heading for section in table.sections()] == [""]
     assert "Key for the rest: 1 = Never; 2 = Rarely; 3 = Sometimes; 4 = Often; 5 = Always." in table.notes
+
+
+def test_periods_missing_at_either_end_of_the_dates_asked_for_are_named(file_ledger):
+    jobs.configure(pay={"epsilon": 8})
+    jobs.deliver(*jobs.MONTHS, text=jobs.payroll(50))
+    jobs.run(file_ledger, "2020-04-02", backfill=True)
+    assert file_ledger.table(job="pay", since="2019-12-15", until="2020-04-29").missing_periods == []
+    table = file_ledger.table(job="pay", since="2019-12", until="2020-Q2")
+    assert table.missing_periods == ["2019-12", "2020-04 to 2020-06"]
+    assert all("no figures for 2019-12 and 2020-04 to 2020-06" in text for text in every_form(table))
+    Path("half.html").write_text(table.to_html())
+    assert file_ledger.verify_files("half.html").ok
+
+
+def test_an_average_names_what_it_leaves_out_and_says_what_each_entry_is(file_ledger):
+    for purpose, teams in (("Before", ["kept", "old"]), ("After", ["kept", "new"])):
+        people = {"team": teams * 200, "mood": [3] * 400}
+        file_ledger.release(people, **MOOD, by_public="team", purpose=purpose)
+    for text in every_form(file_ledger.table(1, 2, average=True)):
+        assert 'Not averaged, since not every entry has the same: "old" and "new".' in text
+        assert 'Entry 2, "After", was released on 20' in text
+
+
+def test_a_question_that_moved_is_said_to_count_elsewhere_only_where_it_did(file_ledger):
+    answers = dict.fromkeys(("one", "two", "three"), [3] * 400)
+    for themes in ("AAB", "ABB"):
+        codebook = [{"column": name, "theme": theme} for name, theme in zip(answers, themes, strict=True)]
+        file_ledger.release(answers, **MOOD | {"column": None}, codebook=codebook)
+    assert 'In entry 1, "A" also counts "two".' in file_ledger.compare(2, 1).footnote
+
+
+def test_a_gap_between_shares_or_unknown_amounts_is_not_in_points(file_ledger):
+    people = {"team": ["a", "b"] * 200, "mood": ["Yes", "No"] * 200, "children": [1, 2] * 200}
+    file_ledger.release(people, **MOOD | {"bounds": (0, 1)}, code={"Yes": 1, "No": 0}, by_public="team")
+    file_ledger.release(people, **MOOD | {"bounds": (0, 9), "column": "children"}, by_public="team")
+    file_ledger.release(people, **MOOD | {"bounds": (1, 2)}, code={"Yes": 2, "No": 1}, by_public="team")
+    assert ["points" in file_ledger.compare(entry).to_markdown() for entry in (1, 2, 3)] == [False, False, True]
+
+
+def test_a_mean_beyond_a_bound_leaves_no_sliver_in_a_difference_or_a_ratio(file_ledger):
+    people = {"team": ["small"] * 50 + ["large"] * 2000, "mood": [0] * 50 + [20] * 2000}
+    file_ledger.release(people, **MOOD | {"bounds": (0, 100), "epsilon": 1, "group_size": 2050}, by_public="team")
+    [line] = file_ledger.compare("1/small", "1/large").contrast_lines
+    small, large = line.contrasts[0].a, line.contrasts[0].b
+    at_the_bound, far_below = (
+        Contrast(replace(small, estimate=replace(small.estimate, total=total, recorded=None)), large)
+        for total in (0.0, -500.0)
+    )
+    assert abs(far_below.ratio.high - at_the_bound.ratio.high) <= 0.05 and far_below.ratio.high > 0.25
+    assert far_below.difference.high == at_the_bound.difference.high
