@@ -530,7 +530,7 @@ class Ledger:
             id: The entry's number. The first entry is 1.
 
         Returns:
-            A `Release`, `Record`, `Budget`, `Void`, `Withdrawal` or `Declaration`.
+            A `Release`, `Record`, `Budget`, `Void`, `Withdrawal`, `Acceptance` or `Declaration`.
 
         Example:
             >>> ledger = Ledger.create("example.db")

@@ -12,7 +12,7 @@ from ledger.audit.notes import Checkpoint, Rejected
 from ledger.audit.verdicts import Verdict
 from ledger.errors import Conflict, LedgerError, NotFound
 from ledger.model import formats, rules
-from ledger.model.entries import FORMAT, AnyEntry, Json
+from ledger.model.entries import FORMAT, LATER_LINKS, AnyEntry, Json
 from ledger.model.receipt import Receipt
 from ledger.model.rosters import Rosters
 from ledger.model.rules import Claim, Earlier, RosterState
@@ -29,8 +29,6 @@ _NOT_CHECKED = (
 # Two unrelated hashes have about a quarter of their digits in common by this measure.
 _TYPO_SIMILARITY = 0.8
 _MISTYPED = "may be mistyped"
-# The fields by which an entry takes an earlier one back, and the field of the earlier one that then names it.
-_TAKES_BACK = {"voids": "voided_by", "withdraws": "withdrawn_by", "corrects": "superseded_by"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +151,7 @@ class Chain:
         """Check the next entry and add it. Raise Broken, or one of `formats.UNREADABLE`, if it is not sound.
 
         `text` is the entry's JSON as it was hashed, `content` is that JSON parsed, and `digest` is the hash that is
-        claimed for it. If the entry voids, withdraws or corrects an entry that is being kept, that one is marked.
+        claimed for it. If the entry voids, withdraws, corrects or accepts one that is kept, that one is marked.
         """
         if content["id"] != self.length + 1:
             raise Broken("it is missing or out of place")
@@ -187,7 +185,7 @@ class Chain:
             self._leaves += bytes.fromhex(digest)
         if entry.id in self._wanted or digest in self._wanted:
             self._hashes[entry.id], self._entries[entry.id] = digest, entry
-        for field, status_field in _TAKES_BACK.items():
+        for status_field, field in LATER_LINKS.items():
             if (id := content.get(field)) in self._entries:
                 change: Json = {status_field: entry.id}
                 self._entries[id] = replace(self._entries[id], **change)
@@ -200,7 +198,7 @@ class Chain:
     def entry(self, receipt: Receipt) -> AnyEntry | None:
         """Return the entry that has this receipt, or None. The chain must have been made with that receipt.
 
-        The entry is marked if a later sound entry voided, withdrew or corrected it.
+        The entry is marked if a later sound entry voided, withdrew, corrected or accepted it.
         """
         entry = self._entries.get(receipt.id)
         return replace(entry, hash=receipt.hash) if entry and self._hashes[receipt.id] == receipt.hash else None

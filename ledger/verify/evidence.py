@@ -9,7 +9,7 @@ from ledger.audit.chain import Chain
 from ledger.audit.notes import Checkpoint, Rejected, Unchecked, VerifierKey
 from ledger.audit.proofs import Signed
 from ledger.audit.verdicts import Verdict
-from ledger.model.entries import AnyEntry, Json
+from ledger.model.entries import LATER_LINKS, AnyEntry, Json
 from ledger.model.receipt import Receipt
 from ledger.values import figures
 from ledger.verify.items import Item
@@ -101,11 +101,10 @@ class Evidence:
         entry = in_ledger or next((proven for proven in self._proven_entries if proven.receipt == receipt), None)
         if entry is None or self.has_every_entry:
             return entry
-        # A later entry that was proven may have taken this one back.
-        references = {"voided_by": "voids", "withdrawn_by": "withdraws", "superseded_by": "corrects"}
+        # A later entry that was proven may have taken this one back, or accepted it.
         ids: Json = {
             status_field: proven.id
-            for status_field, reference in references.items()
+            for status_field, reference in LATER_LINKS.items()
             for proven in self._proven_entries
             if getattr(proven, reference) == entry.id
         }

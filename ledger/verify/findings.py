@@ -80,6 +80,8 @@ class Finding:
             return "Not checked"
         if self.entry and self.no_longer_stands:
             return f"{success}, but {words.state(self.entry)}, so it no longer stands"
+        if self.entry and self.entry.is_held:
+            return f"{success}, but {'it was' if self.status_is_unknown else 'it is'} held"
         return self.verdict.headline if isinstance(self.verdict, Verification) else success
 
     @property

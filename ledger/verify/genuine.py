@@ -40,9 +40,9 @@ class Published(Verdict):
 
     @property
     def entry(self) -> Release | Record | None:
-        """The first of the entries that was voided, withdrawn or corrected, or else the first of all, or None."""
+        """The first of the entries that is held or no longer stands, or else the first of all, or None."""
         for entry in self.entries:
-            if not entry.stands:
+            if entry.is_held or not entry.stands:
                 return entry
         return self.entries[0] if self.entries else None
 
@@ -64,6 +64,8 @@ class Published(Verdict):
         if self.publication:
             caveats = "Its title is the publisher's own, and is not checked. " if self.publication.request.title else ""
             caveats += "".join(f"It shows entry {entry.id} as withdrawn. " for entry in self._shown_as_withdrawn)
+            held_ids = (entry.id for entry in self.publication.entries if entry.is_held)
+            caveats += "".join(f"It shows entry {id} as held. " for id in held_ids)
             command = self.publication.recipe.command_line
             return f"{self.caveat}{caveats}The ledger gives these figures under this recipe: {command}"
         sentence = f"It has the recorded fields of entry {self.entry.id}." if self.entry else ""
@@ -181,20 +183,16 @@ def _judge_by_recipe(copy: Copy, recipe_text: str, find: _Find, status_is_known:
         return Published(problems=(f"It was edited: its recipe gives no table. {error}",))
     if not copy.matches(rebuilt):
         return Published(problems=(f"It was edited. It differs from what the ledger gives for: {recipe.command_line}",))
-    entries_with_figures = [entry for ingredient, entry in sources if not ingredient.is_withdrawn]
+    entries_with_figures = [
+        entry for ingredient, entry in sources if not (ingredient.is_withdrawn or ingredient.is_held)
+    ]
     distinct_entries = tuple(dict.fromkeys(entries_with_figures))
     return Published(entries=distinct_entries, publication=rebuilt, caveat=copy.caveat)
 
 
 def _rebuild(recipe: Recipe, sources: list[tuple[Ingredient, Release | Record]]) -> Publication:
-    """Return the table or comparison that a recipe describes. `sources` pairs each of its ingredients with its entry.
-
-    An entry that was withdrawn only after the recipe was written is used as it was when released.
-    """
-    picked = []
-    for ingredient, entry in sources:
-        entry_as_published = entry if ingredient.is_withdrawn else as_released(entry)
-        picked.append(narrowed(entry_as_published, ingredient.group))
+    """Return the table or comparison that a recipe describes. `sources` pairs each ingredient with its entry."""
+    picked = [narrowed(_as_published(ingredient, entry), ingredient.group) for ingredient, entry in sources]
     rebuilt: Publication
     if isinstance(recipe.request, TableRequest):
         rebuilt = Table(picked, recipe.request)
@@ -202,6 +200,13 @@ def _rebuild(recipe: Recipe, sources: list[tuple[Ingredient, Release | Record]])
         rebuilt = Comparison(picked, recipe.request)
     rebuilt.recipe = replace(rebuilt.recipe, version=recipe.version)
     return rebuilt
+
+
+def _as_published(ingredient: Ingredient, entry: Release | Record) -> Release | Record:
+    """Return the entry as the recipe says that it was then: withdrawn, held, or with its figures in sight."""
+    if ingredient.is_held:
+        return replace(entry, withdrawn_by=None, superseded_by=None, accepted_by=None)
+    return entry if ingredient.is_withdrawn else as_released(entry)
 
 
 def _entry_of(ingredient: Ingredient, find: _Find, status_is_known: bool) -> Release | Record | Published:

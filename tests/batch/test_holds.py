@@ -96,6 +96,17 @@ def test_the_dashboard_marks_a_held_entry_until_it_is_accepted(held, cli):
         assert "accepts the figures of entry 2" in client.get("/entries/4").text
 
 
+def test_files_from_before_and_after_an_acceptance_are_genuine(held, cli):
+    cli("table", "--job", "pay", "--average", "--html", "before.html")
+    write(Path("entry.json"), cli("audit", "show", 2, "--json").out)
+    assert "Genuine, but it is held" in cli("audit", "verify", "entry.json").out and "Held" in repr(held.entry(2))
+    assert "It shows entry 2 as held" in " ".join(cli("audit", "verify", "before.html").out.split())
+    configure(pay=PRECISE | {"output": ["out/{period}.json", "out/{period}.csv", "out/{period}.md"]})
+    cli(*ACCEPT)
+    result = cli("audit", "verify", "before.html", "entry.json", *Path("out").glob("2020-02.*"))
+    assert result.code == 0 and result.out.count("Genuine:") == 5 and "Held" not in result.out
+
+
 def test_the_redo_in_the_message_settles_it_and_is_never_held(held, cli):
     redo, _accept = re.findall(r"`dp-ledger (.*?)`", cli(*RUN).err)
     assert cli(*shlex.split(redo)).code == 0 and held.entry(4).held_against is None

@@ -12,7 +12,7 @@ from ledger.values import exact, figures
 def _described(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
     """Return a one-line description of an entry: its kind, id, roster, summary, interval and cost.
 
-    It starts with a warning if the entry was voided, withdrawn or corrected. An outcome adds the roster's total. An
+    It starts with a warning if the entry is held or no longer stands. An outcome adds the roster's total. An
     entry with no hash was never written, and is called a dry run.
     """
     entry = entry_or_outcome.entry if isinstance(entry_or_outcome, Outcome) else entry_or_outcome
@@ -22,7 +22,7 @@ def _described(entry_or_outcome: AnyEntry | Outcome[AnyEntry]) -> str:
     if isinstance(entry, Spend):
         phrases.append("no noise" if entry.epsilon is None else figures.cost(entry.epsilon, entry.delta))
     name = f"{entry.kind} {entry.id}" if entry.hash else "dry run"
-    warnings = [] if entry.stands else [sentence for sentence, _ in words.status(entry)]
+    warnings = [] if entry.stands and not entry.is_held else [sentence for sentence, _ in words.status(entry)]
     text = " ".join([*warnings, f"{name} on {entry.roster!r}: {', '.join(phrases)}"])
     return f"{text}; {_standing(entry_or_outcome)}" if isinstance(entry_or_outcome, Outcome) else text
 

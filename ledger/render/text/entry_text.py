@@ -122,7 +122,7 @@ def _summary(entry: Release | Record, lines: Sequence[tables.TableLine]) -> Iter
     total = sum(len(line.means) for line in lines)
     if len(shown) < total:
         yield from wrapped(f"These are everyone's figures: {len(shown):,} of {total:,}. For the rest, run:", "  ")
-        yield f"    dp-ledger {'table' if entry.stands else 'audit show'} {entry.id}"
+        yield f"    dp-ledger {'table' if entry.stands and not entry.is_held else 'audit show'} {entry.id}"
 
 
 def _table(entry: Release | Record, lines: Sequence[tables.TableLine], *, may_shorten: bool) -> Iterator[str]:
