@@ -15,13 +15,18 @@ def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
 
     Raise Conflict if fewer than two tables remain, or if a group of an entry is in two tables and would count twice.
     """
-    standing = [table for table in tables if not (table[0].entry.withdrawn_by or table[0].entry.is_held)]
+    standing = [table for table in tables if counts_in_an_average(table[0])]
     if len(standing) < 2:
         raise Conflict("An average needs at least two entries whose figures stand and are not held.")
     draws = [(table[0].entry.id, index) for table in standing for index in table[0].everyone.population.group_indexes]
     if len(set(draws)) < len(draws):
         raise Conflict("Those references overlap. Give each entry, or each group, once.")
     return list(map(_average_line, matched(standing)))
+
+
+def counts_in_an_average(line: TableLine) -> bool:
+    """Return True unless the line's entry was withdrawn or is held."""
+    return not (line.entry.withdrawn_by or line.entry.is_held)
 
 
 def is_of_answers(lines: Sequence[TableLine]) -> bool:

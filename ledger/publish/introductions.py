@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ledger.derived.averages import counts_in_an_average
 from ledger.derived.comparisons import ContrastLine, Unmatched
 from ledger.derived.selections import Selection
 from ledger.derived.tables import TableLine
@@ -144,7 +145,7 @@ def not_averaged(lines: Sequence[TableLine]) -> list[str]:
         return []
     topic_keys = {part.topic.key for line in averages for part in line.parts}
     group_keys = {mean.population.key for mean in averages[0].means}
-    standing = [line for line in lines if not line.is_average and not line.entry.withdrawn_by]
+    standing = [line for line in lines if not line.is_average and counts_in_an_average(line)]
     groups = [mean.population.name for line in standing for mean in line.means if mean.population.key not in group_keys]
     topics = [line.topic.title for line in standing if line.topic.key not in topic_keys]
     left_out = [f'"{name}"' for name in dict.fromkeys([*groups, *topics])]
