@@ -20,6 +20,9 @@ _SAFE_PATH = "search_path=pg_catalog, pg_temp"
 _USE_OWN_SCHEMA = (
     "PERFORM set_config('search_path', 'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);"
 )
+_NOT_NEGATIVE = (
+    "IF NEW.epsilon ~ '^ *-' OR NEW.delta ~ '^ *-' THEN RAISE EXCEPTION 'a cost cannot be negative'; END IF;"
+)
 
 
 class _RoleCheck(NamedTuple):
@@ -137,6 +140,7 @@ def _postgresql_triggers(format: int) -> dict[str, _PostgresqlTrigger]:
             # Two nested tests keep the lookups in the catalog away from ordinary rows.
             check = f"IF {applies} THEN IF NOT ({is_allowed}) THEN {refusal} END IF; END IF;"
             triggers[name] = trigger(name, "entries", "INSERT", check)
+        triggers["entries_not_negative"] = trigger("entries_not_negative", "entries", "INSERT", _NOT_NEGATIVE)
     return triggers
 
 

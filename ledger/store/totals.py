@@ -31,6 +31,7 @@ _ID = schema.unindexed_number(_e.id)
 # With more new entries than this, a period's cached totals are added up afresh.
 _MOST_TO_CATCH_UP = 2_000
 _LARGEST_ID = 2**63 - 1
+_DAMAGED = "The ledger holds a damaged number or date. Run dp-ledger audit verify."
 _BETWEEN = (
     select(_e.kind, _e.roster_key, _e.released_day, _e.epsilon, _e.hash)
     .where(_e.id.between(bindparam("first"), bindparam("last")))
@@ -270,13 +271,16 @@ def _parse_stored(parse: Callable[[str], T], text: str) -> T:
     try:
         return parse(text)
     except formats.UNREADABLE:
-        raise Damaged("The ledger holds a damaged number or date. Run dp-ledger audit verify.") from None
+        raise Damaged(_DAMAGED) from None
 
 
 @functools.lru_cache(maxsize=4096)
 def stored_number(text: str) -> Decimal:
-    """Return a number that the database holds as text, or raise Damaged if it cannot be parsed."""
-    return _parse_stored(lambda text: exact.tidy(Decimal(text)), text)
+    """Return a number that the database holds as text, or raise Damaged if it cannot be an epsilon or a delta."""
+    number = _parse_stored(lambda text: exact.tidy(Decimal(text)), text)
+    if not number.is_finite() or number < 0:
+        raise Damaged(_DAMAGED)
+    return number
 
 
 @functools.lru_cache(maxsize=8192)

@@ -128,8 +128,13 @@ def forge(ledger, location, **changes):
     with store_of(ledger).database.writing() as connection:
         connection.exec_driver_sql("DROP INDEX entries_by_key")
         connection.exec_driver_sql("DROP INDEX entries_by_void")
-        connection.exec_driver_sql("DROP TRIGGER IF EXISTS entries_no_replace" if ".db" in location else "SELECT 1")
+        if ".db" in location:
+            connection.exec_driver_sql("DROP TRIGGER IF EXISTS entries_no_replace")
+        else:
+            connection.exec_driver_sql("ALTER TABLE entries DISABLE TRIGGER entries_not_negative")
         insert_rows(connection, [schema.row_of(content, digest(text), text)])
+        if ".db" not in location:
+            connection.exec_driver_sql("ALTER TABLE entries ENABLE TRIGGER entries_not_negative")
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,7 @@ def test_an_entry_names_the_database_login_and_is_found_by_it(url_of, cli):
         plain, disguised = ana.release([1], **REQUEST), olga.release([1], **REQUEST, analyst="bob")
         assert (plain.recorded_by, plain.analyst) == ("Ana", store_of(ana).login)
         assert (disguised.recorded_by, disguised.analyst) == ("olga", "bob")
+        assert ana.release([1], **REQUEST, dry_run=True).recorded_by == "Ana"
         for name, ids in {"ANA": [1], "olga": [2], "bob": [2], "aud": []}.items():
             assert [entry.id for entry in auditor.entries(analyst=name)] == ids
         assert auditor.verify(disguised.receipt).ok
@@ -120,6 +121,9 @@ def test_plain_sql_cannot_write_under_another_name_unseen(url_of):
         false_head = "CREATE TEMP TABLE entries AS SELECT 8::bigint AS id, 'x' AS hash"
         with pytest.raises(psycopg.Error, match="append-only"):
             append_by_sql(url, {"id": 9, "previous_hash": "x"}, first=false_head)
+        for column in ("epsilon", "delta"):
+            with pytest.raises(psycopg.Error, match="cannot be negative"):
+                append_by_sql(url, {column: "-3"})
         append_by_sql(url, {"running_epsilon": "2"})
         assert ledger.verify().ok
         append_by_sql(url, {"running_epsilon": "3", "recorded_by": "olga"}, columns={"recorded_by": "Ana"})
