@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -27,6 +27,8 @@ class Stretch(BudgetUse):
     `spent` exceeds `budget` is called a breach.
     """
 
+    # Every related roster's epsilon in the stretch, from which `spent` was worked out.
+    epsilons: Exposure = field(compare=False, repr=False)
     # The month from which a budget for life was exceeded.
     since: str | None = None
     # The day on which another budget took this one's place, if that ended the stretch.
@@ -48,6 +50,17 @@ def heaviest(stretches: Sequence[Stretch]) -> Stretch:
     used the largest share of its budget wins.
     """
     return max(stretches, key=lambda stretch: (stretch.over, bool(stretch.exact_releases), stretch.percent_used))
+
+
+def tighter_budget(
+    use: BudgetUse | None, parents: Iterable[tuple[str, BudgetUse | None]]
+) -> tuple[str, BudgetUse] | None:
+    """Return the name and use of the budget among `parents` that has least left, or None if `use` has no more left.
+
+    A use of None stands for a roster with no budget.
+    """
+    tighter = [(name, other) for name, other in parents if other and (use is None or other.left < use.left)]
+    return min(tighter, key=lambda parent: parent[1].left, default=None)
 
 
 def _end_of(period: Period | None) -> Moment:
@@ -136,6 +149,14 @@ class Budgets:
             return heaviest([*stretches, at_end])
         return replace(self._stretch(key, latest, None, Moment.end_of(None)), as_of=self._today.isoformat())
 
+    def sources(self, key: str, use: Stretch) -> list[tuple[str, Decimal]]:
+        """Return the (roster key, epsilon) pairs that add up to what the roster spent in `use`, largest first."""
+        rosters = self._policy.rosters
+        own_totals = {name: use.epsilons.own_total(name) for name in rosters.related(key)}
+        counted = Exposure(rosters, own_totals, list(own_totals)).worst_case_rosters(key)
+        sources = [(name, epsilon) for name, epsilon in own_totals.items() if epsilon and name in counted]
+        return sorted(sources, key=lambda source: source[1], reverse=True)
+
     def extras(self, period: Period | None) -> Extras:
         """Return the deltas, and the counts of figures published with no noise, for one period or all time."""
         if period not in self._extras:
@@ -180,13 +201,13 @@ class Budgets:
         """
         if end == _end_of(period):
             spent = self._exposure(period.first_day, period.last_day) if period else self._lifetime
-            return Stretch(**vars(self.extras(period).use(budget, key, spent.against_budget(key))))
+            return Stretch(**vars(self.extras(period).use(budget, key, spent.against_budget(key))), epsilons=spent)
         use, day = self._use_until(key, budget, period, end), end.at.date()
         if end == self._end:
-            return Stretch(**vars(use), as_of=min(day, self._today).isoformat())
-        return Stretch(**vars(use), until=day.isoformat())
+            return replace(use, as_of=min(day, self._today).isoformat())
+        return replace(use, until=day.isoformat())
 
-    def _use_until(self, key: str, budget: Budget, period: Period | None, end: Moment) -> BudgetUse:
+    def _use_until(self, key: str, budget: Budget, period: Period | None, end: Moment) -> Stretch:
         """Return the roster's use of `budget` from the start of `period` to `end`, a moment inside that period.
 
         Whole months are already added up, so only the final month, the one that `end` is in, is read from the ledger.
@@ -205,7 +226,7 @@ class Budgets:
 
         epsilons = Exposure(rosters, plus(whole_months_epsilons, final_month_epsilons.items()), related)
         extras = Extras(rosters, whole_months_extras + final_month_extras, period, related)
-        return extras.use(budget, key, spent=epsilons.against_budget(key))
+        return Stretch(**vars(extras.use(budget, key, spent=epsilons.against_budget(key))), epsilons=epsilons)
 
     def _has_release(self, key: str, start: Moment, end: Moment) -> bool:
         """Return whether a release or record between `start` and `end` counts against the roster's budget."""

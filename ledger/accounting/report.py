@@ -8,17 +8,18 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ledger.accounting import composition, public_labels
-from ledger.accounting.budgets import Budgets, Stretch
+from ledger.accounting.budgets import Budgets, Stretch, tighter_budget
 from ledger.accounting.composition import Composed
 from ledger.accounting.details import PurposeTotal, details
 from ledger.model.entries import Declaration, Json, json_value
 from ledger.model.guarantee import Cost
+from ledger.model.outcome import BudgetUse
 from ledger.model.policy import Policy
 from ledger.model.queries import EntryFilter
 from ledger.model.receipt import Receipt
 from ledger.model.rosters import Exposure, Rosters, WorstCaseParts
 from ledger.store.log import Log
-from ledger.store.report_details import NO_COUNTS, Counts
+from ledger.store.report_details import NO_COUNTS, Counts, DetailQueries
 from ledger.store.store import Store
 from ledger.store.totals import SpendCount, Spent, plus
 from ledger.values import exact, figures, names
@@ -34,15 +35,17 @@ class AnalystTotal:
         analyst: The analyst's name.
         releases: The number of their releases and records, without voided ones.
         epsilon: The sum of those entries' epsilons.
+        recorded_by: The logins or tokens that recorded those entries. Only a roster's own `analysts` have them.
     """
 
     analyst: str
     releases: int
     epsilon: Decimal
+    recorded_by: tuple[str, ...] = field(default=(), compare=False)
 
     def to_json(self) -> Json:
-        """Return the attributes as a dict that is ready for JSON."""
-        return dict(json_value(self))
+        """Return the analyst, the releases and the epsilon as a dict that is ready for JSON."""
+        return {name: json_value(getattr(self, name)) for name in ("analyst", "releases", "epsilon")}
 
 
 class WorstCase(NamedTuple):
@@ -117,6 +120,9 @@ class RosterTotal:
         budget_spent: The epsilon that is compared with the budget. With no budget, it is that of all time.
         budget_use: The budget, its period and what was spent of it, or None if there is no budget. In a report with
             dates, a budget per period shows its worst period.
+        budget_sources: The epsilon that each roster, by name, adds to `budget_use`, largest first.
+        tighter_budget: Of the rosters that this one is within, the name and `budget_use` of the one that has least
+            left. None if this roster's own budget has no more left than that.
         stretches: The use of each budget in each period that has a release in the report's dates.
         budget_at_end: The use of the budget at the end of the report's dates, or today. None if there is no budget.
         late_periods: The past periods that are over budget, and that an entry recorded in this period or the last has
@@ -146,6 +152,8 @@ class RosterTotal:
     exact_releases: int
     budget_spent: Decimal
     budget_use: Stretch | None
+    budget_sources: dict[str, Decimal]
+    tighter_budget: tuple[str, BudgetUse] | None
     stretches: tuple[Stretch, ...]
     budget_at_end: Stretch | None
     late_periods: tuple[str, ...]
@@ -223,11 +231,12 @@ class RosterTotal:
         """Return the roster's item in the "rosters" list of `dp-ledger report --json`, as a dict."""
         plain_fields = (
             "roster releases epsilon delta lifetime_epsilon lifetime_delta exact_releases voided_epsilon within "
-            "disjoint_set other_names budget budget_spent over_budget late_periods analysts exact_releases_in_dates "
+            "disjoint_set other_names budget budget_spent over_budget late_periods exact_releases_in_dates "
             "has_new_exact_figure years public_labels voided_releases budget_share_used budget_left"
         )
         return {
             **{name: json_value(getattr(self, name)) for name in plain_fields.split()},
+            "analysts": [analyst.to_json() for analyst in self.analysts],
             "breaches": [breach.to_json() for breach in self.breaches],
             "budget_per": self.budget_use.per if self.budget_use else None,
             "budget_period": self.budget_use.period if self.budget_use else None,
@@ -439,8 +448,8 @@ def report(
 ) -> Report:
     """Return the report on the named rosters, or on all of them, from options as users give them.
 
-    A `brief` report is quicker: it leaves out the purposes, the counts and `with_parents`, and each roster's years and
-    public labels.
+    A `brief` report is quicker: it leaves out the purposes, the counts and `with_parents`, and each roster's years,
+    public labels and writers.
     """
     wanted = [names.name("roster", name) for name in ([roster] if isinstance(roster, str) else roster or [])]
     window = EntryFilter.parse({"since": since, "until": until}).window
@@ -453,7 +462,7 @@ def report(
             return brief_report
         parents = {parent for key in keys for parent in ledger_totals.policy.rosters.ancestors(key)} - set(keys)
         with_parents = _with_details(log, ledger_totals.brief_report(sorted({*keys, *parents}))) if parents else None
-        return replace(_with_details(log, brief_report), with_parents=with_parents)
+        return replace(with_writers(log, _with_details(log, brief_report)), with_parents=with_parents)
 
 
 def _worst_case_of(rosters: Sequence[RosterTotal]) -> WorstCase:
@@ -478,6 +487,35 @@ def _with_details(log: Log, brief: Report) -> Report:
     return replace(brief, rosters=rosters, purposes=more.purposes, counts=more.counts)
 
 
+def with_writers(log: Log, totals: Report) -> Report:
+    """Return the report with `recorded_by` filled in for each roster's analysts."""
+    rosters = totals.policy.rosters
+    stored_keys = set(rosters.names_of(roster.key for roster in totals.rosters))
+    queries = DetailQueries(log.connection, stored_keys, totals.window, totals.receipt.id)
+    other_writers: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for (stored_key, analyst_key, writer), count in queries.other_writers().items():
+        other_writers[rosters.key(stored_key), analyst_key][writer] += count
+
+    def filled_in(key: str, total: AnalystTotal) -> AnalystTotal:
+        others = other_writers[key, names.roster_key(total.analyst)]
+        themselves = [total.analyst] if others.total() < total.releases else []
+        return replace(total, recorded_by=tuple(sorted({*others, *themselves})))
+
+    roster_totals = (
+        replace(roster, analysts=tuple(filled_in(roster.key, total) for total in roster.analysts))
+        for roster in totals.rosters
+    )
+    return replace(totals, rosters=tuple(roster_totals))
+
+
+class _BudgetUses(NamedTuple):
+    """A roster's `stretches`, `budget_at_end` and `budget_use`, as `RosterTotal` describes them."""
+
+    stretches: tuple[Stretch, ...]
+    at_end: Stretch | None
+    shown: Stretch | None
+
+
 class _LedgerTotals:
     """The totals of the whole ledger, read once, from which each roster's part of a report is taken.
 
@@ -496,6 +534,7 @@ class _LedgerTotals:
             self.spends[key] += map(_negated, voided)
         self.epsilons = Exposure(rosters, _lifetime_epsilons(self.spends))
         self.budgets = Budgets(log, self.policy, self.head.id, self.epsilons, store.clock().date(), window)
+        self._uses: dict[str, _BudgetUses] = {}
         self.unprotected = public_labels.unprotected(log, rosters, self.names, self.head.id)
         all_time = self.budgets.extras(period=None)
         self.deltas, self.exact = all_time.deltas, all_time.exact
@@ -519,8 +558,8 @@ class _LedgerTotals:
     def roster(self, key: str) -> RosterTotal:
         """Return the totals of the roster with this key, apart from its years and public labels."""
         rosters, spends, voided = self.policy.rosters, self.spends[key], self.voided[key]
-        stretches, at_end = tuple(self.budgets.stretches(key)), self.budgets.at_end(key)
-        use = self.budgets.use(key, stretches, at_end)
+        stretches, at_end, use = self._budget_uses(key)
+        parents_uses = ((self.names[parent], self._budget_uses(parent).shown) for parent in rosters.ancestors(key))
         voided_epsilon, voided_delta = composition.summed(_costs(voided))
         costs = _costs(spends)
         epsilon, delta = composition.summed(costs)
@@ -547,6 +586,8 @@ class _LedgerTotals:
             exact_releases=int(self.exact.own_total(key)),
             budget_spent=use.spent if use else self.epsilons.against_budget(key),
             budget_use=use,
+            budget_sources={self.names[name]: spent for name, spent in self.budgets.sources(key, use)} if use else {},
+            tighter_budget=tighter_budget(use, parents_uses),
             stretches=stretches,
             budget_at_end=at_end,
             late_periods=tuple(self.budgets.late_periods(key, stretches)),
@@ -557,6 +598,13 @@ class _LedgerTotals:
             worst_case_parts=self.epsilons.worst_case_parts(key),
             unprotected_columns=self.unprotected[key],
         )
+
+    def _budget_uses(self, key: str) -> _BudgetUses:
+        """Return a roster's uses of its budgets. They are cached, since each roster within it asks for them too."""
+        if key not in self._uses:
+            stretches, at_end = tuple(self.budgets.stretches(key)), self.budgets.at_end(key)
+            self._uses[key] = _BudgetUses(stretches, at_end, self.budgets.use(key, stretches, at_end))
+        return self._uses[key]
 
     def _analysts(self, spends: Sequence[SpendCount]) -> tuple[AnalystTotal, ...]:
         """Return the total of each analyst who has a release in the report's dates, largest epsilon first.

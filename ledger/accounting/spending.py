@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar, cast
 
 from ledger.accounting import new_rosters
+from ledger.accounting.budgets import tighter_budget
 from ledger.accounting.extras import Extras
 from ledger.errors import Conflict
 from ledger.model.entries import AnyEntry, Budget, Record, Release, Spend
@@ -87,6 +88,7 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
                 roster_use = budget_use
             elif budget_use.over:
                 others_over.append((budget.roster, budget_use))
+    parents_budgets = filter(None, map(policy.budget, rosters.ancestors(key)))
     is_new = position.roster is None and name_key not in rosters.spellings
     is_scheduled = isinstance(entry, Release) and entry.job  # A schedule may start a thousand rosters at once.
     similar = []
@@ -100,6 +102,7 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
         others_over_budget=tuple(others_over),
         delta=lifetime_extras.deltas.own_total(key),
         exact_releases=int(lifetime_extras.exact.own_total(key)),
+        tighter_budget=tighter_budget(roster_use, ((budget.roster, use(budget)) for budget in parents_budgets)),
     )
 
 

@@ -83,8 +83,8 @@ for command in proving.COMMANDS:
 def _parse_percent(text: str) -> Decimal:
     """Return the percentage given to --warn-at, which may end in a percent sign."""
     percent = exact.number("warn_at", text.strip().removesuffix("%"))
-    if not 0 < percent <= 100:
-        raise InvalidOption("warn_at", "must be a percentage above 0 and at most 100, such as 80.")
+    if not 1 <= percent <= 100:
+        raise InvalidOption("warn_at", "must be a percentage from 1 to 100. For four fifths, write 80, not 0.8.")
     return percent
 
 
@@ -156,14 +156,16 @@ def report(
         show(report_text.needing_attention(result))
     else:
         show(report_text.report(result))
-    warnings = report_words.budget_warnings(result, warning_percent) if warning_percent else []
-    for warning in warnings:
-        complain(warning, prefix="")
+    near_budget = result.rosters_that_used(warning_percent) if warning_percent else []
+    for roster in near_budget:
+        is_named_above = roster.needs_attention and (html or statement) and not form
+        if warning_percent and not is_named_above:
+            complain(report_words.budget_warning(roster, result, warning_percent), prefix="")
     if verification is not None and verification.problems:
         complain(f"The page says that the ledger does not verify. {verification.problems[0]}", prefix="")
     elif verification is not None and verification.not_checked:
         complain(f"The page says that the checkpoint could not be checked. {verification.not_checked}", prefix="")
-    if check and (result.needs_attention or warnings):
+    if check and (result.needs_attention or near_budget):
         return FOUND_SOMETHING
     return proving.exit_code(verification) if verification is not None and any(evidence) else 0
 

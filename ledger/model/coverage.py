@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from ledger.model.entries import AnyEntry, Json, Record, Release, Spend
 from ledger.model.rosters import Exposure, Relation, Rosters
+from ledger.values import figures
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -48,18 +49,34 @@ class Coverage:
             first, then its parents, its children and the overlapping rosters.
         in_worst_case: The keys of the rosters that its worst-off person is on.
         worst_case_epsilon: The total of those rosters.
+        caveats: The text that follows that total: the worst case's delta and its figures with no noise, if any.
     """
 
     def __init__(
-        self, roster: str, rosters: Rosters, names: Mapping[str, str], spent: Mapping[str, Decimal], through: int
+        self,
+        roster: str,
+        rosters: Rosters,
+        names: Mapping[str, str],
+        spent: Mapping[str, Decimal],
+        through: int,
+        *,
+        deltas: Mapping[str, Decimal],
+        exact_releases: Mapping[str, Decimal],
     ) -> None:
-        """Work out the coverage of `roster`. `spent` has the epsilon under each stored roster key, before merges."""
+        """Work out the coverage of `roster`.
+
+        `spent` has the epsilon under each stored roster key, before merges. `deltas` and `exact_releases` have the
+        delta, and the number of figures with no noise, in the same way.
+        """
         key, exposure = rosters.key(roster), Exposure(rosters, spent)
         self.rosters, self.names, self.through = rosters, names, through
         self.roster = names[key]
         self.relations = rosters.relations(key, among=names)
         self.in_worst_case = exposure.worst_case_rosters(key)
         self.worst_case_epsilon = exposure.worst_case(key)
+        self.caveats = figures.caveats_for_total(
+            Exposure(rosters, deltas).worst_case(key), int(Exposure(rosters, exact_releases).worst_case(key))
+        )
 
     @property
     def keys_apart(self) -> list[str]:

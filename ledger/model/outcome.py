@@ -64,6 +64,8 @@ class Standing:
     # The total delta, and the number of figures with no noise, of the entries counted in `epsilon`.
     delta: Decimal = Decimal(0)
     exact_releases: int = 0
+    # The roster around it whose budget has least left, with its name, unless `budget` has no more left than that.
+    tighter_budget: tuple[str, BudgetUse] | None = None
 
 
 @Entry.register

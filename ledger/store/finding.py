@@ -13,7 +13,7 @@ from ledger.model.queries import EntryFilter
 from ledger.store import schema
 from ledger.store.conditions import of_filter
 from ledger.store.log import PAGE, Log
-from ledger.store.totals import voided
+from ledger.store.totals import plus, voided
 
 _e = schema.entries.c
 
@@ -32,7 +32,10 @@ def coverage_of(log: Log, wanted: EntryFilter) -> Coverage | None:
     spent = dict.fromkeys(names, Decimal(0)) | {
         key: state.epsilon for key, state in log.totals.rosters(through).items()
     }
-    return Coverage(wanted.affecting, rosters, names, spent, through)
+    extras = log.totals.extras(through)
+    deltas = plus({}, ((extra.roster_key, extra.delta) for extra in extras))
+    exact_releases = plus({}, ((extra.roster_key, Decimal(extra.exact_releases)) for extra in extras))
+    return Coverage(wanted.affecting, rosters, names, spent, through, deltas=deltas, exact_releases=exact_releases)
 
 
 def ids(

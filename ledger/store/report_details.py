@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select
 
-from ledger.model.entries import Record
+from ledger.model.entries import SPENDING_KINDS, Record
 from ledger.store import schema, views
 from ledger.store.log import PAGE
 from ledger.store.totals import stored_number, voided
@@ -77,6 +77,15 @@ class DetailQueries:
             for purpose_key, escaped in self._connection.execute(query):
                 texts[purpose_key] = views.unescaped(escaped) or ""
         return texts
+
+    def other_writers(self) -> dict[tuple[str, str, str], int]:
+        """Return how many entries were not recorded by their analyst, by roster key, analyst key and `recorded_by`."""
+        grouping = schema.UNINDEXED_ROSTER_KEY, _e.analyst_key, _e.recorded_by
+        conditions = schema.WRITER_IS_NOT_ANALYST, _e.kind.in_(SPENDING_KINDS), *self._in_scope
+        # Any name passes this test, which leads the planner to the index of such entries.
+        query = select(*grouping, func.count()).where(_e.recorded_by >= "", *conditions).group_by(*grouping)
+        rows = self._connection.execute(query)
+        return {(key, analyst, writer): count for key, analyst, writer, count in rows if key in self._keys}
 
     def counts(self) -> Counts:
         return Counts(

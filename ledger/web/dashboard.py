@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, quote
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 
-from ledger.accounting.report import report
+from ledger.accounting.report import report, with_writers
 from ledger.accounting.trend import days_of
 from ledger.audit import search
 from ledger.audit.integrity import verify_ledger
@@ -124,6 +124,7 @@ def routes(store: Store, sign_ins: SignIns) -> APIRouter:
         totals = report(store, **form.scope, brief=True)
         page = search.newest_first(store, form.wanted, _PAGE_SIZE, cursor)
         with store.read() as log:
+            totals = with_writers(log, totals)
             chart = chart_of(store, days_of(log, totals), totals, totals.rosters[0])
         analysts = (report(store, brief=True) if form.wanted.affecting else totals).analyst_names
         return as_page("roster.html", form.status, report=totals, chart=chart, page=page, form=form, analysts=analysts)

@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, NotFound, Record
+from ledger.errors import Damaged
 from ledger.model.outcome import BudgetUse
 from ledger.render.shared import words
 from tests.support import oracle
+from tests.support.databases import drop_trigger, sql
 from tests.support.ledgers import Clock, store_of
 
 
@@ -75,11 +77,11 @@ def test_the_text_groups_entries_by_roster_says_why_and_ends_with_the_sum(compan
     assert own.startswith('"lyon" is the roster that you asked about') and own.endswith("epsilon 0.9")
     assert parent.startswith('"staff" counts because everyone on "lyon" is on it') and "where site=Porto" in parent
     assert "not in the worst case" in shop_b and "not in the worst case" not in shop_a
-    assert "6 entries, with 5 in the worst case" in total and "0.9 + 3.4 + 1 = 5.3. That is the most" in total
+    assert "6 entries, with 5 in the worst case" in total and "0.9 + 3.4 + 1 = 5.3. The most that one" in total
     latest = flat(cli("audit", "list", "--affecting", "lyon", "--limit", 2).out)
-    assert "is epsilon 1. With the entries that your options leave out, it is 5.3" in latest
+    assert "is epsilon 1. Your options leave out some" in latest and latest.endswith("is epsilon 5.3.")
     nothing = flat(cli("audit", "list", "--affecting", "lyon", "--figure", 9999).out)
-    assert "No entries match. Epsilon 5.3" in nothing and "does not cover margins" in nothing
+    assert "No entries match." in nothing and "is epsilon 5.3." in nothing and "does not cover margins" in nothing
 
 
 def test_csv_and_json_gain_two_fields_and_an_unknown_roster_is_refused(company, cli):
@@ -171,5 +173,109 @@ def test_warn_at_exits_3_from_exactly_that_share_and_stops_no_release(file_ledge
     assert cli("report", "--csv").out.splitlines()[1].endswith(",0.7,0.9")
     assert cli("report", "--check", "--warn-at", "70.0001").code == cli("report", "--check").code == 0
     assert "goes with --check" in cli("report", "--warn-at", 70).err
-    for percent in ("0", "101"):
-        assert "above 0 and at most 100" in cli("report", "--check", "--warn-at", percent).err
+    for percent in ("0", "0.8", "101"):
+        assert "from 1 to 100" in cli("report", "--check", "--warn-at", percent).err
+
+
+@pytest.fixture
+def sites(file_ledger):
+    """Lyon and Porto are within staff, and share nobody."""
+    for child in ("lyon", "porto"):
+        file_ledger.nest(child, within="staff")
+    file_ledger.disjoint("lyon", "porto")
+    return file_ledger
+
+
+def test_the_worst_case_keeps_its_delta_and_exact_figures_whatever_the_filters(sites, cli):
+    sites.record(roster="staff", exact=True, statistic="count")
+    sites.record(roster="staff", epsilon=1, delta=0.001)
+    sites.record(roster="porto", epsilon=1, delta=0.002)
+    sites.record(roster="lyon", epsilon=0.5)
+    for filters in ([], ["--kind", "release"], ["--limit", 1], ["--roster", "lyon"], ["--until", 2020]):
+        total = flat(cli("audit", "list", "--affecting", "lyon", *filters).out.split("\n\n")[-1])
+        assert "1.5, plus delta 0.001 and 1 figure with no noise" in total
+
+
+def test_a_yearly_total_is_explained_by_that_year_s_rosters(sites, cli):
+    sites.budget("staff", 2, per="year")
+    for roster, epsilon, year in (("lyon", 2, 2020), ("lyon", 2, 2021), ("porto", 3, 2022), ("staff", 0.5, 2022)):
+        sites.record(roster=roster, epsilon=epsilon, released_at=f"{year}-03-01")
+    for until in ("2022", "2022-06-15"):
+        text = flat(cli("report", "--roster", "staff", "--since", 2022, "--until", until).out)
+        assert 'Its budget is held to 3.5 in 2022, which is 3 on "porto" and 0.5 on "staff".' in text
+    assert "chosen over all time" in flat(cli("audit", "list", "--affecting", "staff", "--since", 2022).out)
+
+
+def test_the_delta_of_one_roster_is_not_given_to_a_person_on_another(sites, cli):
+    sites.record(roster="lyon", epsilon=2)
+    sites.record(roster="porto", epsilon=1, delta=1e-5)
+    text = flat(cli("report").out)
+    assert 'who is on "lyon"' not in text and "need not be the same person's" in text
+
+
+def test_a_statement_gives_only_the_budgets_of_the_chosen_rosters(sites):
+    sites.budget("staff", 4)
+    sites.record(roster="staff", epsilon=3)
+    sites.record(roster="porto", epsilon=2.8)
+    sites.record(roster="porto", exact=True, statistic="count")
+    assert 'No budget is set for "lyon".' in sites.statement("lyon").to_markdown()
+    sites.budget("lyon", 10)
+    text = sites.statement("lyon").to_markdown()
+    assert "3 of a budget of 10" in text and 'No release went over the budget of "lyon".' in text
+    assert "budget of 4" not in text and "1 figure" not in text and "leaves out the budgets of the larger" in text
+    sites.nest("lab", within="lyon")
+    assert 'smaller groups within "lyon" count' in sites.statement("lyon").scope
+
+
+def test_a_nested_roster_names_the_tightest_budget_around_it(sites, cli):
+    sites.nest("lab", within="lyon")
+    sites.budget("staff", 4)
+    sites.budget("lyon", 10)
+    sites.record(roster="staff", epsilon=3)
+    tighter = 'within "staff", whose budget is tighter: 3.9 of a budget of 4 for life (97.5% used, 0.1 left)'
+    assert tighter in flat(cli("record", "--roster", "lyon", "--epsilon", 0.9).out)
+    for roster in ("lyon", "lab"):
+        assert tighter in flat(cli("report", "--roster", roster).out)
+    sites.budget("staff", 40)
+    assert "tighter" not in cli("report", "--roster", "lyon").out
+    assert sites.record(roster="lyon", epsilon=1).standing.tighter_budget is None
+
+
+def test_the_list_of_rosters_says_which_period_a_share_is_of(sites, cli):
+    sites.budget("lyon", 4)
+    sites.budget("staff", 2, per="year")
+    year = sites.record(roster="lyon", epsilon=3).released_at.year
+    text = flat(cli("roster", "list").out)
+    assert f"budget of 2 per year, in {year} (150% used, 1 over)" in text and "budget of 4 for life (75% used" in text
+
+
+def test_a_roster_that_is_over_budget_is_reported_once_beside_a_page(company, cli):
+    result = cli("report", "--html", "report.html", "--check", "--warn-at", 80)
+    assert result.code == 3 and flat(result.out + result.err).count("4.3 of a budget of 4") == 1
+
+
+def test_lists_and_reports_name_the_writer_if_it_is_not_the_analyst(file_ledger, cli):
+    for login, analyst in (("ana", "bob"), ("ana", "cy"), ("cy", "cy"), ("dee", "dee")):
+        store_of(file_ledger).login = login
+        file_ledger.record(roster="staff", epsilon=1, analyst=analyst)
+    store_of(file_ledger).login = "eve"
+    file_ledger.void(file_ledger.record(roster="staff", epsilon=1, analyst="bob").id, "a slip")
+    listed, text = cli("audit", "list").out, cli("report").out
+    assert "bob (recorded by ana)" in listed and "dee (" not in listed + text
+    assert "by bob (recorded by ana) " in text and "by cy (recorded by ana, cy) " in text
+    report = cli("report", "--html", "report.html", "--json").json
+    assert Path("report.html").read_text().count("bob (recorded by ana)") == 2
+    assert list(report["rosters"][0]["analysts"][0]) == ["analyst", "releases", "epsilon"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["epsilon = '-3'", "delta = '-0.001'"],
+)
+def test_a_negative_cost_is_damage_and_lowers_no_total(ledger, location, damage):
+    ledger.record(roster="staff", epsilon=1, delta=0.001)
+    drop_trigger(location, "entries_no_update")
+    sql(location, f"UPDATE entries SET {damage}")
+    with pytest.raises(Damaged, match="audit verify"):
+        ledger.report()
+    assert ledger.verify().first_bad_entry == 1

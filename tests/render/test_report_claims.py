@@ -135,7 +135,7 @@ def check_totals(text, truth):
     assert (int(exact[1]) if exact else 0) == sum(not each.epsilon for each in truth.spends)
 
 
-def check_table(text, truth):
+def check_table(text, truth, chosen):
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line.startswith("|")]
     for name in truth.rosters:
         _, verdict, *years, in_all = next(row for row in rows if row[0] == name)
@@ -144,6 +144,9 @@ def check_table(text, truth):
         assert ("no noise" in in_all) == any(not each.epsilon for each in own)
         for year, cell in zip(rows[0][2:-1], years, strict=True):
             assert Decimal(cell) == total(each for each in own if each.day.year == int(year))
+        if name not in chosen:
+            assert verdict == "Not stated here"
+            continue
         assert verdict.startswith("Over budget") == bool(truth.breaches[name])
         assert (verdict == "No budget") == (not truth.history.changes(name))
         if truth.judged[name]:
@@ -199,8 +202,9 @@ def check_history(ledger, seed):
         check_scope(text, truth, covered)
         check_protection(text, truth)
         check_findings(statement.report, truth)
-        for check in (check_totals, check_table, check_budgets):
-            check(text, covered)
+        check_totals(text, covered)
+        check_table(text, covered, chosen=truth.rosters)
+        check_budgets(text, truth)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 77])

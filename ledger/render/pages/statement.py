@@ -43,12 +43,12 @@ class Statement:
     @property
     def sections(self) -> dict[str, list[Part]]:
         """The statement's body: each section's heading, with its paragraphs, lists and tables."""
-        # Only the worst case is about the chosen rosters alone: a parent's may be that of someone who is not on them.
+        # The worst case and the budgets are the chosen rosters' alone: a parent's count people who are not on them.
         covered = self.report.with_parents or self.report
         return {
             "Who is protected": _who_is_protected(),
             "How well": _how_well(self.report),
-            "What was spent": _spent(covered),
+            "What was spent": _spent(self.report, covered),
             "What was published exactly": [_published_exactly(covered)],
             "What rests on someone's word": [_taken_on_trust(covered)],
             "Corrections and checks": _checks(covered, self.verification),
@@ -58,19 +58,20 @@ class Statement:
     def scope(self) -> str:
         """The opening paragraph, which says which releases, dates and rosters are covered, and when it was made."""
         report, covered = self.report, self.report.with_parents or self.report
-        roster_names = _quoted_list([roster.roster for roster in _rosters_by_priority(report)], _MOST_ROSTERS)
+        roster_names = _roster_names(report)
         dates = f" (dated {report_words.window(report.window)})" if report.window else ""
         about = f" about these groups of people, which we call rosters: {roster_names}" if roster_names else ""
         sentences = [f"{OPENING} {counted(covered.releases, 'release')} of statistics{dates}{about}."]
         if report.with_parents:
-            chosen = {roster.key for roster in report.rosters}
-            parents = [roster.roster for roster in _rosters_by_priority(covered) if roster.key not in chosen]
+            parents = [roster.roster for roster in _parents(report)]
             sentences.append(
                 f"That includes {counted(covered.releases - report.releases, 'release')} about larger groups that "
                 f"these people belong to: {_quoted_list(parents, _MOST_ROSTERS)}."
             )
         if _leaves_out_smaller_rosters(report, covered):
-            sentences.append("Releases about smaller groups within them count only in budgets and in the worst case.")
+            sentences.append(
+                f"Releases about smaller groups within {roster_names} count only in budgets and in the worst case."
+            )
         return " ".join([*sentences, f"The statement was made on {self.made_on}."])
 
     def to_markdown(self) -> str:
@@ -124,6 +125,17 @@ def _rosters_by_priority(report: Report) -> list[RosterTotal]:
     The statement cuts long lists short, and this order keeps a cut from hiding a breach.
     """
     return sorted(report.rosters, key=lambda roster: (not roster.breaches, -roster.epsilon, roster.roster))
+
+
+def _roster_names(report: Report) -> str:
+    """Return the names of the report's rosters as a list in a sentence."""
+    return _quoted_list([roster.roster for roster in _rosters_by_priority(report)], _MOST_ROSTERS)
+
+
+def _parents(report: Report) -> list[RosterTotal]:
+    """Return the rosters that the report's rosters are within, apart from those that are in the report."""
+    chosen = {roster.key for roster in report.rosters}
+    return [roster for roster in (report.with_parents or report).rosters if roster.key not in chosen]
 
 
 def _who_is_protected() -> list[Part]:
@@ -188,16 +200,25 @@ def _worst_case_paragraphs(worst: WorstCase, roster: str) -> list[str]:
     ]
 
 
-def _spent(report: Report) -> list[Part]:
-    """Return the section on what was spent: tables of epsilon by roster and year and by purpose, and then budgets."""
-    rosters = _rosters_by_priority(report)
+def _spent(chosen: Report, report: Report) -> list[Part]:
+    """Return the section on what was spent: tables of epsilon by roster and year and by purpose, and then budgets.
+
+    `report` has the rosters in `chosen` and those that they are within. Only the budgets in `chosen` are stated.
+    """
+    rosters = [*_rosters_by_priority(chosen), *_parents(chosen)]
+    verdicts = {roster.key: _verdict(roster) for roster in chosen.rosters}
     if not rosters:
         return ["Nothing."]
     all_years = sorted({year for roster in rosters for year in roster.years})
     years = all_years[-_MOST_YEARS:]
     head = ["Epsilon by roster", "Against its budget", *years, "In these dates" if report.window else "In all"]
     body = [
-        [roster.roster, _verdict(roster), *(in_full(roster.years.get(year, 0)) for year in years), _total(roster)]
+        [
+            roster.roster,
+            verdicts.get(roster.key, "Not stated here"),
+            *(in_full(roster.years.get(year, 0)) for year in years),
+            _total(roster),
+        ]
         for roster in rosters[:_MOST_ROSTERS]
     ]
     parts: list[Part] = [Block.of_texts(head, body, text_columns=2)]
@@ -210,7 +231,9 @@ def _spent(report: Report) -> list[Part]:
         notes.append("The tables leave out some rosters, purposes or early years, which the totals include.")
     if report.is_partial:
         notes.append("Our ledger has other rosters, which that total leaves out.")
-    return [*parts, " ".join(notes), *_budgets(report)]
+    if chosen.with_parents:
+        notes.append("This statement leaves out the budgets of the larger groups, and whether they were kept.")
+    return [*parts, " ".join(notes), *_budgets(chosen)]
 
 
 def _total(roster: RosterTotal) -> str:
@@ -230,8 +253,10 @@ def _verdict(roster: RosterTotal) -> str:
 def _budgets(report: Report) -> list[Part]:
     """Return the paragraphs on budgets: how they are judged, the latest breaches, and any changes to them."""
     rosters = [roster for roster in _rosters_by_priority(report) if roster.budget_use]
+    # Beside the larger groups, "this roster" would not say which is meant.
+    named = _roster_names(report) if report.with_parents else None
     if not rosters:
-        return [f"No budget is set for {'these rosters' if len(report.rosters) > 1 else 'this roster'}."]
+        return [f"No budget is set for {named or ('these rosters' if len(report.rosters) > 1 else 'this roster')}."]
     notes = [
         "A budget is a threshold that we report against, and does not stop a release. Each release is judged by the "
         "budget in force when it was made; one that is recorded with only a date counts from the start of that day. "
@@ -246,7 +271,7 @@ def _budgets(report: Report) -> list[Part]:
     )
     dates = " in these dates" if report.window else ""
     if not breaches:
-        notes.append(f"No release{dates} went over the budget of a roster that this statement covers.")
+        notes.append(f"No release{dates} went over the budget of {named or 'a roster that this statement covers'}.")
     elif len(breaches) > _MOST_BREACHES:
         notes.append(f"A budget was exceeded {len(breaches):,} times{dates}. These are the latest:")
     else:

@@ -9,6 +9,11 @@ LARGER_TOTALS = (
     "A roster's budget also counts the rosters around it and within it. Its worst case adds every other roster that "
     "its people may be on. To list the releases, run:"
 )
+# This goes with a list that has dates.
+CHOSEN_OVER_ALL_TIME = (
+    "The worst case is chosen over all time, not for these dates. A roster that is not in it may have spent more in "
+    "these dates, and may count against a budget per period."
+)
 
 
 def command(roster: str) -> str:
@@ -30,5 +35,5 @@ def why_it_counts(coverage: Coverage, key: str) -> str:
         return reason
     return (
         f"{reason} It is not in the worst case: it, or a roster that it is within, is disjoint from another whose "
-        "total is at least as large."
+        "total over all time is at least as large."
     )

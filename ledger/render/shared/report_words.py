@@ -7,7 +7,7 @@ from ledger.accounting.budgets import Stretch, heaviest
 from ledger.accounting.report import Report, RosterTotal
 from ledger.model.queries import EntryFilter
 from ledger.render.shared.blocks import Block
-from ledger.render.shared.words import brief, budget_use, verdict
+from ledger.render.shared.words import brief, budget_use, tighter_budget, verdict
 from ledger.values import exact, figures
 from ledger.values.times import Window
 
@@ -18,6 +18,8 @@ BOUNDS_NOTE = (
 )
 # The percentage of its budget from which the dashboard's overview counts a roster as near it.
 _NEAR_BUDGET = 80
+# The most rosters that are named as the sources of a budget's total.
+_MOST_SOURCES = 5
 
 
 def stretch(use: Stretch) -> str:
@@ -52,14 +54,19 @@ def worst_case(report: Report) -> str:
     If the report leaves out some rosters (`is_partial`) and the worst case is above each listed roster's own total, the
     sentence says that other rosters count too.
     """
+    worst_off = report.worst_off
+    is_one_person = worst_off is None or worst_off.worst_case == report.worst_case
     if len(report.rosters) == 1:
         who = "For a person on this roster"
     else:
         who = f"For the worst-off person on these {len(report.rosters):,} rosters"
-        who += f', who is on "{report.worst_off.roster}"' if report.worst_off and report.worst_case.epsilon else ""
+        who += f', who is on "{worst_off.roster}"' if worst_off and is_one_person and report.worst_case.epsilon else ""
     if report.is_partial and report.worst_case.epsilon > max(roster.lifetime_epsilon for roster in report.rosters):
         who += " and any others that they may be on"
-    return f"{who}{', over all time' if report.window else ''}, {report.meaning}."
+    text = f"{who}{', over all time' if report.window else ''}, {report.meaning}."
+    return (
+        text if is_one_person else f"{text} Each total is the largest for anyone: they need not be the same person's."
+    )
 
 
 def overlap(report: Report) -> str | None:
@@ -76,7 +83,7 @@ def overlap(report: Report) -> str | None:
 def sources_of_worst_case(roster: RosterTotal) -> str | None:
     """Return the sentences that say where a roster's worst case comes from, or None if all of it is the roster's own.
 
-    They also say which of those parts its budget counts, if that is more than its own.
+    They also say where the total that its budget is held to comes from, if that is more than its own.
     """
     parts, worst = roster.worst_case_parts, roster.worst_case
     if parts.own == worst.epsilon:
@@ -92,9 +99,18 @@ def sources_of_worst_case(roster: RosterTotal) -> str | None:
         f'The worst case on "{roster.roster}", over all time, is epsilon {figures.in_full(worst.epsilon)}'
         f"{worst.caveats}. That epsilon is {sources}."
     )
-    if roster.budget_use and (parts.parents or parts.children):
-        text += " Its budget counts the rosters around it and within it too."
+    if roster.budget_use and roster.budget_sources.keys() - {roster.roster}:
+        text += f" {_sources_of_budget(roster.budget_use, roster.budget_sources)}"
     return text
+
+
+def _sources_of_budget(use: Stretch, epsilons: dict[str, Decimal]) -> str:
+    """Return the sentence that says which rosters make up a budget's total. `epsilons` is by name, largest first."""
+    sources = [f'{figures.in_full(epsilon)} on "{name}"' for name, epsilon in epsilons.items()][:_MOST_SOURCES]
+    if rest := list(epsilons.values())[_MOST_SOURCES:]:
+        sources.append(f"{figures.in_full(exact.total(rest))} on {figures.counted(len(rest), 'other roster')}")
+    when = f" in {use.period}" if use.period else ""
+    return f"Its budget is held to {figures.in_full(use.spent)}{when}, which is {_joined(sources)}."
 
 
 def _joined(phrases: Sequence[str]) -> str:
@@ -121,8 +137,8 @@ def spent(roster: RosterTotal) -> str:
 
 
 def notes(roster: RosterTotal) -> list[str]:
-    """Return remarks on a roster besides its totals and its budget, such as voided entries. Most rosters have none."""
-    phrases = []
+    """Return remarks on a roster besides its totals and its own budget, such as voided entries. Most have none."""
+    phrases = [tighter_budget(*roster.tighter_budget)] if roster.tighter_budget else []
     if roster.public_labels:
         phrases.append(f"counts published exactly, with no noise, by: {', '.join(roster.public_labels)}")
     if roster.other_names:
@@ -237,9 +253,7 @@ def budgets_at_a_glance(report: Report) -> str:
     return " ".join(sentences)
 
 
-def budget_warnings(report: Report, percent: Decimal) -> list[str]:
-    """Return a sentence for each roster that has used at least this percentage of its budget."""
+def budget_warning(roster: RosterTotal, report: Report, percent: Decimal) -> str:
+    """Return the sentence that says a roster has used at least this percentage of its budget."""
     threshold = f"has used at least {figures.in_full(percent)}% of its budget"
-    return [
-        f'"{roster.roster}" {threshold}: {budget_line(roster, report)}.' for roster in report.rosters_that_used(percent)
-    ]
+    return f'"{roster.roster}" {threshold}: {budget_line(roster, report)}.'

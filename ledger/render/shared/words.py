@@ -35,9 +35,19 @@ def budget_use(use: BudgetUse) -> str:
 
     It ends with any delta or figures without noise, which no budget limits.
     """
+    caveats = figures.caveats_for_total(use.delta, use.exact_releases)
+    return f"{figures.in_full(use.spent)} of a {budget_and_share(use)}{caveats}"
+
+
+def budget_and_share(use: BudgetUse) -> str:
+    """Return a phrase such as "budget of 4 per year, in 2026 (75% used, 1 left)"."""
     span = f"per {use.per}, in {use.period}" if use.per else "for life"
-    text = f"{figures.in_full(use.spent)} of a budget of {figures.in_full(use.budget)} {span} ({share_and_rest(use)})"
-    return text + figures.caveats_for_total(use.delta, use.exact_releases)
+    return f"budget of {figures.in_full(use.budget)} {span} ({share_and_rest(use)})"
+
+
+def tighter_budget(parent: str, use: BudgetUse) -> str:
+    """Return the phrase that says a roster is within `parent`, whose budget has less left than its own."""
+    return f'within "{parent}", whose budget is tighter: {budget_use(use)}'
 
 
 def share_and_rest(use: BudgetUse) -> str:
@@ -156,6 +166,11 @@ def epsilon_in_list(entry: AnyEntry) -> str:
     if not isinstance(entry, Spend):
         return ""
     return "no noise" if entry.epsilon is None else figures.in_full(entry.epsilon)
+
+
+def who(analyst: str, *recorded_by: str) -> str:
+    """Return an analyst's name, with who recorded their entries if that differs, as in "bob (recorded by ana)"."""
+    return analyst if set(recorded_by) <= {analyst} else f"{analyst} (recorded by {', '.join(recorded_by)})"
 
 
 def brief(text: str, most: int = 80) -> str:

@@ -177,6 +177,8 @@ def standing(outcome: Outcome[AnyEntry]) -> Iterator[str]:
         text += " Similar rosters exist: " + ", ".join(f'"{name}"' for name in totals.similar_rosters) + "."
     if totals.budget:
         text += f" {words.verdict(totals.budget)}: {words.budget_use(totals.budget)}."
+    if totals.tighter_budget and totals.tighter_budget not in totals.others_over_budget:
+        text += f" It is {words.tighter_budget(*totals.tighter_budget)}."
     for name, use in totals.others_over_budget:
         text += f' "{name}" is over budget: {words.budget_use(use)}.'
     yield from wrapped(text, rest="  ")

@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from ledger.errors import Damaged
 from ledger.model.coverage import Coverage
 from ledger.model.entries import AnyEntry
 from ledger.model.queries import EntryFilter
@@ -23,7 +24,8 @@ _MOST_TERMS = 10
 def _list_rows(entry: AnyEntry, entry_filter: EntryFilter) -> Iterator[tuple[str, ...]]:
     """Yield an entry's row in the list of entries, and then a row for each figure that is listed below it."""
     day, kind = entry.released_at.date().isoformat(), words.state(entry) or entry.kind
-    yield str(entry.id), day, kind, entry.roster, entry.analyst, words.epsilon_in_list(entry), words.in_list(entry)
+    who = words.who(entry.analyst, entry.recorded_by)
+    yield str(entry.id), day, kind, entry.roster, who, words.epsilon_in_list(entry), words.in_list(entry)
     yield from (("", "", "", "", "", "", f"  {line}") for line in search_words.figures_in_list(entry, entry_filter))
 
 
@@ -57,8 +59,10 @@ class _Tally:
         self._epsilons, self._deltas = Counter[Decimal](), Counter[Decimal]()
 
     def counting(self, entries: Iterable[AnyEntry]) -> Iterator[AnyEntry]:
-        """Yield the entries, and count each one."""
+        """Yield the entries, and count each one. Raise Damaged if one has a negative cost."""
         for entry in entries:
+            if min(entry.epsilon or 0, entry.delta or 0) < 0:
+                raise Damaged(f"Entry {entry.id} has a negative epsilon or delta. Run dp-ledger audit verify.")
             self.entries += 1
             if entry.epsilon is None:
                 self.exact_releases += 1
@@ -89,15 +93,17 @@ def affecting(listing: "EntriesByRoster", entry_filter: EntryFilter) -> Iterator
         yield from wrapped(f"Together: epsilon {figures.in_full(tally.epsilon)}{caveats}", "  ")
     yield ""
     yield from wrapped(_sum(coverage, tallies))
+    if entry_filter.window:
+        yield from wrapped(coverage_words.CHOSEN_OVER_ALL_TIME)
     yield from _notes(entry_filter)
 
 
 def _sum(coverage: Coverage, tallies: dict[str, _Tally]) -> str:
     """Return the paragraph that adds up the listed entries in the worst case. `tallies` is by roster key."""
-    most = f'the most that one person on "{coverage.roster}" can have had spent, over all time'
-    worst = figures.in_full(coverage.worst_case_epsilon)
+    worst = f"epsilon {figures.in_full(coverage.worst_case_epsilon)}{coverage.caveats}"
+    most = f'The most that one person on "{coverage.roster}" can have had spent, over all time, is {worst}.'
     if not tallies:
-        return f"No entries match. Epsilon {worst} is {most}."
+        return f"No entries match. {most}"
     counted = [tally for key, tally in tallies.items() if key in coverage.in_worst_case]
     total = exact.total(tally.epsilon for tally in counted)
     terms = " + ".join(figures.in_full(tally.epsilon) for tally in counted)
@@ -107,10 +113,7 @@ def _sum(coverage: Coverage, tallies: dict[str, _Tally]) -> str:
         f"Listed: {listed}, with {sum(tally.entries for tally in counted):,} in the worst case.",
         f"The sum of those is epsilon {working}{figures.in_full(total)}.",
     ]
-    if total == coverage.worst_case_epsilon:
-        sentences.append(f"That is {most}.")
-    else:
-        sentences.append(f"With the entries that your options leave out, it is {worst}, which is {most}.")
-    if any(tally.delta or tally.exact_releases for tally in tallies.values()):
-        sentences.append("Epsilon leaves out the deltas and the figures with no noise that are shown above.")
+    if total != coverage.worst_case_epsilon:
+        sentences.append("Your options leave out some of the worst case.")
+    sentences.append(most)
     return " ".join(sentences)

@@ -38,7 +38,11 @@ def _roster(roster: RosterTotal, report: Report) -> Iterator[str]:
     for note in (*breaches, *report_words.notes(roster)):
         yield from wrapped(note, "  ", "    ")
     analysts = (
-        (f"by {total.analyst}", figures.in_full(total.epsilon), f"in {figures.counted(total.releases, 'release')}")
+        (
+            f"by {words.who(total.analyst, *total.recorded_by)}",
+            figures.in_full(total.epsilon),
+            f"in {figures.counted(total.releases, 'release')}",
+        )
         for total in roster.analysts
     )
     yield from table(analysts, "<><", "  ")
@@ -102,7 +106,7 @@ def _roster_row(roster: RosterTotal, depth: int) -> tuple[str, ...]:
     if roster.worst_case.caveats:
         notes.append(roster.worst_case.caveats.removeprefix(", "))
     if roster.budget_use:
-        notes.append(f"budget {words.share_and_rest(roster.budget_use)}")
+        notes.append(words.budget_and_share(roster.budget_use))
     if roster.disjoint_set:
         notes.append(f"disjoint (entry {roster.disjoint_set})")
     notes += [f'also "{name}"' for name in roster.other_names]
