@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ledger.accounting.forecast import Forecast
+from ledger.accounting.forecast import Forecast, PeriodForecast
 from ledger.batch.history import PeriodState
 from ledger.batch.status import Status
-from ledger.render.shared import report_words
+from ledger.model.outcome import BudgetUse
+from ledger.render.shared import report_words, words
 from ledger.render.shared.terminal import safe, table, wrapped
 from ledger.values import figures
 
@@ -79,7 +80,7 @@ def _periods(forecast: Forecast) -> Iterator[str]:
             f"{budget_period.period}:",
             figures.in_full(budget_period.epsilon),
             f"of {figures.in_full(budget_period.budget)}",
-            "OVER BUDGET" if budget_period.over_budget else "",
+            f"{'OVER BUDGET: ' if budget_period.over_budget else ''}{_share_and_rest(budget_period)}",
         )
         for budget_period in forecast.periods[:_MOST_PERIODS]
         if budget_period.period
@@ -87,6 +88,11 @@ def _periods(forecast: Forecast) -> Iterator[str]:
     yield from table(rows, "<><<", "    ")
     if len(forecast.periods) > _MOST_PERIODS:
         yield f"    and {len(forecast.periods) - _MOST_PERIODS:,} more, which --json lists"
+
+
+def _share_and_rest(forecast: PeriodForecast) -> str:
+    """Return how much of a budget the plan will have used, and how much it leaves, as in "75% used, 1 left"."""
+    return words.share_and_rest(BudgetUse(forecast.budget, per=None, period=forecast.period, spent=forecast.epsilon))
 
 
 def _forecast(forecast: Forecast) -> str:
@@ -105,6 +111,8 @@ def _forecast(forecast: Forecast) -> str:
             if forecast.passes_budget_on
             else f" {subject} stays within {budget}."
         )
+        if not forecast.budget_per:  # A budget per period has this in its table.
+            text += f" The plan ends with {_share_and_rest(forecast.periods[0])}."
     if forecast.worst_case_epsilon != forecast.total_epsilon:
         text += (
             f" With the other rosters that its people may be on, it is {figures.in_full(forecast.worst_case_epsilon)}."

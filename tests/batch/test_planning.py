@@ -4,9 +4,10 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-from ledger.batch import config, status
+from ledger.batch import config, status, text
 from tests.support.commands import finish, start
 from tests.support.jobs import configure, deliver, run, states, status_at
 from tests.support.ledgers import Clock, store_of
@@ -26,7 +27,11 @@ def test_a_forecast_counts_every_file_against_each_period_of_the_budget(file_led
         ("2021", "4", "4.5", False),
     ]
     assert both["passes_budget_on"] == "2020-12-01" and both["total_epsilon"] == "8.75"
-    assert "of 4.5  OVER BUDGET" in cli("batch", "status", *files, "--until", "2099").out
+    assert "of 4.5  OVER BUDGET: " in cli("batch", "status", *files, "--until", "2099").out
+    to_2021 = partial(status.status, store_of(file_ledger), *map(config.load, files), until="2021")
+    assert "4  of 4.5  88.8% used, 0.5 left" in "\n".join(text.status(to_2021()))
+    file_ledger.budget("staff", 10)
+    assert "The plan ends with 87.5% used, 1.25 left." in " ".join(" ".join(text.status(to_2021())).split())
     assert 'have a job "pay"' in cli("batch", "status", files[0], files[0]).err
 
 
