@@ -251,7 +251,7 @@ class Ledger:
             column: The column that holds the values, or a list of columns that share the epsilon.
             bounds: (low, high). Values are clamped to these. Choose them without looking at the data.
             codebook: A path, a data frame or a list of dicts, with each column's bounds, title and codes.
-            themes_only: Release the codebook's themes in place of their questions. The themes' intervals are narrower.
+            themes_only: Release the codebook's themes in place of their questions, usually with narrower intervals.
             unit: The unit of the bounds and the mean, such as "USD", "cm" or "percent".
             epsilon: The privacy cost. Smaller is more private, and noisier.
             group_size: How many people the mean covers. "auto" takes the source's count, and makes it public.

@@ -46,7 +46,7 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
         )
     if themes := [f'"{drawn.theme}"' for drawn in request.drawn if drawn.theme]:
         sentences.append(
-            f"These themes are released in place of their questions, which have no figures: {', '.join(themes)}. "
+            f"These themes are released in place of their questions: {', '.join(themes)}. "
             "Each is the mean of all the answers to its questions."
         )
     if request.group_size == "auto":

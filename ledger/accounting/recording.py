@@ -177,9 +177,7 @@ def _measure_fields(measure: Measure) -> Json:
 def _theme_fields(theme: str, measures: Sequence[Measure]) -> Json:
     """Return the fields of an entry's column that say which theme it is, and which measures it pools."""
     pooled = tuple(
-        PooledMeasure(
-            name=fields["name"] or fields["column"], **{key: fields[key] for key in ("column", "codes", "score")}
-        )
+        PooledMeasure(**fields | {"name": fields["name"] or fields["column"]})
         for fields in map(_measure_fields, measures)
     )
     return {"name": theme, "measures": pooled}

@@ -225,8 +225,16 @@ class _Design:
             columns.append(theme if drawn.theme else members[0])
         return replace(self, columns=tuple(columns), topics=tuple(topics_of(columns, {})))
 
+    def without_single_measures(self) -> "_Design":
+        """Return this design with only its drawn themes, and the themes that are derived from those."""
+        columns = tuple(column for column in self.columns if column.measures)
+        return replace(self, columns=columns, topics=tuple(topics_of(columns, {})))
+
     def with_stand_ins(self) -> "_Design":
-        """Return this design with a stand-in for blanks wherever it ignores them."""
+        """Return this design with a stand-in (a fixed number in place of a blank) wherever it ignores blanks.
+
+        The stand-in's value does not affect the noise, so none is chosen. All that matters is that no count is hidden.
+        """
         return replace(self, columns=tuple(replace(column, ignore_missing=None) for column in self.columns))
 
     def with_pool(self, below: int | None) -> "_Design":
@@ -263,7 +271,7 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
     alternatives = []
     for change, value, changed in _changes_to_fewer_sums(design):
         after = changed.prospect(question, theme)
-        if _is_narrower(after.question, now.question) or _is_narrower(after.theme, now.theme):
+        if _is_clearly_narrower(after, now):
             alternatives.append(Alternative(change, value, after))
     if now.too_noisy:
         for change, value, changed in _changes(entry, design, now):
@@ -328,7 +336,7 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
         yield "without_private", entry.by_private.column, replace(design, private_labels=0)
     if not columns_that_set_bounds and (below := _least_pool(design)):
         yield "pool_below", below, design.with_pool(below)
-    # --column picks measures by name, so it cannot be relied on to pick drawn themes.
+    # Drawn themes get other advice: to drop the measures that are in no theme.
     if len(design.columns) > 1 and not any(column.measures for column in design.columns):
         shorter = design.with_first(_most_measures(design, now))
         yield "column", tuple(column.name or "" for column in shorter.columns), shorter
@@ -337,22 +345,28 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
 
 
 def _changes_to_fewer_sums(design: _Design) -> Iterator[tuple[Change, Value, _Design]]:
-    """Yield (kind of change, its value, the changed design) for drawing only themes, and for a stand-in for blanks.
+    """Yield (kind of change, its value, the changed design) for each way to add noise to fewer sums.
 
+    The ways are to draw only themes, to drop the measures that are in no theme, and to use a stand-in for blanks.
     The stand-in's value is its cost: the most that each 1% of blanks can move a mean, on the commonest scale. It is not
     offered for bounds by group, where no one stand-in may fit every band.
     """
     if any(column.themes for column in design.columns) and not any(column.measures for column in design.columns):
         yield "themes_only", True, design.with_themes_only()
+    drawn_themes = tuple(column.name or "" for column in design.columns if column.measures)
+    if 0 < len(drawn_themes) < len(design.columns):
+        yield "column", drawn_themes, design.without_single_measures()
     ignoring = [column for column in design.columns if column.ignore_missing]
     if ignoring and not any(column.bounds_by for column in ignoring):
         [(commonest_range, _)] = Counter(column.sensitivity or Decimal(0) for column in ignoring).most_common(1)
         yield "stand_in", exact.tidy(exact.EXACT.divide(commonest_range, 100)), design.with_stand_ins()
 
 
-def _is_narrower(after: Width | None, now: Width | None) -> bool:
-    """Return True if a change makes an interval narrower by enough to be worth a line of advice."""
-    return bool(after and now and after.planned_half_width < _WORTH_SAYING * now.planned_half_width)
+def _is_clearly_narrower(after: Prospect, now: Prospect) -> bool:
+    """Return True if a change narrows a typical interval by enough to be worth a line of advice, and widens none."""
+    pairs = (after.question, now.question), (after.theme, now.theme)
+    ratios = [new.planned_half_width / old.planned_half_width for new, old in pairs if new and old]
+    return bool(ratios) and min(ratios) < _WORTH_SAYING and max(ratios) <= 1
 
 
 def _everyone_alone(design: _Design) -> EveryoneAlone | None:

@@ -66,14 +66,17 @@ def difference(a: Estimate, b: Estimate) -> Difference | None:
 def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
     """Return the 95% interval of A / B, or None if it has no end.
 
-    If a mean was drawn beyond a bound, the interval also holds the one that it would have with that mean at the bound.
-    Otherwise only a sliver of it might be possible, which would look precise just when the noise was large.
+    Noise can take a mean beyond its bounds, such as to -3 on a scale from 0. Nearly all the ratios that fit it are then
+    impossible, and the few that remain would look like a precise answer. So the interval is worked out a second time,
+    with such a mean moved to its bound, and the result spans both.
     """
     as_drawn = _ratios_that_fit(a, b)
     if as_drawn is None or (a.within_bounds is a and b.within_bounds is b):
         return as_drawn
     within_bounds = _ratios_that_fit(a.within_bounds, b.within_bounds)
-    return within_bounds and (min(*as_drawn, *within_bounds), max(*as_drawn, *within_bounds))
+    if within_bounds is None:
+        return None
+    return (min(*as_drawn, *within_bounds), max(*as_drawn, *within_bounds))
 
 
 def _ratios_that_fit(a: Estimate, b: Estimate) -> Interval | None:

@@ -237,7 +237,7 @@ def compared(lines: Sequence[TableLine]) -> list[TableLine]:
         "labels": [line.selection.outside_the_catch_all() for line in lines],
         "pool": [line.selection.outside_the_pool() for line in lines],
     }
-    unlike = terms.unlike(sources, who_is_left_out, is_theme=lines[0].topic.is_theme)
+    unlike = terms.unlike(sources, who_is_left_out, is_theme=any(line.topic.is_theme for line in lines))
     return [
         replace(line, terms={term: numbers[index] for term, numbers in unlike.items()})
         for index, line in enumerate(lines)

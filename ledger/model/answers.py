@@ -55,6 +55,7 @@ class PooledMeasure:
 
     name: str
     column: str
+    title: str | None = None
     codes: dict[str, Decimal | None] | None = None
     score: dict[str, Decimal] | None = None
 

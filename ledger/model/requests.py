@@ -95,7 +95,7 @@ class ReleaseRequest(TableOptions):
     themes_only: bool | None = option(
         flag,
         "",
-        "Release the codebook's themes in place of their questions, which makes the themes' intervals narrower.",
+        "Release the codebook's themes in place of their questions, which usually narrows the themes' intervals.",
     )
     unit: str | None = _UNIT.field()
     epsilon: Decimal = _EPSILON.field(required=True)

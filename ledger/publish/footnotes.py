@@ -166,8 +166,9 @@ def _privacy_notes(entries: Sequence[Release | Record]) -> list[str]:
 def _questions_elsewhere(lines: Sequence[TableLine]) -> list[str]:
     """Return a sentence for each theme that includes questions which are not printed beneath it.
 
-    A question is printed under one theme only, though it may count in several. A theme with no lines beneath it gets no
-    sentence. A sentence that is not true of all the entries says which it is true of.
+    A question is printed under one theme only, though it may count in several. A drawn theme's questions are never
+    printed. Any other theme with no lines beneath it gets no sentence. A sentence that is not true of all the entries
+    says which it is true of.
     """
     origins: dict[str, dict[str, None]] = defaultdict(dict)
     for position, line in enumerate(lines):
@@ -175,9 +176,12 @@ def _questions_elsewhere(lines: Sequence[TableLine]) -> list[str]:
             continue
         beneath = list(takewhile(partial(_is_under, line), islice(lines, position + 1, None)))
         others = set(line.topic.column_indexes).difference(*(child.topic.column_indexes for child in beneath))
-        if beneath and others:
-            named = [f'"{line.entry.columns[index].heading}"' for index in sorted(others)]
-            origins[f'"{line.topic.title}" also counts {join_with_and(named)}.'][origin(Selection(line.entry))] = None
+        is_drawn = len(line.columns) == 1 and line.columns[0].measures
+        if others and (is_drawn or beneath):
+            measures = [measure for index in sorted(others) for measure in line.entry.columns[index].measure_columns]
+            named = join_with_and([f'"{measure.heading}"' for measure in measures])
+            sentence = f'"{line.topic.title}" {"counts" if is_drawn else "also counts"} {named}.'
+            origins[sentence][origin(Selection(line.entry))] = None
     every_origin = {origin(Selection(line.entry)) for line in lines}
     return [_where(list(names), every_origin) + sentence for sentence, names in origins.items()]
 

@@ -193,7 +193,7 @@ def added_columns(content: Json) -> tuple[Any, ...]:
     for column in columns:
         texts += column.get("column"), column.get("title"), column.get("name"), *column.get("themes", ())
         for measure in column.get("measures", ()):
-            texts += measure.get("column"), measure.get("name")
+            texts += measure.get("column"), measure.get("name"), measure.get("title")
         means += [figure["mean"] for figure in (column, *column.get("groups", ()))]
     if private := get("by_private"):
         texts.append(private["column"])

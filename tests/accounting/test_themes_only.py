@@ -81,8 +81,8 @@ def test_the_entry_lists_what_a_drawn_theme_pools_and_protects_those_columns(led
     theme, measure = ledger.entry(entry.id).to_json()["columns"]
     assert (theme["column"], theme["name"], theme["mean"]) == (None, "x", pytest.approx(3.5, abs=0.001))
     assert theme["measures"] == [
-        {"name": "x", "column": "x", "codes": {"Yes": "5"}, "score": None},
-        {"name": "why", "column": "y", "codes": None, "score": None},
+        {"name": "x", "column": "x", "title": None, "codes": {"Yes": "5"}, "score": None},
+        {"name": "why", "column": "y", "title": None, "codes": None, "score": None},
     ]
     assert (measure["column"], measure["measures"], entry.noise_dimensions) == ("z", None, 2)
     assert 'in place of their questions, which have no figures: "x"' in " ".join(entry.assumptions)
@@ -161,3 +161,26 @@ def test_drawn_themes_of_unequal_size_have_one_interval_and_are_counted_as_theme
     dry_run = file_ledger.release(data, **SURVEY, codebook=codebook, themes_only=True, dry_run=True)
     assert [alike.names for alike in dry_run.advice.intervals if alike.is_theme] == [("a", "b")]
     assert titles.title(dry_run.entry) == "Means of 2 themes and 1 other measure"
+
+
+def test_a_drawn_theme_names_its_questions_and_is_unlike_one_of_them(file_ledger):
+    codebook = [{"column": name, "title": f"Wording of {name}", "theme": "Mood"} for name in ("q0", "q1")]
+    data = answers(random.Random(0), ["q0", "q1"])
+    question = file_ledger.release(data, **SURVEY | {"column": "q0"})
+    theme = file_ledger.release(data, **SURVEY, codebook=codebook, themes_only=True)
+    assert '"Mood" counts "Wording of q0" and "Wording of q1".' in file_ledger.table(theme).footnote
+    assert [entry.id for entry in file_ledger.entries(search="wording of q1")] == [theme.id]
+    assert file_ledger.compare(question, theme).differs_in == file_ledger.compare(theme, question).differs_in
+
+
+def test_themes_only_is_not_advised_where_it_widens_a_theme_and_single_measures_are_then_dropped(file_ledger):
+    names = [f"q{number}" for number in range(20)]
+    codebook = [{"column": name, "theme": "Half" if index < 10 else None} for index, name in enumerate(names)]
+    request = SURVEY | {"epsilon": 20, "codebook": codebook, "ignore_missing": True, "dry_run": True}
+    data = answers(random.Random(0), names)
+    plain, drawn = (file_ledger.release(data, **request, themes_only=choice).advice for choice in (False, True))
+    assert drawn.prospect.theme > plain.prospect.theme
+    assert [alternative.change for alternative in plain.alternatives] == ["stand_in"]
+    only_the_theme = drawn.alternatives[0]
+    followed = file_ledger.release(data, **request | {"column": only_the_theme.value}, themes_only=True)
+    assert only_the_theme.value == ("Half",) and followed.advice.prospect == only_the_theme.prospect

@@ -206,7 +206,7 @@ def test_the_text_gives_the_numbers_and_the_cost_of_each_change_to_fewer_sums(cl
     out = " ".join(cli("release", *survey, "--by-public", "department").out.split())
     assert "All 240 figures could be shown" in out
     assert re.search(r"--themes-only 0 of 80 \+/- 0.022 A stand-in for blanks 0 of 240 \+/- 0.028", out)
-    assert "each 1% of blanks can move a mean by 1% of its range, such as 0.04" in out
+    assert "each 1% of blanks can move a mean by up to 1% of its range, such as 0.04" in out
     source = write_rows(Path("teams.csv"), [["team", "salary"], *([n % 60, 1] for n in range(1200))])
     out = " ".join(cli("release", source, *flags(by_public="team", dry_run=True)).out.split())
     assert "A separate release with no groups would give +/- 2,000, for a further epsilon of 0.25." in out

@@ -82,6 +82,8 @@ def _describe_change(entry: Release, alternative: Alternative, *, is_last_public
     value = alternative.value
     if alternative.change in _WITHOUT_A_VALUE:
         return _WITHOUT_A_VALUE[alternative.change]
+    if isinstance(value, tuple) and any(column.measures for column in entry.columns):
+        return "Only the themes, by --column"
     if isinstance(value, tuple):
         return f"Only the first {len(value)} measures" if len(value) > 1 else "Only the first measure"
     if not isinstance(value, str):
@@ -117,8 +119,9 @@ def _cost_of(alternative: Alternative) -> str | None:
         return None
     if alternative.change == "stand_in":
         return (
-            'With a stand-in (--fill-missing, or "missing" in the codebook), each 1% of blanks can move a mean by 1% '
-            f"of its range, such as {figures.in_full(alternative.value)}; or by half that, with one in the middle."
+            "With a stand-in, each 1% of blanks can move a mean by up to 1% of its range, such as "
+            f'{figures.in_full(alternative.value)}. Put a number in place of "ignore" in the codebook, or '
+            "--fill-missing in place of --ignore-missing."
         )
     return figures.weakness(alternative.value)
 

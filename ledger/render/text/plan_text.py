@@ -37,7 +37,11 @@ def plan(request: PlanRequest) -> Iterator[str]:
     yield from in_two_columns(texts)
     yield f"  {words.ERROR_NOTE}"
     if request.themes_only:
-        yield "  They are for a theme. Its columns would have no figures of their own."
+        yield from wrapped(
+            "They are for a theme, whose columns would have no figures of their own. They assume that every column is "
+            f"in a theme of {request.theme_size}. A measure in no theme costs as much as a further theme.",
+            "  ",
+        )
     if request.ignore_missing:
         yield from wrapped(words.BLANKS_NOTE, "  ")
     if least := accuracy.least_label_size:
