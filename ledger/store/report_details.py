@@ -80,12 +80,12 @@ class DetailQueries:
 
     def other_writers(self) -> dict[tuple[str, str, str], int]:
         """Return how many entries were not recorded by their analyst, by roster key, analyst key and `recorded_by`."""
-        grouping = schema.UNINDEXED_ROSTER_KEY, _e.analyst_key, _e.recorded_by
+        grouping = _e.recorded_by, _e.roster_key, _e.analyst_key
         conditions = schema.WRITER_IS_NOT_ANALYST, _e.kind.in_(SPENDING_KINDS), *self._in_scope
         # Any name passes this test, which leads the planner to the index of such entries.
         query = select(*grouping, func.count()).where(_e.recorded_by >= "", *conditions).group_by(*grouping)
         rows = self._connection.execute(query)
-        return {(key, analyst, writer): count for key, analyst, writer, count in rows if key in self._keys}
+        return {(key, analyst, writer): count for writer, key, analyst, count in rows if key in self._keys}
 
     def counts(self) -> Counts:
         return Counts(

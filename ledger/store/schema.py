@@ -110,7 +110,9 @@ _partial_index("entries_by_columns", "columns_key", "roster_key", "checks_ids", 
 USES_COLUMNS = _e.uses_key != sa.literal_column("''")
 _partial_index("entries_by_use", "uses_key", "roster_key", where=USES_COLUMNS, unique=False)
 WRITER_IS_NOT_ANALYST = _e.recorded_by != _e.analyst
-_partial_index("entries_by_writer", "recorded_by", where=WRITER_IS_NOT_ANALYST, unique=False)
+# These are all that a report needs to count such entries, so it does not have to read their rows.
+_WRITER_COLUMNS = "recorded_by", "roster_key", "analyst_key", "kind", "released_day", "analyst"
+_partial_index("entries_by_writer", *_WRITER_COLUMNS, where=WRITER_IS_NOT_ANALYST, unique=False)
 _partial_index("entries_near_edges", "id", where=_e.near_edges.is_not(None), unique=False)
 _partial_index("entries_by_hold", "held_against", "id", unique=False)
 _partial_index("entries_by_acceptance", "accepts")

@@ -26,7 +26,8 @@ def upgrade() -> None:
     for name in ("held_against", "accepts"):
         op.add_column("entries", sa.Column(name, sa.BigInteger))
     _fill_in()
-    _create_index("entries_by_writer", ["recorded_by"], "recorded_by <> analyst")
+    writer_columns = ["recorded_by", "roster_key", "analyst_key", "kind", "released_day", "analyst"]
+    _create_index("entries_by_writer", writer_columns, "recorded_by <> analyst")
     _create_index("entries_near_edges", ["id"], "near_edges IS NOT NULL")
     _create_index("entries_by_hold", ["held_against", "id"], "held_against IS NOT NULL")
     _create_index("entries_by_acceptance", ["accepts"], "accepts IS NOT NULL", unique=True)
