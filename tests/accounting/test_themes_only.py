@@ -9,7 +9,7 @@ import pytest
 
 from ledger import Conflict, InvalidOption, Ledger, Refusal
 from ledger.model.drawing import what_is_drawn
-from ledger.render.shared import titles
+from ledger.render.shared import titles, words
 from tests.support.requests import REQUEST
 
 SURVEY = REQUEST | {"column": None, "bounds": (1, 5), "epsilon": 10**6}
@@ -85,7 +85,7 @@ def test_the_entry_lists_what_a_drawn_theme_pools_and_protects_those_columns(led
         {"name": "why", "column": "y", "title": None, "codes": None, "score": None},
     ]
     assert (measure["column"], measure["measures"], entry.noise_dimensions) == ("z", None, 2)
-    assert 'in place of their questions, which have no figures: "x"' in " ".join(entry.assumptions)
+    assert 'in place of their questions: "x"' in " ".join(entry.assumptions)
     with pytest.raises(Refusal, match='protected "y"'):
         ledger.release(DATA, **REQUEST | {"column": "z"}, by_public="y")
     Path("export.jsonl").write_text("\n".join(ledger.export()))
@@ -184,3 +184,11 @@ def test_themes_only_is_not_advised_where_it_widens_a_theme_and_single_measures_
     only_the_theme = drawn.alternatives[0]
     followed = file_ledger.release(data, **request | {"column": only_the_theme.value}, themes_only=True)
     assert only_the_theme.value == ("Half",) and followed.advice.prospect == only_the_theme.prospect
+
+
+def test_a_drawn_theme_gives_no_count_of_people(file_ledger):
+    codebook = [{"column": name, "theme": "Mood"} for name in ("q0", "q1")]
+    data = answers(random.Random(0), ["q0", "q1"])
+    theme = file_ledger.release(data, **SURVEY, codebook=codebook, ignore_missing=True, themes_only=True)
+    question = file_ledger.release(data, **SURVEY | {"column": "q0"}, ignore_missing=True)
+    assert [words.scenario_of(entry.entry).get("with a value") for entry in (theme, question)] == [None, "about 240"]

@@ -196,3 +196,10 @@ def test_a_mean_beyond_a_bound_leaves_no_sliver_in_a_difference_or_a_ratio(file_
     )
     assert abs(far_below.ratio.high - at_the_bound.ratio.high) <= 0.05 and far_below.ratio.high > 0.25
     assert far_below.difference.high == at_the_bound.difference.high
+
+
+def test_a_release_says_why_a_mean_that_nobody_answered_is_a_dash(cli):
+    Path("blank.csv").write_text("id,mood\n" + "".join(f"{row},{'' if row else 3}\n" for row in range(4000)))
+    options = flags(column="mood", bounds=(0, 10), epsilon=0.1, group_size=4000, ignore_missing=True)
+    out = cli("release", "blank.csv", *options).out
+    assert "blanks: –" in out and "Too noisy to publish" in out

@@ -109,7 +109,7 @@ def scenario_of(entry: AnyEntry) -> dict[str, str]:
             texts["published as"] = f"{stated:,f}"
     if entry.has_several_columns or entry.by_private:
         texts["noise dimensions"] = str(entry.noise_dimensions)
-    elif entry.columns[0].present is not None:
+    elif entry.columns[0].present is not None and not entry.columns[0].measures:  # A theme counts answers, not people.
         *_, line = tables.of_entry(entry, with_groups=False)
         texts["with a value"] = f"about {rounding.count_shown(line.means[-1].estimate):,}"
     return texts

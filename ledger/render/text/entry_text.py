@@ -10,7 +10,7 @@ from ledger.derived.topics import statistic
 from ledger.model.entries import AnyEntry, Record, Release, Spend
 from ledger.model.outcome import Outcome
 from ledger.model.scenario import least_label_size
-from ledger.publish import scales, table_layout
+from ledger.publish import scales, table_layout, table_words
 from ledger.render.shared import noise_scales, titles, words
 from ledger.render.shared.blocks import block_as_text
 from ledger.render.shared.terminal import WIDTH, safe, table, wrapped
@@ -48,7 +48,7 @@ def _answer(entry: Release | Record, *, may_shorten: bool = False) -> Iterator[s
     lines = tables.of_entry(entry)
     first_line = lines[0]
     if len(lines) > 1:
-        headline = f"{titles.title(entry)}, with 95% intervals:"
+        headline = f"{table_words.table_description(lines)}, with 95% intervals:"
         yield from wrapped(headline, rest="  ")
     elif not entry.has_figures:
         what = f": {titles.summary(entry)}" if first_line.topic.name or statistic(entry) != "mean" else ""
@@ -60,7 +60,7 @@ def _answer(entry: Release | Record, *, may_shorten: bool = False) -> Iterator[s
         yield from wrapped(f"{titles.title(entry)}: {cell.text}{interval}", rest="  ")
     if len(lines) > 1 or len(first_line.means) > 1:
         yield from _table(entry, lines, may_shorten=may_shorten)
-    elif entry.too_noisy:
+    elif first_line.everyone.estimate.too_noisy:
         yield from wrapped(f"{titles.TOO_NOISY.capitalize()}: {_WHY_TOO_NOISY}.", rest="  ")
     yield from _scales(entry)
     yield from _scenario(entry)
