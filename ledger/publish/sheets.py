@@ -49,16 +49,16 @@ class Sheet(NamedTuple):
     rows: Sequence[Row]
     # The width of each column, in characters.
     widths: Sequence[int]
-    # How many rows and columns stay in view while the rest scrolls.
+    # How many rows and columns stay in view while the rest scrolls. Each printed page repeats them.
     frozen_rows: int = 0
     frozen_columns: int = 0
 
 
 def of(result: Content) -> list[Sheet]:
-    """Return the three sheets of a result: its grid, the rows of its CSV, and its notes, recipe and checksum."""
-    grid, data, notes = _grid_sheet(result), _data_sheet(result), _notes_sheet(result)
-    checksum_row = [_text(CHECKSUM, "heading"), _text(checksum_of([grid, data, notes]), "words")]
-    return [grid, data, notes._replace(rows=[*notes.rows, checksum_row])]
+    """Return the sheets of a result: one for each grid, the rows of its CSV, and its notes, recipe and checksum."""
+    figures, notes = [*_grid_sheets(result), _data_sheet(result)], _notes_sheet(result)
+    checksum_row = [_text(CHECKSUM, "heading"), _text(checksum_of([*figures, notes]), "words")]
+    return [*figures, notes._replace(rows=[*notes.rows, checksum_row])]
 
 
 def checked_parts(sheets: Iterable[Sheet]) -> list[tuple[str, list[tuple[int, int, str | float, str]]]]:
@@ -91,7 +91,9 @@ def _normal_format(number_format: str) -> str:
         return GENERAL
 
     def respell(match: re.Match[str]) -> str:
-        return re.sub(r"([^-+ ()$])", r"\\\1", match["quoted"] or match["escaped"] or "")
+        words = match["quoted"] or match["escaped"]
+        # Empty quotes stay, since they change how the digits around them are shown.
+        return re.sub(r"([^-+ ()$])", r"\\\1", words) if words else match[0]
 
     return re.sub(r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)', respell, number_format)
 
@@ -111,7 +113,8 @@ def _digits_format(number: Decimal) -> str:
 def _figure(printed: str) -> SheetCell | None:
     """Return a printed figure as a number, with a format that shows its digits, mark, sign and unit as printed.
 
-    Anything else stays text: a dash, a range, or a figure with more digits than a spreadsheet keeps.
+    A percentage is held as a fraction, as spreadsheets hold one. Anything else stays text: a dash, a range, or a figure
+    with more digits than a spreadsheet keeps.
     """
     match = _FIGURE.fullmatch(printed)
     if not match or not printed.isprintable():
@@ -120,9 +123,12 @@ def _figure(printed: str) -> SheetCell | None:
     if len(size.as_tuple().digits) > DIGITS:
         return _text(printed, "figure")
 
+    is_a_percentage = match["after"].strip() == "%"
+    value = size.scaleb(-2) if is_a_percentage else size
+
     def section(sign: str) -> str:
         before, after = (f'"{words}"' if words else "" for words in (match["before"] + sign, match["after"]))
-        return before + _digits_format(size) + after
+        return before + _digits_format(size) + (match["after"] if is_a_percentage else after)
 
     is_negative = match["sign"] in ("-", "−")
     # A format's sections are for a positive number, a negative one and zero.
@@ -132,27 +138,27 @@ def _figure(printed: str) -> SheetCell | None:
         section(""),
     ]
     number_format = ";".join(sections) if match["before"] or match["sign"] else section("")
-    return SheetCell(float(-size if is_negative else size), number_format, "figure")
+    return SheetCell(float(-value if is_negative else value), number_format, "figure")
 
 
-def _grid_sheet(result: Content) -> Sheet:
-    """Return the sheet for readers: the title, the introduction and the tables.
+def _grid_sheets(result: Content) -> Iterator[Sheet]:
+    """Yield the sheets for readers. Each table has its own, so that its headings can stay in view.
 
-    The headings are frozen only if there is one table, since they would be false above another.
+    The introduction stands between the headings and the figures. It is read first, and then scrolls out of the way.
     """
-    lines = [line for text in (result.subtitle, *result.introduction) for line in textwrap.wrap(text, _LINE)]
-    rows: list[Row] = [[_text(result.title, "title")], *([_text(line, "line")] for line in lines)]
     blocks = result.blocks()
-    frozen_rows = 0
-    for block in blocks:
-        rows.append([_text(block.caption, "title")])
+    for number, block in enumerate(blocks, 1):
+        position = f"This is table {number} of {len(blocks)}. Each has its own sheet." if len(blocks) > 1 else ""
+        rows: list[Row] = [[_text(title, "title")] for title in (result.title, block.caption) if title]
         rows += _rows_of(block.head, block.text_columns, is_head=True)
-        frozen_rows = len(rows) if len(blocks) == 1 else 0
+        frozen_rows = len(rows)
+        for text in (position, result.subtitle, *result.introduction):
+            rows += ([_text(line, "line")] for line in textwrap.wrap(text, _LINE))
+        rows.append([])
         for cells in block.body:
             rows += _rows_of(cells, block.text_columns, is_head=False)
-        rows.append([])
-    rows.append([_text(f"The {NOTES} sheet has the notes on these figures, and their receipts.", "line")])
-    return Sheet("Table", rows, _widths(blocks), frozen_rows, frozen_columns=1)
+        rows += [[], [_text(f"The {NOTES} sheet has the notes on these figures, and their receipts.", "line")]]
+        yield Sheet("Table" if number == 1 else f"Table {number}", rows, _widths(block), frozen_rows, frozen_columns=1)
 
 
 def _rows_of(cells: Sequence[Cell], text_columns: int, *, is_head: bool) -> Iterator[Row]:
@@ -170,15 +176,14 @@ def _rows_of(cells: Sequence[Cell], text_columns: int, *, is_head: bool) -> Iter
         yield [_text(cell.note, "remark") for cell in cells]
 
 
-def _widths(blocks: Iterable[Block]) -> list[int]:
-    """Return a width for each column of some tables that fits its figures, and the longest word of its heading."""
-    longest: dict[int, int] = {}
-    for block in blocks:
-        for index, heading in enumerate(block.head):
-            texts = [*heading.text.split(), heading.note]
-            texts += [text for row in block.body for text in (row[index].signed, row[index].note)]
-            longest[index] = max(longest.get(index, _NARROWEST), *map(len, texts))
-    return [min(length + 3, _WIDEST) for length in longest.values()]
+def _widths(block: Block) -> list[int]:
+    """Return a width for each column of a table that fits its figures, and the longest word of its heading."""
+    widths = []
+    for index, heading in enumerate(block.head):
+        texts = [*heading.text.split(), heading.note]
+        texts += [text for row in block.body for text in (row[index].signed, row[index].note)]
+        widths.append(min(max(_NARROWEST, *map(len, texts)) + 3, _WIDEST))
+    return widths
 
 
 def _data_sheet(result: Content) -> Sheet:

@@ -60,6 +60,11 @@ def _add_sheet(book: Any, sheet: Sheet) -> None:
     for number, width in enumerate(sheet.widths, 1):
         worksheet.column_dimensions[get_column_letter(number)].width = width
     worksheet.freeze_panes = f"{get_column_letter(sheet.frozen_columns + 1)}{sheet.frozen_rows + 1}"
+    worksheet.page_setup.orientation = "landscape"
+    if sheet.frozen_rows:
+        worksheet.print_title_rows = f"1:{sheet.frozen_rows}"
+    if sheet.frozen_columns:
+        worksheet.print_title_cols = f"A:{get_column_letter(sheet.frozen_columns)}"
     for number, row in enumerate(sheet.rows, 1):
         if (lines := _lines_in(row, sheet.widths)) > 1:
             worksheet.row_dimensions[number].height = min(lines * _LINE_HEIGHT, _TALLEST)

@@ -2,6 +2,9 @@
 
 import csv
 import io
+import re
+import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -17,7 +20,7 @@ from ledger.batch import outputs
 from ledger.publish import sheets
 from tests.support.files import write
 
-LABELS = ["=1+1", "#N/A", "007", "Job_x0020_Title", *(f"Team {number}" for number in range(8))]
+LABELS = ["=1+1", "#N/A", "007", "Job_x0020_Title", "x005F_y", *(f"Team {number}" for number in range(7))]
 CODEBOOK = [{"column": f"q{number}", "lower": 1, "upper": 5, "theme": "Mood"} for number in range(12)]
 PEOPLE = {"team": LABELS * 50} | {line["column"]: [5, 1, *[3] * 10] * 50 for line in CODEBOOK}
 SURVEY = {"by_public": "team", "epsilon": 50, "group_size": 600, "roster": "staff"}
@@ -64,7 +67,9 @@ def test_the_sheets_have_one_grid_of_numbers_the_rows_of_the_csv_and_the_notes(f
     corner = grid[grid.freeze_panes]
     figures = [cell for cell in cells_of(grid) if cell.data_type == "n"]
     assert sorted(cell.value for cell in figures) == sorted(float(row["mean"]) for row in rows)
-    assert figures[0] is corner and corner.column == 2 and len({cell.column for cell in figures}) == len(LABELS) + 1
+    assert corner.row <= 5 and figures[0].column == corner.column == 2
+    assert grid.print_title_rows == f"$1:${corner.row - 1}" and grid.print_title_cols == "$A:$A"
+    assert len({cell.column for cell in figures}) == len(LABELS) + 1
     for mark, sign in (("above", "▲"), ("below", "▼")):
         marked = sorted(float(row["mean"]) for row in rows if row["against_everyone"] == mark)
         assert marked and sorted(cell.value for cell in figures if sign in cell.number_format) == marked
@@ -83,7 +88,8 @@ def test_the_sheets_have_one_grid_of_numbers_the_rows_of_the_csv_and_the_notes(f
         ("52,300", 52300, "#,##0"),
         ("4.50 kg/m2", 4.5, '#,##0.00" kg/m2"'),
         ("▲ +0.30", 0.3, '"▲ +"#,##0.00;"▲ -"#,##0.00;"▲ "#,##0.00'),
-        ("▼ -1.5%", -1.5, '"▼ "#,##0.0"%";"▼ -"#,##0.0"%";"▼ "#,##0.0"%"'),
+        ("▼ -1.5%", -0.015, '"▼ "#,##0.0%;"▼ -"#,##0.0%;"▼ "#,##0.0%'),
+        ("30.41%", 0.3041, "#,##0.00%"),
         *((text, text, "General") for text in ("–", "1.0 to 2.0", "-2 to -1", '5 "', "1,234,567,890,123,456")),
     ],
 )
@@ -112,6 +118,7 @@ def test_values_and_number_formats_are_compared_and_appearance_is_not(small, cli
         lambda book: setattr(first_figure(book), "value", str(first_figure(book).value)),
         lambda book: setattr(first_figure(book), "number_format", '"9.99"'),
         lambda book: setattr(first_figure(book), "number_format", f'"{first_figure(book).number_format}"'),
+        lambda book: setattr(cell := first_figure(book), "number_format", cell.number_format.replace(",", ',""')),
         lambda book: book["Data"].delete_rows(3),
         lambda book: book["Table"].cell(90, 30, "Provisional"),
         lambda book: book["Notes"].cell(book["Notes"].max_row, 3, "Provisional"),
@@ -141,6 +148,58 @@ def test_a_workbook_with_more_than_plain_cells_is_not_checked(small, cli):
     Path("cut.xlsx").write_bytes(Path("table.xlsx").read_bytes()[:2000])
     for path in ("cut.xlsx", rewritten("twice.xlsx", "xl/worksheets/sheet1.xml", b"</sheetData>", second_first_row)):
         assert cli("audit", "verify", path).out.startswith("Not checked")
+
+
+def test_only_xml_that_is_known_to_be_harmless_is_checked(small):
+    sheet, styles, links = "xl/worksheets/sheet1.xml", "xl/styles.xml", "xl/_rels/workbook.xml.rels"
+    with zipfile.ZipFile("table.xlsx") as archive:
+        address = re.search(rb'<c r="(B[0-9]+)"[^>]*><v>', archive.read(sheet))[1]
+    at_the_end = [
+        b"<headerFooter><oddHeader>&amp;CIndex 4.90</oddHeader></headerFooter>",
+        b"<headerFooter><firstFooter>Index 4.90</firstFooter></headerFooter>",
+        b'<hyperlinks><hyperlink ref="B9" location="Notes!A1" tooltip="4.90"/></hyperlinks>',
+        b'<dataValidations><dataValidation sqref="B9" prompt="4.90"/></dataValidations>',
+        b"<sheetData/>",
+    ]
+    edits = [
+        (sheet, b'r="%s"' % address, b'r="B99"'),
+        (sheet, b"</v>", b"</v><v>4.9</v>"),
+        (sheet, b"</v>", b"</v><is><t>4.9</t></is>"),
+        (sheet, b"<v>", b"<v>0_"),
+        (sheet, b"<v>", b"<v>0<!-- -->"),
+        (sheet, b"<v>", b'<v xmlns="">'),
+        (sheet, b"</t>", b"</t><t>4.9</t>"),
+        (sheet, b"<sheetView ", b'<sheetView topLeftCell="A9" '),
+        (sheet, b"<c ", b'<c vm="1" '),
+        *((sheet, b"</worksheet>", xml + b"</worksheet>") for xml in at_the_end),
+        (styles, b"</numFmts>", b'<x:numFmt xmlns:x="urn:x" numFmtId="164" formatCode="0"/></numFmts>'),
+        (styles, b"<numFmt ", b'<numFmt numFmtId="164" formatCode="0"/><numFmt '),
+        (styles, b'horizontal="right"', b'horizontal="fill"'),
+        (links, b'"styles.xml"', b'"theme/theme1.xml"'),
+        ("xl/workbook.xml", b"Print_Titles", b"Print_Area"),
+    ]
+    paths = [rewritten(f"{number}.xlsx", *edit) for number, edit in enumerate(edits)]
+    for edit, finding in zip(edits, small.verify_files(*paths).items, strict=True):
+        assert finding.label == "Not checked", edit
+
+
+def test_each_of_several_tables_has_a_sheet_with_frozen_headings(small):
+    small.release(PEOPLE | {"site": ["x", "y"] * 300}, codebook=CODEBOOK[:2], **SURVEY | {"by_public": "site"})
+    small.table(1, 2).to_xlsx("both.xlsx")
+    book = openpyxl.load_workbook("both.xlsx")
+    assert book.sheetnames == ["Table", "Table 2", "Data", "Notes"]
+    assert all(2 < grid[grid.freeze_panes].row <= 5 for grid in book.worksheets[:2])
+    assert small.verify_files("both.xlsx").ok
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed.")
+def test_a_workbook_that_libreoffice_saved_again_is_genuine(small):
+    small.compare(1, title="給与 and pay").to_xlsx("gaps.xlsx")
+    profile = f"-env:UserInstallation={Path('profile').resolve().as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "saved"]
+    subprocess.run([*command, "table.xlsx", "gaps.xlsx"], check=True, capture_output=True)
+    assert small.verify_files("saved/table.xlsx", "saved/gaps.xlsx").ok
 
 
 def test_a_name_that_does_not_suit_the_form_is_refused(small, cli):
