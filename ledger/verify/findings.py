@@ -266,6 +266,8 @@ def _read(item: Item, key: VerifierKey | None) -> _Reading:
                 return copies.of(item.content)
             except CannotBeChecked as reason:
                 return Published(not_checked=str(reason))
+        case "text" if item.why_not_checked:
+            return Published(not_checked=item.why_not_checked)
         case "text":
             return genuine.without_recipe(item.text)
         case _:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from ledger.audit.chain import LAST_FORMAT_OF_0_4
 from ledger.audit.verdicts import Verdict
 from ledger.derived.tables import as_released
 from ledger.errors import LedgerError
@@ -132,13 +133,16 @@ def held_to(
     is_broken = copy.is_broken()
     if is_broken and not is_an_earlier_page:
         return Published(problems=("It was edited: its content does not match its own checksum.",))
+    entries = tuple(entry for entry in map(find, receipts) if isinstance(entry, Release | Record))
     if not copy.recipe:
+        cites_only_earlier_entries = entries and all(entry.format <= LAST_FORMAT_OF_0_4 for entry in entries)
+        if is_an_earlier_page and cites_only_earlier_entries and statement.OPENING not in copy.text:
+            return Published(not_checked=other_versions.how_to_check_a_saved_page(last_entry_of_0_4), entries=entries)
         return without_recipe(copy.text)
     verdict = _judge_by_recipe(copy, copy.recipe, find, status_is_known)
     version = version_of(copy.recipe)
     if not (verdict.problems and version and (is_an_earlier_page or version != this_version())):
         return verdict
-    entries = tuple(entry for entry in map(find, receipts) if isinstance(entry, Release | Record))
     steps = other_versions.how_to_check(version, entries, last_entry_of_0_4)
     reason = f"{other_versions.SAVED_AGAIN} {steps}" if is_broken else steps
     return Published(not_checked=reason, entries=entries, is_from_another_version=not is_broken)
@@ -245,9 +249,7 @@ def _why_it_has_no_recipe(text: str, receipts: list[Receipt]) -> str:
         )
     ids = [str(receipt.id) for receipt in receipts]
     command = f"dp-ledger table {' '.join(ids)}" if len(ids) > 1 else f"dp-ledger audit show {ids[0]}"
-    is_a_saved_page = "<!-- saved from url=" in text
-    lost = "A browser saved it, and that drops the recipe of a page from version 0.4.0. " if is_a_saved_page else ""
     return (
-        f"It has no recipe by which to make it again. {lost}One release's JSON or CSV can be checked. So can the "
+        f"It has no recipe by which to make it again. One release's JSON or CSV can be checked. So can the "
         f"files of table and compare, from version 0.4.0 on. To compare its figures by eye, run: {command}"
     )

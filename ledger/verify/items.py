@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from ledger import limits
 from ledger.audit import proofs
-from ledger.audit.notes import HASH, VerifierKey, looks_like_a_key
+from ledger.audit.notes import HASH, PRIVATE, VerifierKey, looks_like_a_key
 from ledger.errors import InvalidOption, LedgerError
 from ledger.publish.recipes import MARK
 from ledger.values.paths import Location
-from ledger.verify import entry_files, receipt_text
+from ledger.verify import entry_files, receipt_text, table_ends
 from ledger.verify.workbook_files import ZIP_SIGNATURE
 
 # "text" is what cannot be made again from the ledger, such as a statement or a letter.
@@ -29,8 +29,9 @@ _START = re.compile(
 _STARTS_AS_A_CHECKPOINT = re.compile(rf"\s*\S+\s+[0-9]+\s+{HASH}")
 # An entry's hashed fields and its receipt. One release's JSON may be on one line too, but has "voided_by" as well.
 _LINE_OF_AN_EXPORT = re.compile(r'(?m)^\{(?=.*"previous_hash")(?=.*"receipt")(?!.*"voided_by")')
-# Text beside a receipt that has a digit may state a figure, and markup may change a page that follows it.
-_MAY_MISLEAD = re.compile(r"\d|<[a-zA-Z!/]")
+# The first line of an export, or JSON that is on one line.
+_LINE_OF_JSON = re.compile(r'(?m)^\{ *"')
+_MARKUP = re.compile(r"<[a-zA-Z!/]")
 _SHOWN_OF_A_RECEIPT = 16
 
 
@@ -44,6 +45,8 @@ class Item(NamedTuple):
     workbook: bytes | None = None
     # The file of an export that is too large to hold as `text`.
     path: str | None = None
+    # Why a text that looks like another kind of item is not checked as one.
+    why_not_checked: str = ""
 
     @property
     def content(self) -> str | bytes:
@@ -112,51 +115,81 @@ def _with_plain_line_ends(text: str) -> str:
 
 
 def _items_in(source: Item) -> Iterator[Item]:
-    """Yield the items in one input, each with its kind. An input whose kind is stated is not split."""
+    """Yield the items in one input, each with its kind.
+
+    An input whose kind is stated is not split, except that other things may follow a published file.
+    """
     text = _with_plain_line_ends(source.text).removeprefix("\ufeff")
-    if source.kind:
+    parts = _parts(text) if source.kind in (None, "published") else []
+    kinds = [_kind_of(part) for part in parts]
+    if source.kind and not (len(parts) > 1 and kinds[0] == "published"):
         yield source._replace(text=text)
         return
-    parts = _parts(text) or [""]
-    follows_a_table = False
-    for number, part in enumerate(parts, 1):
-        item = Item(f"{source.name}, part {number}" if len(parts) > 1 else source.name, part, _kind_of(part))
-        yield from _items_in_text(item, follows_a_table) if item.kind == "text" else [item]
-        follows_a_table = follows_a_table or item.kind == "published"
+    if not parts:
+        yield Item(source.name, "", "text")
+    kinds_in_file = set(kinds)
+    for number, (part, kind) in enumerate(zip(parts, kinds, strict=True), 1):
+        item = Item(f"{source.name}, part {number}" if len(parts) > 1 else source.name, part, kind)
+        if kind == "text":
+            yield from _items_in_text(item, is_whole_file=len(parts) == 1)
+        elif len(parts) > 1 and (reason := _why_it_must_stand_apart(item, kinds_in_file)):
+            yield item._replace(kind="text", why_not_checked=reason)
+        else:
+            yield item
 
 
-def _items_in_text(item: Item, follows_a_table: bool) -> Iterator[Item]:
-    """Yield each receipt in a text, after the text itself if it says anything that a receipt might seem to vouch for.
+def _why_it_must_stand_apart(item: Item, kinds_in_file: set[Kind]) -> str | None:
+    """Return why an item is not checked in a file that has other items, or None if it can be.
 
-    The words of a sentence around a receipt are dropped. A figure is not, and nor is any word that follows a table.
+    Anyone can make a key, or add a signature to a checkpoint, under a name that says whatever they like.
     """
-    receipts, rest = receipt_text.separate(item.text)
-    if not receipts or _MAY_MISLEAD.search(rest) or (follows_a_table and rest):
+    has_a_table = "published" in kinds_in_file
+    is_a_public_key = item.kind == "key" and PRIVATE not in item.text
+    if is_a_public_key and (has_a_table or not kinds_in_file & {"checkpoint", "proof"}):
+        return "It has the form of a verifier key, whose name can say anything. If it is your key, give it separately."
+    if has_a_table and item.kind in ("checkpoint", "proof") and item.text.count("\n— ") > 1:
+        return "It has several signatures, whose names can say anything about the table. Give it separately."
+    return None
+
+
+def _items_in_text(item: Item, *, is_whole_file: bool) -> Iterator[Item]:
+    """Yield each receipt in a text, after the text itself if it has any words, which cannot be checked.
+
+    The exception is a file that has only receipts in sentences with no numeral. There, each receipt's name says that
+    its verdict does not cover the words.
+    """
+    receipts, words = receipt_text.separate(item.text)
+    is_only_sentences = is_whole_file and not any(map(str.isnumeric, words))
+    if not receipts or _MARKUP.search(item.text) or (words and not is_only_sentences):
         yield item
-    yield from map(receipt, receipts)
+        yield from map(receipt, receipts)
+        return
+    for receipt_item in map(receipt, receipts):
+        yield receipt_item._replace(name=f"{receipt_item.name} (not the words around it)") if words else receipt_item
 
 
 def _parts(text: str) -> list[str]:
-    """Return the separate texts of items that were pasted one after another.
+    """Return the separate texts of items that were pasted one after another. Only white space is left out.
 
-    The text is cut after each line that ends an item (`_END`), before lines that start one (`_START`), and before any
-    receipts that follow a table or an export.
+    The text is cut after each line that ends an item (`_END`), before lines that start one (`_START`), and where a
+    published file or an export ends.
     """
     ends = [0, *(match.end() for match in _END.finditer(text)), len(text)]
     parts: list[str] = []
     for start, end in pairwise(ends):
         for part in _cut_at_starts(text[start:end].strip()):
-            before, receipts = receipt_text.split_off_last_lines(part)
-            parts += [before.strip(), receipts] if receipts and _kind_of(before) in ("published", "export") else [part]
+            cut = _end_of_item(part) or len(part)
+            parts += [part[:cut].strip(), part[cut:].strip()]
     return list(filter(None, parts))
 
 
 def _cut_at_starts(text: str) -> Iterator[str]:
-    """Yield the items in a text. Receipts, pages, JSON and CSV have no last line, so the next item ends them."""
+    """Yield the pieces of a text, each of which runs from the start of an item to the start of the next."""
     while (kind := _kind_of(text)) in ("text", "published", "export"):
-        search_from = max(_end_of_body(text), 1)
+        # A document's lines are its own, even one that looks like the start of an item, as a bold heading does.
+        search_from = table_ends.of_document(text) or 1
         # Every line of an export looks like its first.
-        first_lines = [_START] if kind == "export" else [_START, _LINE_OF_AN_EXPORT]
+        first_lines = [_START] if kind == "export" else [_START, _LINE_OF_JSON]
         starts = [match.start() for pattern in first_lines if (match := pattern.search(text, search_from))]
         if not starts:
             break
@@ -165,14 +198,17 @@ def _cut_at_starts(text: str) -> Iterator[str]:
     yield text
 
 
-def _end_of_body(text: str) -> int:
-    """Return where the page or the Markdown table that starts a text ends, or -1 if none does.
-
-    The lines before that point are its own, even one that looks like the start of an item, as a bold heading does.
-    """
-    if text.startswith("<"):
-        return text.find("</html>")
-    return text.find(f"<!-- {MARK}") if text.startswith("**") else -1
+def _end_of_item(text: str) -> int | None:
+    """Return where the published file or the export that starts a text ends, or None if all the text belongs to it."""
+    match _kind_of(text):
+        case "published":
+            return table_ends.of_document(text) or table_ends.of_csv(text)
+        case "export":
+            end_of_last_entry = text.find("\n", text.rfind("\n{") + 1)
+            has_receipts = end_of_last_entry > 0 and receipt_text.separate(text[end_of_last_entry:]).receipts
+            return end_of_last_entry if has_receipts else None
+        case _:
+            return None
 
 
 def _kind_of(text: str) -> Kind:
@@ -185,4 +221,5 @@ def _kind_of(text: str) -> Kind:
         return "checkpoint"
     if _LINE_OF_AN_EXPORT.match(text):
         return "export"
-    return "published" if entry_files.may_be_one(text) or MARK in text else "text"
+    is_a_page = text.startswith("<!DOCTYPE html>") and "</html>" in text  # This is how a browser spells it on saving.
+    return "published" if is_a_page or entry_files.may_be_one(text) or MARK in text else "text"

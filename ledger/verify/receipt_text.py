@@ -1,4 +1,4 @@
-"""Finds receipts in text: in a list, in a sentence, or on the lines after a table."""
+"""Finds receipts in text: in a list, in a sentence, or after a table."""
 
 import re
 from typing import NamedTuple
@@ -11,9 +11,7 @@ _STARTS_AS_A_RECEIPT = re.compile(r"(?i)\s*+(receipt:?\s*+)?([0-9]+:|[0-9a-f]{16
 # In a list of receipts, one that was cut short or mistyped, or that has lost its id.
 _DAMAGED = re.compile(r"(?i)(?<![0-9a-z])([0-9]++:\w*+|[0-9a-f]{16}\w*+)")
 # What may stand around receipts and says nothing more: the word itself, spaces, quotes and punctuation.
-_FILLER = r"""receipts?|[\s"'`“”‘’().,;:…*-]"""
-_ONLY_FILLER = re.compile(rf"(?i)(?:{_FILLER})*+")
-_LINE_OF_RECEIPTS = re.compile(rf"(?i)(?:{_FILLER}|[0-9a-f])*+")
+_ONLY_FILLER = re.compile(r"""(?i)(?:receipts?|[\s"'`“”„‘’‚«»‹›()\[\]<>.,;:…*_•–—-])*+""")
 
 
 class Separated(NamedTuple):
@@ -44,15 +42,3 @@ def separate(text: str) -> Separated:
             others.append(piece)
     rest = " ".join(others)
     return Separated(list(dict.fromkeys(receipts)), "" if _ONLY_FILLER.fullmatch(rest) else rest)
-
-
-def split_off_last_lines(text: str) -> tuple[str, str]:
-    """Return a text without the lines of receipts that end it, and those lines, which may be ""."""
-    lines = text.split("\n")
-    cut = len(lines)
-    for index in reversed(range(len(lines))):
-        if not _LINE_OF_RECEIPTS.fullmatch(lines[index]):
-            break
-        if re.search("[0-9]:", lines[index]):
-            cut = index
-    return "\n".join(lines[:cut]), "\n".join(lines[cut:])

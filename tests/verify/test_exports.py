@@ -41,8 +41,12 @@ def test_with_no_ledger_the_longest_export_takes_its_place(copy, cli, monkeypatc
     assert outcomes(cli, "edited", "page") == (["not checked"], "the export edited", "fails")
     write(Path("first-line-cut"), Path("export").read_text()[20:])
     assert cli("audit", "verify", "first-line-cut").code == 3
-    together = "\n".join(Path(name).read_text() for name in ("key", "page", "export", "checkpoint"))
-    assert outcomes(cli, write(Path("together"), together)) == (["holds"] * 2, "the export together, part 3", "holds")
+    together = "\n".join(Path(name).read_text() for name in ("page", "export", "checkpoint"))
+    assert outcomes(cli, write(Path("together"), together), "key") == (
+        ["holds"] * 2,
+        "the export together, part 2",
+        "holds",
+    )
 
 
 def test_with_a_ledger_an_export_has_a_verdict_of_its_own(copy, file_ledger):

@@ -197,10 +197,9 @@ def test_an_export_serves_as_the_ledger_and_an_option_says_what_a_file_must_be(h
     [
         "stands-as-markdown receipts",
         "stands-as-markdown stands-as-markdown",
-        "stands-as-markdown early key",
         "receipts early key",
         "key proof",
-        "receipts stands stands-as-csv stands-as-markdown late key",
+        "receipts stands stands-as-csv stands-as-markdown",
     ],
 )
 def test_items_that_are_pasted_together_get_the_verdicts_that_they_get_apart(held, cli, files):

@@ -93,7 +93,6 @@ def test_a_change_that_a_reader_may_see_is_an_edit(table, cli):
         ("></div>\n</main>", "/>\n</main>"),
         ('charset="utf-8"', 'charset="shift_jis"'),
         ('charset="utf-8"', 'charset="utf-8" http-equiv="refresh" content="0; url=other.html"'),
-        ("</html>", "</html>Sales earns more."),
     ]
     copies = [page.replace(old, new) for old, new in changes]
     assert [
@@ -102,7 +101,12 @@ def test_a_change_that_a_reader_may_see_is_an_edit(table, cli):
 
 
 @pytest.mark.parametrize(
-    "around", ["See <style>td{{display:none}}</style> {receipt}\n{page}", "{page}\nDoubled: {receipt}"]
+    "around",
+    [
+        "See <style>td{{display:none}}</style> {receipt}\n{page}",
+        "{page}\nDoubled: {receipt}",
+        "{page}Sales earns more.",
+    ],
 )
 def test_a_receipt_does_not_carry_markup_or_words_into_a_page(table, cli, around):
     text = around.format(page=table.to_html(), receipt=table.receipts[0])
@@ -125,7 +129,7 @@ def test_a_page_from_0_4_0_is_not_checked_and_the_verdict_says_how_to_check_it(u
     assert f"head -n {len(old_export)} " in untouched["not_checked"] and untouched["withdrawn_by"] == withdrawal.id
     assert cli("audit", "export").out.splitlines()[: len(old_export)] == old_export
     assert "checksum" in firefox["not_checked"] and "checksum" not in untouched["not_checked"]
-    assert "A browser saved it" in chromium["not_checked"]
+    assert f"head -n {len(old_export)} " in chromium["not_checked"] and chromium["withdrawn_by"] == withdrawal.id
     [forked] = verdicts(cli, [saved("0.4.0").replace(upgraded.entry(21).hash, "a" * 64)])
     assert forked["label"] == "Not genuine"
 
