@@ -21,10 +21,9 @@ class _Change(NamedTuple):
 
     @property
     def factor(self) -> Decimal:
-        """The low end of the higher interval over the high end of the lower one. It is 0 if either is not shown."""
+        """The low end of the higher interval over the high end of the lower one."""
         now, before = self.now.everyone.shown, self.before.everyone.shown
-        if now.low is None or now.high is None or before.low is None or before.high is None:
-            return Decimal(0)
+        assert now.low is not None and now.high is not None and before.low is not None and before.high is not None
         higher_low, lower_high = max(now.low, before.low), min(now.high, before.high)
         if not lower_high:
             return Decimal("Infinity") if higher_low else Decimal(0)
@@ -34,7 +33,7 @@ class _Change(NamedTuple):
 def entry_jumped_from(log: Log, draft: Release, period: Period, limit: Decimal) -> int | None:
     """Return the id of an earlier entry from which a figure of the draft changed more than `limit` times, or None.
 
-    Each measure is compared with the nearest earlier period that has it on the same terms. So a change to one
+    Each measure is compared with the nearest earlier period that shows it on the same terms. So a change to one
     measure's terms leaves the others guarded.
     """
     unmatched = _lines_to_compare(draft)
@@ -51,13 +50,14 @@ def entry_jumped_from(log: Log, draft: Release, period: Period, limit: Decimal) 
 def _lines_to_compare(entry: Release) -> dict[Hashable, TableLine]:
     """Return the line of each measure or theme that the entry drew and that cannot be negative, by its topic's key.
 
-    A theme that is only worked out from its measures is left out, since they are compared themselves.
+    A theme that is only worked out from its measures is left out, since they are compared themselves. So is a
+    mean that is too noisy to show.
     """
     lines = {}
     for line in tables.of_entry(entry, with_groups=False):
         column = line.columns[0]
         is_drawn = not line.topic.is_theme or (len(line.columns) == 1 and bool(column.measures))
-        if is_drawn and column.lower is not None and column.lower >= 0:
+        if is_drawn and column.lower is not None and column.lower >= 0 and line.everyone.shown.low is not None:
             lines[line.topic.key] = line
     return lines
 
@@ -78,18 +78,32 @@ def explanation(entry: Release, earlier: Release, batch_file: str, job: str) -> 
 
     `earlier` is the entry that it is held against. `job` is the job's name today, which may not be the entry's.
     """
-    change = max(_changes(_lines_to_compare(entry), earlier), key=lambda change: change.factor, default=None)
-    if change and change.factor:
-        jump = f'The mean of "{change.now.topic.title}" is {_figure(change.now)}, and was {_figure(change.before)} in'
-    else:  # The version that held the entry may have rounded, or compared terms, in another way.
-        jump = "A figure jumped from that of"
     arguments = shlex.join([batch_file, "--job", job, "--period", str(entry.period)])
     return (
-        f"{jump} {earlier.period} (entry {earlier.id}). "
-        f"Entry {entry.id} is recorded and its epsilon is spent, but no output is written. "
-        f"If the data was wrong, mend it and run `dp-ledger batch redo {arguments} --reason REASON`. "
-        f"If the figures are right, run `dp-ledger batch run {arguments} --accept-figures`."
+        f"{_jump(entry, earlier)} Entry {entry.id} is recorded and its epsilon is spent, but no output is written. "
+        f"If the data was wrong, mend it and run `dp-ledger batch redo {arguments} --reason REASON`, or withdraw "
+        f"entry {entry.id}. If the figures are right, run `dp-ledger batch run {arguments} --accept-figures`, and "
+        f"check those of {earlier.period}."
     )
+
+
+def warning_of_correction(correction: Release, earlier: Release) -> str:
+    """Return the message for a held period's correction, whose figures still jump from those of `earlier`."""
+    return (
+        f"{_jump(correction, earlier)} Entry {correction.id} is a correction, so it is not held, and its outputs are "
+        "written. If the data was not yet mended, mend it and run batch redo again, with another reason."
+    )
+
+
+def _jump(entry: Release, earlier: Release) -> str:
+    """Return the sentence that gives the figure which changed most, in both entries."""
+    since = "" if earlier.stands else ", which was later corrected or withdrawn"
+    source = f"{earlier.period} (entry {earlier.id}{since})"
+    changes = _changes(_lines_to_compare(entry), earlier)
+    if not changes:  # The version that held the entry may have rounded, or compared terms, in another way.
+        return f"A figure jumped from that of {source}."
+    now, before = max(changes, key=lambda change: change.factor)
+    return f'The mean of "{now.topic.title}" is {_figure(now)}, and was {_figure(before)} in {source}.'
 
 
 def _figure(line: TableLine) -> str:

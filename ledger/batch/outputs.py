@@ -51,6 +51,14 @@ def _is_untouched(output: Copy, entry: Release) -> bool:
     return verdict.ok or verdict.is_from_another_version or (is_from_before_recipes and not verdict.problems)
 
 
+def would_show_held_figures(path: Path, entry: Release) -> bool:
+    """Return whether this output would give out figures that were held and never accepted.
+
+    A withdrawal ends a hold. A table then shows no figures, but an entry's own JSON and CSV would still have them.
+    """
+    return bool(entry.held_against) and not entry.accepted_by and path.suffix.lower() in (".json", ".csv")
+
+
 def is_current(output: Copy | None, entry: Release) -> bool:
     """Return whether an output is the entry's, unedited, and says so if the entry has been withdrawn."""
     if output is None or not _is_untouched(output, entry):

@@ -118,12 +118,18 @@ class _JobRun:
             yield from self._warn_of_unusable_measures()
 
     def run_period(self, period: Period, *, accept_figures: bool) -> PeriodState:
-        """Release one period if it is open, and return its state. With `accept_figures`, accept it if it is held."""
+        """Release one period if it is open, and return its state.
+
+        With `accept_figures`, accept it if it is held, and release nothing.
+        """
         label = period.label
         if accept_figures and label in self.backlog.held:
             return self._accept(label, self.backlog.held[label])
         if label in self.backlog.entry_ids:
             return self._with_outputs(PeriodState(self.job.name, label, "done", self.backlog.entry_ids[label]))
+        if accept_figures:
+            cause = "This ledger has no release of it, so there is nothing to accept. Nothing was spent."
+            return PeriodState(self.job.name, label, "failed", error=cause)
         if label not in self.backlog.open:
             return self._not_open(period)
         [state] = self._release_all([period], backfill=False)
@@ -133,7 +139,23 @@ class _JobRun:
         """Release a correction of a period that is already released, and return the period's state."""
         if (id := self.backlog.entry_ids.get(period.label)) is None:
             raise Refusal(f'The job "{self.job.name}" has not released {period.label}, so there is nothing to correct.')
-        return self._release(period, corrects=id, reason=reason)
+        state = self._release(period, corrects=id, reason=reason)
+        if state.state == "released" and period.label in self.backlog.held:
+            return self._failed_if_it_still_jumps(state, period)
+        return state
+
+    def _failed_if_it_still_jumps(self, state: PeriodState, period: Period) -> PeriodState:
+        """Return the state of a held period's correction, changed to "failed" if its figures jump as well.
+
+        A correction is never held. But one that was run before the data was mended must not pass in silence.
+        """
+        correction, limit = self.history.latest_version(state.entry or 0), self.job.safeguards.figure_limit
+        with self.context.store.read() as log:
+            earlier_id = limit and holds.entry_jumped_from(log, correction, period, limit)
+        if not earlier_id:
+            return state
+        warning = holds.warning_of_correction(correction, self.history.latest_version(int(earlier_id)))
+        return state._replace(state="failed", error=warning)
 
     def _not_open(self, period: Period) -> PeriodState:
         """Return a state that explains why a period that the user asked for cannot be released now."""
@@ -331,6 +353,8 @@ class _JobRun:
         for output in self.job.outputs:
             try:
                 path = Path(output.at(state.period))
+                if outputs.would_show_held_figures(path, entry):
+                    continue
                 if is_new_correction or self._is_missing_or_outdated(path, entry):
                     outputs.write(path, entry)
                     state = state._replace(output_written=True)

@@ -109,6 +109,7 @@ def test_files_from_before_and_after_an_acceptance_are_genuine(held, cli):
 
 def test_the_redo_in_the_message_settles_it_and_is_never_held(held, cli):
     redo, _accept = re.findall(r"`dp-ledger (.*?)`", cli(*RUN).err)
+    deliver("2020-02", text=payroll(50, 4_250))
     assert cli(*shlex.split(redo)).code == 0 and held.entry(4).held_against is None
     assert json.loads(Path("out/pay/2020-02.json").read_text())["id"] == 4 and cli(*ACCEPT) == (0, "", "")
 
@@ -119,7 +120,20 @@ def test_a_withdrawal_settles_it_and_skipping_the_period_does_not(held, cli):
     configure(pay=PRECISE)
     held.withdraw(2, "The data is lost")
     assert cli(*ACCEPT).code == 0 and not held.entries(kind="accept")
-    assert json.loads(Path("out/pay/2020-02.json").read_text())["withdrawn_by"] == 4
+    assert cli(*RUN).code == 0 and published() == ["2020-01", "2020-03"]
+
+
+def test_a_redo_from_data_that_is_still_wrong_is_not_held_but_fails_with_both_figures(held, cli):
+    redo, _accept = re.findall(r"`dp-ledger (.*?)`", cli(*RUN).err)
+    result = cli(*shlex.split(redo))
+    assert result.code == 1 and result.err.count("EUR (95% interval") == 2 and not held.entry(4).is_held
+
+
+def test_a_month_of_dashes_does_not_hide_the_month_before_it(file_ledger):
+    for month, epsilon in enumerate((1_000, 0.001, 1_000), 2):
+        salaries(4_200, 4_200, 42, epsilon=epsilon)
+        run(file_ledger, f"2020-{month:02}-02")
+    assert file_ledger.table(2).rows[0].too_noisy and file_ledger.entry(3).held_against == 1
 
 
 @pytest.mark.parametrize(
@@ -150,7 +164,8 @@ def test_accepting_needs_a_period_and_never_covers_figures_that_nobody_saw(file_
     salaries(4_200, 42)
     cli(*RUN, "--period", "2020-01")
     assert "--period" in cli(*RUN, "--accept-figures").err and "--dry-run" in cli(*ACCEPT, "--dry-run").err
-    assert cli(*ACCEPT).code == 1 and file_ledger.entry(2).is_held
+    entries_before, result = file_ledger.entries(), cli(*ACCEPT)
+    assert result.code == 1 and "nothing to accept" in result.err and file_ledger.entries() == entries_before
 
 
 def test_a_new_level_is_held_until_one_of_its_periods_is_accepted(ledger):

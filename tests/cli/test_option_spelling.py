@@ -18,6 +18,8 @@ NOT_ERRORS = ("cli/", "render/", "publish/", "verify/", "batch/text.py", "web/he
 COMMAND_LINE_ONLY = {
     "audit/integrity.py": {"--published"},
     "store/store.py": {"--ledger"},
+    "batch/config.py": {"--ledger"},
+    "batch/holds.py": {"--accept-figures", "--job", "--period", "--reason"},
     "batch/runner.py": {"--dry-run", "--backfill", "--corrects", "--job", "--period"},
     "batch/safeguards.py": {"--group-size"},
 }
