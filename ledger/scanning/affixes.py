@@ -38,20 +38,32 @@ def meaning(prefix: str, suffix: str, unit: str | None) -> Meaning:
     """
     if not names.is_unicode(prefix + suffix):
         raise BadCell(NOT_TEXT)
-    before, after = (
-        unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_PLAINER).strip() for text in (prefix, suffix)
-    )
-    after = re.sub(r"^[.,][-—]{1,2}|^\.(?= |$)", "", after).strip()  # 52.- and 52. are whole amounts.
-    # A sign is "+" or "-" before the number, "-" after it, or a pair of brackets around it.
+    sign, before, after = _split_off_sign(_normalised(prefix), _without_empty_decimals(_normalised(suffix)))
+    # With the sign removed, what is left can only be a currency or a unit.
+    scaled = _currency_meaning(before, after, unit) or _unit_meaning(before, after, unit)
+    return Meaning(factor=scaled.factor * sign, offset=scaled.offset, currencies=scaled.currencies)
+
+
+def _normalised(text: str) -> str:
+    """Return the stripped text in Unicode's compatibility form, with plain hyphens and no invisible characters."""
+    return unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_PLAINER).strip()
+
+
+def _without_empty_decimals(suffix: str) -> str:
+    """Return a number's suffix without the ".-" or "." that marks a whole amount, as in "52.-" and "52."."""
+    return re.sub(r"^[.,][-—]{1,2}|^\.(?= |$)", "", suffix).strip()
+
+
+def _split_off_sign(before: str, after: str) -> tuple[int, str, str]:
+    """Return a number's sign as 1 or -1, and the texts before and after the number without it.
+
+    A sign is "+" or "-" before the number, "-" after it, or a pair of brackets around it. Raise BadCell for a mixture.
+    """
     signs = re.findall(r"[-+(]", before) + re.findall(r"\)|^-(?= |$)|(?<=.)-$", after)
     if signs not in ([], ["+"], ["-"], ["(", ")"]):
         raise BadCell(NOT_A_NUMBER)
-    # With the signs removed, what is left can only be a currency or a unit.
-    before = re.sub(r"[-+(\s]", "", before)
-    after = re.sub(r"\)|^-(?= |$)|-$", "", after).strip()
-    scaled = _currency_meaning(before, after, unit) or _unit_meaning(before, after, unit)
     sign = 1 if signs in ([], ["+"]) else -1
-    return Meaning(factor=scaled.factor * sign, offset=scaled.offset, currencies=scaled.currencies)
+    return sign, re.sub(r"[-+(\s]", "", before), re.sub(r"\)|^-(?= |$)|-$", "", after).strip()
 
 
 def _currency_meaning(before: str, after: str, unit: str | None) -> Meaning | None:
@@ -62,10 +74,7 @@ def _currency_meaning(before: str, after: str, unit: str | None) -> Meaning | No
     """
     # This is "USD" for the unit "USD/hour". It is empty or None if there is no unit, or the unit is not money.
     unit_currency = unit and units.currency_of(unit)
-    # Split "EUR/hour" or "EUR per hour" in two, unless the whole text is a currency's symbol.
-    parts = [after] if currencies.meant_by(after) else re.split(r"\s*(?:/|\bper )\s*", after, maxsplit=1)
-    symbol_after, *rest = parts
-    per_unit = "".join(rest)
+    symbol_after, per_unit = _split_at_per(after)
     symbols = [text for text in (before, symbol_after) if text]
     if not symbols or not all(map(currencies.meant_by, symbols)):
         return None
@@ -82,6 +91,14 @@ def _currency_meaning(before: str, after: str, unit: str | None) -> Meaning | No
             message("is an amount per something that {unit} does not name. Convert it, or give a unit such as USD/hour")
         )
     return Meaning(currencies=possible)
+
+
+def _split_at_per(text: str) -> tuple[str, str]:
+    """Return ("EUR", "hour") for "EUR/hour" or "EUR per hour", and (text, "") if there is nothing to split."""
+    if currencies.meant_by(text):  # A currency's symbol may itself hold a slash.
+        return text, ""
+    symbol, *rest = re.split(r"\s*(?:/|\bper )\s*", text, maxsplit=1)
+    return symbol, "".join(rest)
 
 
 def _is_surely_a_currency(text: str) -> bool:
@@ -110,16 +127,30 @@ def _unit_meaning(before: str, after: str, unit: str | None) -> Meaning:
     written = re.sub(r"(?<=[a-z])([23])\b", r"^\1", before or after).removesuffix(".")
     if not written or _is_in_another_case(written, unit or ""):
         return Meaning()
-    # Pint sees only a single unit name, never the digits. A name in capitals is tried in lower case, unless it is
-    # one letter: 5M is rarely five metres.
-    in_lower_case = [written.lower()] if len(written) > 1 and written.isupper() else []
-    spellings = [_MEANT.get(written, written), *in_lower_case]
+    spellings = _unit_spellings(written)
     if not any(map(units.lookup, spellings)):
         raise BadCell(NOT_A_NUMBER)
     if unit is None:
         raise BadCell(
             message("has a unit or a percent sign. Say what the bounds are in, such as {unit=cm} or {unit=percent}")
         )
+    return _conversion(spellings, unit)
+
+
+def _unit_spellings(written: str) -> list[str]:
+    """Return the unit names to try for what a cell has, such as "degC" for "C", or "KG" and then "kg" for "KG".
+
+    A single capital is not tried in lower case, since 5M is rarely five metres.
+    """
+    in_lower_case = [written.lower()] if len(written) > 1 and written.isupper() else []
+    return [_MEANT.get(written, written), *in_lower_case]
+
+
+def _conversion(spellings: list[str], unit: str) -> Meaning:
+    """Return the conversion to `unit` from the first of these unit names that has one.
+
+    Raise BadCell if none has, or if it is between two different units of which one has several meanings.
+    """
     for spelling in spellings:
         if conversion := units.conversion(spelling, unit):
             is_same_unit = units.lookup(spelling) == units.lookup(unit)

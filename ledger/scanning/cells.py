@@ -71,30 +71,31 @@ class CellReader:
 
     def __init__(self, measure: Measure, request: ReleaseRequest, separator: str | None = None) -> None:
         self.measure, self.decimal, self.codes = measure, request.decimal, Codes(measure, request.decimal)
-        # With --per-person sum, the bounds apply to a person's total, so they say little about one cell.
-        lowest_answer = min(measure.score or [measure.bounds.lower])
-        self._may_be_negative = lowest_answer < 0 or request.per_person == "sum"
-        # A scale is a questionnaire's short list of numbered answers, such as 1 to 5.
-        is_scale = bool(measure.score) or (measure.has_short_scale and request.per_person != "sum")
-        self._is_scale = is_scale
-        # True if "1,2" may be two ticked answers, and not a number with a decimal comma.
-        self._may_have_ticks = is_scale and not self.decimal and separator not in (";", "\t", "|")
-        # On a closed scale, a whole number outside the bounds is refused instead of clamped.
-        self.is_closed_scale = is_scale and not (measure.clamp or measure.score)
-        self.plain_range = -_LARGEST, _LARGEST
-        if measure.score:
-            self.plain_range = _LARGEST, -_LARGEST  # No number is taken as it is written.
-        elif self.is_closed_scale:
-            self.plain_range = float(measure.bounds.lower), float(measure.bounds.upper)
-        self._refuses_usual_codes = not (is_scale or measure.clamp or request.per_person == "sum")
-        # The usual codes for no answer that `number` refuses. All lie outside the bounds.
+        is_summed = request.per_person == "sum"
+        self._is_scale = _is_scale(measure, is_summed)
+        self._may_be_negative = _may_be_negative(measure, is_summed)
+        # On a scale, "1,2" may be two ticked answers, unless --decimal is given or the separator allows decimal commas.
+        self._may_have_ticks = self._is_scale and not self.decimal and separator not in (";", "\t", "|")
+        self.is_closed_scale = _is_closed_scale(measure, is_summed)
+        self.plain_range = _plain_range(measure, is_summed)
+        self._refuses_usual_codes = _refuses_usual_codes(measure, is_summed)
+        # The usual codes for no answer, such as 999, that `number` refuses. All lie outside the bounds.
         self.suspect_numbers = frozenset(code for code in USUAL_CODES if self._is_suspect(code, code))
         self._not_plain = self.codes.numbers | self.suspect_numbers
+        self._create_caches()
+        self._start_tallies()
+        self._learn_codes()
 
-        self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=measure.unit))
+    def _create_caches(self) -> None:
+        """Set up cached versions of three slow functions, which many cells call with the same arguments."""
+        self._meaning = functools.lru_cache(maxsize=1024)(functools.partial(affixes.meaning, unit=self.measure.unit))
         self._form = functools.lru_cache(maxsize=1024)(self._new_form)
         # A file has one `Labelled` for each of its labels, however many cells have it.
         self._says_another_number = functools.cache(functools.partial(_says_another_number, decimal=self.decimal))
+
+    def _start_tallies(self) -> None:
+        """Set up empty records of what the cells have shown so far."""
+        # How many cells were written in each way, such as with "$" and digits grouped by commas.
         self.forms = Counter[Form]()
         # What each exact text has meant, and how often it was met, unless it is a number that is taken as written.
         self.meanings: dict[str, float | None] = {}
@@ -105,8 +106,10 @@ class CellReader:
         self._currencies: frozenset[str] | None = None
         # The lines of numbers with two readings, by whether the bounds fit their reading with a decimal point.
         self._doubts: dict[bool, set[int]] = {True: set(), False: set()}
-        # Read every code now, so that quick code knows a rare answer before it first occurs.
-        for text in (*(measure.codes or ()), *map(str, measure.score or ())):
+
+    def _learn_codes(self) -> None:
+        """Read each answer that has a code or a score, so that `meanings` has a rare one before it first occurs."""
+        for text in (*(self.measure.codes or ()), *map(str, self.measure.score or ())):
             with suppress(BadCell):
                 self.number(text, 0)
 
@@ -237,23 +240,40 @@ class CellReader:
         NA. Raise BadCell if the text needs --code-other and that is not set, or if it may be a real answer in another
         spelling, such as "5 (high)" or "Bus;Train".
         """
-        text, other = as_text(cell), self.measure.code_other
-        if cause and self.measure.column and names.column_key(text) == names.column_key(self.measure.column):
-            raise BadCell(causes.SECOND_HEADER)
+        text = as_text(cell)
         # Where answers are words, "None" or "N/A" may be an answer too.
-        has_words = bool(self.codes.words) or other is not None
-        # The parser's refusal stands if answers are never words, or if the cell is undecodable or surely an amount.
-        # A second currency is known only from other cells, so it must never decide this one's value.
-        if cause and (not has_words or cause.cause in (causes.NOT_TEXT, causes.SECOND_CURRENCY, *causes.OF_AMOUNTS)):
-            raise cause
-        # It also stands for a number with a specific fault, such as a unit that does not fit.
-        if cause and cause.cause != causes.NOT_A_NUMBER and numerals.looks_numeric(_with_ascii_digits(text)):
-            raise cause
+        has_words = bool(self.codes.words) or self.measure.code_other is not None
+        if cause:
+            self._check_may_be_a_word(text, cause, has_words)
         # A blank is missing, and so is a mark such as NA where answers are never words.
         if not (has_words and names.fold(text)):
             return None
         if names.text_key(text) in self.codes.fragments:
             raise BadCell(causes.PART_OF_A_CODE)
+        return self._by_code_other(text)
+
+    def _check_may_be_a_word(self, text: str, cause: BadCell, has_words: bool) -> None:
+        """Refuse text that did not parse as a number, unless it may be an answer in words.
+
+        `cause` is the parser's refusal, and `has_words` says whether this column's answers can be words at all.
+        """
+        if self.measure.column and names.column_key(text) == names.column_key(self.measure.column):
+            raise BadCell(causes.SECOND_HEADER)
+        # The parser's refusal stands if answers are never words, or if the cell is undecodable or surely an amount.
+        # A second currency is known only from other cells, so it must never decide this one's value.
+        if not has_words or cause.cause in (causes.NOT_TEXT, causes.SECOND_CURRENCY, *causes.OF_AMOUNTS):
+            raise cause
+        # It also stands for a number with a specific fault, such as a unit that does not fit.
+        if cause.cause != causes.NOT_A_NUMBER and numerals.looks_numeric(_with_ascii_digits(text)):
+            raise cause
+
+    def _by_code_other(self, text: str) -> float | None:
+        """Return the value that --code-other gives every word with no code of its own, or None if that is "missing".
+
+        Raise BadCell if the option is not set, or if the text may not belong with the other words: a number with a
+        label, a mark such as NA, or several ticked answers.
+        """
+        other = self.measure.code_other
         if other is None:
             raise BadCell(causes.NO_CODE)
         if self._is_number_in_text(names.text_key(text)):
@@ -289,36 +309,47 @@ class CellReader:
         return meaning
 
     def _from_labelled_cell(self, cell: Labelled, line: int) -> float | None:
-        """Return the value of a statistics file's cell, which has a stored value (`cell.code`) and a label.
+        """Return the value of a statistics file's cell, which has a stored value and a label, such as 1 and "Yes".
 
-        The user's code may name either one. Once a code gives any word a number, the file's stored numbers no longer
-        count as values. Raise BadCell where it is unclear which was meant, or where a stored value with no code lies
-        outside the bounds.
+        The stored value is `cell.code`. The user's rule may name either it (1=0) or the label (Yes=0). Raise BadCell if
+        it is unclear which of them a rule names.
         """
-        number = cell.code if isinstance(cell.code, str) else self._from_typed_cell(cell.code)
-        is_coded = self._has_code(number) if isinstance(number, str) else self.codes.has_number(number)
-        # With the values 1 to 6 labelled "0" to "5", the code 5 could mean the stored 5 or the label "5". The file's
-        # reader leaves such a stored value out of `cell.names`, which then holds the label alone.
-        is_known_by_label_only = len(cell.names) == 1
-        is_also_a_label = is_known_by_label_only and as_text(cell.code) != as_text(cell)
-        if is_coded and not is_also_a_label:
+        stored = cell.code if isinstance(cell.code, str) else self._from_typed_cell(cell.code)
+        has_rule_for_stored = self._has_code(stored) if isinstance(stored, str) else self.codes.has_number(stored)
+        if has_rule_for_stored and not _is_stored_value_ambiguous(cell):
             return self.number(cell.code, line)
         if self._has_code(cell.label):
             return self.number(cell.label, line)
-        if is_coded:
+        if has_rule_for_stored:  # The rule may be meant for another cell, whose label reads as this stored value.
             raise BadCell(causes.NUMBER_OR_LABEL)
+        return self._labelled_without_rule(cell, stored, line)
+
+    def _labelled_without_rule(self, cell: Labelled, stored: str | float, line: int) -> float | None:
+        """Return the value of a statistics file's cell when no code names its `stored` value or its label.
+
+        If the user's codes give other words numbers, as Yes=1 does, the file's own numbering does not count. Otherwise
+        the stored value is used. Raise BadCell if the cell is named only by a --code that the codebook has replaced.
+        """
         self._check_not_replaced(cell.label)
-        if number in self.codes.replaced_numbers:
+        if stored in self.codes.replaced_numbers:
             raise BadCell(causes.REPLACED_CODE)
-        if self.codes.give_words_numbers:
-            if self.measure.code_other is None:
-                raise BadCell(causes.LABEL_WITHOUT_CODE)
-            return self._other_text(cell.label, None)
+        if not self.codes.give_words_numbers:
+            return self._from_stored_value(cell, stored, line)
+        if self.measure.code_other is None:
+            raise BadCell(causes.LABEL_WITHOUT_CODE)
+        return self._other_text(cell.label, None)
+
+    def _from_stored_value(self, cell: Labelled, stored: str | float, line: int) -> float | None:
+        """Return the value that a statistics file stores behind a label, or its score if the measure has scores.
+
+        Raise BadCell if the label is a different number. Raise it too for an unscored value outside the bounds, which
+        probably stands for no answer, as 9 labelled "Refused" does.
+        """
         if self._says_another_number(cell):
             raise BadCell(causes.LABEL_IS_ANOTHER_NUMBER)
         if self.codes.scores:
             return self.number(cell.code, line)
-        value = self.number(number, line) if isinstance(number, str) else number
+        value = self.number(stored, line) if isinstance(stored, str) else stored
         if value is not None and not self.measure.bounds.lower <= value <= self.measure.bounds.upper:
             raise BadCell(causes.LABELLED_BEYOND)
         return value
@@ -370,23 +401,27 @@ class CellReader:
 
         Return (None, "") for a blank or a usual mark for a missing value. Raise BadCell for any other text.
         """
-        text = text if text.isascii() else _with_ascii_digits(text)
-        prefix, numeral, suffix = numerals.split(text)
+        cleaned = text if text.isascii() else _with_ascii_digits(text)
+        prefix, numeral, suffix = numerals.split(cleaned)
         if len(prefix.strip() + suffix.strip()) > _LONGEST_WORD:
             raise BadCell(causes.NOT_A_NUMBER)
         style = numerals.style_of(numeral, self.decimal)
         # Some marks have digits after a prefix, as "Err:502" has.
-        if (style is None or prefix) and _MARKERS.fullmatch(names.fold(text)):
+        if (style is None or prefix) and _MARKERS.fullmatch(names.fold(cleaned)):
             return None, ""
         if style is None:
-            if self.decimal and numerals.style_of(numeral, None):  # It would be a number but for --decimal.
-                stated = Named("decimal", self.decimal)
-                raise BadCell(message("does not fit {} as it is written. Mend the cell or the option", stated))
-            if not names.is_unicode(text):
-                raise BadCell(causes.NOT_TEXT)
-            is_infinite = re.fullmatch(r"[-+−]?(inf|infinity|∞)", names.fold(text))
-            raise BadCell(causes.INFINITE if is_infinite else causes.NOT_A_NUMBER)
+            raise self._why_not_a_number(cleaned, numeral)
         return self._form(prefix, style, suffix), numeral
+
+    def _why_not_a_number(self, text: str, numeral: str) -> BadCell:
+        """Return the refusal that best explains why a text cannot be parsed. `numeral` is its part with digits."""
+        if self.decimal and numerals.style_of(numeral, None):  # It would be a number but for --decimal.
+            stated = Named("decimal", self.decimal)
+            return BadCell(message("does not fit {} as it is written. Mend the cell or the option", stated))
+        if not names.is_unicode(text):
+            return BadCell(causes.NOT_TEXT)
+        is_infinite = re.fullmatch(r"[-+−]?(inf|infinity|∞)", names.fold(text))
+        return BadCell(causes.INFINITE if is_infinite else causes.NOT_A_NUMBER)
 
     def _new_form(self, prefix: str, style: numerals.Style, suffix: str) -> Form:
         """Return the form of a number with this prefix, style of digits and suffix.
@@ -471,6 +506,62 @@ class CellReader:
         if "," in self.decimal_marks:
             return sorted(fitting_bounds | not_fitting_bounds)
         return [] if "." in self.decimal_marks else sorted(not_fitting_bounds)
+
+
+def _is_scale(measure: Measure, is_summed: bool) -> bool:
+    """Return True if each cell is one of a questionnaire's short list of numbered answers, such as 1 to 5.
+
+    A measure's `score` lists such answers, with the points for each. Narrow bounds suggest a scale too, unless they
+    apply to the sum of a person's cells (`is_summed`).
+    """
+    return bool(measure.score) or (measure.has_short_scale and not is_summed)
+
+
+def _may_be_negative(measure: Measure, is_summed: bool) -> bool:
+    """Return True if a cell may rightly hold a negative number.
+
+    If the measure has a `score`, its keys are the possible answers. If a person's cells are added up (`is_summed`), the
+    bounds apply to the total, and so say little about one cell.
+    """
+    lowest_answer = min(measure.score or [measure.bounds.lower])
+    return lowest_answer < 0 or is_summed
+
+
+def _is_closed_scale(measure: Measure, is_summed: bool) -> bool:
+    """Return True if a whole number outside the bounds is refused instead of clamped, as a 9 on a scale of 1 to 5 is.
+
+    That is not so if the user allows clamping. Nor is it if a `score` turns each answer into points, because the bounds
+    then apply to the points, and not to the number in the cell.
+    """
+    return _is_scale(measure, is_summed) and not (measure.clamp or measure.score)
+
+
+def _plain_range(measure: Measure, is_summed: bool) -> tuple[float, float]:
+    """Return the lowest and the highest number that may be taken as a cell writes it, with no closer look."""
+    if measure.score:  # Every answer must be turned into its points, so the range is empty.
+        return _LARGEST, -_LARGEST
+    if _is_closed_scale(measure, is_summed):  # A number outside the bounds may have to be refused.
+        return float(measure.bounds.lower), float(measure.bounds.upper)
+    return -_LARGEST, _LARGEST
+
+
+def _refuses_usual_codes(measure: Measure, is_summed: bool) -> bool:
+    """Return True if a number such as 999, far outside the bounds, is refused because it may stand for no answer.
+
+    It is not on a questionnaire's scale, which has stricter rules; nor if the user allows clamping; nor if the bounds
+    apply to the sum of a person's cells (`is_summed`).
+    """
+    return not (_is_scale(measure, is_summed) or measure.clamp or is_summed)
+
+
+def _is_stored_value_ambiguous(cell: Labelled) -> bool:
+    """Return True if the cell's stored value (`cell.code`) reads the same as the label of a different value.
+
+    With the values 1 to 6 labelled "0" to "5", a 5 could mean the stored 5 or the label "5". The file's reader leaves
+    such a stored value out of `cell.names`, which then holds the label alone.
+    """
+    is_known_by_label_only = len(cell.names) == 1
+    return is_known_by_label_only and as_text(cell.code) != as_text(cell)
 
 
 def _says_another_number(cell: Labelled, decimal: str | None) -> bool:

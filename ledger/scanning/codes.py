@@ -30,36 +30,36 @@ class Codes:
     """
 
     def __init__(self, measure: Measure, decimal: str | None) -> None:
-        codes = measure.codes or {}
         _check_no_clash(measure)
-        self.by_text = {
-            names.text_key(text): None if value is None else float(measure.scored(value))
-            for text, value in codes.items()
-        }
+        self.by_text = _meanings_by_text(measure)
         self.words = [text for text in self.by_text if not numerals.is_plain_number(text)]
         # In "Yes=1; No; Maybe=2", a forgotten number has made one answer of "No; Maybe".
         self.fragments = {part.strip() for text in self.words if ";" in text for part in text.split(";")}
-        # The meanings that codes give each number. There may be two, since "1.1" and "1.10" are one number.
-        self._by_number: dict[float, set[float | None]] = {}
-        for text, meaning in self.by_text.items():
-            for number in numbers_spelled(text, decimal):
-                self._by_number.setdefault(number, set()).add(meaning)
-
+        self._by_number = _meanings_by_number(self.by_text, decimal)
         self.scores = {float(number): float(score) for number, score in (measure.score or {}).items()}
-        # What only a --code names, when the codebook's codes have taken its place. Such a cell is refused.
+        self._note_replaced_codes(measure, decimal)
+        self._list_special_numbers()
+        # Each code's text in the form ";bus;", for finding it in a cell of several ticked answers.
+        self._as_ticks = [_as_ticks(text) for text in (*self.by_text, *self.replaced_words)]
+
+    def _note_replaced_codes(self, measure: Measure, decimal: str | None) -> None:
+        """Note the words and numbers that only --code names, where the codebook's codes have replaced that option.
+
+        A cell that holds one of them is refused.
+        """
         replaced = set(map(names.text_key, measure.replaced_codes)) - self.by_text.keys()
         self.replaced_words = {text for text in replaced if not numerals.is_plain_number(text)}
-        self.replaced_numbers = {number for text in replaced for number in numbers_spelled(text, decimal)}
-        self.replaced_numbers -= self._by_number.keys()
-        # The numbers that mean something other than themselves.
+        numbers = {number for text in replaced for number in numbers_spelled(text, decimal)}
+        self.replaced_numbers = numbers - self._by_number.keys()
+
+    def _list_special_numbers(self) -> None:
+        """Set `recoded` to the numbers that do not mean themselves, and `numbers` to those that SQL must not trust."""
         self.recoded = list(dict.fromkeys([*self._by_number, *self.scores, *sorted(self.replaced_numbers)]))
-        # Quick code must not take these as they are written. A code such as "1." is a word here, but a cast reads it.
         self.numbers = set(self.recoded)
+        # A code such as "1." is a word here, but a cast in SQL would read it as a number.
         for text in (*self.by_text, *self.replaced_words):
             with suppress(ValueError):
                 self.numbers.add(float(text))
-        # Each code's text in the form ";bus;", for finding it in a cell of several ticked answers.
-        self._as_ticks = [_as_ticks(text) for text in (*self.by_text, *self.replaced_words)]
 
     @property
     def give_words_numbers(self) -> bool:
@@ -90,6 +90,23 @@ class Codes:
         if others:
             raise BadCell(TWO_CODES)
         return meaning
+
+
+def _meanings_by_text(measure: Measure) -> dict[str, float | None]:
+    """Map each code's normalised text to its value, after any scoring, or to None if it means a missing value."""
+    return {
+        names.text_key(text): None if value is None else float(measure.scored(value))
+        for text, value in (measure.codes or {}).items()
+    }
+
+
+def _meanings_by_number(by_text: dict[str, float | None], decimal: str | None) -> dict[float, set[float | None]]:
+    """Map each number that a code spells to its meanings. There may be two, since "1.1" and "1.10" are one number."""
+    by_number: dict[float, set[float | None]] = {}
+    for text, meaning in by_text.items():
+        for number in numbers_spelled(text, decimal):
+            by_number.setdefault(number, set()).add(meaning)
+    return by_number
 
 
 def _check_no_clash(measure: Measure) -> None:

@@ -4,7 +4,7 @@ Each group gets its own bounds, and the small groups are pooled.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ledger import limits
 from ledger.errors import CellRefusal, Refusal, message
@@ -29,43 +29,68 @@ def of(summary: Summary, request: ReleaseRequest) -> list[GroupSum]:
     Spellings of one label, such as "Sales" and "sales", make one group. The first in sorted order is shown, so that row
     order does not matter. Groups below --pool-below are joined into one, whose labels are None.
     """
-    # A key of `summary.parts` has `width` public labels, which may be followed by the index of a private label.
-    spellings, width = defaultdict(list), len(request.group_columns)
-    for spelled in summary.parts:
-        spellings[group_key(spelled[:width])].append(spelled)
-    if len(spellings) > limits.MAX_GROUPS:
-        raise summary.too_many_groups()
-    # For each group, the first spelling in sorted order of each public label. The slice drops any private label.
-    display_labels = {
-        key: tuple(map(min, zip(*alike, strict=True)))[:width] for key, alike in sorted(spellings.items())
-    }
+    spellings = _spellings_by_group(summary, request)
+    display_labels = {key: _display_labels(request, spellings[key]) for key in sorted(spellings)}
     sums_by_group = {
         key: _measure_sums(summary, request, display_labels[key], spellings[key]) for key in display_labels
     }
     for index, measure in enumerate(request.measures):
-        grids_and_sums = (measure_sums[index] for measure_sums in sums_by_group.values())
-        everyone = Sums.of_all(sums for _, sums in grids_and_sums)
-        _check_bounds(summary.source, request, measure, everyone)
-    # Every measure counts the same people, so the first gives the group's size.
-    first_measures = {key: measure_sums[0] for key, measure_sums in sums_by_group.items()}
-    sizes = {key: sums.size for key, (_, sums) in first_measures.items()}
+        _check_bounds(summary.source, request, measure, _over_all_groups(sums_by_group.values(), index))
+    sizes = {key: _size(summary, spellings[key]) for key in display_labels}
     _check_labels(summary.source, request, list(sizes.values()))
-    pooled = {key for key in sums_by_group if is_pooled(key, sizes[key], request.pool_below)}
+    pooled = {key for key in sizes if is_pooled(key, sizes[key], request.pool_below)}
     # For each group to release, its labels and its keys in `summary.parts`. The pool comes last.
     public: list[tuple[Labels | None, list[Labels]]] = [
-        (display_labels[key], spellings[key]) for key in sums_by_group if key not in pooled
+        (display_labels[key], spellings[key]) for key in sizes if key not in pooled
     ]
-    public += [(None, [spelled for key in pooled for spelled in spellings[key]])] if pooled else []
-    figures_per_measure = len(public) * len(request.private.labels if request.private else [None])
+    if pooled:
+        public.append((None, [spelled for key in pooled for spelled in spellings[key]]))
+    _check_figure_count(summary.source, request, len(public))
+    return [group_sum for group, spelled in public for group_sum in _group_sums(summary, request, group, spelled)]
+
+
+def _spellings_by_group(summary: Summary, request: ReleaseRequest) -> dict[Labels, list[Labels]]:
+    """Map each public group's normalised labels to its keys in `summary.parts`. Refuse too many groups.
+
+    Such a key has the public labels as some rows spell them, which may be followed by the index of a private label.
+    """
+    spellings, public_count = defaultdict(list), len(request.group_columns)
+    for spelled in summary.parts:
+        spellings[group_key(spelled[:public_count])].append(spelled)
+    if len(spellings) > limits.MAX_GROUPS:
+        raise summary.too_many_groups()
+    return spellings
+
+
+def _display_labels(request: ReleaseRequest, spellings: list[Labels]) -> Labels:
+    """Return the labels to show for one group: for each public column, the first of its spellings in sorted order."""
+    spellings_by_column = zip(*spellings, strict=True)
+    first_spellings = tuple(map(min, spellings_by_column))
+    return first_spellings[: len(request.group_columns)]  # This drops any private label, which comes last.
+
+
+def _over_all_groups(groups: Iterable[_MeasureSums], measure_index: int) -> Sums:
+    """Return one measure's sums over everyone. Each group has a (grid, sums) pair for each measure."""
+    pairs = (measure_sums[measure_index] for measure_sums in groups)
+    return Sums.of_all(sums for _, sums in pairs)
+
+
+def _size(summary: Summary, spellings: list[Labels]) -> int:
+    """Return how many people have one of these labels. Every grid counts the same people, so the first is used."""
+    return sum(summary.parts[spelling][0].size for spelling in spellings)
+
+
+def _check_figure_count(source: str, request: ReleaseRequest, group_count: int) -> None:
+    """Refuse a release with too many figures: one for each public group, private label and measure."""
+    figures_per_measure = group_count * len(request.private.labels if request.private else [None])
     if figures_per_measure * len(request.measures) > limits.MAX_FIGURES:
         raise Refusal(
             message(
                 "{} would give over {} figures. Give {by_public} a coarser column, or release fewer columns at a time.",
-                summary.source,
+                source,
                 f"{limits.MAX_FIGURES:,}",
             )
         )
-    return [group_sum for group, spelled in public for group_sum in _group_sums(summary, request, group, spelled)]
 
 
 def _group_sums(
@@ -76,8 +101,7 @@ def _group_sums(
     Every listed label gets an item, whether or not anyone has it. `group` is None for the pool of small groups.
     `spellings` are the group's keys in `summary.parts`, each ending with the private label's index if there is one.
     """
-    # Every grid counts the same people, so the first gives the size.
-    size = sum(summary.parts[spelling][0].size for spelling in spellings)
+    size = _size(summary, spellings)
     if not request.private:
         return [GroupSum(group, size, _columns(request, _measure_sums(summary, request, group or (), spellings)))]
     by_label = defaultdict(list)

@@ -8,7 +8,7 @@ from typing import Any
 from ledger import limits
 from ledger.errors import InvalidOption
 from ledger.model.groups import EVERYONE, OTHER
-from ledger.model.measures import Band
+from ledger.model.measures import Band, Measure
 from ledger.model.requests import ReleaseRequest
 from ledger.scanning.causes import BLANK_ID, NOT_LISTED, NOT_TEXT, BadCell
 from ledger.sources.table import BYTES_MARK, Labelled, Measured, Unreadable, as_text
@@ -78,22 +78,33 @@ def check_listed(request: ReleaseRequest) -> None:
 
     This is not done when a request is parsed. An earlier version accepted such labels, and its keys must still replay.
     """
+    if request.private:
+        _check_private_labels(request.private.labels)
+    for measure in request.measures:
+        _check_bands(measure)
+
+
+def _check_private_labels(labels: Iterable[str]) -> None:
+    """Refuse a list for --by-private that has two spellings of one label, or the name that tables give everyone."""
     spellings: dict[str, str] = {}
-    for label in request.private.labels if request.private else ():
+    for label in labels:
         if key(label) == EVERYONE:
             raise InvalidOption("by_private", f'lists "{label}", which is what tables call everyone. Leave it out.')
         first_spelling = spellings.setdefault(key(label), label)
         if first_spelling != label:
             raise InvalidOption("by_private", f'lists "{first_spelling}" and "{label}", {_ONE_LABEL}')
-    for measure in request.measures:
-        bands: dict[str, Band] = {}
-        for band in measure.bands:
-            if band.label is None:
-                continue
-            first = bands.setdefault(key(band.label), band)
-            if first.bounds != band.bounds:
-                both = f'"{first.label}" and "{band.label}"'
-                raise InvalidOption("codebook", f'gives "{measure.called}" different bounds for {both}, {_ONE_LABEL}')
+
+
+def _check_bands(measure: Measure) -> None:
+    """Refuse a measure that has different bounds for two spellings of one label. A band is one label's bounds."""
+    bands: dict[str, Band] = {}
+    for band in measure.bands:
+        if band.label is None:
+            continue
+        first = bands.setdefault(key(band.label), band)
+        if first.bounds != band.bounds:
+            both = f'"{first.label}" and "{band.label}"'
+            raise InvalidOption("codebook", f'gives "{measure.called}" different bounds for {both}, {_ONE_LABEL}')
 
 
 class Wanted:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 from typing import Any, NamedTuple, TypeVar
 
-from ledger.errors import CellRefusal
+from ledger.errors import CellRefusal, Text
 from ledger.scanning import labels
 from ledger.scanning.body import body
 from ledger.scanning.causes import DOUBTFUL, TWO_LABELS, BadCell, about, about_value, repeated_ids, repeats
@@ -15,7 +15,7 @@ from ledger.scanning.layout import Layout
 from ledger.scanning.people import ExtraRows, People
 from ledger.scanning.quick.pieces import Quick
 from ledger.scanning.summary import Labels, Summary, TailRow, Values, grids_of
-from ledger.sources.table import TAIL_ROWS, Labelled, Offer, Progress, Row
+from ledger.sources.table import TAIL_ROWS, Cells, Labelled, Offer, Progress, Row
 
 T = TypeVar("T")
 
@@ -75,10 +75,16 @@ def summarise(layout: Layout, progress: Progress) -> Summary:
         scan.add(block)
         extra_rows = quick.finish(scan.people)
     _add_extra_rows(layout, summary, extra_rows)
-    for reader in scan.readers:
-        if reader.doubtful_lines and not summary.stopped_at:
-            summary.problems.add(about(reader.measure.column, DOUBTFUL), *reader.doubtful_lines)
+    if not summary.stopped_at:  # Otherwise the unread rows might have shown the decimal mark.
+        _add_doubtful_numbers(summary, scan.readers)
     return summary
+
+
+def _add_doubtful_numbers(summary: Summary, readers: Sequence[CellReader]) -> None:
+    """Add a problem to the summary for the lines whose number still has two readings, as 17.583 may have."""
+    for reader in readers:
+        if reader.doubtful_lines:
+            summary.problems.add(about(reader.measure.column, DOUBTFUL), *reader.doubtful_lines)
 
 
 def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[ExtraRows]) -> None:
@@ -126,37 +132,46 @@ class _Scan:
         A block with a bad row is halved until that row stands alone, and is then noted as a problem. Too many bad rows
         stop the scan.
         """
-        summary = self.summary
-        first_line, first_cells = block[0]
-        if summary.stopped_at and first_line > summary.stopped_at:
+        first_line, _ = block[0]
+        if self.summary.stopped_at and first_line > self.summary.stopped_at:
             return
         try:
-            read = self._read(block)
+            parsed = self._read(block)
         except _BadRow as bad:
             if len(block) > 1:
                 self._add(block[: len(block) // 2])
                 self._add(block[len(block) // 2 :])
-                return
-            for cause in bad.args:
-                summary.problems.add(cause, first_line)
-            summary.bad_rows += 1
-            summary.stopped_at = first_line if summary.bad_rows == _MOST_BAD_ROWS else summary.stopped_at
-            self.tail.append(TailRow(first_line, first_cells, is_counted=False, is_bad=True))
+            else:
+                self._note_bad_row(block[0], causes=bad.args)
             return
         # Remember the last rows, which may turn out to be a footer.
-        last = zip(block[-TAIL_ROWS:], read.is_kept[-TAIL_ROWS:], strict=True)
+        last = zip(block[-TAIL_ROWS:], parsed.is_kept[-TAIL_ROWS:], strict=True)
         self.tail.extend(TailRow(*row, is_counted=is_kept, is_bad=False) for row, is_kept in last)
-        for people, ids in zip(self.people, read.ids, strict=True):
-            people.meet(ids, read.lines, read.groups, read.values)
-        indexes_by_group = defaultdict(list)
-        for index, group in enumerate(read.groups):
+        for people, ids in zip(self.people, parsed.ids, strict=True):
+            people.meet(ids, parsed.lines, parsed.groups, parsed.values)
+        self._add_to_groups(parsed)
+
+    def _note_bad_row(self, row: Row, causes: Sequence[Text]) -> None:
+        """Record why a row cannot be read, and stop the scan at its line if there are now too many such rows."""
+        line, cells = row
+        for cause in causes:
+            self.summary.problems.add(cause, line)
+        self.summary.bad_rows += 1
+        if self.summary.bad_rows == _MOST_BAD_ROWS:
+            self.summary.stopped_at = line
+        self.tail.append(TailRow(line, cells, is_counted=False, is_bad=True))
+
+    def _add_to_groups(self, parsed: _ParsedBlock) -> None:
+        """Add each row's values to the sums of its group."""
+        summary, indexes_by_group = self.summary, defaultdict(list)
+        for index, group in enumerate(parsed.groups):
             indexes_by_group[group].append(index)
         for group, indexes in indexes_by_group.items():
             # Take this group's rows from each measure's column. A single group has them all.
             values = (
-                read.values
+                parsed.values
                 if len(indexes_by_group) == 1
-                else [list(map(column.__getitem__, indexes)) for column in read.values]
+                else [list(map(column.__getitem__, indexes)) for column in parsed.values]
             )
             summary.add_rows(group, summary.sums_of(values))
 
@@ -165,44 +180,75 @@ class _Scan:
 
         It works a column at a time. Reading a row twice changes no result, so a block that fails can be read again.
         """
-        layout, columns = self.layout, self.columns
         lines, rows = zip(*block, strict=True)
-        if wrong := set(map(len, rows)) - {layout.width}:
+        self._check_widths(rows)
+        is_kept = self._apply_filters(rows)
+        if all(is_kept):
+            kept_lines, kept_rows = lines, rows
+        else:
+            self._note_left_out(rows, is_kept)
+            kept_lines, kept_rows = tuple(compress(lines, is_kept)), tuple(compress(rows, is_kept))
+        return _ParsedBlock(
+            is_kept=is_kept,
+            lines=kept_lines,
+            groups=self._read_groups(kept_rows),
+            ids=self._read_ids(kept_rows),
+            values=self._read_values(kept_rows, kept_lines),
+        )
+
+    def _check_widths(self, rows: Sequence[Cells]) -> None:
+        """Raise _BadRow if a row has more or fewer fields than the header."""
+        width = self.layout.width
+        if wrong_widths := set(map(len, rows)) - {width}:
             raise _BadRow(
-                f"the row has {'more' if max(wrong) > layout.width else 'fewer'} fields than the header. "
+                f"the row has {'more' if max(wrong_widths) > width else 'fewer'} fields than the header. "
                 "Mend it; a cell that holds the separator needs quotes"
             )
-        # Apply each filter. Until one has matched, note how its column spells dates, to explain a failure later.
-        is_kept = [True] * len(rows)
-        for index, (column_index, wanted) in enumerate(zip(columns.filters, layout.filter.columns, strict=True)):
+
+    def _apply_filters(self, rows: Sequence[Cells]) -> list[bool]:
+        """Return whether every --where-public filter keeps each row, and note which wanted labels were met."""
+        summary, is_kept = self.summary, [True] * len(rows)
+        filters = zip(self.columns.filters, self.layout.filter.columns, strict=True)
+        for index, (column_index, wanted) in enumerate(filters):
             matches = self._map_column(wanted.matches, rows, column_index)
-            self.summary.matched_labels[index].update(*set(matches))
-            if not self.summary.matched_labels[index] and self.summary.spellings[index].may_be_dates:
-                self.summary.spellings[index].note(set(self._map_column(labels.key, rows, column_index)))
+            summary.matched_labels[index].update(*set(matches))
+            # Until a filter has matched, note how its column spells dates, to explain a failure later.
+            if not summary.matched_labels[index] and summary.spellings[index].may_be_dates:
+                summary.spellings[index].note(set(self._map_column(labels.key, rows, column_index)))
             is_kept = [was_kept and bool(match) for was_kept, match in zip(is_kept, matches, strict=True)]
-        # Drop the rows that are left out, after noting their decimal marks.
-        if not all(is_kept):
-            for reader, column_index in zip(self.readers, columns.values, strict=True):
-                for row in compress(rows, (not kept for kept in is_kept)):
-                    reader.note_left_out(row[column_index])
-            lines, rows = tuple(compress(lines, is_kept)), tuple(compress(rows, is_kept))
-        # Read the labels, the ids and the values of the rows that remain.
+        return is_kept
+
+    def _note_left_out(self, rows: Sequence[Cells], is_kept: list[bool]) -> None:
+        """Show each measure's reader its cells in the rows that are not kept, which may still show the decimal mark."""
+        for reader, column_index in zip(self.readers, self.columns.values, strict=True):
+            for row in compress(rows, (not kept for kept in is_kept)):
+                reader.note_left_out(row[column_index])
+
+    def _read_groups(self, rows: Sequence[Cells]) -> list[Labels]:
+        """Return each row's labels, which are an empty tuple if the release has no groups."""
         label_columns = [
             self._map_column(rule, rows, column_index)
-            for rule, column_index in zip(layout.label_rules, columns.groups, strict=True)
+            for rule, column_index in zip(self.layout.label_rules, self.columns.groups, strict=True)
         ]
-        groups: list[Labels] = list(zip(*label_columns, strict=True)) if label_columns else [()] * len(rows)
-        id_of = labels.of_titled_id if layout.request.checks_titled_ids else labels.of_person
-        ids = [self._map_column(id_of, rows, column_index) for column_index in layout.id_indexes]
+        return list(zip(*label_columns, strict=True)) if label_columns else [()] * len(rows)
+
+    def _read_ids(self, rows: Sequence[Cells]) -> list[list[str]]:
+        """Return the rows' normalised ids, as one list for each column of ids."""
+        # A column that only its title suggests may have blanks. One that the user named may not.
+        id_of = labels.of_titled_id if self.layout.request.checks_titled_ids else labels.of_person
+        return [self._map_column(id_of, rows, column_index) for column_index in self.layout.id_indexes]
+
+    def _read_values(self, rows: Sequence[Cells], lines: Sequence[int]) -> Values:
+        """Return the rows' numbers, as one list for each measure. Raise _BadRow with a cause for each that fails."""
         values, causes = [], []
-        for reader, column_index in zip(self.readers, columns.values, strict=True):
+        for reader, column_index in zip(self.readers, self.columns.values, strict=True):
             try:
                 values.append(reader.values([row[column_index] for row in rows], lines))
             except BadCell as bad:
                 causes.append(about_value(reader.measure, bad.cause))
         if causes:
             raise _BadRow(*causes)
-        return _ParsedBlock(is_kept, lines, groups, ids, values)
+        return values
 
     def _map_column(self, rule: Callable[[Any], T], rows: Sequence[Any], column_index: int) -> list[T]:
         """Return `rule(cell)` for each cell of a column, and turn a BadCell into a _BadRow that names the column.

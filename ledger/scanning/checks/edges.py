@@ -71,20 +71,28 @@ def _numbers_the_columns(layout: Layout, cells: Cells, below: Sequence[Row]) -> 
 
     A letter or two may come first, as in A, B, 1, 2. A sheet may hold (1) as -1. `below` is the rows that follow.
     """
-    filled = [text for _, cell in in_sight(cells) if (text := as_text(cell))]
-    leading_letters = list(takewhile(lambda text: len(text) == 1 and text.isalpha(), filled[:2]))
-    filled = filled[len(leading_letters) :]
-    if not all(re.fullmatch(r"[-(\[]?[0-9]{1,3}[)\].]?", text) for text in filled) or len(filled) < 2:
+    numbering = _after_leading_letters([text for _, cell in in_sight(cells) if (text := as_text(cell))])
+    if not _counts_up(numbering):
         return False
-    numbers = [int(text.strip("-([]).")) for text in filled]
-    # The numbers must start at 3 or less, and go up by one.
-    if numbers[0] > 3 or any(right != left + 1 for left, right in pairwise(numbers)):
-        return False
+    if len(numbering) > 2 or not numbering[0].isdigit():
+        return True
     # Two bare numbers are often a person's id and answer, unless the answers below are all far larger.
-    others = (layout.amount(row, 0) for _, row in below[:_MOST_HEADER_ROWS])
-    return (
-        len(numbers) > 2 or not filled[0].isdigit() or (bool(below) and all(abs(amount or 0) > 50 for amount in others))
-    )
+    answers_below = (layout.amount(row, 0) for _, row in below[:_MOST_HEADER_ROWS])
+    return bool(below) and all(abs(answer or 0) > 50 for answer in answers_below)
+
+
+def _after_leading_letters(texts: list[str]) -> list[str]:
+    """Return the texts without the one or two single letters that may start them: A, B, 1, 2 gives 1, 2."""
+    leading_letters = list(takewhile(lambda text: len(text) == 1 and text.isalpha(), texts[:2]))
+    return texts[len(leading_letters) :]
+
+
+def _counts_up(texts: list[str]) -> bool:
+    """Return True for two or more numbers, such as 1 or (1), that start at 3 or less and go up by one."""
+    if len(texts) < 2 or not all(re.fullmatch(r"[-(\[]?[0-9]{1,3}[)\].]?", text) for text in texts):
+        return False
+    numbers = [int(text.strip("-([]).")) for text in texts]
+    return numbers[0] <= 3 and all(right == left + 1 for left, right in pairwise(numbers))
 
 
 def _has_title(layout: Layout, cells: Cells) -> bool:
@@ -119,14 +127,20 @@ def first_subtotal(layout: Layout, top: Sequence[Row]) -> int | None:
         return None
     # The indexes of the rows that have a total's label. With none, there is nothing to add up.
     suspects = [index for index, (_, cells) in enumerate(rows) if shapes.may_be_total(layout, cells)]
-    lines = []
-    for measure in range(len(layout.readers) if suspects else 0):
+    if not suspects:
+        return None
+    subtotals = []
+    for measure in range(len(layout.readers)):
         values = [layout.amount(cells, measure) or 0 for _, cells in rows[: suspects[-1] + 1]]
-        # For each row, the sum of the values above it, and how many of those are not zero.
-        totals, nonzero = [0, *accumulate(values)], [0, *accumulate(map(bool, values))]
-        subtotals = [rows[index] for index in suspects if nonzero[index] >= 2 and _equals(values[index], totals[index])]
-        lines += [line for line, _ in subtotals]
-    return min(lines, default=None)
+        subtotals += [rows[index] for index in _sums_of_those_before(values, suspects)]
+    return min((line for line, _ in subtotals), default=None)
+
+
+def _sums_of_those_before(values: list[float], indexes: list[int]) -> list[int]:
+    """Return those of `indexes` whose value is the sum of all earlier values, of which at least two are not zero."""
+    sum_before = [0, *accumulate(values)]
+    nonzero_before = [0, *accumulate(map(bool, values))]
+    return [index for index in indexes if nonzero_before[index] >= 2 and _equals(values[index], sum_before[index])]
 
 
 def footer(layout: Layout, summary: Summary, *, vouched: bool) -> list[TailRow]:
@@ -213,6 +227,20 @@ def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
     return has_no_value and _NOTE.fullmatch(names.fold(filled[0])) is not None
 
 
+def _is_unlabelled(layout: Layout, cells: Cells) -> bool:
+    """Return True if the table has public columns, but this row's first is blank and none of them has letters."""
+    if not layout.other_indexes:
+        return False
+    is_first_blank = all(shapes.is_blank(cells[index]) for index in layout.label_indexes[:1])
+    return is_first_blank and not shapes.texts(layout, cells)
+
+
+def _may_be_outdated_total(value: float | None, above: Sums, is_beyond_bounds: bool) -> bool:
+    """Return True if a value is large enough to be a total of the rows `above` that was not brought up to date."""
+    is_near_or_over_total = above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0
+    return above.present >= 2 and (is_beyond_bounds or is_near_or_over_total)
+
+
 def _is_summary_figure(
     layout: Layout, cells: Cells, value: float | None, grid: Grid, above: Sums, is_sum: bool
 ) -> bool:
@@ -223,14 +251,10 @@ def _is_summary_figure(
     "average".
     """
     is_beyond_bounds = value is not None and not grid.lower <= value <= grid.upper
-    # A row is unnamed if its first public cell is blank, and unlabelled if no other public cell has letters either.
-    is_unnamed = bool(layout.other_indexes) and all(shapes.is_blank(cells[index]) for index in layout.label_indexes[:1])
-    is_unlabelled = is_unnamed and not shapes.texts(layout, cells)
+    is_unlabelled = _is_unlabelled(layout, cells)
     if is_sum and (above.nonzero >= 3 or is_unlabelled):
         return True
-    is_near_or_over_total = above.nonzero >= 3 and (value or 0) > 0.75 * above.total > 0
-    is_large = is_beyond_bounds or is_near_or_over_total
-    if is_unlabelled and is_large and above.present >= 2:  # A total that was not brought up to date.
+    if is_unlabelled and _may_be_outdated_total(value, above, is_beyond_bounds):
         return True
     if is_beyond_bounds and above.present >= 2 and _equals(value, above.total):
         return True

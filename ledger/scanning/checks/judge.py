@@ -10,11 +10,14 @@ from ledger.scanning import groups, labels
 from ledger.scanning.causes import MISSING, NO_CODE, NOT_A_NUMBER, ROW_FOR_EACH_ANSWER, BadCell, about, about_value
 from ledger.scanning.checks import edges, shapes
 from ledger.scanning.layout import Layout
-from ledger.scanning.summary import NO_LINE, LinesByCause, Summary
+from ledger.scanning.summary import NO_LINE, LinesByCause, Summary, TailRow
 from ledger.sources.titles import names_a_person
 from ledger.values.names import column_key
 
 _VOUCH = message("if it is a person, state the size with {group_size=N}")
+_STATE_THE_SIZE = message(
+    "{group_size=N}, where N is the number of people on your roster, checks that there are as many rows."
+)
 _DROPS_LAST_ROWS = message(
     "has only text columns, so its format loses the last people if they have no value. "
     "State the size with {group_size=N}"
@@ -51,60 +54,101 @@ def _problems_by_line(summary: Summary, layout: Layout) -> LinesByCause:
     """Return `summary.problems`, after adding every other cause for refusal that belongs to a line.
 
     Those causes are rows that may not be people (a second header, a subtotal, a footer), and empty rows that must be
-    people but cannot be used. `vouched` means that the stated size counts every row as a person, so that advice to
-    state the size would not help.
+    people but cannot be used.
     """
-    request, problems = layout.request, summary.problems
+    problems = summary.problems
     people_in_empty_rows = _empty_rows_that_are_people(summary, layout)
-    vouched = not summary.stopped_at and request.group_size == summary.size + summary.bad_rows + people_in_empty_rows
+    # The user has vouched for every row if the size that they stated counts them all as people.
+    row_count = summary.size + summary.bad_rows + people_in_empty_rows
+    vouched = not summary.stopped_at and layout.request.group_size == row_count
     if layout.checks_each_row:
         _add_doubts(problems, summary, layout)
     elif people_in_empty_rows:
-        # These people have a blank in every column, so report each value or label that may not be blank.
-        for measure in (measure for measure in request.measures if not measure.allows_missing):
-            problems.add(about(measure.column, MISSING), *summary.empty_rows.first[:people_in_empty_rows])
-        try:
-            for rule in layout.label_rules:
-                rule("")
-        except BadCell as bad:  # Only a private label can be refused for being blank.
-            problems.add(
-                about(request.protected_columns[-1], bad.cause), *summary.empty_rows.first[:people_in_empty_rows]
-            )
-    # A row under a merged cell takes that cell's label if it has a value. So when it has none, it must not be
-    # dropped or lose the label: the group sizes would then show who has a value.
-    sizes_rest_on_it = people_in_empty_rows or (layout.checks_each_row and layout.columns.person is None)
-    if summary.empty_under_a_merge.count and request.allows_missing and sizes_rest_on_it:
-        _replace(problems, _UNDER_A_MERGE, summary.empty_under_a_merge.first)
-
-    if layout.table.free_form and (header := edges.extra_header(layout, summary.top, vouched=vouched)):
-        skip = Named("skip_after_header", (request.skip_after_header or 0) + len(header))
-        lines = [line for line, _ in header]
-        cause = message("this may be a second header, such as a row of units. Leave it out with {}", skip)
-        # If one of these lines was refused for its text, keep that advice too, in case the row is a person.
-        cell_causes = (about_value(measure, fault) for measure in request.measures for fault in (NOT_A_NUMBER, NO_CODE))
-        if cell_cause := next(
-            (candidate for candidate in cell_causes if not set(lines).isdisjoint(problems.get(candidate, []))), None
-        ):
-            _replace(problems, message("{}; if it is a person, {}", cause, cell_cause), lines)
-        else:
-            _replace(problems, cause if vouched else message("{}; {}", cause, _VOUCH), lines)
+        _add_forbidden_blanks(problems, layout, summary.empty_rows.first[:people_in_empty_rows])
+    _add_rows_under_a_merge(problems, summary, layout, people_in_empty_rows)
+    if layout.table.free_form:
+        _add_second_header(problems, summary, layout, vouched)
     if summary.stopped_at:  # The table's end was not reached, so no footer can be judged.
         problems.drop([line for lines in problems.values() for line in lines if line > summary.stopped_at])
     elif footer := edges.footer(layout, summary, vouched=vouched):
-        skip = Named("skip_footer", (request.skip_footer or 0) + len(footer))
-        cause = message("this looks like a total or a note, not a person. Leave it out with {}", skip)
-        is_labelled = any(shapes.is_labelled_total(layout, row.cells) for row in footer)
-        cause = cause if vouched or is_labelled else message("{}; {}", cause, _VOUCH)
-        _replace(problems, cause, [row.line for row in footer])
+        _replace(problems, _footer_cause(layout, footer, vouched), [row.line for row in footer])
     elif layout.checks_each_row and (last := edges.far_last_row(layout, summary)):
-        skip = Named("skip_footer", (request.skip_footer or 0) + 1)
-        cause = message(
-            "this last row lies far above {bounds}, so it may be a total. If it is a person, such as a top earner, "
-            "state the size with {group_size=N}. If it is not, leave it out with {}",
-            skip,
-        )
-        problems.add(cause, last.line)
+        problems.add(_far_last_row_cause(layout.request), last.line)
     return problems
+
+
+def _add_forbidden_blanks(problems: LinesByCause, layout: Layout, lines: Sequence[int]) -> None:
+    """Add a problem for each value or label that may not be blank. `lines` are empty rows that count as people."""
+    for measure in layout.request.measures:
+        if not measure.allows_missing:
+            problems.add(about(measure.column, MISSING), *lines)
+    try:
+        for rule in layout.label_rules:
+            rule("")
+    except BadCell as bad:  # Only a private label can be refused for being blank.
+        problems.add(about(layout.request.protected_columns[-1], bad.cause), *lines)
+
+
+def _add_rows_under_a_merge(
+    problems: LinesByCause, summary: Summary, layout: Layout, people_in_empty_rows: int
+) -> None:
+    """Add a problem for the rows that have nothing but a merged cell from above, if they may be people with no value.
+
+    Such a row would take the merged cell's label if it had a value. So when it has none, it must not be dropped or lose
+    the label: the group sizes would then show who has a value.
+    """
+    may_be_people = people_in_empty_rows or (layout.checks_each_row and layout.columns.person is None)
+    if summary.empty_under_a_merge.count and layout.request.allows_missing and may_be_people:
+        _replace(problems, _UNDER_A_MERGE, summary.empty_under_a_merge.first)
+
+
+def _add_second_header(problems: LinesByCause, summary: Summary, layout: Layout, vouched: bool) -> None:
+    """Add a problem for the rows at the top that look like a second header, if there are any.
+
+    `vouched` means that the stated size counts every row as a person, so advice to state the size would not help.
+    """
+    header = edges.extra_header(layout, summary.top, vouched=vouched)
+    if not header:
+        return
+    lines = [line for line, _ in header]
+    skip = Named("skip_after_header", (layout.request.skip_after_header or 0) + len(header))
+    cause = message("this may be a second header, such as a row of units. Leave it out with {}", skip)
+    # If one of these lines was refused for its text, keep that advice too, in case the row is a person.
+    if cell_cause := _cause_about_text(problems, layout.request, lines):
+        _replace(problems, message("{}; if it is a person, {}", cause, cell_cause), lines)
+    else:
+        _replace(problems, cause if vouched else message("{}; {}", cause, _VOUCH), lines)
+
+
+def _cause_about_text(problems: LinesByCause, request: ReleaseRequest, lines: Sequence[int]) -> Text | None:
+    """Return the first cause that refuses one of these lines for having text in place of a value, or None."""
+    for measure in request.measures:
+        for fault in (NOT_A_NUMBER, NO_CODE):
+            cause = about_value(measure, fault)
+            if not set(lines).isdisjoint(problems.get(cause, [])):
+                return cause
+    return None
+
+
+def _footer_cause(layout: Layout, footer: Sequence[TailRow], vouched: bool) -> Text:
+    """Return the words that refuse these last rows as totals or notes.
+
+    They also advise stating the size, unless a stated size already counts the rows (`vouched`) or one is labelled as a
+    total, since it would not help then.
+    """
+    skip = Named("skip_footer", (layout.request.skip_footer or 0) + len(footer))
+    cause = message("this looks like a total or a note, not a person. Leave it out with {}", skip)
+    is_labelled = any(shapes.is_labelled_total(layout, row.cells) for row in footer)
+    return cause if vouched or is_labelled else message("{}; {}", cause, _VOUCH)
+
+
+def _far_last_row_cause(request: ReleaseRequest) -> Text:
+    """Return the words that refuse a last row whose value is so large that it may be a total."""
+    return message(
+        "this last row lies far above {bounds}, so it may be a total. If it is a person, such as a top earner, "
+        "state the size with {group_size=N}. If it is not, leave it out with {}",
+        Named("skip_footer", (request.skip_footer or 0) + 1),
+    )
 
 
 def _replace(problems: LinesByCause, cause: Text, lines: Sequence[int]) -> None:
@@ -192,27 +236,37 @@ def _check_size(summary: Summary, request: ReleaseRequest, min_size: int) -> Non
     # This completes "has more" or "has fewer", as in 'rows where "site" is "A" than --group-size 40'.
     than = message("{}{} than {}", rows, which, Named("group_size", stated))
     if size > stated:
-        first = (
-            "one person under two ids"
-            if request.per_person
-            else message("several rows a person, which {per_person} combines")
+        raise _more_than_stated(name, than, request)
+    raise _fewer_than_stated(name, than)
+
+
+def _more_than_stated(source: str, than: Text, request: ReleaseRequest) -> Refusal:
+    """Return the refusal of a table that exceeds its stated size. `than` is like "rows than --group-size 40"."""
+    likeliest_cause = (
+        "one person under two ids"
+        if request.per_person
+        else message("several rows a person, which {per_person} combines")
+    )
+    return Refusal(
+        message(
+            "{} has more {}. Likely causes: {}; totals, headings "
+            "or notes among the rows; people who are not on the roster. {person_column} checks the ids. "
+            "{}.",
+            source,
+            than,
+            likeliest_cause,
+            ROW_FOR_EACH_ANSWER,
         )
-        raise Refusal(
-            message(
-                "{} has more {}. Likely causes: {}; totals, headings "
-                "or notes among the rows; people who are not on the roster. {person_column} checks the ids. "
-                "{}.",
-                name,
-                than,
-                first,
-                ROW_FOR_EACH_ANSWER,
-            )
-        )
-    raise Refusal(
+    )
+
+
+def _fewer_than_stated(source: str, than: Text) -> Refusal:
+    """Return the refusal of a table that is short of its stated size. `than` is like "rows than --group-size 40"."""
+    return Refusal(
         message(
             "{} has fewer {}. Likely causes: the export was filtered or cut "
             "short; people with no value were dropped; a stray quotation mark has joined rows; the roster has changed.",
-            name,
+            source,
             than,
         )
     )
@@ -244,25 +298,38 @@ def check_a_row_is_a_person(source: str, titles: Iterable[str], request: Release
     """
     if not request.assumes_one_row_per_person:
         return
-    values = set(map(column_key, request.protected_columns))
-    # The first title that seems to name people, outside the private columns.
-    id_title = next(
-        (title.strip() for title in titles if names_a_person(title) and column_key(title) not in values), None
-    )
-    column = Named("person_column", id_title, is_quoted=True) if id_title else message("{person_column=COLUMN}")
-    # A title does not show that its column holds ids, so only the scan, which counts them, advises combining by it.
-    combining = "" if id_title else message(", and with {per_person=sum} or mean it combines a person's rows")
-    ways = [
-        message("{} checks the ids{}.", column, combining),
-        message("{group_size=N}, where N is the number of people on your roster, checks that there are as many rows."),
-    ]
-    if id_title:
+    private_keys = set(map(column_key, request.protected_columns))
+    id_titles = (title.strip() for title in titles if names_a_person(title) and column_key(title) not in private_keys)
+    if id_title := next(id_titles, None):
         cause = f'{source} has the column "{id_title}", which seems to name people, so it can be checked for repeats'
-        ways[-1] = message('{} Choose this if "{}" holds no ids, but a category such as 0 and 1.', ways[-1], id_title)
-    elif not request.one_row_per_person:
-        cause = f"Nothing shows that each row of {source} is another person"
-        ways.append(message("{one_row_per_person=True} records your word for it."))
-    else:
-        return  # The user gave their word, and no column could check it.
+        raise _unproven_rows(cause, _ways_with_id_column(id_title))
+    if not request.one_row_per_person:
+        raise _unproven_rows(f"Nothing shows that each row of {source} is another person", _ways_without_id_column())
+
+
+def _ways_with_id_column(title: str) -> list[Text]:
+    """Return the options that would show each row to be another person, where this column seems to hold ids.
+
+    A title does not show that its column holds ids, so only the scan, which counts them, advises combining rows by it.
+    """
+    return [
+        message("{} checks the ids.", Named("person_column", title, is_quoted=True)),
+        message('{} Choose this if "{}" holds no ids, but a category such as 0 and 1.', _STATE_THE_SIZE, title),
+    ]
+
+
+def _ways_without_id_column() -> list[Text]:
+    """Return the options that would show each row to be another person, where no column seems to hold ids."""
+    return [
+        message(
+            "{person_column=COLUMN} checks the ids, and with {per_person=sum} or mean it combines a person's rows."
+        ),
+        _STATE_THE_SIZE,
+        message("{one_row_per_person=True} records your word for it."),
+    ]
+
+
+def _unproven_rows(cause: str, ways: list[Text]) -> Refusal:
+    """Return a refusal that gives `cause`, and lists the `ways` to show that each row is another person."""
     opening = f"{cause}. A person with two rows would pay the epsilon twice. Give one of these:"
-    raise Refusal(message("{}\n{}.", joined("\n  ", [opening, *ways]), ROW_FOR_EACH_ANSWER))
+    return Refusal(message("{}\n{}.", joined("\n  ", [opening, *ways]), ROW_FOR_EACH_ANSWER))

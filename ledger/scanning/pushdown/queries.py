@@ -1,7 +1,7 @@
 """Summarises a table inside its database, read-only. Only labels, distinct texts, counts and sums come back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -32,6 +32,9 @@ from ledger.scanning.summary import MOST_PARTS, NO_LINE, Summary, Sums, grids_of
 from ledger.sources import Source
 from ledger.sources.databases.database import DatabaseTable, open_database
 from ledger.sources.table import Reading
+
+# For each field of a `Sums`, the (aggregate, weight) pairs whose weighted total is its value.
+_SumsSql = list[list[tuple[Sql, int]]]
 
 
 def summarise(source: Source, request: ReleaseRequest) -> tuple[Summary, tuple[str, ...]]:
@@ -80,11 +83,38 @@ class _Check(NamedTuple):
 def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], titled_ids: list[str]) -> Summary:
     """Build and run the queries, and return the table's sums by label, with any problems that they found.
 
-    The filter, the labels and the values become SQL first. With --per-person, each person's rows are then combined. One
-    main query gives the sums and the checks. Last, `titled_ids`, the columns whose titles suggest people's ids, are
+    One main query gives the sums and the checks. Then `titled_ids`, the columns whose titles suggest people's ids, are
     checked for repeats.
     """
     summary = Summary(table.name, grids_of(request))
+    rows, causes = _rows_to_read(table, request, columns, summary)
+    has_lookups = any(values.is_looked_up for values in rows.values)
+    # Looking up a text, or a label's key, is too slow to repeat wherever the query uses the result.
+    prepared = _worked_out_once(table, rows) if has_lookups or len(rows.keys) > 1 else rows
+    cell_checks = _cell_checks(request, prepared, causes)
+    if request.per_person and columns.person:
+        people, checks = _people(request, prepared, cell_checks)
+    elif columns.person:
+        people, checks = (
+            prepared,
+            [*cell_checks, _one_row_each(table, columns.person, request.person_column, rows.kept)],
+        )
+    else:
+        people, checks = prepared, cell_checks
+    if has_lookups or len(summary.grids) > 1:
+        table.engine.expect_long_query(table.connection)
+    _add_sums(summary, table, people, checks)
+    _add_repeated_ids(summary, table, titled_ids, rows.kept)
+    return summary
+
+
+def _rows_to_read(
+    table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], summary: Summary
+) -> tuple[_Rows, list[list[Text]]]:
+    """Return SQL for the kept rows with their labels and values, and each measure's possible causes for refusal.
+
+    The labels that are met on the way are noted in `summary`.
+    """
     kept = [
         _is_wanted(table, title, labels.Wanted(wanted), summary, index)
         for index, (title, wanted) in enumerate(columns.filters.items())
@@ -101,30 +131,40 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
         rows.faults.append(faults.position)
         causes.append([about_value(measure, cause) for cause in faults.causes])
     if request.per_person and columns.person:
-        # Note every spelling of the labels, with no people yet, since combining a person's rows keeps only one.
-        spellings = _every_spelling(table, rows.groups, kept)
-        for spelled in spellings:
-            summary.add(tuple(map(labels.of_group, spelled)), summary.blank())
-        rows.keys.extend([table.key(columns.person), *private])
-        for index, label in enumerate(public):
-            rows.keys.extend(_label_keys(table, label, {spelled[index] for spelled in spellings}))
-    has_lookups = any(values.is_looked_up for values in rows.values)
-    if has_lookups or len(rows.keys) > 1:
-        rows = _worked_out_once(table, rows)
+        spellings = _note_spellings(summary, table, rows)
+        rows.keys.extend([table.key(columns.person), *private, *_public_keys(table, public, spellings)])
+    return rows, causes
 
-    checks = _cell_checks(request, rows, causes)
-    if request.per_person and columns.person:
-        rows, checks = _people(request, rows, checks)
-    elif columns.person:
-        checks.append(_one_row_each(table, columns.person, request.person_column, kept))
-    if has_lookups or len(summary.grids) > 1:
-        table.engine.expect_long_query(table.connection)
-    _add_sums(summary, table, rows, checks)
-    repeats = {title: _repeated_ids(table, title, kept) for title in titled_ids}
-    for title in filter(repeats.get, repeats):
-        cause = repeated_ids(title, max(repeats.values()), summary.size, _different_ids(table, title, kept))
-        summary.problems.add(about(title, cause), NO_LINE)
-    return summary
+
+def _note_spellings(summary: Summary, table: DatabaseTable, rows: _Rows) -> Sequence[Sequence[Any]]:
+    """Return every spelling of the rows' labels, and add each to the summary, with no people yet.
+
+    This comes first because combining a person's rows keeps only one of their spellings.
+    """
+    spellings = _every_spelling(table, rows.groups, rows.kept)
+    for spelled in spellings:
+        summary.add(tuple(map(labels.of_group, spelled)), summary.blank())
+    return spellings
+
+
+def _public_keys(table: DatabaseTable, public: list[Sql], spellings: Sequence[Sequence[Any]]) -> list[Sql]:
+    """Return SQL keys that are all equal for two rows only if those rows are in one public group.
+
+    `public` is the SQL for each column of labels, and `spellings` has every combination of their cells.
+    """
+    keys = []
+    for index, label in enumerate(public):
+        keys += _label_keys(table, label, {spelled[index] for spelled in spellings})
+    return keys
+
+
+def _add_repeated_ids(summary: Summary, table: DatabaseTable, titles: list[str], kept: list[Sql]) -> None:
+    """Add a problem to the summary for each of these columns in which the kept rows repeat an id."""
+    repeats = {title: _repeated_ids(table, title, kept) for title in titles}
+    for title, count in repeats.items():
+        if count:
+            cause = repeated_ids(title, max(repeats.values()), summary.size, _different_ids(table, title, kept))
+            summary.problems.add(about(title, cause), NO_LINE)
 
 
 def _worked_out_once(table: DatabaseTable, rows: _Rows) -> _Rows:
@@ -159,34 +199,49 @@ def _cell_checks(request: ReleaseRequest, rows: _Rows, causes: list[list[Text]])
 
 
 def _add_sums(summary: Summary, table: DatabaseTable, rows: _Rows, checks: list[_Check]) -> None:
-    """Run the main query, and give the summary each group's sums and its first cause for refusal.
-
-    A result row has the group's labels, its size, each check's outcome, and then the parts of each grid's sums.
-    `figures` is consumed in that order.
-    """
+    """Run the main query, and give the summary each group's sums and its first cause for refusal."""
     sums = [_sums(table, grid, rows.values[measure]) for measure, grid in summary.grids]
-    parts = [sql for fields in sums for field in fields for sql, _ in field]
-    query = sa.select(*rows.groups, func.count(), *(check.failure for check in checks), *parts)
-    query, width = query.select_from(rows.source).where(*rows.kept), len(rows.groups)
-    if width:  # Group by the labels, by their positions: GROUP BY 1, 2 and so on.
-        query = query.group_by(*(sa.literal_column(str(index + 1)) for index in range(width))).limit(MOST_PARTS + 1)
-    results = table.connection.execute(query).all()
+    results = table.connection.execute(_main_query(rows, checks, sums)).all()
     if len(results) > MOST_PARTS:
         raise summary.too_many_groups()
+    label_count = len(rows.groups)
     for result in results:
-        figures = (int(figure or 0) for figure in result[width:])
+        # After its labels, a result row has the size, the checks and the sums. Each step takes its own from `figures`.
+        figures = (int(figure or 0) for figure in result[label_count:])
         size = next(figures)
-        # Each check gives 0 if it passed, or else the position of its cause, counting from 1.
-        problems = [check.causes[failure - 1] for check in checks if (failure := next(figures))]
-        summary.problems.update({cause: [NO_LINE] for cause in problems[:1]})
-        # Each field of a grid's `Sums` is the weighted total of its next few figures.
-        totals = [
-            Sums(size, *(sum(next(figures) * weight for _, weight in field) for field in fields)) for fields in sums
-        ]
-        summary.add(tuple(map(labels.of_group, result[:width])), totals)
+        if causes := _take_failures(figures, checks):
+            summary.problems[causes[0]] = [NO_LINE]
+        totals = [_take_sums(figures, size, fields) for fields in sums]
+        summary.add(tuple(map(labels.of_group, result[:label_count])), totals)
 
 
-def _sums(table: DatabaseTable, grid: Grid, values: Values) -> list[list[tuple[Sql, int]]]:
+def _main_query(rows: _Rows, checks: list[_Check], sums: list[_SumsSql]) -> sa.Select[Any]:
+    """Return the query for each group's labels, its size, each check's outcome, and every aggregate in `sums`."""
+    aggregates = [aggregate for fields in sums for field in fields for aggregate, _weight in field]
+    selected = sa.select(*rows.groups, func.count(), *(check.failure for check in checks), *aggregates)
+    query = selected.select_from(rows.source).where(*rows.kept)
+    if not rows.groups:
+        return query
+    # Group by the labels' positions: GROUP BY 1, 2 and so on. One row over the limit shows that there are too many.
+    positions: list[Sql] = [sa.literal_column(str(index + 1)) for index in range(len(rows.groups))]
+    return query.group_by(*positions).limit(MOST_PARTS + 1)
+
+
+def _take_failures(figures: Iterator[int], checks: list[_Check]) -> list[Text]:
+    """Take one figure for each check, and return the causes of those that failed.
+
+    A figure is 0 if its check passed, and otherwise the position of the cause, counting from 1.
+    """
+    return [check.causes[position - 1] for check in checks if (position := next(figures))]
+
+
+def _take_sums(figures: Iterator[int], size: int, fields: _SumsSql) -> Sums:
+    """Take a figure for each (aggregate, weight) pair in `fields`, and return the weighted totals as `Sums`."""
+    totals = [sum(next(figures) * weight for _, weight in field) for field in fields]
+    return Sums(size, *totals)
+
+
+def _sums(table: DatabaseTable, grid: Grid, values: Values) -> _SumsSql:
     """Return the SQL aggregates for four fields of `Sums`: present, steps, below and above.
 
     Each field is a list of (aggregate, weight) pairs, whose weighted total is its value. That lets an engine split a
@@ -228,35 +283,41 @@ def _people(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> tuple
 
     The earlier checks are carried over. One more refuses a blank id, or a person whose rows are in two groups.
     """
-
-    def combined(number: Sql) -> Sql:
-        total = func.sum(number, type_=sa.Double)
-        return total if request.per_person == "sum" else total / sa.cast(func.nullif(func.count(number), 0), sa.Double)
-
-    person, *keys = rows.keys
-    # A person is in two groups if a key differs between their rows, or is NULL in only some of them.
-    is_split = (
-        (func.min(key) != func.max(key)) | ((func.count(key) > 0) & (func.count(key) < func.count())) for key in keys
-    )
-    people = (
-        sa.select(
-            person.label("person"),
-            sa.or_(sa.false(), *is_split).label("is_split"),
-            *(combined(values.number).label(f"number{index}") for index, values in enumerate(rows.values)),
-            *(check.failure.label(f"failure{index}") for index, check in enumerate(checks)),
-            *(func.min(label).label(f"label{index}") for index, label in enumerate(rows.groups)),
-        )
-        .select_from(rows.source)
-        .where(*rows.kept)
-        .group_by(sa.literal_column("1"))
-        .subquery()
-    )
-    checks = [_Check(func.min(people.c[f"failure{index}"]), check.causes) for index, check in enumerate(checks)]
+    people = _grouped_by_person(request, rows, checks)
+    carried_over = [_Check(func.min(people.c[f"failure{index}"]), check.causes) for index, check in enumerate(checks)]
     bad_id = func.min(first_that_holds([people.c.person.is_(None), people.c.is_split]))
-    checks.append(_Check(bad_id, [about(request.person_column, cause) for cause in (BLANK_ID, TWO_LABELS)]))
+    id_check = _Check(bad_id, [about(request.person_column, cause) for cause in (BLANK_ID, TWO_LABELS)])
     groups: list[Sql] = [people.c[f"label{index}"] for index in range(len(rows.groups))]
     numbers = [Values.of(people.c[f"number{index}"]) for index in range(len(rows.values))]
-    return _Rows(people, [], groups, numbers, faults=[], keys=[]), checks
+    return _Rows(people, [], groups, numbers, faults=[], keys=[]), [*carried_over, id_check]
+
+
+def _grouped_by_person(request: ReleaseRequest, rows: _Rows, checks: list[_Check]) -> sa.Subquery:
+    """Return a subquery with a row for each person: their id, values, outcomes of `checks` and labels.
+
+    Its column `is_split` is true for a person whose rows are in two groups.
+    """
+    person, *group_keys = rows.keys
+    numbers = [_sum_or_mean(request, values.number) for values in rows.values]
+    query = sa.select(
+        person.label("person"),
+        sa.or_(sa.false(), *map(_varies, group_keys)).label("is_split"),
+        *(number.label(f"number{index}") for index, number in enumerate(numbers)),
+        *(check.failure.label(f"failure{index}") for index, check in enumerate(checks)),
+        *(func.min(label).label(f"label{index}") for index, label in enumerate(rows.groups)),
+    )
+    return query.select_from(rows.source).where(*rows.kept).group_by(sa.literal_column("1")).subquery()
+
+
+def _sum_or_mean(request: ReleaseRequest, number: Sql) -> Sql:
+    """Return the aggregate that --per-person asks for. It is NULL for a person who has no number."""
+    total = func.sum(number, type_=sa.Double)
+    return total if request.per_person == "sum" else total / sa.cast(func.nullif(func.count(number), 0), sa.Double)
+
+
+def _varies(key: Sql) -> Sql:
+    """Return an aggregate that is true if the key differs between the rows, or is NULL in only some of them."""
+    return (func.min(key) != func.max(key)) | ((func.count(key) > 0) & (func.count(key) < func.count()))
 
 
 def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, summary: Summary, index: int) -> Sql:

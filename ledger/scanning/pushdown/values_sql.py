@@ -78,12 +78,20 @@ def read(table: DatabaseTable, title: str, reader: CellReader, kept: list[Sql]) 
         comparable = number if column.kind == "integer" else column.sql
         return Values(number, is_present=engine.is_finite(column), comparable=comparable), faults
 
+    decoded = _with_codes_applied(table, reader, number, recoded)
+    return Values.of(func.coalesce(decoded, of_text) if texts else decoded, is_looked_up=True), faults
+
+
+def _with_codes_applied(
+    table: DatabaseTable, reader: CellReader, number: Sql, recoded: dict[float, float | None]
+) -> Sql:
+    """Return SQL for what `number` means. `recoded` has the meaning of each number with a code or a score."""
     of_code = number_for(table, number, _without_missing(recoded))
     if reader.codes.scores:  # Any other number is missing, or is refused.
-        number = of_code
-    elif recoded:
-        number = sa.case((is_one_of(table, number, recoded), of_code), else_=number)
-    return Values.of(func.coalesce(number, of_text) if texts else number, is_looked_up=True), faults
+        return of_code
+    if recoded:
+        return sa.case((is_one_of(table, number, recoded), of_code), else_=number)
+    return number
 
 
 def _faults(
@@ -91,33 +99,46 @@ def _faults(
 ) -> Faults:
     """Return SQL that finds the numbers which `reader` refuses, with the cause for each.
 
-    `refused` lists, by cause, the numbers that a code names but that cannot be used. The other faults are a number with
-    no score, a whole number off a short scale, one that is not finite, and a usual code for no answer, such as 999.
+    `refused` lists, by cause, the numbers that a code names but that cannot be used.
     """
-    engine = table.engine
-    number, is_finite, is_text = engine.number(column), engine.is_finite(column), engine.is_text(column)
-    # For each cause that can apply to a number of any size, the SQL condition that finds it.
-    anywhere = {cause: is_one_of(table, number, numbers) for cause, numbers in refused.items()}
+    anywhere = _faults_of_any_size(table, column, reader, refused)
+    far_outside = _faults_far_outside(table, column, reader)
+    # The causes are numbered from 1, with those of `anywhere` first. Only a number outside the bounds is tested for
+    # the others, which spares most rows.
+    is_outside = _is_outside(column, table.engine.number(column), reader.measure.bounds)
+    if_outside = sa.case((is_outside, first_that_holds(far_outside.values(), start=len(anywhere) + 1)))
+    position: Sql = func.coalesce(first_that_holds(anywhere.values()), if_outside) if anywhere else if_outside
+    return Faults(position, [*anywhere, *far_outside])
+
+
+def _faults_of_any_size(
+    table: DatabaseTable, column: DatabaseColumn, reader: CellReader, refused: dict[Text, list[float]]
+) -> dict[Text, Sql]:
+    """Return a SQL condition for each cause for refusal that every number is tested for.
+
+    Those are the numbers that `refused` lists by cause, a number with no score, and a whole number off a short scale.
+    """
+    number, is_finite = table.engine.number(column), table.engine.is_finite(column)
+    conditions = {cause: is_one_of(table, number, numbers) for cause, numbers in refused.items()}
     if reader.codes.scores:
-        anywhere[NO_SCORE] = is_finite & ~is_one_of(table, number, reader.codes.recoded)
+        conditions[NO_SCORE] = is_finite & ~is_one_of(table, number, reader.codes.recoded)
     if reader.is_closed_scale:
         lowest, highest = (grid_sql.double(bound, table.dialect) for bound in reader.plain_range)
         is_beyond = is_finite & ~number.between(lowest, highest)
         has_no_code = ~is_one_of(table, number, reader.codes.recoded)
-        anywhere[OFF_THE_SCALE] = sa.and_(is_beyond, number == func.round(number), has_no_code)
+        conditions[OFF_THE_SCALE] = sa.and_(is_beyond, number == func.round(number), has_no_code)
+    return conditions
 
-    # Infinity and the usual codes for no answer lie far outside the bounds, so most rows need no test for them.
-    far_outside: dict[Text, Sql] = {
-        _UNUSABLE: sa.and_(~is_finite, ~engine.is_missing(column), ~is_text if is_text is not None else sa.true())
-    }
+
+def _faults_far_outside(table: DatabaseTable, column: DatabaseColumn, reader: CellReader) -> dict[Text, Sql]:
+    """Return a SQL condition for a number that is not finite, and for the usual codes for no answer, such as 999."""
+    engine = table.engine
+    is_text = engine.is_text(column)  # This is None for a column that cannot hold text.
+    is_not_text = sa.true() if is_text is None else ~is_text
+    is_unusable = sa.and_(~engine.is_finite(column), ~engine.is_missing(column), is_not_text)
     _, suspects = _meanings_of_numbers(reader, sorted(reader.suspect_numbers))
-    far_outside |= {cause: is_one_of(table, number, numbers) for cause, numbers in suspects.items()}
-    is_outside = _is_outside(column, number, reader.measure.bounds)
-    # The causes are numbered from 1, with those of `anywhere` first.
-    position: Sql = sa.case((is_outside, first_that_holds(far_outside.values(), start=len(anywhere) + 1)))
-    if anywhere:
-        position = func.coalesce(first_that_holds(anywhere.values()), position)
-    return Faults(position, [*anywhere, *far_outside])
+    is_suspect = {cause: is_one_of(table, engine.number(column), numbers) for cause, numbers in suspects.items()}
+    return {_UNUSABLE: is_unusable, **is_suspect}
 
 
 def _is_outside(column: DatabaseColumn, number: Sql, bounds: Bounds) -> Sql:

@@ -38,17 +38,24 @@ class MeasureSql:
         self._float_sql = piece.numbers[column_index]
         # The special characters, such as "." and "_", that may occur in the piece's text.
         self._characters_present = piece.marks
-        # The cells worth looking up, by their SQL literals: common texts, or in a numeric column the codes and NaN.
-        common_words = [word for word, _ in reader.words.most_common(_MOST_WORDS) if names.is_unicode(word)]
-        texts = {duck.literal(word): word for word in common_words if NOT_TEXT_MARK not in word}
-        numbers = {duck.double(number): number for number in (*reader.codes.numbers, math.nan)}
-        # The value that Python gives each of those. A cell that Python refuses is left out, and so is odd.
-        self._meanings: dict[str, float | None] = {}
-        for sql, cell in (numbers if self._float_sql else texts).items():
-            with suppress(BadCell):
-                self._meanings[sql] = reader.known_value(cell)
+        self._meanings = self._known_meanings()
         # SQL for the cell's position in `_meanings`, which `look_up` selects. It is NULL for a cell that is not there.
         self._position_sql = f"{name}_found" if self._meanings else "NULL"
+
+    def _cells_to_look_up(self) -> dict[str, str | float]:
+        """Return the cells worth looking up, by their SQL literals: common texts, or coded numbers and NaN."""
+        if self._float_sql:  # The column has a numeric type.
+            return {duck.double(number): number for number in (*self._reader.codes.numbers, math.nan)}
+        common_words = [word for word, _ in self._reader.words.most_common(_MOST_WORDS) if names.is_unicode(word)]
+        return {duck.literal(word): word for word in common_words if NOT_TEXT_MARK not in word}
+
+    def _known_meanings(self) -> dict[str, float | None]:
+        """Return the value that Python gives each cell worth looking up, by its SQL literal. Omit any it refuses."""
+        meanings = {}
+        for literal, cell in self._cells_to_look_up().items():
+            with suppress(BadCell):
+                meanings[literal] = self._reader.known_value(cell)
+        return meanings
 
     def look_up(self) -> list[str]:
         """Return the column to select for the cell's position among those whose meaning Python has given.
@@ -66,29 +73,39 @@ class MeasureSql:
         """
         if self._float_sql:
             return self._float_sql
-        reader, cell = self._reader, self._cell
-        # Use no form if a coded word has a digit, since a form would read a coded cell such as "(2)" as a number.
-        is_safe = not any(
-            char.isdigit() for word in (*reader.codes.words, *reader.codes.replaced_words) for char in word
-        )
-        forms = [form for form, _ in reader.forms.most_common(_MOST_FORMS) if is_safe]
-        # If some number has a code, use no form that converts units, which would hide that code.
-        forms = [form for form in forms if not (reader.codes.name_numbers and form.meaning.converts)]
+        forms = self._safe_forms()
         # Leave numbers with two readings, such as 1,250, to Python while it still needs their lines.
-        ways = [_by_form(cell, form) for form in forms if not reader.wants_lines_of(form.style, form.meaning.factor)]
-        has_seen_a_point = "." in reader.decimal_marks and reader.decimal != ","
-        # A trap is a character that makes DuckDB's cast too lenient, as in "1_000". A cell with one is not cast.
+        by_forms = [
+            _by_form(self._cell, form)
+            for form in forms
+            if not self._reader.wants_lines_of(form.style, form.meaning.factor)
+        ]
+        # Try the cast first only if the commonest form is a bare number: a failed cast costs more than a pattern.
+        is_usually_bare = not forms or _is_bare_number(forms[0])
+        attempts = [self._cast(), *by_forms] if is_usually_bare else [*by_forms, self._cast()]
+        return f"CASE WHEN {self._position_sql} IS NULL THEN coalesce({', '.join(attempts)}) END"
+
+    def _safe_forms(self) -> list[Form]:
+        """Return the commonest ways of writing a number that Python has met, less any that could hide a user's code."""
+        codes = self._reader.codes
+        # A form would read a coded word that has a digit, such as "(2)", as a number.
+        if any(char.isdigit() for word in (*codes.words, *codes.replaced_words) for char in word):
+            return []
+        forms = [form for form, _ in self._reader.forms.most_common(_MOST_FORMS)]
+        # A form that converts units would turn a coded number, such as 999, into one that has no code.
+        return [form for form in forms if not (codes.name_numbers and form.meaning.converts)]
+
+    def _cast(self) -> str:
+        """Return SQL that casts the cell's text to a number, or gives NULL where DuckDB's cast would be too lenient.
+
+        A trap is a character that makes it so, as in "1_000". A point is none once Python knows it as the decimal mark.
+        """
+        has_seen_a_point = "." in self._reader.decimal_marks and self._reader.decimal != ","
         traps = [
             trap for trap in CAST_TRAPS if trap in self._characters_present and not (trap == "." and has_seen_a_point)
         ]
-        is_trap = duck.any_of(f"contains({cell}, '{trap}')" for trap in traps)
-        cast = f"CASE WHEN NOT {is_trap} THEN TRY_CAST({cell} AS DOUBLE) END"
-        # Try the cast first only if the commonest form is a bare number: a failed cast costs more than a pattern.
-        is_usually_plain = not forms or (
-            forms[0].prefix in ("", "-") and not (forms[0].suffix or forms[0].style.replacements)
-        )
-        ways = [cast, *ways] if is_usually_plain else [*ways, cast]
-        return f"CASE WHEN {self._position_sql} IS NULL THEN coalesce({', '.join(ways)}) END"
+        has_trap = duck.any_of(f"contains({self._cell}, '{trap}')" for trap in traps)
+        return f"CASE WHEN NOT {has_trap} THEN TRY_CAST({self._cell} AS DOUBLE) END"
 
     def number(self) -> str:
         """Return SQL for the cell's value, or NULL if it is missing. The value means nothing in an odd row."""
@@ -113,20 +130,25 @@ class MeasureSql:
         reasons = [f"NOT {read} BETWEEN {lowest} AND {highest}"]  # In DuckDB, NaN lies above every number.
         reasons += [f"{read} = {duck.double(number)}" for number in reader.codes.numbers]
         reasons += self._suspect_conditions()
-        # Only an odd row could still show a decimal comma, and so put a number like 17.583 in doubt.
-        is_settled = is_last and reader.decimal_marks - {None} == {"."}
-        if (
-            not self._float_sql
-            and "." in self._characters_present
-            and reader.wants_lines_of(_DOUBTFUL)
-            and not is_settled
-        ):
-            # Find numbers like 17.583. The two cheap tests spare most cells the regular expression.
-            matches = f"regexp_full_match({cell}, '\\s*[-+]?{_DOUBTFUL.pattern}\\s*|.*\\v.*')"
-            reasons.append(f"(abs({read}) < 1000 AND {cell} LIKE '%.___%' AND {matches})")
+        reasons += self._two_readings_conditions(is_last)
         is_blank = f"{cell} IS NULL" if reader.measure.allows_missing else "false"
         is_unknown = f"NOT ({is_blank} OR {self._position_sql} IS NOT NULL)"
         return f"CASE WHEN {read} IS NULL OR {duck.any_of(reasons)} THEN {is_unknown} ELSE false END"
+
+    def _two_readings_conditions(self, is_last: bool) -> list[str]:
+        """Return a list of one SQL condition: that the text is like 17.583, whose point may separate thousands.
+
+        The list is empty if no such text can occur, or Python need not see it. `is_last` means that Python will read
+        no further row that could show a decimal comma.
+        """
+        if self._float_sql or "." not in self._characters_present:
+            return []
+        is_surely_a_decimal_point = is_last and self._reader.decimal_marks - {None} == {"."}
+        if is_surely_a_decimal_point or not self._reader.wants_lines_of(_DOUBTFUL):
+            return []
+        matches = f"regexp_full_match({self._cell}, '\\s*[-+]?{_DOUBTFUL.pattern}\\s*|.*\\v.*')"
+        # The two cheap tests spare most cells the regular expression.
+        return [f"(abs({self.name}) < 1000 AND {self._cell} LIKE '%.___%' AND {matches})"]
 
     def _suspect_conditions(self) -> list[str]:
         """Return a list of one SQL condition: that the number may stand for no answer, as 999 may.
@@ -150,6 +172,11 @@ class MeasureSql:
     def may_show_a_mark(self) -> str:
         """Return SQL that is true if the cell may show a decimal mark, which matters even in a row that is left out."""
         return "false" if self._float_sql else f"coalesce(regexp_matches({self._cell}, '[.,]'), false)"
+
+
+def _is_bare_number(form: Form) -> bool:
+    """Return True if numbers in this form look like 12.5 or -3: no unit, no currency, and no mark to replace."""
+    return form.prefix in ("", "-") and not (form.suffix or form.style.replacements)
 
 
 def _by_form(cell: str, form: Form) -> str:

@@ -64,6 +64,25 @@ def _packed(texts: Iterable[object]) -> str:
     return " ".join(str(text).encode().hex() for text in texts)
 
 
+def _rows_with_group_numbers(label_columns: Sequence[str], group_numbers: Sequence[int]) -> str:
+    """Return SQL to follow FROM: the rows of the table `HELD` to keep, each with its group's number as `label`.
+
+    The table "kinds" has each combination of `label_columns`, and `group_numbers` has a number for each of its rows.
+    Rows whose number is -1 are left out, and so are the odd rows, which Python will read.
+    """
+    number_of_kind = f"[{', '.join(map(str, group_numbers))}][kind]"
+    numbered_kinds = f"(SELECT *, {number_of_kind} AS label FROM kinds) AS kept"
+    same_labels = " AND ".join(f"{HELD}.{column} IS NOT DISTINCT FROM kept.{column}" for column in label_columns)
+    return f"{HELD} JOIN {numbered_kinds} ON {same_labels} WHERE NOT is_odd AND label >= 0"
+
+
+def _line_sql(lines: Sequence[int]) -> tuple[str, list[str]]:
+    """Return SQL for the line number of a row in the table `HELD`, and its parameters. `lines` has one for each row."""
+    if isinstance(lines, range):  # Consecutive lines follow from the row's index.
+        return f"{lines[0]} + {HELD}.rowid", []
+    return f"CAST(string_split(?, ' ') AS UINTEGER[])[{HELD}.rowid + 1]", [" ".join(map(str, lines))]
+
+
 class QuickPeople:
     """The people in one column of ids, in a DuckDB table whose rows hold an id, a group, a first line and sums."""
 
@@ -95,42 +114,58 @@ class QuickPeople:
         `groups` has the group of each. Rows with any other combination are left out. `lines` has the line number of
         every row in the piece.
         """
-        rows, label = f"{HELD} WHERE NOT is_odd", "0"
         if not cells:
             return
-        if keys := [f"label{index}" for index in range(len(cells[0]))]:
-            # Number the piece's combinations of cells as `kind`, and give each its group's number, or -1 if it is left
-            # out. A join then brings that number to every row.
-            distinct = f"SELECT *, row_number() OVER () AS kind FROM (SELECT DISTINCT {', '.join(keys)} FROM {rows})"
-            self._create_table("kinds", distinct)
-            numbers = {
-                repr(tuple(label_cells)): self._group_number(group)
-                for label_cells, group in zip(cells, groups, strict=True)
-            }
-            distinct_labels = self._connection.execute("SELECT * EXCLUDE (kind) FROM kinds ORDER BY kind").fetchall()
-            label = f"[{', '.join(str(numbers.get(repr(row), -1)) for row in distinct_labels)}][kind]"
-            same = " AND ".join(f"{HELD}.{key} IS NOT DISTINCT FROM kept.{key}" for key in keys)
-            kept = f"(SELECT *, {label} AS label FROM kinds) AS kept"
-            rows, label = f"{HELD} JOIN {kept} ON {same} WHERE NOT is_odd AND label >= 0", "label"
+        ordinary_rows = f"{HELD} WHERE NOT is_odd"
+        label_columns = [f"label{index}" for index in range(len(cells[0]))]
+        if label_columns:
+            self._create_kinds(label_columns, ordinary_rows)
+            kept_rows = _rows_with_group_numbers(label_columns, self._group_numbers_of_kinds(cells, groups))
+            self._copy_rows(kept_rows, group_number="label", lines=lines)
         else:
             self._group_number(())  # Register the only group, which has no labels.
+            self._copy_rows(ordinary_rows, group_number="0", lines=lines)
+        self._merge_if_large()
+
+    def _create_kinds(self, label_columns: Sequence[str], rows: str) -> None:
+        """Create the table "kinds", with each distinct combination of labels in `rows`, numbered from 1 as `kind`."""
+        distinct = f"SELECT DISTINCT {', '.join(label_columns)} FROM {rows}"
+        self._create_table("kinds", f"SELECT *, row_number() OVER () AS kind FROM ({distinct})")
+
+    def _group_numbers_of_kinds(self, cells: Sequence[Sequence[Any]], groups: Sequence[Labels]) -> list[int]:
+        """Return a group's number for each combination of labels in the table "kinds", or -1 if it is left out.
+
+        `cells` lists the combinations to keep, and `groups` has the group of each.
+        """
+        # The keys are reprs, since a label may be NaN, which does not equal itself.
+        numbers = {
+            repr(tuple(label_cells)): self._group_number(group)
+            for label_cells, group in zip(cells, groups, strict=True)
+        }
+        kinds = self._connection.execute("SELECT * EXCLUDE (kind) FROM kinds ORDER BY kind").fetchall()
+        return [numbers.get(repr(kind), -1) for kind in kinds]
+
+    def _copy_rows(self, rows: str, group_number: str, lines: Sequence[int]) -> None:
+        """Insert some of the current piece's rows into the table of people, and count them.
+
+        `rows` is the SQL to select from, and `group_number` is SQL for a row's group. `lines` has the line number of
+        every row in the piece.
+        """
+        # For each measure, one row's total is its value, and its count is 1, or 0 if it has no value.
         sums = "".join(
             f", number{index}, CAST(number{index} IS NOT NULL AS UINTEGER)" for index in self._measure_indexes
         )
-        # Consecutive lines follow from the row's index. Any others are passed as a parameter, and looked up by it.
-        line, parameters = f"{lines[0]} + {HELD}.rowid", []
-        if not isinstance(lines, range):
-            line, parameters = (
-                f"CAST(string_split(?, ' ') AS UINTEGER[])[{HELD}.rowid + 1]",
-                [" ".join(map(str, lines))],
-            )
-        adding = f"INSERT INTO {self._table} SELECT {_key(self._held_id)}, {line}, {label}{sums} FROM {rows}"
+        line, parameters = _line_sql(lines)
+        adding = f"INSERT INTO {self._table} SELECT {_key(self._held_id)}, {line}, {group_number}{sums} FROM {rows}"
         [(rows_added,)] = self._connection.execute(adding, parameters).fetchall()
         self._count += rows_added
-        # Combine each person's rows once the table is large, and has doubled since the last time.
-        if self._per_person and self._count > max(
-            _MOST_ROWS // len(self._measure_indexes), 2 * self._count_after_merge
-        ):
+
+    def _merge_if_large(self) -> None:
+        """With --per-person, combine each person's rows once the table is large and has doubled since the last time."""
+        if not self._per_person:
+            return
+        large = _MOST_ROWS // len(self._measure_indexes)
+        if self._count > max(large, 2 * self._count_after_merge):
             self._merge()
 
     def _merge(self) -> None:
@@ -179,20 +214,37 @@ class QuickPeople:
             if is_everyone_in_one_group:
                 return ExtraRows([], 0, 0)
             self._merge()  # An id that still has two rows is in two groups.
-        is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(mark)}" for mark in known.no_id)])
-        extra_lines, repeats = [], known.unlisted
-        for rows in self._possible_repeats():
-            counts = f"SELECT id, min(line) AS first, count(*) - 1 AS more FROM {rows} GROUP BY id"
-            # The table "twice" gets the ids that have several rows, apart from blanks and marks such as "n/a".
-            repeated = f"FROM ({counts}) WHERE CASE WHEN more > 0 THEN NOT {is_no_id} END"
-            repeated_id_count = self._create_table("twice", repeated)
-            if repeated_id_count:
-                query = f"SELECT line, first FROM {rows} JOIN twice USING (id) WHERE line > first ORDER BY line"
-                extra_lines += self._connection.execute(f"{query} LIMIT {MOST_EXTRA_ROWS}").fetchall()
-                repeats += self._connection.execute("SELECT sum(more) FROM twice").fetchall()[0][0]
+        return self._extra_rows(known)
+
+    def _extra_rows(self, in_python: People) -> ExtraRows:
+        """Return the first rows that repeat an id, with the count of all repeats and a capped count of different ids.
+
+        `in_python` gives the marks that are no id, such as "n/a", and the repeats that Python counted but did not list.
+        """
+        is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(mark)}" for mark in in_python.no_id)])
+        extra_lines, repeats = [], in_python.unlisted
+        for table in self._possible_repeats():
+            lines, count = self._repeats_in(table, is_no_id)
+            extra_lines += lines
+            repeats += count
         some_ids = f"SELECT DISTINCT id FROM {self._table} WHERE NOT {is_no_id} LIMIT {FEWEST_IDS_TO_COMBINE}"
         different_ids = self._create_table("some_ids", some_ids) if extra_lines else 0
         return ExtraRows(sorted(extra_lines)[:MOST_EXTRA_ROWS], repeats, different_ids)
+
+    def _repeats_in(self, table: str, is_no_id: str) -> tuple[list[tuple[int, int]], int]:
+        """Return the table's first few rows that repeat an id, as (line, the id's first line), and the count of all.
+
+        `is_no_id` is SQL that is true for a blank or a mark such as "n/a", which never counts as a repeat.
+        """
+        counts = f"SELECT id, min(line) AS first, count(*) - 1 AS more FROM {table} GROUP BY id"
+        repeated_ids = f"FROM ({counts}) WHERE CASE WHEN more > 0 THEN NOT {is_no_id} END"
+        repeated_id_count = self._create_table("twice", repeated_ids)
+        if not repeated_id_count:
+            return [], 0
+        later_rows = f"SELECT line, first FROM {table} JOIN twice USING (id) WHERE line > first ORDER BY line"
+        lines = self._connection.execute(f"{later_rows} LIMIT {MOST_EXTRA_ROWS}").fetchall()
+        [(count,)] = self._connection.execute("SELECT sum(more) FROM twice").fetchall()
+        return lines, count
 
     def _possible_repeats(self) -> Iterator[str]:
         """Yield the name of a table of rows whose ids share a hash, once for each batch of such rows.

@@ -6,7 +6,7 @@ name no line for it. Every other row is odd, and goes back to the reference with
 
 import logging
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -38,6 +38,25 @@ class _Kind(NamedTuple):
     # False for an odd row that the reference need see only if the filter keeps it.
     is_odd_if_left_out: bool
     cells: tuple[Any, ...]
+
+
+# For each kind of row, the sums on each grid.
+_SumsByKind = dict[_Kind, list[Sums]]
+
+
+def _row_count(sums: list[Sums]) -> int:
+    """Return how many rows these sums cover. Every item counts the same rows, so the first is used."""
+    return sums[0].size
+
+
+def _with_numbers_read(relation: str, values: list[cells_sql.MeasureSql]) -> str:
+    """Return a query for the relation's rows, with a further column for the number that each measure's cell spells.
+
+    An inner query first looks up the cells whose meaning is already known, so that those need not be parsed.
+    """
+    lookups = ", ".join(["*", *(column for value in values for column in value.look_up())])
+    numbers = ", ".join(f"{value.read()} AS {value.name}" for value in values)
+    return f"SELECT *, {numbers} FROM (SELECT {lookups} FROM {relation})"
 
 
 class Quick(ExitStack):
@@ -107,44 +126,86 @@ class Quick(ExitStack):
     def _add(self, piece: Piece) -> list[int] | None:
         """Add the piece's ordinary rows to the summary, and return the lines of its odd rows.
 
-        Return None, having added nothing, if too many rows are odd or their lines cannot be told. The query may run
-        past the piece to the end of the file; those rows, the overrun, are summed apart and subtracted. If the counts
-        of rows and lines differ, a quoted cell may hold line breaks, so the piece is tried again with a test for them.
+        Return None, having added nothing, if too many rows are odd or their lines cannot be told.
         """
-        layout = self._layout
+        sums_by_kind = self._sums_without_overrun(piece)
+        row_count = sum(map(_row_count, sums_by_kind.values()))
+        odd_count = sum(_row_count(sums) for kind, sums in sums_by_kind.items() if self._needs_python(kind))
+        if self._has_unchecked_line_breaks(piece, row_count):
+            return self._add_with_line_breaks(piece)
+        if self._has_too_many_odd_rows(odd_count, row_count):
+            return None
+        # Finding each row's line takes time, so it is done only where lines are reported or must be checked.
+        needs_lines = odd_count or self._people or piece.overrun or self._layout.table.has_one_column
+        lines = piece.lines(row_count) if needs_lines else ()
+        if lines is None:
+            return None
+        # These two steps may raise BadCell, so they come before anything is added to the summary.
+        kept = self._kept_kinds(sums_by_kind)
+        odd_indexes = self._odd_row_indexes(piece) if odd_count else []
+        self._record(sums_by_kind, kept, lines)
+        self.rows_taken += row_count - odd_count
+        return [lines[index] for index in odd_indexes]
+
+    def _sums_without_overrun(self, piece: Piece) -> _SumsByKind:
+        """Return the sums of the piece's rows, for each kind of row.
+
+        The piece's query may run past it to the end of the file. Those extra rows, the overrun, are summed apart and
+        subtracted.
+        """
         overrun = self._sums(piece, piece.overrun) if piece.overrun else {}
-        ends_plainly = bool(overrun) and not any(map(self._needs_python, overrun))
-        sums_by_kind = self._sums(piece, piece.relation, is_last=ends_plainly)
-        for kind, sums in overrun.items():
-            sums_by_kind[kind] = [
-                whole.plus(excess, times=-1) for whole, excess in zip(sums_by_kind.get(kind, sums), sums, strict=True)
-            ]
-        # A kind has sums for each grid. All of them count the same rows, so `sums[0].size` is its number of rows.
-        count = sum(sums[0].size for sums in sums_by_kind.values())
-        odd = sum(sums[0].size for kind, sums in sums_by_kind.items() if self._needs_python(kind))
-        if count != len(piece.span()) and layout.checks_each_row and '"' in piece.marks and not self._has_line_breaks:
-            self._has_line_breaks = not piece.overrun
-            return None if piece.overrun else self._add(piece)
-        # Decline if over a quarter of the rows are odd: Python may learn their forms from a smaller piece. Decline too
-        # if the whole table was asked for at once, since odd rows can be numbered only within a piece.
-        if odd and (4 * odd > count or self._share == ALL):
+        no_odd_row_follows = bool(overrun) and not any(map(self._needs_python, overrun))
+        sums_by_kind = self._sums(piece, piece.relation, is_last=no_odd_row_follows)
+        for kind, extra_sums in overrun.items():
+            pairs = zip(sums_by_kind.get(kind, extra_sums), extra_sums, strict=True)
+            sums_by_kind[kind] = [whole.plus(extra, times=-1) for whole, extra in pairs]
+        return sums_by_kind
+
+    def _has_unchecked_line_breaks(self, piece: Piece, row_count: int) -> bool:
+        """Return True if a quoted cell may hold line breaks, and the queries should test for that but do not yet.
+
+        The sign is that the piece has quotation marks, and its counts of rows and of lines differ.
+        """
+        may_have_breaks = row_count != len(piece.span()) and '"' in piece.marks
+        return may_have_breaks and self._layout.checks_each_row and not self._has_line_breaks
+
+    def _add_with_line_breaks(self, piece: Piece) -> list[int] | None:
+        """Switch on the test for line breaks within cells, add the piece again, and return the lines of its odd rows.
+
+        Return None if the piece is declined, as one is whose query runs past its end (`overrun`).
+        """
+        if piece.overrun:
             return None
-        needs_lines = odd or self._people or piece.overrun or layout.table.has_one_column
-        if (lines := piece.lines(count) if needs_lines else ()) is None:
-            return None
-        # These steps may raise BadCell, so they come before anything is added to the summary.
-        kept = [kind for kind, sums in sums_by_kind.items() if not kind.is_odd and sums[0].size and self._is_kept(kind)]
-        groups: list[Labels] = [tuple(map(operator.call, layout.label_rules, kind.cells)) for kind in kept]
-        odd_indexes = self._odd_row_indexes(piece) if odd else []
+        self._has_line_breaks = True
+        return self._add(piece)
+
+    def _has_too_many_odd_rows(self, odd_count: int, row_count: int) -> bool:
+        """Return True if a piece with this many odd rows must be declined."""
+        if self._share == ALL:  # The whole table was asked for, and odd rows can be numbered only within a piece.
+            return odd_count != 0
+        # If over a quarter are odd, Python may learn from a smaller piece how they are written.
+        return odd_count != 0 and 4 * odd_count > row_count
+
+    def _kept_kinds(self, sums_by_kind: _SumsByKind) -> list[tuple[_Kind, Labels]]:
+        """Return each kind of ordinary row that the filter keeps, with its group. A bad label raises BadCell."""
+        kinds = [
+            kind for kind, sums in sums_by_kind.items() if not kind.is_odd and _row_count(sums) and self._is_kept(kind)
+        ]
+        # Each rule turns one group cell into its label. The filters' cells come last, and have no rule.
+        return [(kind, tuple(map(operator.call, self._layout.label_rules, kind.cells))) for kind in kinds]
+
+    def _record(self, sums_by_kind: _SumsByKind, kept: list[tuple[_Kind, Labels]], lines: Sequence[int]) -> None:
+        """Record the rows that Python will not see: the filter's labels that they have, their sums, and their ids.
+
+        `kept` has each kind of row to add, with its group. `lines` has the line number of every row in the piece.
+        """
         for kind, sums in sums_by_kind.items():
-            if sums[0].size and not self._needs_python(kind):
+            if _row_count(sums) and not self._needs_python(kind):
                 self._note_matches(kind)
-        for group, kind in zip(groups, kept, strict=True):
+        for kind, group in kept:
             self._summary.add_rows(group, sums_by_kind[kind])
         for people in self._people:
-            people.keep([kind.cells for kind in kept], groups, lines)
-        self.rows_taken += count - odd
-        return [lines[index] for index in odd_indexes]
+            people.keep([kind.cells for kind, _ in kept], [group for _, group in kept], lines)
 
     def _note_matches(self, kind: _Kind) -> None:
         """Note which of the filter's labels these rows have, since Python will not see them."""
@@ -162,7 +223,7 @@ class Quick(ExitStack):
         """Return True if rows of this kind are odd, and the filter keeps them or they matter even if left out."""
         return kind.is_odd and (kind.is_odd_if_left_out or self._is_kept(kind))
 
-    def _sums(self, piece: Piece, relation: Relation, is_last: bool = False) -> dict[_Kind, list[Sums]]:
+    def _sums(self, piece: Piece, relation: Relation, is_last: bool = False) -> _SumsByKind:
         """Query the relation and return its rows' sums, grouped by their labels and by whether they are odd.
 
         If there are columns of ids, the rows are also stored in the table named `HELD`, for later queries.
@@ -170,13 +231,8 @@ class Quick(ExitStack):
         # With no filter, `is_odd_if_left_out` is always true, and grouping by a constant is a few percent quicker.
         keys = ["is_odd", "is_odd_if_left_out" if self._layout.columns.filters else "true", *self._labels]
         with relation(self._connection) as source:
-            rows = self._classified(piece, source, is_last)
-            if ids := range(len(self._layout.id_indexes)):
-                self._people = self._people or [
-                    QuickPeople(self._connection, self._layout, self._summary, index) for index in ids
-                ]
-                self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {HELD} AS FROM {rows}")
-                rows = HELD
+            classified = self._classified(piece, source, is_last)
+            rows = self._hold(classified) if self._layout.id_indexes else classified
             query = f"SELECT {', '.join(keys)}, {cells_sql.sums(self._summary.grids)} FROM {rows} GROUP BY ALL"
             results = self._connection.execute(query).fetchall()
         sums_by_kind = {}
@@ -184,6 +240,17 @@ class Quick(ExitStack):
             is_odd, is_odd_if_left_out, *label_cells = row[: len(keys)]
             sums_by_kind[_Kind(is_odd, is_odd_if_left_out, tuple(label_cells))] = cells_sql.as_sums(row[len(keys) :])
         return sums_by_kind
+
+    def _hold(self, rows: str) -> str:
+        """Store a subquery's rows in a table, from which their ids will be copied, and return that table's name.
+
+        The first call also creates a table of people for each column of ids.
+        """
+        if not self._people:
+            id_columns = range(len(self._layout.id_indexes))
+            self._people = [QuickPeople(self._connection, self._layout, self._summary, index) for index in id_columns]
+        self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {HELD} AS FROM {rows}")
+        return HELD
 
     def _odd_row_indexes(self, piece: Piece) -> list[int]:
         """Return the sorted indexes, within the piece, of the rows that Python must read.
@@ -211,35 +278,52 @@ class Quick(ExitStack):
         the filter keeps it. A piece `is_last` if no odd row follows it, and it will be taken only if it has none
         itself.
         """
-        layout, columns = self._layout, self._layout.columns
+        layout = self._layout
         values = [
             cells_sql.MeasureSql(reader, piece, column_index, f"read{index}")
-            for index, (reader, column_index) in enumerate(zip(self._readers, columns.values, strict=True))
+            for index, (reader, column_index) in enumerate(zip(self._readers, layout.columns.values, strict=True))
         ]
-        label_cells = [piece.cells[column_index] for column_index in (*columns.groups, *columns.filters)]
-        selected = [f"{cell} AS {name}" for cell, name in zip(label_cells, self._labels, strict=True)]
-        selected += [f"{value.number()} AS number{index}" for index, value in enumerate(values)]
+        ids = [is_odd_id(piece, index, may_be_blank=layout.request.checks_titled_ids) for index in layout.id_indexes]
         # A row is odd for a value or an id (`odd_cells`), or for what matters even if it is left out (`odd_shapes`).
-        odd_cells, odd_shapes = [value.is_odd(is_last) for value in values], []
-        for index, column_index in enumerate(layout.id_indexes):
-            id, is_odd = is_odd_id(piece, column_index, may_be_blank=layout.request.checks_titled_ids)
-            selected.append(f"{id} AS id{index}")
-            odd_cells.append(is_odd)
-        if NOT_TEXT_MARK in piece.marks:
-            texts = [*label_cells, *(piece.cells[column_index] for column_index in layout.id_indexes)]
-            odd_shapes += [f"contains({cell}, '{NOT_TEXT_MARK}')" for cell in texts]
-        if layout.table.free_form:
-            odd_shapes += shapes_sql.reasons(layout, piece.cells, self._summary.top, values, self._has_line_breaks)
-        selected.append(f"coalesce({duck.any_of([*odd_cells, *odd_shapes])}, true) AS is_odd")
-        if_left_out = "true"
-        if columns.filters:
-            reasons = duck.any_of([*odd_shapes, *(value.may_show_a_mark() for value in values)])
-            if_left_out = f"CASE WHEN is_odd THEN coalesce({reasons}, true) ELSE true END"
-        # From the inside out, the subqueries look up known cells, read the numbers, and judge each row.
-        read = ", ".join(f"{value.read()} AS {value.name}" for value in values)
-        lookups = ", ".join(["*", *(column for value in values for column in value.look_up())])
-        judged = f"SELECT *, {', '.join(selected)} FROM (SELECT *, {read} FROM (SELECT {lookups} FROM {relation}))"
+        odd_cells = [value.is_odd(is_last) for value in values] + [is_odd for _, is_odd in ids]
+        odd_shapes = self._odd_shapes(piece, values)
+        is_odd = f"coalesce({duck.any_of([*odd_cells, *odd_shapes])}, true) AS is_odd"
+        contents = self._named_contents(piece, values, [id for id, _ in ids])
+        judged = f"SELECT *, {contents}, {is_odd} FROM ({_with_numbers_read(relation, values)})"
+        if_left_out = self._is_odd_if_left_out(values, odd_shapes)
         return f"(SELECT COLUMNS('^(label|number|id|is_odd)'), {if_left_out} AS is_odd_if_left_out FROM ({judged}))"
+
+    def _label_cells(self, piece: Piece) -> list[str]:
+        """Return SQL for the cells in the columns of groups, and then in those of filters."""
+        columns = self._layout.columns
+        return [piece.cells[index] for index in (*columns.groups, *columns.filters)]
+
+    def _named_contents(self, piece: Piece, values: list[cells_sql.MeasureSql], ids: list[str]) -> str:
+        """Return a SELECT list that names a row's labels, values and ids as label0, number0, id0 and so on."""
+        selected = [f"{cell} AS {name}" for cell, name in zip(self._label_cells(piece), self._labels, strict=True)]
+        selected += [f"{value.number()} AS number{index}" for index, value in enumerate(values)]
+        selected += [f"{id} AS id{index}" for index, id in enumerate(ids)]
+        return ", ".join(selected)
+
+    def _odd_shapes(self, piece: Piece, values: list[cells_sql.MeasureSql]) -> list[str]:
+        """Return SQL conditions, of which any one sends a row to Python whether or not the filter keeps it."""
+        layout, conditions = self._layout, []
+        if NOT_TEXT_MARK in piece.marks:  # A label or an id may hold bytes that did not decode.
+            texts = [*self._label_cells(piece), *(piece.cells[index] for index in layout.id_indexes)]
+            conditions += [f"contains({cell}, '{NOT_TEXT_MARK}')" for cell in texts]
+        if layout.table.free_form:  # A text file or a sheet may have rows that are not people, such as totals.
+            conditions += shapes_sql.reasons(layout, piece.cells, self._summary.top, values, self._has_line_breaks)
+        return conditions
+
+    def _is_odd_if_left_out(self, values: list[cells_sql.MeasureSql], odd_shapes: list[str]) -> str:
+        """Return SQL that is false only for an odd row that Python need not see if the filter leaves it out.
+
+        Python must still see a row that meets one of `odd_shapes`, or whose value may show the file's decimal mark.
+        """
+        if not self._layout.columns.filters:
+            return "true"
+        reasons = duck.any_of([*odd_shapes, *(value.may_show_a_mark() for value in values)])
+        return f"CASE WHEN is_odd THEN coalesce({reasons}, true) ELSE true END"
 
     def finish(self, people: list[People]) -> list[ExtraRows]:
         """End the scan, and return the rows that repeat an id, for each column of ids.

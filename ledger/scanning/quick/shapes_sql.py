@@ -26,57 +26,104 @@ def reasons(
     sample = [row for _, row in top[:100] if len(row) == layout.width]
     # The columns, from the fewest blanks to the most. A blank in the first of them best tells a sparse row apart.
     fullest = sorted(range(layout.width), key=lambda index: sum(not row[index] for row in sample))
-    # SQL that is true if the fullest public column may be blank. An empty row has that, and no value either.
-    public_may_be_filler = next(
-        (_may_be_filler(cells[index]) for index in fullest if index not in layout.protected_indexes), "true"
-    )
-    value_may_be_filler = _may_be_filler(cells[layout.columns.values[0]])
-    may_be_empty = (
-        f"CASE WHEN {values[0].name} IS NULL THEN {public_may_be_filler} AND {value_may_be_filler} ELSE false END"
-    )
-    conditions = [may_be_empty] if layout.request.allows_missing or layout.columns.filters else []
+    public_may_be_filler = _public_may_be_filler(layout, cells, fullest)
+    conditions = []
+    # Otherwise an empty row goes to Python anyway, because its value is missing.
+    if layout.request.allows_missing or layout.columns.filters:
+        conditions.append(_may_be_empty(cells[layout.columns.values[0]], values[0].name, public_may_be_filler))
     if not layout.checks_each_row:
         return conditions
-    conditions += [public_may_be_filler] if layout.request.allows_missing else []
+    if layout.request.allows_missing:  # A row with nothing but its values is then refused.
+        conditions.append(public_may_be_filler)
     if len(layout.indexes_with_header) >= 3:
-        # A row with one filled cell is blank in at least two of any three columns.
-        first, second, third = (_may_be_blank(cells[index]) for index in fullest[:3])
-        conditions.append(f"CASE WHEN {first} THEN {second} OR {third} ELSE {second} AND {third} END")
+        conditions.append(_may_have_one_cell([cells[index] for index in fullest[:3]]))
     if layout.label_indexes:
         conditions += _totals(layout, cells, sample, values)
     if has_line_breaks:
-        # A cell may hide rows if it has a line break, and as many fields as a whole row.
-        has_rows = f"len(string_split(cell, {duck.literal(str(layout.table.separator))})) >= {layout.width}"
-        swallows = f"list_bool_or([regexp_matches(cell, '[\r\n]') AND {has_rows} FOR cell IN [{', '.join(cells)}]])"
-        conditions.append(
-            f"CASE WHEN regexp_matches(concat({', '.join(cells)}), '[\r\n]') THEN {swallows} ELSE false END"
-        )
+        conditions.append(_may_hide_rows(layout, cells))
     return conditions
+
+
+def _public_may_be_filler(layout: Layout, cells: Sequence[str], fullest: Sequence[int]) -> str:
+    """Return SQL that is true if the row may be blank in the public column that is most often filled.
+
+    `fullest` lists the columns' indexes, with the fewest blanks first. With no public column, the SQL is always true.
+    """
+    for index in fullest:
+        if index not in layout.protected_indexes:
+            return _may_be_filler(cells[index])
+    return "true"
+
+
+def _may_be_empty(value_cell: str, number: str, public_may_be_filler: str) -> str:
+    """Return SQL that is true if a row may be empty: it has no number, and its value and a public cell may be blank.
+
+    Each argument is SQL. `number` is what was read from `value_cell`.
+    """
+    return f"CASE WHEN {number} IS NULL THEN {public_may_be_filler} AND {_may_be_filler(value_cell)} ELSE false END"
+
+
+def _may_have_one_cell(three_cells: Sequence[str]) -> str:
+    """Return SQL that is true if at least two of three cells may be blank, as in any row with one filled cell."""
+    first, second, third = map(_may_be_blank, three_cells)
+    return f"CASE WHEN {first} THEN {second} OR {third} ELSE {second} AND {third} END"
+
+
+def _may_hide_rows(layout: Layout, cells: Sequence[str]) -> str:
+    """Return SQL that is true if a cell has a line break and as many fields as a whole row, as stray quotes cause."""
+    all_cells = ", ".join(cells)
+    has_rows = f"len(string_split(cell, {duck.literal(str(layout.table.separator))})) >= {layout.width}"
+    some_cell_has_rows = f"list_bool_or([regexp_matches(cell, '[\r\n]') AND {has_rows} FOR cell IN [{all_cells}]])"
+    # One search of the joined cells spares most rows the test of each cell.
+    return f"CASE WHEN regexp_matches(concat({all_cells}), '[\r\n]') THEN {some_cell_has_rows} ELSE false END"
 
 
 def _totals(
     layout: Layout, cells: Sequence[str], sample: Sequence[Sequence[str]], values: Sequence[MeasureSql]
 ) -> list[str]:
-    """Return SQL conditions that find every row which may be a total.
+    """Return SQL conditions, of which at least one is true for any row that may be a total.
 
-    One for each label column looks for a total's label there. The last looks for a total's word in any column that is
-    not private, if the row's first label is blank or a value is huge. `sample` is some of the first rows.
+    There is one for each column where a label such as "Total" would stand, and one for such a word elsewhere.
     """
-    is_narrow, conditions = layout.width <= _NARROW, []
-    has_gap = duck.any_of(map(_may_be_blank, cells)) if is_narrow else "true"
-    for index in layout.label_indexes:
-        cell, first_titled = cells[index], layout.indexes_with_header[0]
-        # A label that may also be a name counts only in a sparse row. In the first titled column or before it, any
-        # blank makes the row sparse. Further right, the first titled column must be blank.
-        is_sparse = has_gap if index <= first_titled else _may_be_blank(cells[first_titled])
-        is_total = f"{_matches(cell, titles.TOTAL)} OR ({is_sparse} AND {_matches(cell, titles.MAY_BE_TOTAL)})"
-        conditions.append(
-            f"CASE WHEN {_is_unusual(cell, [row[index] for row in sample])} THEN {is_total} ELSE false END"
-        )
+    by_label = [_has_total_label(layout, cells, index, sample) for index in layout.label_indexes]
+    return [*by_label, _may_be_total_elsewhere(layout, cells, values)]
+
+
+def _has_total_label(layout: Layout, cells: Sequence[str], index: int, sample: Sequence[Sequence[str]]) -> str:
+    """Return SQL that is true if the cell at `index` may label a total. `sample` is some of the table's first rows.
+
+    A label that could also be a name counts only in a row that has blanks, as a total's row does.
+    """
+    cell = cells[index]
+    is_sparse = _may_be_sparse(layout, cells, index)
+    is_total = f"{_matches(cell, titles.TOTAL)} OR ({is_sparse} AND {_matches(cell, titles.MAY_BE_TOTAL)})"
+    # Those patterns are slow, so a cheap test first rules out the cells that are like the sample's ordinary ones.
+    is_unusual = _is_unusual(cell, [row[index] for row in sample])
+    return f"CASE WHEN {is_unusual} THEN {is_total} ELSE false END"
+
+
+def _may_be_sparse(layout: Layout, cells: Sequence[str], label_index: int) -> str:
+    """Return SQL that is true if the row may have the blanks of a total whose label is at `label_index`.
+
+    If the label is to the right of the first titled column, that column must be blank. Otherwise any blank will do.
+    """
+    first_titled = layout.indexes_with_header[0]
+    if label_index > first_titled:
+        return _may_be_blank(cells[first_titled])
+    if layout.width > _NARROW:  # Reading every column would be slow, so assume a blank and let Python check.
+        return "true"
+    return duck.any_of(map(_may_be_blank, cells))
+
+
+def _may_be_total_elsewhere(layout: Layout, cells: Sequence[str], values: Sequence[MeasureSql]) -> str:
+    """Return SQL that is true if a row has a blank first label or a huge value, and may have a word such as "total"."""
     is_huge = [f"abs({value.number()}) > {duck.double(huge)}" for value, huge in zip(values, layout.huge, strict=True)]
-    has_word = duck.any_of(_matches(cells[index], titles.MAY_BE_TOTAL) for index in layout.other_indexes)
     is_unlike_the_rest = duck.any_of([_may_be_blank(cells[layout.label_indexes[0]]), *is_huge])
-    return [*conditions, f"CASE WHEN {is_unlike_the_rest} THEN {has_word if is_narrow else 'true'} ELSE false END"]
+    if layout.width > _NARROW:  # Reading every column would be slow, so assume the word and let Python check.
+        may_have_word = "true"
+    else:
+        may_have_word = duck.any_of(_matches(cells[index], titles.MAY_BE_TOTAL) for index in layout.other_indexes)
+    return f"CASE WHEN {is_unlike_the_rest} THEN {may_have_word} ELSE false END"
 
 
 def _matches(cell: str, pattern: str) -> str:
