@@ -30,7 +30,9 @@ class Difference(NamedTuple):
     def around(self, reach: float) -> Interval:
         """Return the interval that extends `reach` beyond both the difference as drawn and that within the bounds.
 
-        The first alone covers 95%. Without the second, a mean beyond a bound would leave a sliver of what is possible.
+        The two are equal unless noise took a mean beyond its bounds. An interval around the first holds the truth 95%
+        of the time, but most of it may then be impossible, and is cut off for print. Reaching around the second as
+        well keeps what is printed from looking precise.
         """
         return min(self.mean, self.mean_within_bounds) - reach, max(self.mean, self.mean_within_bounds) + reach
 

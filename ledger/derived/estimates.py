@@ -259,11 +259,14 @@ def of_all_labels(parts: Sequence[Estimate], *, ignores_blanks: bool) -> Estimat
     """Return the mean of a whole public group, given an estimate for each of the private labels that divide it.
 
     Each label's count is noisy, but the whole group's size is public. Unless blanks are ignored, that size replaces the
-    sum of the noisy counts. Each total includes its noisy count times the middle of the bounds, so the total is
-    corrected too, and the noise of the counts drops out.
+    sum of the noisy counts.
+
+    A label's total is its noisy centred sum plus its noisy count times the middle of the bounds. Putting the public
+    size in place of the counts there too leaves only the noise of the centred sums.
     """
     size, together = parts[0].full_count, pooled(parts)
     if ignores_blanks:
+        # A dry run has no total and no noisy count, so it plans for the public size.
         count = size if together.total is None else together.count
         return replace(together, count=count, full_count=size, hides_size=False)
     middle = float(((together.lower or 0) + (together.upper or 0)) / 2)

@@ -80,12 +80,14 @@ def count_shown(estimate: Estimate) -> int:
 def _error_to_round_by(estimate: Estimate) -> float | None:
     """Return the size of error that decides how many digits of a mean are printed, or None if it is not known.
 
-    With a noisy count, each figure has its own error. Using the planned interval instead gives all of a group's figures
-    the same digits. A private label's plan goes by its noisy count, which is all that is known of its size.
+    With a noisy count, each figure has its own error. Half of the planned interval's half-width is about as large, and
+    is used instead, so that all of a group's figures get the same digits.
     """
     if not estimate.has_noisy_count:
         return estimate.error
-    return (estimate.half_width_for_count if estimate.hides_size else estimate.planned_half_width) / 2
+    if estimate.hides_size:  # A private label has no public size to plan with, so its noisy count is used.
+        return estimate.half_width_for_count / 2
+    return estimate.planned_half_width / 2
 
 
 def _with_interval(value: Decimal, interval: Interval | None, error: float, bounds: Estimate | Difference) -> Shown:

@@ -140,6 +140,15 @@ def _bounds_by_label(column: Column) -> dict[LabelKey | None, frozenset[Hashable
     return dict(bounds)
 
 
+def _labels_with_unlike_bounds(by_source: Sequence[Mapping[LabelKey | None, Hashable]]) -> list[LabelKey | None]:
+    """Return the labels to which two sources give different bounds, given each source's bounds by label."""
+    bounds_given: dict[LabelKey | None, set[Hashable]] = defaultdict(set)
+    for by_label in by_source:
+        for label, bounds in by_label.items():
+            bounds_given[label].add(bounds)
+    return [label for label, distinct in bounds_given.items() if len(distinct) > 1]
+
+
 def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
     """Return a value for each source that is equal where their bounds agree, or None if it states no bounds.
 
@@ -150,10 +159,8 @@ def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
     by_source = [_bounds_by_label(columns[0]) if columns[0].lower is not None else {} for _, columns in sources]
     stated = [by_label for by_label in by_source if by_label]
     if stated and set(stated[0]).intersection(*stated):
-        last_stated = {label: bounds for by_label in stated for label, bounds in by_label.items()}
-        disputed = list(
-            {label for by_label in stated for label, bounds in by_label.items() if bounds != last_stated[label]}
-        )
+        # A source that lacks a disputed label has None for it, and so differs from those that have it.
+        disputed = _labels_with_unlike_bounds(stated)
         return [tuple(map(by_label.get, disputed)) if by_label else None for by_label in by_source]
     return [frozenset(by_label.values()) or None for by_label in by_source]
 

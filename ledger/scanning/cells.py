@@ -311,8 +311,9 @@ class CellReader:
     def _from_labelled_cell(self, cell: Labelled, line: int) -> float | None:
         """Return the value of a statistics file's cell, which has a stored value and a label, such as 1 and "Yes".
 
-        The stored value is `cell.code`. The user's rule may name either it (1=0) or the label (Yes=0). Raise BadCell if
-        it is unclear which of them a rule names.
+        The stored value is `cell.code`. Elsewhere, a code is the user's rule, which may name either the stored
+        value (1=0) or the label (Yes=0). A stored value is ambiguous if it also reads as a label, as when 1 to 6 are
+        labelled "0" to "5". Raise BadCell if a rule names such a value, and no rule names this cell's label.
         """
         stored = cell.code if isinstance(cell.code, str) else self._from_typed_cell(cell.code)
         has_rule_for_stored = self._has_code(stored) if isinstance(stored, str) else self.codes.has_number(stored)

@@ -115,22 +115,24 @@ def _rows_to_read(
 
     The labels that are met on the way are noted in `summary`.
     """
-    kept = [
+    filters = [
         _is_wanted(table, title, labels.Wanted(wanted), summary, index)
         for index, (title, wanted) in enumerate(columns.filters.items())
     ]
     public = [table.label(title) for title in columns.groups[: len(request.group_columns)]]
     private = []
-    if request.private and columns.private:
-        private.append(_private_label_index(table, columns.private, labels.Listed(request.private.labels), kept))
-    rows = _Rows(table.sql, kept, public + private, values=[], faults=[], keys=[])
+    if request.private and columns.private:  # Only the labels of rows that pass the filters are looked at.
+        private.append(_private_label_index(table, columns.private, labels.Listed(request.private.labels), filters))
+    rows = _Rows(table.sql, filters, public + private, values=[], faults=[], keys=[])
     causes: list[list[Text]] = []
     for title, measure in zip(columns.values, request.measures, strict=True):
-        values, faults = values_sql.read(table, title, CellReader(measure, request), kept)
+        values, faults = values_sql.read(table, title, CellReader(measure, request), filters)
         rows.values.append(values)
         rows.faults.append(faults.position)
         causes.append([about_value(measure, cause) for cause in faults.causes])
     if request.per_person and columns.person:
+        # A person's rows are combined by id and by group, so that a person in two groups shows up and is refused.
+        # Labels that differ only in spelling are one group, so their spellings must be known first.
         spellings = _note_spellings(summary, table, rows)
         rows.keys.extend([table.key(columns.person), *private, *_public_keys(table, public, spellings)])
     return rows, causes
