@@ -81,8 +81,8 @@ def explanation(entry: Release, earlier: Release, batch_file: str, job: str) -> 
     arguments = shlex.join([batch_file, "--job", job, "--period", str(entry.period)])
     return (
         f"{_jump(entry, earlier)} Entry {entry.id} is recorded and its epsilon is spent, but no output is written. "
-        f"If the data was wrong, mend it and run `dp-ledger batch redo {arguments} --reason REASON`, or withdraw "
-        f"entry {entry.id}. If the figures are right, run `dp-ledger batch run {arguments} --accept-figures`, and "
+        f"If the data was wrong, mend it and run `dp-ledger batch redo {arguments} --reason REASON`. "
+        f"If the figures are right, run `dp-ledger batch run {arguments} --accept-figures`, and "
         f"check those of {earlier.period}."
     )
 

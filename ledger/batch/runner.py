@@ -59,8 +59,13 @@ def run(
             raise Refusal(message("{} is a {}, and no chosen job runs every {}.", chosen, only.length, only.length))
     context = _Run(store, config, dry_run, starting)
     job_runs = (_JobRun(context, chosen_job, group_size) for chosen_job in jobs)
+    if only and accept_figures:
+        # A job that has not released the period is passed over, unless none has.
+        every_run = list(job_runs)
+        with_the_period = [job_run for job_run in every_run if only.label in job_run.backlog.entry_ids]
+        return (job_run.run_period(only, accept_figures=True) for job_run in with_the_period or every_run)
     if only:
-        return (job_run.run_period(only, accept_figures=accept_figures) for job_run in job_runs)
+        return (job_run.run_period(only, accept_figures=False) for job_run in job_runs)
     return (state for job_run in job_runs for state in job_run.run_all(backfill=backfill))
 
 
@@ -140,9 +145,15 @@ class _JobRun:
         if (id := self.backlog.entry_ids.get(period.label)) is None:
             raise Refusal(f'The job "{self.job.name}" has not released {period.label}, so there is nothing to correct.')
         state = self._release(period, corrects=id, reason=reason)
-        if state.state == "released" and period.label in self.backlog.held:
+        if state.state == "released" and self._was_held_and_not_accepted(period):
             return self._failed_if_it_still_jumps(state, period)
         return state
+
+    def _was_held_and_not_accepted(self, period: Period) -> bool:
+        """Return whether the period's first release was held and never accepted, whatever has become of it since."""
+        with self.context.store.read() as log:
+            first = log.by_period([self.job.name, *self.backlog.earlier_jobs], period.label)
+        return isinstance(first, Release) and bool(first.held_against) and not first.accepted_by
 
     def _failed_if_it_still_jumps(self, state: PeriodState, period: Period) -> PeriodState:
         """Return the state of a held period's correction, changed to "failed" if its figures jump as well.

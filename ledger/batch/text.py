@@ -25,7 +25,8 @@ def period(state: PeriodState) -> str | None:
         "accepted": f"the figures of entry {state.entry} are accepted. Nothing was spent.",
         "due": f"due, with {people}, and would spend epsilon {state.epsilon}",
     }
-    description = descriptions.get(state.state, f"{state.state}. {state.error}")
+    breach = " The roster is over budget." if state.over_budget else ""
+    description = descriptions.get(state.state, f"{state.state}. {state.error}{breach}")
     return f"{state.job} {state.period}: {description}"
 
 

@@ -171,6 +171,7 @@ def _questions_elsewhere(lines: Sequence[TableLine]) -> list[str]:
     says which it is true of.
     """
     origins: dict[str, dict[str, None]] = defaultdict(dict)
+    every_origin = {origin(Selection(line.entry)) for line in lines}
     for position, line in enumerate(lines):
         if not line.topic.is_theme or line.is_average:
             continue
@@ -181,8 +182,8 @@ def _questions_elsewhere(lines: Sequence[TableLine]) -> list[str]:
             measures = [measure for index in sorted(others) for measure in line.entry.columns[index].measure_columns]
             named = join_with_and([f'"{measure.heading}"' for measure in measures])
             sentence = f'"{line.topic.title}" {"counts" if is_drawn else "also counts"} {named}.'
-            origins[sentence][origin(Selection(line.entry))] = None
-    every_origin = {origin(Selection(line.entry)) for line in lines}
+            is_true_of_all = is_drawn and "measures" not in line.terms
+            origins[sentence] |= dict.fromkeys(every_origin if is_true_of_all else [origin(Selection(line.entry))])
     return [_where(list(names), every_origin) + sentence for sentence, names in origins.items()]
 
 

@@ -36,7 +36,8 @@ _CHILDREN = {
     "sheets": "sheet*",
     "definedNames": "definedName*",
     "extLst": "ext*",
-    "ext": "libre:extCalcPr excel:workbookPr excel:slicerStyles excel:timelineStyles",
+    "ext": "libre:extCalcPr excel:workbookPr excel:slicerStyles excel:timelineStyles excel:calcFeatures",
+    "excel:calcFeatures": "excel:feature*",
     "worksheet": "sheetPr dimension sheetViews sheetFormatPr cols sheetData sheetProtection autoFilter printOptions "
     "pageMargins pageSetup headerFooter",
     "sheetPr": "tabColor outlinePr pageSetUpPr",

@@ -127,6 +127,14 @@ def test_a_redo_from_data_that_is_still_wrong_is_not_held_but_fails_with_both_fi
     redo, _accept = re.findall(r"`dp-ledger (.*?)`", cli(*RUN).err)
     result = cli(*shlex.split(redo))
     assert result.code == 1 and result.err.count("EUR (95% interval") == 2 and not held.entry(4).is_held
+    held.budget("staff", 1)
+    again = cli(*shlex.split(redo.replace("REASON", "Again")))
+    assert again.code == 1 and "over budget" in again.err and held.entry(6).corrects == 4
+
+
+def test_accepting_passes_over_a_job_that_has_not_released_the_period(held, cli):
+    configure(pay=PRECISE, later=PRECISE | {"start": "2020-03"})
+    assert cli(*ACCEPT).code == 0 and held.entry(2).accepted_by
 
 
 def test_a_month_of_dashes_does_not_hide_the_month_before_it(file_ledger):

@@ -227,3 +227,12 @@ def test_a_batch_s_workbook_is_current_until_it_is_changed_or_its_figure_is_with
     assert small.verify_files(path).headline.startswith("Genuine, but withdrawn")
     outputs.write(path, small.entry(1))
     assert outputs.is_current(outputs.read(path), small.entry(1))
+
+
+def test_the_list_of_features_that_excel_adds_is_harmless(small):
+    features = (
+        b'<extLst><ext xmlns:x="http://schemas.microsoft.com/office/spreadsheetml/2018/calcfeatures">'
+        b'<x:calcFeatures><x:feature name="microsoft.com:RD"/></x:calcFeatures></ext></extLst></workbook>'
+    )
+    saved = rewritten("saved.xlsx", "xl/workbook.xml", b"</workbook>", features)
+    assert b"calcFeatures" in zipfile.ZipFile(saved).read("xl/workbook.xml") and small.verify_files(saved).ok
