@@ -86,7 +86,10 @@ class MeasureSql:
         return f"CASE WHEN {self._position_sql} IS NULL THEN coalesce({', '.join(attempts)}) END"
 
     def _safe_forms(self) -> list[Form]:
-        """Return the commonest ways of writing a number that Python has met, less any that could hide a user's code."""
+        """Return the commonest ways of writing a number that Python has met, such as "$1,250.50", for SQL to copy.
+
+        Leave out any that could misread a code, which is a meaning that the user gave a cell, as in 999=missing.
+        """
         codes = self._reader.codes
         # A form would read a coded word that has a digit, such as "(2)", as a number.
         if any(char.isdigit() for word in (*codes.words, *codes.replaced_words) for char in word):
@@ -96,9 +99,10 @@ class MeasureSql:
         return [form for form in forms if not (codes.name_numbers and form.meaning.converts)]
 
     def _cast(self) -> str:
-        """Return SQL that casts the cell's text to a number, or gives NULL where DuckDB's cast would be too lenient.
+        """Return SQL that casts the cell's text to a number, or gives NULL if the text has a trap.
 
-        A trap is a character that makes it so, as in "1_000". A point is none once Python knows it as the decimal mark.
+        A trap is a character that DuckDB accepts too readily, as in "1_000", "+-5" or the ambiguous "17.583". The point
+        stops being a trap once Python has met it as the decimal mark.
         """
         has_seen_a_point = "." in self._reader.decimal_marks and self._reader.decimal != ","
         traps = [
@@ -121,9 +125,9 @@ class MeasureSql:
     def is_odd(self, is_last: bool) -> str:
         """Return SQL that is true if Python must read this cell.
 
-        It must if the number is unreadable, is out of the plain range, may be a code, or has two readings as 17.583
-        has; unless its meaning is looked up, or it is an allowed blank. `is_last` means that no odd row follows this
-        piece, and that the piece will be taken only if it has none itself.
+        It must if SQL read no number, or one that needs a closer look: one outside `plain_range`, a code such as 999,
+        or 17.583, which may mean 17583. An allowed blank, or a cell whose meaning is looked up, never needs Python.
+        `is_last` means that no row from here on is odd, or else the piece is given up.
         """
         reader, cell, read = self._reader, self._cell, self.name
         lowest, highest = map(duck.double, reader.plain_range)
@@ -136,10 +140,10 @@ class MeasureSql:
         return f"CASE WHEN {read} IS NULL OR {duck.any_of(reasons)} THEN {is_unknown} ELSE false END"
 
     def _two_readings_conditions(self, is_last: bool) -> list[str]:
-        """Return a list of one SQL condition: that the text is like 17.583, whose point may separate thousands.
+        """Return a list of one SQL condition: that the text is like 17.583, which may also mean 17583.
 
-        The list is empty if no such text can occur, or Python need not see it. `is_last` means that Python will read
-        no further row that could show a decimal comma.
+        Python notes the lines of such cells, to name them in a refusal if the decimal mark proves doubtful. The list is
+        empty if it needs no more. `is_last` means that no later row can show a decimal comma.
         """
         if self._float_sql or "." not in self._characters_present:
             return []

@@ -34,8 +34,8 @@ _MOST_SHARED = 200_000
 def is_odd_id(piece: Piece, column_index: int, *, may_be_blank: bool) -> tuple[str, str]:
     """Return two SQL expressions for a column of ids: the id as text, and whether its row must go to Python.
 
-    It must if Python may refuse the id or spell it differently, as with a fraction, a huge number, or text with no
-    letter or digit. If `may_be_blank`, a blank id is no reason.
+    It must if Python may refuse the id or spell it differently, as with a fraction, a huge number, or text that may be
+    blank. If `may_be_blank`, blanks are allowed and stay in DuckDB.
     """
     cell, number = piece.cells[column_index], piece.numbers[column_index]
     if number:  # The column has a numeric type.
@@ -189,7 +189,7 @@ class QuickPeople:
             self._connection.execute(folding, [_packed(changed), _packed(changed.values())])
 
     def _insert(self, people: People) -> None:
-        """Add the people whom Python read, and their extra rows, to the DuckDB table, a page at a time."""
+        """Add the people whom Python read to the DuckDB table, so that one query can find repeats among all rows."""
         # A row has the table's columns: id, line, label, and then total0, count0, total1, count1 and so on.
         rows = (
             (id, person.line, self._group_number(person.group), *chain(*zip(person.totals, person.counts, strict=True)))
@@ -217,9 +217,11 @@ class QuickPeople:
         return self._extra_rows(known)
 
     def _extra_rows(self, in_python: People) -> ExtraRows:
-        """Return the first rows that repeat an id, with the count of all repeats and a capped count of different ids.
+        """Find the rows that repeat an id, and return the lines of the first few and the count of all, for a refusal.
 
-        `in_python` gives the marks that are no id, such as "n/a", and the repeats that Python counted but did not list.
+        Different ids are counted too, but only far enough to tell a column of ids from a category such as 0 and 1.
+        `in_python` gives the texts that mean no id, such as "n/a", and the repeats that Python counted but did not
+        list.
         """
         is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(mark)}" for mark in in_python.no_id)])
         extra_lines, repeats = [], in_python.unlisted

@@ -150,13 +150,16 @@ class Quick(ExitStack):
     def _sums_without_overrun(self, piece: Piece) -> _SumsByKind:
         """Return the sums of the piece's rows, for each kind of row.
 
-        The piece's query may run past it to the end of the file. Those extra rows, the overrun, are summed apart and
-        subtracted.
+        When DuckDB reads a file straight from disk, it also reads the last rows, which are kept for Python's footer
+        checks. Those rows, the overrun, are summed apart and subtracted.
         """
         overrun = self._sums(piece, piece.overrun) if piece.overrun else {}
+        # `is_last` lets the query skip a test that only a later odd row could make matter. Only an overrun shows what
+        # follows the piece, so without one the test stays.
         no_odd_row_follows = bool(overrun) and not any(map(self._needs_python, overrun))
         sums_by_kind = self._sums(piece, piece.relation, is_last=no_odd_row_follows)
         for kind, extra_sums in overrun.items():
+            # A kind that the main query lacks is subtracted from itself, which gives zeros.
             pairs = zip(sums_by_kind.get(kind, extra_sums), extra_sums, strict=True)
             sums_by_kind[kind] = [whole.plus(extra, times=-1) for whole, extra in pairs]
         return sums_by_kind
@@ -172,7 +175,7 @@ class Quick(ExitStack):
     def _add_with_line_breaks(self, piece: Piece) -> list[int] | None:
         """Switch on the test for line breaks within cells, add the piece again, and return the lines of its odd rows.
 
-        Return None if the piece is declined, as one is whose query runs past its end (`overrun`).
+        Return None if it cannot be added. A piece read straight from disk (`overrun`) needs each row to be one line.
         """
         if piece.overrun:
             return None
@@ -180,7 +183,7 @@ class Quick(ExitStack):
         return self._add(piece)
 
     def _has_too_many_odd_rows(self, odd_count: int, row_count: int) -> bool:
-        """Return True if a piece with this many odd rows must be declined."""
+        """Return True if so many rows are odd (need Python) that DuckDB should give up this piece."""
         if self._share == ALL:  # The whole table was asked for, and odd rows can be numbered only within a piece.
             return odd_count != 0
         # If over a quarter are odd, Python may learn from a smaller piece how they are written.
@@ -208,7 +211,10 @@ class Quick(ExitStack):
             people.keep([kind.cells for kind, _ in kept], [group for _, group in kept], lines)
 
     def _note_matches(self, kind: _Kind) -> None:
-        """Note which of the filter's labels these rows have, since Python will not see them."""
+        """Note which labels wanted by --where-public these rows have, so that one that no row has can be reported.
+
+        Until a filter matches, also note how its column spells dates, which may explain why it never does.
+        """
         cells = kind.cells[len(self._layout.columns.groups) :]  # The filters' cells follow the groups'.
         for index, (cell, wanted) in enumerate(zip(cells, self._layout.filter.columns, strict=True)):
             self._summary.matched_labels[index] |= wanted.matches(cell)
@@ -272,11 +278,10 @@ class Quick(ExitStack):
         )
 
     def _classified(self, piece: Piece, relation: str, is_last: bool = False) -> str:
-        """Return a subquery with each row's labels, its ids, its numbers, and whether it is odd.
+        """Return a subquery with each row's labels, ids and numbers, and `is_odd`, which says that Python must read it.
 
-        A test that gives NULL counts as odd. `is_odd_if_left_out` is false for an odd row that Python need see only if
-        the filter keeps it. A piece `is_last` if no odd row follows it, and it will be taken only if it has none
-        itself.
+        A test that gives NULL counts as odd. The column `is_odd_if_left_out` is false if Python needs the odd row only
+        when the filter keeps it. `is_last` means that no row from here on is odd, or else the piece is given up.
         """
         layout = self._layout
         values = [

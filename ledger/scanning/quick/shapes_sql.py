@@ -24,11 +24,11 @@ def reasons(
     tests.
     """
     sample = [row for _, row in top[:100] if len(row) == layout.width]
-    # The columns, from the fewest blanks to the most. A blank in the first of them best tells a sparse row apart.
+    # The columns, from the fewest blanks to the most. Testing the fullest for blanks raises the fewest false alarms.
     fullest = sorted(range(layout.width), key=lambda index: sum(not row[index] for row in sample))
     public_may_be_filler = _public_may_be_filler(layout, cells, fullest)
     conditions = []
-    # Otherwise an empty row goes to Python anyway, because its value is missing.
+    # An empty row needs its own test only if its missing value would not send it to Python anyway.
     if layout.request.allows_missing or layout.columns.filters:
         conditions.append(_may_be_empty(cells[layout.columns.values[0]], values[0].name, public_may_be_filler))
     if not layout.checks_each_row:
@@ -45,9 +45,10 @@ def reasons(
 
 
 def _public_may_be_filler(layout: Layout, cells: Sequence[str], fullest: Sequence[int]) -> str:
-    """Return SQL that is true if the row may be blank in the public column that is most often filled.
+    """Return SQL that is true if the row's cell may be mere filler, such as spaces or commas, in one public column.
 
-    `fullest` lists the columns' indexes, with the fewest blanks first. With no public column, the SQL is always true.
+    Every empty row passes this test. Few others do, since it uses the first public column in `fullest`, which lists the
+    columns with the fewest blanks first. With no public column, the SQL is always true.
     """
     for index in fullest:
         if index not in layout.protected_indexes:
@@ -103,9 +104,10 @@ def _has_total_label(layout: Layout, cells: Sequence[str], index: int, sample: S
 
 
 def _may_be_sparse(layout: Layout, cells: Sequence[str], label_index: int) -> str:
-    """Return SQL that is true if the row may have the blanks of a total whose label is at `label_index`.
+    """Return SQL that is true if the row may have the blanks that a row of totals has, as in ",Total,950".
 
-    If the label is to the right of the first titled column, that column must be blank. Otherwise any blank will do.
+    `label_index` is where "Total" would stand. If that is right of the first column with a header, that first column
+    must be blank. Otherwise any blank will do.
     """
     first_titled = layout.indexes_with_header[0]
     if label_index > first_titled:
