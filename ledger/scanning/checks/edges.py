@@ -23,11 +23,12 @@ _UNITS = re.compile(r"[\[(].*[\])]")
 
 
 def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
-    """Return the rows of units, titles or column numbers below the header, or none unless a person follows them.
+    """Return the rows that form a second header, such as a row of units, titles or column numbers.
 
-    `top` is the table's first rows. `vouched` means that the size which the user stated counts every row as a person.
-    Then only text in place of a value is taken for a header, and not even that under --code-other.
+    `top` is the first rows below the real header. Return none if no person follows within `_MOST_HEADER_ROWS`.
+    `vouched` means that the user's --group-size counts every row as a person, so only a row of titles is still doubted.
     """
+    # --code-other accepts text that has no code of its own, so a title could then be a person's answer.
     if vouched and any(measure.code_other is not None for measure in layout.request.measures):
         return []
     header_rows = 0
@@ -49,12 +50,13 @@ def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[R
 def _is_like_a_person(layout: Layout, cells: Cells, below: Sequence[Row]) -> bool:
     """Return True if a row with text in place of a value seems to be a person, and not a second header.
 
-    It does if its id is like one in the rows below, as E001 is like E002, or if its answers recur there. With no column
-    of ids, the first column is taken for one.
+    It does if its id is like one in the rows below, as E001 is like E002, or if its answers, such as "Agree", recur
+    there. With no column of ids, the first column is taken for one.
     """
     texts = list(map(as_text, cells))
     rows = [list(map(as_text, row)) for _, row in below if len(row) == layout.width]
     id_index = next(iter(layout.id_indexes), 0)
+    # With no id to go by, recurring answers prove nothing: a survey's second header may list the answers on offer.
     if id_index in layout.protected_indexes or not texts[id_index]:
         return False  # A second header leaves the first column blank, and names tick boxes by words that do recur.
     letters = re.sub(r"\d", "", texts[id_index])
@@ -109,7 +111,8 @@ def _has_title(layout: Layout, cells: Cells) -> bool:
 def _has_units(layout: Layout, cells: Cells) -> bool:
     """Return True if a row with no value looks like a row of units.
 
-    Such a row has a blank first cell and no number, or has only text in brackets, such as "(kg)".
+    It does if all its text is in brackets, as "(kg)" is, or if it has no number and leaves a public first column, where
+    a name or an id would stand, blank.
     """
     filled = [text for cell in cells if (text := as_text(cell)) not in ("", "-")]
     is_unnamed = 0 not in layout.protected_indexes and not as_text(cells[0]) and not any(map(looks_numeric, filled))
@@ -178,21 +181,23 @@ def far_last_row(layout: Layout, summary: Summary) -> TailRow | None:
 def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone: Sums, vouched: bool) -> int:
     """Return how many of the last rows are totals or notes, judging by the measure at this index.
 
-    This walks up from the last row. `everyone` is the sums over the whole table, and each row is taken out in turn to
-    give the sums `above` it. If a stated size counts every row (`vouched`), or the table is no text file or sheet, only
-    a row with a total's label counts.
+    This walks up from the last row, taking each out of `everyone`, the whole table's sums, to get the sums `above` it.
+    `vouched` means that the user's --group-size counts every row as a person.
     """
     footer_size, above, grid = 0, everyone, Grid(layout.request.measures[measure].bounds)
     for count, row in enumerate(reversed(tail), 1):
         value = layout.amount(row.cells, measure) if layout.keeps(row.cells) else None
         above = above.plus(Sums.of(grid, [value]), times=-1) if row.is_counted else above
         is_sum = above.nonzero >= 2 and _equals(value, above.total)
+        # A row that calls itself a total is in the footer. Weaker signs, such as a note's wording, count only in a
+        # text file or a sheet (`free_form`) that is not vouched for.
         if shapes.is_labelled_total(layout, row.cells) or (is_sum and shapes.may_be_total(layout, row.cells)):
             footer_size = count
         elif vouched or not layout.table.free_form:
             break
         elif _is_note(layout, row, tail) or _is_summary_figure(layout, row.cells, value, grid, above, is_sum):
             footer_size = count
+        # An ordinary person ends the walk. A refused row, or one with a word such as "average", is passed undecided.
         elif not (row.is_bad or _has_summary_word(layout, row.cells)):
             break  # A bad row, or one with a summary word, is in the footer only if a total is above it.
         if is_sum:  # The rows above add up to this one, so they are the people.
@@ -215,8 +220,8 @@ def _has_summary_word(layout: Layout, cells: Cells) -> bool:
 def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
     """Return True if one of the last rows looks like a note, such as "Source: HR", and not like a person.
 
-    A row with a single filled cell is a note, unless all the last rows (`tail`) are like that. A row with the wrong
-    width or no value is one if it starts as a note does.
+    A single filled cell makes a note, unless the row has the table's width and all the last rows (`tail`) are like it.
+    A row with the wrong width or no value may also be known by its first text, such as "Page 2" or "* estimated".
     """
     filled = [text for cell in row.cells if (text := as_text(cell))]
     if len(row.cells) != layout.width:
@@ -228,7 +233,11 @@ def _is_note(layout: Layout, row: TailRow, tail: Sequence[TailRow]) -> bool:
 
 
 def _is_unlabelled(layout: Layout, cells: Cells) -> bool:
-    """Return True if the table has public columns, but this row's first is blank and none of them has letters."""
+    """Return True if nothing says whose row this is, as with a bare total under a column of salaries.
+
+    That is so if its first public cell is blank and no public cell has letters. A public column, such as one of names,
+    holds neither values nor the private label. A table with no such column gives False.
+    """
     if not layout.other_indexes:
         return False
     is_first_blank = all(shapes.is_blank(cells[index]) for index in layout.label_indexes[:1])

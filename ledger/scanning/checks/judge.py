@@ -34,6 +34,7 @@ def verdict(summary: Summary, request: ReleaseRequest, layout: Layout | None, mi
     `layout` is None for a database, whose rows are all records and have no order. A table with fewer than `min_size`
     people raises NotArrived. Empty rows that the stated size shows to be people are added to `summary`.
     """
+    # A table that is too short even with its bad rows is reported as not yet arrived, instead of as faulty.
     if summary.problems and not summary.stopped_at and summary.size + summary.bad_rows < min_size:
         raise NotArrived(f"{summary.source} has fewer rows than min_group_size, {min_size:,}.")
     problems = _problems_by_line(summary, layout) if layout else summary.problems
@@ -92,10 +93,10 @@ def _add_forbidden_blanks(problems: LinesByCause, layout: Layout, lines: Sequenc
 def _add_rows_under_a_merge(
     problems: LinesByCause, summary: Summary, layout: Layout, people_in_empty_rows: int
 ) -> None:
-    """Add a problem for the rows that have nothing but a merged cell from above, if they may be people with no value.
+    """Refuse a sheet's rows that are empty but for a merged cell from above, if they may be people with no value.
 
-    Such a row would take the merged cell's label if it had a value. So when it has none, it must not be dropped or lose
-    the label: the group sizes would then show who has a value.
+    Say "Sales" is merged down five rows, and one has no salary. That row reads as empty, yet with a salary it would
+    count in Sales. The group's published size would thus show whether that person has a value.
     """
     may_be_people = people_in_empty_rows or (layout.checks_each_row and layout.columns.person is None)
     if summary.empty_under_a_merge.count and layout.request.allows_missing and may_be_people:
@@ -131,10 +132,10 @@ def _cause_about_text(problems: LinesByCause, request: ReleaseRequest, lines: Se
 
 
 def _footer_cause(layout: Layout, footer: Sequence[TailRow], vouched: bool) -> Text:
-    """Return the words that refuse these last rows as totals or notes.
+    """Return the words that refuse these last rows as totals or notes, and advise --skip-footer.
 
-    They also advise stating the size, unless a stated size already counts the rows (`vouched`) or one is labelled as a
-    total, since it would not help then.
+    They also offer --group-size, in case the rows are people. That is left out where it would not lift the refusal:
+    the stated size already counts the rows (`vouched`), or one has a label such as "Total".
     """
     skip = Named("skip_footer", (layout.request.skip_footer or 0) + len(footer))
     cause = message("this looks like a total or a note, not a person. Leave it out with {}", skip)
@@ -160,8 +161,8 @@ def _replace(problems: LinesByCause, cause: Text, lines: Sequence[int]) -> None:
 def _add_doubts(problems: LinesByCause, summary: Summary, layout: Layout) -> None:
     """Add to `problems` the rows that may not be people, and the empty rows that may be.
 
-    This is for a table with no stated size. Rows with one filled cell are reported only if they are at most half of the
-    table, or the scan stopped early.
+    This is for a table with no --group-size, where no count would expose such rows. A row with one filled cell may be a
+    heading, but if most rows of a fully read table are like that, they are taken for people.
     """
     lone = summary.rows_with_one_cell
     if lone.count and (summary.stopped_at or 2 * lone.count <= summary.over_rows(0).size + summary.bad_rows):
@@ -181,8 +182,8 @@ def _add_doubts(problems: LinesByCause, summary: Summary, layout: Layout) -> Non
 def _empty_row_may_be_a_person(layout: Layout) -> bool:
     """Return True if a person with no value could appear in this table as a wholly empty row.
 
-    That is so if it has one column, or only private ones; or if blanks are allowed, no column of ids is named, and the
-    filter would keep an empty row.
+    That is so if it has one column, or no column but the values and the private label. It is also so if blank values
+    are allowed and nothing else must be filled in: there is no --person-column, and the filter would keep an empty row.
     """
     has_no_id = layout.columns.person is None and layout.keeps([""] * layout.width)
     return layout.table.has_one_column or not layout.other_indexes or (layout.request.allows_missing and has_no_id)
@@ -308,9 +309,10 @@ def check_a_row_is_a_person(source: str, titles: Iterable[str], request: Release
 
 
 def _ways_with_id_column(title: str) -> list[Text]:
-    """Return the options that would show each row to be another person, where this column seems to hold ids.
+    """Return the advice for a table whose column `title` seems to hold ids: check them, or state the number of people.
 
-    A title does not show that its column holds ids, so only the scan, which counts them, advises combining rows by it.
+    Either would show that nobody has two rows. --per-person is not offered yet, since only the title has been read:
+    a column "patient" may hold just 0 and 1, and combining rows by it would leave two people.
     """
     return [
         message("{} checks the ids.", Named("person_column", title, is_quoted=True)),
@@ -319,7 +321,7 @@ def _ways_with_id_column(title: str) -> list[Text]:
 
 
 def _ways_without_id_column() -> list[Text]:
-    """Return the options that would show each row to be another person, where no column seems to hold ids."""
+    """Return the advice on how to show that nobody has two rows, for a table in which no column seems to hold ids."""
     return [
         message(
             "{person_column=COLUMN} checks the ids, and with {per_person=sum} or mean it combines a person's rows."

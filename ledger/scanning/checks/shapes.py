@@ -52,9 +52,9 @@ def has_only_values(layout: Layout, cells: Cells) -> bool:
 
 
 def is_labelled_total(layout: Layout, cells: Cells) -> bool:
-    """Return True if the row's first text labels a total.
+    """Return True if the row's first text labels a total, as "Total" and "Sales total" do.
 
-    If that text could also be a name or a department, the row must have the blank cells of a total too.
+    A text that could also be a name ("Suma") or a department ("Total Rewards") counts only in a row with blank cells.
     """
     labels = texts(layout, cells)
     if not labels:
@@ -63,8 +63,7 @@ def is_labelled_total(layout: Layout, cells: Cells) -> bool:
     if titles.is_total(label):
         return True
     gaps = [index for index in layout.indexes_with_header if index < len(cells) and is_blank(cells[index])]
-    # A total's row has one text and some blanks. The text is in the first titled column or before it, or that column
-    # is blank.
+    # The label must be the row's only text, and the first column with a title must not be filled in to its left.
     is_sparse = (
         len(labels) == 1
         and bool(gaps)
@@ -111,7 +110,10 @@ def check(layout: Layout, summary: Summary, block: Sequence[Row]) -> None:
 
 
 def _is_subtotal(layout: Layout, cells: Cells) -> bool:
-    """Return True if the row has a total's label where labels belong, or a word such as "total" and a huge value."""
+    """Return True if the row seems to be a total, from its label or from a word such as "total" beside a huge value.
+
+    A label alone counts only near the left, in `label_indexes`, since further right "Total" may be a mere category.
+    """
     labels, label_indexes = texts(layout, cells), layout.label_indexes
     if not labels:
         return False

@@ -89,7 +89,8 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
     summary = Summary(table.name, grids_of(request))
     rows, causes = _rows_to_read(table, request, columns, summary)
     has_lookups = any(values.is_looked_up for values in rows.values)
-    # Looking up a text, or a label's key, is too slow to repeat wherever the query uses the result.
+    # Turning texts into numbers, or labels into the `keys` that follow a person's id, is too slow to repeat at each
+    # use, so a subquery does it once for each row.
     prepared = _worked_out_once(table, rows) if has_lookups or len(rows.keys) > 1 else rows
     cell_checks = _cell_checks(request, prepared, causes)
     if request.per_person and columns.person:
@@ -111,9 +112,9 @@ def _summary(table: DatabaseTable, request: ReleaseRequest, columns: Columns[str
 def _rows_to_read(
     table: DatabaseTable, request: ReleaseRequest, columns: Columns[str], summary: Summary
 ) -> tuple[_Rows, list[list[Text]]]:
-    """Return SQL for the kept rows with their labels and values, and each measure's possible causes for refusal.
+    """Return SQL for the rows that pass the filters, and for each measure the causes that its `faults` are numbered by.
 
-    The labels that are met on the way are noted in `summary`.
+    Small queries run on the way, to list the distinct labels and texts. Labels are noted in `summary`.
     """
     filters = [
         _is_wanted(table, title, labels.Wanted(wanted), summary, index)
@@ -139,9 +140,9 @@ def _rows_to_read(
 
 
 def _note_spellings(summary: Summary, table: DatabaseTable, rows: _Rows) -> Sequence[Sequence[Any]]:
-    """Return every spelling of the rows' labels, and add each to the summary, with no people yet.
+    """Return every spelling of the rows' labels, such as "Sales" and "sales", and add each to the summary as empty.
 
-    This comes first because combining a person's rows keeps only one of their spellings.
+    A group's name is later chosen from all its spellings, and combining a person's rows would keep only one of theirs.
     """
     spellings = _every_spelling(table, rows.groups, rows.kept)
     for spelled in spellings:
@@ -161,7 +162,10 @@ def _public_keys(table: DatabaseTable, public: list[Sql], spellings: Sequence[Se
 
 
 def _add_repeated_ids(summary: Summary, table: DatabaseTable, titles: list[str], kept: list[Sql]) -> None:
-    """Add a problem to the summary for each of these columns in which the kept rows repeat an id."""
+    """Add a problem for each of these columns, titled like "employee", in which the kept rows repeat an id.
+
+    A repeat suggests that one person has several rows, and so would lose more privacy than the release states.
+    """
     repeats = {title: _repeated_ids(table, title, kept) for title in titles}
     for title, count in repeats.items():
         if count:
@@ -244,10 +248,10 @@ def _take_sums(figures: Iterator[int], size: int, fields: _SumsSql) -> Sums:
 
 
 def _sums(table: DatabaseTable, grid: Grid, values: Values) -> _SumsSql:
-    """Return the SQL aggregates for four fields of `Sums`: present, steps, below and above.
+    """Return SQL for a measure's count of values, its sum in grid steps, and its counts below and above the bounds.
 
-    Each field is a list of (aggregate, weight) pairs, whose weighted total is its value. That lets an engine split a
-    sum that could overflow.
+    Each of the four is a list of (aggregate, weight) pairs, to be multiplied and added up in Python. That lets an
+    engine split a sum that could overflow.
     """
     below = func.count().filter(values.comparable < sa.literal_column(repr(grid.lower)), values.is_present)
     above = func.count().filter(values.comparable > sa.literal_column(repr(grid.upper)), values.is_present)
@@ -256,18 +260,19 @@ def _sums(table: DatabaseTable, grid: Grid, values: Values) -> _SumsSql:
 
 
 def _every_spelling(table: DatabaseTable, groups: list[Sql], kept: list[Sql]) -> Sequence[Sequence[Any]]:
-    """Return each distinct combination of labels in the kept rows, as it is spelled there.
+    """Return each distinct combination of labels in the kept rows, with "Sales" and "sales" listed apart.
 
-    A person's rows may spell their label in several ways, and the one to show is the first of all in sorted order.
+    It stops at one more than `MOST_PARTS`, which is enough to show that there are too many groups.
     """
     listing = sa.select(*groups).select_from(table.sql).where(*kept).distinct().limit(MOST_PARTS + 1)
     return table.connection.execute(listing).all() if groups else []
 
 
 def _label_keys(table: DatabaseTable, label: Sql, cells: set[Any]) -> list[Sql]:
-    """Return keys that are all equal for two rows only if Python takes their cells for one label.
+    """Return SQL expressions that are all equal for two rows only if their cells spell the same label.
 
-    A label with several spellings gets a number. Any other cell is its own key, and so needs no place in the query.
+    SQL may tell "Sales" from "sales", but Python does not, so such spellings are mapped to one shared number. A label
+    with a single spelling is compared as it is, which keeps the query short.
     """
     spellings = defaultdict(list)
     for cell in cells:
@@ -323,9 +328,10 @@ def _varies(key: Sql) -> Sql:
 
 
 def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, summary: Summary, index: int) -> Sql:
-    """Return SQL that is true for the rows to keep, and note the labels of filter `index` in the summary.
+    """Return SQL that is true for the rows which pass the filter on column `title`. `index` is that filter's position.
 
-    The database lists the column's labels, and Python picks from them, so that one rule matches labels.
+    The database lists the column's labels and Python picks from them, so that labels match just as they do in a file.
+    The summary is told which labels matched, so that a mistyped filter can be refused later.
     """
     label = table.label(title)
     listing = sa.select(label).select_from(table.sql).distinct().execution_options(yield_per=10_000)
@@ -333,6 +339,7 @@ def _is_wanted(table: DatabaseTable, title: str, wanted: labels.Wanted, summary:
     for cell in table.connection.scalars(listing):
         if cell in wanted:
             cells.append(cell)
+        # While nothing matches, learn how the column writes dates, to explain a filter that writes them another way.
         elif not cells and spellings.may_be_dates:
             spellings.note([labels.key(cell)])
     summary.matched_labels[index].update(*map(wanted.matches, cells))
@@ -354,7 +361,10 @@ def _private_label_index(table: DatabaseTable, title: str, listed: labels.Listed
 
 
 def _one_row_each(table: DatabaseTable, title: str, typed_title: str | None, kept: list[Sql]) -> _Check:
-    """Return a check that no id is blank or repeated. Its advice depends on whether there are few different ids."""
+    """Return a check that no id in column `title` is blank or repeated. `typed_title` is the user's spelling of it.
+
+    With few different ids, the refusal says that the column may hold a category, such as 0 and 1, instead of ids.
+    """
     ids = func.count(table.key(title).distinct())
     counts = sa.select(ids.label("ids"), func.count().label("size")).select_from(table.sql).where(*kept).subquery()
     has_extra_rows = counts.c.ids < counts.c.size

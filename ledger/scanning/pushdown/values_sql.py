@@ -114,9 +114,10 @@ def _faults(
 def _faults_of_any_size(
     table: DatabaseTable, column: DatabaseColumn, reader: CellReader, refused: dict[Text, list[float]]
 ) -> dict[Text, Sql]:
-    """Return a SQL condition for each cause for refusal that every number is tested for.
+    """Return, by cause for refusal, the SQL conditions that are tested whether or not a number is within the bounds.
 
-    Those are the numbers that `refused` lists by cause, a number with no score, and a whole number off a short scale.
+    They find the numbers listed in `refused`, an answer to which the measure's `score` gives no points, and a whole
+    number off a questionnaire's scale, such as a 9 on a scale of 1 to 5.
     """
     number, is_finite = table.engine.number(column), table.engine.is_finite(column)
     conditions = {cause: is_one_of(table, number, numbers) for cause, numbers in refused.items()}
@@ -131,7 +132,10 @@ def _faults_of_any_size(
 
 
 def _faults_far_outside(table: DatabaseTable, column: DatabaseColumn, reader: CellReader) -> dict[Text, Sql]:
-    """Return a SQL condition for a number that is not finite, and for the usual codes for no answer, such as 999."""
+    """Return, by cause for refusal, the SQL conditions that only a number outside the bounds need be tested for.
+
+    They find a number that is not finite, and one such as 999 that surveys often use to mean "no answer".
+    """
     engine = table.engine
     is_text = engine.is_text(column)  # This is None for a column that cannot hold text.
     is_not_text = sa.true() if is_text is None else ~is_text
@@ -165,7 +169,7 @@ def _meanings_of_texts(
         if len(cells) > limits.MAX_TEXTS:
             raise BadCell(f"has over {limits.MAX_TEXTS:,} different texts. Cast it to a number in a view")
         meanings = {cell: reader.number(cell, NO_LINE) for cell in cells}
-        # A number such as 17.583 has two readings, and rows that the filter leaves out may show the decimal mark.
+        # The text 17.583 may mean 17583. A cell such as 2.5 settles that, even in a row that the filter leaves out.
         if kept and reader.has_doubts:
             for cell in table.connection.scalars(distinct_texts.execution_options(yield_per=10_000)):
                 reader.note_left_out(cell)
