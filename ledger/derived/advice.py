@@ -140,10 +140,10 @@ class _Design:
         return _Bounds(kind.scale.lower, kind.scale.upper)
 
     def _noise(self, kind: _Kind, bounds: _Bounds) -> _GroupNoise:
-        """Return two tallies of noise draws for a public group: those in its figure, and those it adds to everyone's.
+        """Return the noise that one public group would have in its own mean, and the noise that it adds to everyone's.
 
-        With private labels, the first is for one label, and the second is for all the labels together. They come from
-        estimates of a dummy figure that has only `bounds`.
+        The two differ only with private labels: the first is then for one label, and the second for all of them. Noise
+        does not depend on the data, so it is read from estimates built as a release's are, on an empty figure.
         """
         dummy = Figure(lower=bounds.lower, upper=bounds.upper)
         in_group, in_everyone = [], []
@@ -216,7 +216,10 @@ class _Design:
         return replace(self, columns=self.columns[:measures], topics=topics)
 
     def with_themes_only(self) -> "_Design":
-        """Return this design with its themes drawn in place of their measures."""
+        """Return this design as --themes-only would release it, with one column for a theme in place of its measures.
+
+        Fewer columns mean less noise in each. A measure that is in no theme keeps its column.
+        """
         columns = []
         for drawn in what_is_drawn([column.themes or () for column in self.columns], themes_only=True):
             members = [self.columns[index] for index in drawn.measure_indexes]
@@ -345,11 +348,11 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
 
 
 def _changes_to_fewer_sums(design: _Design) -> Iterator[tuple[Change, Value, _Design]]:
-    """Yield (kind of change, its value, the changed design) for each way to add noise to fewer sums.
+    """Yield (kind of change, its value, the changed design) for each way to cut the noise by needing fewer sums.
 
-    The ways are to draw only themes, to drop the measures that are in no theme, and to use a stand-in for blanks.
-    The stand-in's value is its cost: the most that each 1% of blanks can move a mean, on the commonest scale. It is not
-    offered for bounds by group, where no one stand-in may fit every band.
+    The ways are to release themes in place of their measures, to drop the measures that are in no theme, and to fill
+    blanks with a fixed "stand-in", which saves a noisy count. The value yielded for that is the most that each 1% of
+    blanks could move a mean. It is not offered for bounds by group, where one number may not fit every group.
     """
     if any(column.themes for column in design.columns) and not any(column.measures for column in design.columns):
         yield "themes_only", True, design.with_themes_only()
@@ -370,10 +373,10 @@ def _is_clearly_narrower(after: Prospect, now: Prospect) -> bool:
 
 
 def _everyone_alone(design: _Design) -> EveryoneAlone | None:
-    """Return a separate release for everyone, at a quarter of the epsilon, if its interval would still be narrower.
+    """Return advice to release the overall mean on its own, if that is more precise even at a quarter of the epsilon.
 
-    Each group adds its own noise to everyone's figure. The intervals are those of the commonest kind of measure or
-    theme. Bounds by group need their groups, so such a release gets no advice.
+    It can be, because an overall mean that is built from groups has the noise of them all. The commonest kind of topic
+    is compared. Return None if bounds vary by group, since such a release needs its groups.
     """
     epsilon = exact.tidy(exact.EXACT.divide(design.epsilon, 4))
     if not design.has_groups or epsilon < limits.MIN_EPSILON or any(column.bounds_by for column in design.columns):

@@ -39,10 +39,9 @@ def is_of_answers(lines: Sequence[TableLine]) -> bool:
 
 
 def _average_line(lines: Sequence[TableLine]) -> TableLine:
-    """Return the line that averages these lines of one topic, population by population.
+    """Return the line that averages these lines of one topic, which have the same populations in the same order.
 
-    The lines must have the same populations in the same order. If they were narrowed to groups, the overall mean is
-    named for those, as in "Lyon and Paris". Each setting in which the lines differ gets -1, for no single value.
+    If the lines were narrowed to groups, the overall mean is named for those, as in "Lyon and Paris".
     """
     _check_can_be_averaged(lines)
     average = estimates.pooled if is_of_answers(lines) else estimates.plain_average
@@ -56,6 +55,7 @@ def _average_line(lines: Sequence[TableLine]) -> TableLine:
         else:  # Only the overall mean has an empty key.
             name = everyone or next((mean.population.name for mean in matching if mean.population.name), None)
         means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in matching])))
+    # `terms` lists only the settings, such as bounds, in which the lines differ. -1 says that the average mixes them.
     mixed = dict.fromkeys(lines[0].terms, -1)
     return replace(lines[0], topic=joint_topic(lines), means=means, parts=lines, terms=mixed)
 

@@ -37,14 +37,14 @@ class Contrast:
 
     @cached_property
     def is_marked(self) -> bool:
-        """True if the difference deserves a mark: its printed interval excludes 0, and the means' settings agree."""
+        """True if A is clearly above or below B: the printed interval excludes 0, and the releases' settings agree."""
         if self.differs_in or self.a.shown.value is None or self.b.shown.value is None:
             return False
         sides = self.a.estimate, self.b.estimate
         if (unrounded := differences.difference(*sides)) is None:
             return False
-        # The exact half-width is slow to work out. So first try the narrowest and the widest that it could be, which
-        # are multiples of the standard deviation. It is needed only if those two disagree.
+        # The exact interval is slow to work out, so first try the narrowest (`at_least`) and the widest (`at_most`)
+        # that it could be. The exact one is needed only if the narrowest excludes 0 and the widest does not.
         reaches = (times * laplace.deviation(unrounded.draws) for times in laplace.WIDTH_IN_DEVIATIONS)
         at_least, at_most = (
             rounding.of_difference(self.a.shown, self.b.shown, unrounded, sides, reach) for reach in reaches

@@ -28,11 +28,11 @@ class Difference(NamedTuple):
         return self.around(laplace.half_width(self.draws))
 
     def around(self, reach: float) -> Interval:
-        """Return the interval that extends `reach` beyond both the difference as drawn and that within the bounds.
+        """Return the difference's interval for a half-width of `reach`, widened if noise took a mean beyond its bounds.
 
-        The two are equal unless noise took a mean beyond its bounds. An interval around the first holds the truth 95%
-        of the time, but most of it may then be impossible, and is cut off for print. Reaching around the second as
-        well keeps what is printed from looking precise.
+        In that case most of the plain interval may be impossible, and the sliver left to print would look precise. So
+        the result also covers `mean_within_bounds`, the difference with that mean moved to its bound, give or take
+        `reach`.
         """
         return min(self.mean, self.mean_within_bounds) - reach, max(self.mean, self.mean_within_bounds) + reach
 
@@ -139,10 +139,10 @@ def _draw(draw_id: DrawId, weights: dict[int, float]) -> Draw:
 
 
 def _noisiest(a: Estimate, b: Estimate, a_factor: float, b_factor: float) -> Counter[Draw]:
-    """Return the draws of noise in a_factor * A + b_factor * B, in the worst case.
+    """Return the draws of noise in a_factor * A + b_factor * B, in the worst case, so that an interval is wide enough.
 
-    Where a count is noisy, the noise depends on the unknown true mean, so that estimate has two cases. This picks the
-    pair of cases that gives the largest standard deviation.
+    Where a count is noisy, the noise depends on the unknown true mean, which is tried at each end of its interval. This
+    picks the case with the largest standard deviation.
     """
     pairs = itertools.product(_noise_cases(a), _noise_cases(b))
     candidates = (_combined_noise(a_case, b_case, a_factor, b_factor) for a_case, b_case in pairs)

@@ -159,10 +159,10 @@ class Estimate:
         }
 
     def weighted_draws(self) -> Counter[WeightedDraw]:
-        """Group the noise weights by draw, and count how many draws have each (dimensions, weights) pair.
+        """Return a tally of the draws of noise in this estimate, from which the width of its interval is worked out.
 
-        The grouping matters because the numbers of one draw share a random radius, though they share nothing else.
-        Different draws are independent.
+        A draw is one group's random vector, tallied by its number of dimensions and the weights that its numbers have
+        here. Separate draws are independent, but the numbers within one are not, so they must be kept together.
         """
         by_draw = defaultdict(list)
         for coordinate, weight in (self.noise or {}).items():
@@ -240,9 +240,10 @@ def _from_figure(
 
 
 def of_drawn_theme(as_drawn: Estimate, questions: int) -> Estimate:
-    """Return the estimate for all the answers to a theme, whose sums were divided by `questions` before the draw.
+    """Return the estimate for a theme that was released as one figure, scaled up to count answers and not people.
 
-    Its mean and its interval stay the same. Multiplying back lets it pool with others as its questions would have.
+    Its sums were divided by its number of `questions` before noise was added. Multiplying back keeps the mean and the
+    interval, but makes a theme of 5 questions weigh as much as 5 single ones when they are combined.
     """
     if questions == 1:
         return as_drawn
@@ -376,10 +377,10 @@ def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], design:
 
 @functools.lru_cache(maxsize=8 * _GRID_STEPS)
 def _noise_size_at(size_of: Callable[[Iterable[Draw]], float], design: _Design, point: float) -> float:
-    """Return the size of the noise in total - mean * count, for a mean of `point` / _GRID_STEPS on a scale of 0 to 1.
+    """Return the size of the noise in total - mean * count, by which a candidate for the true mean is tested.
 
-    `design` lists each kind of noise draw with how often it occurs. `size_of` measures the sum of the draws, for
-    example by its 95% half-width.
+    The candidate is `point` / _GRID_STEPS, with the bounds rescaled to 0 and 1. `design` lists each kind of noise draw
+    with how often it occurs. `size_of` measures the sum of the draws, for example by its 95% half-width.
     """
     share, draws = point / _GRID_STEPS, []
     for (dimensions, weight_pairs), times in design:

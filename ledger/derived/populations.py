@@ -35,16 +35,15 @@ def populations_of(selection: Selection, by: Sequence[str] | None, *, with_group
 
 
 def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population]:
-    """Return a population for each combination of labels in the columns `by`, or else in all the columns.
+    """Return a population (the people of one mean) for each combination of labels in `by`, or else in every column.
 
-    For example, if an entry has groups by site and sex, by=["site"] joins each site's groups into one population.
-    Groups whose labels are spelled differently but match, as an earlier version could store them, are one population.
-    The pool (the small groups that were released as one, with no public labels) is kept apart and named OTHER.
+    For example, if an entry has groups by site and sex, by=["site"] joins each site's groups into one population. Two
+    spellings of one label are joined too. The pool (small groups released as one) has no public labels, so it stays
+    apart as OTHER, unless only the private label is asked for.
     """
     columns = selection.label_columns(by) if by else selection.every_label_column
     private = selection.entry.by_private
     memberships = selection.memberships
-    # Means by the private label alone include the pool like any other public group.
     is_by_private_alone = private is not None and columns == [private.column]
 
     def labels_of(membership: Membership) -> list[Label]:
@@ -52,7 +51,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
         return [label for column in columns for label in membership.labels if label.column == column]
 
     def is_pool(membership: Membership) -> bool:
-        """Return True if the group is the pool of small groups, and must stay apart from the labelled ones."""
+        """Return True for the pool, except in means by the private label alone, where it joins the other groups."""
         return membership.is_pool and not is_by_private_alone
 
     def key_of(membership: Membership) -> frozenset[Hashable]:
@@ -68,7 +67,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
         return frozenset(key)
 
     def name_of(membership: Membership) -> str:
-        """Return the name to print for a group's population, such as "Lyon / F"."""
+        """Return the name to print, such as "Lyon / F". In the pool's name, OTHER takes the place of "Lyon"."""
         texts = [label.text for label in labels_of(membership)]
         if is_pool(membership):  # OTHER stands once, in the place of the public labels that the pool lacks.
             is_private_first = private is not None and len(columns) > 1 and columns[0] == private.column

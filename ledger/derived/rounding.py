@@ -65,6 +65,7 @@ def of_ratio(a: Shown, b: Shown, interval: Interval | None, sides: tuple[Estimat
     if a.value is None or not b.value or interval is None:
         return Shown()
     low_end, high_end = interval
+    # A 95% interval is about six expected errors wide. The floor of a millionth limits the ratio to about eight digits.
     error = max((high_end - low_end) / 6, 1e-6 * abs(high_end)) or None
     value, low, high = (to_noise(number, error) for number in (float(a.value / b.value), low_end, high_end))
     if all(side.lower is not None and side.lower >= 0 for side in sides):

@@ -117,9 +117,9 @@ def tabulate(
 
 
 def as_released(entry: Release | Record) -> Release | Record:
-    """Return the entry without any withdrawal or hold, so that its figures are not hidden.
+    """Return the entry as it was first released, since a table would hide the figures of a withdrawn or held one.
 
-    Where an entry itself is displayed, a withdrawn or held figure stays in sight, below the notice that says so.
+    A scheduled release is held when its figures jump. A view of the entry itself still shows them, under a notice.
     """
     if isinstance(entry, Release) and entry.held_against:
         entry = replace(entry, held_against=None)
@@ -291,7 +291,7 @@ def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
 
 
 def joint_topic(lines: Sequence[TableLine]) -> Topic:
-    """Return the topic for a difference or an average of these lines. Unlike names and titles are joined by " / "."""
+    """Return the heading for a difference or an average of these lines, such as "pay / wage" if their names differ."""
     first = lines[0].topic
     if all(line.topic.key == first.key for line in lines):
         titles = [line.topic.title for line in lines if line.topic.title != line.topic.name]

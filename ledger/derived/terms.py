@@ -49,7 +49,10 @@ class _Piece(NamedTuple):
 
 
 def _pieces(text: str, period: Period | None) -> set[_Piece]:
-    """Return every piece of the text. In January, "01" may be two characters, "{month}" or "{day}"."""
+    """Return each way in which a part of a filter's text could have been written in a scheduled job's template.
+
+    A piece is a literal character or a placeholder. On 1 January, "01" may be "0" and "1", "{month}" or "{day}".
+    """
     pieces = {_Piece(start, start + 1, character) for start, character in enumerate(text)}
     for placeholder, value in period.placeholders.items() if period else ():
         key = names.label_key(value)
@@ -59,7 +62,7 @@ def _pieces(text: str, period: Period | None) -> set[_Piece]:
 
 
 def _cover(pieces: set[_Piece], length: int) -> bool:
-    """Return whether some of the pieces, laid end to end, make up a whole text of this length."""
+    """Return True if some of the pieces (characters or placeholders) join end to end into a template of this length."""
     reached = {0}
     for piece in sorted(pieces):
         if piece.start in reached:
@@ -68,9 +71,11 @@ def _cover(pieces: set[_Piece], length: int) -> bool:
 
 
 def _by_template(releases: Sequence[Release], labels: Sequence[frozenset[str] | None]) -> list[Hashable]:
-    """Return a value for each release that is equal where one template, such as "{day}/{month}", gives their labels.
+    """Return a value for each release that is equal where one template could have produced their filters.
 
-    `labels` has what each release's filters keep in one column, or None if it has no filter there.
+    For example, "{day}/{month}" gives "01/03" on 1 March and "01/04" on 1 April. The template is not at hand, so each
+    release joins the first set of releases with which it could share one, or starts a new set. `labels` has what each
+    release's filters keep in one column, or None if it has no filter there.
     """
     # For each length of text, the pieces that all the releases of each template have in common.
     templates_by_length: dict[int, list[set[_Piece]]] = defaultdict(list)

@@ -44,7 +44,10 @@ def themes_of(entries: Iterable[Release | Record]) -> Themes:
 
 
 def _themes_in(columns: Sequence[Column]) -> Themes:
-    """Return the themes that an entry's columns define: those that they count in, and those that were drawn."""
+    """Return the name and the measures of each theme (a named set of measures) that an entry's columns define.
+
+    A column lists the `themes` that it is part of. One that has `measures` is itself a theme, released as one figure.
+    """
     themes: Themes = {}
     for column in columns:
         drawn_theme = [column.name] if column.measures and column.name else []
@@ -60,10 +63,11 @@ def _measure_keys(column: Column) -> set[str]:
 
 
 def topics_of(columns: Sequence[Column], others: Themes) -> list[Topic]:
-    """Return a topic for each measure and theme of an entry that has these columns, in the order of a table.
+    """Return a topic for each measure and theme (a named set of measures) in an entry's columns, in table order.
 
-    `others` are themes that other entries define. One of those is included too if some of these columns make up its
-    measures exactly, and can be added up. The entry's own definition of a theme takes priority.
+    A "drawn" theme was released as one column, which lists its `measures`. Any other theme is added up from columns
+    that hold exactly its measures. That includes `others`, the themes of other entries, unless this entry defines the
+    same name.
     """
     measure_keys = list(map(_measure_keys, columns))
     drawn_themes = {column_key(column.name or ""): index for index, column in enumerate(columns) if column.measures}
@@ -111,7 +115,7 @@ def _holds(theme: Topic, topic: Topic) -> bool:
 
 
 def _can_be_added(columns: Sequence[Column]) -> bool:
-    """Return True if the columns share their bounds, unit and rule for blanks, and no bounds vary by group."""
+    """Return True if the columns can form one mean: they have one unit, one rule for blanks and one pair of bounds."""
     terms = {
         (column.lower, column.upper, column.unit, column.ignore_missing, column.fill_missing) for column in columns
     }
