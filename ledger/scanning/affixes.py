@@ -149,7 +149,7 @@ def _unit_spellings(written: str) -> list[str]:
 def _conversion(spellings: list[str], unit: str) -> Meaning:
     """Return the conversion to `unit` from the first of these unit names that has one.
 
-    Raise BadCell if none has, or if it is between two different units of which one has several meanings.
+    Raise BadCell if none has, or if it would convert to or from a unit whose size varies, as a pint's does.
     """
     for spelling in spellings:
         if conversion := units.conversion(spelling, unit):

@@ -48,9 +48,8 @@ def _without_footer(layout: Layout, rows: Iterator[Row], footer: int) -> Iterato
 def _without_empty_rows(layout: Layout, rows: Iterator[Row], summary: Summary) -> Iterator[Row]:
     """Yield the rows that have content, except those that the file itself marks as totals.
 
-    An empty row may be a person with no value, so its line is noted in `summary` if it is as wide as the header, or the
-    table has one column. `waiting` has the empty lines since the last person, which count as lying between people once
-    another person follows.
+    An empty row may be a person with no value, so `summary` notes it if it is as wide as the header, or the table has
+    one column. Its line stays in `waiting` until a later person shows that it is not just padding at the end.
     """
     after_a_person, waiting = False, list[int]()
     for row in rows:

@@ -177,9 +177,10 @@ def _advice_on_repeats(different_ids: int) -> Message:
 
 
 def repeated_ids(column: str, most_repeats: int, rows: int, different_ids: int) -> Message:
-    """Return the cause for repeats in a column whose title says that it holds people's ids.
+    """Return the reason to refuse repeats in a column whose title suggests that it holds people's ids.
 
-    `most_repeats` is the most in any such column. `different_ids` is how many this column has, without blanks.
+    The advice depends on the counts. Few `different_ids` suggest a category, and not ids. If even the column of ids
+    with the `most_repeats` has few for so many `rows`, they may be different people who share a name.
     """
     if different_ids < FEWEST_IDS_TO_COMBINE:
         return message("is titled as people's ids, and has the same value in several rows. {}", _NOT_THE_IDS)

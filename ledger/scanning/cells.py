@@ -114,10 +114,7 @@ class CellReader:
                 self.number(text, 0)
 
     def values(self, cells: Sequence[Any], lines: Sequence[int]) -> list[float | None]:
-        """Return each cell's number, or None where it is missing. `lines` has each cell's line number.
-
-        Raise BadCell for a missing value, unless the measure says what to do with one.
-        """
+        """Return each cell's number, or None if it is missing and the measure allows that. Else raise BadCell."""
         if plain := self._if_all_plain(cells):
             # A plain number stands as it is written, unless it is out of range or may be a code.
             lowest, highest = self.plain_range
@@ -133,7 +130,7 @@ class CellReader:
         return numbers
 
     def known_value(self, cell: str | float) -> float | None:
-        """Return what `values` would give for a float, or for a text in `meanings`, so that SQL can repeat it."""
+        """Return the value of a float, or of a text already read, so that SQL can be built to give the same value."""
         value = self.meanings[cell] if isinstance(cell, str) else self._of_number(cell)
         if value is None and not self.measure.allows_missing:
             raise BadCell(causes.MISSING)
@@ -260,7 +257,7 @@ class CellReader:
         if self.measure.column and names.column_key(text) == names.column_key(self.measure.column):
             raise BadCell(causes.SECOND_HEADER)
         # The parser's refusal stands if answers are never words, or if the cell is undecodable or surely an amount.
-        # A second currency is known only from other cells, so it must never decide this one's value.
+        # That includes "€5" after "$5": if it became a word, its value would depend on another person's cell.
         if not has_words or cause.cause in (causes.NOT_TEXT, causes.SECOND_CURRENCY, *causes.OF_AMOUNTS):
             raise cause
         # It also stands for a number with a specific fault, such as a unit that does not fit.
@@ -287,7 +284,10 @@ class CellReader:
         return float(self.measure.scored(other))
 
     def _is_number_in_text(self, text: str) -> bool:
-        """Return True for a number behind a spreadsheet's apostrophe, or one of a scale's numbers with a label."""
+        """Return True for text that hides a number, which --code-other must not treat as just another word.
+
+        That is a number behind a spreadsheet's apostrophe, as in "'5", or a scale's number with a label: "5 (high)".
+        """
         if text.startswith("'") and numerals.is_plain_number(text[1:]):
             return True
         if not self._is_scale:
@@ -309,11 +309,10 @@ class CellReader:
         return meaning
 
     def _from_labelled_cell(self, cell: Labelled, line: int) -> float | None:
-        """Return the value of a statistics file's cell, which has a stored value and a label, such as 1 and "Yes".
+        """Return the value of a statistics file's cell, which has a stored value (`cell.code`) and a label: 1, "Yes".
 
-        The stored value is `cell.code`. Elsewhere, a code is the user's rule, which may name either the stored
-        value (1=0) or the label (Yes=0). A stored value is ambiguous if it also reads as a label, as when 1 to 6 are
-        labelled "0" to "5". Raise BadCell if a rule names such a value, and no rule names this cell's label.
+        The user's rule for the stored value (1=0) comes before one for the label (Yes=0). But if 1 to 6 are labelled
+        "0" to "5", a rule for 5 is ambiguous. The stored 5 is then refused, unless its own label has a rule.
         """
         stored = cell.code if isinstance(cell.code, str) else self._from_typed_cell(cell.code)
         has_rule_for_stored = self._has_code(stored) if isinstance(stored, str) else self.codes.has_number(stored)
@@ -326,10 +325,10 @@ class CellReader:
         return self._labelled_without_rule(cell, stored, line)
 
     def _labelled_without_rule(self, cell: Labelled, stored: str | float, line: int) -> float | None:
-        """Return the value of a statistics file's cell when no code names its `stored` value or its label.
+        """Return the value of a statistics file's cell, such as 2 labelled "No", when no code names the 2 or the "No".
 
-        If the user's codes give other words numbers, as Yes=1 does, the file's own numbering does not count. Otherwise
-        the stored value is used. Raise BadCell if the cell is named only by a --code that the codebook has replaced.
+        The `stored` 2 is used, unless the user numbers other words, as in Yes=1. The two numberings may disagree, so
+        the label then needs --code-other. Raise BadCell if the cell's only code is one that the codebook overrides.
         """
         self._check_not_replaced(cell.label)
         if stored in self.codes.replaced_numbers:
@@ -438,7 +437,11 @@ class CellReader:
         return form
 
     def _note_form(self, form: Form, line: int) -> None:
-        """Count a cell of this form, and note its currency and decimal mark, or its line if it has two readings."""
+        """Count a cell written in this form, such as "$" and grouped digits, and note its currency and decimal mark.
+
+        A doubtful number, such as 17.583, shows no mark, since its "." may separate thousands. Its line is noted
+        instead, in case the file must be refused.
+        """
         if not form.style.doubtful:
             self.decimal_marks.add(form.style.decimal)
         elif self.wants_lines_of(form.style, form.meaning.factor):
@@ -462,9 +465,10 @@ class CellReader:
         return are_bounds_below_a_thousand
 
     def wants_lines_of(self, style: numerals.Style, factor: float = 1) -> bool:
-        """Return True if numbers in this style have two readings, as 17.583 has, and more of their lines are needed.
+        """Return True if the line of a number written in this style should be noted, for a possible refusal.
 
-        A refusal names only the first few such lines, and none is needed if --decimal states the mark.
+        That is so for a number like 17.583, which may mean 17583, unless --decimal settles it or enough such lines are
+        known. `factor` converts the cell's unit to that of the bounds.
         """
         return (
             style.doubtful
@@ -473,7 +477,7 @@ class CellReader:
         )
 
     def note_left_out(self, cell: Any) -> None:
-        """Note the decimal mark in a cell whose row --where-public leaves out, since it still shows the file's mark."""
+        """Note the decimal mark of a cell that --where-public leaves out. Its 2.5 shows how to read a kept 17.583."""
         cell = as_text(cell) if isinstance(cell, bytes) else cell
         if isinstance(cell, str) and ("," in cell or "." in cell) and not self._has_code(cell):
             with suppress(BadCell):

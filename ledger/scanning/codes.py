@@ -43,9 +43,10 @@ class Codes:
         self._as_ticks = [_as_ticks(text) for text in (*self.by_text, *self.replaced_words)]
 
     def _note_replaced_codes(self, measure: Measure, decimal: str | None) -> None:
-        """Note the words and numbers that only --code names, where the codebook's codes have replaced that option.
+        """Note the words and numbers that --code names but the codebook's codes do not, so that they can be refused.
 
-        A cell that holds one of them is refused.
+        A codebook's codes for a column override all of --code. Without this, --code 99=missing would be silently
+        ignored there, and a 99 would count as a real value.
         """
         replaced = set(map(names.text_key, measure.replaced_codes)) - self.by_text.keys()
         self.replaced_words = {text for text in replaced if not numerals.is_plain_number(text)}
@@ -53,7 +54,10 @@ class Codes:
         self.replaced_numbers = numbers - self._by_number.keys()
 
     def _list_special_numbers(self) -> None:
-        """Set `recoded` to the numbers that do not mean themselves, and `numbers` to those that SQL must not trust."""
+        """List the numbers that cannot be taken at face value, such as 99 under the code 99=missing.
+
+        `recoded` has those with a code or a score. `numbers` adds those that a code's text could be mistaken for.
+        """
         self.recoded = list(dict.fromkeys([*self._by_number, *self.scores, *sorted(self.replaced_numbers)]))
         self.numbers = set(self.recoded)
         # A code such as "1." is a word here, but a cast in SQL would read it as a number.
@@ -82,10 +86,7 @@ class Codes:
         return number in self._by_number
 
     def of_number(self, number: float) -> float | None:
-        """Return the meaning that a code gives this number, which is None for a missing value.
-
-        Raise BadCell if two codes disagree. The codes 1.1 and 1.10 can be told apart by their text alone.
-        """
+        """Return this number's coded value (None is missing). Raise BadCell if codes such as 1.1 and 1.10 disagree."""
         meaning, *others = self._by_number[number]
         if others:
             raise BadCell(TWO_CODES)
@@ -110,9 +111,9 @@ def _meanings_by_number(by_text: dict[str, float | None], decimal: str | None) -
 
 
 def _check_no_clash(measure: Measure) -> None:
-    """Refuse two spellings of one answer that have different meanings.
+    """Refuse two spellings of one answer that have different meanings, such as Yes=1 and yes=0.
 
-    The scan does this, and not the request, so that a key which was recorded with such codes still replays.
+    This waits until the scan, so that a request already recorded with such codes can still fetch its stored answer.
     """
     codes, first_spellings = measure.codes or {}, dict[str, str]()
     for text, meaning in codes.items():

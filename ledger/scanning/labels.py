@@ -74,9 +74,9 @@ def of_group(cell: Any) -> str:
 
 
 def check_listed(request: ReleaseRequest) -> None:
-    """Refuse private labels, or labels of bands, that could not be told apart.
+    """Refuse labels that cannot be told apart, such as "Sales" and "sales", in --by-private or a codebook's bounds.
 
-    This is not done when a request is parsed. An earlier version accepted such labels, and its keys must still replay.
+    This waits until the scan, so that a request already recorded with such labels can still fetch its stored answer.
     """
     if request.private:
         _check_private_labels(request.private.labels)
@@ -149,10 +149,7 @@ class Listed:
         self._by_key = {key(label): index for index, label in enumerate(labels)}
 
     def index_of(self, cell: Any) -> str:
-        """Return the index, as text, of the listed label that the cell matches.
-
-        A cell that matches none gets the index of "(other)". If that is not listed, raise BadCell.
-        """
+        """Return the index, as text, of the cell's label in the list, or else of "(other)". Raise BadCell if none."""
         label_index = self._by_key.get(key(cell))
         if label_index is None and isinstance(cell, Measured):  # As 50, which its format shows as 50%.
             return self.index_of(cell.number)

@@ -80,7 +80,7 @@ class Layout:
         return [CellReader(measure, self.request, self.table.separator) for measure in measures]
 
     def number(self, cells: Cells, measure: int) -> float | None:
-        """Return the row's value for the measure at this index, read leniently, or None if it has none to read."""
+        """Return a measure's value in this row, or None if it is missing or bad: the row may be a note or a header."""
         try:
             return (
                 self.readers[measure].number(cells[self.columns.values[measure]], 0)
@@ -91,10 +91,7 @@ class Layout:
             return None
 
     def amount(self, cells: Cells, measure: int) -> float | None:
-        """Return the row's value for the measure at this index, if it has one that could be a total. Else None.
-
-        A measure with a score gives None, since a number that has a score is an answer, and never a total.
-        """
+        """Return a measure's value in this row if it could be a total, else None. A scored answer never is a total."""
         return None if self.request.measures[measure].score else self.number(cells, measure)
 
     def first_number(self, cells: Cells) -> float | None:

@@ -50,17 +50,18 @@ class People:
         # How many measures are added up for each person. Without --per-person, none is.
         self._measure_count = len(request.measures) if request.per_person else 0
         self._by_id: dict[str, Person] = {}
-        # The first extra rows, as (id, row). The key is a running number, or with --per-person the id and the group.
+        # The first few rows to refuse, as (id, row). The key is a counter, or with --per-person the id and the group.
         self._extra: dict[Hashable, tuple[str, Person]] = {}
-        # The texts that stand for no id, such as "" and "n/a". They are skipped if only its title marks the column.
+        # The texts that stand for no id, such as "" and "n/a". They are skipped in a column only guessed to hold ids.
         self.no_id = frozenset(NO_ID if request.checks_titled_ids else ())
         # How many more repeats there were than are kept.
         self.unlisted = 0
 
     def meet(self, ids: Sequence[str], lines: Sequence[int], groups: Sequence[Labels], values: Values) -> None:
-        """Note each row under its id, keep the first extra rows, and with --per-person add up each person's values.
+        """Note each row under its id, and with --per-person add up each person's values.
 
-        `ids`, `lines` and `groups` have an item for each row. `values` has such a list for each measure.
+        A row is extra if it repeats an id or, with --per-person, puts a person in a second group. The first few are
+        kept for the refusal. `ids`, `lines`, `groups` and each measure's list in `values` have an item for each row.
         """
         for index, id in enumerate(ids):
             if id in self.no_id:
@@ -93,10 +94,7 @@ class People:
         return chain(self._by_id.items(), self._extra.values())
 
     def add_to(self, summary: Summary) -> None:
-        """Add each person's sum or mean to their group in the summary. Without --per-person, do nothing.
-
-        A person who has no value in any row gets None, which is a missing value.
-        """
+        """With --per-person, add each person's sum or mean to their group. It is missing if they have no value."""
         if not self._per_person:
             return
         by_group = defaultdict(list)

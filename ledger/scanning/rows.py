@@ -42,7 +42,8 @@ class _ParsedBlock(NamedTuple):
 def summarise(layout: Layout, progress: Progress) -> Summary:
     """Read the table and return its summary: the sums by label, and the problems that were found.
 
-    Python reads the rows in blocks. The table's reader may also offer whole pieces to DuckDB, through `shortcut`.
+    Python reads the rows in blocks. For speed, the table's reader may call `shortcut` to offer long stretches of the
+    file (pieces) to DuckDB, which sums the ordinary rows and hands back the odd ones.
     """
     scan = _Scan(layout)
     summary, block = scan.summary, list[Row]()
@@ -90,7 +91,8 @@ def _add_doubtful_numbers(summary: Summary, readers: Sequence[CellReader]) -> No
 def _add_extra_rows(layout: Layout, summary: Summary, extra_rows: Sequence[ExtraRows]) -> None:
     """Add a problem to the summary for each row that repeats an id or, with --per-person, is in a second group.
 
-    `extra_rows` has an item for each column of ids.
+    `extra_rows` has an item for each column of ids. With `checks_titled_ids`, those columns were guessed from their
+    titles, so the advice allows for a wrong guess.
     """
     for title, extra in zip(map(layout.title, layout.id_indexes), extra_rows, strict=True):
         for line, first in extra.first:
@@ -119,7 +121,7 @@ class _Scan:
         self.summary.of_rows = self.summary.blank() if layout.request.per_person else None
 
     def add(self, block: Sequence[Row]) -> None:
-        """Check a block of rows and add it to the summary, unless the scan has stopped. Keep the first as the top."""
+        """Check and add a block, unless the scan has stopped. The first is kept, to look for a second header in it."""
         if block and not self.summary.stopped_at:
             self.summary.top = self.summary.top or list(block)
             if self.layout.checks_each_row:

@@ -31,7 +31,11 @@ def _shape(key: str) -> str:
 
 
 def _template(key: str) -> str | None:
-    """Return a date with placeholders for its year and month, such as "{year}-{month}-01", or None if none is safe."""
+    """Return "{year}-{month}-01" for "2026-03-01", to suggest as the filter of a job that runs every month.
+
+    `key` is a cell's normalised text. Return None unless it starts with the year, has a day that every month has (up to
+    the 28th), and has no time but midnight. Another date is unlikely to recur each month.
+    """
     date = _EARLY_MIDNIGHT.fullmatch(key)
     return f"{{year}}{date['separator']}{{month}}{date['rest']}" if date else None
 
@@ -40,10 +44,11 @@ class Spellings:
     """How one column of --where-public spells its labels. It takes the same small space however many there are."""
 
     def __init__(self) -> None:
+        # Whether all labels so far are dates, and whether all are numbers from 1 to 31 with no leading zero.
         self._are_dates = self._are_unpadded = True
         self._shapes: set[str] = set()
         self._templates: set[str | None] = set()
-        # The label that sorts first, so that the order of the rows makes no difference.
+        # The label to quote: the shortest, and of those the first in sorted order, whatever the order of the rows.
         self._example = ""
 
     @property
@@ -52,20 +57,19 @@ class Spellings:
         return self._are_dates or self._are_unpadded
 
     def note(self, keys: Iterable[str]) -> None:
-        """Take account of the labels that have these keys. A blank says nothing of the column's spelling."""
+        """Note how these cells spell dates or the numbers of months. `keys` are their normalised texts."""
         for key in filter(None, keys):
             self._are_dates = self._are_dates and bool(_DATE.fullmatch(key))
             self._are_unpadded = self._are_unpadded and bool(_UNPADDED.fullmatch(key))
             if not self.may_be_dates:
                 return
-            # The example is the shortest label, and of those the first in sorted order.
             self._example = min(self._example or key, key, key=lambda label: (len(label), label))
             self._shapes.add(_shape(key))
             if len(self._templates) < 2:  # Two are enough to show that no single template fits.
                 self._templates.add(_template(key))
 
     def objection(self, column: str, wanted: Sequence[str]) -> Message | None:
-        """Return why no label that is spelled like this column's can be a wanted one, or None if one may yet come."""
+        """Return why a filter can never match, as "2026-03" cannot match "2026-03-01", or None if it may yet match."""
         keys = [labels.key(label) for label in wanted]
         if self._are_dates and self._example and all(map(self._is_spelled_otherwise, keys)):
             return message(
@@ -91,7 +95,7 @@ class Spellings:
         return bool(_DATE.fullmatch(key) or _PERIOD.fullmatch(key)) and _shape(key) not in self._shapes
 
     def _advice(self, column: str) -> Message:
-        """Return how to write the filter. A template is offered only if it would keep all the rows of each month."""
+        """Return how to mend a filter on dates. It suggests a template like "{year}-{month}-01" if all dates fit it."""
         if len(self._templates) == 1 and (template := next(iter(self._templates))):
             return message(
                 "If all of a period's rows have one date, write that date in full: in a monthly job, {}.",

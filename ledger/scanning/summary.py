@@ -39,7 +39,7 @@ class LinesByCause(dict[Text, list[int]]):
         self[cause] = distinct_lines[: limits.MAX_LINES_NAMED + 1]
 
     def drop(self, lines: Iterable[int]) -> None:
-        """Remove these lines from every cause, and remove any cause that has no lines left."""
+        """Forget these lines, as when they prove to be a footer, and any cause that then has no lines left."""
         dropped = set(lines)
         for cause in list(self):
             self[cause] = [line for line in self[cause] if line not in dropped]
@@ -76,7 +76,7 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, grid: Grid, values: Sequence[float | None]) -> "Sums":
-        """Return the counts and sums of these values on this grid. None is a missing value."""
+        """Return the counts and sums of these values (None is missing). `grid` clamps and rounds each to a step."""
         present = [value for value in values if value is not None]
         # `grid.lower.__gt__` is a quick way to test `grid.lower > value`, and `__lt__` tests `grid.upper < value`.
         below, above = sum(map(grid.lower.__gt__, present)), sum(map(grid.upper.__lt__, present))
@@ -173,7 +173,7 @@ class Summary:
         return sum(sums[0].size for sums in self.parts.values())
 
     def over_rows(self, measure: int) -> Sums:
-        """Return the sums over every counted row, in all groups, for the measure at this index, on its first grid."""
+        """Return a measure's sums over all counted rows. Callers read only counts and raw totals, so any grid does."""
         grid_index = [measure_index for measure_index, _ in self.grids].index(measure)
         return (
             self.of_rows[grid_index] if self.of_rows else Sums.of_all(sums[grid_index] for sums in self.parts.values())
