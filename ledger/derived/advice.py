@@ -234,9 +234,9 @@ class _Design:
         return replace(self, columns=columns, topics=tuple(topics_of(columns, {})))
 
     def with_stand_ins(self) -> "_Design":
-        """Return this design with a stand-in (a fixed number in place of a blank) wherever it ignores blanks.
+        """Return this design with no column that ignores blanks, as if each blank counted as some fixed number.
 
-        The stand-in's value does not affect the noise, so none is chosen. All that matters is that no count is hidden.
+        Ignoring blanks takes a second noisy sum, for how many people have a value. Only that matters to the noise.
         """
         return replace(self, columns=tuple(replace(column, ignore_missing=None) for column in self.columns))
 

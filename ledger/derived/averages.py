@@ -61,7 +61,11 @@ def _average_line(lines: Sequence[TableLine]) -> TableLine:
 
 
 def _check_can_be_averaged(lines: Sequence[TableLine]) -> None:
-    """Raise Conflict if the lines treat blanks differently, or if answers must be pooled and a line has no noise."""
+    """Raise Conflict if the lines treat blanks differently, or mix a private label with a figure that has no noise.
+
+    `terms` lists the settings in which the lines differ. With a private label, each line is weighted by its count of
+    answers, and a figure that was published elsewhere with no noise may have no such count.
+    """
     if "blanks" in lines[0].terms or len({bool(line.columns[0].ignore_missing) for line in lines}) > 1:
         raise Conflict(
             f'These entries treat the blanks in "{lines[0].topic.name}" in different ways, so their average would '

@@ -81,6 +81,7 @@ class Selection(NamedTuple):
         unknown = [column for column in asked if names.column_key(column) not in spellings]
         memberships = self.memberships.values()
         # The pool has no labels, so a selection of only the pool cannot say which public columns the entry has.
+        # Its unknown columns are refused below, by `_check_pool_stays_whole`.
         is_only_the_pool = bool(memberships) and all(group.is_pool for group in memberships)
         if unknown and not is_only_the_pool:
             by = f"only by {' and '.join(spellings.values())}" if spellings else "by no label"

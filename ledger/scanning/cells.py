@@ -242,7 +242,8 @@ class CellReader:
         has_words = bool(self.codes.words) or self.measure.code_other is not None
         if cause:
             self._check_may_be_a_word(text, cause, has_words)
-        # A blank is missing, and so is a mark such as NA where answers are never words.
+        # A blank, which folds to "", is missing. Where answers are never words, so is a mark such as NA. Any other text
+        # has then been refused just above.
         if not (has_words and names.fold(text)):
             return None
         if names.text_key(text) in self.codes.fragments:

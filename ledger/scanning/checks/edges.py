@@ -25,7 +25,9 @@ _UNITS = re.compile(r"[\[(].*[\])]")
 def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[Row]:
     """Return the rows that form a second header, such as a row of units, titles or column numbers.
 
-    `top` is the first rows below the real header. Return none if no person follows within `_MOST_HEADER_ROWS`.
+    `top` is the first rows below the real header. Three kinds of row extend the second header down to
+    them: column numbers, titles and units. The first row with an ordinary number, or one like a person, ends it. Other
+    rows are passed over. The list is empty if no person follows within `_MOST_HEADER_ROWS`.
     `vouched` means that the user's --group-size counts every row as a person, so only a row of titles is still doubted.
     """
     # --code-other accepts text that has no code of its own, so a title could then be a person's answer.
@@ -33,7 +35,6 @@ def extra_header(layout: Layout, top: Sequence[Row], *, vouched: bool) -> list[R
         return []
     header_rows = 0
     for count, (_, cells) in enumerate(top[:_MOST_HEADER_ROWS], 1):
-        # A row like a header extends the header down to it. The first row like a person ends the search.
         if not vouched and layout.keeps(cells) and _numbers_the_columns(layout, cells, top[count:]):
             header_rows = count
         elif layout.first_number(cells) is not None:

@@ -321,9 +321,10 @@ class Quick(ExitStack):
         return conditions
 
     def _is_odd_if_left_out(self, values: list[cells_sql.MeasureSql], odd_shapes: list[str]) -> str:
-        """Return SQL that is false only for an odd row that Python need not see if the filter leaves it out.
+        """Return SQL that tells whether an odd row must go to Python even if the filter leaves it out.
 
-        Python must still see a row that meets one of `odd_shapes`, or whose value may show the file's decimal mark.
+        It must if it meets one of `odd_shapes`, or if its value may show the file's decimal mark. The result matters
+        only for odd rows. For the others it is true, which saves making the tests.
         """
         if not self._layout.columns.filters:
             return "true"
