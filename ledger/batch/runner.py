@@ -63,9 +63,9 @@ def run(
         # A job that has not released the period is passed over, unless none has.
         every_run = list(job_runs)
         with_the_period = [job_run for job_run in every_run if only.label in job_run.backlog.entry_ids]
-        return (job_run.run_period(only, accept_figures=True) for job_run in with_the_period or every_run)
+        return (job_run.accept_period(only) for job_run in with_the_period or every_run)
     if only:
-        return (job_run.run_period(only, accept_figures=False) for job_run in job_runs)
+        return (job_run.run_period(only) for job_run in job_runs)
     return (state for job_run in job_runs for state in job_run.run_all(backfill=backfill))
 
 
@@ -122,23 +122,25 @@ class _JobRun:
         elif self.context.dry_run:
             yield from self._warn_of_unusable_measures()
 
-    def run_period(self, period: Period, *, accept_figures: bool) -> PeriodState:
-        """Release one period if it is open, and return its state.
-
-        With `accept_figures`, accept it if it is held, and release nothing.
-        """
+    def run_period(self, period: Period) -> PeriodState:
+        """Release one period if it is open, and return its state."""
         label = period.label
-        if accept_figures and label in self.backlog.held:
-            return self._accept(label, self.backlog.held[label])
         if label in self.backlog.entry_ids:
             return self._with_outputs(PeriodState(self.job.name, label, "done", self.backlog.entry_ids[label]))
-        if accept_figures:
-            cause = "This ledger has no release of it, so there is nothing to accept. Nothing was spent."
-            return PeriodState(self.job.name, label, "failed", error=cause)
         if label not in self.backlog.open:
             return self._not_open(period)
         [state] = self._release_all([period], backfill=False)
         return state
+
+    def accept_period(self, period: Period) -> PeriodState:
+        """Accept one period if it is held, and return its state. Nothing is released."""
+        label = period.label
+        if label in self.backlog.held:
+            return self._accept(label, self.backlog.held[label])
+        if label in self.backlog.entry_ids:
+            return self._with_outputs(PeriodState(self.job.name, label, "done", self.backlog.entry_ids[label]))
+        cause = "This ledger has no release of it, so there is nothing to accept. Nothing was spent."
+        return PeriodState(self.job.name, label, "failed", error=cause)
 
     def redo(self, period: Period, reason: str) -> PeriodState:
         """Release a correction of a period that is already released, and return the period's state."""
