@@ -89,11 +89,18 @@ def postgresql(postgresql_server):
 
 
 @pytest.fixture(scope="session")
-def trino():
+def trino_server():
     if not servers.Trino.prefix():
         pytest.skip("trino-server is not installed: put it on PATH, or set TRINO_PREFIX")
     with servers.Trino() as server:
         yield server
+
+
+@pytest.fixture
+def trino(trino_server):
+    """The Trino server that all tests share, with no tables in it."""
+    trino_server.empty()
+    return trino_server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

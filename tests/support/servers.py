@@ -212,6 +212,12 @@ class Trino:
     def url(self, catalog="memory/default"):
         return f"trino://tests@127.0.0.1:{self.port}/{catalog}"
 
+    def empty(self):
+        """Drop every table and view, so that no test depends on what an earlier one left."""
+        listing = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = 'default'"
+        for name, kind in self.execute(listing):
+            self.execute(f'DROP {"VIEW" if kind == "VIEW" else "TABLE"} "{name}"')
+
     def execute(self, sql):
         import trino
 
