@@ -1,1 +1,1 @@
-"""Run with `python -m benchmarks [SECTION ...]`. docs/performance.md has the figures and the method."""
+"""Run with `python -m benchmarks [SECTION ...]`. docs/explanation/performance.md has the figures and the method."""

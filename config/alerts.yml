@@ -1,4 +1,4 @@
-# Prometheus alerting rules for dp-ledger. docs/batches.md says how to collect the metrics that they read.
+# Prometheus alerting rules for dp-ledger. docs/reference/batches.md says how to collect their metrics.
 groups:
   # These read /metrics of `dp-ledger serve`, which a scrape job named "dp-ledger" must collect.
   - name: dp-ledger-server

@@ -1,4 +1,4 @@
-"""The Ledger class. Its public methods are those that docs/reference.md shows, and no others."""
+"""The Ledger class. docs/reference/python.md is generated from its docstrings."""
 
 import os
 import warnings

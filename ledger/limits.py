@@ -1,4 +1,4 @@
-"""Every limit, with its reason. docs/reference.md lists them for users."""
+"""Every limit, with its reason. docs/reference/limits.md lists them for users."""
 
 from decimal import Decimal
 

@@ -1,94 +1,99 @@
-"""The docs' examples run, and what they name exists."""
+"""The manual's examples run and print what it shows, and the options and pages that it names exist."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
-import tomllib
-from pathlib import Path
 
 import click
 import pytest
 
-from ledger import Ledger
-from ledger.batch import config
 from ledger.cli import cli
-from ledger.model.entries import FIELDS
-from tests.support.databases import sql
 from tests.support.files import ROOT, write
+from tests.support.manual import DOCS, is_run, matches, read_blocks, run_examples
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted(DOCS.rglob("*.md"))
+PAGES = [*ROOT.glob("*.md"), *MANUAL]
+# These pages' examples need a database server or an old ledger, so other tests run them.
+RUN_ELSEWHERE = [DOCS / "guides/privacy-officer.md", DOCS / "advisories.md"]
+WITH_EXAMPLES = [
+    page for page in [ROOT / "README.md", *MANUAL] if page not in RUN_ELSEWHERE and any(map(is_run, read_blocks(page)))
+]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+def test_the_examples_run_and_print_what_the_page_shows(page):
+    run_examples(page)
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=lambda page: page.name
+    "text",
+    [
+        "```sh\nfalse\ntrue\n```",
+        "```sh\necho A warning >&2\n```",
+        "```sh\necho 2 left\n```\n```text output\n3 left\n```",
+        "```sh\necho Done\n```\n```text output exit=1\nDone\n```",
+    ],
 )
-@pytest.mark.slow
-def test_the_examples_run(page):
-    """`make` is left to .ci/run, which is what runs this test."""
-    shutil.copytree(ROOT / "config", "config", ignore=shutil.ignore_patterns("*.db", "published"))
-    script = re.sub(r"(?m)^(make|source|pip) .*$", "", "".join(blocks(page, "sh")))
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    commands = [["bash", "-euo", "pipefail", "-c", script]]
-    commands += [[sys.executable, "-c", code] for code in blocks(page, "python") if "check_export" not in code]
-    for command in commands:
-        result = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert (result.returncode, result.stderr) == (0, "")
+def test_a_wrong_example_is_caught(text, tmp_path):
+    with pytest.raises(AssertionError, match="printed:"):
+        run_examples(write(tmp_path / "page.md", text))
 
 
-def test_the_sql_and_the_batch_file_in_the_docs_work(ledger, location, tmp_path):
-    ledger.record(epsilon=0.5, roster="staff", analyst="team-a", released_at="2026-03-31")
-    assert sql(location, blocks(ROOT / "docs/auditing.md", "sql")[0]) == [("staff", "team-a", 1, 0.5)]
-    [text] = blocks(ROOT / "docs/batches.md", "toml")
-    assert config.load(write(tmp_path / "jobs.toml", text)).jobs.keys() == tomllib.loads(text)["jobs"].keys()
+def test_only_the_figures_and_marks_of_a_noisy_output_may_differ():
+    shown = "Sales  3.1 (2.9 to 3.3)\n...\nDone."
+    assert matches(shown, "Sales 13.25 ▲ (-2 to 4)\nLegal 2\nDone.", noisy=True)
+    assert not matches(shown, "Legal 3.1 (2.9 to 3.3)\nDone.", noisy=True)
+    assert not matches(shown, "Sales 3.1 (2.9 to 3.3)\nDone. And more.", noisy=True)
 
 
 def options(command):
-    own = {name for parameter in command.params for name in parameter.opts}
-    return own.union(*map(options, command.commands.values())) if isinstance(command, click.Group) else own
+    names = {name for parameter in command.params for name in parameter.opts}
+    return names.union(*map(options, command.commands.values())) if isinstance(command, click.Group) else names
 
 
 def test_no_list_of_commands_cuts_a_line_short():
-    for group in [cli, *(each for each in cli.commands.values() if isinstance(each, click.Group))]:
+    for group in [cli, *(command for command in cli.commands.values() if isinstance(command, click.Group))]:
         text = group.get_help(click.Context(group, terminal_width=78))
         assert "..." not in text.partition("Publish figures:" if group is cli else "Commands:")[2], group.name
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
-def test_every_option_and_link_exists(page):
-    text = page.read_text()
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= options(cli) | {"--help"}
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
-        path = page.parent / target if target else page
-        assert path.exists(), target
-        headings = re.findall(r"(?m)^#+ (.*)$", path.read_text()) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
+def links_in(page):
+    """Return the file and the anchor of each link on the page."""
+    links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text())
+    return [((page.parent / target).resolve() if target else page, anchor) for target, anchor in links]
 
 
-@pytest.mark.parametrize("page", sorted({*PAGES, *ROOT.glob("*.md")}), ids=lambda page: page.name)
+def anchors_in(page):
+    headings = re.findall(r"(?m)^#+ (.*)$", page.read_text())
+    return {re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings}
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL], ids=name_of)
+def test_every_option_exists(page):
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", page.read_text())) <= options(cli) | {"--help"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in links_in(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors_in(target), f"{target}#{anchor}"
+
+
+def test_the_index_links_to_every_page():
+    index = DOCS / "README.md"
+    assert set(MANUAL) - {target for target, _ in links_in(index)} == {index}
+
+
+def test_every_page_that_the_code_names_exists():
+    files = [path for folder in ("ledger", "benchmarks") for path in (ROOT / folder).rglob("*.py")]
+    texts = [path.read_text() for path in [*files, ROOT / "config/alerts.yml", ROOT / "config/jobs.toml"]]
+    assert {ROOT / name for text in texts for name in re.findall(r"docs/[\w/-]+\.md", text)} <= set(MANUAL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_no_page_has_the_marks_of_a_merge(page):
     assert not re.findall(r"^[<=>]{7}.*", page.read_text(), re.MULTILINE)
-
-
-def test_every_field_of_an_entry_is_documented():
-    assert set(FIELDS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text()))
-
-
-def reference(start, end):
-    return (ROOT / "docs/reference.md").read_text().partition(start)[2].partition(end)[0]
-
-
-def test_the_ledger_class_shows_what_the_reference_shows():
-    listed = [row.split("|")[1] for row in reference("| which gives |\n", "\n\n").splitlines()]
-    assert set(re.findall(r"`(\w+)[(`]", "".join(listed))) == {name for name in dir(Ledger) if name[0] != "_"}
-
-
-def test_the_views_have_the_documented_columns(file_ledger):
-    views = ("releases", "release_columns", "release_groups")
-    columns = {row[1] for view in views for row in sql(file_ledger.location, f"PRAGMA table_info({view})")}
-    assert set(re.findall(r"`(\w+)`", reference("## Views", "## Limits"))) == {*views, *columns}

@@ -46,7 +46,7 @@ def _factor(name: str, value: object) -> Decimal | Literal[False]:
 
 @dataclass(frozen=True, kw_only=True)
 class Safeguards(Request):
-    """The options of a job that guard against releasing the wrong data. docs/batches.md describes them."""
+    """The options of a job that guard against releasing the wrong data. See docs/reference/batches.md."""
 
     min_group_size: int | None = option(exact.count, "", "")
     max_size_change: Decimal | None = option(_share, "", "")

@@ -55,7 +55,7 @@ def _themes(name: str, raw_value: Any) -> tuple[str, ...] | None:
 
 @dataclass(frozen=True, kw_only=True)
 class CodebookRow(Request):
-    """One row of a codebook. docs/releasing.md describes its headers."""
+    """One row of a codebook. docs/reference/codebook.md describes its headers."""
 
     column: str = option(options.column_name, "", "", required=True)
     name: str | None = option(options.column_name, "", "")

@@ -1,4 +1,4 @@
-"""Entries: the rows of the ledger, with a frozen class for each kind. docs/reference.md describes their fields."""
+"""Entries: the rows of the ledger, with a frozen class for each kind. docs/reference/json.md has their fields."""
 
 import functools
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The types of an entry's fields, for type checkers and editors. docs/reference.md says what each one means."""
+"""The types of an entry's fields, for type checkers and editors. docs/reference/json.md says what each means."""
 
 from datetime import datetime
 from decimal import Decimal

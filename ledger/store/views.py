@@ -1,4 +1,4 @@
-"""Builds the SQL of the views that auditors query. docs/reference.md lists their columns.
+"""Builds the SQL of the views that auditors query. docs/reference/views.md lists their columns.
 
 Verification compares this SQL with the views that a ledger holds, so a released format's SQL must never change.
 """

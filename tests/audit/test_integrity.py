@@ -14,8 +14,9 @@ from ledger.model.formats import canonical, digest
 from ledger.store import schema, tokens
 from ledger.store.appending import insert_rows
 from tests.support.databases import behind_the_triggers, drop_trigger, sql
-from tests.support.files import ROOT, write
+from tests.support.files import write
 from tests.support.ledgers import store_of
+from tests.support.manual import DOCS, code_in
 from tests.support.requests import REQUEST
 from tests.support.web_server import Server
 
@@ -31,7 +32,7 @@ def receipts(ledger):
 
 def outsider(path):
     """Run the script that the docs give to outsiders. It shares no code with the product."""
-    [script] = re.findall(r"```python\n(# check_export\.py.*?)```", (ROOT / "docs/ledger.md").read_text(), re.DOTALL)
+    [script] = code_in(DOCS / "reference/rare/ledger-format.md", "python")
     return subprocess.run([sys.executable, "-I", "-S", "-c", script, path], capture_output=True, text=True)
 
 

@@ -1,4 +1,4 @@
-"""Who may write what on PostgreSQL, and whose name an entry carries, with the roles that docs/team.md gives."""
+"""Who may write what on PostgreSQL, and whose name an entry carries, with the roles that the manual gives."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from tests.support.ledgers import store_of
 from tests.support.requests import REQUEST
 from tests.support.web_server import Server
 
-[GRANTS] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/team.md").read_text(), re.DOTALL)
+[GRANTS] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/reference/postgresql.md").read_text(), re.DOTALL)
 LOGINS = {"Ana": "ledger_analyst", "aud": "ledger_auditor", "olga": "ledger_officer", "srv": "ledger_server"}
 
 
