@@ -99,18 +99,19 @@ def test_a_mean_that_is_shown_at_a_bound_or_at_zero_is_found(ledger, bounds, dra
     assert (moved in ledger.entries(figure=shown)) == is_found
 
 
-@pytest.mark.parametrize("format", [3, 4])
+@pytest.mark.parametrize("format", [3, 4, 5])
 def test_the_figures_of_earlier_formats_are_found_after_an_upgrade(tmp_path, format):
     Ledger.upgrade(path := shutil.copy(FROZEN / f"format-{format}.db", tmp_path))
     with Ledger(path) as ledger:
         assert sum(assert_each_figure_is_found(ledger, entry.id) for entry in ledger.entries(kind="release")) > 0
 
 
-def test_what_format_5_stores_for_a_search_never_changes():
+@pytest.mark.parametrize(("formats", "expected"), [([1, 2, 3, 4], "e2da39c103ea29be"), ([5], "43b64790cbea3acd")])
+def test_what_format_5_stores_for_a_search_never_changes(formats, expected):
     """`audit verify` would call every ledger damaged that was upgraded or written before such a change."""
-    lines = [line for format in range(1, 5) for line in (FROZEN / f"format-{format}.jsonl").read_text().splitlines()]
+    lines = [line for format in formats for line in (FROZEN / f"format-{format}.jsonl").read_text().splitlines()]
     stored = [table_means.search_columns(json.loads(line)) for line in lines]
-    assert digest(json.dumps(stored))[:16] == "e2da39c103ea29be"
+    assert digest(json.dumps(stored))[:16] == expected
 
 
 def test_the_stored_rule_for_spellings_is_the_one_that_tables_use():

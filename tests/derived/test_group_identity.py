@@ -57,7 +57,7 @@ def test_a_groups_attributes_are_its_json(file_ledger):
     assert json_value(entry.groups) == entry.to_json()["groups"]
 
 
-@pytest.mark.parametrize("format", [1, 2, 3, 4])
+@pytest.mark.parametrize("format", [1, 2, 3, 4, 5])
 def test_every_attribute_of_a_frozen_release_is_its_json(tmp_path, format):
     Ledger.upgrade(path := shutil.copy(ROOT / f"tests/frozen/format-{format}.db", tmp_path))
     with Ledger(path) as ledger:

@@ -87,3 +87,47 @@ def test_the_frozen_ledger_of_format_4_keeps_its_meaning(tmp_path):
         assert [(row.theme, row.group) for row in rows] == [
             ("Mood", each) for each in ("Yes", "No", "(other)", "(all)")
         ]
+
+
+FORMAT_5 = {
+    "codebook": [
+        {"column": "q1", "lower": 1, "upper": 5, "theme": "Mood; Index"},
+        {"column": "q2", "lower": 1, "upper": 5, "theme": "Mood; Index"},
+        {"column": "q3", "lower": 1, "upper": 5, "theme": "Pay; Index"},
+        {"column": "q4", "lower": 1, "upper": 5, "missing": "ignore"},
+    ],
+    "themes_only": True,
+    "by_private": {"carer": ["Yes", "No"]},
+    "epsilon": 2,
+    "group_size": 400,
+    "roster": "panel",
+    "source_label": "panel",
+    "key": "format-5",
+}
+
+
+def test_the_frozen_ledger_of_format_5_keeps_its_meaning(tmp_path):
+    Ledger.upgrade(path := shutil.copy(FROZEN / "format-5.db", tmp_path))
+    with Ledger(path) as ledger:
+        entry = ledger.release([], **FORMAT_5)
+        # Two drawn themes share one count. q4 ignores blanks, so it has its own.
+        assert entry.replayed and (entry.format, entry.noise_dimensions) == (5, 5)
+        assert [(column.name, column.column) for column in entry.columns] == [
+            ("Mood", None),
+            ("Pay", None),
+            ("q4", "q4"),
+        ]
+        carers = [
+            (row.theme or row.column, str(row.mean), str(row.interval_95_low), str(row.interval_95_high))
+            for row in ledger.table(entry).rows
+            if row.group == "Yes"
+        ]
+        assert carers == [
+            ("Index", "2.610", "2.549", "2.669"),
+            ("Mood", "2.915", "2.842", "2.988"),
+            ("Pay", "1.999", "1.913", "2.082"),
+            ("q4", "4.004", "3.903", "4.110"),
+        ]
+        accepted, held = ledger.entry(27), ledger.entry(29)
+        assert (accepted.held_against, accepted.accepted_by, accepted.is_held) == (26, 28, False)
+        assert (held.held_against, held.is_held) == (27, True)
