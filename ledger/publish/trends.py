@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ledger.derived.rounding import Shown
 from ledger.derived.tables import TableLine
 from ledger.model.groups import EVERYONE
-from ledger.publish import dots, periods, scales
+from ledger.publish import dots, periods, scales, table_words
 from ledger.render.shared.axes import BoundedAxis
 from ledger.render.shared.blocks import heading
 from ledger.values.times import Period
@@ -40,30 +40,66 @@ class Trend:
     # The position from the top, and the label, of each level on the vertical axis.
     levels: list[tuple[float, str]]
     ticks: list[dots.Tick]
+    # The sentences that name what the chart leaves out, and say why.
+    left_out: list[str]
 
 
-def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> dict[str, dict[Period, Shown]]:
-    """Return the figures of each series by period, under the name that is written at the series' end.
+class _Series(NamedTuple):
+    """The series that a chart can draw, and the names of those that it cannot."""
 
-    There is a series for everyone in each topic and, if `with_groups` is set, for each group. Releases whose settings
-    differ go in separate series, named as in "made as in 2026-01". A figure with no interval is left out. So is a whole
-    series whose name does not mean the same people in each period, such as the pool of small groups.
+    # The figures of each series by period, under the name that is written at the series' end.
+    drawn: dict[str, dict[Period, Shown]]
+    # The names that stand for more than one set of people or topic, such as the pool of small groups.
+    ambiguous: list[str]
+    # The names that have no figure in any period.
+    empty: list[str]
+
+
+def _series(lines: Sequence[tuple[Period, TableLine]], *, with_groups: bool) -> _Series:
+    """Return a series for everyone in each topic and, if `with_groups` is set, for each group.
+
+    Releases whose settings differ go in separate series, named as in "made as in 2026-01". A figure with no interval is
+    left out.
     """
     first_period: dict[Hashable, Period] = {}
     series: dict[str, dict[Period, Shown]] = defaultdict(dict)
-    meanings = defaultdict(set)
+    meanings: dict[str, set[Hashable]] = {}
     titles = {line.topic.key: line.topic.title for _, line in lines}
     everyone = EVERYONE if any(len(line.means) > 1 for _, line in lines) else None
     for period, line in lines:
         first = first_period.setdefault((line.topic.key, *line.terms.items()), period)
         terms = f"made as in {first.label}" if line.terms else None
         for mean in line.means if with_groups else [line.everyone]:
+            subject = titles[line.topic.key] if len(titles) > 1 else mean.population.name or everyone
+            name = ", ".join(filter(None, [subject, terms]))
+            meanings.setdefault(name, set())
             if mean.shown.low is not None:
-                subject = titles[line.topic.key] if len(titles) > 1 else mean.population.name or everyone
-                name = ", ".join(filter(None, [subject, terms]))
                 series[name][period] = mean.shown
                 meanings[name].add((line.topic.key, mean.population.key))
-    return {name: by_period for name, by_period in series.items() if len(meanings[name]) == 1}
+    return _Series(
+        drawn={name: by_period for name, by_period in series.items() if len(meanings[name]) == 1},
+        ambiguous=[name for name, keys in meanings.items() if len(keys) > 1],
+        empty=[name for name, keys in meanings.items() if not keys],
+    )
+
+
+def _left_out(series: _Series, *, has_topics: bool, has_too_many_groups: bool) -> list[str]:
+    """Return the sentences that name the series which a chart does not draw, and say why."""
+    sentences = []
+    if has_too_many_groups:
+        sentences.append("The chart leaves out the separate groups, since there are too many to draw.")
+    if series.ambiguous:
+        why = "several figures have the same name" if has_topics else "the people need not be the same in each period"
+        sentences.append(f"The chart leaves out {_listed(series.ambiguous)}, since {why}.")
+    if series.empty:
+        sentences.append(f"The chart leaves out {_listed(series.empty)}, for which no period has a figure.")
+    return sentences
+
+
+def _listed(names: Sequence[str]) -> str:
+    """Return names in quotes as a list in English. A long list ends with a count, as in "and 12 more"."""
+    quoted, rest = [f'"{name}"' for name in names[:_MOST_SERIES]], len(names) - _MOST_SERIES
+    return table_words.join_with_and([*quoted, f"{rest:,} more"] if rest > 0 else quoted)
 
 
 def trend(lines: Sequence[TableLine]) -> Trend | None:
@@ -82,20 +118,22 @@ def trend(lines: Sequence[TableLine]) -> Trend | None:
         return None
     dated = [(period_of[line.selection], line) for line in drawn]
     series = _series(dated, with_groups=not has_topics)
-    if len(series) > _MOST_SERIES:
+    has_too_many_groups = len(series.drawn) > _MOST_SERIES
+    if has_too_many_groups:
         series = _series(dated, with_groups=False)
-    figures = [figure for by_period in series.values() for figure in by_period.values()]
-    if len(figures) < 2 or len(series) > _MOST_SERIES:
+    figures = [figure for by_period in series.drawn.values() for figure in by_period.values()]
+    if len(figures) < 2 or len(series.drawn) > _MOST_SERIES:
         return None
     axis = BoundedAxis.over([end for figure in figures for end in figure if end is not None], *scales.bounds_of(drawn))
     positions = _positions(list(period_of.values()))
-    runs = {name: _runs(by_period, positions, axis) for name, by_period in series.items()}
+    runs = {name: _runs(by_period, positions, axis) for name, by_period in series.drawn.items()}
     return Trend(
         title=dots.title_of_several(drawn) if has_topics else drawn[0].topic.title,
         series=dict(sorted(runs.items(), key=lambda item: _final_height(item[1]))),
         axis=heading("Average", drawn[0].unit),
         levels=[(round(100 - position, 2), label) for position, label in axis.ticks],
         ticks=_ticks(positions),
+        left_out=_left_out(series, has_topics=has_topics, has_too_many_groups=has_too_many_groups),
     )
 
 
