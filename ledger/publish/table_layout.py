@@ -183,17 +183,24 @@ def _as_list(
     """Return one table that has a row for each mean of each line.
 
     Every possible column is listed here, and those that come out empty are dropped. For example, "Entry" is filled only
-    if there are several entries and some have no period, and "Figure" only if `description` does not name it.
+    if there are several entries or an average, and some have no period, and "Figure" only if `description` does not
+    name it. An average is marked under "Period" if any row has a period, and otherwise under "Entry".
     """
     rows, entries = [(line, mean) for line in lines for mean in line.means], {line.entry for line in lines}
     labels = {labelled_by(line, by) for line in lines} - {None}
-    is_numbered = len(entries) > 1 and not all(line.selection.period for line in lines)
+    has_average = any(line.is_average for line in lines)
+    is_numbered = (len(entries) > 1 or has_average) and not all(line.selection.period for line in lines)
+    has_periods = any(line.selection.period for line in lines)
+    average_period, average_entry = (table_words.AVERAGE, "") if has_periods else ("", table_words.AVERAGE)
     is_described = {table_words.figure_name(line) for line in lines} == {description}
     cells = [_mean_cell(line, mean, line.unit, explains_dashes=explains_dashes) for line, mean in rows]
     counts = [line.present(mean) for line, mean in rows]
     words: list[_Listed] = [
-        ("Period", [table_words.AVERAGE if line.is_average else line.selection.period or "" for line, _ in rows]),
-        ("Entry", [str(line.entry.id) if is_numbered and not line.is_average else "" for line, _ in rows]),
+        ("Period", [average_period if line.is_average else line.selection.period or "" for line, _ in rows]),
+        (
+            "Entry",
+            [average_entry if line.is_average else str(line.entry.id) for line, _ in rows] if is_numbered else [],
+        ),
         ("Figure", [] if is_described else [title_cell(line, line_heading(line, description)) for line, _ in rows]),
         ("Scale", [scales.range_of([line]) or "" for line, _ in rows] if names_scales else []),
         ("Among", [table_words.among(line) or "" for line, _ in rows]),

@@ -72,6 +72,14 @@ def test_a_missing_period_is_a_gap(file_ledger):
     assert [len(run) for run in table.trend().series[""]] == [1, 1]
 
 
+def test_an_average_of_entries_with_no_periods_stands_under_entry(file_ledger):
+    for _ in range(2):
+        file_ledger.release(PEOPLE, **MOOD, by_public="team")
+    for references, entries in ((["1/a", "2/a"], ["1", "2"]), (["1/a", "1/b"], ["1", "1"])):
+        [block] = file_ledger.table(*references, average=True).blocks()
+        assert [cell.text for cell in block.columns[0]] == ["Entry", *entries, "average"]
+
+
 def test_each_kind_of_figure_is_described_as_what_it_is(file_ledger):
     record = {"roster": "staff", "mean": 5}
     noisy = file_ledger.release(PEOPLE, **MOOD)
