@@ -11,7 +11,7 @@ import pytest
 
 from ledger import InvalidOption, Ledger, Refusal
 from ledger.errors import NotArrived
-from tests.support.commands import run_changelog_script
+from tests.support.commands import run_advisory_script
 from tests.support.databases import sql
 from tests.support.files import ROOT
 from tests.support.grades import GRADES, SURVEY
@@ -94,13 +94,13 @@ def test_a_name_that_was_split_at_its_equals_sign_gets_advice():
         sums({"Pay >= 5": [1], "salary": [1]}, where_public="Pay >= 5=1")
 
 
-def test_the_changelogs_script_names_the_entries_of_0_4_0_that_may_be_wrong(tmp_path, monkeypatch, capsys):
+def test_the_advisory_s_script_names_the_entries_of_0_4_0_that_may_be_wrong(tmp_path, monkeypatch, capsys):
     Ledger.upgrade(path := shutil.copy(ROOT / "tests/frozen/format-4.db", tmp_path))
     monkeypatch.setenv("DP_LEDGER", str(path))
     with Ledger() as ledger:
         labelled = [entry.id for entry in ledger.entries(kind="release") if entry.columns[0].groups]
         new = ledger.release(GRADES, **SURVEY, by_public="grade")
-    run_changelog_script("Wrong figures in 0.4.0")
+    run_advisory_script("Wrong figures in 0.4.0")
     named = dict(re.findall(r"Entry (\d+), (.*)", capsys.readouterr().out))
     assert labelled and all("spelling of labels" in named[str(id)] for id in labelled) and str(new.id) not in named
 

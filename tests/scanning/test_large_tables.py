@@ -13,7 +13,7 @@ import pytest
 
 from ledger import Ledger, Refusal
 from ledger.cli import run
-from tests.support.commands import run_changelog_script
+from tests.support.commands import run_advisory_script
 from tests.support.files import ROOT, write, write_rows
 from tests.support.routes import verdict
 from tests.support.sums import sums, true_mean
@@ -149,13 +149,13 @@ def test_an_odd_cell_has_one_meaning_first_in_the_middle_and_last(tmp_path, hold
                 assert found == [("", ROWS, (ROWS - 1) * alone[0][0][2] + alone[1][0][2])], (place, blanks)
 
 
-def test_the_changelog_s_script_names_the_releases_that_may_be_wrong(tmp_path, monkeypatch, capsys):
+def test_the_advisory_s_script_names_the_releases_that_may_be_wrong(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("DP_LEDGER", str(shutil.copy(ROOT / "tests/frozen/format-3.db", tmp_path)))
     assert run(["upgrade"]) == 0
     with Ledger() as ledger:
-        stated = [each.id for each in ledger.entries(kind="release") if not each.reading]
+        stated = [entry.id for entry in ledger.entries(kind="release") if not entry.reading]
     capsys.readouterr()
-    run_changelog_script("Wrong figures in 0.3.0")
+    run_advisory_script("Wrong figures in 0.3.0")
     named = re.findall(r"Entry (\d+), .*several rows a person", capsys.readouterr().out)
     assert stated and set(stated) <= set(map(int, named))
 

@@ -11,7 +11,7 @@ import pytest
 
 from ledger import InvalidOption, LedgerError
 from ledger.model.requests import Columns, ReleaseRequest
-from tests.support.commands import run_changelog_script
+from tests.support.commands import run_advisory_script
 from tests.support.databases import sql
 from tests.support.files import write
 from tests.support.requests import REQUEST, flags
@@ -108,10 +108,11 @@ def test_every_route_compares_the_columns_that_it_resolved(monkeypatch, tmp_path
         sums(source, column="annual salary", by_public=SPELLINGS[0], table="pay" if kind == "database" else None)
 
 
-def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monkeypatch, capsys):
+def test_the_advisory_s_script_finds_the_entries_that_leaked(file_ledger, monkeypatch, capsys):
     data = {"annual salary": [5], "team": ["a"]}
     asked = REQUEST | {"column": "annual salary", "public_column": "annual salary"}
     file_ledger.release(data, **asked, by_public="team")
+    file_ledger.release(data | {"bonus": [1]}, **asked | {"column": ["annual salary", "bonus"]}, by_public="team")
     monkeypatch.setattr(
         ReleaseRequest,
         "resolve_columns",
@@ -119,5 +120,5 @@ def test_the_changelog_s_script_finds_the_entries_that_leaked(file_ledger, monke
     )
     file_ledger.release(data, **asked, by_public=SPELLINGS[0])
     file_ledger.release(data, **asked | {"group_size": 1}, where_public=f"{SPELLINGS[3]}=5")
-    run_changelog_script("A leak in 0.1.0")
-    assert re.findall(r"Entry (\d)", capsys.readouterr().out) == ["2", "3"]
+    run_advisory_script("A leak in 0.1.0")
+    assert re.findall(r"Entry (\d)", capsys.readouterr().out) == ["3", "4"]

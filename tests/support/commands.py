@@ -1,4 +1,4 @@
-"""Run dp-ledger's commands and the changelog's scripts, and collect what they print."""
+"""Run dp-ledger's commands and the advisories' scripts, and collect what they print."""
 
 import ctypes
 import json
@@ -35,8 +35,9 @@ def finish(process, given=None):
     return Result(process.returncode, out, err)
 
 
-def run_changelog_script(heading):
-    section = (ROOT / "CHANGELOG.md").read_text().partition(f"### {heading}")[2]
+def run_advisory_script(heading):
+    """Run the script in the section of docs/advisories.md that has this heading."""
+    section = (ROOT / "docs/advisories.md").read_text().partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
     exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], {})
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.commands import run_changelog_script
+from tests.support.commands import run_advisory_script
 from tests.support.files import write_rows
 from tests.support.requests import REQUEST
 from tests.support.routes import both_ways, shrink, verdict
@@ -97,12 +97,12 @@ def test_one_part_with_other_columns_is_found_among_many(tmp_path, at, odd):
     assert "parts whose columns differ" in verdict(tmp_path)
 
 
-def test_the_changelog_s_script_names_the_entries_that_may_be_wrong(file_ledger, tmp_path, capsys):
+def test_the_advisory_s_script_names_the_entries_that_may_be_wrong(file_ledger, tmp_path, capsys):
     columns = {"id": list(range(30)), "salary": [5] * 30}
     file_ledger.release(write_rows(tmp_path / "pay.csv", [["salary"], [5]]), **REQUEST)
     file_ledger.release(pa.array([5.0] * 100_000).dictionary_encode(), **REQUEST)
     file_ledger.release(parquet(tmp_path, columns), **REQUEST, person_column="id", per_person="sum")
     file_ledger.release(parquet(tmp_path, columns), **REQUEST, skip_footer=20)
     file_ledger.release(parquet(tmp_path, columns), **REQUEST, skip_footer=21)
-    run_changelog_script("Wrong figures in 0.2.0")
+    run_advisory_script("Wrong figures in 0.2.0")
     assert re.findall(r"Entry (\d)", capsys.readouterr().out) == ["2", "3", "5"]
