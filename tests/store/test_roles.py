@@ -1,7 +1,6 @@
-"""Who may write what on PostgreSQL, and whose name an entry carries, with the roles that the manual gives."""
+"""Who may write what on PostgreSQL, and whose name an entry carries, with the roles in config/grants.sql."""
 
 import json
-import re
 
 import psycopg
 import pytest
@@ -17,7 +16,7 @@ from tests.support.ledgers import store_of
 from tests.support.requests import REQUEST
 from tests.support.web_server import Server
 
-[GRANTS] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/reference/postgresql.md").read_text(), re.DOTALL)
+GRANTS = (ROOT / "config/grants.sql").read_text()
 LOGINS = {"Ana": "ledger_analyst", "aud": "ledger_auditor", "olga": "ledger_officer", "srv": "ledger_server"}
 
 
@@ -61,9 +60,17 @@ def test_an_entry_names_the_database_login_and_is_found_by_it(url_of, cli):
         assert auditor.verify(disguised.receipt).ok
     Ledger.upgrade(url_of("keeper"))
     assert sql(url_of("aud"), "SELECT recorded_by FROM entries ORDER BY id") == [("Ana",), ("olga",)]
+    assert cli("--ledger", url_of("aud"), "report", "--check", "--warn-at", 80).code == 0
     assert cli("--ledger", url_of("aud"), "copy", "copy.db").code == 0
     with Ledger("copy.db") as copy:
         assert [entry.id for entry in copy.entries(analyst="ana")] == [1]
+
+
+def test_an_owner_who_cannot_create_roles_can_grant_to_those_that_exist(url_of):
+    sql(url_of("keeper"), "REVOKE INSERT ON entries FROM ledger_analyst")
+    sql(url_of("keeper"), GRANTS)
+    with Ledger(url_of("Ana")) as analyst:
+        assert analyst.record(epsilon=1, roster="staff").recorded_by == "Ana"
 
 
 def test_a_copy_by_the_owner_keeps_other_writers_and_their_budgets(url_of, file_ledger, cli):
