@@ -9,7 +9,7 @@ STAMP = $(if $(PIP_CONSTRAINT),-pinned)
 BASE = $(VENV)/.base$(STAMP)
 DEV = $(VENV)/.dev$(STAMP)
 
-.PHONY: demo test test-slow test-lowest lint audit bench constraints
+.PHONY: demo test test-slow test-lowest lint docs audit bench constraints
 
 demo: $(BASE)
 	@scratch=$$(mktemp -d) && trap 'rm -r "$$scratch"' EXIT && export DP_LEDGER="$$scratch/ledger.db" && \
@@ -36,6 +36,10 @@ lint: $(DEV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the reference pages for the command line and for Python, from the help texts and the docstrings.
+docs: $(DEV)
+	$(BIN)/python docs/generate.py
 
 # The privacy audit, the fuzzing and the kill test, at full length.
 audit: $(DEV)

@@ -67,8 +67,8 @@ class Ledger:
     """A privacy-budget ledger in a SQLite file or a PostgreSQL database.
 
     `Ledger(location)` opens one that exists, and `Ledger.create(location)` makes it if need be. The methods' keywords
-    are the command line's options, with _ for -. A float such as 0.1 means exactly that decimal. Threads may share a
-    Ledger.
+    are the command line's options, with `_` for `-`. A float such as 0.1 means exactly that decimal. Threads may share
+    a Ledger.
 
     Args:
         location: The path of a SQLite file, or a PostgreSQL URL. The default is $DP_LEDGER, or else a file in your
@@ -123,8 +123,7 @@ class Ledger:
                 data folder.
 
         Returns:
-            A result with `upgraded` (False if the format was current), `backup` (a path or None), and `problems`,
-            which says what was wrong with the ledger before.
+            An `Upgrade`, with `upgraded`, `backup` and `problems`.
 
         Example:
             >>> Ledger.create("example.db").close()
@@ -258,29 +257,32 @@ class Ledger:
             roster: The population that the data is about. Epsilon adds up per roster.
             purpose: Why the release is made.
             analyst: Who makes the release. The default is your login.
-            key: Makes a retry safe: the same request under this key gets the recorded entry, and spends nothing.
-            person_column: The column of people's ids. A blank is refused, and so is a repeat without `per_person`.
-            per_person: "sum" or "mean", to make each person's rows one value. It needs `person_column`.
-            one_row_per_person: True gives your word that nobody has two rows.
+            key: A name that makes a retry safe. The same request with this key gets the recorded entry, at no cost.
+            person_column: The column of people's ids. A blank id is refused, and so is a repeat without `per_person`.
+            per_person: "sum" or "mean", to combine each person's rows into one value. It needs `person_column`.
+            one_row_per_person: True states that nobody has two rows, where there is no id to check that by.
             ignore_missing: True takes the mean of those who have a value, hiding who they are.
-            fill_missing: A public stand-in to count for each missing value.
-            code: What cells mean, such as {"Yes": 1, "No": 0} or "-99=missing".
-            code_other: What all other text means: a number, or "missing".
+            fill_missing: A number to use for each missing value. Choose it without looking at the data.
+            code: What cells stand for, such as {"Yes": 1, "No": 0} or "-99=missing".
+            code_other: What any text that has no code stands for: a number, or "missing".
             by_public: A column of public labels, or a list of them. Each group gets a mean, for one epsilon in all.
-            by_private: Labels that each get a mean, hiding who has which, such as {"sex": ["F", "M"]}.
+            by_private: A column and its labels, such as {"sex": ["F", "M"]}. Each label gets a mean, and the release
+                hides who has which label.
             where_public: Use only the rows that have a public label, such as {"site": "Lyon"}.
             pool_below: Release the public groups of fewer people than this as one group, "(other)".
             public_column: A column to group or filter by, although an earlier release protected it.
-            labels_are_public: True releases even if most groups have one person.
+            labels_are_public: True states that the labels are public, although most groups have just one person.
             table: The table or view, when the source is a database URL.
             sheet: The sheet of a workbook.
             decimal: The decimal mark in the file: "." or ",".
             encoding: The encoding of a text file. The default is UTF-8.
             skip_after_header: How many rows to leave out below the header, such as a row of units.
             skip_footer: How many rows to leave out at the end, such as a total.
-            corrects: The entry of this ledger, or its id, whose wrong figure this one replaces. Both stay spent.
+            corrects: The entry of this ledger, or its id, whose wrong figure this one replaces. The epsilon of both
+                stays spent.
             reason: With `corrects`, what was wrong.
-            allow_clamping: True clamps numbers that look like codes for no answer, or nearly all values at one bound.
+            allow_clamping: True goes ahead even if some numbers look like codes for no answer, or if nearly all values
+                would be clamped to one bound.
             source_label: A name for data in memory. Such data needs one in order to use a `key`.
             dry_run: True reads the source and states the cost, but draws no noise and records nothing.
 
@@ -344,7 +346,7 @@ class Ledger:
             released_at: When it was published. The default is now.
             purpose: Why the release is made.
             analyst: Who makes the release. The default is your login.
-            key: Makes a retry safe: the same request under this key gets the recorded entry, and spends nothing.
+            key: A name that makes a retry safe. The same request with this key gets the recorded entry, at no cost.
 
         Returns:
             An `Outcome`. It has the entry's fields, and also `replayed`, `roster_epsilon` and `over_budget`.
@@ -377,12 +379,12 @@ class Ledger:
             sheet: The sheet of a workbook.
             decimal: The decimal mark in the file: "." or ",".
             encoding: The encoding of a text file. The default is UTF-8.
-            count_again: True counts rows that equal an earlier import's, where the ledger would stop and ask.
-            same_rows: True skips such rows instead, although the file has changed.
+            count_again: True says that rows which equal those of an earlier import are new releases, and records them.
+            same_rows: True says that such rows are the same releases, and skips them, although the file has changed.
             dry_run: True checks the file and counts its new rows, but records nothing.
 
         Returns:
-            A result with the counts `added` and `already_recorded`.
+            An `Imported`, with the counts `added` and `already_recorded`.
 
         Example:
             >>> with open("earlier.csv", "w") as file:
@@ -530,7 +532,7 @@ class Ledger:
             id: The entry's number. The first entry is 1.
 
         Returns:
-            A `Release`, `Record`, `Budget`, `Void`, `Withdrawal`, `Acceptance` or `Declaration`.
+            The `Entry`: a `Release`, `Record`, `Budget`, `Void`, `Withdrawal`, `Acceptance` or `Declaration`.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -562,18 +564,18 @@ class Ledger:
             affecting: Only the releases and unvoided records, on any roster, that may cover a person on this one. Each
                 then has a `relation` ("own", "parent", "child" or "overlapping") and `in_worst_case`. With no other
                 filter, the epsilons of those in the worst case add up to the roster's `worst_case_epsilon`.
-            analyst: Only this analyst.
+            analyst: Only this analyst's entries, or those that this login recorded.
             job: Only this scheduled job.
             kind: Only this kind of entry, such as "release", "record" or "budget".
             period: Only this period of a scheduled job, such as "2026-03".
-            search: Text to find in a purpose, column, source or label; or a figure; or a receipt.
+            search: Text to find in a purpose, column, source or label. It may also be a figure or a receipt.
             figure: Only entries with a mean, or a group's mean, that rounds to this.
             since: The first day to include, in UTC. A year or a month, such as "2026" or "2026-03", works too.
             until: The last day, month or year to include.
             limit: Keep only this many of the latest matches.
 
         Returns:
-            A list of entries, oldest first.
+            A list of `Entry` objects, oldest first.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -616,7 +618,7 @@ class Ledger:
             delta: Also work out the tight and anytime bounds on epsilon for this delta, such as 1e-6.
 
         Returns:
-            A report with `total_epsilon`, `worst_case_epsilon`, `rosters`, `purposes` and `receipt`.
+            A `Report`, with `total_epsilon`, `worst_case_epsilon`, `rosters`, `purposes` and `receipt`.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -644,7 +646,7 @@ class Ledger:
             title: The statement's heading.
 
         Returns:
-            A statement with `to_markdown()` and `to_html()`.
+            A `Statement`, with `to_markdown()` and `to_html()`.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -666,15 +668,14 @@ class Ledger:
         """Work out differences and ratios of recorded figures, with their intervals. This spends nothing.
 
         Args:
-            a: An entry, an id or "JOB@PERIOD". Text may go on with "/GROUP" or "/COLUMN=VALUE", as in "7/sex=F".
+            a: An entry, an id or "JOB@PERIOD". To pick groups, add "/GROUP" or "/COLUMN=VALUE", as in "7/sex=F".
             b: What to compare `a` with, in the same form. Without it, each group of `a` is compared with everyone.
             by: A column of labels, or a list of them. Each label gets a row too.
             column: Only this measure, column or theme, or a list of them.
             title: The heading.
 
         Returns:
-            A comparison with `title`, `rows` and `footnote`, and with `to_frame()`, `to_html()` and `to_markdown()`.
-            A comparison of one row also has that row's fields.
+            A `Comparison`, with `title`, `rows` and `footnote`. It can be written as HTML, Markdown or a workbook.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -703,10 +704,10 @@ class Ledger:
         """Make a table to publish from recorded figures, rounded to their noise. This spends nothing.
 
         Args:
-            *references: Entries, ids or "JOB@PERIOD" texts, or lists of them. Text may go on with "/GROUP" or
+            *references: Entries, ids or "JOB@PERIOD" texts, or lists of them. To pick groups, add "/GROUP" or
                 "/COLUMN=VALUE", as in "7/sex=F".
             job: Every period of this scheduled job, in place of references.
-            by: A column of labels, or a list of them, to pool a release's finer groups by.
+            by: A column of labels, or a list of them. The release's groups are combined into one row for each label.
             column: Only this measure, column or theme, or a list of them.
             average: True also gives the average of the entries' figures.
             since: With `job`, the first day, month or year to include.
@@ -714,7 +715,7 @@ class Ledger:
             title: The heading.
 
         Returns:
-            A table with `title`, `rows` and `footnote`, and with `to_frame()`, `to_html()` and `to_markdown()`.
+            A `Table`, with `title`, `rows` and `footnote`. It can be written as HTML, Markdown or a workbook.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -745,7 +746,7 @@ class Ledger:
 
         Args:
             source: A path, a database URL or a table in memory, as for `release`.
-            column: The name of any one column, to mark the header row.
+            column: The name of any one column. It shows which row is the header, if there are titles above that.
             sheet: The sheet of a workbook.
             table: The table or view, when the source is a database URL.
             encoding: The encoding of a text file. The default is UTF-8.
@@ -791,7 +792,7 @@ class Ledger:
             themes_only: Plan for themes of that size, released in place of their columns.
 
         Returns:
-            A plan with the fields of `dp-ledger plan --json`, such as `epsilon`, `group_size` and `mean_error`.
+            A `Plan`, with the fields of `dp-ledger plan --json`, such as `epsilon`, `group_size` and `mean_error`.
 
         Example:
             >>> Ledger.plan(bounds=(0, 200_000), unit="USD", epsilon=1, error=500).group_size
@@ -807,11 +808,11 @@ class Ledger:
         """Check the chain of hashes, and the database triggers that protect the entries.
 
         Args:
-            receipt: A receipt kept from earlier, or a list of them. It also shows if entries were cut from the end,
-                or if the whole ledger was rebuilt or swapped.
+            receipt: A receipt kept from earlier, or a list of them. With one, the check also fails if its entry was cut
+                from the end, or if the whole ledger was rebuilt or swapped.
 
         Returns:
-            A verdict with `ok`, `problems` and `first_bad_entry`.
+            A `Verification`, with `ok`, `problems` and `first_bad_entry`.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -829,7 +830,7 @@ class Ledger:
             verifier_key: The public key that checkpoints and proofs are checked with, or the path of its file.
 
         Returns:
-            A result with `ok`, a verdict on each file in `items`, and the other fields of that command's JSON.
+            The `Findings`, with `ok`, a verdict on each file in `items`, and the other fields of that command's JSON.
 
         Example:
             >>> ledger = Ledger.create("example.db")
@@ -850,11 +851,11 @@ class Ledger:
 
         Args:
             path: A file that holds the lines from `export`.
-            receipt: A receipt kept from earlier, or a list of them. It also shows if entries were cut from the end,
-                or if the whole ledger was rebuilt or swapped.
+            receipt: A receipt kept from earlier, or a list of them. With one, the check also fails if its entry was cut
+                from the end, or if the whole ledger was rebuilt or swapped.
 
         Returns:
-            A verdict with `ok`, `problems` and `first_bad_entry`.
+            A `Verification`, with `ok`, `problems` and `first_bad_entry`.
 
         Example:
             >>> ledger = Ledger.create("example.db")

@@ -116,7 +116,10 @@ def joined(separator: str, parts: Iterable[object]) -> Message:
 
 
 class LedgerError(Exception):
-    """The base of every error that dp-ledger raises on purpose."""
+    """The base of every error that dp-ledger raises on purpose.
+
+    Its text names options by their keywords, as in `group_size=N`.
+    """
 
     @property
     def message(self) -> Message:
@@ -124,7 +127,7 @@ class LedgerError(Exception):
 
     @property
     def options(self) -> tuple[Named, ...]:
-        """The options that the message names, in order."""
+        """The options that the message names, in order. Each has a `name`, and a `value` that may be None."""
         return tuple(piece for piece in self.message.pieces if isinstance(piece, Named))
 
     def __str__(self) -> str:
@@ -197,7 +200,7 @@ class Damaged(Unavailable):
 
 
 class WeakEpsilonWarning(UserWarning):
-    """An epsilon is so large that it protects next to nothing."""
+    """The warning that an epsilon is above 10, which is so large that it protects next to nothing."""
 
 
 def column_required() -> InvalidOption:

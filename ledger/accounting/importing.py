@@ -23,7 +23,14 @@ _DATED = "dated"
 
 @dataclass(frozen=True)
 class Imported:
-    """The result of an import. `epsilon` is the total of the added rows, and `receipt` is that of the last one."""
+    """The result of recording a file of releases. `Ledger.record_from` returns one.
+
+    Attributes:
+        added: How many rows were recorded. In a dry run, it is how many would be.
+        already_recorded: How many rows were skipped, because an earlier import recorded them.
+        epsilon: The total epsilon of the added rows.
+        receipt: The receipt of the last added row, or None if nothing was written.
+    """
 
     added: int
     already_recorded: int
@@ -37,6 +44,7 @@ class Imported:
     receipt: str | None
 
     def to_json(self) -> Json:
+        """Return what `dp-ledger record --from FILE --json` prints, as a dict."""
         return dict(json_value(self))
 
 

@@ -97,8 +97,9 @@ class RosterTotal:
         other_names: The names that were merged into this roster.
 
     Attributes for the roster's own entries in the report's dates:
-        releases: The number of releases.
-        epsilon, delta: The sums of their epsilons and of their deltas.
+        releases: The number of the roster's own releases in the report's dates.
+        epsilon: The sum of those releases' epsilons.
+        delta: The sum of their deltas.
         exact_releases_in_dates: How many of them were published with no noise.
         voided_releases, voided_epsilon, voided_delta, voided_exact_releases: Those four totals for voided entries.
         costs: How many releases had each privacy cost.
@@ -117,7 +118,8 @@ class RosterTotal:
             does not cover them.
 
     Attributes for the budget, which also count the rosters that contain this one and those within it:
-        budget_spent: The epsilon that is compared with the budget. With no budget, it is that of all time.
+        budget_spent: The epsilon that is compared with the budget, which also counts the rosters that contain this one
+            and those within it. With no budget, it covers all time.
         budget_use: The budget, its period and what was spent of it, or None if there is no budget. In a report with
             dates, a budget per period shows its worst period.
         budget_sources: The epsilon that each roster, by name, adds to `budget_use`, largest first.

@@ -33,7 +33,13 @@ _MISTYPED = "may be mistyped"
 
 @dataclass(frozen=True, kw_only=True)
 class Verification(Verdict):
-    """The result of checking a whole ledger or export, against itself and against any receipts and checkpoints."""
+    """The result of checking a whole ledger or export, against itself and against any receipts and checkpoints.
+
+    Attributes:
+        ok: True if the check was made, and found nothing wrong.
+        problems: Why the check fails, as a tuple of sentences. It is empty if nothing is wrong.
+        first_bad_entry: The id of the first entry that does not continue the chain, or None.
+    """
 
     # The number of sound entries before any break, and the receipt of the last of them.
     entries: int
@@ -70,6 +76,7 @@ class Verification(Verdict):
         return f"Verified against {self._checked_against or 'itself alone'}"
 
     def to_json(self) -> Json:
+        """Return the verdict as a dict, with the fields that `dp-ledger audit verify --json` gives for a ledger."""
         return {"ok": self.ok, **vars(self), "scope": self.scope if self.ok else None}
 
 

@@ -9,7 +9,14 @@ from ledger.store.store import Store
 
 @dataclass(frozen=True)
 class Upgrade:
-    """The result of an upgrade. `problems` and `first_bad_entry` describe the ledger as it was before."""
+    """The result of an upgrade. `Ledger.upgrade` returns one.
+
+    Attributes:
+        upgraded: False if the ledger already had this version's format.
+        backup: The path of the backup that was made first, or None if none was made.
+        problems: What was wrong with the ledger before the upgrade, as a tuple of sentences.
+        first_bad_entry: The id of the first entry that did not continue the chain, or None.
+    """
 
     ledger: str
     upgraded: bool
@@ -18,6 +25,7 @@ class Upgrade:
     first_bad_entry: int | None
 
     def to_json(self) -> Json:
+        """Return what `dp-ledger upgrade --json` prints, as a dict."""
         return dict(vars(self))
 
 

@@ -80,6 +80,8 @@ def backup(file: str, form: str | None) -> None:
 def copy(destination: str, form: str | None) -> None:
     """Move to another database, with every receipt still valid.
 
+    DESTINATION is a new or empty ledger: the path of a SQLite file, or a PostgreSQL URL. The original is left as it is.
+
     \b
     Example:
       dp-ledger --ledger team.db copy postgresql://owner@db.example.org/ledger
@@ -90,9 +92,22 @@ def copy(destination: str, form: str | None) -> None:
 
 
 @click.command(cls=commands.Command)
-@click.option("--port", type=WholeNumber(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, TLS is required.")
-@click.option("--allowed-host", multiple=True, metavar="NAME", help="A name that clients use, with any :PORT.")
+@click.option(
+    "--port",
+    type=WholeNumber(0, 65535),
+    default=8000,
+    show_default=True,
+    help="The port to listen on. 0 takes a free one.",
+)
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="The address to listen on. Any but loopback requires TLS."
+)
+@click.option(
+    "--allowed-host",
+    multiple=True,
+    metavar="NAME",
+    help="A host name that clients use, with :PORT if they give one.  [repeatable]",
+)
 @click.option("--tls-cert", type=click.Path(exists=True, dir_okay=False), help="The certificate chain, as PEM.")
 @click.option("--tls-key", type=click.Path(exists=True, dir_okay=False), help="Its private key, as PEM.")
 @click.option("--behind-tls-proxy", is_flag=True, help="State that a proxy in front provides TLS.")
@@ -118,13 +133,16 @@ def token() -> None:
 @token.command()
 @click.argument("name")
 @click.option(
-    "--role", type=click.Choice(["auditor", "analyst"]), required=True, help="Auditors read; analysts record too."
+    "--role",
+    type=click.Choice(["auditor", "analyst"]),
+    required=True,
+    help="An auditor can read. An analyst can also record releases.",
 )
 @formats("json")
 def create(name: str, role: Any, form: str | None) -> None:
     """Make a token, and show its secret once.
 
-    A file or a pipe gets only the secret.
+    If the output goes to a file or a pipe, it is the secret alone.
     """
     from ledger.store import tokens
 

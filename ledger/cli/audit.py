@@ -24,7 +24,7 @@ def audit() -> None:
 
 @audit.command("list")
 @options_of(EntryFilter)
-@click.option("--limit", type=WholeNumber(), metavar="N", help="Only the latest N.")
+@click.option("--limit", type=WholeNumber(), metavar="N", help="Only the latest N entries.")
 @formats("json", "csv")
 def list_(limit: int | None, form: str | None, **filters: Any) -> None:
     """List entries, oldest first.
@@ -68,7 +68,8 @@ def show_(id: int, form: str | None) -> None:
 def export(form: str | None) -> None:
     """Print every entry, as a line of JSON each.
 
-    audit verify --file checks such an export without the database. --json and --csv give the forms of audit list.
+    audit verify --file checks such an export without the database. With --json or --csv, it prints what audit list
+    does.
     """
     if form:
         click.get_current_context().invoke(list_, form=form, **dict.fromkeys(EntryFilter.options()))
@@ -89,12 +90,14 @@ def _parse_percent(text: str) -> Decimal:
 
 
 @click.command(cls=commands.Command)
-@click.option("--roster", multiple=True, metavar="NAME", help="Only this roster. May be repeated.")
+@click.option("--roster", multiple=True, metavar="NAME", help="Only this roster.  [repeatable]")
 @options_of(EntryFilter, "since", "until")
 @click.option("--delta", metavar="NUMBER", help="Add the tight and anytime bounds for this delta, such as 1e-6.")
 @click.option("--check", is_flag=True, help="Exit 3 if a roster is over budget, or has a new figure with no noise.")
-@click.option("--warn-at", metavar="PERCENT", help="With --check, also exit 3 if a roster has used this much budget.")
-@html_option("Write a page for insiders, with a row for each release.")
+@click.option(
+    "--warn-at", metavar="PERCENT", help="With --check, also exit 3 if a roster has used this percentage of its budget."
+)
+@html_option("Write a page for internal use, with a row for each release.")
 @click.option("--statement", type=OUTPUT_FILE, help="Write a statement for the public, as .md or .html.")
 @click.option("--title", metavar="TEXT", help="The statement's heading.")
 @proving.evidence_options

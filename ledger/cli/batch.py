@@ -45,14 +45,16 @@ def batch() -> None:
 _config = click.argument("config", type=click.Path(readable=False))
 _group_size = click.option("--group-size", type=WholeNumber(), metavar="N", help="State that the period has N people.")
 _dry_run = click.option(
-    "--dry-run", is_flag=True, help="Read the sources and state the cost, with no draw and no entry."
+    "--dry-run", is_flag=True, help="Read the sources and state the cost, but release and record nothing."
 )
 
 
 @batch.command()
 @_config
 @click.option("--job", metavar="NAME", help="Only this job.")
-@click.option("--period", metavar="PERIOD", help="Only this period, which must be due. Exit 1 if it waits.")
+@click.option(
+    "--period", metavar="PERIOD", help="Only this period, which must be due. Exit 1 if its data has not arrived."
+)
 @_group_size
 @click.option("--backfill", is_flag=True, help="Let a job with no history release several periods.")
 @click.option("--accept-figures", is_flag=True, help="Accept the figures of the held --period, and write its outputs.")
@@ -61,7 +63,8 @@ _dry_run = click.option(
 def run(config: str, form: str | None, **options: Any) -> int:
     """Release every period that is due. It is safe to call at any time.
 
-    A period whose figures jump is held: its outputs are not written, and each run exits 1 until it is settled.
+    CONFIG is the batch file, in TOML. A period whose figures jump is held: its outputs are not written, and each run
+    exits 1 until you accept its figures, redo it or withdraw it.
 
     \b
     Example:
@@ -148,9 +151,10 @@ def _show_periods(
 def status(configs: tuple[str, ...], form: str | None, **options: Any) -> int:
     """Show where each job stands.
 
-    Give every file that writes to the ledger, so that a forecast counts them all.
-    Exit 3 if a period is overdue or held, a codebook, unit or code cannot be used, or an output no longer matches its
-    entry; but not with --metrics.
+    Give every batch file that writes to the ledger, so that a forecast counts them all.
+
+    Without --metrics, it exits 3 if a period is overdue or held, if a codebook, unit or code cannot be used, or if an
+    output no longer matches its entry.
     """
     from ledger.batch import status, text
     from ledger.batch.config import load

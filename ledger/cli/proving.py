@@ -81,10 +81,10 @@ def _ledger_if_any() -> "Store | None":
 @click.command(cls=commands.Command)
 @click.argument("files", type=_FILE, nargs=-1)
 @evidence_options
-@click.option("--published", type=_FILE, multiple=True, help="A table, a comparison or a release.  [repeatable]")
+@click.option("--published", type=_FILE, multiple=True, help="A saved table, comparison or release.  [repeatable]")
 @click.option("--proof", type=_FILE, multiple=True, help="A proof from audit prove.  [repeatable]")
 @click.option("--file", type=_FILE, metavar="EXPORT", help="Use this export in place of the ledger.")
-@click.option("--no-ledger", is_flag=True, help="Use no ledger: what is given is about someone else's.")
+@click.option("--no-ledger", is_flag=True, help="Open no ledger, because the files are about someone else's.")
 @formats("json")
 def verify(
     files: tuple[str, ...],
@@ -95,7 +95,7 @@ def verify(
     no_ledger: bool,
     form: str | None,
 ) -> int:
-    """Check the ledger, and whatever you hold of it.
+    """Check the ledger, and any receipts or files from it.
 
     FILES may hold receipts, checkpoints, proofs, exports, published figures or the verifier key. Each item gets its own
     verdict, and so does the ledger. With no ledger, an export takes its place. The worst verdict comes first. Exit 3 if
@@ -134,8 +134,8 @@ def verify(
 def keygen(origin: str, key_file: str) -> None:
     """Make a signing key, and print the verifier key.
 
-    ORIGIN names the ledger, as in example.org/pay-ledger. The verifier key is public. The key file is for its
-    owner alone.
+    ORIGIN names the ledger, as in example.org/pay-ledger. The verifier key is public. Keep the key file
+    private.
     """
     from ledger.audit.notes import SigningKey
 
@@ -150,7 +150,7 @@ def keygen(origin: str, key_file: str) -> None:
 def checkpoint(key_file: str) -> None:
     """Verify the ledger, and print a signed checkpoint of it.
 
-    A signature does not stop its holder from signing another ledger. Someone outside must keep the checkpoints.
+    Whoever has the key could also sign a different ledger, so give the checkpoints to someone outside to keep.
     """
     from ledger.audit import notes, proofs
 

@@ -48,8 +48,8 @@ def _publish(result: "Publication", html: Path | None, xlsx: Path | None, form: 
 def compare(a: str, b: str | None, html: Path | None, xlsx: Path | None, form: str | None, **options: Any) -> None:
     """Give differences and ratios of recorded figures.
 
-    A and B are each an id or JOB@PERIOD, perhaps followed by /GROUP or /COLUMN=VALUE. With no B, each of A's groups is
-    held against everyone. Nothing is spent.
+    A and B are each an entry's id, or JOB@PERIOD. To pick some of the entry's groups, add /GROUP or /COLUMN=VALUE. With
+    no B, each of A's groups is compared with everyone. Nothing is spent.
 
     \b
     Examples:
@@ -76,8 +76,10 @@ def compare(a: str, b: str | None, html: Path | None, xlsx: Path | None, form: s
 def table(references: tuple[str, ...], html: Path | None, xlsx: Path | None, form: str | None, **options: Any) -> None:
     """Give recorded figures as a table to publish.
 
-    A REF is an id or JOB@PERIOD, perhaps followed by /GROUP or /COLUMN=VALUE. Figures are rounded to their noise, with
-    intervals, a footnote and receipts, and no path or login. Nothing is spent.
+    A REF is an entry's id, or JOB@PERIOD. To pick some of the entry's groups, add /GROUP or /COLUMN=VALUE.
+
+    Figures are rounded to suit their noise, and come with intervals, a footnote and receipts. The table names no file
+    path or login. Nothing is spent.
 
     \b
     Examples:

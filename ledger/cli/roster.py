@@ -35,8 +35,8 @@ def _show_declaration(entry: Declaration, form: str | None) -> None:
 def roster() -> None:
     """List the rosters, and say how they relate.
 
-    Until you do, one person may be on all of them, so their epsilons add. Each declaration is an entry, and void
-    takes it back.
+    Until you say how they relate, dp-ledger assumes that one person may be on all of them, and adds up their epsilons.
+    Each declaration is an entry, and void takes it back.
     """
 
 
@@ -74,7 +74,7 @@ def nest(child: str, within: str, reason: str | None, form: str | None) -> None:
 def disjoint(rosters: tuple[str, ...], reason: str | None, form: str | None) -> None:
     """Declare that nobody is ever on two of these rosters.
 
-    Only the heaviest of them then counts for one person. They must be within the same parent, or within none.
+    Only the one that has spent most then counts for one person. They must be within the same parent, or within none.
 
     "Ever" matters. People move between departments, so departments are not disjoint. Release them together, on one
     roster with --by-public, which costs one epsilon for all.
@@ -90,7 +90,7 @@ def disjoint(rosters: tuple[str, ...], reason: str | None, form: str | None) -> 
 def merge(wrong: str, into: str, reason: str | None, form: str | None) -> None:
     """Make a misspelt or former name count as another.
 
-    This holds from the first entry on.
+    The two names then count as one roster, in earlier entries too.
 
     \b
     Example:

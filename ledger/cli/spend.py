@@ -46,7 +46,7 @@ _RELEASE_SECTIONS = {
 @click.command(cls=commands.Command, sections=_RELEASE_SECTIONS)
 @click.argument("source", type=click.Path(allow_dash=True, readable=False))
 @options_of(ReleaseRequest)
-@click.option("--dry-run", is_flag=True, help="Read the source and state the cost, with no draw and no entry.")
+@click.option("--dry-run", is_flag=True, help="Read the source and state the cost, but release and record nothing.")
 @formats("json", "csv")
 def release(source: str, dry_run: bool, form: str | None, **options: Any) -> None:
     """Release noisy means, and record what they cost.
@@ -74,9 +74,17 @@ def release(source: str, dry_run: bool, form: str | None, **options: Any) -> Non
     "--from", "file", type=click.Path(readable=False), help="Record each row of this CSV file or workbook instead."
 )
 @options_of(FileOptions)
-@click.option("--count-again", is_flag=True, help="With --from: count rows that equal an earlier import's.")
-@click.option("--same-rows", is_flag=True, help="With --from: pass over such rows, though the file has changed.")
-@click.option("--dry-run", is_flag=True, help="With --from: check the file and count its new rows.")
+@click.option(
+    "--count-again",
+    is_flag=True,
+    help="With --from: rows that equal an earlier import's are new releases, so record them.",
+)
+@click.option(
+    "--same-rows",
+    is_flag=True,
+    help="With --from: such rows are the same releases, so skip them, although the file has changed.",
+)
+@click.option("--dry-run", is_flag=True, help="With --from: check the file and count its new rows, but record nothing.")
 @formats("json")
 def record(file: str | None, form: str | None, **options: Any) -> None:
     """Record a release that was made elsewhere.
@@ -108,9 +116,10 @@ def record(file: str | None, form: str | None, **options: Any) -> None:
 @click.option("--reason", required=True, help="Why the record was a mistake.")
 @formats("json")
 def void(id: int, reason: str, form: str | None) -> None:
-    """Take a mistaken record out of the totals, or a declaration back.
+    """Cancel a mistaken record, or a declaration about rosters.
 
-    Both entries stay in the ledger. A release cannot be voided, since its answer was seen: withdraw it instead.
+    It then no longer counts in any total, but both entries stay in the ledger. A release cannot be voided, since its
+    answer was seen: withdraw it instead.
     """
     from ledger.accounting.report import report
 
@@ -137,7 +146,11 @@ def withdraw(id: int, reason: str, form: str | None) -> None:
 @click.command(cls=commands.Command)
 @click.argument("roster")
 @click.argument("epsilon")
-@click.option("--per", type=click.Choice(["month", "quarter", "year"]), help="For each calendar period, not for life.")
+@click.option(
+    "--per",
+    type=click.Choice(["month", "quarter", "year"]),
+    help="Apply it to each calendar period. The default is all time.",
+)
 @formats("json")
 def budget(roster: str, epsilon: str, per: Any, form: str | None) -> None:
     """Set the threshold that reports compare a roster with.
@@ -160,7 +173,7 @@ def budget(roster: str, epsilon: str, per: Any, form: str | None) -> None:
 def plan(form: str | None, **options: Any) -> None:
     """Work out epsilon, group size or error from the other two.
 
-    It touches neither data nor ledger.
+    This needs no data and no ledger.
 
     \b
     Example:

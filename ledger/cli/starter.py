@@ -15,7 +15,7 @@ from ledger.render.data import json_and_csv
 
 @click.command(cls=commands.Command)
 @click.argument("source", type=click.Path(allow_dash=True, readable=False))
-@click.option("--column", metavar="NAME", help="The name of any one column, to mark the header row.")
+@click.option("--column", metavar="NAME", help="The name of any one column. It shows which row is the header.")
 @options_of(ReleaseRequest, "sheet", "table", "encoding")
 @ledger_option()
 def codebook(source: str, **options: Any) -> None:

@@ -28,14 +28,16 @@ UNDATED = datetime(1, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Entry(EntryFields, Tabular):
-    """One row of the ledger. This base class has the fields that every kind of entry has.
+    """One row of the ledger. Each kind of entry is a subclass.
 
-    A draft is an entry that has not been appended yet. Of these fields it needs only `roster`: appending fills in the
-    rest.
+    An entry has the fields of its JSON as attributes, such as `id`, `roster`, `mean` and `receipt`. Exact numbers are
+    `Decimal` values, and a field that does not apply is None.
     """
 
     kind: ClassVar[str]
 
+    # A draft is an entry that has not been appended yet. Of these fields it needs only `roster`: appending fills in the
+    # rest.
     id: int = 0
     recorded_at: datetime = UNDATED
     released_at: datetime = UNDATED
@@ -89,7 +91,7 @@ class Entry(EntryFields, Tabular):
         return bool(self.held_against) and self.stands and not self.accepted_by
 
     def to_json(self) -> Json:
-        """Return the entry as the command line prints it. Fields that belong to other kinds of entry are null."""
+        """Return what `dp-ledger audit show --json` prints, as a dict. Fields of other kinds of entry are None."""
         values = {name: json_value(getattr(self, name)) for name in _field_names(type(self)) if name in FIELDS}
         return dict.fromkeys(FIELDS) | values | {"id": self.id or None, "kind": self.kind, "receipt": self.receipt}
 

@@ -73,12 +73,14 @@ class Standing:
 class Outcome(EntryFields, Generic[SomeEntry]):
     """The result of a write: the entry, and its roster's totals afterwards.
 
-    The entry's attributes can be read from the outcome too: `outcome.mean` is `outcome.entry.mean`.
+    An outcome has all the attributes of its `Entry`, such as `mean`, and can be given wherever an entry is wanted.
+
+    Attributes:
+        replayed: True if this was a retry, which got the recorded entry and wrote nothing.
     """
 
     entry: SomeEntry
     standing: Standing
-    # True if this was a retry, which got the recorded entry and wrote nothing.
     replayed: bool = False
     # The id of an earlier entry that made the same request.
     repeats: int | None = None
@@ -121,7 +123,7 @@ class Outcome(EntryFields, Generic[SomeEntry]):
 
     @property
     def roster_epsilon(self) -> Decimal:
-        """The roster's lifetime total, this entry included."""
+        """The total epsilon ever spent on the roster, including this entry."""
         return self.standing.epsilon
 
     @property

@@ -33,13 +33,19 @@ class EntryFilter(Dates):
     """The options that select entries in a search of the ledger."""
 
     roster: str | None = option(names.name, "NAME", "Only this roster.")
-    affecting: str | None = option(names.name, "ROSTER", "Releases on any roster that may cover this one's people.")
-    analyst: str | None = option(names.name, "NAME", "Only this analyst's, or those recorded by this login.")
+    affecting: str | None = option(
+        names.name, "ROSTER", "Only releases, on any roster, that may cover this roster's people."
+    )
+    analyst: str | None = option(names.name, "NAME", "Only this analyst's entries, or those that this login recorded.")
     job: str | None = option(names.name, "NAME", "Only this scheduled job.")
     kind: str | None = option(one_of(*KINDS), "KIND", f"Only this kind: {', '.join(KINDS)}.")
     period: str | None = option(options.period, "PERIOD", "Only this period of a scheduled job, such as 2026-03.")
-    search: str | None = option(names.text, "TEXT", "Text in a purpose, column, source or label; a figure; a receipt.")
-    figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only with a figure in its table that rounds to this.")
+    search: str | None = option(
+        names.text,
+        "TEXT",
+        "Find this text in a purpose, column, source or label. It may also be a figure or a receipt.",
+    )
+    figure: Rounded | None = option(Rounded.parse, "NUMBER", "Only entries that have a figure which rounds to this.")
 
     @cached_property
     def searched_figure(self) -> Rounded | None:
@@ -58,9 +64,12 @@ _TITLE = Option(names.text, "TEXT", "The heading.")
 class TableRequest(Dates):
     """The options of `dp-ledger table`, which shows recorded answers at no further cost."""
 
-    job: str | None = option(names.name, "NAME", "Every period of this scheduled job, in place of references.")
+    job: str | None = option(names.name, "NAME", "Show every period of this scheduled job, in place of REFs.")
     by: tuple[str, ...] | None = option(
-        options.columns, "COLUMN", "The margin by this label, out of a finer release.", repeatable=True
+        options.columns,
+        "COLUMN",
+        "Combine the release's groups into one row for each label in this column.",
+        repeatable=True,
     )
     column: tuple[str, ...] | None = _COLUMN.field()
     average: bool | None = option(flag, "", "Also give the average of the entries' figures.")
@@ -78,6 +87,8 @@ class TableRequest(Dates):
 class CompareRequest(Request):
     """The options of `dp-ledger compare`, which compares recorded answers at no further cost."""
 
-    by: tuple[str, ...] | None = option(options.columns, "COLUMN", "Also a row for each such label.", repeatable=True)
+    by: tuple[str, ...] | None = option(
+        options.columns, "COLUMN", "Also give a row for each label in this column.", repeatable=True
+    )
     column: tuple[str, ...] | None = _COLUMN.field()
     title: str | None = _TITLE.field()

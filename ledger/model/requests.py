@@ -34,18 +34,20 @@ _COLUMN = Option(options.column_name, "COLUMN", "The column that holds the value
 _BOUNDS = Option(Bounds.parse, "LOW HIGH", "Values are clamped to these. Choose them without looking at the data.")
 _UNIT = Option(units.parse, "UNIT", "The unit of the bounds and the mean, such as USD, cm or percent.")
 _EPSILON = Option(exact.epsilon, "NUMBER", "The privacy cost. Smaller is more private, and noisier.")
-_MEAN = Option(exact.number, "NUMBER", "The figure as it was published. Never one that was kept private.")
+_MEAN = Option(exact.number, "NUMBER", "The figure as it was published. Never give one that was kept private.")
 _PEOPLE = Option(exact.count, "N", "How many people the mean covers.")
 _ROSTER = Option(names.name, "NAME", "The population that the data is about. Epsilon adds up per roster.")
 _BY_PRIVATE = Option(
     options.private_labels,
     "COLUMN=VALUE",
-    "A mean for each of these labels, hiding who has which. The label (other) takes in the rest.",
+    "Give this label a mean, and hide who has it. Repeat it for each label. The label (other) takes in the rest.",
     repeatable=True,
 )
 _PURPOSE = Option(options.remark, "TEXT", "Why the release is made.")
 _ANALYST = Option(names.name, "NAME", "Who makes the release. The default is your login.")
-_KEY = Option(names.name, "KEY", "Makes a retry safe: the same request under this key gets the recorded answer.")
+_KEY = Option(
+    names.name, "KEY", "A name that makes a retry safe. The same request with this key gets the recorded answer."
+)
 
 
 class Columns(NamedTuple, Generic[Place]):
@@ -66,7 +68,7 @@ class FileOptions(Request):
     """The options that say how to open a file. A release and `record --from` both take these."""
 
     sheet: str | None = option(names.name, "NAME", "The sheet of a workbook.")
-    decimal: str | None = option(one_of(".", ","), "MARK", "The decimal mark in the file: . or ,")
+    decimal: str | None = option(one_of(".", ","), "MARK", "The decimal mark in the file: a point (.) or a comma (,).")
     encoding: str | None = option(options.encoding, "NAME", "The encoding of a text file. The default is UTF-8.")
 
 
@@ -110,37 +112,57 @@ class ReleaseRequest(TableOptions):
     analyst: str | None = _ANALYST.field()
     key: str | None = _KEY.field()
     person_column: str | None = option(
-        options.column_name, "COLUMN", "The column of people's ids. A blank or a repeat is refused."
+        options.column_name,
+        "COLUMN",
+        "The column of people's ids. A blank id is refused, and so is a repeat without --per-person.",
     )
     per_person: PerPerson | None = option(
-        one_of(*get_args(PerPerson)), "sum|mean", "With --person-column: make each person's rows one value."
+        one_of(*get_args(PerPerson)), "sum|mean", "With --person-column: combine each person's rows into one value."
     )
-    one_row_per_person: bool | None = option(flag, "", "Your word that nobody has two rows.")
+    one_row_per_person: bool | None = option(
+        flag, "", "State that nobody has two rows, where there is no id to check that by."
+    )
     ignore_missing: bool | None = option(flag, "", "Take the mean of those who have a value, hiding who they are.")
-    fill_missing: Decimal | None = option(exact.number, "VALUE", "Count each missing value as this public stand-in.")
+    fill_missing: Decimal | None = option(
+        exact.number, "VALUE", "Use this number for each missing value. Choose it without looking at the data."
+    )
     code: dict[str, Decimal | None] | None = option(
-        options.codes, "TEXT=NUMBER", "What a cell means, such as Yes=1 or -99=missing.", repeatable=True
+        options.codes, "TEXT=NUMBER", "What a cell stands for, such as Yes=1 or -99=missing.", repeatable=True
     )
     code_other: Decimal | Literal["missing"] | None = option(
-        options.meaning, "missing|NUMBER", "What all other text means, such as an answer in someone's own words."
+        options.meaning, "missing|NUMBER", "What any text with no --code stands for, such as a free-text answer."
     )
     by_public: tuple[str, ...] | None = option(
-        options.columns, "COLUMN", "One mean for each public label, for one epsilon in all.", repeatable=True
+        options.columns,
+        "COLUMN",
+        "Release a mean for each label in this column, for one epsilon in all. The labels and their counts are public.",
+        repeatable=True,
     )
     by_private: tuple[tuple[str, str], ...] | None = _BY_PRIVATE.field()
     where_public: tuple[tuple[str, str], ...] | None = option(
         options.conditions, "COLUMN=VALUE", "Use only rows that have this public label.", repeatable=True
     )
-    pool_below: int | None = option(exact.count, "N", "Draw the groups of fewer than N people as one, (other).")
-    public_column: tuple[str, ...] | None = option(
-        options.columns, "COLUMN", "Group or filter by it, although an earlier release protected it.", repeatable=True
+    pool_below: int | None = option(
+        exact.count, "N", "Release the public groups of fewer than N people as one group, named (other)."
     )
-    labels_are_public: bool | None = option(flag, "", "Release even if most groups have one person.")
+    public_column: tuple[str, ...] | None = option(
+        options.columns,
+        "COLUMN",
+        "Allow grouping or filtering by this column, although an earlier release protected it.",
+        repeatable=True,
+    )
+    labels_are_public: bool | None = option(
+        flag, "", "State that the labels are public, although most groups have just one person."
+    )
     table: str | None = option(names.name, "[SCHEMA.]TABLE", "The table or view, when the source is a database URL.")
-    corrects: int | None = option(exact.count, "ID", "The entry whose wrong figure this one replaces. Both stay spent.")
+    corrects: int | None = option(
+        exact.count, "ID", "The entry whose wrong figure this one replaces. The epsilon of both stays spent."
+    )
     reason: str | None = option(names.text, "TEXT", "With --corrects: what was wrong.")
     allow_clamping: bool | None = option(
-        flag, "", "Clamp numbers that look like codes for no answer, or nearly all values at one bound."
+        flag,
+        "",
+        "Go ahead even if numbers look like codes for no answer, or nearly all values would be clamped to one bound.",
     )
 
     def __post_init__(self) -> None:
@@ -294,14 +316,20 @@ class RecordRequest(Request):
 
     roster: str = _ROSTER.field(required=True)
     epsilon: Decimal | None = option(exact.epsilon, "NUMBER", "The release's epsilon. Give this, --rho or --exact.")
-    delta: Decimal | None = option(exact.number, "NUMBER", "Its delta. With --rho, the delta to count it at (1e-9).")
+    delta: Decimal | None = option(
+        exact.number, "NUMBER", "Its delta. With --rho, this is the delta to count it at, and the default is 1e-9."
+    )
     rho: Decimal | None = option(exact.positive, "NUMBER", "Its rho, if it was zero-concentrated (zCDP).")
     exact: bool | None = option(flag, "", "It was published with no noise, so no epsilon covers it.")
-    mechanism: Mechanism | None = option(one_of(*get_args(Mechanism)), "NAME", "laplace, gaussian or other.")
-    adjacency: Adjacency | None = option(
-        one_of(*get_args(Adjacency)), "NAME", "replace-one, the default for a mean; or add-remove, for all else."
+    mechanism: Mechanism | None = option(
+        one_of(*get_args(Mechanism)), "NAME", "The kind of noise: laplace, gaussian or other."
     )
-    statistic: str | None = option(names.name, "NAME", "What was published, if not a mean: a count, a median.")
+    adjacency: Adjacency | None = option(
+        one_of(*get_args(Adjacency)),
+        "NAME",
+        "replace-one (the default for a mean) or add-remove (the default for other statistics).",
+    )
+    statistic: str | None = option(names.name, "NAME", "What was published, if not a mean, such as count or median.")
     bounds: Bounds | None = _BOUNDS.field()
     unit: str | None = _UNIT.field()
     group_size: int | None = _PEOPLE.field()

@@ -106,7 +106,10 @@ class Accuracy:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """The result of `dp-ledger plan`: an epsilon and a group size, and the accuracy that they give."""
+    """An epsilon and a group size, and the accuracy that they give. `Ledger.plan` returns one.
+
+    It has the fields of `dp-ledger plan --json` as attributes, such as `epsilon`, `group_size` and `mean_error`.
+    """
 
     epsilon: Decimal
     group_size: int
@@ -121,6 +124,7 @@ class Plan:
     least_label_size: int | None
 
     def to_json(self) -> dict[str, Any]:
+        """Return what `dp-ledger plan --json` prints, as a dict."""
         return vars(self) | {"epsilon": exact.plain(self.epsilon), "sensitivity": exact.plain(self.sensitivity)}
 
 
@@ -185,7 +189,13 @@ class LaplaceMeanReleaseScenario:
     """A mean of `group_size` values that span `value_range`, released with one Laplace draw on their sum.
 
     It assumes a public roster of fixed size, bounded values, replace-one adjacency and a positive epsilon.
-    It excludes membership privacy and composition across releases.
+    It does not hide who is on the roster (membership privacy), or add up the cost of several releases (composition).
+
+    Attributes:
+        value_range: The upper bound minus the lower bound, as a `Quantity`.
+        epsilon: The privacy cost.
+        group_size: How many people the mean covers.
+        small_group_size: The size of a smaller group, for `small_group_error`, or None.
     """
 
     value_range: "Quantity[Any]"
@@ -220,6 +230,7 @@ class LaplaceMeanReleaseScenario:
 
     @property
     def small_group_error(self) -> "Quantity[Any]":
+        """The expected absolute error for a group of `small_group_size` people."""
         if self.small_group_size is None:
             raise InvalidOption("small_group_size", "was not given, so there is no small-group error.")
         return self.mean_error(self.small_group_size)
@@ -235,6 +246,11 @@ class _SalaryExample:
 
 
 class Scenarios:
-    """Worked examples."""
+    """Worked examples of a `LaplaceMeanReleaseScenario`.
+
+    Attributes:
+        SalaryMeanLaplaceRelease: The mean of 1,000 salaries that span 200,000 USD, at an epsilon of 1. Its small group
+            has 100 people.
+    """
 
     SalaryMeanLaplaceRelease = _SalaryExample()

@@ -70,10 +70,7 @@ class TableRow(NamedTuple):
 
 
 class Table(Publication):
-    """A table of recorded means and their 95% intervals, ready to publish. `Ledger.table` returns one.
-
-    Read its `title`, `rows` and `footnote`, or call `to_frame()`, `to_html()`, `to_markdown()` or `to_json()`.
-    """
+    """A table of recorded means and their 95% intervals, ready to publish. `Ledger.table` returns one."""
 
     request: TableRequest
     signs_in_data = 'In against_everyone, "above" stands for ▲ and "below" for ▼.'
@@ -149,9 +146,10 @@ class Table(Publication):
 
     @property
     def rows(self) -> list[TableRow]:
-        """A list with a TableRow for each figure. Means and intervals are text, as printed, such as "52,300".
+        """A list with a row for each figure, which has the fields of a row of the JSON as attributes. Means and
+        intervals are text, as printed, such as "52,300". `to_frame()` and `to_json()` give them as numbers.
 
-        Use `to_frame()` or `to_json()` to get them as numbers. For example:
+        For example:
 
             for row in ledger.table(7).rows:
                 print(row.group, row.mean, row.interval_95_low, row.interval_95_high)
@@ -204,8 +202,7 @@ def _table_row(line: TableLine, mean: Mean, figure: str) -> Json:
 class Comparison(Publication):
     """Differences and ratios of recorded means, with 95% intervals, ready to publish. `Ledger.compare` returns one.
 
-    Read its `title`, `rows` and `footnote`, or call `to_frame()`, `to_html()`, `to_markdown()` or `to_json()`. If it
-    has just one row, that row's fields are also attributes, as in `ledger.compare(8, 7).difference`.
+    If it has just one row, that row's fields are also attributes, as in `ledger.compare(8, 7).difference`.
     """
 
     signs_in_data = 'A difference is a_mean minus b_mean. In excludes_zero, "true" stands for ▲ or ▼.'
@@ -262,7 +259,7 @@ class Comparison(Publication):
 
     @property
     def not_compared(self) -> list[Json]:
-        """A list with a dictionary for each group, measure and theme that only one side has.
+        """A list with a dict for each group, measure and theme that only one side has, as in the JSON.
 
         `side` is "a" or "b". One of `group`, `column` and `theme` has its name. `size` is the number of people in the
         group, or on that side, or None if that is not known.
@@ -308,7 +305,7 @@ class Comparison(Publication):
 
     @property
     def rows(self) -> list[Json]:
-        """A list with a dictionary for each pair of means that is compared.
+        """A list with a dict for each pair of means that is compared, which has the fields of a row of the JSON.
 
         `difference` is `a_mean` minus `b_mean`, and `ratio` is `a_mean` divided by `b_mean`. `interval_95` and
         `ratio_interval_95` are their intervals, as [low, high]. Figures are floats, rounded as printed, or None where a

@@ -13,7 +13,7 @@ class Publication(Content):
     """A table or a comparison that can be written as JSON, HTML, Markdown or xlsx, and that a notebook can display."""
 
     def to_json(self) -> Json:
-        """Return the result as a dictionary that `json.dumps` accepts.
+        """Return what the command prints with `--json`, as a dict.
 
         Its fields include `title`, `rows`, `footnote` and `receipts`. `recipe` and `checksum` let `dp-ledger audit
         verify` check a saved copy. For example:

@@ -110,9 +110,14 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class Findings:
-    """The verdicts on everything that was given, and on the ledger. It has the fields of its JSON as attributes."""
+    """The verdicts on some files and on the ledger. `Ledger.verify_files` returns one.
 
-    # The findings on the items, in the order in which the items were given.
+    It has the fields of `dp-ledger audit verify --json` as attributes.
+
+    Attributes:
+        items: The verdict on each thing that was given, in order. Each has `name`, `kind`, `ok`, `outcome` and `label`.
+    """
+
     items: list[Finding]
     ledger: Finding | None
 
@@ -189,7 +194,7 @@ class Findings:
         return f"{figures.counted(len(self.items), 'item')} given: {summary}."
 
     def to_json(self) -> Json:
-        """Return the overall verdict as JSON, with each finding under `items` or `ledger`.
+        """Return what `dp-ledger audit verify --json` prints, as a dict.
 
         The top level also has the fields of the ledger's verdict, and those of a proof or published file if there is
         just one.
