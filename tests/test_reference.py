@@ -56,7 +56,12 @@ def test_the_command_line_page_is_current():
         our_words += [option.help for option in options if option.name != "version"]
         assert [text for text in our_words if unwrapped(text) not in unwrapped(sections[name])] == [], OUT_OF_DATE
     if f"click=={version('click')}" in (ROOT / "constraints.txt").read_text().split():
-        assert unwrapped(text_of("command-line.md")) == unwrapped(generate.generated("command-line.md")), OUT_OF_DATE
+        # Click caches a command's help option, which lacks -h if another test built the first context by hand.
+        page, current = (
+            unwrapped(text.replace("-h, --help", "--help"))
+            for text in (text_of("command-line.md"), generate.generated("command-line.md"))
+        )
+        assert page == current, OUT_OF_DATE
 
 
 def test_the_python_page_shows_exactly_the_public_names_of_ledger():
