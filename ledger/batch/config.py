@@ -4,6 +4,7 @@ import functools
 import glob
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -199,6 +200,15 @@ class Config:
                 "$DP_LEDGER. A batch never uses the default ledger. Nothing was run."
             )
         return Store.opened(given)
+
+    def command(self, store: Store, subcommand: str, *options: str) -> str:
+        """Return a command for a message to suggest, such as "dp-ledger batch run jobs.toml --dry-run".
+
+        If the file names no ledger, the command names that of `store`, since its reader may have another $DP_LEDGER.
+        A URL may hold a password, and could reach another ledger if it were shortened, so a placeholder stands for it.
+        """
+        ledger_option = [] if self.ledger else ["--ledger", str(store.database.path or "LEDGER_URL")]
+        return shlex.join(["dp-ledger", *ledger_option, "batch", subcommand, self.path, *options])
 
 
 def load(path: str | os.PathLike[str]) -> Config:

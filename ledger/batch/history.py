@@ -74,7 +74,7 @@ class JobHistory:
     """
 
     def __init__(self, store: Store, config: Config) -> None:
-        self._store, self._batch_file = store, config.path
+        self._store, self._config = store, config
         with store.read() as log:
             self._by_job = log.periods_by_job()
             self._corrections, self.withdrawn = log.corrections_and_withdrawals()
@@ -94,7 +94,13 @@ class JobHistory:
 
     def held_state(self, job: Job, entry: Release) -> PeriodState:
         """Return the state of the period of a held entry, with the message that says how to settle it."""
-        cause = holds.explanation(entry, self.entry(entry.held_against or 0), self._batch_file, job.name)
+        this_period = ("--job", job.name, "--period", str(entry.period))
+        cause = holds.explanation(
+            entry,
+            self.entry(entry.held_against or 0),
+            redo_command=self._config.command(self._store, "redo", *this_period, "--reason", "REASON"),
+            accept_command=self._config.command(self._store, "run", *this_period, "--accept-figures"),
+        )
         return PeriodState(job.name, str(entry.period), "held", entry.id, error=cause, group_size=entry.group_size)
 
     def backlog(self, job: Job, now: datetime) -> Backlog:

@@ -1,6 +1,5 @@
 """Holds a period whose figures jumped from an earlier one. Only noisy figures are compared, so it costs nothing."""
 
-import shlex
 from collections.abc import Hashable
 from decimal import Decimal
 from typing import NamedTuple
@@ -73,17 +72,15 @@ def _changes(lines: dict[Hashable, TableLine], earlier: Release) -> list[_Change
     return changes
 
 
-def explanation(entry: Release, earlier: Release, batch_file: str, job: str) -> str:
+def explanation(entry: Release, earlier: Release, *, redo_command: str, accept_command: str) -> str:
     """Return the message for a held entry: the figures that changed most, and the two commands that settle it.
 
-    `earlier` is the entry that it is held against. `job` is the job's name today, which may not be the entry's.
+    `earlier` is the entry that it is held against.
     """
-    arguments = shlex.join([batch_file, "--job", job, "--period", str(entry.period)])
     return (
         f"{_jump(entry, earlier)} Entry {entry.id} is recorded and its epsilon is spent, but no output is written. "
-        f"If the data was wrong, mend it and run `dp-ledger batch redo {arguments} --reason REASON`. "
-        f"If the figures are right, run `dp-ledger batch run {arguments} --accept-figures`, and "
-        f"check those of {earlier.period}."
+        f"If the data was wrong, mend it and run `{redo_command}`. "
+        f"If the figures are right, run `{accept_command}`, and check those of {earlier.period}."
     )
 
 
@@ -91,7 +88,7 @@ def warning_of_correction(correction: Release, earlier: Release) -> str:
     """Return the message for a held period's correction, whose figures still jump from those of `earlier`."""
     return (
         f"{_jump(correction, earlier)} Entry {correction.id} is a correction, so it is not held, and its outputs are "
-        "written. If the data was not yet mended, mend it and run batch redo again, with another reason."
+        "written. If the data was not yet mended, mend it and run the same command again, with another reason."
     )
 
 

@@ -307,7 +307,12 @@ class _JobRun:
             )
         if job.request.group_size != "auto":
             return planned
-        command = f"batch {'redo' if is_redo else 'run'} with --job {job.name} --period {label}"
+        options = ["--job", job.name, "--period", label]
+        if is_redo:
+            options += ["--reason", str(planned.request.reason)]
+        if self.context.dry_run:
+            options.append("--dry-run")
+        command = self.context.config.command(self.context.store, "redo" if is_redo else "run", *options)
         return replace(
             planned, check_size=lambda size: job.safeguards.check_size(size, self._size_before(period), command)
         )
@@ -322,7 +327,10 @@ class _JobRun:
         if is_redo:
             is_latest = period == max(self.backlog.released_periods(job.schedule.every), default=None)
             if not is_latest or job.schedule.due_at(period.following) <= self.context.now:
-                raise Refusal(f"{_ONLY_THE_LATEST} Withdraw its entry, or use release with --corrects.")
+                raise Refusal(
+                    f"{_ONLY_THE_LATEST} Use withdraw on its entry, or release with --corrects. Neither reads the "
+                    "batch file, so name the batch's ledger with --ledger."
+                )
         path = job.source.at(period.label)
         if urls.is_url(path):
             return

@@ -72,7 +72,7 @@ class Safeguards(Request):
             raise Refusal(
                 f"It has {people} and {earlier.period.label} had {earlier.people:,}, a change of "
                 f"more than max_size_change, {figures.in_full(most)}. The file may be short or doubled. If the size is "
-                f"right, state it: {command} --group-size {size}."
+                f"right, state it: `{command} --group-size {size}`."
             )
 
     def check_changed(

@@ -53,6 +53,8 @@ class Status:
     until: date | None
     delta: Decimal | None
     forecast: list[Forecast]
+    # For each batch file that has an open period, the command that says why it is open.
+    dry_run_commands: list[str]
 
     @property
     def needs_attention(self) -> bool:
@@ -88,7 +90,11 @@ def status(store: Store, *configs: Config, until: object = None, delta: object =
         if last_day:
             planned[job.request.roster].update((day, job.cost) for day in _release_days(job, backlog, now, last_day))
     forecasts = forecast(store, planned, last_day, checked_delta) if last_day else []
-    return Status(jobs=jobs, periods=periods, until=last_day, delta=checked_delta, forecast=forecasts)
+    open_jobs = {job.job for job in jobs if job.open}
+    commands = [config.command(store, "run", "--dry-run") for config in configs if open_jobs & config.jobs.keys()]
+    return Status(
+        jobs=jobs, periods=periods, until=last_day, delta=checked_delta, forecast=forecasts, dry_run_commands=commands
+    )
 
 
 def _forecast_options(until: object, delta: object, today: date) -> tuple[date | None, Decimal | None]:

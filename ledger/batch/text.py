@@ -49,7 +49,8 @@ def status(batch_status: Status) -> Iterator[str]:
     if open_ := [state for state in batch_status.periods if state.state not in ("done", "held")]:
         yield ""
         yield from table(((state.job, state.period, state.state, state.error or "") for state in open_), "<<<<")
-        yield "To learn why a period is open, run dp-ledger batch run with --dry-run."
+        for command in batch_status.dry_run_commands:
+            yield safe(f"To learn why a period is open, run `{command}`.")
     for state in batch_status.periods:
         if state.state == "held":  # It is not wrapped, so that its commands can be copied.
             yield ""
