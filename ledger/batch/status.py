@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from itertools import chain
 from pathlib import Path
 
 from ledger.accounting import composition
@@ -40,6 +39,8 @@ class JobStatus:
     missed: tuple[str, ...]
     # The output files that no longer match their entries.
     changed_outputs: tuple[str, ...]
+    # The unedited output files whose figures have since been withdrawn or corrected. The next run rewrites them.
+    outdated_outputs: tuple[str, ...]
     # Why the job's codebook, unit or codes cannot be used.
     codebook_error: str | None
 
@@ -58,7 +59,10 @@ class Status:
 
     @property
     def needs_attention(self) -> bool:
-        return any(job.overdue or job.held or job.changed_outputs or job.codebook_error for job in self.jobs)
+        return any(
+            job.overdue or job.held or job.changed_outputs or job.outdated_outputs or job.codebook_error
+            for job in self.jobs
+        )
 
     def to_json(self) -> Json:
         content: Json = {
@@ -127,6 +131,7 @@ def _job_status(
     released = backlog.released_periods(job.schedule.every)
     last = history.entry(backlog.entry_ids[released[-1].label]) if released else None
     upcoming = job.schedule.next_after(now)
+    changed, outdated = _changed_and_outdated_outputs(store, job, backlog.done)
     return JobStatus(
         job=job.name,
         last_period=last.period if last else None,
@@ -138,7 +143,8 @@ def _job_status(
         overdue=tuple(state.period for state in open_states if state.state == "overdue"),
         held=tuple(backlog.held),
         missed=tuple(period.label for period in backlog.missed),
-        changed_outputs=tuple(_changed_outputs(store, job, backlog.done)),
+        changed_outputs=tuple(changed),
+        outdated_outputs=tuple(outdated),
         codebook_error=job.measures_error,
     )
 
@@ -174,17 +180,36 @@ def _state(job: Job, period: Period, late_since: Period, now: datetime) -> Perio
     return PeriodState(job.name, period.label, state, error=cause)
 
 
-def _changed_outputs(store: Store, job: Job, done: dict[str, int]) -> Iterator[str]:
-    """Yield the outputs that have been changed. A missing output does not count, since the next run rebuilds it."""
-    with store.read() as log:
-        ids = list(done.values()) if job.outputs else []
-        pages = (log.entries(ids[start : start + PAGE]) for start in range(0, len(ids), PAGE))
-        for entry in chain.from_iterable(pages):
+def _changed_and_outdated_outputs(store: Store, job: Job, done: dict[str, int]) -> tuple[list[str], list[str]]:
+    """Return the outputs that have been changed, and those that only predate a withdrawal or a correction.
+
+    A missing output is in neither list, since the next run rebuilds it. One that cannot be read counts as changed.
+    """
+    changed, outdated = [], []
+    for entry in _releases(store, list(done.values()) if job.outputs else []):
+        period = str(entry.period)
+        for output in job.outputs:
+            path = Path(output.at(period))
+            try:
+                content = outputs.read(path)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                content = None
+            if outputs.is_current(content, entry):
+                continue
+            if outputs.is_outdated(store, content, entry) and not outputs.would_show_held_figures(path, entry):
+                outdated.append(output.shown(period))
+            else:
+                changed.append(output.shown(period))
+    return changed, outdated
+
+
+def _releases(store: Store, ids: list[int]) -> Iterator[Release]:
+    """Yield the releases with these ids. They are read a page at a time, so the caller may read the ledger too."""
+    for start in range(0, len(ids), PAGE):
+        with store.read() as log:
+            page = list(log.entries(ids[start : start + PAGE]))
+        for entry in page:
             assert isinstance(entry, Release)
-            for output in job.outputs:
-                try:
-                    is_current = outputs.is_current(outputs.read(Path(output.at(str(entry.period)))), entry)
-                except OSError as error:
-                    is_current = isinstance(error, FileNotFoundError | NotADirectoryError)
-                if not is_current:
-                    yield output.shown(str(entry.period))
+            yield entry

@@ -65,6 +65,9 @@ def status(batch_status: Status) -> Iterator[str]:
             yield from wrapped(
                 f"{job.job}: {output} no longer matches its entry. Delete it, and a run rebuilds it.", rest="  "
             )
+        for output in job.outdated_outputs:
+            cause = "was written before its figures were withdrawn or corrected"
+            yield from wrapped(f"{job.job}: {output} {cause}. The next run rewrites it.", rest="  ")
     if batch_status.until:
         yield ""
         yield f"Forecast to {batch_status.until}"

@@ -154,7 +154,7 @@ def status(configs: tuple[str, ...], form: str | None, **options: Any) -> int:
     Give every batch file that writes to the ledger, so that a forecast counts them all.
 
     Without --metrics, it exits 3 if a period is overdue or held, if a codebook, unit or code cannot be used, or if an
-    output no longer matches its entry.
+    output was edited or predates a withdrawal or a correction.
     """
     from ledger.batch import status, text
     from ledger.batch.config import load

@@ -56,9 +56,24 @@ def test_a_withdrawn_figure_leaves_the_outputs_at_the_next_run(file_ledger, cli)
     deliver("2020-01", text=payroll(600, 50_000))
     cli("batch", "run", "jobs.toml")
     file_ledger.withdraw(1, "wrong file")
-    assert cli("batch", "status", "jobs.toml").code == 3
+    status = cli("batch", "status", "jobs.toml")
+    assert status.code == 3 and "no longer matches" not in status.out
+    assert " ".join(status.out.split()).count("was written before its figures were withdrawn") == len(OUTPUTS)
     assert "rebuilt" in cli("batch", "run", "jobs.toml").out and cli("batch", "status", "jobs.toml").code == 0
     assert "withdrawn" in Path("out/2020-01.md").read_text() and len(file_ledger.entries(kind="release")) == 1
+
+
+def test_status_tells_an_edited_output_from_one_that_predates_a_correction(file_ledger, cli):
+    configure(pay={"end": "2020-01", "output": OUTPUTS[:2]})
+    deliver("2020-01")
+    cli("batch", "run", "jobs.toml")
+    file_ledger.release("pay/2020-01.csv", **REQUEST, corrects=1, reason="Wrong bounds")
+    Path("out/2020-01.json").write_text("{}")
+    [job] = cli("batch", "status", "jobs.toml", "--json").json["jobs"]
+    assert (job["changed_outputs"], job["outdated_outputs"]) == (["out/2020-01.json"], ["out/2020-01.csv"])
+    cli("batch", "run", "jobs.toml")
+    [job] = cli("batch", "status", "jobs.toml", "--json").json["jobs"]
+    assert (job["changed_outputs"], job["outdated_outputs"]) == (["out/2020-01.json"], [])
 
 
 def test_published_tables_hold_no_path_and_no_login(file_ledger, tmp_path):
@@ -156,6 +171,7 @@ def test_metrics_give_the_last_release_and_the_open_periods(file_ledger, cli):
         "open_periods": 2,
         "overdue_periods": 2,
         "changed_outputs": 0,
+        "outdated_outputs": 0,
     }
 
 
