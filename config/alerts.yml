@@ -26,7 +26,7 @@ groups:
         annotations:
           summary: The server cannot read its ledger, is down, or refuses the token. Its /healthz tells which.
 
-  # These read the file that `dp-ledger batch status --metrics` writes.
+  # These read the file that `dp-ledger batch status --metrics` writes. Delete this group if you run no batches.
   - name: dp-ledger-batches
     rules:
       - alert: DpLedgerPeriodOverdue
@@ -73,3 +73,12 @@ groups:
           severity: warning
         annotations:
           summary: The metrics of the job {{ $labels.batch_job }} are over two hours old. Check what writes them.
+
+      # With no file at all, every rule above is quiet. The wait allows for a restart, or for the first write.
+      - alert: DpLedgerBatchMetricsMissing
+        expr: absent(dp_ledger_job_last_check_timestamp_seconds)
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Prometheus has no metrics of any batch job. Check what writes them, and what collects them.

@@ -16,10 +16,14 @@ from tests.support.web_server import Server
 pytestmark = pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
 
 
-def assert_alerts(metrics, expected, minutes=10):
-    """Assert which alerts fire once these metrics have been scraped for some minutes. Each is `name{label}`."""
+def assert_alerts(metrics, expected, minutes=10, gone_after=None):
+    """Assert which alerts, each a name and a label, fire once these metrics have been scraped for some minutes.
+
+    With `gone_after`, the metrics disappear after that many minutes.
+    """
+    repeats = f"+0x{minutes}" if gone_after is None else f"+0x{gone_after} stale"
     samples = [line.rpartition(" ") for line in metrics.splitlines() if not line.startswith("#")]
-    series = [{"series": name, "values": f"{float(value)}+0x{minutes}"} for name, _, value in samples]
+    series = [{"series": name, "values": f"{float(value)}{repeats}"} for name, _, value in samples]
     firing = {
         "expr": 'count by (alertname, roster, batch_job) (ALERTS{alertstate="firing"})',
         "eval_time": f"{minutes}m",
@@ -94,3 +98,13 @@ def test_an_unreadable_ledger_and_an_old_file_alert_from_a_batch(file_ledger, ba
     result = batch_metrics()
     assert result.code == 1 and "${DP_LEDGER}" in result.err
     assert_alerts(result.out, [("Unreadable", 'batch_job="pay"')])
+
+
+@pytest.mark.slow
+def test_a_metrics_file_that_never_appears_or_disappears_alerts(file_ledger, batch_metrics):
+    missing = [("BatchMetricsMissing", "")]
+    assert_alerts("", [], minutes=29)
+    assert_alerts("", missing, minutes=30)
+    configure(pay={"start": "2999-01"})
+    assert_alerts(batch_metrics().out, [], minutes=90, gone_after=60)
+    assert_alerts(batch_metrics().out, missing, minutes=91, gone_after=60)
