@@ -50,11 +50,11 @@ def test_each_command_reaches_the_same_ledger_from_a_shell_that_has_another(file
 
 @pytest.mark.slow
 def test_a_placeholder_stands_for_a_url_so_that_no_password_is_printed(postgresql, cli):
-    url = f"{postgresql}{'&' if '?' in postgresql else '?'}sslpassword=hunter2"
+    url = postgresql.new_database()
     cli("--ledger", url, "init")
     results = [cli("--ledger", url, *RUN, "--backfill", "--json"), cli("--ledger", url, "batch", "status", "jobs.toml")]
     printed = "".join(result.out + result.err for result in results)
-    assert "hunter2" not in printed
+    assert postgresql.PASSWORD not in printed
     assert {tuple(command[:2]) for command in commands_in(printed)} == {("--ledger", "LEDGER_URL")}
     accept = commands_in(printed)[-1]
     assert cli(*accept).code == 1
