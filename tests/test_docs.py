@@ -56,7 +56,7 @@ def options(command):
 
 def test_no_list_of_commands_cuts_a_line_short():
     for group in [cli, *(command for command in cli.commands.values() if isinstance(command, click.Group))]:
-        text = group.get_help(click.Context(group, terminal_width=78))
+        text = group.get_help(click.Context(group, terminal_width=78, **cli.context_settings))
         assert "..." not in text.partition("Publish figures:" if group is cli else "Commands:")[2], group.name
 
 

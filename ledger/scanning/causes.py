@@ -4,8 +4,9 @@ from ledger.errors import Message, Named, Text, joined, message
 from ledger.model.measures import Measure
 
 _CODES = message(
-    "Give each of the survey's own answers a number with {code=TEXT=NUMBER}, and all other text a meaning with "
-    "{code_other=missing} or {code_other=NUMBER}. Codes are stored for ever, so never make one of someone's own words"
+    "If it is one of the survey's own answers, give it a number with {code=TEXT=NUMBER}, or correct "
+    "the spelling of its code. If it is someone's own words, never make a code of them, since codes are stored for "
+    "ever. Use {code_other=missing} or {code_other=NUMBER} for those, but only once every real answer has its code"
 )
 NOT_A_NUMBER = message("is not a number. Mend the cell, or use codes. {}", _CODES)
 IN_BRACKETS = message(
@@ -68,7 +69,7 @@ TWO_CODES = (
     "Save the column as text, spelled as the codes are, or give both codes one meaning"
 )
 NOT_TEXT = message("has bytes that are not UTF-8. Name the file's encoding with {encoding}, such as cp1252")
-NO_CODE = message("is text that has no code. {}", _CODES)
+NO_CODE = message("holds text that has no code. {}", _CODES)
 _CODE_THE_OPTIONS = (
     "Take the codes from the questionnaire's own options, since they are published; or correct the cells"
 )

@@ -199,7 +199,8 @@ def test_all_other_text_takes_one_meaning(held, other, meant):
     summed = held({"sex": ["F"] * 5, "salary": ["Yes", "Only if Bo leaves", "Nobody", "", "50+"]}, salary="varchar")
     options = {"bounds": (0, 1), "ignore_missing": True, "group_size": 5}
     assert summed(code="Yes=1", code_other=other, **options) == groups([1, meant, meant, None, meant], **options)
-    with pytest.raises(Refusal, match='code_other="missing"'):
+    # The option would also drop an answer whose code is misspelled, so the advice puts that first.
+    with pytest.raises(Refusal, match='correct the spelling of its code.*code_other="missing".*only once every real'):
         summed(code="Yes=1", **options)
 
 
