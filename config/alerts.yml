@@ -50,15 +50,6 @@ groups:
         annotations:
           summary: An output of the job {{ $labels.batch_job }} no longer matches its entry. Run dp-ledger batch status.
 
-      # The next run rewrites such an output, so this waits long enough for an hourly run.
-      - alert: DpLedgerOutputOutdated
-        expr: dp_ledger_job_outdated_outputs > 0
-        for: 2h
-        labels:
-          severity: warning
-        annotations:
-          summary: An output of the job {{ $labels.batch_job }} shows withdrawn or corrected figures. Run the batch.
-
       - alert: DpLedgerUnreadable
         expr: dp_ledger_job_ledger_readable == 0
         labels:

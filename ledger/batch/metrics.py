@@ -14,7 +14,6 @@ _JOB_GAUGES = {
     "job_overdue_periods": "Open periods that are overdue.",
     "job_held_periods": "Periods whose figures jumped, and are not yet corrected, withdrawn or accepted.",
     "job_changed_outputs": "Outputs that no longer match their entries.",
-    "job_outdated_outputs": "Outputs whose figures were withdrawn or corrected, and that no run has rewritten yet.",
 }
 
 
@@ -38,7 +37,6 @@ def _gauge_values(job: JobStatus) -> dict[str, GaugeValue]:
         "job_overdue_periods": len(job.overdue),
         "job_held_periods": len(job.held),
         "job_changed_outputs": len(job.changed_outputs),
-        "job_outdated_outputs": len(job.outdated_outputs),
     }
 
 

@@ -39,7 +39,7 @@ class JobStatus:
     missed: tuple[str, ...]
     # The output files that no longer match their entries.
     changed_outputs: tuple[str, ...]
-    # The unedited output files whose figures have since been withdrawn or corrected. The next run rewrites them.
+    # Those of them that are unedited, but predate a withdrawal or a correction. The next run rewrites them.
     outdated_outputs: tuple[str, ...]
     # Why the job's codebook, unit or codes cannot be used.
     codebook_error: str | None
@@ -59,10 +59,7 @@ class Status:
 
     @property
     def needs_attention(self) -> bool:
-        return any(
-            job.overdue or job.held or job.changed_outputs or job.outdated_outputs or job.codebook_error
-            for job in self.jobs
-        )
+        return any(job.overdue or job.held or job.changed_outputs or job.codebook_error for job in self.jobs)
 
     def to_json(self) -> Json:
         content: Json = {
@@ -181,8 +178,9 @@ def _state(job: Job, period: Period, late_since: Period, now: datetime) -> Perio
 
 
 def _changed_and_outdated_outputs(store: Store, job: Job, done: dict[str, int]) -> tuple[list[str], list[str]]:
-    """Return the outputs that have been changed, and those that only predate a withdrawal or a correction.
+    """Return the outputs that do not match their entries, and those of them that are merely outdated.
 
+    An outdated output is unedited, but predates a withdrawal or a correction.
     A missing output is in neither list, since the next run rebuilds it. One that cannot be read counts as changed.
     """
     changed, outdated = [], []
@@ -198,10 +196,9 @@ def _changed_and_outdated_outputs(store: Store, job: Job, done: dict[str, int]) 
                 content = None
             if outputs.is_current(content, entry):
                 continue
+            changed.append(output.shown(period))
             if outputs.is_outdated(store, content, entry) and not outputs.would_show_held_figures(path, entry):
                 outdated.append(output.shown(period))
-            else:
-                changed.append(output.shown(period))
     return changed, outdated
 
 

@@ -62,12 +62,11 @@ def status(batch_status: Status) -> Iterator[str]:
             missed = f"{figures.counted(len(job.missed), 'period')} from {job.missed[0]}"
             yield from wrapped(f"{job.job} missed {missed}, which today's data cannot stand for.", rest="  ")
         for output in job.changed_outputs:
-            yield from wrapped(
-                f"{job.job}: {output} no longer matches its entry. Delete it, and a run rebuilds it.", rest="  "
-            )
-        for output in job.outdated_outputs:
-            cause = "was written before its figures were withdrawn or corrected"
-            yield from wrapped(f"{job.job}: {output} {cause}. The next run rewrites it.", rest="  ")
+            if output in job.outdated_outputs:
+                verdict = "was written before its figures were withdrawn or corrected. The next run rewrites it"
+            else:
+                verdict = "no longer matches its entry. Delete it, and a run rebuilds it"
+            yield from wrapped(f"{job.job}: {output} {verdict}.", rest="  ")
     if batch_status.until:
         yield ""
         yield f"Forecast to {batch_status.until}"

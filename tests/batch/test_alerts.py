@@ -82,8 +82,7 @@ def test_each_fault_of_a_job_raises_its_own_alert(file_ledger, cli, batch_metric
     assert_alerts(batch_metrics().out, [overdue, held, changed])
     cli("batch", "run", "jobs.toml", "--period", "2020-02", "--accept-figures")
     file_ledger.withdraw(1, "The wrong file")
-    assert_alerts(batch_metrics().out, [overdue, changed])
-    assert_alerts(batch_metrics().out, [overdue, changed, ("OutputOutdated", 'batch_job="fine"')], minutes=120)
+    assert_alerts(batch_metrics().out, [overdue, changed, ("OutputChanged", 'batch_job="fine"')])
 
 
 @pytest.mark.slow

@@ -70,7 +70,8 @@ def test_status_tells_an_edited_output_from_one_that_predates_a_correction(file_
     file_ledger.release("pay/2020-01.csv", **REQUEST, corrects=1, reason="Wrong bounds")
     Path("out/2020-01.json").write_text("{}")
     [job] = cli("batch", "status", "jobs.toml", "--json").json["jobs"]
-    assert (job["changed_outputs"], job["outdated_outputs"]) == (["out/2020-01.json"], ["out/2020-01.csv"])
+    assert sorted(job["changed_outputs"]) == ["out/2020-01.csv", "out/2020-01.json"]
+    assert job["outdated_outputs"] == ["out/2020-01.csv"]
     cli("batch", "run", "jobs.toml")
     [job] = cli("batch", "status", "jobs.toml", "--json").json["jobs"]
     assert (job["changed_outputs"], job["outdated_outputs"]) == (["out/2020-01.json"], [])
@@ -171,7 +172,6 @@ def test_metrics_give_the_last_release_and_the_open_periods(file_ledger, cli):
         "open_periods": 2,
         "overdue_periods": 2,
         "changed_outputs": 0,
-        "outdated_outputs": 0,
     }
 
 
