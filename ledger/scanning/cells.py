@@ -246,7 +246,7 @@ class CellReader:
         # has then been refused just above.
         if not (has_words and names.fold(text)):
             return None
-        if names.text_key(text) in self.codes.fragments:
+        if names.text_key(text) in self.codes.parts_of_answers:
             raise BadCell(causes.PART_OF_A_CODE)
         return self._by_code_other(text)
 
@@ -280,7 +280,7 @@ class CellReader:
             return None
         if _MARKERS.fullmatch(names.fold(text)):
             raise BadCell(causes.MARKED_AS_MISSING)
-        if self.codes.name_a_tick_in(text):
+        if self.codes.is_list_with_coded_answer(text):
             raise BadCell(causes.SEVERAL_TICKS)
         return float(self.measure.scored(other))
 
@@ -334,7 +334,7 @@ class CellReader:
         self._check_not_replaced(cell.label)
         if stored in self.codes.replaced_numbers:
             raise BadCell(causes.REPLACED_CODE)
-        if not self.codes.give_words_numbers:
+        if not self.codes.has_numbered_word:
             return self._from_stored_value(cell, stored, line)
         if self.measure.code_other is None:
             raise BadCell(causes.LABEL_WITHOUT_CODE)

@@ -32,54 +32,45 @@ class Codes:
     def __init__(self, measure: Measure, decimal: str | None) -> None:
         _check_no_clash(measure)
         self.by_text = _meanings_by_text(measure)
-        self.words = [text for text in self.by_text if not numerals.is_plain_number(text)]
-        # In "Yes=1; No; Maybe=2", a forgotten number has made one answer of "No; Maybe".
-        self.fragments = {part.strip() for text in self.words if ";" in text for part in text.split(";")}
         self._by_number = _meanings_by_number(self.by_text, decimal)
+        self.words = [text for text in self.by_text if not numerals.is_plain_number(text)]
         self.scores = {float(number): float(score) for number, score in (measure.score or {}).items()}
-        self._note_replaced_codes(measure, decimal)
-        self._list_special_numbers()
-        # Each code's text in the form ";bus;", for finding it in a cell of several ticked answers.
-        self._as_ticks = [_as_ticks(text) for text in (*self.by_text, *self.replaced_words)]
+        # In "Yes=1; No; Maybe=2", a forgotten number has made one answer of "No; Maybe". A cell that holds just one of
+        # its parts, "No" or "Maybe", is refused with a message that points to the slip.
+        self.parts_of_answers = {part.strip() for text in self.words if ";" in text for part in text.split(";")}
 
-    def _note_replaced_codes(self, measure: Measure, decimal: str | None) -> None:
-        """Note the words and numbers that --code names but the codebook's codes do not, so that they can be refused.
-
-        A codebook's codes for a column override all of --code. Without this, --code 99=missing would be silently
-        ignored there, and a 99 would count as a real value.
-        """
+        # A codebook's codes for a column replace all of --code. A cell that only --code names is refused, or else
+        # --code 99=missing would be silently ignored, and a 99 would count as a real value.
         replaced = set(map(names.text_key, measure.replaced_codes)) - self.by_text.keys()
         self.replaced_words = {text for text in replaced if not numerals.is_plain_number(text)}
-        numbers = {number for text in replaced for number in numbers_spelled(text, decimal)}
-        self.replaced_numbers = numbers - self._by_number.keys()
+        replaced_numbers = {number for text in replaced for number in numbers_spelled(text, decimal)}
+        self.replaced_numbers = replaced_numbers - self._by_number.keys()
 
-    def _list_special_numbers(self) -> None:
-        """List the numbers that cannot be taken at face value, such as 99 under the code 99=missing.
-
-        `recoded` has those with a code or a score. `numbers` adds those that a code's text could be mistaken for.
-        """
+        # The numbers that have a code or a score, such as 99 under 99=missing, and so cannot be taken at face value.
         self.recoded = list(dict.fromkeys([*self._by_number, *self.scores, *sorted(self.replaced_numbers)]))
+        # Those, and any that a code's text could be mistaken for: "1." is a word here, but SQL would cast it to 1.
         self.numbers = set(self.recoded)
-        # A code such as "1." is a word here, but a cast in SQL would read it as a number.
         for text in (*self.by_text, *self.replaced_words):
             with suppress(ValueError):
                 self.numbers.add(float(text))
+        # Each code's text in the form ";bus;", for finding it in a cell of several ticked answers.
+        self._delimited_texts = [_delimited(text) for text in (*self.by_text, *self.replaced_words)]
 
     @property
-    def give_words_numbers(self) -> bool:
+    def has_numbered_word(self) -> bool:
         """True if some code gives a word a number, as Yes=1 does and Refused=missing does not."""
         return any(self.by_text[word] is not None for word in self.words)
 
     @property
-    def name_numbers(self) -> bool:
+    def has_coded_number(self) -> bool:
         """True if some code is for a number, as 99=missing is, even a code that the codebook has replaced."""
         return bool(self._by_number or self.replaced_numbers)
 
-    def name_a_tick_in(self, text: str) -> bool:
-        """Return True for several answers, such as "Bus;Train" or "Bus, Train", of which one has a code."""
-        ticks = _as_ticks(names.text_key(text))
-        has_several_answers = ticks.count(";") > 2  # `ticks` is like ";bus;train;", so one answer has two.
-        return has_several_answers and any(code in ticks for code in self._as_ticks)
+    def is_list_with_coded_answer(self, text: str) -> bool:
+        """Return True if the text lists several answers, such as "Bus;Train" or "Bus, Train", and one has a code."""
+        answers = _delimited(names.text_key(text))
+        has_several_answers = answers.count(";") > 2  # `answers` is like ";bus;train;", so one answer has two.
+        return has_several_answers and any(code in answers for code in self._delimited_texts)
 
     def has_number(self, number: float) -> bool:
         """Return True if a code says what this number means."""
@@ -123,7 +114,7 @@ def _check_no_clash(measure: Measure) -> None:
             raise InvalidOption("codebook" if measure.has_codebook_codes else "code", problem)
 
 
-def _as_ticks(text: str) -> str:
+def _delimited(text: str) -> str:
     """Return ";bus;train;" for "bus, train", so that a search finds whole answers, even those that hold a comma."""
     return ";" + re.sub(" ?[;,] ?", ";", text) + ";"
 

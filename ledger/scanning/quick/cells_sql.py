@@ -20,8 +20,8 @@ from ledger.sources.table import CAST_TRAPS, NOT_TEXT_MARK, Piece
 from ledger.values import names
 
 _MOST_FORMS, _MOST_WORDS = 16, 128
-# The style of 17.583.
-_DOUBTFUL = next(style for style in numerals.STYLES["."] if style.doubtful and not style.grouping)
+# The style of 17.583, whose point may be a decimal mark or may separate thousands.
+_AMBIGUOUS_STYLE = next(style for style in numerals.STYLES["."] if style.doubtful and not style.grouping)
 
 
 class MeasureSql:
@@ -96,7 +96,7 @@ class MeasureSql:
             return []
         forms = [form for form, _ in self._reader.forms.most_common(_MOST_FORMS)]
         # A form that converts units would turn a coded number, such as 999, into one that has no code.
-        return [form for form in forms if not (codes.name_numbers and form.meaning.converts)]
+        return [form for form in forms if not (codes.has_coded_number and form.meaning.converts)]
 
     def _cast(self) -> str:
         """Return SQL that casts the cell's text to a number, or gives NULL if the text has a trap.
@@ -113,21 +113,19 @@ class MeasureSql:
 
     def number(self) -> str:
         """Return SQL for the cell's value, or NULL if it is missing. The value means nothing in an odd row."""
+        if not self._meanings:
+            return self.name
         # A cell that was looked up takes the value at its position in this list. Any other is the number as read.
         value_list = ", ".join(map(duck.double, self._meanings.values()))
-        meanings = f"[{value_list}][{self._position_sql}]"
-        return (
-            f"CASE WHEN {self._position_sql} IS NULL THEN {self.name} ELSE {meanings} END"
-            if self._meanings
-            else self.name
-        )
+        looked_up = f"[{value_list}][{self._position_sql}]"
+        return f"CASE WHEN {self._position_sql} IS NULL THEN {self.name} ELSE {looked_up} END"
 
     def is_odd(self, is_last: bool) -> str:
         """Return SQL that is true if Python must read this cell.
 
         It must if SQL read no number, or one that needs a closer look: one outside `plain_range`, a code such as 999,
         or 17.583, which may mean 17583. An allowed blank, or a cell whose meaning is looked up, never needs Python.
-        `is_last` means that no row from here on is odd, or else the piece is given up.
+        `is_last` promises that the result is used only if no row is odd from here to the end of the table.
         """
         reader, cell, read = self._reader, self._cell, self.name
         lowest, highest = map(duck.double, reader.plain_range)
@@ -148,9 +146,9 @@ class MeasureSql:
         if self._float_sql or "." not in self._characters_present:
             return []
         is_surely_a_decimal_point = is_last and self._reader.decimal_marks - {None} == {"."}
-        if is_surely_a_decimal_point or not self._reader.wants_lines_of(_DOUBTFUL):
+        if is_surely_a_decimal_point or not self._reader.wants_lines_of(_AMBIGUOUS_STYLE):
             return []
-        matches = f"regexp_full_match({self._cell}, '\\s*[-+]?{_DOUBTFUL.pattern}\\s*|.*\\v.*')"
+        matches = f"regexp_full_match({self._cell}, '\\s*[-+]?{_AMBIGUOUS_STYLE.pattern}\\s*|.*\\v.*')"
         # The two cheap tests spare most cells the regular expression.
         return [f"(abs({self.name}) < 1000 AND {self._cell} LIKE '%.___%' AND {matches})"]
 
@@ -173,7 +171,7 @@ class MeasureSql:
         is_suspect = f"list_contains(CAST('{suspects}' AS DOUBLE[]), {read})"
         return [f"CASE WHEN {read} > {below} AND {read} < {above} THEN false ELSE {is_suspect} END"]
 
-    def may_show_a_mark(self) -> str:
+    def may_show_decimal_mark(self) -> str:
         """Return SQL that is true if the cell may show a decimal mark, which matters even in a row that is left out."""
         return "false" if self._float_sql else f"coalesce(regexp_matches({self._cell}, '[.,]'), false)"
 

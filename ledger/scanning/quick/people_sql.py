@@ -19,37 +19,41 @@ if TYPE_CHECKING:
 
 # The table that holds a piece's rows, which take several queries.
 HELD = "piece"
-# For ASCII with no outer spaces, `_key` is what scanning/labels.py gives. Python folds the other ids at the end.
-_IS_SIMPLE = "(strlen(id) = length(id) AND id >= '!' AND id[-1] >= '!')"
+# For ASCII with no outer spaces, `_id_key_sql` agrees with Python. Python normalises the other ids at the end.
+_IS_PLAIN_ASCII = "(strlen(id) = length(id) AND id >= '!' AND id[-1] >= '!')"
 # Texts are handed over as hex, so that none can hold the separator.
 _UNPACKED = "decode(unhex(unnest(string_split(?, ' '))))"
 # With --per-person, each person's rows are added up once there are this many, so that memory follows the people.
 _MOST_ROWS = 6_000_000
-# A power of two, since a mask is quicker than a remainder.
-_PARTS = 8
+# Hashes are searched in this many parts: a power of two, since a mask is quicker than a remainder.
+_HASH_PARTS = 8
 # Fetching the rows of shared hashes takes a pass over all ids, so up to this many hashes wait to share one pass.
 _MOST_SHARED = 200_000
 
 
-def is_odd_id(piece: Piece, column_index: int, *, may_be_blank: bool) -> tuple[str, str]:
-    """Return two SQL expressions for a column of ids: the id as text, and whether its row must go to Python.
+def id_as_text_sql(piece: Piece, column_index: int) -> str:
+    """Return SQL for a row's id as text. In a numeric column, 7.0 gives "7"."""
+    cell, is_numeric = piece.cells[column_index], bool(piece.numbers[column_index])
+    return f"CAST(TRY_CAST({cell} AS BIGINT) AS VARCHAR)" if is_numeric else cell
 
-    It must if Python may refuse the id or spell it differently, as with a fraction, a huge number, or text that may be
-    blank. If `may_be_blank`, blanks are allowed and stay in DuckDB.
+
+def id_is_odd_sql(piece: Piece, column_index: int, *, may_be_blank: bool) -> str:
+    """Return SQL that is true if a row must go to Python, because Python may refuse its id or spell it differently.
+
+    Such an id is a fraction, a huge number, or text that may be blank. If `may_be_blank`, blanks stay in DuckDB.
     """
-    cell, number = piece.cells[column_index], piece.numbers[column_index]
-    if number:  # The column has a numeric type.
-        whole = f"TRY_CAST({cell} AS BIGINT)"
-        is_blank = f"({cell} IS NULL OR isnan({number}))" if may_be_blank else "false"
-        is_odd = f"coalesce({whole} <> {cell} OR abs({number}) > 1e15, true)"
-        return f"CAST({whole} AS VARCHAR)", f"({is_odd} AND NOT {is_blank})"
+    cell, float_sql = piece.cells[column_index], piece.numbers[column_index]
+    if float_sql is not None:  # The column has a numeric type.
+        is_allowed_blank = f"({cell} IS NULL OR isnan({float_sql}))" if may_be_blank else "false"
+        is_fraction_or_huge = f"coalesce(TRY_CAST({cell} AS BIGINT) <> {cell} OR abs({float_sql}) > 1e15, true)"
+        return f"({is_fraction_or_huge} AND NOT {is_allowed_blank})"
     if may_be_blank:
-        return cell, "false"
+        return "false"
     # BETWEEN cheaply passes text that starts with visible ASCII. Other text needs a letter (\pL) or a digit (\pN).
-    return cell, f"CASE WHEN {cell} BETWEEN '!' AND '~' THEN false ELSE NOT regexp_matches({cell}, '[\\pL\\pN]') END"
+    return f"CASE WHEN {cell} BETWEEN '!' AND '~' THEN false ELSE NOT regexp_matches({cell}, '[\\pL\\pN]') END"
 
 
-def _key(id: str) -> str:
+def _id_key_sql(id: str) -> str:
     """Return SQL for the key by which an id is compared: in lower case, and with "7.0" as "7".
 
     An id that is not ASCII is left as it is, for Python to normalise later.
@@ -64,18 +68,6 @@ def _packed(texts: Iterable[object]) -> str:
     return " ".join(str(text).encode().hex() for text in texts)
 
 
-def _rows_with_group_numbers(label_columns: Sequence[str], group_numbers: Sequence[int]) -> str:
-    """Return SQL to follow FROM: the rows of the table `HELD` to keep, each with its group's number as `label`.
-
-    The table "kinds" has each combination of `label_columns`, and `group_numbers` has a number for each of its rows.
-    Rows whose number is -1 are left out, and so are the odd rows, which Python will read.
-    """
-    number_of_kind = f"[{', '.join(map(str, group_numbers))}][kind]"
-    numbered_kinds = f"(SELECT *, {number_of_kind} AS label FROM kinds) AS kept"
-    same_labels = " AND ".join(f"{HELD}.{column} IS NOT DISTINCT FROM kept.{column}" for column in label_columns)
-    return f"{HELD} JOIN {numbered_kinds} ON {same_labels} WHERE NOT is_odd AND label >= 0"
-
-
 def _line_sql(lines: Sequence[int]) -> tuple[str, list[str]]:
     """Return SQL for the line number of a row in the table `HELD`, and its parameters. `lines` has one for each row."""
     if isinstance(lines, range):  # Consecutive lines follow from the row's index.
@@ -84,7 +76,10 @@ def _line_sql(lines: Sequence[int]) -> tuple[str, list[str]]:
 
 
 class QuickPeople:
-    """The people in one column of ids, in a DuckDB table whose rows hold an id, a group, a first line and sums."""
+    """The people in one column of ids, in a DuckDB table whose rows hold an id, a group, a first line and sums.
+
+    In SQL, a group is known by a number, and the column that holds that number is called `label`.
+    """
 
     def __init__(self, connection: "DuckDBPyConnection", layout: Layout, summary: Summary, column: int) -> None:
         self._connection, self._summary, self._per_person = connection, summary, layout.request.per_person
@@ -94,7 +89,7 @@ class QuickPeople:
         # For each group's key, its number in SQL and one of its spellings.
         self._groups: dict[Labels, tuple[int, Labels]] = {}
         # How many rows the table has, and how many it had when each person's rows were last combined.
-        self._count = self._count_after_merge = 0
+        self._row_count = self._rows_after_merge = 0
         sums = "".join(f", total{index} DOUBLE, count{index} UINTEGER" for index in self._measure_indexes)
         connection.execute(f"CREATE TEMP TABLE {self._table} (id VARCHAR, line UINTEGER, label INTEGER{sums})")
 
@@ -107,65 +102,56 @@ class QuickPeople:
             return number
         return 0
 
-    def keep(self, cells: Sequence[Sequence[Any]], groups: Sequence[Labels], lines: Sequence[int]) -> None:
-        """Copy the current piece's rows into the table of people, except odd rows, which Python will read.
+    def add_piece(self, kept: Sequence[tuple[Sequence[Any], Labels]], lines: Sequence[int]) -> None:
+        """Copy rows from the current piece (the table `HELD`) into the table of people, but leave odd rows to Python.
 
-        The piece is in the table named `HELD`. `cells` lists the combinations of group and filter cells to keep, and
-        `groups` has the group of each. Rows with any other combination are left out. `lines` has the line number of
-        every row in the piece.
+        `kept` pairs each combination of group and filter cells to copy with its group, as in (("North ", "2027"),
+        ("North",)). `lines` has the line number of every row in the piece.
         """
-        if not cells:
+        if not kept:
             return
-        ordinary_rows = f"{HELD} WHERE NOT is_odd"
-        label_columns = [f"label{index}" for index in range(len(cells[0]))]
-        if label_columns:
-            self._create_kinds(label_columns, ordinary_rows)
-            kept_rows = _rows_with_group_numbers(label_columns, self._group_numbers_of_kinds(cells, groups))
-            self._copy_rows(kept_rows, group_number="label", lines=lines)
+        first_combination, _group = kept[0]
+        if label_columns := [f"label{index}" for index in range(len(first_combination))]:
+            from_sql, group_number_sql = self._join_to_groups(label_columns, kept)
+            self._copy_rows(from_sql, group_number_sql, lines)
         else:
-            self._group_number(())  # Register the only group, which has no labels.
-            self._copy_rows(ordinary_rows, group_number="0", lines=lines)
+            self._group_number(())  # Register the only group, which has no labels and gets the number 0.
+            self._copy_rows(f"{HELD} WHERE NOT is_odd", group_number_sql="0", lines=lines)
         self._merge_if_large()
 
-    def _create_kinds(self, label_columns: Sequence[str], rows: str) -> None:
-        """Create the table "kinds", with each distinct combination of labels in `rows`, numbered from 1 as `kind`."""
-        distinct = f"SELECT DISTINCT {', '.join(label_columns)} FROM {rows}"
+    def _join_to_groups(self, columns: Sequence[str], kept: Sequence[tuple[Sequence[Any], Labels]]) -> tuple[str, str]:
+        """Return SQL to follow FROM for the piece's ordinary rows that are `kept`, and SQL for a row's group number.
+
+        This creates the table "kinds", which lists each combination of cells in `columns`, numbered from 1 as `kind`.
+        """
+        distinct = f"SELECT DISTINCT {', '.join(columns)} FROM {HELD} WHERE NOT is_odd"
         self._create_table("kinds", f"SELECT *, row_number() OVER () AS kind FROM ({distinct})")
-
-    def _group_numbers_of_kinds(self, cells: Sequence[Sequence[Any]], groups: Sequence[Labels]) -> list[int]:
-        """Return a group's number for each combination of labels in the table "kinds", or -1 if it is left out.
-
-        `cells` lists the combinations to keep, and `groups` has the group of each.
-        """
         # The keys are reprs, since a label may be NaN, which does not equal itself.
-        numbers = {
-            repr(tuple(label_cells)): self._group_number(group)
-            for label_cells, group in zip(cells, groups, strict=True)
-        }
-        kinds = self._connection.execute("SELECT * EXCLUDE (kind) FROM kinds ORDER BY kind").fetchall()
-        return [numbers.get(repr(kind), -1) for kind in kinds]
+        kept_numbers = {repr(tuple(combination)): self._group_number(group) for combination, group in kept}
+        combinations = self._connection.execute("SELECT * EXCLUDE (kind) FROM kinds ORDER BY kind").fetchall()
+        group_numbers = [kept_numbers.get(repr(combination), -1) for combination in combinations]  # -1 is left out.
+        numbered = f"(SELECT *, [{', '.join(map(str, group_numbers))}][kind] AS label FROM kinds) AS kept"
+        same_cells = " AND ".join(f"{HELD}.{column} IS NOT DISTINCT FROM kept.{column}" for column in columns)
+        return f"{HELD} JOIN {numbered} ON {same_cells} WHERE NOT is_odd AND label >= 0", "label"
 
-    def _copy_rows(self, rows: str, group_number: str, lines: Sequence[int]) -> None:
-        """Insert some of the current piece's rows into the table of people, and count them.
-
-        `rows` is the SQL to select from, and `group_number` is SQL for a row's group. `lines` has the line number of
-        every row in the piece.
-        """
+    def _copy_rows(self, from_sql: str, group_number_sql: str, lines: Sequence[int]) -> None:
+        """Insert the rows that `from_sql` gives into the table of people. `lines` has one for each row of the piece."""
         # For each measure, one row's total is its value, and its count is 1, or 0 if it has no value.
         sums = "".join(
             f", number{index}, CAST(number{index} IS NOT NULL AS UINTEGER)" for index in self._measure_indexes
         )
         line, parameters = _line_sql(lines)
-        adding = f"INSERT INTO {self._table} SELECT {_key(self._held_id)}, {line}, {group_number}{sums} FROM {rows}"
-        [(rows_added,)] = self._connection.execute(adding, parameters).fetchall()
-        self._count += rows_added
+        selected = f"{_id_key_sql(self._held_id)}, {line}, {group_number_sql}{sums}"
+        insert = f"INSERT INTO {self._table} SELECT {selected} FROM {from_sql}"
+        [(rows_added,)] = self._connection.execute(insert, parameters).fetchall()
+        self._row_count += rows_added
 
     def _merge_if_large(self) -> None:
         """With --per-person, combine each person's rows once the table is large and has doubled since the last time."""
         if not self._per_person:
             return
         large = _MOST_ROWS // len(self._measure_indexes)
-        if self._count > max(large, 2 * self._count_after_merge):
+        if self._row_count > max(large, 2 * self._rows_after_merge):
             self._merge()
 
     def _merge(self) -> None:
@@ -175,13 +161,13 @@ class QuickPeople:
             for index in self._measure_indexes
         )
         merged = f"SELECT id, min(line) AS line, label{sums} FROM {self._table} GROUP BY id, label"
-        self._count = self._count_after_merge = self._create_table("merged", merged)
+        self._row_count = self._rows_after_merge = self._create_table("merged", merged)
         self._connection.execute(f"DROP TABLE {self._table}; ALTER TABLE merged RENAME TO {self._table}")
 
-    def _fold_ids(self) -> None:
+    def _normalise_ids(self) -> None:
         """Replace the ids that SQL could not normalise, such as those beyond ASCII, with the keys that Python gives."""
         unusual_ids = self._connection.execute(
-            f"SELECT DISTINCT id FROM {self._table} WHERE NOT {_IS_SIMPLE}"
+            f"SELECT DISTINCT id FROM {self._table} WHERE NOT {_IS_PLAIN_ASCII}"
         ).fetchall()
         if changed := {id: key for (id,) in unusual_ids if (key := names.id_key(id)) != id}:
             folded = f"(SELECT {_UNPACKED} AS id, {_UNPACKED} AS key) AS folded"
@@ -207,10 +193,10 @@ class QuickPeople:
         With --per-person, this also adds everyone's values to the summary, and a repeat is then a person's first row in
         a second group.
         """
-        self._fold_ids()
+        self._normalise_ids()
         self._insert(known)
         if self._per_person:
-            is_everyone_in_one_group = self._add_people()
+            is_everyone_in_one_group = self._add_to_summary()
             if is_everyone_in_one_group:
                 return ExtraRows([], 0, 0)
             self._merge()  # An id that still has two rows is in two groups.
@@ -225,7 +211,7 @@ class QuickPeople:
         """
         is_no_id = duck.any_of(["id IS NULL", *(f"id = {duck.literal(mark)}" for mark in in_python.no_id)])
         extra_lines, repeats = [], in_python.unlisted
-        for table in self._possible_repeats():
+        for table in self._tables_of_possible_repeats():
             lines, count = self._repeats_in(table, is_no_id)
             extra_lines += lines
             repeats += count
@@ -248,7 +234,7 @@ class QuickPeople:
         [(count,)] = self._connection.execute("SELECT sum(more) FROM twice").fetchall()
         return lines, count
 
-    def _possible_repeats(self) -> Iterator[str]:
+    def _tables_of_possible_repeats(self) -> Iterator[str]:
         """Yield the name of a table of rows whose ids share a hash, once for each batch of such rows.
 
         No other id can be a repeat, but these may still all differ. Each batch replaces the one before.
@@ -256,10 +242,12 @@ class QuickPeople:
         self._create_table("hashes", f"SELECT hash(id) AS h FROM {self._table}")
         # The table "shared" starts empty, and collects the hashes that occur twice. `waiting` is its number of rows.
         waiting = self._create_table("shared", "FROM hashes LIMIT 0")
-        for part in range(_PARTS):  # Grouping them all at once would double the memory.
-            shared = f"SELECT h FROM hashes WHERE h & {_PARTS - 1} = {part} GROUP BY h HAVING count(*) > 1"
+        for part in range(_HASH_PARTS):  # Grouping them all at once would double the memory.
+            shared = f"SELECT h FROM hashes WHERE h & {_HASH_PARTS - 1} = {part} GROUP BY h HAVING count(*) > 1"
             waiting += self._connection.execute(f"INSERT INTO shared {shared}").fetchall()[0][0]
-            most_waiting = _MOST_SHARED if part < _PARTS - 1 else 0  # After the last part, none may be left waiting.
+            most_waiting = (
+                _MOST_SHARED if part < _HASH_PARTS - 1 else 0
+            )  # After the last part, none may be left waiting.
             if waiting > most_waiting:
                 self._create_table("alike", f"SELECT id, line FROM {self._table} WHERE hash(id) IN (FROM shared)")
                 yield "alike"
@@ -269,22 +257,21 @@ class QuickPeople:
         """Store a query's rows as a temporary table of this name, replacing any other, and return their count."""
         return int(self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}").fetchall()[0][0])
 
-    def _add_people(self) -> bool:
+    def _add_to_summary(self) -> bool:
         """Add each person's sum or mean to their group in the summary. Return False if someone is in two groups."""
         # For each measure, SQL for one person's sum or mean, which is NULL if they have no value.
         numbers = []
         for index in self._measure_indexes:
             divisor = f"sum(count{index})" if self._per_person == "mean" else "1"
             numbers.append(f"CASE WHEN sum(count{index}) > 0 THEN sum(total{index}) / {divisor} END AS number{index}")
-        # This gives a row for each person. `label` is their group's number, and `is_split` says that they have two.
+        # This gives a row for each person. `is_split` says that they are in more than one group.
         people = (
             f"SELECT min(label) AS label, min(label) <> max(label) AS is_split, "
             f"{', '.join(numbers)} FROM {self._table} GROUP BY id"
         )
         query = f"SELECT label, bool_or(is_split), {cells_sql.sums(self._summary.grids)} FROM ({people}) GROUP BY label"
-        number_and_group_pairs = self._groups.values()
-        group_by_number = dict(number_and_group_pairs)
+        group_by_number = dict(self._groups.values())
         results = self._connection.execute(query).fetchall()
-        for label, _, *figures in results:
-            self._summary.add(group_by_number[label], cells_sql.as_sums(figures))
+        for group_number, _is_split, *figures in results:
+            self._summary.add(group_by_number[group_number], cells_sql.as_sums(figures))
         return not any(is_split for _, is_split, *_ in results)

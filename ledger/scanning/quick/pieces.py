@@ -17,7 +17,7 @@ from ledger.scanning.cells import CellReader
 from ledger.scanning.layout import Layout
 from ledger.scanning.people import ExtraRows, People
 from ledger.scanning.quick import cells_sql, shapes_sql
-from ledger.scanning.quick.people_sql import HELD, QuickPeople, is_odd_id
+from ledger.scanning.quick.people_sql import HELD, QuickPeople, id_as_text_sql, id_is_odd_sql
 from ledger.scanning.summary import Labels, Summary, Sums
 from ledger.sources import duck
 from ledger.sources.failures import Unparsable
@@ -28,14 +28,15 @@ if TYPE_CHECKING:
 
 # A piece that cannot be taken is offered again in smaller parts, down to this share of the largest.
 _LEAST_SHARE = 1 / 64
+# A table with no more rows than this is quick enough in Python, and gets no warning that it was read slowly.
 LEAST_TO_WARN_OF = 100_000
 
 
 class _Kind(NamedTuple):
-    """What some rows have in common. `cells` are those in the columns of groups and filters."""
+    """The key by which rows are added up: whether they are odd, and their `cells` in the group and filter columns."""
 
     is_odd: bool
-    # False for an odd row that the reference need see only if the filter keeps it.
+    # Whether Python must read an odd row even if the filter leaves it out.
     is_odd_if_left_out: bool
     cells: tuple[Any, ...]
 
@@ -99,7 +100,7 @@ class Quick(ExitStack):
         while piece := offer(self._share, footer_rows):
             try:
                 with duck.in_our_words(), self._showing_progress():
-                    odd_lines = self._add(piece)
+                    odd_lines = self._add_piece(piece)
             except (Unparsable, BadCell) as cause:
                 odd_lines = None
                 self._was_unparsable = self._was_unparsable or isinstance(cause, Unparsable)
@@ -123,7 +124,7 @@ class Quick(ExitStack):
         finally:
             self._progress.share_done = usual
 
-    def _add(self, piece: Piece) -> list[int] | None:
+    def _add_piece(self, piece: Piece) -> list[int] | None:
         """Add the piece's ordinary rows to the summary, and return the lines of its odd rows.
 
         Return None, having added nothing, if too many rows are odd or their lines cannot be told.
@@ -143,7 +144,7 @@ class Quick(ExitStack):
         # These two steps may raise BadCell, so they come before anything is added to the summary.
         kept = self._kept_kinds(sums_by_kind)
         odd_indexes = self._odd_row_indexes(piece) if odd_count else []
-        self._record(sums_by_kind, kept, lines)
+        self._add_rows(sums_by_kind, kept, lines)
         self.rows_taken += row_count - odd_count
         return [lines[index] for index in odd_indexes]
 
@@ -180,7 +181,7 @@ class Quick(ExitStack):
         if piece.overrun:
             return None
         self._has_line_breaks = True
-        return self._add(piece)
+        return self._add_piece(piece)
 
     def _has_too_many_odd_rows(self, odd_count: int, row_count: int) -> bool:
         """Return True if so many rows are odd (need Python) that DuckDB should give up this piece."""
@@ -197,20 +198,20 @@ class Quick(ExitStack):
         # Each rule turns one group cell into its label. The filters' cells come last, and have no rule.
         return [(kind, tuple(map(operator.call, self._layout.label_rules, kind.cells))) for kind in kinds]
 
-    def _record(self, sums_by_kind: _SumsByKind, kept: list[tuple[_Kind, Labels]], lines: Sequence[int]) -> None:
-        """Record the rows that Python will not see: the filter's labels that they have, their sums, and their ids.
+    def _add_rows(self, sums_by_kind: _SumsByKind, kept: list[tuple[_Kind, Labels]], lines: Sequence[int]) -> None:
+        """Add the sums and ids of the rows that Python will not see, and note which of the filter's labels they have.
 
         `kept` has each kind of row to add, with its group. `lines` has the line number of every row in the piece.
         """
         for kind, sums in sums_by_kind.items():
             if _row_count(sums) and not self._needs_python(kind):
-                self._note_matches(kind)
+                self._note_filter_matches(kind)
         for kind, group in kept:
             self._summary.add_rows(group, sums_by_kind[kind])
         for people in self._people:
-            people.keep([kind.cells for kind, _ in kept], [group for _, group in kept], lines)
+            people.add_piece([(kind.cells, group) for kind, group in kept], lines)
 
-    def _note_matches(self, kind: _Kind) -> None:
+    def _note_filter_matches(self, kind: _Kind) -> None:
         """Note which labels wanted by --where-public these rows have, so that one that no row has can be reported.
 
         Until a filter matches, also note how its column spells dates, which may explain why it never does.
@@ -238,7 +239,7 @@ class Quick(ExitStack):
         keys = ["is_odd", "is_odd_if_left_out" if self._layout.columns.filters else "true", *self._labels]
         with relation(self._connection) as source:
             classified = self._classified(piece, source, is_last)
-            rows = self._hold(classified) if self._layout.id_indexes else classified
+            rows = self._store_piece(classified) if self._layout.id_indexes else classified
             query = f"SELECT {', '.join(keys)}, {cells_sql.sums(self._summary.grids)} FROM {rows} GROUP BY ALL"
             results = self._connection.execute(query).fetchall()
         sums_by_kind = {}
@@ -247,7 +248,7 @@ class Quick(ExitStack):
             sums_by_kind[_Kind(is_odd, is_odd_if_left_out, tuple(label_cells))] = cells_sql.as_sums(row[len(keys) :])
         return sums_by_kind
 
-    def _hold(self, rows: str) -> str:
+    def _store_piece(self, rows: str) -> str:
         """Store a subquery's rows in a table, from which their ids will be copied, and return that table's name.
 
         The first call also creates a table of people for each column of ids.
@@ -281,20 +282,19 @@ class Quick(ExitStack):
         """Return a subquery with each row's labels, ids and numbers, and `is_odd`, which says that Python must read it.
 
         A test that gives NULL counts as odd. The column `is_odd_if_left_out` is false if Python needs the odd row only
-        when the filter keeps it. `is_last` means that no row from here on is odd, or else the piece is given up.
+        when the filter keeps it. For `is_last`, see `MeasureSql.is_odd`.
         """
         layout = self._layout
         values = [
             cells_sql.MeasureSql(reader, piece, column_index, f"read{index}")
             for index, (reader, column_index) in enumerate(zip(self._readers, layout.columns.values, strict=True))
         ]
-        ids = [is_odd_id(piece, index, may_be_blank=layout.request.checks_titled_ids) for index in layout.id_indexes]
-        # A row is odd for a value or an id (`odd_cells`), or for what matters even if it is left out (`odd_shapes`).
-        odd_cells = [value.is_odd(is_last) for value in values] + [is_odd for _, is_odd in ids]
+        may_be_blank = layout.request.checks_titled_ids
+        odd_ids = [id_is_odd_sql(piece, index, may_be_blank=may_be_blank) for index in layout.id_indexes]
+        odd_values = [value.is_odd(is_last) for value in values]
         odd_shapes = self._odd_shapes(piece, values)
-        is_odd = f"coalesce({duck.any_of([*odd_cells, *odd_shapes])}, true) AS is_odd"
-        contents = self._named_contents(piece, values, [id for id, _ in ids])
-        judged = f"SELECT *, {contents}, {is_odd} FROM ({_with_numbers_read(relation, values)})"
+        is_odd = f"coalesce({duck.any_of([*odd_values, *odd_ids, *odd_shapes])}, true) AS is_odd"
+        judged = f"SELECT *, {self._named_cells(piece, values)}, {is_odd} FROM ({_with_numbers_read(relation, values)})"
         if_left_out = self._is_odd_if_left_out(values, odd_shapes)
         return f"(SELECT COLUMNS('^(label|number|id|is_odd)'), {if_left_out} AS is_odd_if_left_out FROM ({judged}))"
 
@@ -303,10 +303,11 @@ class Quick(ExitStack):
         columns = self._layout.columns
         return [piece.cells[index] for index in (*columns.groups, *columns.filters)]
 
-    def _named_contents(self, piece: Piece, values: list[cells_sql.MeasureSql], ids: list[str]) -> str:
+    def _named_cells(self, piece: Piece, values: list[cells_sql.MeasureSql]) -> str:
         """Return a SELECT list that names a row's labels, values and ids as label0, number0, id0 and so on."""
         selected = [f"{cell} AS {name}" for cell, name in zip(self._label_cells(piece), self._labels, strict=True)]
         selected += [f"{value.number()} AS number{index}" for index, value in enumerate(values)]
+        ids = [id_as_text_sql(piece, column_index) for column_index in self._layout.id_indexes]
         selected += [f"{id} AS id{index}" for index, id in enumerate(ids)]
         return ", ".join(selected)
 
@@ -317,7 +318,8 @@ class Quick(ExitStack):
             texts = [*self._label_cells(piece), *(piece.cells[index] for index in layout.id_indexes)]
             conditions += [f"contains({cell}, '{NOT_TEXT_MARK}')" for cell in texts]
         if layout.table.free_form:  # A text file or a sheet may have rows that are not people, such as totals.
-            conditions += shapes_sql.reasons(layout, piece.cells, self._summary.top, values, self._has_line_breaks)
+            top_rows = self._summary.top
+            conditions += shapes_sql.odd_conditions(layout, piece.cells, top_rows, values, self._has_line_breaks)
         return conditions
 
     def _is_odd_if_left_out(self, values: list[cells_sql.MeasureSql], odd_shapes: list[str]) -> str:
@@ -328,7 +330,7 @@ class Quick(ExitStack):
         """
         if not self._layout.columns.filters:
             return "true"
-        reasons = duck.any_of([*odd_shapes, *(value.may_show_a_mark() for value in values)])
+        reasons = duck.any_of([*odd_shapes, *(value.may_show_decimal_mark() for value in values)])
         return f"CASE WHEN is_odd THEN coalesce({reasons}, true) ELSE true END"
 
     def finish(self, people: list[People]) -> list[ExtraRows]:

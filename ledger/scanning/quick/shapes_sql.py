@@ -9,12 +9,12 @@ from ledger.sources import duck, titles
 from ledger.sources.table import FILLER, Row
 from ledger.values import names
 
-_FEW = 8
+_MOST_CATEGORIES = 8
 # To look at every cell of a row, DuckDB must read every column. In a wider table, Python does that for the few rows.
-_NARROW = 30
+_MOST_COLUMNS_TO_SEARCH = 30
 
 
-def reasons(
+def odd_conditions(
     layout: Layout, cells: Sequence[str], top: Sequence[Row], values: Sequence[MeasureSql], has_line_breaks: bool
 ) -> list[str]:
     """Return SQL conditions, of which any one sends a row to Python because it may not be a person.
@@ -38,7 +38,7 @@ def reasons(
     if len(layout.indexes_with_header) >= 3:
         conditions.append(_may_have_one_cell([cells[index] for index in fullest[:3]]))
     if layout.label_indexes:
-        conditions += _totals(layout, cells, sample, values)
+        conditions += _total_conditions(layout, cells, sample, values)
     if has_line_breaks:
         conditions.append(_may_hide_rows(layout, cells))
     return conditions
@@ -79,7 +79,7 @@ def _may_hide_rows(layout: Layout, cells: Sequence[str]) -> str:
     return f"CASE WHEN regexp_matches(concat({all_cells}), '[\r\n]') THEN {some_cell_has_rows} ELSE false END"
 
 
-def _totals(
+def _total_conditions(
     layout: Layout, cells: Sequence[str], sample: Sequence[Sequence[str]], values: Sequence[MeasureSql]
 ) -> list[str]:
     """Return SQL conditions, of which at least one is true for any row that may be a total.
@@ -112,7 +112,9 @@ def _may_be_sparse(layout: Layout, cells: Sequence[str], label_index: int) -> st
     first_titled = layout.indexes_with_header[0]
     if label_index > first_titled:
         return _may_be_blank(cells[first_titled])
-    if layout.width > _NARROW:  # Reading every column would be slow, so assume a blank and let Python check.
+    if (
+        layout.width > _MOST_COLUMNS_TO_SEARCH
+    ):  # Reading every column would be slow, so assume a blank and let Python check.
         return "true"
     return duck.any_of(map(_may_be_blank, cells))
 
@@ -121,7 +123,9 @@ def _may_be_total_elsewhere(layout: Layout, cells: Sequence[str], values: Sequen
     """Return SQL that is true if a row has a blank first label or a huge value, and may have a word such as "total"."""
     is_huge = [f"abs({value.number()}) > {duck.double(huge)}" for value, huge in zip(values, layout.huge, strict=True)]
     is_unlike_the_rest = duck.any_of([_may_be_blank(cells[layout.label_indexes[0]]), *is_huge])
-    if layout.width > _NARROW:  # Reading every column would be slow, so assume the word and let Python check.
+    if (
+        layout.width > _MOST_COLUMNS_TO_SEARCH
+    ):  # Reading every column would be slow, so assume the word and let Python check.
         may_have_word = "true"
     else:
         may_have_word = duck.any_of(_matches(cells[index], titles.MAY_BE_TOTAL) for index in layout.other_indexes)
@@ -140,7 +144,7 @@ def _matches(cell: str, pattern: str) -> str:
 def _is_unusual(cell: str, sample: Sequence[str]) -> str:
     """Return a cheap SQL test that is false for most cells like those in `sample`, but never for a total's label."""
     usual = {text for text in sample if names.is_unicode(text) and not shapes.may_have_doubts(text)}
-    if 0 < len(usual) <= _FEW:  # The column has a few categories, so anything else is unusual.
+    if 0 < len(usual) <= _MOST_CATEGORIES:  # Anything but the column's few categories is unusual.
         return f"{cell} NOT IN ({', '.join(map(duck.literal, usual))})"
     if all(text.replace(".", "", 1).isdecimal() for text in usual):  # It has numbers, so text is unusual.
         return f"TRY_CAST({cell} AS DOUBLE) IS NULL"
