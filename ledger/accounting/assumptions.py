@@ -30,9 +30,8 @@ def of_release(request: ReleaseRequest, group_size: int, checked_ids: Sequence[s
     adjacency = _REPLACE_ONE if len(measures) == 1 else _REPLACE_ONE.replace("value.", "values, in any or all columns.")
     if request.private:
         adjacency = _REPLACE_ONE.replace("value.", "values, their private label, or both.")
-    people = _people_sentence(request, group_size, checked_ids)
     sentences = [
-        people,
+        _people_sentence(request, group_size, checked_ids),
         *_sentences_by_column(measures, _bounds_sentence),
         adjacency,
         _epsilon_sentence(request.epsilon),
@@ -147,10 +146,7 @@ def _blanks_sentence(measure: Measure) -> str | None:
 
 
 def _people_sentence(request: ReleaseRequest, size: int, checked_ids: Sequence[str]) -> str:
-    """Return the sentence that states the number of people, and why each is believed to count only once.
-
-    `checked_ids` are the titles of the id-like columns that were checked for repeats.
-    """
+    """Return the sentence that states the number of people, and why each is believed to count only once."""
     if request.per_person:
         rows = f'the {request.per_person} of their rows (by "{request.person_column}")'
         return f"A public roster of fixed size ({size:,}). A person's value is {rows}, which is then clamped."

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import zip_longest
+from typing import Final
 
 from ledger.accounting.extras import Extras
 from ledger.model.entries import Budget, Json, json_value
@@ -17,6 +18,9 @@ from ledger.model.rosters import Exposure, Rosters
 from ledger.store.log import Log
 from ledger.store.totals import Moment, Spent, plus
 from ledger.values.times import Period, Window
+
+# The only period of a lifetime budget.
+ALL_TIME: Final = None
 
 
 @dataclass(frozen=True)
@@ -53,27 +57,30 @@ def heaviest(stretches: Sequence[Stretch]) -> Stretch:
 
 
 def tighter_budget(
-    use: BudgetUse | None, parents: Iterable[tuple[str, BudgetUse | None]]
+    roster_use: BudgetUse | None, parents: Iterable[tuple[str, BudgetUse | None]]
 ) -> tuple[str, BudgetUse] | None:
-    """Return the name and use of the budget among `parents` that has least left, or None if `use` has no more left.
+    """Return the (name, budget use) of the parent with the least epsilon left, if that is less than the roster has.
 
-    A use of None stands for a roster with no budget.
+    Otherwise return None. A roster or parent with no budget has None as its use, and so has no limit.
     """
-    tighter = [(name, other) for name, other in parents if other and (use is None or other.left < use.left)]
+    tighter = [(name, use) for name, use in parents if use and (roster_use is None or use.left < roster_use.left)]
     return min(tighter, key=lambda parent: parent[1].left, default=None)
 
 
+def budget_period(day: date, per: str | None) -> Period | None:
+    """Return the period around `day` for a budget `per` month, quarter or year, or ALL_TIME for a lifetime budget."""
+    return Period.around(day, per) if per else ALL_TIME
+
+
 def _end_of(period: Period | None) -> Moment:
-    """Return the last moment of the period, or the end of time if `period` is None."""
     return Moment.end_of(period.last_day if period else None)
 
 
 class Budgets:
     """Works out how rosters used their budgets in a report's dates, `window`, counting entries up to the id `through`.
 
-    `lifetime` has the epsilon totals over all time. In the methods, `key` is a roster's normalised name, and a period
-    of None means all time. A `Stretch` is the use of one budget in one period, and a `Moment` is a point in the order
-    of releases: a time and an entry id.
+    `lifetime` has the epsilon totals over all time. In the methods, `key` is a roster's normalised name. A `Moment`
+    is a point in the order of releases: a time and an entry id.
     """
 
     def __init__(self, log: Log, policy: Policy, through: int, lifetime: Exposure, today: date, window: Window) -> None:
@@ -117,7 +124,7 @@ class Budgets:
             has_release_before_budget = start < set_at and (end <= set_at or self._has_release(key, start, set_at))
             if has_release_before_budget:
                 stretch = replace(stretch, set_on=budget.recorded_at.date().isoformat())
-            if stretch.over and not period:
+            if stretch.over and period is ALL_TIME:
                 stretch = replace(stretch, since=self._month_exceeded(key, budget, is_first))
             yield stretch
 
@@ -131,23 +138,24 @@ class Budgets:
             return None
         budget = next((candidate for candidate in reversed(budgets) if Moment.of(candidate) < self._end), budgets[0])
         last_day = min(self._window.until or self._today, self._today)
-        period = Period.around(last_day, budget.per) if budget.per else None
+        period = budget_period(last_day, budget.per)
         stretch = self._stretch(key, budget, period, min(self._end, _end_of(period)))
-        is_later = Moment.of(budget) > self._end
-        return replace(stretch, set_on=budget.recorded_at.date().isoformat()) if is_later else stretch
+        was_set_later = Moment.of(budget) > self._end
+        return replace(stretch, set_on=budget.recorded_at.date().isoformat()) if was_set_later else stretch
 
-    def use(self, key: str, stretches: Sequence[Stretch], at_end: Stretch | None) -> Stretch | None:
+    def use_to_show(self, key: str, stretches: Sequence[Stretch], at_end: Stretch | None) -> Stretch | None:
         """Return the use of the budget that a report shows as the roster's bar, or None if it has no budget.
 
         `stretches` and `at_end` come from the methods of those names. A report without dates shows `at_end`. With
-        dates, a budget per period shows its worst period, and a lifetime budget is compared with all time.
+        dates, a budget per period shows its worst period, and a lifetime budget shows all that was ever spent.
         """
-        latest = self._policy.budget(key)
-        if not (self._window and latest and at_end):
+        budget, report_has_dates = self._policy.budget(key), bool(self._window)
+        if not (report_has_dates and budget and at_end):
             return at_end
-        if latest.per:
+        if budget.per:
             return heaviest([*stretches, at_end])
-        return replace(self._stretch(key, latest, None, Moment.end_of(None)), as_of=self._today.isoformat())
+        lifetime_use = self._stretch(key, budget, period=ALL_TIME, end=_end_of(ALL_TIME))
+        return replace(lifetime_use, as_of=self._today.isoformat())
 
     def sources(self, key: str, use: Stretch) -> list[tuple[str, Decimal]]:
         """Return the (roster key, epsilon) pairs that add up to what the roster spent in `use`, largest first."""
@@ -168,30 +176,29 @@ class Budgets:
         budget = self._policy.budget(key)
         if not (use and use.exact_releases and budget):
             return False
-        return self.extras(Period.named(use.period or "")).last_exact(key) > budget.id
+        return self.extras(Period.named(use.period or "")).last_exact_id(key) > budget.id
 
     def late_periods(self, key: str, stretches: Sequence[Stretch]) -> list[str]:
         """Return the labels of past periods that are over budget and were added to recently, as by a backdated record.
 
-        Such a period is over both the budget that it had (as `stretches` shows) and today's budget, and its total was
-        raised by an entry recorded in the current period or the previous one.
+        A period must exceed both the budget that it had (as `stretches` shows) and today's budget. "Recently" means by
+        an entry recorded in the current period or the previous one.
         """
         budget = self._policy.budget(key)
         if budget is None or not budget.per:
             return []
         current = Period.around(self._today, budget.per)
-        previous_start = Period.around(current.first_day - timedelta(1), budget.per).first_day
-        breached = {stretch.period for stretch in stretches if stretch.over}
-        late = []
-        for period, _start, _end in self._periods_with_releases(budget.per):
-            if not (period and period < current and period.label in breached):
-                continue
-            spent = self._exposure(period.first_day, period.last_day).against_budget(key)
-            if spent > budget.budget:
-                without_recent = self._exposure(period.first_day, period.last_day, recorded_before=previous_start)
-                if spent > without_recent.against_budget(key):
-                    late.append(period.label)
-        return late
+        previous = Period.around(current.first_day - timedelta(days=1), budget.per)
+        breached_labels = {stretch.period for stretch in stretches if stretch.over}
+
+        def spent_in(period: Period, recorded_before: date = date.max) -> Decimal:
+            return self._exposure(period.first_day, period.last_day, recorded_before).against_budget(key)
+
+        past = [period for period, _, _ in self._periods_with_releases(budget.per) if period and period < current]
+        over = [period for period in past if period.label in breached_labels and spent_in(period) > budget.budget]
+        return [
+            period.label for period in over if spent_in(period) > spent_in(period, recorded_before=previous.first_day)
+        ]
 
     def _stretch(self, key: str, budget: Budget, period: Period | None, end: Moment) -> Stretch:
         """Return the roster's use of `budget` from the start of `period` to `end`.
@@ -200,14 +207,15 @@ class Budgets:
         `until` if another budget took over.
         """
         if end == _end_of(period):
-            spent = self._exposure(period.first_day, period.last_day) if period else self._lifetime
-            return Stretch(**vars(self.extras(period).use(budget, key, spent.against_budget(key))), epsilons=spent)
-        use, day = self._use_until(key, budget, period, end), end.at.date()
+            epsilons = self._exposure(period.first_day, period.last_day) if period else self._lifetime
+            use = self.extras(period).budget_use(budget, key, spent=epsilons.against_budget(key))
+            return Stretch(**vars(use), epsilons=epsilons)
+        stretch, last_day = self._stretch_cut_short(key, budget, period, end), end.at.date()
         if end == self._end:
-            return replace(use, as_of=min(day, self._today).isoformat())
-        return replace(use, until=day.isoformat())
+            return replace(stretch, as_of=min(last_day, self._today).isoformat())
+        return replace(stretch, until=last_day.isoformat())
 
-    def _use_until(self, key: str, budget: Budget, period: Period | None, end: Moment) -> Stretch:
+    def _stretch_cut_short(self, key: str, budget: Budget, period: Period | None, end: Moment) -> Stretch:
         """Return the roster's use of `budget` from the start of `period` to `end`, a moment inside that period.
 
         Whole months are already added up, so only the final month, the one that `end` is in, is read from the ledger.
@@ -226,7 +234,7 @@ class Budgets:
 
         epsilons = Exposure(rosters, plus(whole_months_epsilons, final_month_epsilons.items()), related)
         extras = Extras(rosters, whole_months_extras + final_month_extras, period, related)
-        return Stretch(**vars(extras.use(budget, key, spent=epsilons.against_budget(key))), epsilons=epsilons)
+        return Stretch(**vars(extras.budget_use(budget, key, spent=epsilons.against_budget(key))), epsilons=epsilons)
 
     def _has_release(self, key: str, start: Moment, end: Moment) -> bool:
         """Return whether a release or record between `start` and `end` counts against the roster's budget."""
@@ -258,12 +266,9 @@ class Budgets:
         return dict(sorted(months.items()))
 
     def _periods_with_releases(self, per: str | None) -> list[tuple[Period | None, Moment, Moment]]:
-        """Return (period, start, end) for each period of length `per`, such as "year", that has a release.
-
-        For a lifetime budget `per` is None, and the one period is None, which spans all time.
-        """
-        if not per:
-            return [(None, Moment.start_of(None), Moment.end_of(None))]
+        """Return (period, start, end) for each period of length `per`, such as "year", that has a release."""
+        if not per:  # The budget is for life.
+            return [(ALL_TIME, Moment.start_of(None), _end_of(ALL_TIME))]
         if per not in self._periods:
             months = {*self._months, *(extra.month for extra in self._all_extras)}
             self._periods[per] = [
@@ -290,9 +295,8 @@ class Budgets:
         """
         if (span := (first, last, recorded_before)) not in self._exposures:
             rosters = self._policy.rosters
-            earlier = [
-                declaration for declaration in rosters.declarations if declaration.recorded_at.date() < recorded_before
-            ]
-            rosters = rosters if len(earlier) == len(rosters.declarations) else Rosters(earlier)
+            earlier = [entry for entry in rosters.declarations if entry.recorded_at.date() < recorded_before]
+            if len(earlier) < len(rosters.declarations):
+                rosters = Rosters(earlier)
             self._exposures[span] = Exposure(rosters, self._spent(first, last, recorded_before))
         return self._exposures[span]

@@ -53,9 +53,8 @@ def _read(source: sources.Source, options: FileOptions) -> Codebook:
                 raise problem(
                     location, "the row has more or fewer fields than the header. Put quotes around its codes."
                 )
-            if any(
-                as_text(cell) and not names.column_key(title) for title, cell in zip(table.header, cells, strict=True)
-            ):
+            untitled = [cell for title, cell in zip(table.header, cells, strict=True) if not names.column_key(title)]
+            if any(map(as_text, untitled)):
                 raise problem(
                     location, 'a cell has no header. If it is only for people to read, head its column "note".'
                 )

@@ -23,7 +23,7 @@ Costs = Mapping[Cost, int]
 # Composing gains next to nothing on an epsilon this large, and its loss distribution is wide: it is simply added.
 _ADDED_ABOVE = 20
 # The accountant's time and memory grow with the number of distinct epsilons and of points in a distribution.
-MAX_RUNGS = 250
+_MAX_EPSILONS = 250
 _MAX_POINTS = 200_000
 # The accountant composes by FFT and makes no allowance for rounding, so the delta that it works out can be too low.
 # Against extended precision, the error was at most about 1.2e-16 for each release. This allows 80 times as much.
@@ -88,11 +88,11 @@ def anytime(costs: Costs, delta: Decimal) -> Bound:
     "Fully-Adaptive Composition in Differential Privacy" (2023). It works on rho (zCDP), and a plain epsilon counts as a
     rho of half its square. Releases that have a delta but no rho are added on top.
     """
-    on_top = {cost: count for cost, count in costs.items() if cost.delta and not cost.rho}
-    rho = sum(float(cost.rho or cost.epsilon**2 / 2) * count for cost, count in costs.items() if cost not in on_top)
+    with_delta = {cost: count for cost, count in costs.items() if cost.delta and not cost.rho}
+    rho = sum(float(cost.rho or cost.epsilon**2 / 2) * n for cost, n in costs.items() if cost not in with_delta)
     spread = 2 * rho + _GAMMA
     epsilon = exact.rounded_up(rho + math.sqrt(spread * math.log(spread / (_GAMMA * float(delta) ** 2))) if rho else 0)
-    added = summed(on_top)
+    added = summed(with_delta)
     return _capped_at_sum(Bound(exact.add(epsilon, added.epsilon), exact.add(delta, added.delta)), costs)
 
 
@@ -104,20 +104,19 @@ def tight(costs: Costs, delta: Decimal) -> Bound:
     response. Rhos (zCDP) are added up and converted, with half of `delta` if epsilons need the other half.
     """
     accountant = require("dp_accounting.pld.privacy_loss_distribution", "tight", Named("delta"))
-    added = {cost: count for cost, count in costs.items() if cost.epsilon > _ADDED_ABOVE and not cost.rho}
-    others = {cost: count for cost, count in costs.items() if cost not in added and not cost.rho}
+    large = {cost: count for cost, count in costs.items() if cost.epsilon > _ADDED_ABOVE and not cost.rho}
+    ordinary = {cost: count for cost, count in costs.items() if cost not in large and not cost.rho}
     rho = exact.total_of_counts((cost.rho, count) for cost, count in costs.items() if cost.rho)
-    share = delta / 2 if rho and others else delta
-    composed = _accountant_epsilon(accountant, others, float(share)) if others else 0.0
+    delta_share = delta / 2 if rho and ordinary else delta
+    composed = _accountant_epsilon(accountant, ordinary, float(delta_share)) if ordinary else 0.0
     epsilon = Decimal("Infinity")
     if math.isfinite(composed):
-        epsilon = exact.add(exact.rounded_up(composed), epsilon_for(rho, share) if rho else Decimal(0))
-    if others:  # An epsilon is also a rho, of half its square. That gives a bound even where the accountant has none.
-        as_rho = exact.total_of_counts(
-            (exact.EXACT.multiply(cost.epsilon, cost.epsilon), n) for cost, n in others.items()
-        )
-        epsilon = min(epsilon, epsilon_for(exact.EXACT.fma(as_rho, Decimal("0.5"), rho), delta))
-    bound = Bound(exact.add(epsilon, summed(added).epsilon), exact.add(delta, summed(added | others).delta))
+        epsilon = exact.add(exact.rounded_up(composed), epsilon_for(rho, delta_share) if rho else Decimal(0))
+    if ordinary:  # An epsilon is also a rho, of half its square. That gives a bound even where the accountant has none.
+        squares = ((exact.EXACT.multiply(cost.epsilon, cost.epsilon), count) for cost, count in ordinary.items())
+        total_rho = exact.EXACT.fma(exact.total_of_counts(squares), Decimal("0.5"), rho)  # squares * 0.5 + rho
+        epsilon = min(epsilon, epsilon_for(total_rho, delta))
+    bound = Bound(exact.add(epsilon, summed(large).epsilon), exact.add(delta, summed(large | ordinary).delta))
     return _capped_at_sum(bound, costs)
 
 
@@ -130,8 +129,8 @@ def _accountant_epsilon(accountant: Any, costs: Costs, delta: float) -> float:
     delta -= _ROUNDING_PER_RELEASE * sum(costs.values())
     if delta <= 0:
         return math.inf
-    laplace_counts = _ladder({cost: count for cost, count in costs.items() if cost.is_laplace})
-    other_counts = _ladder({cost: count for cost, count in costs.items() if not cost.is_laplace})
+    laplace_counts = _counts_by_epsilon({cost: count for cost, count in costs.items() if cost.is_laplace})
+    other_counts = _counts_by_epsilon({cost: count for cost, count in costs.items() if not cost.is_laplace})
     step = _grid_step(costs)
     # The accountant has no replace-one events; noise for a sensitivity of 1 is the same thing.
     losses = [
@@ -175,20 +174,20 @@ def _worst_loss(accountant: Any, epsilon: float, step: float) -> Any:
     return accountant.PrivacyLossDistribution(accountant.pld_pmf.create_pmf(masses, step, 0, True).to_dense_pmf())
 
 
-def _ladder(costs: Costs) -> Counter[float]:
-    """Return the number of releases at each epsilon, rounding epsilons up until at most MAX_RUNGS are distinct.
+def _counts_by_epsilon(costs: Costs) -> Counter[float]:
+    """Return the number of releases at each epsilon, rounding epsilons up until at most _MAX_EPSILONS differ.
 
     An epsilon is rounded up to a larger one that is within 1% of it. If too many remain, it tries 2%, and so on.
     """
     ratio = 1.01
-    rungs = Counter[float]()
+    counts = Counter[float]()
     for cost, count in costs.items():
-        rungs[float(cost.epsilon)] += count
-    largest_first = sorted(rungs.items(), reverse=True)
-    while len(rungs) > MAX_RUNGS:
-        rungs, rung = Counter(), math.inf
+        counts[float(cost.epsilon)] += count
+    largest_first = sorted(counts.items(), reverse=True)
+    while len(counts) > _MAX_EPSILONS:
+        counts, rounded_up = Counter(), math.inf
         for epsilon, count in largest_first:
-            rung = epsilon if epsilon * ratio < rung else rung
-            rungs[rung] += count
+            rounded_up = epsilon if epsilon * ratio < rounded_up else rounded_up
+            counts[rounded_up] += count
         ratio *= 1.01
-    return rungs
+    return counts

@@ -43,21 +43,21 @@ def details(log: Log, rosters: Rosters, keys: list[str], window: Window, through
     `window` is the report's dates, and `through` is the id of the last entry to count. `total` covers all the report's
     entries, so that what has no purpose can be found by subtraction.
     """
-    stored_keys = set(rosters.names_of(keys))
-    queries = DetailQueries(log.connection, stored_keys, window, through)
+    stored_names = set(rosters.names_of(keys))
+    queries = DetailQueries(log.connection, stored_names, window, through)
     years: dict[str, dict[str, Decimal]] = defaultdict(dict)
     # Months are several times quicker to add up than days, but a window may start on any day.
     dated: Mapping[Any, Decimal] = log.totals.by_day(None, window, through) if window else log.totals.by_month(through)
     for (day, name, *_), epsilon in sorted(dated.items()):
         by_year, year = years[rosters.key(name)], str(day.year)
         by_year[year] = exact.add(by_year.get(year, Decimal(0)), epsilon)
-    labels: dict[str, dict[str, str]] = defaultdict(dict)
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)  # By roster key, and then by column key.
     for use, first_id in log.column_uses().items():
         if first_id <= through:
             for label in use.labels:
-                labels[rosters.key(use.roster_key)].setdefault(names.column_key(label), label)
-    public = {key: sorted(labels[key].values(), key=names.fold) for key in keys}
-    return Details(_purposes(queries, total), {key: years[key] for key in keys}, public, queries.counts())
+                spellings[rosters.key(use.roster_key)].setdefault(names.column_key(label), label)
+    public_labels = {key: sorted(spellings[key].values(), key=names.fold) for key in keys}
+    return Details(_purposes(queries, total), {key: years[key] for key in keys}, public_labels, queries.counts())
 
 
 def _purposes(queries: DetailQueries, total: PurposeTotal) -> list[PurposeTotal]:

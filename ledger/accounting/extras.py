@@ -26,8 +26,8 @@ class Extras:
         counts = ((extra.roster_key, Decimal(extra.exact_releases)) for extra in self._extras)
         self.exact = Exposure(rosters, plus({}, counts), among)
 
-    def use(self, budget: Budget, key: str, spent: Decimal) -> BudgetUse:
-        """Return the use of `budget` by the roster `key`: the epsilon `spent`, with the costs besides it."""
+    def budget_use(self, budget: Budget, key: str, spent: Decimal) -> BudgetUse:
+        """Return the use of `budget` by the roster `key`: the epsilon `spent`, its delta and its exact figures."""
         return BudgetUse(
             budget.budget,
             budget.per,
@@ -37,7 +37,7 @@ class Extras:
             exact_releases=int(self.exact.against_budget(key)),
         )
 
-    def last_exact(self, key: str) -> int:
+    def last_exact_id(self, key: str) -> int:
         """Return the id of the latest figure with no noise that counts against this roster's budget, or 0."""
         related = set(self._rosters.names_of(self._rosters.related(key)))
         return max((extra.last_exact for extra in self._extras if extra.roster_key in related), default=0)

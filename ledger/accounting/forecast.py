@@ -1,17 +1,18 @@
 """Forecasts each roster's totals after a plan of future releases."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
+from ledger.accounting.budgets import ALL_TIME, budget_period
 from ledger.accounting.composition import Composed
-from ledger.accounting.report import Report, RosterTotal, report
+from ledger.accounting.report import report
 from ledger.model.entries import Json, json_value
 from ledger.model.guarantee import Cost
-from ledger.model.rosters import Exposure
-from ledger.store.log import Log
+from ledger.model.outcome import BudgetUse
+from ledger.model.rosters import Exposure, Rosters
 from ledger.store.store import Store
 from ledger.store.totals import Spent, plus
 from ledger.values import exact
@@ -63,36 +64,35 @@ def forecast(store: Store, by_name: Mapping[str, PlannedCosts], until: date, del
     """
     current_report, today = report(store, brief=True), store.clock().date()
     rosters, totals = current_report.policy.rosters, {total.key: total for total in current_report.rosters}
-    plans: dict[str, PlannedCosts] = defaultdict(PlannedCosts)
-    for name, plan in by_name.items():
-        plans[rosters.key(name)].update(plan)
+    plan = _Plan(rosters, by_name, today, until)
     name_by_key = {rosters.key(name): name for name in by_name}
     lifetime = {key: total.lifetime_epsilon for key, total in totals.items()}
-    planned = (
-        (key, exact.EXACT.multiply(cost.epsilon, n)) for key, plan in plans.items() for (_, cost), n in plan.items()
-    )
-    after_plan = Exposure(rosters, plus(lifetime, planned))
-    affected = {other for key in plans for other in rosters.related(key) if current_report.policy.budget(other)}
+    after_plan = Exposure(rosters, plus(lifetime, ((key, epsilon) for _, key, epsilon in plan.spending(plan.costs))))
+    affected = {other for key in plan.costs for other in rosters.related(key) if current_report.policy.budget(other)}
     forecasts = []
     with store.read() as log:
-        for key in sorted(plans.keys() | affected):
-            total, plan = totals.get(key), plans.get(key, PlannedCosts())
+        for key in sorted(plan.costs.keys() | affected):
+            total, planned_costs = totals.get(key), plan.costs.get(key, PlannedCosts())
             costs = Counter(total.costs if total else {})
-            for (_, cost), count in plan.items():
+            for (_, cost), count in planned_costs.items():
                 costs[cost] += count
-            periods, passes_on = _against_budget(log, current_report, total, plans, lifetime, today, until)
+            periods, first_day_over = list[PeriodForecast](), None
+            if total and total.budget_use:
+                this_period = budget_period(today, total.budget_use.per)
+                spent_so_far = log.totals.in_period(this_period, current_report.receipt.id) if this_period else lifetime
+                periods, first_day_over = plan.forecast_budget(key, total.budget_use, spent_so_far)
             forecasts.append(
                 Forecast(
                     roster=total.roster if total else name_by_key[key],
                     lifetime_epsilon=lifetime.get(key, Decimal(0)),
-                    scheduled_releases=plan.total(),
+                    scheduled_releases=planned_costs.total(),
                     total_epsilon=after_plan.own_total(key),
                     worst_case_epsilon=after_plan.worst_case(key),
                     lifetime_delta=total.lifetime_delta if total else Decimal(0),
                     exact_releases=total.exact_releases if total else 0,
                     budget=total.budget if total else None,
                     budget_per=total.budget_use.per if total and total.budget_use else None,
-                    passes_budget_on=passes_on.isoformat() if passes_on else None,
+                    passes_budget_on=first_day_over.isoformat() if first_day_over else None,
                     periods=periods,
                     composed=Composed.of(costs, delta) if delta else None,
                 )
@@ -100,54 +100,41 @@ def forecast(store: Store, by_name: Mapping[str, PlannedCosts], until: date, del
     return forecasts
 
 
-def _against_budget(
-    log: Log,
-    current_report: Report,
-    total: RosterTotal | None,
-    plans: Mapping[str, PlannedCosts],
-    lifetime: Spent,
-    today: date,
-    until: date,
-) -> tuple[list[PeriodForecast], date | None]:
-    """Return a forecast for each period of a roster's budget up to `until`, and the first day that it is exceeded.
+class _Plan:
+    """The releases that are planned from `today` to `until`. `costs` has them by roster key."""
 
-    `total` is the roster's part of the current report. `plans` and `lifetime` have the planned releases and the epsilon
-    spent so far, by roster key. The day is None if the budget is never exceeded. A roster with no budget gives ([],
-    None).
-    """
-    if total is None or (use := total.budget_use) is None:
-        return [], None
-    rosters = current_report.policy.rosters
-    related = rosters.related(total.key)
-    planned = _planned_by_period(plans, related, use.per)
-    current = Period.around(today, use.per) if use.per else None
-    so_far = log.totals.in_period(current, current_report.receipt.id) if current else lifetime
-    periods: list[Period | None] = [*current.through(until)] if current else [None]
-    passes_on = today if use.over else None
-    forecasts = []
-    for period in periods:
-        spent: Spent = {}  # A future period starts from nothing.
-        if period == current:
-            spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far}
-        for day, spends in sorted(planned[period].items()):
-            spent = plus(spent, spends)
-            if not passes_on and Exposure(rosters, spent, related).against_budget(total.key) > use.budget:
-                passes_on = day
-        epsilon = Exposure(rosters, spent, related).against_budget(total.key)
-        forecasts.append(PeriodForecast(period.label if period else None, epsilon, use.budget, epsilon > use.budget))
-    return forecasts, passes_on
+    def __init__(self, rosters: Rosters, by_name: Mapping[str, PlannedCosts], today: date, until: date) -> None:
+        self._rosters, self._today, self._until = rosters, today, until
+        self.costs: dict[str, PlannedCosts] = defaultdict(PlannedCosts)
+        for name, costs in by_name.items():
+            self.costs[rosters.key(name)].update(costs)
 
+    def spending(self, keys: Iterable[str]) -> Iterator[tuple[date, str, Decimal]]:
+        """Yield (day, roster key, epsilon) for what the rosters with these keys are planned to spend."""
+        for key in keys:
+            for (day, cost), count in self.costs.get(key, {}).items():
+                yield day, key, exact.EXACT.multiply(cost.epsilon, count)
 
-def _planned_by_period(
-    plans: Mapping[str, PlannedCosts], keys: list[str], per: str | None
-) -> dict[Period | None, dict[date, list[tuple[str, Decimal]]]]:
-    """Return the planned (roster key, epsilon) pairs of the rosters in `keys`, by budget period and then by day.
+    def forecast_budget(self, key: str, use: BudgetUse, so_far: Spent) -> tuple[list[PeriodForecast], date | None]:
+        """Return a forecast for each period of the roster's budget, and the first day over budget, or None if none is.
 
-    `per` is a period's length, such as "year". For a lifetime budget it is None, and so is the only period.
-    """
-    by_period: dict[Period | None, dict[date, list[tuple[str, Decimal]]]] = defaultdict(lambda: defaultdict(list))
-    for key in keys:
-        for (day, cost), count in plans.get(key, {}).items():
-            period = Period.around(day, per) if per else None
-            by_period[period][day].append((key, exact.EXACT.multiply(cost.epsilon, count)))
-    return by_period
+        `use` is today's use of the budget. `so_far` is the epsilon already spent in today's period, by roster key.
+        """
+        rosters, related = self._rosters, self._rosters.related(key)
+        planned: dict[Period | None, dict[date, list[tuple[str, Decimal]]]] = defaultdict(lambda: defaultdict(list))
+        for day, related_key, epsilon in self.spending(related):
+            planned[budget_period(day, use.per)][day].append((related_key, epsilon))
+        this_period = budget_period(self._today, use.per)
+        periods: list[Period | None] = [*this_period.through(self._until)] if this_period else [ALL_TIME]
+        forecasts, first_day_over = [], self._today if use.over else None
+        for period in periods:
+            spent: Spent = {}  # A future period starts from nothing.
+            if period == this_period:
+                spent = {name: so_far[name] for name in rosters.names_of(related) if name in so_far}
+            for day, day_spending in sorted(planned[period].items()):
+                spent = plus(spent, day_spending)
+                if not first_day_over and Exposure(rosters, spent, related).against_budget(key) > use.budget:
+                    first_day_over = day
+            epsilon, label = Exposure(rosters, spent, related).against_budget(key), period.label if period else None
+            forecasts.append(PeriodForecast(label, epsilon, use.budget, over_budget=epsilon > use.budget))
+        return forecasts, first_day_over

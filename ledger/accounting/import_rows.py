@@ -42,7 +42,7 @@ class ImportRow:
     # A hash of the row's content, and its number among identical rows.
     id: str
     # The id that the row would have if it stated only its epsilon.
-    bare_id: str
+    epsilon_only_id: str
 
 
 def _row_id(request: RecordRequest, seen: Counter[str]) -> str:
@@ -68,13 +68,13 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
     reading = Reading(("roster",), options, whole_rows=True)
     rows: list[ImportRow] = []
     problems: list[Text] = []
-    seen, seen_bare = Counter[str](), Counter[str]()
-    keys: set[str] = set()
+    seen, seen_epsilon_only = Counter[str](), Counter[str]()
+    seen_keys: set[str] = set()
     with hiding_raw_values(source.typed_name), sources.open_table(source, reading) as table:
-        columns, ignored = _columns(table.name, table.header)
+        columns, ignored = _match_headers(table.name, table.header)
         if columns.keys().isdisjoint(["rho", "exact"]):
             table.index("epsilon")  # Refuses a file that lacks it.
-        untitled = [index for index, title in enumerate(table.header) if not title.strip()]
+        untitled_indexes = [index for index, title in enumerate(table.header) if not title.strip()]
         filled_rows = ((line, cells) for line, cells in table.rows(no_shortcut) if any(map(as_text, cells)))
         numbered_rows = list(islice(filled_rows, limits.MAX_IMPORT_ROWS + 1))
         if len(numbered_rows) > limits.MAX_IMPORT_ROWS:
@@ -84,11 +84,11 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
             try:
                 if len(cells) != len(table.header):
                     raise Refusal("the row has more or fewer fields than the header.")
-                request = _request({name: cells[index] for name, index in columns.items()}, reading)
+                request = _parse_row({name: cells[index] for name, index in columns.items()}, reading)
                 check_date(request, now)
                 if is_total(request.roster) or is_total(as_text(cells[0])):
                     raise Refusal("this looks like a row of totals. Delete it.")
-                if request.key in keys:
+                if request.key in seen_keys:
                     raise Refusal("an earlier row has the same key.")
             except (InvalidOption, Refusal) as error:
                 cause = error.as_field if isinstance(error, InvalidOption) else error.args[0]
@@ -96,20 +96,20 @@ def read(source: sources.Source, options: FileOptions, now: datetime) -> tuple[l
                 if len(problems) == limits.MAX_LINES_NAMED:
                     break
                 continue
-            if _UNTITLED not in ignored and any(as_text(cells[index]) for index in untitled):
+            if _UNTITLED not in ignored and any(as_text(cells[index]) for index in untitled_indexes):
                 ignored += (_UNTITLED,)
             if request.key:
-                keys.add(request.key)
+                seen_keys.add(request.key)
             id = _row_id(request, seen)
-            says_more = request.epsilon and (request.statistic or not request.guarantee.is_plain)
-            bare_id = _row_id(_with_epsilon_only(request), seen_bare) if says_more else id
-            rows.append(ImportRow(location=location, request=request, id=id, bare_id=bare_id))
+            has_more_than_epsilon = request.epsilon and (request.statistic or not request.guarantee.is_plain)
+            epsilon_only_id = _row_id(_with_epsilon_only(request), seen_epsilon_only) if has_more_than_epsilon else id
+            rows.append(ImportRow(location=location, request=request, id=id, epsilon_only_id=epsilon_only_id))
     if problems or not rows:
         raise Refusal(joined("\n", problems or [f"{source.name} has no rows."]))
     return rows, ignored
 
 
-def _columns(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[str, ...]]:
+def _match_headers(name: str, header: Sequence[str]) -> tuple[dict[str, int], tuple[str, ...]]:
     """Return each option's column index, and the headers that name no option. `name` is the file's, for messages.
 
     "Released at", "released-at" and "--released-at" all name the same option. A header is refused if it may state a
@@ -144,25 +144,25 @@ def _option_meant_by(unknown_header: str) -> str | None:
     return next(iter(names.similar(unknown_header, _HEADERS, cutoff=0.8)), None)
 
 
-def _request(cells: dict[str, Any], reading: Reading) -> RecordRequest:
+def _parse_row(cells: dict[str, Any], reading: Reading) -> RecordRequest:
     """Return the validated request for one row, whose `cells` are keyed by option name. Blank cells are left out."""
     options: dict[str, Any] = {name: text for name, cell in cells.items() if (text := as_text(cell))}
     for name in _NUMBERS:
         if name in options and isinstance(cells[name], str):
-            options[name] = _number(name, options[name], reading.options.decimal)
+            options[name] = _parse_number(name, options[name], reading.options.decimal)
     if "released_at" in options and not isinstance(cells["released_at"], date):
-        options["released_at"] = _date(options["released_at"])
+        options["released_at"] = _parse_date(options["released_at"])
     if "exact" in options:
         options["exact"] = _YES_OR_NO.get(options["exact"].lower(), options["exact"])
     if "bounds" in options:
-        options["bounds"] = [_number("bounds", end, reading.options.decimal) for end in options["bounds"].split()]
+        options["bounds"] = [_parse_number("bounds", end, reading.options.decimal) for end in options["bounds"].split()]
     if "lower" in options or "upper" in options:
         options["bounds"] = [options.pop(end) for end in ("lower", "upper") if end in options]
     return RecordRequest.parse(options)
 
 
 @functools.lru_cache(maxsize=1024)
-def _number(name: str, text: str, decimal: str | None) -> str:
+def _parse_number(name: str, text: str, decimal: str | None) -> str:
     """Return a typed number as plain digits, such as "1200" for a group size of "1,200".
 
     `name` is its option, and `decimal` is the file's decimal mark, if the user stated one. Without it, three digits
@@ -175,7 +175,7 @@ def _number(name: str, text: str, decimal: str | None) -> str:
     return numerals.plain_number(name, text, decimal)
 
 
-def _date(text: str) -> object:
+def _parse_date(text: str) -> object:
     """Return a date typed in a common format as a UTC datetime. Refuse one that could be day first or month first.
 
     ISO dates and unrecognised text are returned unchanged, for the request's own parser to read or refuse.

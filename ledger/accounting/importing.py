@@ -67,10 +67,10 @@ class _File:
     # A hash of the file's location and sheet. Standard input has none, since it may be another file each time.
     id: str | None
     # When the file last changed, in nanoseconds since the epoch.
-    changed: int
+    changed_ns: int
     rows: list[ImportRow]
     # The titles of the columns that the import does not use.
-    unread: tuple[str, ...]
+    unread_columns: tuple[str, ...]
 
     @property
     def version(self) -> str | None:
@@ -78,7 +78,7 @@ class _File:
 
         Only that time can show that cells in the unread columns may have changed.
         """
-        return str(self.changed) if self.id and self.unread else None
+        return str(self.changed_ns) if self.id and self.unread_columns else None
 
     def has_changed_since(self, entry: AnyEntry) -> bool:
         """Return whether the file has changed since `entry` was imported from it.
@@ -87,7 +87,7 @@ class _File:
         """
         if isinstance(entry, Record) and entry.import_version:
             return entry.import_version != self.version
-        return self.changed // 10**9 > entry.recorded_at.timestamp()
+        return self.changed_ns // 10**9 > entry.recorded_at.timestamp()
 
 
 def import_file(store: Store, source: Source, options: FileOptions, repeats: Repeats, *, dry_run: bool) -> Imported:
@@ -115,7 +115,7 @@ def import_file(store: Store, source: Source, options: FileOptions, repeats: Rep
         epsilon=exact.total(cost.epsilon for row, _ in new if (cost := row.request.guarantee.cost)),
         counted_again=possible_repeats,
         taken_for_add_remove=sum(row.request.assumes_add_remove for row, _ in new),
-        ignored_columns=file.unread,
+        ignored_columns=file.unread_columns,
         dry_run=dry_run,
         receipt=receipt,
     )
@@ -125,11 +125,11 @@ def _read_file(source: Source, options: FileOptions, now: datetime) -> _File:
     """Return the file's parsed rows, with its id and its time of change. Standard input has neither."""
     rows, unread = import_rows.read(source, options, now)
     if not source.path:
-        return _File(id=None, changed=0, rows=rows, unread=unread)
+        return _File(id=None, changed_ns=0, rows=rows, unread_columns=unread)
     sheet = names.fold(options.sheet) if options.sheet else options.sheet
     version = paths.version(source.path)
     changed = max(version.modified, version.changed) if version else 0
-    return _File(id=digest(canonical([source.identity, sheet])), changed=changed, rows=rows, unread=unread)
+    return _File(id=digest(canonical([source.identity, sheet])), changed_ns=changed, rows=rows, unread_columns=unread)
 
 
 def _check_rosters(log: Log | None, rows: list[ImportRow]) -> None:
@@ -152,36 +152,35 @@ def _new_rows(log: Log, file: _File, repeats: Repeats) -> tuple[list[tuple[Impor
     The import is refused where only the user can say whether rows are repeats. `repeats` is their answer.
     """
     _check_rosters(log, file.rows)
-    stored = log.imported_rows(file.id) if file.id else {}
-    editions = _editions(stored)
-    ids, next_edition = {row.id for row in file.rows}, str(len(editions) + 1)
-    # The rows may look the same, and differ in a month or a description that is not read.
-    is_in_doubt = bool(stored and file.unread) and file.has_changed_since(log.entry(max(stored.values())))
-    counts_all = is_in_doubt and repeats.count_again
-    intact = [edition for edition, earlier in editions.items() if earlier <= ids and not counts_all]
-    edition = max(intact, key=lambda name: len(editions[name]), default=next_edition)
-    seen_before = set().union(*editions.values())
+    entry_ids = log.imported_rows(file.id) if file.id else {}  # The entry that each stored id belongs to.
+    editions, row_ids = _editions(entry_ids), {row.id for row in file.rows}
+    # Rows that look the same as before may differ in a column that is not read, such as a month or a description.
+    may_differ = bool(entry_ids and file.unread_columns) and file.has_changed_since(log.entry(max(entry_ids.values())))
+    counts_all_again = may_differ and repeats.count_again
+    intact_editions = [name for name, old_ids in editions.items() if old_ids <= row_ids and not counts_all_again]
+    edition = max(intact_editions, key=lambda name: len(editions[name]), default=str(len(editions) + 1))
+    earlier_row_ids = set().union(*editions.values())
 
     new, possible_repeats = [], 0
     for row in file.rows:
         dated_id = f"{_DATED}:{row.id}"
-        is_dated = row.request.key or (row.request.released_at and not (counts_all and dated_id in stored))
-        stored_id = dated_id if is_dated else f"{edition}:{row.id}"
-        is_recorded = _is_recorded_under_key(log, row) if row.request.key else stored_id in stored
+        is_known_by_date = row.request.released_at and not (counts_all_again and dated_id in entry_ids)
+        stored_id = dated_id if row.request.key or is_known_by_date else f"{edition}:{row.id}"
+        is_recorded = _is_recorded_under_key(log, row) if row.request.key else stored_id in entry_ids
         if not is_recorded:
             new.append((row, stored_id))
-            if row.id in seen_before or dated_id in stored:
+            if row.id in earlier_row_ids or dated_id in entry_ids:
                 possible_repeats += 1
-            if row.bare_id not in ids and not repeats.count_again:
-                _check_not_recorded_bare(
-                    log, row, [stored.get(f"{prefix}:{row.bare_id}") for prefix in (_DATED, *editions)]
-                )
-        elif is_in_doubt and not row.request.key and not repeats.same_rows:
-            raise _changed_file_refusal(file, row, stored[stored_id])
-    elsewhere = log.imported_elsewhere([id for row, id in new if id.startswith(_DATED) and not row.request.key])
-    if elsewhere and len(elsewhere) == len(new) and not repeats.count_again:
-        raise _moved_file_refusal(log, min(elsewhere.values()))
-    return new, possible_repeats + len(elsewhere)
+            if row.epsilon_only_id not in row_ids and not repeats.count_again:
+                earlier_entries = [entry_ids.get(f"{prefix}:{row.epsilon_only_id}") for prefix in (_DATED, *editions)]
+                _refuse_if_recorded_with_epsilon_only(log, row, earlier_entries)
+        elif may_differ and not row.request.key and not repeats.same_rows:
+            raise _changed_file_refusal(file, row, entry_ids[stored_id])
+    new_dated_ids = [stored_id for row, stored_id in new if stored_id.startswith(_DATED) and not row.request.key]
+    from_other_files = log.imported_elsewhere(new_dated_ids)
+    if from_other_files and len(from_other_files) == len(new) and not repeats.count_again:
+        raise _moved_file_refusal(log, min(from_other_files.values()))
+    return new, possible_repeats + len(from_other_files)
 
 
 def _editions(stored_ids: Iterable[str]) -> dict[str, set[str]]:
@@ -204,7 +203,7 @@ def _changed_file_refusal(file: _File, row: ImportRow, entry_id: int) -> Refusal
             "A key column tells them apart for good.",
             row.location,
             entry_id,
-            ", ".join(file.unread),
+            ", ".join(file.unread_columns),
         )
     )
 
@@ -212,12 +211,12 @@ def _changed_file_refusal(file: _File, row: ImportRow, entry_id: int) -> Refusal
 def _is_recorded_under_key(log: Log, row: ImportRow) -> bool:
     """Return whether an entry already has this row's key. Raise Conflict if it is voided or is another request."""
     try:
-        return spending.under_key(log, str(row.request.key), [fingerprint(row.request)]) is not None
+        return spending.entry_with_key(log, str(row.request.key), [fingerprint(row.request)]) is not None
     except Conflict as conflict:
         raise Conflict(message("{}: {} Nothing was recorded.", row.location, conflict.message)) from None
 
 
-def _check_not_recorded_bare(log: Log, row: ImportRow, entry_ids: list[int | None]) -> None:
+def _refuse_if_recorded_with_epsilon_only(log: Log, row: ImportRow, entry_ids: list[int | None]) -> None:
     """Refuse a row that an earlier import recorded with only its epsilon, unless that entry has been voided.
 
     Importing it with its full guarantee would count it twice. `entry_ids` are those earlier entries; None is skipped.

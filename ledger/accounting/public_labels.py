@@ -15,8 +15,8 @@ from ledger.store.log import Log
 from ledger.values.names import column_key
 
 
-def _first_uses(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
-    """Return two maps from column to entry id: the first to give it noise, and the first to count by it exactly.
+def _first_entry_ids(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
+    """Return two dicts by column key: the first entry to protect it with noise, and the first to count by it.
 
     Only entries on rosters that may share people with `roster` are considered.
     """
@@ -34,12 +34,12 @@ def _first_uses(log: Log, roster: str) -> tuple[dict[str, int], dict[str, int]]:
 
 
 def exclusions(log: Log, request: ReleaseRequest) -> tuple[str, ...]:
-    """Return a sentence for each column that this release and an earlier one cannot keep secret between them.
+    """Return a sentence for each column that this release protects and an earlier one counted by, or the reverse.
 
     Grouping or filtering by a column that an earlier entry protected is refused, unless the request declares that
     column public.
     """
-    protected, counted = _first_uses(log, request.roster)
+    protected, counted = _first_entry_ids(log, request.roster)
     declared, sentences = set(map(column_key, request.public_column or ())), []
     for label in dict.fromkeys(request.label_columns):
         if (id := protected.get(column_key(label))) is None:
@@ -69,27 +69,25 @@ def unprotected(log: Log, rosters: Rosters, keys: Iterable[str], through: int) -
     One entry protected such a column with noise, and another published exact counts by it. `through` is the id of the
     last entry to count.
     """
-    protecting, counting, spellings = defaultdict(set), defaultdict(set), dict[str, str]()
+    # By column key: the rosters on which it was protected, those on which it was counted by, and its first spelling.
+    protected_on, counted_on, spellings = defaultdict(set), defaultdict(set), dict[str, str]()
     first_ids = log.column_uses()
     for use in sorted(first_ids, key=lambda use: first_ids[use]):
         if first_ids[use] <= through:
             for column in use.protected:
-                protecting[column_key(column)].add(rosters.key(use.roster_key))
+                protected_on[column_key(column)].add(rosters.key(use.roster_key))
                 spellings.setdefault(column_key(column), column)
             for column in use.labels:
-                counting[column_key(column)].add(rosters.key(use.roster_key))
+                counted_on[column_key(column)].add(rosters.key(use.roster_key))
 
-    def overlaps(key: str, others: Iterable[str]) -> bool:
+    def shares_people(key: str, others: Iterable[str]) -> bool:
         return any(rosters.may_share_people(key, other) for other in others)
 
     exposed_on = {
-        spellings[column]: [key for key in counting[column] if overlaps(key, protecting[column])]
-        for column in sorted(protecting.keys() & counting.keys())
+        spellings[column]: [key for key in counted_on[column] if shares_people(key, protected_on[column])]
+        for column in sorted(protected_on.keys() & counted_on.keys())
     }
-    return {
-        key: tuple(column for column, exposed_rosters in exposed_on.items() if overlaps(key, exposed_rosters))
-        for key in keys
-    }
+    return {key: tuple(column for column in exposed_on if shares_people(key, exposed_on[column])) for key in keys}
 
 
 def with_exclusions(log: Log, request: ReleaseRequest, draft: Release) -> Release:

@@ -10,7 +10,7 @@ from ledger.derived import estimates
 from ledger.derived.estimates import Coordinate, Estimate
 from ledger.model import rules
 from ledger.model.answers import Column, Figure, Group, PooledMeasure
-from ledger.model.entries import AnyEntry, Json, Release
+from ledger.model.entries import Json, Release
 from ledger.model.filters import Filter, as_sentence
 from ledger.model.groups import OTHER
 from ledger.model.measures import Measure
@@ -25,7 +25,7 @@ from ledger.store.store import Store
 from ledger.values import exact
 
 
-def check(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None]:
+def check_before_scan(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None]:
     """Refuse before the scan what the ledger would refuse after it, and return the new entry's job and period.
 
     A correction takes the job and period of the entry that it corrects.
@@ -36,9 +36,9 @@ def check(store: Store, planned: PlannedRelease) -> tuple[str | None, str | None
         return planned.job, planned.period
     with store.read() as log:
         new_rosters.check_option(log, request.roster)
-        origin = rules.published(log, request.corrects, request.roster) if request.corrects else planned
-        public_labels.exclusions(log, request)
-    return origin.job, origin.period
+        job_source = rules.published(log, request.corrects, request.roster) if request.corrects else planned
+        public_labels.exclusions(log, request)  # Refuses to group or filter by a column that an entry protected.
+    return job_source.job, job_source.period
 
 
 def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
@@ -52,7 +52,7 @@ def record(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Rel
         return spending.spend(log, draft, log.latest_for(planned.stored_fingerprint))
 
 
-def rehearse(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
+def dry_run(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[Release]:
     """Return the outcome of a dry run: what the release would cost. It has no mean, no id and no receipt."""
     draft = stamped(draft, store.login, store.clock())
     from ledger.derived import advice
@@ -68,7 +68,7 @@ def rehearse(store: Store, planned: PlannedRelease, draft: Release) -> Outcome[R
         return Outcome(draft, spending.standing(log, draft), repeats=log.latest_for(str(draft.request)), advice=advised)
 
 
-def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
+def recorded_answer(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
     """Return the recorded answer if this release is a retry, or None if it is new."""
     if store.awaits_first_write():
         return None
@@ -79,22 +79,19 @@ def recorded(store: Store, planned: PlannedRelease) -> Outcome[Release] | None:
 def _replay(log: Log, planned: PlannedRelease) -> Outcome[Release] | None:
     """Return the outcome of the entry that already has this release's key, or its job and period, or else None."""
     request = planned.request
-    entry: AnyEntry | None = None
     if request.key:
-        entry = spending.under_key(log, request.key, planned.fingerprints)
-    elif (
-        planned.job
-        and planned.period
-        and not planned.is_by_hand
-        and (first := log.by_period([planned.job, *planned.earlier_jobs], planned.period))
-    ):
-        # A period's answer is the one that stands. A correction is a retry if one with its reason has been made.
-        entries = log.with_corrections(first.id)
-        if not request.corrects or any(
-            isinstance(version, Release) and version.reason == request.reason for version in entries
-        ):
-            entry = entries[-1]
-    return spending.replayed(log, entry, Release) if entry else None
+        entry = spending.entry_with_key(log, request.key, planned.fingerprints)
+        return spending.replayed(log, entry, Release) if entry else None
+    if planned.is_by_hand or not (planned.job and planned.period):
+        return None
+    original = log.by_period([planned.job, *planned.earlier_jobs], planned.period)
+    if not original:
+        return None
+    versions = log.with_corrections(original.id)
+    # A correction is a retry only if one with the same reason has been made. The period's answer is its latest version.
+    reasons = [version.reason for version in versions if isinstance(version, Release)]
+    is_new_correction = request.corrects and request.reason not in reasons
+    return None if is_new_correction else spending.replayed(log, versions[-1], Release)
 
 
 def draft_of(planned: PlannedRelease, answers: Sequence[Answer], notes: SourceNotes) -> Release:

@@ -19,13 +19,12 @@ from ledger.store.appending import stamped
 from ledger.store.store import Store
 from ledger.values import names
 
-# Today's date in the earliest time zone can be this far ahead of UTC.
-_AHEAD = timedelta(hours=14)
+_MOST_AHEAD_OF_UTC = timedelta(hours=14)
 
 
 def check_date(request: RecordRequest, now: datetime) -> None:
     """Refuse a release date that is still in the future in every time zone."""
-    if request.released_at and request.released_at > now + _AHEAD:
+    if request.released_at and request.released_at > now + _MOST_AHEAD_OF_UTC:
         raise InvalidOption("released_at", "is in the future. Record a release once it has been made.")
 
 
@@ -36,19 +35,20 @@ def draft_of(request: RecordRequest, **origin: Any) -> Record:
     imported record came from.
     """
     guarantee, bounds, size = request.guarantee, request.bounds, request.group_size
-    cost, mean = guarantee.cost, None if request.mean is None else float(request.mean)
-    derived = Accuracy(bounds.range, cost.epsilon, size or 1) if bounds and cost and request.is_laplace_mean else None
+    cost = guarantee.cost
+    mean = None if request.mean is None else float(request.mean)
+    accuracy = Accuracy(bounds.range, cost.epsilon, size or 1) if bounds and cost and request.is_laplace_mean else None
     column = Column(
         column=request.column,
         lower=bounds.lower if bounds else None,
         upper=bounds.upper if bounds else None,
         unit=request.unit,
-        sensitivity=derived.sensitivity if derived else None,
-        noise_scale=derived.noise_scale if derived else None,
+        sensitivity=accuracy.sensitivity if accuracy else None,
+        noise_scale=accuracy.noise_scale if accuracy else None,
         group_size=size,
         mean=mean,
-        mean_error=derived.mean_error if derived and size else None,
-        interval_95=derived.interval(mean) if derived and size and mean is not None else None,
+        mean_error=accuracy.mean_error if accuracy and size else None,
+        interval_95=accuracy.interval(mean) if accuracy and size and mean is not None else None,
     )
     return Record(
         roster=request.roster,
@@ -77,7 +77,7 @@ def record(store: Store, request: RecordRequest, token_name: str | None = None) 
     check_date(request, store.clock())
     draft = draft_of(request)
     with store.write(token_name) as log:
-        existing = spending.under_key(log, draft.key, [draft.request]) if draft.key else None
+        existing = spending.entry_with_key(log, draft.key, [draft.request]) if draft.key else None
         if existing and token_name and names.fold(existing.recorded_by) != names.fold(token_name):
             raise Conflict(f'The key "{draft.key}" belongs to entry {existing.id}, of another writer. Use a new key.')
         return spending.replayed(log, existing, Record) if existing else spending.spend(log, draft)

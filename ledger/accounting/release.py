@@ -33,12 +33,13 @@ def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: b
     request, source = planned.request, planned.source
     if request.key and source.identity is None:
         raise InvalidOption("key", "needs source_label for data in memory, to tell a retry from a new request.")
-    if request.key or request.corrects or planned.job or not (source.path and os.path.isfile(source.path)):
+    may_match_an_entry = request.key or request.corrects or planned.job
+    if may_match_an_entry or not (source.path and os.path.isfile(source.path)):
         from ledger.accounting import recording
 
-        if replay := recording.recorded(store(), planned):
+        if replay := recording.recorded_answer(store(), planned):
             return replay
-        job, period = recording.check(store(), planned)
+        job, period = recording.check_before_scan(store(), planned)
         planned = replace(planned, job=job, period=period, is_by_hand=not planned.job)
     elif source.progress:
         source.progress.when_idle = threading.Thread(target=importlib.import_module, args=["sqlalchemy"]).start
@@ -48,7 +49,7 @@ def release(store: "Callable[[], Store]", planned: PlannedRelease, *, dry_run: b
     from ledger.accounting import recording
 
     draft = recording.draft_of(planned, answers, notes)
-    return recording.rehearse(store(), planned, draft) if dry_run else recording.record(store(), planned, draft)
+    return recording.dry_run(store(), planned, draft) if dry_run else recording.record(store(), planned, draft)
 
 
 def _number_of_people(answers: list[mechanism.Answer]) -> int:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ledger.accounting import composition, public_labels
-from ledger.accounting.budgets import Budgets, Stretch, tighter_budget
+from ledger.accounting.budgets import ALL_TIME, Budgets, Stretch, tighter_budget
 from ledger.accounting.composition import Composed
 from ledger.accounting.details import PurposeTotal, details
 from ledger.model.entries import Declaration, Json, json_value
@@ -458,7 +458,7 @@ def report(
     checked_delta = None if delta is None else composition.parse_delta(delta)
     with store.read() as log:
         ledger_totals = _LedgerTotals(log, store, window, checked_delta)
-        keys = log.roster_names(ledger_totals.policy.rosters, wanted) if wanted else ledger_totals.names
+        keys = log.roster_names(ledger_totals.policy.rosters, wanted) if wanted else ledger_totals.roster_names
         brief_report = ledger_totals.brief_report(keys)
         if brief:
             return brief_report
@@ -481,33 +481,44 @@ def _with_details(log: Log, brief: Report) -> Report:
     """Return a brief report with its purposes and counts, and each roster's years and public labels, filled in."""
     keys = [roster.key for roster in brief.rosters]
     total = PurposeTotal(purpose=None, releases=brief.releases, epsilon=brief.total_epsilon)
-    more = details(log, brief.policy.rosters, keys, brief.window, brief.receipt.id, total)
+    queried = details(log, brief.policy.rosters, keys, brief.window, brief.receipt.id, total)
     rosters = tuple(
-        replace(roster, years=more.years[roster.key], public_labels=more.public_labels[roster.key])
+        replace(roster, years=queried.years[roster.key], public_labels=queried.public_labels[roster.key])
         for roster in brief.rosters
     )
-    return replace(brief, rosters=rosters, purposes=more.purposes, counts=more.counts)
+    return replace(brief, rosters=rosters, purposes=queried.purposes, counts=queried.counts)
 
 
 def with_writers(log: Log, totals: Report) -> Report:
-    """Return the report with `recorded_by` filled in for each roster's analysts."""
-    rosters = totals.policy.rosters
-    stored_keys = set(rosters.names_of(roster.key for roster in totals.rosters))
-    queries = DetailQueries(log.connection, stored_keys, totals.window, totals.receipt.id)
-    other_writers: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for (stored_key, analyst_key, writer), count in queries.other_writers().items():
-        other_writers[rosters.key(stored_key), analyst_key][writer] += count
+    """Return the report with `recorded_by` filled in for each analyst: whoever recorded their entries."""
+    on_behalf = _recorded_on_behalf(log, totals)
 
-    def filled_in(key: str, total: AnalystTotal) -> AnalystTotal:
-        others = other_writers[key, names.roster_key(total.analyst)]
-        themselves = [total.analyst] if others.total() < total.releases else []
-        return replace(total, recorded_by=tuple(sorted({*others, *themselves})))
+    def filled_in(roster: RosterTotal, total: AnalystTotal) -> AnalystTotal:
+        entries_by_writer = on_behalf[roster.key, names.roster_key(total.analyst)]
+        writers = set(entries_by_writer)
+        if entries_by_writer.total() < total.releases:  # Nobody else recorded the rest, so the analyst did.
+            writers.add(total.analyst)
+        return replace(total, recorded_by=tuple(sorted(writers)))
 
-    roster_totals = (
-        replace(roster, analysts=tuple(filled_in(roster.key, total) for total in roster.analysts))
+    rosters = (
+        replace(roster, analysts=tuple(filled_in(roster, total) for total in roster.analysts))
         for roster in totals.rosters
     )
-    return replace(totals, rosters=tuple(roster_totals))
+    return replace(totals, rosters=tuple(rosters))
+
+
+def _recorded_on_behalf(log: Log, totals: Report) -> defaultdict[tuple[str, str], Counter[str]]:
+    """Return how many entries each writer recorded for another analyst, as counts[roster key, analyst][writer].
+
+    Analysts' names are normalised as rosters' are. Entries stored under a merged name count for the roster it joined.
+    """
+    rosters = totals.policy.rosters
+    stored_names = set(rosters.names_of(roster.key for roster in totals.rosters))
+    queries = DetailQueries(log.connection, stored_names, totals.window, totals.receipt.id)
+    counts = defaultdict[tuple[str, str], Counter[str]](Counter)
+    for (stored_name, analyst, writer), count in queries.other_writers().items():
+        counts[rosters.key(stored_name), analyst][writer] += count
+    return counts
 
 
 class _BudgetUses(NamedTuple):
@@ -528,7 +539,7 @@ class _LedgerTotals:
         self.log, self.ledger_name, self.window, self.delta = log, store.name, window, delta
         self.policy, self.head = log.policy(), log.head()
         rosters = self.policy.rosters
-        self.names = log.roster_names(rosters)
+        self.roster_names = log.roster_names(rosters)
         self.analyst_names: dict[str, str] = {}
         self.voided = _by_roster(rosters, log.totals.voided(window, self.head.id))
         self.spends = _by_roster(rosters, log.totals.spends(window, self.head.id))
@@ -537,13 +548,13 @@ class _LedgerTotals:
         self.epsilons = Exposure(rosters, _lifetime_epsilons(self.spends))
         self.budgets = Budgets(log, self.policy, self.head.id, self.epsilons, store.clock().date(), window)
         self._uses: dict[str, _BudgetUses] = {}
-        self.unprotected = public_labels.unprotected(log, rosters, self.names, self.head.id)
-        all_time = self.budgets.extras(period=None)
-        self.deltas, self.exact = all_time.deltas, all_time.exact
+        self.unprotected = public_labels.unprotected(log, rosters, self.roster_names, self.head.id)
+        all_time = self.budgets.extras(ALL_TIME)
+        self.deltas, self.exact_releases = all_time.deltas, all_time.exact
 
     def brief_report(self, keys: Iterable[str]) -> Report:
         """Return the report on the rosters with these keys, without the details that need further queries."""
-        rosters = tuple(map(self.roster, keys))
+        rosters = tuple(map(self._roster_total, keys))
         return Report(
             ledger=self.ledger_name,
             identity=self.log.identity(),
@@ -553,23 +564,24 @@ class _LedgerTotals:
             rosters=rosters,
             worst_case=_worst_case_of(rosters),
             policy=self.policy,
-            is_partial=len(rosters) < len(self.names),
+            is_partial=len(rosters) < len(self.roster_names),
             analyst_names=tuple(sorted(self.analyst_names.values(), key=names.fold)),
         )
 
-    def roster(self, key: str) -> RosterTotal:
+    def _roster_total(self, key: str) -> RosterTotal:
         """Return the totals of the roster with this key, apart from its years and public labels."""
         rosters, spends, voided = self.policy.rosters, self.spends[key], self.voided[key]
         stretches, at_end, use = self._budget_uses(key)
-        parents_uses = ((self.names[parent], self._budget_uses(parent).shown) for parent in rosters.ancestors(key))
+        parents = ((self.roster_names[parent], self._budget_uses(parent).shown) for parent in rosters.ancestors(key))
+        sources = self.budgets.sources(key, use) if use else []
         voided_epsilon, voided_delta = composition.summed(_costs(voided))
         costs = _costs(spends)
         epsilon, delta = composition.summed(costs)
         _current_name, *merged_names = rosters.names_of([key])
         return RosterTotal(
-            roster=self.names[key],
+            roster=self.roster_names[key],
             key=key,
-            within=self.names[rosters.parent[key]] if key in rosters.parent else None,
+            within=self.roster_names[rosters.parent[key]] if key in rosters.parent else None,
             disjoint_set=rosters.disjoint_set.get(key),
             other_names=tuple(rosters.spellings[name] for name in merged_names),
             releases=sum(spend.in_window for spend in spends),
@@ -585,17 +597,17 @@ class _LedgerTotals:
             analysts=self._analysts(spends),
             lifetime_epsilon=self.epsilons.own_total(key),
             lifetime_delta=self.deltas.own_total(key),
-            exact_releases=int(self.exact.own_total(key)),
+            exact_releases=int(self.exact_releases.own_total(key)),
             budget_spent=use.spent if use else self.epsilons.against_budget(key),
             budget_use=use,
-            budget_sources={self.names[name]: spent for name, spent in self.budgets.sources(key, use)} if use else {},
-            tighter_budget=tighter_budget(use, parents_uses),
+            budget_sources={self.roster_names[source_key]: spent for source_key, spent in sources},
+            tighter_budget=tighter_budget(use, parents),
             stretches=stretches,
             budget_at_end=at_end,
             late_periods=tuple(self.budgets.late_periods(key, stretches)),
             has_new_exact_figure=self.budgets.has_new_exact_figure(key, use),
             worst_case=WorstCase(
-                self.epsilons.worst_case(key), self.deltas.worst_case(key), int(self.exact.worst_case(key))
+                self.epsilons.worst_case(key), self.deltas.worst_case(key), int(self.exact_releases.worst_case(key))
             ),
             worst_case_parts=self.epsilons.worst_case_parts(key),
             unprotected_columns=self.unprotected[key],
@@ -605,7 +617,7 @@ class _LedgerTotals:
         """Return a roster's uses of its budgets. They are cached, since each roster within it asks for them too."""
         if key not in self._uses:
             stretches, at_end = tuple(self.budgets.stretches(key)), self.budgets.at_end(key)
-            self._uses[key] = _BudgetUses(stretches, at_end, self.budgets.use(key, stretches, at_end))
+            self._uses[key] = _BudgetUses(stretches, at_end, self.budgets.use_to_show(key, stretches, at_end))
         return self._uses[key]
 
     def _analysts(self, spends: Sequence[SpendCount]) -> tuple[AnalystTotal, ...]:

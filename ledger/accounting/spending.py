@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar, cast
 
 from ledger.accounting import new_rosters
-from ledger.accounting.budgets import tighter_budget
+from ledger.accounting.budgets import ALL_TIME, budget_period, tighter_budget
 from ledger.accounting.extras import Extras
 from ledger.errors import Conflict
 from ledger.model.entries import AnyEntry, Budget, Record, Release, Spend
@@ -20,7 +20,7 @@ from ledger.values.times import Period
 SomeSpend = TypeVar("SomeSpend", Release, Record)
 
 
-def under_key(log: Log, key: str, fingerprints: Sequence[str | None]) -> Release | Record | None:
+def entry_with_key(log: Log, key: str, fingerprints: Sequence[str | None]) -> Release | Record | None:
     """Return the entry that has this idempotency key, or None.
 
     Raise Conflict if that entry is voided, or if its request is not one of `fingerprints`, the hashes of this request.
@@ -49,8 +49,8 @@ def spend(log: Appender, draft: SomeSpend, repeats: int | None = None) -> Outcom
     `repeats` is the id of an earlier entry that made the same request.
     """
     new_rosters.check_option(log, draft.roster)
-    after = standing(log, stamped(draft, log.recorded_by, log.now))
-    return Outcome(log.append(draft), after, repeats=repeats)
+    new_totals = standing(log, stamped(draft, log.recorded_by, log.now))
+    return Outcome(log.append(draft), new_totals, repeats=repeats)
 
 
 def standing(log: Log, entry: AnyEntry) -> Standing:
@@ -60,30 +60,31 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
     the period of the entry's release. For a new roster, the result also lists similar names, in case of a typo.
     """
     position, name_key = log.position(entry.roster), names.roster_key(entry.roster)
-    policy = position.policy.after([entry]) if isinstance(entry, Budget) and not entry.hash else position.policy
+    is_draft = not entry.hash
+    policy = position.policy.after([entry]) if is_draft and isinstance(entry, Budget) else position.policy
     rosters = policy.rosters
     key = rosters.key(entry.roster)
     family = rosters.family(key)
-    pending = [(name_key, entry.epsilon)] if isinstance(entry, Spend) and entry.epsilon and not entry.hash else []
-    lifetime = Exposure(rosters, plus(_lifetime(log, position, name_key, policy), pending), family)
+    draft_epsilons = [(name_key, entry.epsilon)] if is_draft and isinstance(entry, Spend) and entry.epsilon else []
+    lifetime = Exposure(rosters, plus(_lifetime_epsilons(log, position, name_key, policy), draft_epsilons), family)
     extra_rows = log.totals.extras(position.head.id, rosters.names_of(family)) if position.has_extras else []
     extra_rows += _extras_of_draft(entry)
-    lifetime_extras = Extras(rosters, extra_rows, period=None, among=family)
-    by_period: dict[Period | None, tuple[Exposure, Extras]] = {None: (lifetime, lifetime_extras)}
+    lifetime_extras = Extras(rosters, extra_rows, period=ALL_TIME, among=family)
+    by_period: dict[Period | None, tuple[Exposure, Extras]] = {ALL_TIME: (lifetime, lifetime_extras)}
 
-    def use(budget: Budget) -> BudgetUse:
+    def use_of(budget: Budget) -> BudgetUse:
         budget_key = names.roster_key(budget.roster)
-        period = Period.around(entry.released_at.date(), budget.per) if budget.per else None
+        period = budget_period(entry.released_at.date(), budget.per)
         if period and period not in by_period:
-            spent = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), pending), family)
+            spent = Exposure(rosters, plus(log.totals.in_period(period, position.head.id), draft_epsilons), family)
             by_period[period] = spent, Extras(rosters, extra_rows, period, family)
         spent, extras = by_period[period]
-        return extras.use(budget, budget_key, spent.against_budget(budget_key))
+        return extras.budget_use(budget, budget_key, spent.against_budget(budget_key))
 
     roster_use, others_over = None, []
     for related_key in rosters.related(key):
         if budget := policy.budget(related_key):
-            budget_use = use(budget)
+            budget_use = use_of(budget)
             if related_key == key:
                 roster_use = budget_use
             elif budget_use.over:
@@ -102,15 +103,12 @@ def standing(log: Log, entry: AnyEntry) -> Standing:
         others_over_budget=tuple(others_over),
         delta=lifetime_extras.deltas.own_total(key),
         exact_releases=int(lifetime_extras.exact.own_total(key)),
-        tighter_budget=tighter_budget(roster_use, ((budget.roster, use(budget)) for budget in parents_budgets)),
+        tighter_budget=tighter_budget(roster_use, ((budget.roster, use_of(budget)) for budget in parents_budgets)),
     )
 
 
 def _extras_of_draft(entry: AnyEntry) -> list[Extra]:
-    """Return the costs besides epsilon that an unsaved record will add: its delta, or one figure with no noise.
-
-    The list is empty for any other entry.
-    """
+    """Return the costs besides epsilon that an unsaved record will add: its delta, or one figure with no noise."""
     if entry.hash or not isinstance(entry, Record):
         return []
     key, month = names.roster_key(entry.roster), entry.released_at.date().replace(day=1)
@@ -118,7 +116,7 @@ def _extras_of_draft(entry: AnyEntry) -> list[Extra]:
     return [Extra(roster_key=key, month=month, delta=entry.delta, exact_releases=exact_releases, last_exact=0)]
 
 
-def _lifetime(log: Log, position: Position, name_key: str, policy: Policy) -> Spent:
+def _lifetime_epsilons(log: Log, position: Position, name_key: str, policy: Policy) -> Spent:
     """Return the lifetime epsilon, by roster key, of at least the rosters that can affect the roster `name_key`.
 
     If no declaration relates it to another roster, only its own total matters, and `position` already holds that.

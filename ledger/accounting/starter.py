@@ -40,8 +40,8 @@ def starter(data: object, *, column: str | None, table: str | None, **options: s
 
 def _titles(table: SourceTable, reading: Reading) -> list[str]:
     """Return the table's column titles that are not blank. Raise UnicodeError if one is not valid text."""
-    if table.row_word == "line" and not table.free_form:
-        # JSON gives its keys as its records are read. The keys of a lone object may be people.
+    is_json = table.row_word == "line" and not table.free_form
+    if is_json:  # Its keys are known only once its records are read. The keys of a lone object may be people's names.
         records = sum(1 for _ in islice(table.rows(no_shortcut), limits.MAX_JSON_LOOKAHEAD + 1))
         if records < 2 and not reading.columns:
             raise Refusal(f"{table.name} has fewer than two records. Save it with one object for each person.")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ledger.accounting import records
-from ledger.accounting.recording import recorded
+from ledger.accounting.recording import recorded_answer
 from ledger.accounting.release import PlannedRelease, Progress, release
 from ledger.batch import holds, outputs, placeholders
 from ledger.batch.config import Config, Job
@@ -256,7 +256,7 @@ class _JobRun:
             planned = replace(planned, request=replace(planned.request, corrects=corrects, reason=reason))
             # Outputs are looked at before the ledger: another runner writes them only after its entry.
             unexplained = [output for output in job.outputs if not corrects and os.path.lexists(output.at(label))]
-            if not (outcome := recorded(context.store, planned)):
+            if not (outcome := recorded_answer(context.store, planned)):
                 if job.measures_error:
                     raise Refusal(job.measures_error)
                 if unexplained:

@@ -56,7 +56,7 @@ def test_any_mix_gives_a_bound_between_its_parts_and_its_sum(counts):
 def test_rounding_many_epsilons_only_raises_the_bound(monkeypatch):
     many = spends({round(0.01 + n / 10_000, 4): 1 for n in range(300)})
     rounded = tight_epsilon(many, DELTA)
-    monkeypatch.setattr("ledger.accounting.composition.MAX_RUNGS", 1000)
+    monkeypatch.setattr("ledger.accounting.composition._MAX_EPSILONS", 1000)
     assert 1 < rounded / tight_epsilon(many, DELTA) < 1.01
 
 
