@@ -124,7 +124,7 @@ class RosterTotal:
             dates, a budget per period shows its worst period.
         budget_sources: The epsilon that each roster, by name, adds to `budget_use`, largest first.
         tighter_budget: Of the rosters that this one is within, the name and `budget_use` of the one that has least
-            left. None if this roster's own budget has no more left than that.
+            left. None unless that is less than this roster has left.
         stretches: The use of each budget in each period that has a release in the report's dates.
         budget_at_end: The use of the budget at the end of the report's dates, or today. None if there is no budget.
         late_periods: The past periods that are over budget, and that an entry recorded in this period or the last has

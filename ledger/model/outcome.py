@@ -64,7 +64,7 @@ class Standing:
     # The total delta, and the number of figures with no noise, of the entries counted in `epsilon`.
     delta: Decimal = Decimal(0)
     exact_releases: int = 0
-    # The roster around it whose budget has least left, with its name, unless `budget` has no more left than that.
+    # The roster around it whose budget has least left, with its name, if that is less than `budget` has left.
     tighter_budget: tuple[str, BudgetUse] | None = None
 
 

@@ -200,7 +200,7 @@ def test_all_other_text_takes_one_meaning(held, other, meant):
     options = {"bounds": (0, 1), "ignore_missing": True, "group_size": 5}
     assert summed(code="Yes=1", code_other=other, **options) == groups([1, meant, meant, None, meant], **options)
     # The option would also drop an answer whose code is misspelled, so the advice puts that first.
-    with pytest.raises(Refusal, match='correct the spelling of its code.*code_other="missing".*only once every real'):
+    with pytest.raises(Refusal, match=r'correct the spelling of its code.*code_other="missing".*only once every real'):
         summed(code="Yes=1", **options)
 
 
