@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-QUICK_TESTS = -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
+PYTEST = -m pytest -n auto --maxprocesses 4 --dist worksteal
+QUICK_TESTS = $(PYTEST) -m "not slow"
 
 # .ci/run sets PIP_CONSTRAINT. Without it, pip takes the newest versions that suit this Python.
 # A pinned install has its own stamp, so that an earlier install without pins does not pass for one.
@@ -22,9 +23,9 @@ test: $(DEV)
 	$(BIN)/python -m compileall -q ledger migrations
 	$(BIN)/python $(QUICK_TESTS)
 
-# The privacy audit, the kill tests, the docs' examples, all that need Trino, and others that take seconds each.
+# The privacy audit, the kill tests, the docs' examples, all that need Trino or a browser, and others that take seconds each.
 test-slow: $(DEV)
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python $(PYTEST) -m slow
 
 # The quick tests, on the lowest versions that pyproject.toml allows.
 test-lowest: $(DEV)

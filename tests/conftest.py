@@ -31,10 +31,10 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Trino takes most of a minute to start."""
+    """Mark as slow the tests that need Trino, which takes most of a minute to start, or a browser."""
     for item in items:
         given = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if "trino" in [*item.fixturenames, *(each for each in given if isinstance(each, str))]:
+        if {"trino", "browser"} & {*item.fixturenames, *(value for value in given if isinstance(value, str))}:
             item.add_marker(pytest.mark.slow)
 
 

@@ -160,6 +160,7 @@ def test_a_report_never_overwrites_the_ledger(file_ledger, cli):
     assert cli("report", "--html", file_ledger.location).code == 1 and file_ledger.verify().ok
 
 
+@pytest.mark.slow
 def test_long_output_comes_in_order_and_survives_head(ledger, tmp_path):
     ledger.record_from(write(tmp_path / "old.csv", "roster,epsilon\n" + "staff,0.1\n" * 2500))
     assert [entry.id for entry in ledger.entries()] == [entry.id for entry in ledger.entries(kind="record")]

@@ -194,6 +194,7 @@ def test_an_index_that_differs_from_the_rows_fails_and_a_backup_mends_it(file_le
     ["content = CAST(x'ff' AS TEXT)", "content = x'00ff'", "content = '[1]'", "hash = CAST(x'ff' AS TEXT)"]
     + [f"content = json_set(content, '$.{name}', json('[7]'))" for name in ("roster", "mean", "released_at", "kind")],
 )
+@pytest.mark.slow
 def test_an_unreadable_entry_is_named_and_no_page_fails(file_ledger, damage):
     for _ in range(3):
         file_ledger.record(epsilon=1, roster="staff")

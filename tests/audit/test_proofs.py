@@ -60,6 +60,7 @@ def altered(text):
         yield "\n".join([*lines[:at], start + space + last, *lines[at + 1 :]])
 
 
+@pytest.mark.slow
 def test_go_and_dp_ledger_accept_what_is_signed_and_reject_any_change(file_ledger, cli, key, go_verifier):
     grow(file_ledger, 5)
     old = save("old", cli("audit", "checkpoint", *SIGNED))

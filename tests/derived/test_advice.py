@@ -65,6 +65,7 @@ def widths_in_table(entry):
             yield line.topic, mean.population, width, is_too_noisy(width, estimate.lower, estimate.upper)
 
 
+@pytest.mark.slow
 def test_following_each_piece_of_advice_gives_what_it_states(file_ledger):
     followed = set()
     for seed in range(60):
@@ -171,6 +172,7 @@ def test_one_mean_is_one_line(cli):
 
 
 @pytest.mark.parametrize(("measures", "teams", "labels"), [(1, 10_000, 0), (150, 20, 0), (40, 5, 30)])
+@pytest.mark.slow
 def test_a_dry_run_of_any_size_fits_in_60_lines_with_its_assumptions(cli, measures, teams, labels):
     columns, public = [f"a long name for question {n}" for n in range(measures)], [f"p{n}" for n in range(6)]
     rows = [[1] * measures + [team] * 6 + ["label 0"] for team in range(teams) for _ in range(2 + team % 3)]

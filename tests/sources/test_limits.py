@@ -59,6 +59,7 @@ def repeating(at, rows, columns):
         (lambda at: write(at / "a.json", '{"id": 1, "salary": 1, "x": "' + "a" * 10**7 + '"}'), "longer than"),
     ],
 )
+@pytest.mark.slow
 def test_past_a_limit_the_refusal_fits_under_a_memory_cap(file_ledger, tmp_path, source, words):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))

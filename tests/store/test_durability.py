@@ -43,11 +43,13 @@ def test_twenty_processes_at_once(ledger, key):
     assert len(stored) == sum(not answer["replayed"] for answer in shown) == (1 if key else 20)
 
 
+@pytest.mark.slow
 def test_first_releases_at_once_make_one_default_ledger():
     processes = [start("release", *CHECKED_SALARIES, *flags(), "--json") for _ in range(6)]
     assert sorted(finish(process).json["id"] for process in processes) == [1, 2, 3, 4, 5, 6]
 
 
+@pytest.mark.slow
 def test_a_full_disk_shows_no_answer_and_loses_nothing(file_ledger):
     size = os.path.getsize(file_ledger.location)
 

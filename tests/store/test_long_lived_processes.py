@@ -108,6 +108,7 @@ def test_ctrl_c_ends_the_wait_for_the_lock(file_ledger, lock):
     assert file_ledger.entries() == []
 
 
+@pytest.mark.slow
 def test_a_killed_backup_leaves_nothing_under_its_name(file_ledger):
     file_ledger.record(**RECORD)
     dying = (

@@ -59,8 +59,11 @@ IMPORT = ["record", "--from", "old.csv", "--json"]
 BATCH = ["batch", "run", "jobs.toml", "--json"]
 
 
-@pytest.fixture(scope="session", params=COMMITS)
+@pytest.fixture(
+    scope="session", params=[pytest.param(old, marks=[] if old == FORMAT - 1 else pytest.mark.slow) for old in COMMITS]
+)
 def format(request):
+    """Each earlier format. The quick tests run only the latest one's code, and open the others' frozen ledgers."""
     return request.param
 
 
