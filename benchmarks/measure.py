@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from ledger import Ledger
 WORK = Path(__file__).parent / ".work"
 PROGRAM = [sys.executable, "-m", "ledger"]
 ROUNDS = 5
+SURVEY_ROWS = 600_000
+_CONFIG = WORK.parent.parent / "config"
 
 # A child's peak memory starts at its parent's, so a small parent starts it.
 _LAUNCHER = """
@@ -101,6 +104,16 @@ def salaries(rows, suffix="csv", kind="plain"):
     return path
 
 
+def survey(rows):
+    """The guide's survey, with its answers repeated under new ids until it has this many rows."""
+    header, *lines = (_CONFIG / "survey-2026.csv").read_text().splitlines(keepends=True)
+    answers = cycle(line.partition(",")[2] for line in lines)
+    WORK.mkdir(exist_ok=True)
+    path = WORK / f"staff-survey-{rows}.csv"
+    path.write_text(header + "".join(f"R{n},{next(answers)}" for n in range(rows)))
+    return path
+
+
 def scratch(name):
     shutil.rmtree(WORK / name, ignore_errors=True)
     (WORK / name).mkdir(parents=True)
@@ -118,6 +131,13 @@ def release(ledger, source, *more, column="salary", size="auto", program=PROGRAM
     return process(
         *program, "--ledger", ledger, "release", source, *scenario, "--roster", "staff", "--json", *more, **options
     )
+
+
+def release_survey(ledger, source, *more, program=PROGRAM):
+    """Release the survey as its guide does, and return the cost."""
+    scenario = ["--codebook", _CONFIG / "survey-codebook.csv", "--by-public", "department", "--epsilon", 2]
+    scenario += ["--person-column", "respondent", "--group-size", "auto", "--roster", "staff"]
+    return process(*program, "--ledger", ledger, "release", source, *scenario, *more, keep_output=False)
 
 
 def environment(name, *packages):

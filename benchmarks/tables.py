@@ -9,7 +9,22 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 
-from benchmarks.measure import PROGRAM, WORK, call, compare, empty_ledger, process, release, row, salaries, table
+from benchmarks.measure import (
+    PROGRAM,
+    ROUNDS,
+    SURVEY_ROWS,
+    WORK,
+    call,
+    compare,
+    empty_ledger,
+    process,
+    release,
+    release_survey,
+    row,
+    salaries,
+    survey,
+    table,
+)
 from ledger import Ledger
 from tests.support.files import ROOT, write_rows
 from tests.support.workbooks import write_book
@@ -21,8 +36,8 @@ def _query(sql):
     return process(sys.executable, "-c", f"import duckdb; print(duckdb.sql({sql!r}).fetchall())")
 
 
-def _beside(work, ours, other_name, other):
-    ours, other = compare({"ours": ours, "other": other}).values()
+def _beside(work, ours, other_name, other, rounds=ROUNDS):
+    ours, other = compare({"ours": ours, "other": other}, rounds).values()
     row(work, ours, other_name, other, f"{ours.seconds / other.seconds:.2f}x")
 
 
@@ -91,6 +106,14 @@ def scores_and_labels():
         _beside(f"{work}, with `score`", partial(of, scored), "no score", partial(of, plain))
 
 
+def themes_only():
+    """The guide's survey. Without `--themes-only`, the same questions are read and each one is released."""
+    table("the engagement index, by department", "`--themes-only`", "beside", "its time", "ratio")
+    for rows, rounds in ((1_200, 21), (SURVEY_ROWS, 9)):
+        whole = partial(release_survey, empty_ledger(), survey(rows), "--column", "Engagement index")
+        _beside(f"{rows:,} rows", partial(whole, "--themes-only"), "without it", whole, rounds)
+
+
 def run():
     ledger, path = empty_ledger(), _numbers(2_000_000, 20, 7)
     table("whole process", "dp-ledger", "beside", "its time", "ratio")
@@ -123,17 +146,25 @@ def run():
     }
     for words, cost in compare({words: partial(process, *program, *work) for words, work in works.items()}).items():
         row(words, cost)
-    _pages()
 
 
-def _pages():
+def pages():
     """30 questions and 6 themes, with blanks ignored, by teams of 400 people."""
-    table("`table --html` of 30 questions and 6 themes", "time", "against 40 groups")
+    table("`table` of 30 questions and 6 themes", "`--xlsx`", "`--html`", "ratio", "each against 40 groups")
     program = [*PROGRAM, "--ledger", ledger := empty_ledger()]
     codebook = [{"column": f"q{at}", "lower": 1, "upper": 5, "theme": f"theme {at % 6}"} for at in range(30)]
     options = {"codebook": codebook, "ignore_missing": True, "by_public": "team", "epsilon": 2, "roster": "staff"}
     with Ledger(ledger) as opened:
         ids = {n: opened.release(_numbers(400 * n, 30, n), **options, group_size=400 * n).id for n in (40, 400)}
-    costs = compare({n: partial(process, *program, "table", id, "--html", WORK / "page.html") for n, id in ids.items()})
-    for groups, cost in costs.items():
-        row(f"{groups} groups", cost, f"{cost.seconds / costs[40].seconds:.1f}x")
+    forms = ("xlsx", "html")
+    costs = compare(
+        {
+            (groups, form): partial(process, *program, "table", id, f"--{form}", WORK / f"table.{form}")
+            for groups, id in ids.items()
+            for form in forms
+        }
+    )
+    for groups in ids:
+        book, page = (costs[groups, form] for form in forms)
+        growth = "; ".join(f"{costs[groups, form].seconds / costs[40, form].seconds:.1f}x" for form in forms)
+        row(f"{groups} groups", book, page, f"{book.seconds / page.seconds:.2f}x", growth)
