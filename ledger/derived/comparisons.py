@@ -24,10 +24,14 @@ class Contrast:
     differs_in: tuple[str, ...] = ()
 
     @cached_property
+    def _unrounded(self) -> differences.Difference | None:
+        return differences.difference(self.a.estimate, self.b.estimate)
+
+    @cached_property
     def difference(self) -> rounding.Shown:
         """A minus B and its 95% interval, rounded for print."""
         sides = self.a.estimate, self.b.estimate
-        return rounding.of_difference(self.a.shown, self.b.shown, differences.difference(*sides), sides)
+        return rounding.of_difference(self.a.shown, self.b.shown, self._unrounded, sides)
 
     @cached_property
     def ratio(self) -> rounding.Shown:
@@ -40,16 +44,19 @@ class Contrast:
         """True if A is clearly above or below B: the printed interval excludes 0, and the releases' settings agree."""
         if self.differs_in or self.a.shown.value is None or self.b.shown.value is None:
             return False
-        sides = self.a.estimate, self.b.estimate
-        if (unrounded := differences.difference(*sides)) is None:
+        if self._unrounded is None:
             return False
-        # The exact interval is slow to work out, so first try the narrowest (`at_least`) and the widest (`at_most`)
-        # that it could be. The exact one is needed only if the narrowest excludes 0 and the widest does not.
-        reaches = (times * laplace.deviation(unrounded.draws) for times in laplace.WIDTH_IN_DEVIATIONS)
-        at_least, at_most = (
-            rounding.of_difference(self.a.shown, self.b.shown, unrounded, sides, reach) for reach in reaches
-        )
-        return at_most.excludes_zero or (at_least.excludes_zero and self.difference.excludes_zero)
+        sides, deviation = (self.a.estimate, self.b.estimate), laplace.deviation(self._unrounded.draws)
+
+        def excludes_zero(deviations: float) -> bool:
+            """Return True if the printed interval would exclude 0 at a half-width of this many standard deviations."""
+            shown = rounding.of_difference(self.a.shown, self.b.shown, self._unrounded, sides, deviations * deviation)
+            return shown.excludes_zero
+
+        # The exact interval is slow to work out, so first try the narrowest and the widest that it could be. The exact
+        # one is needed only if the narrowest excludes 0 and the widest does not.
+        narrowest, widest = laplace.WIDTH_IN_DEVIATIONS
+        return excludes_zero(narrowest) and (excludes_zero(widest) or self.difference.excludes_zero)
 
     @cached_property
     def side(self) -> Literal["above", "below"] | None:

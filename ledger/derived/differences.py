@@ -46,12 +46,14 @@ class _Noise(NamedTuple):
     # however many groups there are.
     tally: Counter[Draw]
 
-    def tally_without(self, draw_ids: set[DrawId]) -> Counter[Draw]:
-        """Return how many draws have each set of weights, leaving out the draws with these ids."""
-        if not draw_ids:
-            return self.tally
+    def scaled_without(self, draw_ids: set[DrawId], factor: float) -> list[tuple[Draw, int]]:
+        """Return each set of weights times `factor`, with how many draws have it, leaving out those with these ids."""
         left_out = Counter(_draw(draw_id, self.weights_by_draw[draw_id]) for draw_id in draw_ids)
-        return self.tally - left_out
+        return [
+            (Draw(draw.dimensions, tuple([factor * weight for weight in draw.weights])), remaining)
+            for draw, count in self.tally.items()
+            if (remaining := count - left_out.get(draw, 0))
+        ]
 
 
 def difference(a: Estimate, b: Estimate) -> Difference | None:
@@ -95,6 +97,7 @@ def _ratios_that_fit(a: Estimate, b: Estimate) -> Interval | None:
         """Return the 95% limit of the noise in a_factor * A + b_factor * B."""
         return laplace.half_width(_noisiest(a, b, a_factor, b_factor))
 
+    @functools.cache  # The searches for the two ends try some ratios several times.
     def room(ratio: float) -> float:
         """Return how far A - ratio * B is within the 95% limit of its noise. A ratio that fits gives more than 0."""
         return half_width(1, -ratio) - abs(numerator - ratio * denominator)
@@ -143,26 +146,23 @@ def _noisiest(a: Estimate, b: Estimate, a_factor: float, b_factor: float) -> Cou
 
     Where a count is noisy, the noise depends on the unknown true mean, which is tried at each end of its interval. This
     picks the case with the largest standard deviation.
-    """
-    pairs = itertools.product(_noise_cases(a), _noise_cases(b))
-    candidates = (_combined_noise(a_case, b_case, a_factor, b_factor) for a_case, b_case in pairs)
-    return max(candidates, key=laplace.deviation)
-
-
-def _combined_noise(a: _Noise, b: _Noise, a_factor: float, b_factor: float) -> Counter[Draw]:
-    """Return the draws of noise in a_factor * A + b_factor * B, with how often each occurs.
 
     A draw that is in only one side is scaled by that side's factor. A draw can also be in both, as when a group is
     compared with everyone. Its weights are then added sum by sum, so that the shared noise can cancel.
     """
-    shared_ids = a.weights_by_draw.keys() & b.weights_by_draw.keys()
-    combined = Counter[Draw]()
-    for side, factor in ((a, a_factor), (b, b_factor)):
-        for draw, count in side.tally_without(shared_ids).items():
-            scaled_weights = tuple([factor * weight for weight in draw.weights])
-            combined[Draw(draw.dimensions, scaled_weights)] += count
-    for draw_id in shared_ids:
-        in_a, in_b = a.weights_by_draw[draw_id], b.weights_by_draw[draw_id]
-        added_weights = {index: a_factor * in_a.get(index, 0) + b_factor * in_b.get(index, 0) for index in in_a | in_b}
-        combined[_draw(draw_id, added_weights)] += 1
-    return combined
+    a_cases, b_cases = _noise_cases(a), _noise_cases(b)
+    # The cases of one estimate differ only in their weights, so they all share the same draws.
+    shared_ids = a_cases[0].weights_by_draw.keys() & b_cases[0].weights_by_draw.keys()
+    a_sides = [(case.weights_by_draw, case.scaled_without(shared_ids, a_factor)) for case in a_cases]
+    b_sides = [(case.weights_by_draw, case.scaled_without(shared_ids, b_factor)) for case in b_cases]
+    candidates = []
+    for (a_weights, only_in_a), (b_weights, only_in_b) in itertools.product(a_sides, b_sides):
+        combined = Counter[Draw]()
+        for draw, count in (*only_in_a, *only_in_b):
+            combined[draw] += count
+        for draw_id in shared_ids:
+            in_a, in_b = a_weights[draw_id], b_weights[draw_id]
+            added = {index: a_factor * in_a.get(index, 0) + b_factor * in_b.get(index, 0) for index in in_a | in_b}
+            combined[_draw(draw_id, added)] += 1
+        candidates.append(combined)
+    return max(candidates, key=laplace.deviation)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 # HTML's own white space. Python's \s has more, such as the no-break space, which a browser does not skip.
 _SPACE = r"[ \t\n\r\f]"
+_RUN_OF_SPACE = re.compile(f"{_SPACE}+")
 _NAME = r"[a-zA-Z][a-zA-Z0-9:-]*+"
 # Markup that every parser reads alike. Elsewhere they differ: "<!--> 5 -->" is a comment to html.parser, but a browser
 # shows the 5. So a comment may hold no angle bracket, and a tag must be written as dp-ledger and browsers write it.
@@ -108,7 +109,9 @@ class _Tokenizer(HTMLParser):
         A style sheet is kept as it is, since the page's policy allows it by its hash. Browsers move the white space
         that stands between the tags around <main>, so that is left out.
         """
+        if not self._text:
+            return
         text, self._text = "".join(self._text), []
-        text = text.replace("\r\n", "\n") if self._open["style"] else re.sub(f"{_SPACE}+", " ", text)
+        text = text.replace("\r\n", "\n") if self._open["style"] else _RUN_OF_SPACE.sub(" ", text)
         if text and (text != " " or self._open["main"]):
             self.tokens.append(Token("text", text))

@@ -142,7 +142,10 @@ class Table(Publication):
 
     def _fields(self) -> list[Json]:
         """Return a dictionary for each figure, with the fields of a TableRow, but with Decimals for the figures."""
-        return [_table_row(line, mean, table_words.figure_name(line)) for line in self.lines for mean in line.means]
+        names = map(table_words.figure_name, self.lines)
+        return [
+            _table_row(line, mean, name) for line, name in zip(self.lines, names, strict=True) for mean in line.means
+        ]
 
     @property
     def rows(self) -> list[TableRow]:

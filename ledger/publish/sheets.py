@@ -1,5 +1,6 @@
 """Lays out a table or a comparison as the sheets of a workbook. Writing and checking a workbook both start here."""
 
+import functools
 import json
 import re
 import textwrap
@@ -63,11 +64,12 @@ def of(result: Content) -> list[Sheet]:
 
 def checked_parts(sheets: Iterable[Sheet]) -> list[tuple[str, list[tuple[int, int, str | float, str]]]]:
     """Return each sheet's name, with the row, column, value and number format of each cell that is not empty."""
+    normal_format = functools.cache(_normal_format)  # Many cells share a few formats.
     return [
         (
             sheet.name,
             [
-                (row_index, column_index, cell.value, _normal_format(cell.number_format))
+                (row_index, column_index, cell.value, normal_format(cell.number_format))
                 for row_index, row in enumerate(sheet.rows)
                 for column_index, cell in enumerate(row)
                 if cell is not None

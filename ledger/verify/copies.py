@@ -79,7 +79,8 @@ class Page(Copy):
         return self._tokens is None or html_page.is_broken(self._tokens)
 
     def matches(self, publication: Publication) -> bool:
-        return self._tokens == tokens_of(publication.to_html())
+        page = publication.to_html()
+        return self.text.rstrip("\n") == page.rstrip("\n") or self._tokens == tokens_of(page)
 
 
 class Workbook(Copy):

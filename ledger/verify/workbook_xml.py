@@ -147,6 +147,8 @@ def _unlisted(element: Element) -> str | None:
     """Return what to call a child or an attribute that an element may not have, or None if it has none."""
     if element.tag in _ATTRIBUTES and element.attrib.keys() - _ATTRIBUTES[element.tag].split():
         return UNKNOWN
+    if len(element) == 0:
+        return None
     allowed = _CHILDREN.get(element.tag, "").split()
     for name, count in Counter(child.tag for child in element).items():
         if f"{name}*" not in allowed and (name not in allowed or count > 1):

@@ -1,5 +1,6 @@
 """Estimates how wide a grid's columns are in print, in points. The sizes are those that style.css gives to a grid."""
 
+import functools
 from collections.abc import Iterable
 
 from ledger.render.shared import terminal
@@ -16,6 +17,7 @@ _LEAST_TITLES, _LEAST_FIGURES, _LEAST_UNDER_LONG_HEADING = 90, 35, 80
 _LONGEST_HEADING = 70
 
 
+@functools.lru_cache(maxsize=1024)
 def _character_width(character: str) -> float:
     """Return a character's width in a broad typeface, as a share of the font size."""
     if character in " .,-()fijlrt":
