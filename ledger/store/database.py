@@ -1,6 +1,7 @@
 """Where a ledger lives: a SQLite file or a PostgreSQL database, with its write lock and its failures."""
 
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -201,6 +202,8 @@ class Database:
                 cause: Text = next(causes, f"SQLite reported {code}. Run dp-ledger audit verify")
             else:
                 cause = urls.postgresql_cause(error, getattr(wrapped, "statement", None) or "")
+                if re.search("privilege on the (table|view)", str(cause)):
+                    cause = message("{}. The ledger's owner can grant it, as config/grants.sql does", cause)
                 if committing:
                     cause = message(
                         "{}. The entry may have been recorded: a retry with the same {key} settles it", cause

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from ledger import limits
 from ledger.audit import proofs
 from ledger.audit.notes import HASH, PRIVATE, VerifierKey, looks_like_a_key
-from ledger.errors import InvalidOption, LedgerError
+from ledger.errors import InvalidOption, LedgerError, Message
 from ledger.publish.recipes import MARK
 from ledger.values.paths import Location
 from ledger.verify import entry_files, receipt_text, table_ends
@@ -33,6 +33,14 @@ _LINE_OF_AN_EXPORT = re.compile(r'(?m)^\{(?=.*"previous_hash")(?=.*"receipt")(?!
 _LINE_OF_JSON = re.compile(r'(?m)^\{ *"')
 _MARKUP = re.compile(r"<[a-zA-Z!/]")
 _SHOWN_OF_A_RECEIPT = 16
+
+
+class _SeveralKeys(InvalidOption):
+    """The inputs hold different verifier keys. The message names no option, since a key may come in any file."""
+
+    @property
+    def message(self) -> Message:
+        return self.problem
 
 
 class Item(NamedTuple):
@@ -105,7 +113,9 @@ def sort(inputs: Iterable[Item]) -> tuple[list[Item], VerifierKey | None]:
     items = [item for source in inputs for item in _items_in(source)]
     keys = {VerifierKey.parse(item.text) for item in items if item.kind == "key"}
     if len(keys) > 1:
-        raise InvalidOption("verifier_key", "is given twice, and the two differ. Check one ledger at a time.")
+        raise _SeveralKeys(
+            "verifier_key", "More than one verifier key was given. Check one key at a time, with what that key signed."
+        )
     return [item for item in items if item.kind != "key"], next(iter(keys), None)
 
 

@@ -161,7 +161,7 @@ def test_an_error_names_the_privilege_that_is_missing(url_of):
         draft = ana.record(epsilon=1, roster="staff").entry
         with refused("INSERT privilege on the table entries"):
             auditor.record(epsilon=1, roster="staff")
-        with refused("SELECT privilege on the table tokens"):
+        with refused("SELECT privilege on the table tokens. The ledger's owner can grant it, as config/grants.sql"):
             tokens.create(store_of(ana), "me", "analyst")
         with refused("INSERT privilege on tokens"), store_of(ana).write("a token") as log:
             log.append(draft)

@@ -74,3 +74,10 @@ def test_one_release_s_json_on_one_line_is_not_an_export(copy, file_ledger):
     fields["receipt"] = fields.pop("receipt")
     findings = file_ledger.verify_files(write(Path("line"), json.dumps(fields, separators=(",", ":"))))
     assert findings.items[0].label == "Genuine"
+
+
+def test_two_verifier_keys_are_refused_without_naming_an_option(file_ledger, cli):
+    for name in ("old", "new"):
+        write(Path(f"{name}.txt"), cli("audit", "keygen", f"example.org/{name}", "--key-file", f"{name}.key").out)
+    result = cli("audit", "verify", "old.txt", "new.txt")
+    assert result.code == 2 and result.err.startswith("Error: More than one verifier key was given. Check one key at")
