@@ -159,16 +159,12 @@ def report(
         show(report_text.needing_attention(result))
     else:
         show(report_text.report(result))
-    near_budget = result.rosters_that_used(warning_percent) if warning_percent else []
-    for roster in near_budget:
-        is_named_above = roster.needs_attention and (html or statement) and not form
-        if warning_percent and not is_named_above:
-            complain(report_words.budget_warning(roster, result, warning_percent), prefix="")
     if verification is not None and verification.problems:
         complain(f"The page says that the ledger does not verify. {verification.problems[0]}", prefix="")
     elif verification is not None and verification.not_checked:
         complain(f"The page says that the checkpoint could not be checked. {verification.not_checked}", prefix="")
-    if check and (result.needs_attention or near_budget):
+    if check and (reasons := list(report_words.reasons_for_failed_check(result, warning_percent))):
+        complain("\n".join(reasons), prefix="")
         return FOUND_SOMETHING
     return proving.exit_code(verification) if verification is not None and any(evidence) else 0
 

@@ -177,6 +177,27 @@ def test_warn_at_exits_3_from_exactly_that_share_and_stops_no_release(file_ledge
         assert "from 1 to 100" in cli("report", "--check", "--warn-at", percent).err
 
 
+@pytest.mark.parametrize("output", [[], ["--json"], ["--statement", "statement.md"]])
+def test_a_failed_check_ends_with_every_cause(file_ledger, cli, output):
+    for roster, epsilon in (("fine", 0.1), ("near", 0.9), ("over", 2)):
+        file_ledger.budget(roster, 1)
+        file_ledger.record(roster=roster, epsilon=epsilon)
+    file_ledger.budget("late", 1, per="quarter")
+    file_ledger.record(roster="late", epsilon=2, released_at="2020-02-01")
+    file_ledger.budget("exact", 1)
+    file_ledger.record(roster="exact", exact=True, statistic="count")
+    causes = [
+        '"exact" has a new figure with no noise. Set its budget again to say that you have seen it.',
+        '"late" went over its budget in 2020-Q1, and a recent entry added to that.',
+        '"over" is over its budget of 1 for life (200% used, 1 over).',
+    ]
+    near = '"near" has used at least 80% of its budget: 0.9 of a budget of 1 for life (90% used, 0.1 left).'
+    for options, expected in (([], causes), (["--warn-at", 80], [*causes, near])):
+        result = cli("report", "--check", *options, *output)
+        assert result.code == 3 and sorted(result.err.splitlines()) == sorted(expected)
+    assert not cli("report", *output).err
+
+
 @pytest.fixture
 def sites(file_ledger):
     """Lyon and Porto are within staff, and share nobody."""
@@ -202,7 +223,7 @@ def test_a_yearly_total_is_explained_by_that_year_s_rosters(sites, cli):
         sites.record(roster=roster, epsilon=epsilon, released_at=f"{year}-03-01")
     for until in ("2022", "2022-06-15"):
         text = flat(cli("report", "--roster", "staff", "--since", 2022, "--until", until).out)
-        assert 'Its budget is held to 3.5 in 2022, which is 3 on "porto" and 0.5 on "staff".' in text
+        assert 'Epsilon 3.5 counts against its budget in 2022: 3 on "porto" and 0.5 on "staff".' in text
     assert "chosen over all time" in flat(cli("audit", "list", "--affecting", "staff", "--since", 2022).out)
 
 
@@ -249,7 +270,7 @@ def test_the_list_of_rosters_says_which_period_a_share_is_of(sites, cli):
     assert f"budget of 2 per year, in {year} (150% used, 1 over)" in text and "budget of 4 for life (75% used" in text
 
 
-def test_a_roster_that_is_over_budget_is_reported_once_beside_a_page(company, cli):
+def test_the_full_finding_on_a_budget_is_printed_once_beside_a_page(company, cli):
     result = cli("report", "--html", "report.html", "--check", "--warn-at", 80)
     assert result.code == 3 and flat(result.out + result.err).count("4.3 of a budget of 4") == 1
 

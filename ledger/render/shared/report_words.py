@@ -1,13 +1,13 @@
 """A report's sentences, which the terminal and the pages share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from ledger.accounting.budgets import Stretch, heaviest
 from ledger.accounting.report import Report, RosterTotal
 from ledger.model.queries import EntryFilter
 from ledger.render.shared.blocks import Block
-from ledger.render.shared.words import brief, budget_use, tighter_budget, verdict
+from ledger.render.shared.words import brief, budget_and_share, budget_use, tighter_budget, verdict
 from ledger.values import exact, figures
 from ledger.values.times import Window
 
@@ -83,7 +83,7 @@ def overlap(report: Report) -> str | None:
 def sources_of_worst_case(roster: RosterTotal) -> str | None:
     """Return the sentences that say where a roster's worst case comes from, or None if all of it is the roster's own.
 
-    They also say where the total that its budget is held to comes from, if that is more than its own.
+    They also say where the total that counts against its budget comes from, if that is more than its own.
     """
     parts, worst = roster.worst_case_parts, roster.worst_case
     if parts.own == worst.epsilon:
@@ -110,7 +110,7 @@ def _sources_of_budget(use: Stretch, epsilons: dict[str, Decimal]) -> str:
     if rest := list(epsilons.values())[_MOST_SOURCES:]:
         sources.append(f"{figures.in_full(exact.total(rest))} on {figures.counted(len(rest), 'other roster')}")
     when = f" in {use.period}" if use.period else ""
-    return f"Its budget is held to {figures.in_full(use.spent)}{when}, which is {_joined(sources)}."
+    return f"Epsilon {figures.in_full(use.spent)} counts against its budget{when}: {_joined(sources)}."
 
 
 def _joined(phrases: Sequence[str]) -> str:
@@ -253,7 +253,17 @@ def budgets_at_a_glance(report: Report) -> str:
     return " ".join(sentences)
 
 
-def budget_warning(roster: RosterTotal, report: Report, percent: Decimal) -> str:
-    """Return the sentence that says a roster has used at least this percentage of its budget."""
-    threshold = f"has used at least {figures.in_full(percent)}% of its budget"
-    return f'"{roster.roster}" {threshold}: {budget_line(roster, report)}.'
+def reasons_for_failed_check(report: Report, warning_percent: Decimal | None) -> Iterator[str]:
+    """Yield a sentence for each thing that makes `report --check` exit 3. `warning_percent` is from --warn-at."""
+    near_budget = {roster.key for roster in report.rosters_that_used(warning_percent)} if warning_percent else set()
+    for roster in report.rosters:
+        name = f'"{roster.roster}"'
+        if roster.budget_use and roster.over_budget:
+            yield f"{name} is over its {budget_and_share(roster.budget_use)}."
+        elif warning_percent and roster.key in near_budget:
+            threshold = f"has used at least {figures.in_full(warning_percent)}% of its budget"
+            yield f"{name} {threshold}: {budget_line(roster, report)}."
+        if roster.late_periods:
+            yield f"{name} went over its budget in {_joined(roster.late_periods)}, and a recent entry added to that."
+        if roster.has_new_exact_figure:
+            yield f"{name} has a new figure with no noise. Set its budget again to say that you have seen it."
