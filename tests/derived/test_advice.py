@@ -212,3 +212,12 @@ def test_the_text_gives_the_numbers_and_the_cost_of_each_change_to_fewer_sums(cl
     source = write_rows(Path("teams.csv"), [["team", "salary"], *([n % 60, 1] for n in range(1200))])
     out = " ".join(cli("release", source, *flags(by_public="team", dry_run=True)).out.split())
     assert "A separate release with no groups would give +/- 2,000, for a further epsilon of 0.25." in out
+
+
+@pytest.mark.parametrize(("blanks", "is_warned"), [(["--ignore-missing"], True), (["--fill-missing", 3], False)])
+def test_a_dry_run_that_ignores_blanks_says_that_it_assumes_none(cli, blanks, is_warned):
+    answers = write_rows(Path("answers.csv"), [["team", "mood"], *[["a", 3]] * 197, *[["b", 3]] * 5])
+    options = flags(column="mood", bounds=(1, 5), by_public="team", epsilon=1, roster="staff", group_size=202)
+    out = cli("release", answers, *options, *blanks, "--dry-run").out
+    assert "1 of 3 figures would be too noisy" in out
+    assert ("assumes that everyone answered" in out) == is_warned

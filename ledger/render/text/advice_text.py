@@ -20,6 +20,7 @@ _IF_EQUAL = (
     "The private labels' sizes are hidden, so the counts and widths below assume that they are of equal size. "
     "A rarer label gets a wider interval, or a dash."
 )
+_IF_ALL_ANSWERED = "This dry run assumes that everyone answered. Blanks mean more noise and dashes."
 _WITHOUT_A_VALUE = {"themes_only": "--themes-only", "stand_in": "A stand-in for blanks"}
 _BY_MEASURE = "Bounded values. Bounds, codes, scores or rules for blanks vary by measure, and are public."
 
@@ -51,6 +52,8 @@ def verdict(entry: Release, advice: Advice) -> Iterator[str]:
         )
     elif entry.has_several_columns or entry.by_private:
         yield f"All {prospect.figures:,} figures could {'then ' if entry.by_private else ''}be shown."
+    if prospect.too_noisy < prospect.figures and any(column.ignore_missing for column in entry.columns):
+        yield _IF_ALL_ANSWERED
     if entry.has_several_columns or advice.theme_scale:
         typical = [
             (_word_for_measure(advice), prospect.question, advice.question_scale),
