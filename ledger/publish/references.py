@@ -8,7 +8,7 @@ from ledger.derived.selections import Selection
 from ledger.errors import Conflict, InvalidOption, NotFound
 from ledger.model import options
 from ledger.model.entries import AnyEntry, Entry, Record, Release
-from ledger.model.groups import Label
+from ledger.model.groups import BLANK, EVERYONE, Label
 from ledger.model.queries import EntryFilter, TableRequest
 from ledger.store.log import Log
 from ledger.store.store import Store
@@ -95,10 +95,17 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
         return everyone
     groups, memberships = entry.columns[0].groups or (), entry.memberships
     named = [index for index, group in enumerate(groups) if key(label) in (key(group.group), key(group.heading))]
+    # The labels "A/B" and "A / B" are two groups, which only their spaces tell apart.
+    named = [index for index in named if names.label_key(groups[index].heading) == names.label_key(label)] or named
     if len({memberships[index].key for index in named}) == 1:
         return Selection(entry, label=groups[named[0]].heading, group_indexes=tuple(named), asked=label)
-    choices = [group.heading for group in groups]
-    if not named and (condition := _as_condition(label, everyone.every_label_column)):
+    if named:
+        raise NotFound(f'Entry {entry.id} has several groups named "{label}". Write COLUMN=VALUE to pick by one label.')
+    if key(label) == [EVERYONE]:
+        return everyone
+    wanted, choices = label, [group.heading for group in groups]
+    pool = next((group for group, members in zip(groups, memberships, strict=True) if members.is_pool), None)
+    if condition := _as_condition(label, everyone.every_label_column):
         [column] = everyone.label_columns([condition.column])
         labels = {
             index: candidate
@@ -106,14 +113,21 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
             for candidate in membership.labels
             if candidate.column == column
         }
-        if indexes := tuple(index for index, candidate in labels.items() if candidate.key == condition.key):
+        indexes = tuple(index for index, candidate in labels.items() if candidate.key == condition.key)
+        if not indexes and key(condition.text) == [BLANK]:
+            indexes = tuple(index for index, candidate in labels.items() if not candidate.text)
+        if indexes:
             stored_value = labels[indexes[0]].text
             return Selection(
                 entry, label=f"{column}={stored_value}", group_indexes=indexes, asked=label, condition_column=column
             )
-        choices = [f"{column}={candidate.text}" for candidate in labels.values()]
-    hint = names.suggestion(label, choices) or f" dp-ledger audit show {entry.id} lists them."
-    raise NotFound(f'Entry {entry.id} has {"several groups" if named else "no group"} named "{label}".{hint}')
+        wanted, choices = condition.text, [candidate.text or BLANK for candidate in labels.values()]
+        if entry.by_private and column == entry.by_private.column:  # Private labels are never pooled.
+            pool = None
+    hint = names.suggestion(wanted, choices) or f" dp-ledger audit show {entry.id} lists them."
+    if pool:
+        hint += f' Small groups were pooled, so it may be part of "{entry.id}/{pool.heading}".'
+    raise NotFound(f'Entry {entry.id} has no group named "{label}".{hint}')
 
 
 def _as_condition(text: str, columns: Sequence[str]) -> Label | None:

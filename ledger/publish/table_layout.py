@@ -7,6 +7,7 @@ from ledger.derived import tables
 from ledger.derived.tables import Mean, TableLine
 from ledger.derived.topics import statistic
 from ledger.model.entries import AnyEntry, Record, Release
+from ledger.model.groups import BLANK
 from ledger.publish import periods, scales, table_words
 from ledger.render.shared import titles
 from ledger.render.shared.blocks import DASH, Block, Cell, grid, heading
@@ -177,6 +178,14 @@ def _without_empty_columns(words: list[_Listed], numbers: list[_Listed]) -> Bloc
     return Block(caption="", head=head, body=body, text_columns=len(text_columns))
 
 
+def _group_name(line: TableLine, mean: Mean, column_heading: str) -> str:
+    """Return the name of a mean's group for a list. Under the heading "site", "site=Lyon" is just "Lyon"."""
+    name = mean.population.name or ""
+    if line.selection.condition_column == column_heading and name == line.selection.label:
+        return name.removeprefix(f"{column_heading}=") or BLANK
+    return name
+
+
 def _as_list(
     lines: Sequence[TableLine], description: str, by: Sequence[str] | None, names_scales: bool, explains_dashes: bool
 ) -> Block:
@@ -188,6 +197,7 @@ def _as_list(
     """
     rows, entries = [(line, mean) for line in lines for mean in line.means], {line.entry for line in lines}
     labels = {labelled_by(line, by) for line in lines} - {None}
+    group_heading = str(next(iter(labels))) if len(labels) == 1 else "Group"
     has_average = any(line.is_average for line in lines)
     is_numbered = (len(entries) > 1 or has_average) and not all(line.selection.period for line in lines)
     has_periods = any(line.selection.period for line in lines)
@@ -208,7 +218,7 @@ def _as_list(
             "By",
             [(mean.population.name and labelled_by(line, by)) or "" for line, mean in rows] if len(labels) > 1 else [],
         ),
-        (str(labels.pop()) if len(labels) == 1 else "Group", [mean.population.name or "" for _, mean in rows]),
+        (group_heading, [_group_name(line, mean, group_heading) for line, mean in rows]),
     ]
     numbers: list[_Listed] = [
         ("People", [f"{mean.population.size:,}" if mean.population.size else "" for _, mean in rows]),
