@@ -7,6 +7,7 @@ from ledger.derived.averages import counts_in_an_average
 from ledger.derived.comparisons import ContrastLine, Unmatched
 from ledger.derived.selections import Selection
 from ledger.derived.tables import TableLine
+from ledger.derived.topics import is_reversed
 from ledger.model.groups import OTHER
 from ledger.publish import scales, sides
 from ledger.publish.table_words import are_means, entries_of, join_with_and, people
@@ -170,6 +171,15 @@ def not_compared(unmatched: Sequence[Unmatched], names: tuple[str, str]) -> list
     if any(side.groups for side in unmatched):
         sentences.append("Each side's overall figure still includes all of its groups.")
     return sentences
+
+
+def reversed_scales(lines: Sequence[TableLine]) -> list[str]:
+    """Return the sentence that names the questions whose scores reverse their scales, or an empty list if none do."""
+    questions = (line.columns[0] for line in lines if not (line.topic.is_theme or line.is_average))
+    named = list(dict.fromkeys(f'"{column.heading}"' for column in questions if is_reversed(column)))
+    if not named:
+        return []
+    return [f"The scale is reversed for {join_with_and(named)}, so lower answers give a higher figure."]
 
 
 def unlike_notes(lines: Sequence[TableLine]) -> list[str]:

@@ -115,6 +115,7 @@ class Table(Publication):
             *introductions.missing_periods(self.missing_periods),
             *introductions.not_averaged(self.lines),
             *introductions.unlike_notes(self.lines),
+            *introductions.reversed_scales(self.lines),
         ]
 
     @property
@@ -279,7 +280,11 @@ class Comparison(Publication):
 
     @cached_property
     def cautions(self) -> list[str]:
-        return [*introductions.not_compared(self.unmatched, self.side_names), *introductions.unlike_notes(self.lines)]
+        return [
+            *introductions.not_compared(self.unmatched, self.side_names),
+            *introductions.unlike_notes(self.lines),
+            *introductions.reversed_scales(self.lines),
+        ]
 
     @property
     def marks_key(self) -> list[str]:
