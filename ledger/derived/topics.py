@@ -77,22 +77,9 @@ def topics_of(columns: Sequence[Column], others: Themes) -> list[Topic]:
         if indexes and _can_be_added([columns[index] for index in indexes]):
             topics.append(Topic(name, name, indexes, is_theme=True))
     topics += [
-        Topic(column.name, _title_of(column), (index,)) for index, column in enumerate(columns) if not column.measures
+        Topic(column.name, column.heading, (index,)) for index, column in enumerate(columns) if not column.measures
     ]
     return in_reading_order(topics)
-
-
-def is_reversed(column: Column) -> bool:
-    """Return True if a column's score falls as its answers rise, as "1=3; 2=2; 3=1" and "1..2=100; 3..5=0" do."""
-    score = column.score or {}
-    points = [score[answer] for answer in sorted(score, key=int)]
-    return len(set(points)) > 1 and points == sorted(points, reverse=True)
-
-
-def _title_of(column: Column) -> str:
-    """Return a measure's title. A reversed one that has only its column's name would read backwards, so it says so."""
-    needs_warning = is_reversed(column) and column_key(column.heading) == column_key(column.column or "")
-    return f"{column.heading} (reversed)" if needs_warning else column.heading
 
 
 def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:

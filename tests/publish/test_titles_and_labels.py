@@ -81,8 +81,8 @@ def test_two_rows_of_one_column_name_their_entries(file_ledger):
 @pytest.mark.parametrize(
     ("measure", "title", "is_reversed"),
     [
-        ({"score": "1=5; 2=4; 3=3; 4=2; 5=1"}, "tired (reversed)", True),
-        ({"score": "1..2=100; 3..10=0"}, "tired (reversed)", True),
+        ({"score": "1=5; 2=4; 3=3; 4=2; 5=1"}, "tired", True),
+        ({"score": "1..2=100; 3..10=0"}, "tired", True),
         ({"score": "1=5; 2=4; 3=3; 4=2; 5=1", "title": "Rested"}, "Rested", True),
         ({"score": "1..3=0; 4..10=100"}, "tired", False),
     ],
@@ -93,4 +93,4 @@ def test_a_reversed_scale_is_pointed_out_above_the_figures(file_ledger, measure,
     other = file_ledger.release(answers, codebook=codebook, epsilon=1, roster="staff", group_size=100)
     for result in (file_ledger.table(entry), file_ledger.compare(entry, other)):
         assert result.as_rows()[0]["figure"] == f"Mean of {title}"
-        assert ("The scale is reversed for" in result.to_html().partition("<table")[0]) == is_reversed
+        assert ("lowest number gets the highest score" in result.to_html().partition("<table")[0]) == is_reversed
