@@ -77,12 +77,12 @@ class LocationTemplate:
         A variable in a URL's login is percent-encoded, so that a password needs no escaping.
         """
 
-        def value(variable: re.Match[str]) -> str:
+        def expand(variable: re.Match[str]) -> str:
             in_login = urls.is_url(self.text) and variable.start() < self.text.rfind("@")
             setting = os.environ[variable.group(1)]
             return quote(setting, safe="") if in_login else setting
 
-        text = _VARIABLE.sub(value, self.text)
+        text = _VARIABLE.sub(expand, self.text)
         if sqlite := re.match(r"(sqlite:///)(.+)", text):
             scheme, path = sqlite.groups()
             return scheme + os.path.join(self.folder, path)
@@ -101,7 +101,7 @@ class LocationTemplate:
             raise Refusal(f"{self.shown(period)} cannot be read: {str(error.strerror).lower()}.") from None
 
     def check_not_a_pattern(self, period: str) -> None:
-        """Refuse a path such as "drop/*.parquet", unless a file has that very name. No wait would bring one.
+        """Refuse a path such as "drop/*.parquet", unless a file has that very name, since waiting cannot help.
 
         Square brackets are common in real names, so they count as a pattern only if they match some file.
         """
@@ -299,8 +299,7 @@ def _parse_location(key: str, value: object, folder: str) -> LocationTemplate:
 def _request(options: dict[str, Any], folder: str) -> tuple[ReleaseRequest, str | None]:
     """Return a job's request, and the reason that its codebook, unit or codes cannot be used, or None if they can.
 
-    If they cannot, the request is built from stand-ins so that the other options are still checked. A fault in those is
-    raised.
+    If they cannot, the request is built from stand-ins, so that a fault in any other option is still found and raised.
     """
     codebook = _parse_location("codebook", options["codebook"], folder) if "codebook" in options else None
     try:

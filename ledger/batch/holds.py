@@ -13,14 +13,14 @@ from ledger.values.times import Period
 
 
 class _Change(NamedTuple):
-    """One measure's line in a period's table, and its line in an earlier period with the same terms."""
+    """One measure's line in a period's table, and its line in an earlier period with the same settings."""
 
     now: TableLine
     before: TableLine
 
     @property
     def factor(self) -> Decimal:
-        """The low end of the higher interval over the high end of the lower one."""
+        """A lower limit on the jump: the low end of the higher interval over the high end of the lower one."""
         now, before = self.now.everyone.shown, self.before.everyone.shown
         assert now.low is not None and now.high is not None and before.low is not None and before.high is not None
         higher_low, lower_high = max(now.low, before.low), min(now.high, before.high)
@@ -32,8 +32,8 @@ class _Change(NamedTuple):
 def entry_jumped_from(log: Log, draft: Release, period: Period, limit: Decimal) -> int | None:
     """Return the id of an earlier entry from which a figure of the draft changed more than `limit` times, or None.
 
-    Each measure is compared with the nearest earlier period that shows it on the same terms. So a change to one
-    measure's terms leaves the others guarded.
+    Each measure is compared with the nearest earlier period that shows it with the same settings, such as bounds.
+    So if one measure's settings change, the others are still checked.
     """
     unmatched = _lines_to_compare(draft)
     for _, earlier in log.good_periods_before([str(draft.job), *(draft.earlier_jobs or ())], period):
@@ -47,27 +47,29 @@ def entry_jumped_from(log: Log, draft: Release, period: Period, limit: Decimal) 
 
 
 def _lines_to_compare(entry: Release) -> dict[Hashable, TableLine]:
-    """Return the line of each measure or theme that the entry drew and that cannot be negative, by its topic's key.
+    """Return the line of each of the entry's columns whose mean cannot be negative, by its topic's key.
 
-    A theme that is only worked out from its measures is left out, since they are compared themselves. So is a
-    mean that is too noisy to show.
+    A theme that is only worked out from other columns is left out, since they are compared themselves. So is a mean
+    that is too noisy to show.
     """
     lines = {}
     for line in tables.of_entry(entry, with_groups=False):
         column = line.columns[0]
-        is_drawn = not line.topic.is_theme or (len(line.columns) == 1 and bool(column.measures))
-        if is_drawn and column.lower is not None and column.lower >= 0 and line.everyone.shown.low is not None:
+        is_a_column = not line.topic.is_theme or (len(line.columns) == 1 and bool(column.measures))
+        if is_a_column and column.lower is not None and column.lower >= 0 and line.everyone.shown.low is not None:
             lines[line.topic.key] = line
     return lines
 
 
 def _changes(lines: dict[Hashable, TableLine], earlier: Release) -> list[_Change]:
-    """Return a change for each of these lines that the earlier entry has too, in the same unit and terms."""
+    """Pair each of these lines with the earlier entry's line for its topic, if their units and settings agree."""
     changes = []
     for key, earlier_line in _lines_to_compare(earlier).items():
         if key in lines:
             now, before = tables.compared([lines[key], earlier_line])
-            if now.unit == before.unit and not now.terms:
+            # `terms` lists only the settings, such as bounds or filters, in which the two lines differ.
+            is_comparable = now.unit == before.unit and not now.terms
+            if is_comparable:
                 changes.append(_Change(now, before))
     return changes
 

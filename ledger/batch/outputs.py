@@ -41,7 +41,7 @@ def _is_untouched(output: Copy, entry: Release) -> bool:
     """Return whether an output was written from this entry and shows no sign of editing.
 
     It must hold this entry's receipt and no other. A table that another version of dp-ledger wrote cannot be made
-    again. It passes if it matches its checksum or, from before there were any, if it starts like HTML or Markdown.
+    again. It passes if it matches its checksum or, if it predates checksums, if it starts like HTML or Markdown.
     """
     if (receipts := receipt_text.receipts_in(output.text)) != [entry.receipt]:
         return False

@@ -114,8 +114,8 @@ class _JobRun:
 
         `backfill` lets a job with no history release more than one period.
         """
-        yield from self._done(self.backlog.done)
-        for label, id in self.backlog.held.items():
+        yield from self._states_of_done(self.backlog.done)
+        for label, id in self.backlog.held.items():  # `_with_outputs` turns "done" into "held" for a held entry.
             yield self._with_outputs(PeriodState(self.job.name, label, "done", id))
         if self.backlog.open:
             yield from self._release_all(list(self.backlog.open.values()), backfill=backfill)
@@ -128,7 +128,7 @@ class _JobRun:
         if label in self.backlog.entry_ids:
             return self._with_outputs(PeriodState(self.job.name, label, "done", self.backlog.entry_ids[label]))
         if label not in self.backlog.open:
-            return self._not_open(period)
+            return self._state_of_not_open(period)
         [state] = self._release_all([period], backfill=False)
         return state
 
@@ -170,7 +170,7 @@ class _JobRun:
         warning = holds.warning_of_correction(correction, self.history.latest_version(int(earlier_id)))
         return state._replace(state="failed", error=warning)
 
-    def _not_open(self, period: Period) -> PeriodState:
+    def _state_of_not_open(self, period: Period) -> PeriodState:
         """Return a state that explains why a period that the user asked for cannot be released now."""
         state, schedule, now = "failed", self.job.schedule, self.context.now
         if schedule.opens_at(period) > now:
@@ -198,20 +198,20 @@ class _JobRun:
         try:
             acceptance = records.accept(self.context.store, id)
         except LedgerError as error:
-            return self._refused(period, error, is_redo=False)
+            return self._state_of_refused(period, error, is_redo=False)
         return self._with_outputs(PeriodState(self.job.name, period, "accepted" if acceptance else "done", id))
 
     def _release_all(self, periods: list[Period], *, backfill: bool) -> Iterator[PeriodState]:
-        """Release these open periods in order, and yield their states. All fail if a new job must first ask."""
+        """Release these open periods in order, and yield their states. All fail if a new job may not start yet."""
         has_history = bool(self.backlog.released_periods(self.job.schedule.every))
-        objection = None if has_history else self._objection([period.label for period in periods], backfill)
+        objection = None if has_history else self._objection_to_new_job([period.label for period in periods], backfill)
         for period in periods:
             if objection:
                 yield PeriodState(self.job.name, period.label, "failed", error=objection)
             else:
                 yield self._release(period)
 
-    def _objection(self, periods: list[str], backfill: bool) -> str | None:
+    def _objection_to_new_job(self, periods: list[str], backfill: bool) -> str | None:
         """Return why a job with no history must not release these periods yet, or None if it may."""
         if self.job.measures_error:
             return self.job.measures_error
@@ -223,7 +223,7 @@ class _JobRun:
             return f"The job has no history and {due}. Run with --backfill, or move start."
         return None
 
-    def _done(self, done: dict[str, int]) -> Iterator[PeriodState]:
+    def _states_of_done(self, done: dict[str, int]) -> Iterator[PeriodState]:
         """Yield the state of each period in `done` (label to entry id), rewriting its missing or outdated outputs.
 
         To save time, a period is not looked into if its entry is not a correction or withdrawn, and all its outputs
@@ -239,10 +239,10 @@ class _JobRun:
         revised = self.history.corrections | self.history.withdrawn
         for period, id in done.items():
             state = PeriodState(self.job.name, period, "done", id)
-            is_settled = id not in revised
+            is_up_to_date = id not in revised
             for file, listing in listings:
-                is_settled = is_settled and placeholders.filled(file, period) in listing
-            yield state if is_settled else self._with_outputs(state)
+                is_up_to_date = is_up_to_date and placeholders.filled(file, period) in listing
+            yield state if is_up_to_date else self._with_outputs(state)
 
     def _release(self, period: Period, corrects: int | None = None, reason: str | None = None) -> PeriodState:
         """Release one period, write its outputs, and return its state. A refusal is returned as a state, not raised.
@@ -254,7 +254,7 @@ class _JobRun:
         try:
             planned = job.release(label, self.backlog.earlier_jobs, context.starting(job.name, label))
             planned = replace(planned, request=replace(planned.request, corrects=corrects, reason=reason))
-            # Outputs are looked at before the ledger: another runner writes them only after its entry.
+            # Look for outputs before reading the ledger: if another runner wrote one, its entry is already there.
             unexplained = [output for output in job.outputs if not corrects and os.path.lexists(output.at(label))]
             if not (outcome := recorded_answer(context.store, planned)):
                 if job.measures_error:
@@ -264,9 +264,9 @@ class _JobRun:
                         f"{unexplained[0].shown(label)} exists, but the ledger has no entry for it. This may be the "
                         "wrong ledger, or an old backup. If it is the right one, move the output away."
                     )
-                outcome = release(lambda: context.store, self._guarded(planned, period), dry_run=context.dry_run)
+                outcome = release(lambda: context.store, self._with_checks(planned, period), dry_run=context.dry_run)
         except LedgerError as error:
-            return self._refused(label, error, is_redo=bool(corrects))
+            return self._state_of_refused(label, error, is_redo=bool(corrects))
         size = outcome.entry.group_size
         if outcome.replayed:
             return self._with_outputs(PeriodState(job.name, label, "done", outcome.id, group_size=size))
@@ -279,7 +279,7 @@ class _JobRun:
         )
         return self._with_outputs(state, just_released=outcome.entry)
 
-    def _refused(self, period: str, error: LedgerError, *, is_redo: bool) -> PeriodState:
+    def _state_of_refused(self, period: str, error: LedgerError, *, is_redo: bool) -> PeriodState:
         """Return the state of a refused period: "failed", or "waiting" if a run (not a redo) finds no data yet.
 
         A scheduler's log travels further than the data does, so only a dry run says which check a cell failed.
@@ -289,11 +289,11 @@ class _JobRun:
         state = "waiting" if isinstance(error, NotArrived) and not is_redo else "failed"
         return PeriodState(self.job.name, period, state, error=cause)
 
-    def _guarded(self, planned: PlannedRelease, period: Period) -> PlannedRelease:
-        """Refuse data that is not ready or is not this period's, and return the release to make.
+    def _with_checks(self, planned: PlannedRelease, period: Period) -> PlannedRelease:
+        """Refuse data that is not ready or is not this period's, and return `planned` with the checks that come later.
 
-        The number of people is known only after the scan, so with `group_size = "auto"` the returned release carries a
-        check that compares it with the earlier period's. Unless it is a redo, it carries the check on its figures too.
+        One holds the release if its figures jump, unless this is a redo or the job turns that off. The other, for
+        `group_size = "auto"`, compares the number of people that the scan finds with the earlier period's.
         """
         job, label, is_redo = self.job, period.label, bool(planned.request.corrects)
         job.source.check_not_a_pattern(label)
@@ -396,7 +396,7 @@ class _JobRun:
 
 
 def _listing(folder: str) -> frozenset[str]:
-    """Return the names in a folder, or none if it cannot be read."""
+    """Return the names in a folder, or an empty set if it cannot be read."""
     try:
         return frozenset(os.listdir(folder))
     except OSError:

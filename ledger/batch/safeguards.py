@@ -86,12 +86,12 @@ class Safeguards(Request):
             return
         try:
             files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
-            changed = max(file.stat().st_mtime for file in files)
+            modified = max(file.stat().st_mtime for file in files)
         except (OSError, ValueError):
             return  # The scan will say why the file cannot be read.
         # An entry's time is in whole seconds.
-        if changed < period_began.timestamp() or (last_release and math.floor(changed) <= last_release.timestamp()):
-            since = "this period began" if changed < period_began.timestamp() else "the job's last release"
+        if modified < period_began.timestamp() or (last_release and math.floor(modified) <= last_release.timestamp()):
+            since = "this period began" if modified < period_began.timestamp() else "the job's last release"
             raise NotArrived(
                 f"{display_name} has not changed since {since}. If it need not, set allow_unchanged = true."
             )

@@ -97,7 +97,7 @@ class Schedule(Request):
         return self.opens_at(period, self.delay)
 
     def overdue_at(self, period: Period) -> datetime:
-        """Return when the period becomes overdue: its due time plus `overdue_after`, or else the next one's."""
+        """Return when the period is overdue: its due time plus `overdue_after`, by default when the next is due."""
         return (
             self.opens_at(period, self.delay, self.overdue_after)
             if self.overdue_after

@@ -155,7 +155,7 @@ def _release_days(job: Job, backlog: Backlog, now: datetime, last_day: date) -> 
 
 def _open_states(job: Job, backlog: Backlog, now: datetime) -> list[PeriodState]:
     """Return the state of each of the job's periods that is due and can still be released."""
-    # A job whose latest period takes the place of missed ones has been late since the first of them.
+    # If the job missed some periods, its lateness is counted from the first of those.
     first_missed = backlog.missed[0] if backlog.missed else None
     return [_state(job, period, late_since=first_missed or period, now=now) for period in backlog.open.values()]
 

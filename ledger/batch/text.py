@@ -71,13 +71,13 @@ def status(batch_status: Status) -> Iterator[str]:
         yield ""
         yield f"Forecast to {batch_status.until}"
         for forecast in batch_status.forecast:
-            yield from wrapped(_forecast(forecast), "  ", "    ")
-            yield from _periods(forecast)
+            yield from wrapped(_forecast_paragraph(forecast), "  ", "    ")
+            yield from _budget_period_table(forecast)
         if batch_status.delta:
             yield from wrapped(report_words.BOUNDS_NOTE)
 
 
-def _periods(forecast: Forecast) -> Iterator[str]:
+def _budget_period_table(forecast: Forecast) -> Iterator[str]:
     """Yield a table of the forecast epsilon in the first few budget periods. A lifetime budget gives no lines."""
     rows = (
         (
@@ -99,7 +99,7 @@ def _share_and_rest(forecast: PeriodForecast) -> str:
     return words.share_and_rest(BudgetUse(forecast.budget, per=None, period=forecast.period, spent=forecast.epsilon))
 
 
-def _forecast(forecast: Forecast) -> str:
+def _forecast_paragraph(forecast: Forecast) -> str:
     """Return a paragraph on one roster's forecast: its totals, its budget, and any caveats and composed bounds."""
     text = (
         f"{forecast.roster}: epsilon {figures.in_full(forecast.lifetime_epsilon)} now, "

@@ -28,7 +28,7 @@ from ledger.values import exact
 
 _Choice = TypeVar("_Choice")
 # A change is advised for its narrower intervals alone if they are less than this share of the present ones.
-_WORTH_SAYING = 0.9
+_CLEARLY_NARROWER = 0.9
 
 
 class _Group(NamedTuple):
@@ -50,7 +50,7 @@ class _Kind(NamedTuple):
 
     is_theme: bool
     scale: Scale
-    # For each of its columns, how many measures that column pools: 1, unless it is a drawn theme.
+    # For each of its columns, how many measures that column pools: 1, unless a theme was released as one column.
     column_sizes: tuple[int, ...]
     ignores_blanks: bool
     # The index of the topic's column if its bounds vary by group, and otherwise None.
@@ -120,12 +120,11 @@ class _Design:
         noise = {bounds: self._noise(kind, bounds) for bounds in set(group_bounds)}
 
         @functools.cache
-        def of_group(bounds: _Bounds, size: int) -> Width:
-            """Return the expected interval for a public group with these bounds and this many people."""
+        def width_for(bounds: _Bounds, size: int) -> Width:
             plan = PlannedInterval.of(noise[bounds].in_group, bounds.lower, bounds.upper, kind.questions * size)
             return _width(plan.for_one_of(self.private_labels or 1))
 
-        group_widths = [of_group(bounds, group.size) for bounds, group in zip(group_bounds, self.groups, strict=True)]
+        group_widths = [width_for(bounds, group.size) for bounds, group in zip(group_bounds, self.groups, strict=True)]
         every_draw = Counter[WeightedDraw]()
         for bounds, group_count in Counter(group_bounds).items():
             every_draw.update({draw: times * group_count for draw, times in noise[bounds].in_everyone.items()})
@@ -221,15 +220,16 @@ class _Design:
         Fewer columns mean less noise in each. A measure that is in no theme keeps its column.
         """
         columns = []
-        for drawn in what_is_drawn([column.themes or () for column in self.columns], themes_only=True):
-            members = [self.columns[index] for index in drawn.measure_indexes]
+        for new_column in what_is_drawn([column.themes or () for column in self.columns], themes_only=True):
+            members = [self.columns[index] for index in new_column.measure_indexes]
             pooled = tuple(PooledMeasure(name=member.name or "", column=member.column or "") for member in members)
-            theme = replace(members[0], name=drawn.theme, themes=drawn.counts_in, measures=pooled)
-            columns.append(theme if drawn.theme else members[0])
+            # `counts_in` names the wider themes, such as an overall index, that are worked out from this column.
+            theme_column = replace(members[0], name=new_column.theme, themes=new_column.counts_in, measures=pooled)
+            columns.append(theme_column if new_column.theme else members[0])
         return replace(self, columns=tuple(columns), topics=tuple(topics_of(columns, {})))
 
     def without_single_measures(self) -> "_Design":
-        """Return this design with only its drawn themes, and the themes that are derived from those."""
+        """Return this design with only the columns that each hold a whole theme, and the topics that those give."""
         columns = tuple(column for column in self.columns if column.measures)
         return replace(self, columns=columns, topics=tuple(topics_of(columns, {})))
 
@@ -242,9 +242,9 @@ class _Design:
 
     def with_pool(self, below: int | None) -> "_Design":
         """Return this design with the groups of fewer than `below` people merged into one unlabelled group."""
-        apart = [group for group in self.groups if not group.is_pooled(below)]
-        rest = sum(group.size for group in self.groups) - sum(group.size for group in apart)
-        return replace(self, groups=(*apart, _Group(None, rest))) if rest else self
+        unpooled = [group for group in self.groups if not group.is_pooled(below)]
+        pool_size = sum(group.size for group in self.groups) - sum(group.size for group in unpooled)
+        return replace(self, groups=(*unpooled, _Group(None, pool_size))) if pool_size else self
 
 
 def _width(plan: PlannedInterval) -> Width:
@@ -268,23 +268,23 @@ def of_release(entry: Release, by_public: tuple[str, ...]) -> Advice:
     `by_public` names the entry's columns of public labels. Changes that draw fewer sums are offered wherever they help.
     The others are tried only if some figure would be too noisy.
     """
-    design = _design(entry, by_public)
+    design = _design_as_requested(entry, by_public)
     question, theme = design.commonest_scale(of_themes=False), design.commonest_scale(of_themes=True)
-    now = design.prospect(question, theme)
+    current = design.prospect(question, theme)
     alternatives = []
     for change, value, changed in _changes_to_fewer_sums(design):
         after = changed.prospect(question, theme)
-        if _is_clearly_narrower(after, now):
+        if _is_clearly_narrower(after, current):
             alternatives.append(Alternative(change, value, after))
-    if now.too_noisy:
-        for change, value, changed in _changes(entry, design, now):
+    if current.too_noisy:
+        for change, value, changed in _other_changes(entry, design, current):
             after = changed.prospect(question, theme)
-            hides_smaller_share = after.too_noisy * now.figures < now.too_noisy * after.figures
+            hides_smaller_share = after.too_noisy * current.figures < current.too_noisy * after.figures
             if hides_smaller_share:
                 alternatives.append(Alternative(change, value, after))
     intervals = _sets_with_equal_intervals(design)
     return Advice(
-        prospect=now,
+        prospect=current,
         question_scale=question or intervals[0].scale,
         theme_scale=theme,
         least_label_size=least_label_size(design.dimensions, entry.epsilon) if entry.by_private else None,
@@ -304,8 +304,7 @@ def _name(group: _Group) -> str:
     return " / ".join(group.labels) or BLANK
 
 
-def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
-    """Return the design of a release as it was requested: its columns, topics, public groups and epsilon."""
+def _design_as_requested(entry: Release, by_public: tuple[str, ...]) -> _Design:
     first, private_labels = entry.columns[0], len(entry.by_private.labels) if entry.by_private else 0
     groups = []
     # The private labels of one public group are consecutive, so this takes the first of each.
@@ -323,12 +322,12 @@ def _design(entry: Release, by_public: tuple[str, ...]) -> _Design:
     )
 
 
-def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[Change, Value, _Design]]:
+def _other_changes(entry: Release, design: _Design, current: Prospect) -> Iterator[tuple[Change, Value, _Design]]:
     """Yield (kind of change, its value, the changed design) for each valid way to make a release less noisy.
 
     The ways are to drop a public label column, drop the private one, pool small groups, keep fewer measures, or raise
     epsilon. Each of the last three is the mildest change that is enough. If no number of measures is enough, one
-    measure is offered. `now` is the prediction for the unchanged design.
+    measure is offered. `current` is the forecast for the unchanged design.
     """
     # Groups that have their own bounds cannot be merged.
     columns_that_set_bounds = {column.bounds_by for column in design.columns if column.bounds_by}
@@ -339,11 +338,11 @@ def _changes(entry: Release, design: _Design, now: Prospect) -> Iterator[tuple[C
         yield "without_private", entry.by_private.column, replace(design, private_labels=0)
     if not columns_that_set_bounds and (below := _least_pool(design)):
         yield "pool_below", below, design.with_pool(below)
-    # Drawn themes get other advice: to drop the measures that are in no theme.
+    # A release with --themes-only gets other advice: to drop the measures that are in no theme.
     if len(design.columns) > 1 and not any(column.measures for column in design.columns):
-        shorter = design.with_first(_most_measures(design, now))
+        shorter = design.with_first(_most_measures(design, current))
         yield "column", tuple(column.name or "" for column in shorter.columns), shorter
-    if epsilon := _least_epsilon(design, now):
+    if epsilon := _least_epsilon(design, current):
         yield "epsilon", epsilon, replace(design, epsilon=epsilon)
 
 
@@ -356,20 +355,20 @@ def _changes_to_fewer_sums(design: _Design) -> Iterator[tuple[Change, Value, _De
     """
     if any(column.themes for column in design.columns) and not any(column.measures for column in design.columns):
         yield "themes_only", True, design.with_themes_only()
-    drawn_themes = tuple(column.name or "" for column in design.columns if column.measures)
-    if 0 < len(drawn_themes) < len(design.columns):
-        yield "column", drawn_themes, design.without_single_measures()
-    ignoring = [column for column in design.columns if column.ignore_missing]
-    if ignoring and not any(column.bounds_by for column in ignoring):
-        [(commonest_range, _)] = Counter(column.sensitivity or Decimal(0) for column in ignoring).most_common(1)
+    theme_columns = tuple(column.name or "" for column in design.columns if column.measures)
+    if 0 < len(theme_columns) < len(design.columns):
+        yield "column", theme_columns, design.without_single_measures()
+    ignoring_blanks = [column for column in design.columns if column.ignore_missing]
+    if ignoring_blanks and not any(column.bounds_by for column in ignoring_blanks):
+        [(commonest_range, _)] = Counter(column.sensitivity or Decimal(0) for column in ignoring_blanks).most_common(1)
         yield "stand_in", exact.tidy(exact.EXACT.divide(commonest_range, 100)), design.with_stand_ins()
 
 
-def _is_clearly_narrower(after: Prospect, now: Prospect) -> bool:
+def _is_clearly_narrower(after: Prospect, current: Prospect) -> bool:
     """Return True if a change narrows a typical interval by enough to be worth a line of advice, and widens none."""
-    pairs = (after.question, now.question), (after.theme, now.theme)
+    pairs = (after.question, current.question), (after.theme, current.theme)
     ratios = [new.planned_half_width / old.planned_half_width for new, old in pairs if new and old]
-    return bool(ratios) and min(ratios) < _WORTH_SAYING and max(ratios) <= 1
+    return bool(ratios) and min(ratios) < _CLEARLY_NARROWER and max(ratios) <= 1
 
 
 def _everyone_alone(design: _Design) -> EveryoneAlone | None:
@@ -390,16 +389,16 @@ def _everyone_alone(design: _Design) -> EveryoneAlone | None:
     return EveryoneAlone(epsilon, kind.scale, is_theme=kind.is_theme, by_groups=by_groups, alone=on_its_own)
 
 
-def _most_measures(design: _Design, now: Prospect) -> int:
-    """Return the most measures that a release can keep and still improve enough on the forecast `now`, or else 1."""
+def _most_measures(design: _Design, current: Prospect) -> int:
+    """Return the most measures that a release can keep and still improve enough on `current`, or else 1."""
     falling_counts = range(len(design.columns) - 1, 1, -1)
-    return _first_that_works(falling_counts, lambda count: _is_enough(design.with_first(count), now)) or 1
+    return _first_that_works(falling_counts, lambda count: _is_enough(design.with_first(count), current)) or 1
 
 
-def _least_epsilon(design: _Design, now: Prospect) -> Decimal | None:
-    """Return the least round epsilon above the design's that improves enough on the forecast `now`, or None."""
+def _least_epsilon(design: _Design, current: Prospect) -> Decimal | None:
+    """Return the least round epsilon above the design's that improves enough on the `current` forecast, or None."""
     epsilons = [epsilon for epsilon in _round_epsilons() if design.epsilon < epsilon <= limits.MAX_EPSILON]
-    return _first_that_works(epsilons, lambda epsilon: _is_enough(replace(design, epsilon=epsilon), now))
+    return _first_that_works(epsilons, lambda epsilon: _is_enough(replace(design, epsilon=epsilon), current))
 
 
 def _first_that_works(choices: Sequence[_Choice], works: Callable[[_Choice], bool]) -> _Choice | None:
@@ -409,10 +408,10 @@ def _first_that_works(choices: Sequence[_Choice], works: Callable[[_Choice], boo
     return choices[index] if index < len(choices) else None
 
 
-def _is_enough(changed: _Design, now: Prospect) -> bool:
-    """Return True if the changed design shows every figure, or shows nine in ten where the forecast `now` does not."""
+def _is_enough(changed: _Design, current: Prospect) -> bool:
+    """Return True if the changed design shows every figure, or nine in ten where the `current` forecast does not."""
     after = changed.prospect()
-    return not after.too_noisy or (_shows_nine_in_ten(after) and not _shows_nine_in_ten(now))
+    return not after.too_noisy or (_shows_nine_in_ten(after) and not _shows_nine_in_ten(current))
 
 
 def _shows_nine_in_ten(prospect: Prospect) -> bool:

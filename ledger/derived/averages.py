@@ -15,13 +15,13 @@ def of_tables(tables: Sequence[Sequence[TableLine]]) -> list[TableLine]:
 
     Raise Conflict if fewer than two tables remain, or if a group of an entry is in two tables and would count twice.
     """
-    standing = [table for table in tables if counts_in_an_average(table[0])]
-    if len(standing) < 2:
+    usable = [table for table in tables if counts_in_an_average(table[0])]
+    if len(usable) < 2:
         raise Conflict("An average needs at least two entries whose figures stand and are not held.")
-    draws = [(table[0].entry.id, index) for table in standing for index in table[0].everyone.population.group_indexes]
-    if len(set(draws)) < len(draws):
+    groups = [(table[0].entry.id, index) for table in usable for index in table[0].everyone.population.group_indexes]
+    if len(set(groups)) < len(groups):
         raise Conflict("Those references overlap. Give each entry, or each group, once.")
-    return list(map(_average_line, matched(standing)))
+    return list(map(_average_line, matched(usable)))
 
 
 def counts_in_an_average(line: TableLine) -> bool:
@@ -46,14 +46,14 @@ def _average_line(lines: Sequence[TableLine]) -> TableLine:
     _check_can_be_averaged(lines)
     average = estimates.pooled if is_of_answers(lines) else estimates.plain_average
     labels = dict.fromkeys(label or EVERYONE for label in labels_apart([line.selection for line in lines]))
-    everyone = " and ".join(labels) if any(line.selection.label for line in lines) else None
+    overall_name = " and ".join(labels) if any(line.selection.label for line in lines) else None
     means = []
     for matching in zip(*(line.means for line in lines), strict=True):
         first = matching[0].population
         if first.key:
             name = first.name
         else:  # Only the overall mean has an empty key.
-            name = everyone or next((mean.population.name for mean in matching if mean.population.name), None)
+            name = overall_name or next((mean.population.name for mean in matching if mean.population.name), None)
         means.append(Mean(first._replace(name=name, size=None), average([mean.estimate for mean in matching])))
     # `terms` lists only the settings, such as bounds, in which the lines differ. -1 says that the average mixes them.
     mixed = dict.fromkeys(lines[0].terms, -1)

@@ -47,7 +47,7 @@ class _Noise(NamedTuple):
     tally: Counter[Draw]
 
     def scaled_without(self, draw_ids: set[DrawId], factor: float) -> list[tuple[Draw, int]]:
-        """Return each set of weights times `factor`, with how many draws have it, leaving out those with these ids."""
+        """Return the tally's (draw, count) pairs without the draws in `draw_ids`, and with weights times `factor`."""
         left_out = Counter(_draw(draw_id, self.weights_by_draw[draw_id]) for draw_id in draw_ids)
         return [
             (Draw(draw.dimensions, tuple([factor * weight for weight in draw.weights])), remaining)
@@ -68,7 +68,7 @@ def difference(a: Estimate, b: Estimate) -> Difference | None:
 
 
 def ratio_interval(a: Estimate, b: Estimate) -> Interval | None:
-    """Return the 95% interval of A / B, or None if it has no end.
+    """Return the 95% interval of A / B, or None if it is unbounded or a mean is missing.
 
     Noise can take a mean beyond its bounds, such as to -3 on a scale from 0. Nearly all the ratios that fit it are then
     impossible, and the few that remain would look like a precise answer. So the interval is worked out a second time,
@@ -98,20 +98,20 @@ def _ratios_that_fit(a: Estimate, b: Estimate) -> Interval | None:
         return laplace.half_width(_noisiest(a, b, a_factor, b_factor))
 
     @functools.cache  # The searches for the two ends try some ratios several times.
-    def room(ratio: float) -> float:
-        """Return how far A - ratio * B is within the 95% limit of its noise. A ratio that fits gives more than 0."""
+    def margin(ratio: float) -> float:
+        """Return the 95% limit of the noise, less |A - ratio * B|. It is positive if the ratio fits."""
         return half_width(1, -ratio) - abs(numerator - ratio * denominator)
 
-    slack, best = abs(denominator) - half_width(0, 1), numerator / denominator
-    if slack <= abs(denominator) * 1e-9:
+    b_gap_from_zero, best_ratio = abs(denominator) - half_width(0, 1), numerator / denominator
+    if b_gap_from_zero <= abs(denominator) * 1e-9:
         return None
 
     def end(direction: int) -> float:
         """Return the low (-1) or high (1) end: double the step until it leaves the interval, then find the edge."""
-        step = direction * max(room(best) / slack, math.ulp(best))
-        while room(best + step) > 0:
+        step = direction * max(margin(best_ratio) / b_gap_from_zero, math.ulp(best_ratio))
+        while margin(best_ratio + step) > 0:
             step *= 2
-        return laplace.edge(room, best, best + step, precision=1e-4)
+        return laplace.edge(margin, best_ratio, best_ratio + step, precision=1e-4)
 
     return end(-1), end(1)
 

@@ -129,16 +129,16 @@ class Estimate:
 
     @functools.cached_property
     def interval_to_show(self) -> Interval | None:
-        """The 95% interval; but for a mean beyond a bound, the interval that it would have if it lay at that bound.
+        """The 95% interval to print. A mean beyond a bound gets the interval that it would have at that bound.
 
-        That holds every mean within the bounds which the noise could explain, so it still covers 95%. Cutting the
-        mean's own interval at the bound would leave a sliver, which looks precise just when the noise was large.
+        That interval holds every mean within the bounds which the noise could explain, so it still covers 95%. Cutting
+        the mean's own interval at the bound would leave a sliver, which looks precise just when the noise was large.
         """
         return self.interval and self.within_bounds.interval
 
     @property
     def within_bounds(self) -> "Estimate":
-        """This estimate; but for a mean beyond a bound, the estimate that it would be if it lay at that bound."""
+        """This estimate with its mean moved to the nearer bound, or this very object if the mean need not move."""
         mean = self.unclamped_mean
         if mean is None or self.lower is None or self.upper is None:
             return self
@@ -202,11 +202,11 @@ def of_private_label(
 ) -> Estimate:
     """Return the estimate for one column's answer among people who have one private label, whose number is secret.
 
-    `public_size` is the size of the public group that they are in. `first` identifies the noise in the first of the
-    column's two sums. The second is its count, which comes next in the draw unless `count_index` says where it is.
+    `public_size` is the size of the public group that they are in. Both their sum of values and their count are noisy.
+    `first` identifies the noise in the sum. The count's noise is at `count_index` in the same draw, by default next.
     """
-    count = first._replace(sum_index=first.sum_index + 1 if count_index is None else count_index)
-    return _from_figure(figure, public_size, [first, count], epsilon, "label")
+    count_coordinate = first._replace(sum_index=first.sum_index + 1 if count_index is None else count_index)
+    return _from_figure(figure, public_size, [first, count_coordinate], epsilon, "label")
 
 
 def _from_figure(
@@ -320,21 +320,21 @@ def _as_one_answer(part: Estimate) -> Estimate:
 
 # A kind of draw: its dimensions, and each sum's (weight in the total, weight in the count), with the bounds rescaled to
 # 0 and 1.
-_Kind = tuple[int, tuple[tuple[float, float], ...]]
+_DrawKind = tuple[int, tuple[tuple[float, float], ...]]
 # All the noise in an estimate: each kind of draw, with how many draws are of that kind.
-_Design = tuple[tuple[_Kind, int], ...]
+_DrawTally = tuple[tuple[_DrawKind, int], ...]
 
 
-def _rescaled_noise(estimate: Estimate, lower: float, width: float) -> _Design:
+def _rescaled_noise(estimate: Estimate, lower: float, width: float) -> _DrawTally:
     """Return an estimate's draws of noise as they would be if its bounds, `lower` and `lower + width`, were 0 and 1."""
-    design = []
+    tally = []
     for (dimensions, draw_weights), times in estimate.weighted_draws().items():
         rescaled = tuple(
             ((weight.in_total - lower * weight.in_count) / width, weight.in_count) for weight in draw_weights
         )
         kind = (dimensions, rescaled)
-        design.append((kind, times))
-    return tuple(design)
+        tally.append((kind, times))
+    return tuple(tally)
 
 
 def _figures_for_noisy_count(estimate: Estimate, total: float) -> _Figures:
@@ -346,43 +346,42 @@ def _figures_for_noisy_count(estimate: Estimate, total: float) -> _Figures:
     """
     lower, upper, count = float(estimate.lower or 0), float(estimate.upper or 0), estimate.count
     width = upper - lower
-    design = _rescaled_noise(estimate, lower, width)
+    tally = _rescaled_noise(estimate, lower, width)
     scaled_total = (total - lower * count) / width
-    best, ends, error = 0.5, [0.0, 1.0], 0.5
+    best_share, ends, error = 0.5, [0.0, 1.0], 0.5
 
-    def room(share: float) -> float:
-        """Return how far total - mean * count is within the 95% limit of its noise. A mean that fits gives over 0."""
-        return _interpolated_noise_size(laplace.half_width, design, share) - abs(scaled_total - share * count)
+    def margin(share: float) -> float:
+        """Return the 95% limit of the noise, less |total - share * count|. It is positive if the candidate fits."""
+        return _interpolated_noise_size(laplace.half_width, tally, share) - abs(scaled_total - share * count)
 
     if count > 0:
-        best = min(max(scaled_total / count, 0.0), 1.0)
-        error = min(_interpolated_noise_size(laplace.expected_size, design, best) / count, 0.5)
-        if room(best) > 0:
-            ends = [end if room(end) >= 0 else laplace.edge(room, best, end, precision=1e-9) for end in ends]
-    mean, low, high = (upper if share == 1 else min(lower + share * width, upper) for share in (best, *ends))
+        best_share = min(max(scaled_total / count, 0.0), 1.0)
+        error = min(_interpolated_noise_size(laplace.expected_size, tally, best_share) / count, 0.5)
+        if margin(best_share) > 0:
+            ends = [end if margin(end) >= 0 else laplace.edge(margin, best_share, end, precision=1e-9) for end in ends]
+    mean, low, high = (upper if share == 1 else min(lower + share * width, upper) for share in (best_share, *ends))
     return _Figures(mean, (low, high), error * width)
 
 
-def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], design: _Design, share: float) -> float:
+def _interpolated_noise_size(size_of: Callable[[Iterable[Draw]], float], tally: _DrawTally, share: float) -> float:
     """Return the size of the noise if the true mean lies `share` (0 to 1) of the way between the bounds.
 
-    `size_of` measures the draws that `design` describes, for example by their 95% half-width. It is slow, so the result
+    `size_of` measures the draws that `tally` describes, for example by their 95% half-width. It is slow, so the result
     is interpolated between the two nearest points of a grid, whose values are cached.
     """
     point, fraction = divmod(share * _GRID_STEPS, 1)
-    size_below = _noise_size_at(size_of, design, point)
-    size_above = _noise_size_at(size_of, design, point + 1)
+    size_below = _noise_size_at(size_of, tally, point)
+    size_above = _noise_size_at(size_of, tally, point + 1)
     return (1 - fraction) * size_below + fraction * size_above
 
 
 @functools.lru_cache(maxsize=8 * _GRID_STEPS)
-def _noise_size_at(size_of: Callable[[Iterable[Draw]], float], design: _Design, point: float) -> float:
-    """Return the size of the noise in total - mean * count, by which a candidate for the true mean is tested.
+def _noise_size_at(size_of: Callable[[Iterable[Draw]], float], tally: _DrawTally, point: float) -> float:
+    """Return the size of the noise in total - mean * count, if the true mean is `point` / _GRID_STEPS (0 to 1).
 
-    The candidate is `point` / _GRID_STEPS, with the bounds rescaled to 0 and 1. `design` lists each kind of noise draw
-    with how often it occurs. `size_of` measures the sum of the draws, for example by its 95% half-width.
+    `size_of` measures the sum of the draws in `tally`, for example by its 95% half-width.
     """
     share, draws = point / _GRID_STEPS, []
-    for (dimensions, weight_pairs), times in design:
-        draws += [Draw(dimensions, tuple(total - share * count for total, count in weight_pairs))] * times
+    for (dimensions, weight_pairs), times in tally:
+        draws += [Draw(dimensions, tuple(in_total - share * in_count for in_total, in_count in weight_pairs))] * times
     return size_of(draws)

@@ -35,7 +35,7 @@ def populations_of(selection: Selection, by: Sequence[str] | None, *, with_group
 
 
 def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population]:
-    """Return a population (the people of one mean) for each combination of labels in `by`, or else in every column.
+    """Return a population for each combination of labels in the columns `by`, or else in every label column.
 
     For example, if an entry has groups by site and sex, by=["site"] joins each site's groups into one population. Two
     spellings of one label are joined too. The pool (small groups released as one) has no public labels, so it stays
@@ -46,8 +46,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
     memberships = selection.memberships
     is_by_private_alone = private is not None and columns == [private.column]
 
-    def labels_of(membership: Membership) -> list[Label]:
-        """Return a group's labels in the chosen columns, in the order of those columns."""
+    def chosen_labels(membership: Membership) -> list[Label]:
         return [label for column in columns for label in membership.labels if label.column == column]
 
     def is_pool(membership: Membership) -> bool:
@@ -59,7 +58,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
 
         The catch-all is everyone whose private label is not listed, so the list is part of its key.
         """
-        key: set[Hashable] = {label.key for label in labels_of(membership)}
+        key: set[Hashable] = {label.key for label in chosen_labels(membership)}
         if is_pool(membership):  # Two entries' pools are never known to hold the same groups.
             key.add(selection.entry.id)
         if membership.is_catch_all and private and private.column in columns:
@@ -68,7 +67,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
 
     def name_of(membership: Membership) -> str:
         """Return the name to print, such as "Lyon / F". In the pool's name, OTHER takes the place of "Lyon"."""
-        texts = [label.text for label in labels_of(membership)]
+        texts = [label.text for label in chosen_labels(membership)]
         if is_pool(membership):  # OTHER stands once, in the place of the public labels that the pool lacks.
             is_private_first = private is not None and len(columns) > 1 and columns[0] == private.column
             texts.insert(1 if is_private_first else 0, OTHER)
@@ -78,7 +77,7 @@ def _by_label(selection: Selection, by: Sequence[str] | None) -> list[Population
         """Return a sort key that puts the pool last, and keeps private labels in the order of their list."""
         order = (
             private.labels.index(label.text) if private and label.column == private.column else label.key
-            for label in labels_of(membership)
+            for label in chosen_labels(membership)
         )
         return is_pool(membership), *order
 

@@ -61,8 +61,8 @@ class Selection(NamedTuple):
         """
         if not (self.label and all(group.is_pool for group in self.memberships.values())):
             return None
-        apart = (group for group in self.entry.memberships if not group.is_pool)
-        return frozenset(frozenset(label.key for label in group.public_labels) for group in apart)
+        unpooled = (group for group in self.entry.memberships if not group.is_pool)
+        return frozenset(frozenset(label.key for label in group.public_labels) for group in unpooled)
 
     @property
     def every_label_column(self) -> list[str]:

@@ -69,7 +69,7 @@ class TableLine:
 
     @property
     def measures(self) -> list[Column]:
-        """A column that describes each measure in the line, including those that a drawn theme pools."""
+        """A column for each measure in the line. A theme that was released as one is split into its measures."""
         return [measure for column in self.columns for measure in column.measure_columns]
 
     @property
@@ -102,10 +102,10 @@ def tabulate(
     by: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
 ) -> list[list[TableLine]]:
-    """Return a list of table lines for each selection, with each line's `terms` set.
+    """Return a list of table lines for each selection, with each line's `terms` set to the settings that differ.
 
-    The terms are the settings, such as bounds, in which the selections' lines for one topic differ. `by` asks for a
-    mean for each label in those columns, in place of each group. `columns` keeps only the named measures or themes.
+    `by` asks for a mean for each label in those columns, in place of each group. `columns` keeps only the named
+    measures or themes.
     """
     tables = side_by_side(selections, by, columns, with_groups=True)
     same_topic = defaultdict(list)
@@ -171,23 +171,23 @@ def lines_of(
 
 
 def _estimate_over_groups(
-    selection: Selection, column: Column, parts: Sequence[Estimate], group_indexes: Sequence[int]
+    selection: Selection, column: Column, by_group: Sequence[Estimate], group_indexes: Sequence[int]
 ) -> Estimate:
-    """Return one column's mean over the groups at `group_indexes`. `parts` has an estimate for every group.
+    """Return one column's mean over the groups at `group_indexes`, given its estimate for every group.
 
     If the chosen groups make up whole public groups, each one's private labels are combined first, to make use of its
     exact size. If all the groups are chosen, the column's recorded overall figure is the one that is reported.
     """
     if len(group_indexes) == 1:
-        return parts[group_indexes[0]]
-    chosen = [parts[index] for index in group_indexes]
+        return by_group[group_indexes[0]]
+    chosen = [by_group[index] for index in group_indexes]
     if public_groups := selection.whole_public_groups(group_indexes):
-        ignores = bool(column.ignore_missing)
+        ignores_blanks = bool(column.ignore_missing)
         chosen = [
-            estimates.of_all_labels([parts[index] for index in indexes], ignores_blanks=ignores)
+            estimates.of_all_labels([by_group[index] for index in indexes], ignores_blanks=ignores_blanks)
             for indexes in public_groups
         ]
-    has_all_groups = len(group_indexes) == len(parts)
+    has_all_groups = len(group_indexes) == len(by_group)
     return estimates.pooled(chosen, recorded=column if has_all_groups else None)
 
 
@@ -237,9 +237,9 @@ def compared(lines: Sequence[TableLine]) -> list[TableLine]:
         "labels": [line.selection.outside_the_catch_all() for line in lines],
         "pool": [line.selection.outside_the_pool() for line in lines],
     }
-    unlike = terms.unlike(sources, who_is_left_out, is_theme=any(line.topic.is_theme for line in lines))
+    differing_terms = terms.unlike(sources, who_is_left_out, is_theme=any(line.topic.is_theme for line in lines))
     return [
-        replace(line, terms={term: numbers[index] for term, numbers in unlike.items()})
+        replace(line, terms={term: numbers[index] for term, numbers in differing_terms.items()})
         for index, line in enumerate(lines)
     ]
 
@@ -267,23 +267,23 @@ def _pick_lines(lines: Sequence[TableLine], wanted: Sequence[str]) -> list[Table
 
 
 def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
-    """Match up several tables, and return the list of their lines for each topic that they all have.
+    """Regroup the tables' lines by topic: return, for each topic that every table has, its line from each table.
 
-    Each line keeps only the means of populations that all the tables have, and its `terms` are set. If every table has
-    just one line, those lines match whatever their names. Raise Conflict if no topic is shared, if the statistics or
-    the units differ, or if an entry's noise is not known.
+    If every table has just one line, those lines match whatever their names. Each line keeps only the means of
+    populations that all the tables have, and its `terms` list the settings that differ. Raise Conflict if no topic is
+    shared, if the statistics or the units differ, or if an entry's noise is not known.
     """
-    has_names = any(len(table) > 1 for table in tables)
-    keyed = [{line.topic.key if has_names else None: line for line in table} for table in tables]
+    match_by_name = any(len(table) > 1 for table in tables)
+    keyed = [{line.topic.key if match_by_name else None: line for line in table} for table in tables]
     by_topic = [[table[key] for table in keyed] for key in keyed[0] if all(key in table for table in keyed)]
     if not by_topic:
         raise Conflict("These entries have no column in common.")
-    if len(kinds := dict.fromkeys(names.fold(statistic(table[0].entry)) for table in tables)) > 1:
-        raise Conflict(f"These entries give different statistics: {' and '.join(kinds)}.")
+    if len(statistics := dict.fromkeys(names.fold(statistic(table[0].entry)) for table in tables)) > 1:
+        raise Conflict(f"These entries give different statistics: {' and '.join(statistics)}.")
     for lines in by_topic:
         if len(units := dict.fromkeys(line.unit or "none" for line in lines)) > 1:
-            of = f' of "{lines[0].topic.name}"' if has_names else ""
-            raise Conflict(f"The units{of} differ: {' and '.join(units)}.")
+            of_topic = f' of "{lines[0].topic.name}"' if match_by_name else ""
+            raise Conflict(f"The units{of_topic} differ: {' and '.join(units)}.")
         for line in lines:
             if line.means[0].estimate.noise is None:
                 raise Conflict(f"The noise in entry {line.entry.id} is not known, so no interval can be given.")
@@ -291,11 +291,13 @@ def matched(tables: Sequence[Sequence[TableLine]]) -> list[list[TableLine]]:
 
 
 def joint_topic(lines: Sequence[TableLine]) -> Topic:
-    """Return the heading for a difference or an average of these lines, such as "pay / wage" if their names differ."""
+    """Return the topic for a difference or an average of these lines: the first line's, retitled to cover them all."""
     first = lines[0].topic
     if all(line.topic.key == first.key for line in lines):
+        # They are all one measure or theme, so its name stays. Join only the titles that differ from the name.
         titles = [line.topic.title for line in lines if line.topic.title != line.topic.name]
         return first._replace(title=" / ".join(dict.fromkeys(titles)) or first.title)
+    # They are different topics, so both the names and the titles are joined, as in "pay / wage".
     topic_names = (line.topic.name or f"entry {line.entry.id}" for line in lines)
     titles = [line.topic.title or f"entry {line.entry.id}" for line in lines]
     return first._replace(name=" / ".join(dict.fromkeys(topic_names)), title=" / ".join(dict.fromkeys(titles)))

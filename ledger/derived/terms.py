@@ -48,7 +48,7 @@ class _Piece(NamedTuple):
     written: str
 
 
-def _pieces(text: str, period: Period | None) -> set[_Piece]:
+def _possible_pieces(text: str, period: Period | None) -> set[_Piece]:
     """Return each way in which a part of a filter's text could have been written in a scheduled job's template.
 
     A piece is a literal character or a placeholder. On 1 January, "01" may be "0" and "1", "{month}" or "{day}".
@@ -61,8 +61,8 @@ def _pieces(text: str, period: Period | None) -> set[_Piece]:
     return pieces
 
 
-def _cover(pieces: set[_Piece], length: int) -> bool:
-    """Return True if some of the pieces (characters or placeholders) join end to end into a template of this length."""
+def _can_join_up(pieces: set[_Piece], length: int) -> bool:
+    """Return True if some of the pieces join end to end, with no gap or overlap, from position 0 to `length`."""
     reached = {0}
     for piece in sorted(pieces):
         if piece.start in reached:
@@ -82,8 +82,8 @@ def _by_template(releases: Sequence[Release], labels: Sequence[frozenset[str] | 
     values: list[Hashable] = []
     for release, kept in zip(releases, labels, strict=True):
         text = "".join(f"{label}\n" for label in sorted(kept or ()))
-        pieces, templates = _pieces(text, Period.named(release.period or "")), templates_by_length[len(text)]
-        fitting = (index for index, shared in enumerate(templates) if _cover(shared & pieces, len(text)))
+        pieces, templates = _possible_pieces(text, Period.named(release.period or "")), templates_by_length[len(text)]
+        fitting = (index for index, shared in enumerate(templates) if _can_join_up(shared & pieces, len(text)))
         index = next(fitting, len(templates))
         if index == len(templates):
             templates.append(pieces)
@@ -103,8 +103,8 @@ def _filters(sources: Sequence[EntryColumns]) -> list[Hashable]:
     as_stored = [filter_keys(release) for release in releases]
     by_period = [filter_keys(release, release.period) for release in releases]
 
-    def reading_of(column: str) -> dict[int, Hashable]:
-        """Return a value for each entry's filter on this column, by id, read so that the fewest are distinct."""
+    def values_by_entry_id(column: str) -> dict[int, Hashable]:
+        """Return a value for each release's filter on this column, under the reading in which they differ least."""
         labels = [filters.get(column) for filters in as_stored]
         readings: list[Sequence[Hashable]] = [labels, [filters.get(column) for filters in by_period]]
         if any(release.period for release in releases) and all(len(set(reading)) > 1 for reading in readings):
@@ -112,7 +112,7 @@ def _filters(sources: Sequence[EntryColumns]) -> list[Hashable]:
         best = min(readings, key=lambda reading: len(set(reading)))
         return {release.id: value for release, value in zip(releases, best, strict=True)}
 
-    by_column = [reading_of(column) for column in set().union(*as_stored)]
+    by_column = [values_by_entry_id(column) for column in set().union(*as_stored)]
     return _of_releases(sources, lambda entry, _: tuple(by_id[entry.id] for by_id in by_column))
 
 
@@ -155,18 +155,16 @@ def _labels_with_unlike_bounds(by_source: Sequence[Mapping[LabelKey | None, Hash
 
 
 def _bounds(sources: Sequence[EntryColumns]) -> list[Hashable]:
-    """Return a value for each source that is equal where their bounds agree, or None if it states no bounds.
-
-    Bounds may vary by group label. If some label is in every source that has bounds, they are compared label by label,
-    and only labels whose bounds conflict count. So a label that just one entry has is no difference. If no label is in
-    them all, each source's whole set of bounds is compared.
-    """
+    """Return a value for each source that is equal where their bounds agree, or None if it states no bounds."""
     by_source = [_bounds_by_label(columns[0]) if columns[0].lower is not None else {} for _, columns in sources]
     stated = [by_label for by_label in by_source if by_label]
-    if stated and set(stated[0]).intersection(*stated):
-        # A source that lacks a disputed label has None for it, and so differs from those that have it.
+    share_a_label = stated and set(stated[0]).intersection(*stated)  # Bounds that do not vary have the label None.
+    if share_a_label:
+        # Compare only the labels to which two sources give different bounds, so that a label in just one source is
+        # no difference. A source that lacks a disputed label has None for it, and so differs from those that have it.
         disputed = _labels_with_unlike_bounds(stated)
         return [tuple(map(by_label.get, disputed)) if by_label else None for by_label in by_source]
+    # The labels cannot be matched up, so compare the sets of bounds that the sources use, whatever their labels.
     return [frozenset(by_label.values()) or None for by_label in by_source]
 
 

@@ -14,7 +14,7 @@ class Topic(NamedTuple):
 
     name: str | None
     title: str
-    # The indexes of the entry's columns that it pools. A theme that was drawn is one column.
+    # The indexes of the entry's columns that it pools. A theme that was released as one figure is one column.
     column_indexes: tuple[int, ...]
     is_theme: bool = False
     # How many themes it is nested under.
@@ -58,7 +58,7 @@ def _themes_in(columns: Sequence[Column]) -> Themes:
 
 
 def _measure_keys(column: Column) -> set[str]:
-    """Return the normalised name of a column's measure, or those of the measures that a drawn theme pools."""
+    """Return the normalised names of a column's measures. It has one, unless it is a theme released as one figure."""
     return {column_key(measure.name or "") for measure in column.measures or [column]}
 
 
@@ -92,7 +92,7 @@ def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
     smallest_first = sorted((topic for topic in topics if topic.is_theme), key=lambda theme: len(theme.column_indexes))
     children: dict[Topic | None, list[Topic]] = {}
     for topic in sorted(topics, key=lambda topic: (not topic.is_theme, topic.column_indexes[0])):
-        smallest_theme = next((theme for theme in smallest_first if _holds(theme, topic)), None)
+        smallest_theme = next((theme for theme in smallest_first if _contains(theme, topic)), None)
         children.setdefault(smallest_theme, []).append(topic)
 
     def has_no_subthemes(topic: Topic) -> bool:
@@ -107,7 +107,7 @@ def in_reading_order(topics: Sequence[Topic]) -> list[Topic]:
     return list(below(None, 0))
 
 
-def _holds(theme: Topic, topic: Topic) -> bool:
+def _contains(theme: Topic, topic: Topic) -> bool:
     """Return True if `topic` belongs under `theme`: it is one of its measures, or a smaller theme wholly within it."""
     return set(topic.column_indexes) < set(theme.column_indexes) or (
         not topic.is_theme and topic.column_indexes == theme.column_indexes

@@ -75,7 +75,7 @@ class Content(Tabular):
     @property
     @abstractmethod
     def marks_key(self) -> list[str]:
-        """The sentence of the guide that explains the marks, or an empty list if no figure has one."""
+        """The legend for the marks: a list of the guide's sentence about them, or an empty list if there are none."""
 
     @property
     @abstractmethod
@@ -94,7 +94,7 @@ class Content(Tabular):
 
     @property
     def notes(self) -> list[str]:
-        """The paragraphs below the figures: the keys to any coded scales, and then the small print."""
+        """The paragraphs below the figures: the legends of any coded scales, and then the small print."""
         return [*footnotes.keys(self.lines), " ".join(self.small_print)]
 
     @property
@@ -104,7 +104,7 @@ class Content(Tabular):
 
     @property
     def data_key(self) -> str:
-        """The explanation of the marks and the scales for CSV and JSON, which have fields in place of signs."""
+        """The legend for CSV and JSON, which hold it as "key": sentences that explain the marks and the scales."""
         scale_keys = footnotes.scale_keys(self.lines) if self.has_several_scales else []
         return " ".join([self.signs_in_data, *self.marks_key, *scale_keys, *footnotes.keys(self.lines)])
 
@@ -138,4 +138,4 @@ class Content(Tabular):
 
     @abstractmethod
     def json_fields(self) -> Json:
-        """Return the fields of the JSON form, except for the key, the recipe and the checksum."""
+        """Return the fields of the JSON form, except for the legend ("key"), the recipe and the checksum."""

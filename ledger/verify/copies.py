@@ -1,4 +1,4 @@
-"""A published file as someone holds it: its recipe, whether it matches its checksum, and how it is compared."""
+"""A reader's copy of a published file: its recipe, whether it matches its checksum, and how it is compared."""
 
 from abc import ABC, abstractmethod
 
@@ -15,7 +15,7 @@ class Copy(ABC):
     text: str
     # The line that says how it was made, or None if it has none.
     recipe: str | None
-    # What a reader should know is not compared in this form, in whole sentences.
+    # Sentences that tell a reader what is not compared in this form of file.
     caveat = ""
 
     @abstractmethod
@@ -28,7 +28,7 @@ class Copy(ABC):
 
 
 def of(content: str | bytes) -> Copy:
-    """Return the copy that a file's text, or a workbook's bytes, hold. Raise CannotBeChecked for some workbooks."""
+    """Return the right kind of Copy for a text or a workbook's bytes. Raise CannotBeChecked for some workbooks."""
     if isinstance(content, bytes):
         return Workbook(content)
     if not content.lstrip().startswith("<"):
@@ -48,9 +48,10 @@ class Text(Copy):
         return checksums.is_broken(self._content)
 
     def matches(self, publication: Publication) -> bool:
-        if not isinstance(self._content, str):
+        """Return True if the text equals the publication written in the same form: JSON, Markdown or else CSV."""
+        if not isinstance(self._content, str):  # JSON was parsed, and any other text was kept as a string.
             return checksums.essence(self._content) == checksums.essence(publication.to_json())
-        is_markdown = self.text.lstrip().startswith("*")
+        is_markdown = self.text.lstrip().startswith("*")  # A Markdown table opens with its **title**.
         lines = forms.as_markdown(publication) if is_markdown else forms.as_csv(publication)
         return checksums.essence(self.text) == checksums.essence("\n".join(lines))
 
@@ -64,7 +65,7 @@ class EarlierPage(Text):
             self.recipe = None
 
     def matches(self, publication: Publication) -> bool:
-        return False
+        return False  # This version cannot write a page in that form.
 
 
 class Page(Copy):
@@ -94,26 +95,25 @@ class Workbook(Copy):
         self._sheets = workbook_files.read(data)
         cells = (cell for sheet in self._sheets for row in sheet.rows for cell in row if cell)
         self.text = "\n".join(dict.fromkeys(cell.value for cell in cells if isinstance(cell.value, str)))
-        self.recipe = "".join(self._notes(sheets.RECIPE)) or None
+        self.recipe = "".join(self._notes_beside(sheets.RECIPE)) or None
 
-    def _notes(self, label: str) -> list[str]:
+    def _notes_beside(self, label: str) -> list[str]:
         """Return the texts that stand beside a label on the sheet of notes."""
         rows = (row for sheet in self._sheets if sheet.name == sheets.NOTES for row in sheet.rows)
-        return [str(row[1].value) for row in rows if _has_label(row, label) and len(row) > 1 and row[1]]
+        return [str(row[1].value) for row in rows if _starts_with(row, label) and len(row) > 1 and row[1]]
 
     def is_broken(self) -> bool:
-        covered = [
-            sheet._replace(rows=[[] if _has_label(row, sheets.CHECKSUM) else row for row in sheet.rows])
+        without_checksum = [
+            sheet._replace(rows=[[] if _starts_with(row, sheets.CHECKSUM) else row for row in sheet.rows])
             if sheet.name == sheets.NOTES
             else sheet
             for sheet in self._sheets
         ]
-        return self.recipe is not None and self._notes(sheets.CHECKSUM) != [sheets.checksum_of(covered)]
+        return self.recipe is not None and self._notes_beside(sheets.CHECKSUM) != [sheets.checksum_of(without_checksum)]
 
     def matches(self, publication: Publication) -> bool:
         return sheets.checked_parts(self._sheets) == sheets.checked_parts(sheets.of(publication))
 
 
-def _has_label(row: sheets.Row, label: str) -> bool:
-    """Return whether a row's first cell holds this label."""
+def _starts_with(row: sheets.Row, label: str) -> bool:
     return len(row) > 0 and row[0] is not None and row[0].value == label

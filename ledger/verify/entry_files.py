@@ -42,7 +42,7 @@ class Fields(NamedTuple):
 
 
 def may_be_one(text: str) -> bool:
-    """Return whether a text starts as one release's JSON or CSV does."""
+    """Return whether a text may be one release's JSON or CSV, judging by how it starts."""
     return bool(re.match(r'\s*(\{|"?group"?,)', text))
 
 

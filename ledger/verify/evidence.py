@@ -69,7 +69,7 @@ def read_signed(item: Item, key: VerifierKey | None) -> Signed | Proven:
     try:
         return proofs.read(item.text, key)
     except Rejected as cause:
-        # A checkpoint that was changed claims nothing, whereas a proof that was changed claims what is not so.
+        # A rejected checkpoint proves nothing, so it is "not checked". A proof that is shown to be wrong fails.
         is_false = item.kind == "proof" and not isinstance(cause, Unchecked)
         return Proven(problems=(str(cause),)) if is_false else Proven(not_checked=str(cause))
 
@@ -102,13 +102,13 @@ class Evidence:
         if entry is None or self.has_every_entry:
             return entry
         # A later entry that was proven may have taken this one back, or accepted it.
-        ids: Json = {
+        status_fields: Json = {
             status_field: proven.id
             for status_field, reference in LATER_LINKS.items()
             for proven in self._proven_entries
             if getattr(proven, reference) == entry.id
         }
-        return replace(entry, **ids)
+        return replace(entry, **status_fields)
 
     def judge_receipt(self, receipt: Receipt) -> Verdict:
         """Return the verdict on a receipt. The ledger decides if it can, and otherwise a proof of the same entry id."""
@@ -138,7 +138,7 @@ class Evidence:
         if self.chain:
             verdict = self.chain.judge_checkpoint(checkpoint)
         else:
-            verdict = self._with_no_ledger(item, checkpoint, has_earlier=bool(earlier))
+            verdict = self._judge_without_ledger(item, checkpoint, has_earlier=bool(earlier))
         problems.extend(verdict.problems)
         if problems:
             return Proven(problems=tuple(problems))
@@ -152,7 +152,7 @@ class Evidence:
             matches_ledger=self.chain is not None,
         )
 
-    def _with_no_ledger(self, item: Item, checkpoint: Checkpoint, has_earlier: bool) -> Verdict:
+    def _judge_without_ledger(self, item: Item, checkpoint: Checkpoint, has_earlier: bool) -> Verdict:
         """Return the verdict on a validly signed item when there is no ledger: it holds, or it is "not checked".
 
         A lone checkpoint has nothing to be compared with. A proof that extends an earlier checkpoint needs that one,

@@ -36,7 +36,7 @@ class Exported(Verdict):
 
 
 def size_of(export: Item) -> int:
-    """Return the length of an export, by which the later of two exports of one ledger can be told."""
+    """Return the length of an export. Of two exports of one ledger, the longer is the later."""
     return os.path.getsize(export.path) if export.path else len(export.text)
 
 
@@ -50,7 +50,7 @@ def follow(export: Item, receipts: Sequence[Receipt] = (), checkpoints: Sequence
 def judge(alone: Verification, ledger: Chain) -> Exported:
     """Return the verdict on an export, given the result of checking it `alone`.
 
-    The receipt of its last entry stands for all of it, so the export is the ledger's if that receipt is.
+    Its last receipt covers all its entries, so the export matches the ledger if the ledger has that receipt.
     """
     verdict: Verdict = alone
     if alone.ok and alone.receipt:

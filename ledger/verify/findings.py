@@ -213,7 +213,7 @@ class Findings:
         }
 
 
-# What an item was read as, before the ledger is: a validly signed checkpoint or proof, a published file, a whole
+# An item as it is parsed before the ledger is read: a validly signed checkpoint or proof, a published file, a whole
 # receipt, or the result of checking an export against itself. Any other verdict needs no ledger, and is final.
 _Reading = Signed | Copy | Receipt | Verification | Verdict
 
@@ -235,10 +235,10 @@ def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
     readings = [(item, _read(item, key)) for item in all_items]
     well_signed = [(item.name, reading) for item, reading in readings if isinstance(reading, Signed)]
     checkpoints = [statement.checkpoint for _, statement in well_signed]
-    kept = [receipt for _, reading in readings for receipt in _kept_receipts(reading)]
+    required = [receipt for _, reading in readings for receipt in _receipts_ledger_must_have(reading)]
     cited = [receipt for _, reading in readings for receipt in _cited_receipts(reading)]
 
-    chain = _follow(source, kept + cited, checkpoints) if source else None
+    chain = _read_chain(source, required + cited, checkpoints) if source else None
     evidence = Evidence(chain, well_signed)
     item_findings = [
         Finding(
@@ -251,9 +251,9 @@ def check(inputs: Iterable[Item], ledger: Store | str | None) -> Findings:
     ]
     if source is None or chain is None:
         return Findings(item_findings, None)
-    # A published file is not evidence against the ledger, and a proof of growth that was changed has its own verdict.
+    # Leave out cited receipts and proofs of growth, so that a forged one fails its own item and not the ledger.
     verification = chain.verification(
-        kept, [Checkpoint(checkpoint.origin, checkpoint.size, checkpoint.root) for checkpoint in checkpoints]
+        required, [Checkpoint(checkpoint.origin, checkpoint.size, checkpoint.root) for checkpoint in checkpoints]
     )
     name = f"the {'ledger' if isinstance(source, Store) else 'export'} {source.name}"
     return Findings(item_findings, Finding(name, "ledger", verification))
@@ -276,27 +276,27 @@ def _read(item: Item, key: VerifierKey | None) -> _Reading:
         case "text":
             return genuine.without_recipe(item.text)
         case _:
-            return _whole_receipt(item.text) or Verdict(
+            return _parse_receipt_or_none(item.text) or Verdict(
                 not_checked="It is cut short or mistyped. A receipt is ID:HASH, with 64 hex digits in the hash."
             )
 
 
-def _kept_receipts(reading: _Reading) -> list[Receipt]:
-    """Return the receipt to which an item holds the ledger, if any: a receipt itself, or the last of a sound export."""
+def _receipts_ledger_must_have(reading: _Reading) -> list[Receipt]:
+    """Return a list of at most one receipt: the item itself if it is one, or the last receipt of a sound export."""
     if isinstance(reading, Verification) and reading.ok and reading.receipt:
         return [reading.receipt]
     return [reading] if isinstance(reading, Receipt) else []
 
 
 def _cited_receipts(reading: _Reading) -> list[Receipt]:
-    """Return the receipts in a published file, or that of the entry which a validly signed proof shows."""
+    """Return the receipts of the entries to look up: those in a published file, or that of a proof's entry."""
     if isinstance(reading, Signed) and reading.entry and reading.entry.receipt:
         return [reading.entry.receipt]
     return receipt_text.receipts_in(reading.text) if isinstance(reading, Copy) else []
 
 
-def _follow(source: Store | Item, receipts: list[Receipt], checkpoints: list[Checkpoint]) -> Chain:
-    """Return the hash chain of a store or an export, read for these receipts and checkpoints."""
+def _read_chain(source: Store | Item, receipts: list[Receipt], checkpoints: list[Checkpoint]) -> Chain:
+    """Return the hash chain of a store or an export, ready to judge these receipts and checkpoints."""
     if isinstance(source, Store):
         return integrity.follow_ledger(source, receipts, checkpoints)
     return exports.follow(source, receipts, checkpoints)
@@ -317,8 +317,7 @@ def _verdict_on(item: Item, reading: _Reading, evidence: Evidence) -> Verdict:
             return reading
 
 
-def _whole_receipt(text: str) -> Receipt | None:
-    """Return the receipt that the text spells, or None if it is cut short or malformed."""
+def _parse_receipt_or_none(text: str) -> Receipt | None:
     try:
         return Receipt.parse(text)
     except InvalidOption:

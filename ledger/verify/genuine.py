@@ -95,7 +95,7 @@ def check(copy: Copy, evidence: Evidence) -> Published:
         status_is_known=evidence.has_every_entry,
         last_entry_of_0_4=evidence.chain.last_entry_of_0_4 if evidence.chain and evidence.has_every_entry else None,
     )
-    # A genuine file's other receipts are only quoted, in a purpose for example.
+    # If the content matches, judge only its sources' receipts. Any others are merely quoted, in a purpose for example.
     source_entries = file_verdict.publication.entries if file_verdict.publication else file_verdict.entries
     receipts_to_judge = [Receipt(entry.receipt) for entry in source_entries] if file_verdict.ok else receipts
     for receipt in receipts_to_judge:
@@ -141,6 +141,7 @@ def held_to(
         return without_recipe(copy.text)
     verdict = _judge_by_recipe(copy, copy.recipe, find, status_is_known)
     version = version_of(copy.recipe)
+    # The verdict stands, unless it is a failure of a file that another version wrote, perhaps in another layout.
     if not (verdict.problems and version and (is_an_earlier_page or version != this_version())):
         return verdict
     steps = other_versions.how_to_check(version, entries, last_entry_of_0_4)
@@ -149,10 +150,7 @@ def held_to(
 
 
 def _judge_by_fields(text: str, entry: Release | Record, status_is_known: bool) -> Published | None:
-    """Return the verdict on whether one release's JSON or CSV has its entry's fields, or None for any other file.
-
-    `status_is_known` is False if later withdrawals and corrections may have gone unseen.
-    """
+    """Return the verdict on whether one release's JSON or CSV has its entry's fields, or None for any other file."""
     try:
         fields = entry_files.compared(text, entry, status_is_known=status_is_known)
     except formats.RepeatedName as name:
@@ -166,11 +164,7 @@ def _judge_by_fields(text: str, entry: Release | Record, status_is_known: bool) 
 
 
 def _judge_by_recipe(copy: Copy, recipe_text: str, find: _Find, status_is_known: bool) -> Published:
-    """Make a table or comparison again from its recipe, and return the verdict on whether `copy` matches it.
-
-    The recipe names the entries, groups and options that the file was made from. `find` returns the entry for a
-    receipt. `status_is_known` is False if later withdrawals may have gone unseen.
-    """
+    """Make a table or comparison again from its recipe, and return the verdict on whether `copy` matches it."""
     try:
         recipe = Recipe.parse(recipe_text)
     except (KeyError, ValueError, LedgerError):
@@ -207,7 +201,7 @@ def _rebuild(recipe: Recipe, sources: list[tuple[Ingredient, Release | Record]])
 
 
 def _as_published(ingredient: Ingredient, entry: Release | Record) -> Release | Record:
-    """Return the entry as the recipe says that it was then: withdrawn, held, or with its figures in sight."""
+    """Return the entry in the state that the recipe gives it: held, withdrawn, or with its figures visible."""
     if ingredient.is_held:
         return replace(entry, withdrawn_by=None, superseded_by=None, accepted_by=None)
     return entry if ingredient.is_withdrawn else as_released(entry)

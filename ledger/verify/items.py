@@ -1,4 +1,4 @@
-"""Sorts what someone holds into items: receipts, checkpoints, proofs, exports and published files."""
+"""Splits the inputs of a check into items: receipts, checkpoints, proofs, exports and published files."""
 
 import os
 import re
@@ -32,7 +32,7 @@ _LINE_OF_AN_EXPORT = re.compile(r'(?m)^\{(?=.*"previous_hash")(?=.*"receipt")(?!
 # The first line of an export, or JSON that is on one line.
 _LINE_OF_JSON = re.compile(r'(?m)^\{ *"')
 _MARKUP = re.compile(r"<[a-zA-Z!/]")
-_SHOWN_OF_A_RECEIPT = 16
+_PREVIEW_LENGTH = 16
 
 
 class _SeveralKeys(InvalidOption):
@@ -104,7 +104,7 @@ def key(key_or_path: Location) -> Item:
 def receipt(text: str) -> Item:
     """Return a receipt as an item, named after its first few characters."""
     preview = " ".join(text.split())
-    preview = f"{preview[:_SHOWN_OF_A_RECEIPT]}..." if len(preview) > _SHOWN_OF_A_RECEIPT else preview
+    preview = f"{preview[:_PREVIEW_LENGTH]}..." if len(preview) > _PREVIEW_LENGTH else preview
     return Item(f"receipt {preview}", text, "receipt")
 
 
@@ -125,14 +125,12 @@ def _with_plain_line_ends(text: str) -> str:
 
 
 def _items_in(source: Item) -> Iterator[Item]:
-    """Yield the items in one input, each with its kind.
-
-    An input whose kind is stated is not split, except that other things may follow a published file.
-    """
+    """Yield the items in one input. One that states its kind stays whole, unless more follows a published file."""
     text = _with_plain_line_ends(source.text).removeprefix("\ufeff")
     parts = _parts(text) if source.kind in (None, "published") else []
     kinds = [_kind_of(part) for part in parts]
-    if source.kind and not (len(parts) > 1 and kinds[0] == "published"):
+    has_more_after_published_file = len(parts) > 1 and kinds[0] == "published"
+    if source.kind and not has_more_after_published_file:
         yield source._replace(text=text)
         return
     if not parts:
@@ -163,10 +161,10 @@ def _why_it_must_stand_apart(item: Item, kinds_in_file: set[Kind]) -> str | None
 
 
 def _items_in_text(item: Item, *, is_whole_file: bool) -> Iterator[Item]:
-    """Yield each receipt in a text, after the text itself if it has any words, which cannot be checked.
+    """Yield the text itself, unless it is only receipts, and then each receipt in it.
 
-    The exception is a file that has only receipts in sentences with no numeral. There, each receipt's name says that
-    its verdict does not cover the words.
+    The exception is a whole file of receipts in sentences with no numeral and no markup. Only its receipts are yielded,
+    and each one's name says that its verdict does not cover the words.
     """
     receipts, words = receipt_text.separate(item.text)
     is_only_sentences = is_whole_file and not any(map(str.isnumeric, words))
@@ -196,7 +194,7 @@ def _parts(text: str) -> list[str]:
 def _cut_at_starts(text: str) -> Iterator[str]:
     """Yield the pieces of a text, each of which runs from the start of an item to the start of the next."""
     while (kind := _kind_of(text)) in ("text", "published", "export"):
-        # A document's lines are its own, even one that looks like the start of an item, as a bold heading does.
+        # Skip to the end of a document, since a line in it, such as a bold heading, may look like the start of an item.
         search_from = table_ends.of_document(text) or 1
         # Every line of an export looks like its first.
         first_lines = [_START] if kind == "export" else [_START, _LINE_OF_JSON]

@@ -39,5 +39,4 @@ def of_csv(text: str) -> int | None:
 
 
 def _end_of(match: re.Match[str] | None) -> int | None:
-    """Return where a match ends, or None if there is none."""
     return match.end() if match else None

@@ -77,7 +77,7 @@ def read(data: bytes) -> list[Sheet]:
 
 
 def _expect(is_plain: object) -> None:
-    """Raise CannotBeChecked unless something is as every spreadsheet writes it."""
+    """Raise CannotBeChecked unless `is_plain`, a test that the workbook is written in the usual way, is true."""
     if not is_plain:
         raise has(UNKNOWN)
 
@@ -120,7 +120,7 @@ def _sheets_of(archive: zipfile.ZipFile) -> Iterator[Sheet]:
     shared = _Shared(texts, _number_formats(parse(archive.read("xl/styles.xml"), "styleSheet")))
     cells_seen = 0
     for sheet in parse(archive.read("xl/workbook.xml"), "workbook").iterfind("sheets/sheet"):
-        # Each link is used up, so that one large part is not read for many sheets.
+        # Forget every link to this part, so that a workbook cannot have one large part read for many sheets.
         target = targets[sheet.attrib["r:id"]]
         targets = {link_id: other for link_id, other in targets.items() if other != target}
         rows: list[Row] = []
@@ -147,7 +147,7 @@ def _number_formats(styles: Element) -> list[str]:
 
     parents, cell_styles = styles.findall("cellStyleXfs/xf"), styles.findall("cellXfs/xf")
     for style in cell_styles:
-        # Some spreadsheets then show the parent style's format, and some the style's own.
+        # If a style sets no format of its own, spreadsheets differ on whether to show its parent's, so both must agree.
         if not is_on(style, "applyNumberFormat", default="1") or code_of(style) == sheets.GENERAL:
             _expect(code_of(style) == code_of(parents[_whole_number(style.get("xfId", "0"))]))
     return list(map(code_of, cell_styles))

@@ -130,7 +130,7 @@ def parse(data: bytes, root_name: str) -> Element:
 
 
 def is_on(element: Element, name: str, default: str = "0") -> bool:
-    """Return whether an attribute that is true or false is true. Raise CannotBeChecked if it is neither."""
+    """Return the value of a boolean attribute. Raise CannotBeChecked if it is neither true nor false."""
     if (value := element.get(name, default)) not in ("0", "false", "1", "true"):
         raise has(UNKNOWN)
     return value in ("1", "true")
@@ -144,7 +144,7 @@ def _short_name(name: str, *, is_attribute: bool = False) -> str:
 
 
 def _unlisted(element: Element) -> str | None:
-    """Return what to call a child or an attribute that an element may not have, or None if it has none."""
+    """Return words for a child or an attribute that the element may not have, or None if all are allowed."""
     if element.tag in _ATTRIBUTES and element.attrib.keys() - _ATTRIBUTES[element.tag].split():
         return UNKNOWN
     if len(element) == 0:
@@ -157,7 +157,7 @@ def _unlisted(element: Element) -> str | None:
 
 
 def _misleading_setting(element: Element) -> str | None:
-    """Return what to call an allowed element that is set to hide or add something, or None if it is not."""
+    """Return words for a setting of this element that hides or adds something, or None if it has no such setting."""
     match element.tag:
         case "sheet" if element.get("state", "visible") != "visible":
             return HIDDEN
