@@ -199,7 +199,10 @@ class RosterTotal:
 
     @property
     def is_over_by_earlier_releases(self) -> bool:
-        """Whether the report's dates end over a budget under which they have no release, as when it was lowered."""
+        """Whether the roster is over budget at the report's end only because of releases made before that budget.
+
+        That happens when a budget is lowered. A later release would have made a breach that lasts to the end.
+        """
         end = self.budget_at_end
         if not (end and end.over):
             return False

@@ -141,8 +141,8 @@ class _Design:
     def _noise(self, kind: _Kind, bounds: _Bounds) -> _GroupNoise:
         """Return the noise that one public group would have in its own mean, and the noise that it adds to everyone's.
 
-        The two differ only with private labels: the first is then for one label, and the second for all of them. Noise
-        does not depend on the data, so it is read from estimates built as a release's are, on an empty figure.
+        With private labels, a group's own mean is for one label, but everyone's takes the noise of all its labels.
+        Noise does not depend on the data, so it is read from estimates built as a release's are, on an empty figure.
         """
         dummy = Figure(lower=bounds.lower, upper=bounds.upper)
         in_group, in_everyone = [], []

@@ -76,6 +76,9 @@ def _by_template(releases: Sequence[Release], labels: Sequence[frozenset[str] | 
     For example, "{day}/{month}" gives "01/03" on 1 March and "01/04" on 1 April. The template is not at hand, so each
     release joins the first set of releases with which it could share one, or starts a new set. `labels` has what each
     release's filters keep in one column, or None if it has no filter there.
+
+    A piece is a stretch of the text, read as either literal text or a placeholder. Releases can share a template if
+    the pieces that they all have in common cover the text from end to end.
     """
     # For each length of text, the pieces that all the releases of each template have in common.
     templates_by_length: dict[int, list[set[_Piece]]] = defaultdict(list)

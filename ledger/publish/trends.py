@@ -105,9 +105,9 @@ def _listed(names: Sequence[str]) -> str:
 def trend(lines: Sequence[TableLine]) -> Trend | None:
     """Return a chart of the lines' means by period, or None unless they follow one job through several periods.
 
-    It is of the themes, if there are any. One topic gets a series for each group if there are only a few. Otherwise
-    each topic gets one, for everyone. Also return None if the topics are on different scales, or if there would be no
-    series or too many.
+    `dots.candidates` picks the topics, which are the themes if there are any. With a single topic and few groups, each
+    group gets a series. Otherwise each topic gets a series, of everyone's figures. Also return None if the topics are
+    on different scales, or if there would be no series or too many.
     """
     period_of = periods.of_one_job(lines)
     drawn = dots.candidates([line for line in lines if not line.is_average])

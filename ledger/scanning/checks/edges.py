@@ -198,9 +198,10 @@ def _footer_rows(layout: Layout, tail: Sequence[TailRow], measure: int, everyone
             break
         elif _is_note(layout, row, tail) or _is_summary_figure(layout, row.cells, value, grid, above, is_sum):
             footer_size = count
-        # An ordinary person ends the walk. A refused row, or one with a word such as "average", is passed undecided.
+        # An ordinary person ends the walk. It goes on past a refused row, or one with a word such as "average". Such a
+        # row joins the footer only if a total is found above it.
         elif not (row.is_bad or _has_summary_word(layout, row.cells)):
-            break  # A bad row, or one with a summary word, is in the footer only if a total is above it.
+            break
         if is_sum:  # The rows above add up to this one, so they are the people.
             break
     return footer_size

@@ -141,7 +141,8 @@ class MeasureSql:
         """Return a list of one SQL condition: that the text is like 17.583, which may also mean 17583.
 
         Python notes the lines of such cells, to name them in a refusal if the decimal mark proves doubtful. The list is
-        empty if it needs no more. `is_last` means that no later row can show a decimal comma.
+        empty if the column is already numeric, or Python needs no more such lines. `is_last` means that no later row
+        can show a decimal comma.
         """
         if self._float_sql or "." not in self._characters_present:
             return []
