@@ -7,7 +7,6 @@ from ledger.derived.averages import counts_in_an_average
 from ledger.derived.comparisons import ContrastLine, Unmatched
 from ledger.derived.selections import Selection
 from ledger.derived.tables import TableLine
-from ledger.model.answers import Column
 from ledger.model.groups import OTHER
 from ledger.publish import scales, sides
 from ledger.publish.table_words import are_means, entries_of, join_with_and, people
@@ -171,25 +170,6 @@ def not_compared(unmatched: Sequence[Unmatched], names: tuple[str, str]) -> list
     if any(side.groups for side in unmatched):
         sentences.append("Each side's overall figure still includes all of its groups.")
     return sentences
-
-
-def reversed_scales(lines: Sequence[TableLine]) -> list[str]:
-    """Return the sentence that names the questions whose scores fall as their answers rise, or an empty list.
-
-    It does not call them reversed. If a questionnaire has 1 for "Strongly agree", such a score makes it read forwards.
-    """
-    questions = (line.columns[0] for line in lines if not (line.topic.is_theme or line.is_average))
-    named = list(dict.fromkeys(f'"{column.heading}"' for column in questions if _has_falling_score(column)))
-    if not named:
-        return []
-    return [f"For {join_with_and(named)}, the answer with the lowest number gets the highest score."]
-
-
-def _has_falling_score(column: Column) -> bool:
-    """Return True if a column's score falls as its answers rise, as "1=3; 2=2; 3=1" and "1..2=100; 3..5=0" do."""
-    score = column.score or {}
-    points = [score[answer] for answer in sorted(score, key=int)]
-    return len(set(points)) > 1 and points == sorted(points, reverse=True)
 
 
 def unlike_notes(lines: Sequence[TableLine]) -> list[str]:

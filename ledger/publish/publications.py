@@ -115,7 +115,6 @@ class Table(Publication):
             *introductions.missing_periods(self.missing_periods),
             *introductions.not_averaged(self.lines),
             *introductions.unlike_notes(self.lines),
-            *introductions.reversed_scales(self.lines),
         ]
 
     @property
@@ -280,11 +279,7 @@ class Comparison(Publication):
 
     @cached_property
     def cautions(self) -> list[str]:
-        return [
-            *introductions.not_compared(self.unmatched, self.side_names),
-            *introductions.unlike_notes(self.lines),
-            *introductions.reversed_scales(self.lines),
-        ]
+        return [*introductions.not_compared(self.unmatched, self.side_names), *introductions.unlike_notes(self.lines)]
 
     @property
     def marks_key(self) -> list[str]:

@@ -8,7 +8,7 @@ from ledger.derived.selections import Selection
 from ledger.errors import Conflict, InvalidOption, NotFound
 from ledger.model import options
 from ledger.model.entries import AnyEntry, Entry, Record, Release
-from ledger.model.groups import BLANK, EVERYONE, Label
+from ledger.model.groups import BLANK, OTHER, Label
 from ledger.model.queries import EntryFilter, TableRequest
 from ledger.store.log import Log
 from ledger.store.store import Store
@@ -101,10 +101,7 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
         return Selection(entry, label=groups[named[0]].heading, group_indexes=tuple(named), asked=label)
     if named:
         raise NotFound(f'Entry {entry.id} has several groups named "{label}". Write COLUMN=VALUE to pick by one label.')
-    if key(label) == [EVERYONE]:
-        return everyone
     wanted, choices = label, [group.heading for group in groups]
-    pool = next((group for group, members in zip(groups, memberships, strict=True) if members.is_pool), None)
     if condition := _as_condition(label, everyone.every_label_column):
         [column] = everyone.label_columns([condition.column])
         labels = {
@@ -122,11 +119,9 @@ def narrowed(entry: Release | Record, label: str | None) -> Selection:
                 entry, label=f"{column}={stored_value}", group_indexes=indexes, asked=label, condition_column=column
             )
         wanted, choices = condition.text, [candidate.text or BLANK for candidate in labels.values()]
-        if entry.by_private and column == entry.by_private.column:  # Private labels are never pooled.
-            pool = None
     hint = names.suggestion(wanted, choices) or f" dp-ledger audit show {entry.id} lists them."
-    if pool:
-        hint += f' Small groups were pooled, so it may be part of "{entry.id}/{pool.heading}".'
+    if any(membership.is_pool for membership in memberships):
+        hint += f' Its small groups were pooled as "{OTHER}", and their own labels were not kept.'
     raise NotFound(f'Entry {entry.id} has no group named "{label}".{hint}')
 
 

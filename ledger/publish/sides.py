@@ -2,6 +2,7 @@
 
 from ledger.derived.selections import Selection, labels_apart
 from ledger.model.entries import Record, Release
+from ledger.model.groups import BLANK
 from ledger.render.shared import titles
 
 # The lengths of "2026", "2026-03" and "2026-03-31".
@@ -30,7 +31,8 @@ def names_of(a: Selection, b: Selection) -> tuple[str, str]:
     when they were made, as in ("Staff survey, 2026", "Staff survey, 2025").
     """
     if column := shared_column(a, b):
-        return str(a.label).removeprefix(f"{column}="), str(b.label).removeprefix(f"{column}=")
+        first, second = (str(side.label).removeprefix(f"{column}=") or BLANK for side in (a, b))
+        return first, second
     if a.entry == b.entry:
         return label_of(a) or EVERYONE, label_of(b) or EVERYONE
     return _name(a, b), _name(b, a)
@@ -57,7 +59,7 @@ def in_a_sentence(names: tuple[str, str]) -> tuple[str, str]:
 def label_of(side: Selection) -> str | None:
     """Return a selection's label for use in a sentence, with "sex=F" as "sex F", or None for a whole entry."""
     if side.label and side.condition_column:
-        return side.label.replace("=", " ", 1)
+        return f"{side.condition_column} {side.label.removeprefix(f'{side.condition_column}=') or BLANK}"
     return side.label
 
 

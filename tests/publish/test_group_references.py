@@ -19,8 +19,8 @@ def test_each_group_that_a_table_shows_is_a_reference(file_ledger, more):
     file_ledger.release(STAFF, **POOLED | more)
     rows = file_ledger.table(1).rows
     assert len(rows) >= 8
-    for row in rows:
-        picked = file_ledger.table(f"1/{row.group}").rows[-1]
+    for row in rows[:-1]:  # The last row is everyone's.
+        [picked] = file_ledger.table(f"1/{row.group}").rows
         assert (picked.group, picked.group_size, picked.mean) == (row.group, row.group_size, row.mean)
 
 
@@ -33,10 +33,19 @@ def test_a_missing_group_may_be_in_the_pool_and_only_similar_labels_are_suggeste
     for more in ({}, {"pool_below": None}, CARERS):
         file_ledger.release(STAFF, **POOLED | more)
     for reference in ("1/Legal", "1/Department=Legal"):
-        assert 'may be part of "1/(other)"' in refusal(reference) and "Did you mean" not in refusal(reference)
+        assert 'were pooled as "(other)"' in refusal(reference) and "Did you mean" not in refusal(reference)
     assert refusal("2/Department=Finanse").endswith('Did you mean "Finance"?')
-    assert 'may be part of "3/(other) / Yes"' in refusal("3/Department=Legal")
-    assert "pooled" not in refusal("3/carer=Maybe")
+    assert 'were pooled as "(other)"' in refusal("3/Department=Legal")
+    assert "pooled" not in refusal("2/Department=Maybe")
+    assert "no group named" in refusal(
+        "2/(all)"
+    )  # It must not bring in every group, beside the one that was asked for.
+
+
+def test_a_blank_label_has_a_name_as_a_side_of_a_comparison(file_ledger, cli):
+    file_ledger.release(STAFF, **POOLED)
+    assert 'is "(blank)" minus "Finance"' in cli("compare", "1/Department=", "1/Department=Finance").out
+    assert 'is "Department (blank)" minus everyone' in cli("compare", "1/Department=(blank)", "1").out
 
 
 @pytest.mark.parametrize(("label", "in_data"), [("Finance", "Department=Finance"), ("(blank)", "Department=")])

@@ -76,21 +76,3 @@ def test_two_rows_of_one_column_name_their_entries(file_ledger):
         file_ledger.release(PEOPLE | {"pay": [1] * 400}, **MOOD | {"column": column}, by_public="carer")
     assert "Entry 3" in file_ledger.table(1, 2, 3).to_markdown()
     assert "Entry 2" not in file_ledger.table(1, 2).to_markdown()
-
-
-@pytest.mark.parametrize(
-    ("measure", "title", "is_reversed"),
-    [
-        ({"score": "1=5; 2=4; 3=3; 4=2; 5=1"}, "tired", True),
-        ({"score": "1..2=100; 3..10=0"}, "tired", True),
-        ({"score": "1=5; 2=4; 3=3; 4=2; 5=1", "title": "Rested"}, "Rested", True),
-        ({"score": "1..3=0; 4..10=100"}, "tired", False),
-    ],
-)
-def test_a_reversed_scale_is_pointed_out_above_the_figures(file_ledger, measure, title, is_reversed):
-    answers, codebook = {"tired": [1, 2, 3, 4, 5] * 20}, [{"column": "tired", **measure}]
-    entry = file_ledger.release(answers, codebook=codebook, epsilon=1, roster="staff", group_size=100)
-    other = file_ledger.release(answers, codebook=codebook, epsilon=1, roster="staff", group_size=100)
-    for result in (file_ledger.table(entry), file_ledger.compare(entry, other)):
-        assert result.as_rows()[0]["figure"] == f"Mean of {title}"
-        assert ("lowest number gets the highest score" in result.to_html().partition("<table")[0]) == is_reversed
