@@ -14,14 +14,15 @@ from tests.support.files import write
 PACKAGE = Path(ledger.__file__).parent
 # Their text is help or output. None of it becomes an error in Python or in a job.
 NOT_ERRORS = ("cli/", "render/", "publish/", "verify/", "batch/text.py", "web/headers.py", "accounting/assumptions.py")
-# These name options that exist only on the command line.
+# These name options that exist only on the command line, or suggest a whole command.
 COMMAND_LINE_ONLY = {
     "audit/integrity.py": {"--published"},
     "store/store.py": {"--ledger"},
     "batch/config.py": {"--ledger"},
-    "batch/holds.py": {"--accept-figures", "--job", "--period", "--reason"},
-    "batch/runner.py": {"--dry-run", "--backfill", "--corrects", "--job", "--period"},
+    "batch/history.py": {"--accept-figures", "--job", "--period", "--reason"},
+    "batch/runner.py": {"--dry-run", "--backfill", "--corrects", "--job", "--period", "--reason", "--ledger"},
     "batch/safeguards.py": {"--group-size"},
+    "batch/status.py": {"--dry-run"},
 }
 REQUEST = {"bounds": (0, 9), "epsilon": 1, "group_size": 2, "roster": "staff"}
 FLAGS = ("--bounds", 0, 9, "--epsilon", 1, "--group-size", 2, "--roster", "staff")
