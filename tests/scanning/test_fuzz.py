@@ -124,7 +124,7 @@ def check_cells(connection, options, cells, taught):
     return sum(not is_odd for is_odd, _ in found)
 
 
-@pytest.mark.parametrize("part", [0, 1, *(pytest.param(part, marks=pytest.mark.slow) for part in (2, 3, "survey"))])
+@pytest.mark.parametrize("part", [0, *(pytest.param(part, marks=pytest.mark.slow) for part in (1, 2, 3, "survey"))])
 def test_quick_code_reads_each_cell_as_python_does_or_declines(long, part):
     seen = Counter()
 

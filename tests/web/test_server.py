@@ -28,6 +28,12 @@ GUARDED = ["/", "/roster?roster=staff", "/entries/1", "/verify", "/entries.csv",
 GUARDED += ["/api/entries", "/api/entries/1", "/api/report", "/api/verify", "/openapi.json"]
 
 
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def location(location):
+    """Each of these tests starts a server process, so the quick run leaves out PostgreSQL."""
+    return location
+
+
 @pytest.fixture
 def server(ledger):
     with Server() as running:

@@ -223,6 +223,7 @@ JSON_LINES = [
 ]
 
 
+@pytest.mark.slow
 def test_json_lines_get_one_verdict(both_ways, tmp_path):
     usual = '{"a/~b": 1, "team": "x", "salary": 5.5}\n' * 200
     for line in JSON_LINES:
