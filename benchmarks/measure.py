@@ -105,7 +105,7 @@ def salaries(rows, suffix="csv", kind="plain"):
 
 
 def survey(rows):
-    """The guide's survey, with its answers repeated under new ids until it has this many rows."""
+    """The sample survey in config/, with its answers repeated under new ids until it has this many rows."""
     header, *lines = (_CONFIG / "survey-2026.csv").read_text().splitlines(keepends=True)
     answers = cycle(line.partition(",")[2] for line in lines)
     WORK.mkdir(exist_ok=True)
@@ -134,7 +134,7 @@ def release(ledger, source, *more, column="salary", size="auto", program=PROGRAM
 
 
 def release_survey(ledger, source, *more, program=PROGRAM):
-    """Release the survey as its guide does, and return the cost."""
+    """Release the sample survey by department, with its ids checked, and return the cost."""
     scenario = ["--codebook", _CONFIG / "survey-codebook.csv", "--by-public", "department", "--epsilon", 2]
     scenario += ["--person-column", "respondent", "--group-size", "auto", "--roster", "staff"]
     return process(*program, "--ledger", ledger, "release", source, *scenario, *more, keep_output=False)

@@ -107,7 +107,7 @@ def scores_and_labels():
 
 
 def themes_only():
-    """The guide's survey. Without `--themes-only`, the same questions are read and each one is released."""
+    """The sample survey in config/. Without `--themes-only`, the same questions are read and each one is released."""
     table("the engagement index, by department", "`--themes-only`", "beside", "its time", "ratio")
     for rows, rounds in ((1_200, 21), (SURVEY_ROWS, 9)):
         whole = partial(release_survey, empty_ledger(), survey(rows), "--column", "Engagement index")

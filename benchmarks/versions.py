@@ -64,4 +64,4 @@ def run():
         def work(ledger, program):
             return release_survey(ledger, url, "--table", "survey", program=program)
 
-        beside(f"the guide's survey in PostgreSQL, {SURVEY_ROWS:,} rows", work, rounds=3)
+        beside(f"the sample survey in PostgreSQL, {SURVEY_ROWS:,} rows", work, rounds=3)
