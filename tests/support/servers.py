@@ -216,7 +216,8 @@ class Trino:
         """Drop every table and view, so that no test depends on what an earlier one left."""
         listing = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = 'default'"
         for name, kind in self.execute(listing):
-            self.execute(f'DROP {"VIEW" if kind == "VIEW" else "TABLE"} "{name}"')
+            escaped = name.replace('"', '""')
+            self.execute(f'DROP {"VIEW" if kind == "VIEW" else "TABLE"} "{escaped}"')
 
     def execute(self, sql):
         import trino
