@@ -89,7 +89,8 @@ def test_the_index_links_to_every_page():
 
 
 def test_every_page_that_the_code_names_exists():
-    files = [path for folder in ("ledger", "benchmarks") for path in (ROOT / folder).rglob("*.py")]
+    # The benchmarks install an earlier version in a subfolder, and it names the pages of its own manual.
+    files = [*ROOT.glob("ledger/**/*.py"), *ROOT.glob("benchmarks/*.py")]
     texts = [path.read_text() for path in [*files, ROOT / "config/alerts.yml", ROOT / "config/jobs.toml"]]
     assert {ROOT / name for text in texts for name in re.findall(r"docs/[\w/-]+\.md", text)} <= set(MANUAL)
 
